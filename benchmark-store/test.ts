@@ -1,0 +1,33 @@
+/** JSON source text on one line. It is passed along unparsed, so numbers keep every digit. */
+export type JsonText = string;
+
+/** An input or an answer: JSON (text is a JSON string), or bytes that are not UTF-8. */
+export type Value = JsonText | Buffer;
+
+export interface Test {
+  id: string;
+  input: Value;
+  /** Absent where the grader or the owner's harness needs none. */
+  expected?: Value;
+  /** The requirement that the test checks: the only part of it that feedback may name. */
+  topic?: string;
+}
+
+/** A test as the benchmark holds it. Its id is unique within its layer. */
+export interface LayerTest extends Test {
+  layer: string;
+}
+
+export const BASE_LAYER = "base";
+
+export const textValue = (text: string): JsonText => JSON.stringify(text);
+
+/** Text as it is, and any other value as its JSON. */
+export function valueText(value: Value): string {
+  if (typeof value !== "string") return value.toString();
+  return value.startsWith('"') ? (JSON.parse(value) as string) : value;
+}
+
+/** Text or bytes as they are, and any other value as its JSON. */
+export const valueBytes = (value: Value): Buffer =>
+  typeof value === "string" ? Buffer.from(valueText(value)) : value;

@@ -1,0 +1,12 @@
+/** Milliseconds since 1970. Passed in, so that a test can move time. */
+export type Clock = () => number;
+
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
+
+export const SECOND_MS = 1000;
+export const MINUTE_MS = 60 * SECOND_MS;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+/** Node fires a longer timer at once, so a generous limit is cut to the longest it can hold. */
+export const timerMs = (ms: number): number => Math.min(Math.max(0, Math.ceil(ms)), 2 ** 31 - 1);

@@ -1,0 +1,63 @@
+import { readdirSync, readFileSync } from "node:fs";
+import Database from "better-sqlite3";
+import { packagePath } from "./package.js";
+import { codeOf, Refusal } from "./refusal.js";
+
+export type Db = Database.Database;
+
+/** Opens a database, and applies the files of `migrations/<schema>/` that it has not had yet. */
+export function openDatabase(file: string, schema: "holdout" | "runs"): Db {
+  const migrations = readdirSync(packagePath("migrations", schema)).sort();
+  const db = new Database(file);
+  const version = (): number => db.pragma("user_version", { simple: true }) as number;
+
+  // Checked before any pragma writes, so that a newer version finds its database as it left it.
+  if (version() > migrations.length) {
+    const message = `${file} is from a newer Holdout: its format is ${version()}, and this one reads up to ${migrations.length}.`;
+    db.close();
+    throw new Refusal("wrong_state", message, "Upgrade Holdout. The database was left untouched.");
+  }
+
+  db.pragma("journal_mode = WAL");
+  db.pragma("synchronous = FULL");
+  db.pragma("foreign_keys = ON");
+  if (version() < migrations.length) {
+    db.transaction(() => {
+      for (const name of migrations.slice(version())) {
+        db.exec(readFileSync(packagePath("migrations", schema, name), "utf8"));
+      }
+      db.pragma(`user_version = ${migrations.length}`);
+    }).immediate();
+  }
+  return db;
+}
+
+/** `change` as one transaction that takes the write lock at once. Transactions may nest. */
+export function transactional<Args extends unknown[], Result>(
+  db: Db,
+  change: (...args: Args) => Result,
+): (...args: Args) => Result {
+  const transaction = db.transaction(change);
+  return (...args) => transaction.immediate(...args);
+}
+
+export interface Lock {
+  release(): void;
+}
+
+/**
+ * Takes a lock that the kernel frees when this process ends, however it ends, so none is ever
+ * stale. Returns null while someone else holds it. Keep the result: a collected lock is released.
+ */
+export function tryLock(file: string): Lock | null {
+  const db = new Database(file, { timeout: 0 });
+  try {
+    db.pragma("journal_mode = MEMORY");
+    db.exec("BEGIN EXCLUSIVE");
+    return { release: () => void db.close() };
+  } catch (error) {
+    db.close();
+    if (codeOf(error) === "SQLITE_BUSY") return null;
+    throw error;
+  }
+}

@@ -1,0 +1,41 @@
+import { readFileSync } from "node:fs";
+import { codeOf, messageOf, Refusal } from "./refusal.js";
+
+const utf8 = new TextDecoder("utf-8", { fatal: true });
+
+/** A person's file as text, less its byte order mark. `name` is what a refusal calls it. */
+export function decodeText(bytes: Uint8Array, name: string): string {
+  try {
+    return utf8.decode(bytes);
+  } catch {
+    throw notUtf8(name);
+  }
+}
+
+export const notUtf8 = (name: string): Refusal =>
+  new Refusal("bad_input", `${name} is not UTF-8 text.`, "Save it again with the UTF-8 encoding.");
+
+export function readText(path: string): string {
+  try {
+    return decodeText(readFileSync(path), path);
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
+export function unreadable(path: string, error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  return codeOf(error) === "ENOENT"
+    ? new Refusal("not_found", `${path} does not exist.`, "Check the path.")
+    : new Refusal(
+        "bad_input",
+        `${path} cannot be read: ${messageOf(error)}`,
+        "Check the path and its permissions.",
+      );
+}
+
+export const plural = (count: number, noun: string): string =>
+  `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const truncate = (text: string, length: number): string =>
+  text.length > length ? `${text.slice(0, length - 1)}…` : text;

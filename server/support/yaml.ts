@@ -1,0 +1,47 @@
+import { isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import type { z } from "zod";
+import { parseInput } from "./parse.js";
+import { messageOf, Refusal } from "./refusal.js";
+
+const MOST_CHARACTERS = 2 ** 20;
+
+/** Parses a person's YAML. Refusals name the file, the line and the field. */
+export function parseYaml<Schema extends z.ZodType>(
+  schema: Schema,
+  text: string,
+  file: string,
+): z.output<Schema> {
+  const hint = `Correct ${file} and try again.`;
+  if (text.length > MOST_CHARACTERS) throw new Refusal("too_large", `${file} holds over 1 MB of YAML.`, hint);
+
+  const lineCounter = new LineCounter();
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, logLevel: "error" });
+  const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
+  const [broken] = document.errors;
+  if (broken) throw new Refusal("bad_input", `${at(broken.pos[0])}: ${broken.message}`, hint);
+
+  function locate(path: readonly PropertyKey[]): string {
+    if (path.length === 0) return file;
+    const parent = document.getIn(path.slice(0, -1), true);
+    const node = isMap(parent)
+      ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === path.at(-1))?.key
+      : document.getIn(path, true);
+    return isNode(node) && node.range ? at(node.range[0]) : locate(path.slice(0, -1));
+  }
+
+  let value: unknown;
+  try {
+    value = document.toJS();
+  } catch (error) {
+    throw new Refusal("bad_input", `${file}: ${messageOf(error)}`, hint); // an alias unknown or overused
+  }
+  return parseInput(schema, value ?? {}, { locate, hint });
+}
+
+/** Splits Markdown at its front matter. `yaml` keeps its line numbers, and is empty if there is none. */
+export function splitFrontMatter(markdown: string): { yaml: string; body: string } {
+  const text = markdown.replaceAll("\r\n", "\n");
+  const found = /^(\s*)---[ \t]*(\n(?:[^]*?\n)??)---[ \t]*(?:\n|$)/.exec(text);
+  if (!found) return { yaml: "", body: text };
+  return { yaml: `${found[1]}${found[2]}`, body: text.slice(found[0].length) };
+}
