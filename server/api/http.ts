@@ -1,0 +1,62 @@
+import Fastify, {
+  type FastifyError,
+  type FastifyInstance,
+  type FastifyReply,
+  type FastifyRequest,
+} from "fastify";
+import type { Logger } from "pino";
+import { Refusal } from "../support/refusal.js";
+import { toRefusal } from "./operation.js";
+
+const BODY_LIMIT_BYTES = 2 ** 20;
+const HEADERS_TIMEOUT_MS = 20_000;
+/** Longer than the longest waiting query. A long upload is fine so long as it keeps moving. */
+const IDLE_TIMEOUT_MS = 75_000;
+
+export interface HttpOptions {
+  log: Logger;
+  /** How long a connection may stay silent; 0 for ever. */
+  idleTimeoutMs?: number;
+}
+
+/** A Fastify app on which every failure is a `{code, message, hint}` reply, and no URL is logged. */
+export function createHttpApp({ log, idleTimeoutMs = IDLE_TIMEOUT_MS }: HttpOptions): FastifyInstance {
+  const app = Fastify({
+    loggerInstance: log as FastifyInstance["log"],
+    disableRequestLogging: true, // an upload's URL is its credential
+    bodyLimit: BODY_LIMIT_BYTES,
+    connectionTimeout: idleTimeoutMs,
+    forceCloseConnections: true,
+    http: { headersTimeout: HEADERS_TIMEOUT_MS },
+    frameworkErrors: (_error, _request, reply) =>
+      void (reply as FastifyReply).code(404).send(noSuchRoute().toJSON()),
+  });
+
+  app.setNotFoundHandler(() => {
+    throw noSuchRoute();
+  });
+  app.setErrorHandler((error: FastifyError, request, reply) => {
+    const refusal = malformedRequest(error) ?? toRefusal(error, request.log);
+    const { retry_after_seconds: retryAfter } = refusal.details;
+    if (retryAfter) reply.header("retry-after", retryAfter);
+    if (refusal.code === "unauthorized" && !reply.hasHeader("www-authenticate")) {
+      reply.header("www-authenticate", "Bearer");
+    }
+    return reply.code(refusal.httpStatus).type("application/json").send(refusal.toJSON());
+  });
+  return app;
+}
+
+export const bearerToken = (request: FastifyRequest): string | undefined =>
+  /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
+
+const noSuchRoute = (): Refusal =>
+  new Refusal("not_found", "There is no such route.", "Check the method and the path.");
+
+/** Fastify's own complaints about a request. They quote nothing of ours. */
+function malformedRequest({ code, statusCode = 500, message }: FastifyError): Refusal | undefined {
+  if (!code?.startsWith?.("FST_") || statusCode >= 500) return undefined;
+  return statusCode === 413
+    ? new Refusal("too_large", message, "Send a smaller body.")
+    : new Refusal("bad_input", message, "Send well-formed JSON, as application/json.");
+}

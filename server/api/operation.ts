@@ -1,0 +1,75 @@
+/**
+ * An operation is declared once. REST routes, MCP tools, OpenAPI, `holdout admin` and the client's
+ * types all derive from the declaration, and every caller reaches it through `invoke`.
+ */
+import type { BaseLogger } from "pino";
+import type { z } from "zod";
+import { parseInput } from "../support/parse.js";
+import { codeOf, Refusal } from "../support/refusal.js";
+
+export interface Route {
+  method: "GET" | "POST" | "DELETE";
+  /** Each `:name` is a field of the input. The rest come from the query or the JSON body. */
+  url: string;
+  status?: number;
+}
+
+export interface Operation<
+  Context,
+  Input extends z.ZodObject = z.ZodObject,
+  Output extends z.ZodType = z.ZodType,
+  Name extends string = string,
+> {
+  name: Name;
+  summary: string;
+  /** More for whoever must use it with nothing else to go on. */
+  description?: string;
+  /** The kind of token it needs, on a server that has kinds. */
+  access?: "worker" | "owner";
+  http?: Route[];
+  /** Whether the validator also serves it as an MCP tool. */
+  tool?: boolean;
+  /** Its words after `holdout admin`, such as `workers add <name>`. Other fields become flags. */
+  command?: string;
+  /** Numbers in the body arrive as `LosslessNumber`s, keeping every digit. */
+  exactNumbers?: boolean;
+  input: Input;
+  output: Output;
+  run(context: Context, input: z.output<Input>): z.input<Output> | Promise<z.input<Output>>;
+}
+
+/** `const operation = operationsOn<Context>()` declares operations with their types inferred. */
+export const operationsOn =
+  <Context>() =>
+  <Input extends z.ZodObject, Output extends z.ZodType, const Name extends string>(
+    operation: Operation<Context, Input, Output, Name>,
+  ): Operation<Context, Input, Output, Name> =>
+    operation;
+
+/** The output is parsed too, so a field that was never declared never leaves. */
+export async function invoke<Context>(
+  operation: Operation<Context>,
+  context: Context,
+  input: unknown,
+): Promise<unknown> {
+  const hint = `Correct the input of ${operation.name} and try again.`;
+  const output = await operation.run(context, parseInput(operation.input, input ?? {}, { hint }));
+  return operation.output.parse(output);
+}
+
+export type FaultLog = Pick<BaseLogger, "error">;
+
+/** What a caller may learn of an error. Our own faults may quote anything, so only their id leaves. */
+export function toRefusal(error: unknown, log: FaultLog): Refusal {
+  if (error instanceof Refusal) return error;
+  const requestId = crypto.randomUUID();
+  log.error({ err: error, request_id: requestId }, "request failed");
+  if (codeOf(error) === "ENOSPC" || codeOf(error) === "SQLITE_FULL") {
+    return new Refusal("disk_full", "The server's disk is full.", "Nothing was charged. Try again later.");
+  }
+  return new Refusal(
+    "internal_error",
+    `The server failed on request ${requestId}.`,
+    "Nothing was charged. Try again, or give the operator this id.",
+  );
+}

@@ -1,0 +1,72 @@
+import { z } from "zod";
+import { type Clock, isoTime } from "../support/clock.js";
+import type { Db } from "../support/database.js";
+import { type Page, type PageRequest, pageRows } from "../support/paging.js";
+
+export const AuditEvent = z.object({
+  seq: z.int(),
+  at: z.string(),
+  type: z.string(),
+  actor: z.string(),
+  subject: z.string().nullable(),
+  details: z.record(z.string(), z.unknown()),
+});
+export type AuditEvent = z.infer<typeof AuditEvent>;
+
+export interface NewEvent {
+  /** Such as `submission.published`. */
+  type: string;
+  /** `owner`, a worker's name, or by default `holdout` itself. */
+  actor?: string;
+  /** The id of the submission, worker or layer. */
+  subject?: string;
+  /** Never test content: events are logged. */
+  details?: Record<string, unknown>;
+}
+
+export interface AuditFilter {
+  type?: string;
+  subject?: string;
+}
+
+export interface Audit {
+  /** Call it inside the transaction that makes the change, so that neither can exist alone. */
+  append(event: NewEvent): void;
+  /** Newest first. */
+  list(request: PageRequest & AuditFilter): Page<AuditEvent>;
+  /** The oldest events after `seq`. */
+  after(seq: number, limit: number): AuditEvent[];
+  /** Calls `listener` once the transaction that appended an event has ended. */
+  onAppend(listener: () => void): void;
+}
+
+type Row = Omit<AuditEvent, "details"> & { details: string };
+
+export function createAudit({ db, clock }: { db: Db; clock: Clock }): Audit {
+  const insert = db.prepare(
+    "INSERT INTO audit_events (at, type, actor, subject, details) VALUES (?, ?, ?, ?, ?)",
+  );
+  const selectAfter = db.prepare<[number, number], Row>(
+    "SELECT * FROM audit_events WHERE seq > ? ORDER BY seq LIMIT ?",
+  );
+  const fromRow = (row: Row): AuditEvent => ({ ...row, details: JSON.parse(row.details) });
+  const listeners: (() => void)[] = [];
+
+  return {
+    append({ type, actor = "holdout", subject, details = {} }) {
+      insert.run(isoTime(clock()), type, actor, subject ?? null, JSON.stringify(details));
+      for (const listener of listeners) queueMicrotask(listener);
+    },
+    list({ cursor = Number.MAX_SAFE_INTEGER, limit, type, subject }) {
+      const filters = `${type ? "AND type = @type" : ""} ${subject ? "AND subject = @subject" : ""}`;
+      const rows = db
+        .prepare<object, Row>(
+          `SELECT * FROM audit_events WHERE seq < @cursor ${filters} ORDER BY seq DESC LIMIT @limit + 1`,
+        )
+        .all({ cursor, limit, type, subject });
+      return pageRows(rows.map(fromRow), limit, (event) => event.seq);
+    },
+    after: (seq, limit) => selectAfter.all(seq, limit).map(fromRow),
+    onAppend: (listener) => void listeners.push(listener),
+  };
+}
