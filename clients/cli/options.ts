@@ -1,0 +1,21 @@
+import { InvalidArgumentError } from "commander";
+
+/** Parses a flag's value as a number from `least` to `most`. */
+export const numberBetween =
+  (least: number, most = Number.MAX_SAFE_INTEGER) =>
+  (text: string): number => {
+    const value = Number(text);
+    if (text.trim() && value >= least && value <= most) return value;
+    const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
+    throw new InvalidArgumentError(`Give a number ${range}.`);
+  };
+
+/** Collects a flag that may be given several times. */
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** Aborts at the first Ctrl-C or SIGTERM, so that a command can stop cleanly. A second one ends it. */
+export function untilInterrupted(): AbortSignal {
+  const controller = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());
+  return controller.signal;
+}

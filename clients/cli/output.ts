@@ -1,0 +1,46 @@
+/** Results go to stdout and progress to stderr. Others' text never gets to drive the terminal. */
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+export const JSON_FLAG = ["--json", "print the result as JSON"] as const;
+
+const printable = (text: string): string => text.replace(/\r\n/g, "\n").replace(/[^\P{Cc}\n\t]/gu, "\uFFFD");
+
+export const print = (text: string): void => void process.stdout.write(`${printable(text)}\n`);
+
+export const progress = (text: string): void => void process.stderr.write(`${printable(text)}\n`);
+
+/** Prints a command's result: as JSON under `--json`, else as `describe` puts it. */
+export function report<Result>(
+  { json }: JsonOption,
+  result: Result,
+  describe: (result: Result) => string,
+): void {
+  if (json) process.stdout.write(`${JSON.stringify(result, null, 2)}\n`);
+  else print(describe(result));
+}
+
+export type Cell = string | number | boolean | null | undefined;
+
+/** Rows as aligned columns, headed by the first row's keys. */
+export function table(rows: readonly Record<string, Cell>[], whenEmpty = "None."): string {
+  if (!rows[0]) return whenEmpty;
+  const columns = Object.keys(rows[0]);
+  const lines = [
+    columns.map((column) => column.replaceAll("_", " ").toUpperCase()),
+    ...rows.map((row) => columns.map((column) => String(row[column] ?? "-").replace(/\s+/g, " "))),
+  ];
+  const widths = columns.map((_, at) =>
+    lines.reduce((most, line) => Math.max(most, line[at]?.length ?? 0), 0),
+  );
+  return lines
+    .map((line) =>
+      line
+        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}

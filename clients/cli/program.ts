@@ -1,0 +1,21 @@
+import { Command } from "commander";
+import { VERSION } from "../../server/support/package.js";
+import { COMMAND_GROUPS, type Define } from "./commands.js";
+
+/** Only the commands that `wanted` picks are loaded, so that a quick command starts quickly. */
+export async function createProgram(wanted: (name: string) => boolean): Promise<Command> {
+  const program = new Command("holdout")
+    .description("A validation server that AI agents cannot game.")
+    .version(VERSION)
+    .enablePositionalOptions()
+    .showHelpAfterError("Try: add --help to see the usage.")
+    .exitOverride();
+
+  for (const [group, commands] of Object.entries(COMMAND_GROUPS)) {
+    for (const [name, summary] of Object.entries(commands)) {
+      const command = program.command(name).description(summary).helpGroup(group);
+      if (wanted(name)) ((await import(`./commands/${name}.js`)) as { define: Define }).define(command);
+    }
+  }
+  return program;
+}
