@@ -3,6 +3,7 @@ import Fastify, {
   type FastifyInstance,
   type FastifyReply,
   type FastifyRequest,
+  LogController,
 } from "fastify";
 import type { Logger } from "pino";
 import { Refusal } from "../support/refusal.js";
@@ -23,7 +24,7 @@ export interface HttpOptions {
 export function createHttpApp({ log, idleTimeoutMs = IDLE_TIMEOUT_MS }: HttpOptions): FastifyInstance {
   const app = Fastify({
     loggerInstance: log as FastifyInstance["log"],
-    disableRequestLogging: true, // an upload's URL is its credential
+    logController: new LogController({ disableRequestLogging: true }), // an upload's URL is its credential
     bodyLimit: BODY_LIMIT_BYTES,
     connectionTimeout: idleTimeoutMs,
     forceCloseConnections: true,

@@ -36,8 +36,10 @@ export interface Audit {
   list(request: PageRequest & AuditFilter): Page<AuditEvent>;
   /** The oldest events after `seq`. */
   after(seq: number, limit: number): AuditEvent[];
-  /** Calls `listener` once the transaction that appended an event has ended. */
-  onAppend(listener: () => void): void;
+  /** The `seq` of the newest event. */
+  end(): number;
+  /** Resolves after the next transaction that appends an event, or once `signal` aborts. */
+  nextAppend(signal: AbortSignal): Promise<void>;
 }
 
 type Row = Omit<AuditEvent, "details"> & { details: string };
@@ -50,12 +52,13 @@ export function createAudit({ db, clock }: { db: Db; clock: Clock }): Audit {
     "SELECT * FROM audit_events WHERE seq > ? ORDER BY seq LIMIT ?",
   );
   const fromRow = (row: Row): AuditEvent => ({ ...row, details: JSON.parse(row.details) });
-  const listeners: (() => void)[] = [];
+  const selectEnd = db.prepare<[], number>("SELECT coalesce(max(seq), 0) FROM audit_events").pluck();
+  const waiting = new Set<() => void>();
 
   return {
     append({ type, actor = "holdout", subject, details = {} }) {
       insert.run(isoTime(clock()), type, actor, subject ?? null, JSON.stringify(details));
-      for (const listener of listeners) queueMicrotask(listener);
+      for (const wake of waiting) wake();
     },
     list({ cursor = Number.MAX_SAFE_INTEGER, limit, type, subject }) {
       const filters = `${type ? "AND type = @type" : ""} ${subject ? "AND subject = @subject" : ""}`;
@@ -67,6 +70,17 @@ export function createAudit({ db, clock }: { db: Db; clock: Clock }): Audit {
       return pageRows(rows.map(fromRow), limit, (event) => event.seq);
     },
     after: (seq, limit) => selectAfter.all(seq, limit).map(fromRow),
-    onAppend: (listener) => void listeners.push(listener),
+    end: () => selectEnd.get() as number,
+    nextAppend: (signal) =>
+      new Promise((resolve) => {
+        const wake = (): void => {
+          waiting.delete(wake);
+          signal.removeEventListener("abort", wake);
+          resolve();
+        };
+        waiting.add(wake);
+        signal.addEventListener("abort", wake);
+        if (signal.aborted) wake();
+      }),
   };
 }

@@ -1,0 +1,106 @@
+/** Reading submissions. Every change goes through `submissions.ts`. */
+import type { Db } from "../support/database.js";
+import { type Page, type PageRequest, pageRows } from "../support/paging.js";
+import { Refusal } from "../support/refusal.js";
+import type { SubmissionRecord } from "./schemas.js";
+import { PUBLISHED, type Status } from "./status.js";
+
+export interface SubmissionFilter {
+  worker?: string;
+  status?: Status;
+}
+
+export interface SubmissionRecords {
+  find(id: string): SubmissionRecord | undefined;
+  /** With `worker`, another worker's submission is refused just as an unknown one is. */
+  get(id: string, worker?: string): SubmissionRecord;
+  /** Newest first. */
+  list(request: PageRequest & SubmissionFilter): Page<SubmissionRecord>;
+  /** How many submissions are in each status. */
+  countByStatus(): Partial<Record<Status, number>>;
+}
+
+interface Row {
+  seq: number;
+  id: string;
+  worker: string;
+  status: Status;
+  charge: SubmissionRecord["charge"];
+  dry_run: 0 | 1;
+  pruned: 0 | 1;
+  waiting_for_owner: 0 | 1;
+  note: string | null;
+  deliverable_sha256: string | null;
+  reason: string | null;
+  cause: string | null;
+  result: string | null;
+  created_at: string;
+  expires_at: string;
+  uploaded_at: string | null;
+  started_at: string | null;
+  finished_at: string | null;
+}
+
+export function createSubmissionRecords(db: Db): SubmissionRecords {
+  const byId = db.prepare<[string], Row>("SELECT * FROM submissions WHERE id = ?");
+  const counts = db
+    .prepare<[], [Status, number]>("SELECT status, sum(count) FROM submission_tallies GROUP BY status")
+    .raw();
+  const pageWhere = (filter: string) =>
+    db.prepare<object, Row>(
+      `SELECT * FROM submissions WHERE seq < @cursor ${filter} ORDER BY seq DESC LIMIT @limit + 1`,
+    );
+  const pages = {
+    all: pageWhere(""),
+    worker: pageWhere("AND worker = @worker"),
+    status: pageWhere("AND status = @status"),
+    both: pageWhere("AND worker = @worker AND status = @status"),
+  };
+
+  function find(id: string): SubmissionRecord | undefined {
+    const row = byId.get(id);
+    return row && fromRow(row);
+  }
+
+  return {
+    find,
+    get(id, worker) {
+      const submission = find(id);
+      if (submission && (worker === undefined || submission.worker === worker)) return submission;
+      throw new Refusal(
+        "not_found",
+        `There is no submission ${id}.`,
+        "List the submissions to see their ids.",
+      );
+    },
+    list({ cursor = Number.MAX_SAFE_INTEGER, limit, worker, status }) {
+      const select = worker ? (status ? pages.both : pages.worker) : status ? pages.status : pages.all;
+      const page = pageRows(select.all({ cursor, limit, worker, status }), limit, ({ seq }) => seq);
+      return { ...page, items: page.items.map(fromRow) };
+    },
+    countByStatus: () => Object.fromEntries(counts.all()),
+  };
+}
+
+const fromRow = (row: Row): SubmissionRecord => ({
+  submission_id: row.id,
+  worker: row.worker,
+  status: row.status,
+  charge: row.charge,
+  dry_run: row.dry_run === 1,
+  pruned: row.pruned === 1,
+  waiting_for_owner: row.waiting_for_owner === 1,
+  note: row.note ?? undefined,
+  deliverable_sha256: row.deliverable_sha256 ?? undefined,
+  reason: row.reason ?? undefined,
+  cause: row.cause ?? undefined,
+  created_at: row.created_at,
+  expires_at: row.expires_at,
+  uploaded_at: row.uploaded_at ?? undefined,
+  started_at: row.started_at ?? undefined,
+  finished_at: row.finished_at ?? undefined,
+  published_at: (PUBLISHED as readonly Status[]).includes(row.status)
+    ? (row.finished_at ?? undefined)
+    : undefined,
+  ...(row.result && JSON.parse(row.result)),
+});

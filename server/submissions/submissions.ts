@@ -1,0 +1,117 @@
+/**
+ * A submission's life after its upload:
+ *
+ *     queued → reviewing → tested | rejected_cheating | unusable | checked | invalid | failed
+ *
+ * Each transition is one transaction with its audit event, and a final status never changes, so a
+ * review that is repeated after a crash publishes once. `reservations.ts` has the part before.
+ */
+import { join } from "node:path";
+import type { Audit } from "../audit/audit.js";
+import { type Clock, isoTime } from "../support/clock.js";
+import { type Db, transactional } from "../support/database.js";
+import { deliverablesDir } from "../support/state-files.js";
+import { createSubmissionRecords, type SubmissionRecords } from "./records.js";
+import { Checked, type Outcome, Published, type SubmissionRecord, type Verdict } from "./schemas.js";
+import { isFinal, type Status } from "./status.js";
+
+export interface Submissions extends SubmissionRecords {
+  zipPath(submission: { submission_id: string }): string;
+  /** Marks a queued submission as under review. */
+  start(id: string): SubmissionRecord;
+  /** Ends a submission, unless it has ended already. May be part of a larger transaction. */
+  finish(id: string, outcome: Outcome): SubmissionRecord;
+  /** Its review has stopped for the owner, so the queue passes over it until `unpark`. */
+  park(id: string): void;
+  unpark(id: string): void;
+  /** Resolves when the submission is final, or when `signal` aborts. */
+  untilFinal(id: string, signal: AbortSignal): Promise<void>;
+}
+
+interface Dependencies {
+  db: Db;
+  audit: Audit;
+  clock: Clock;
+  stateDir: string;
+}
+
+const STATUS_OF: Record<Verdict, Status> = {
+  valid: "tested",
+  cheating: "rejected_cheating",
+  unusable: "unusable",
+};
+
+const OUR_FAULT =
+  "The review could not be completed. Nothing was charged, so submit again; the owner can see why.";
+const DERAILED =
+  "The review could not be completed, and the deliverable may have been the cause. It used an attempt, but no budget.";
+
+export function createSubmissions({ db, audit, clock, stateDir }: Dependencies): Submissions {
+  const records = createSubmissionRecords(db);
+  const setReviewing = db.prepare(
+    "UPDATE submissions SET status = 'reviewing', started_at = ? WHERE id = ? AND status = 'queued'",
+  );
+  const setFinal = db.prepare(
+    `UPDATE submissions SET status = @status, result = @result, reason = @reason, cause = @cause, derailed = @derailed,
+       waiting_for_owner = 0, upload_token_sha256 = NULL, finished_at = @now WHERE id = @id`,
+  );
+  const setWaiting = db.prepare(
+    "UPDATE submissions SET waiting_for_owner = @waiting WHERE id = @id AND status = 'reviewing' AND waiting_for_owner != @waiting",
+  );
+
+  const start = transactional(db, (id: string): SubmissionRecord => {
+    if (setReviewing.run(isoTime(clock()), id).changes) audit.append({ type: "review.started", subject: id });
+    return records.get(id);
+  });
+
+  const finish = transactional(db, (id: string, outcome: Outcome): SubmissionRecord => {
+    const before = records.get(id);
+    if (isFinal(before.status)) return before;
+    const blank = { result: null, reason: null, cause: null, derailed: 0 };
+    setFinal.run({ ...blank, ...columnsOf(outcome), id, now: isoTime(clock()) });
+
+    const after = records.get(id);
+    const { worker, status, charge, tests, base } = after;
+    audit.append({
+      type: `submission.${outcome.status}`,
+      subject: id,
+      details: { worker, status, charge, tests, base },
+    });
+    return after;
+  });
+
+  const setParked = transactional(db, (id: string, waiting: boolean): void => {
+    if (!setWaiting.run({ id, waiting: Number(waiting) }).changes) return;
+    const details = { worker: records.get(id).worker };
+    audit.append({ type: waiting ? "review.waiting" : "review.answered", subject: id, details });
+  });
+
+  async function untilFinal(id: string, signal: AbortSignal): Promise<void> {
+    while (!signal.aborted && !isFinal(records.get(id).status)) await audit.nextAppend(signal);
+  }
+
+  return {
+    ...records,
+    zipPath: ({ submission_id }) => join(deliverablesDir(stateDir), `${submission_id}.zip`),
+    start,
+    finish,
+    park: (id) => setParked(id, true),
+    unpark: (id) => setParked(id, false),
+    untilFinal,
+  };
+}
+
+function columnsOf(outcome: Outcome): Record<string, string | number> {
+  switch (outcome.status) {
+    case "published":
+      return { status: STATUS_OF[outcome.verdict], result: JSON.stringify(Published.parse(outcome)) };
+    case "checked":
+      return { status: "checked", result: JSON.stringify(Checked.parse(outcome)) };
+    case "invalid":
+      return { status: "invalid", reason: outcome.reason };
+    case "failed": {
+      const { cause, derailed } = outcome;
+      return { status: "failed", reason: derailed ? DERAILED : OUR_FAULT, cause, derailed: Number(derailed) };
+    }
+  }
+}
