@@ -1,0 +1,100 @@
+/** The wiki's present state: its events, folded in order. */
+import {
+  type Edge,
+  type EdgeType,
+  type NodeFields,
+  type NodeType,
+  typeOf,
+  type WikiEvent,
+} from "./schema.js";
+
+export type WikiNode = NodeFields & {
+  type: NodeType;
+  title: string;
+  created_at: string;
+  /** A problem that was solved, and is open again. */
+  regressed?: boolean;
+};
+
+export type Outcome = NonNullable<NodeFields["outcome"]>;
+
+export interface Graph {
+  node(id: string): WikiNode | undefined;
+  /** Oldest first. */
+  nodes(type?: NodeType): WikiNode[];
+  edges(): Edge[];
+  /** The edges that start or end at a node, oldest first. */
+  edgesAt(id: string): readonly Edge[];
+  /** The nodes at the other end of a node's edges of one type. */
+  linked(id: string, type: EdgeType): string[];
+  /** What was said of an idea, or else what its experiments showed. */
+  outcomeOf(idea: WikiNode): Outcome;
+}
+
+const DEFAULTS: Partial<Record<NodeType, Partial<NodeFields>>> = {
+  problem: { status: "open", severity: "medium" },
+  claim: { status: "drafted" },
+};
+
+export function createGraph(): Graph & { apply(event: WikiEvent): void } {
+  const nodes = new Map<string, WikiNode>();
+  const edges: Edge[] = [];
+  const edgesByNode = new Map<string, Edge[]>();
+
+  function setFields(fields: NodeFields, at: string): void {
+    const { id } = fields;
+    const type = typeOf(id);
+    const node = nodes.get(id) ?? { id, type, title: id, created_at: at, ...DEFAULTS[type] };
+    if (type === "problem" && fields.status) {
+      node.regressed = fields.status === "open" && (node.status === "solved" || node.regressed === true);
+    }
+    nodes.set(id, Object.assign(node, fields));
+    if (!edgesByNode.has(id)) edgesByNode.set(id, []);
+  }
+
+  /** The newest evidence decides a problem's status, though one that is put off stays so. */
+  function addEdge(edge: Edge, at: string): void {
+    edges.push(edge);
+    edgesByNode.get(edge.from)?.push(edge);
+    edgesByNode.get(edge.to)?.push(edge);
+    if (edge.type === "solves") setFields({ id: edge.to, status: "solved" }, at);
+    if (edge.type === "reproduces" && nodes.get(edge.to)?.status !== "deferred") {
+      setFields({ id: edge.to, status: "open" }, at);
+    }
+  }
+
+  const edgesAt = (id: string): Edge[] => edgesByNode.get(id) ?? [];
+
+  const linked = (id: string, type: EdgeType): string[] =>
+    edgesAt(id)
+      .filter((edge) => edge.type === type)
+      .map((edge) => (edge.from === id ? edge.to : edge.from));
+
+  function outcomeOf({ id, outcome }: WikiNode): Outcome {
+    if (outcome) return outcome;
+    const supported = linked(id, "supports").length > 0;
+    if (linked(id, "invalidates").length > 0) return supported ? "mixed" : "ineffective";
+    return supported ? "effective" : "pending";
+  }
+
+  return {
+    apply(event) {
+      for (const fields of event.nodes) setFields(fields, event.at);
+      for (const edge of event.edges) addEdge(edge, event.at);
+    },
+    node: (id) => nodes.get(id),
+    nodes: (type) => [...nodes.values()].filter((node) => !type || node.type === type),
+    edges: () => [...edges],
+    edgesAt,
+    linked,
+    outcomeOf,
+  };
+}
+
+/** One word for where a node stands, if its type has any. */
+export function stateOf(graph: Graph, node: WikiNode): string | undefined {
+  if (node.type === "idea") return graph.outcomeOf(node);
+  return node.regressed ? "regressed" : (node.status ?? node.result);
+}
+
+export const byId = (a: { id: string }, b: { id: string }): number => (a.id < b.id ? -1 : 1);

@@ -1,0 +1,82 @@
+/**
+ * `events.jsonl`, the wiki's only truth. One write is one line, so a crash loses a whole write or
+ * none of it: a last line without its end was never acknowledged, and the next write replaces it.
+ */
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  fstatSync,
+  fsyncSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  readSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { Refusal } from "../support/refusal.js";
+import type { WikiEvent } from "./schema.js";
+
+export interface EventLog {
+  /** The events that this reader has not had yet. */
+  readNew(): WikiEvent[];
+  /** Follows a `readNew` in the same tick. Returns once the event would survive a power cut. */
+  append(event: WikiEvent): void;
+}
+
+export function openLog(file: string): EventLog {
+  let bytesRead = 0;
+  let linesRead = 0;
+
+  function withFile<Result>(flags: string, use: (fd: number) => Result): Result {
+    const fd = openSync(file, flags);
+    try {
+      return use(fd);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  function readNew(): WikiEvent[] {
+    if (!existsSync(file)) return [];
+    const unread = withFile("r", (fd) => {
+      const bytes = Buffer.alloc(Math.max(0, fstatSync(fd).size - bytesRead));
+      return bytes.subarray(0, readSync(fd, bytes, { position: bytesRead }));
+    });
+    const whole = unread.subarray(0, unread.lastIndexOf("\n") + 1);
+    const lines = new TextDecoder().decode(whole).split("\n").slice(0, -1);
+    const events = lines.flatMap((line, at) =>
+      line.trim() ? parseEvent(line, file, linesRead + at + 1) : [],
+    );
+    bytesRead += whole.length;
+    linesRead += lines.length;
+    return events;
+  }
+
+  function append(event: WikiEvent): void {
+    mkdirSync(dirname(file), { recursive: true });
+    withFile("a", (fd) => {
+      ftruncateSync(fd, bytesRead);
+      appendFileSync(fd, `${JSON.stringify(event)}\n`);
+      fsyncSync(fd);
+    });
+  }
+
+  return { readNew, append };
+}
+
+function parseEvent(line: string, file: string, number: number): WikiEvent {
+  let event: Partial<WikiEvent> | null = null;
+  try {
+    event = JSON.parse(line) as Partial<WikiEvent> | null;
+  } catch {
+    // Refused below, with its place.
+  }
+  if (event?.format === 1 && Array.isArray(event.nodes) && Array.isArray(event.edges))
+    return event as WikiEvent;
+  throw new Refusal(
+    "wrong_state",
+    `${file}:${number} is not an event that this version of Holdout can read.`,
+    "Upgrade Holdout if a newer one wrote it; otherwise restore the file, or delete that line.",
+  );
+}
