@@ -1,0 +1,111 @@
+/**
+ * Reads a stranger's zip. The whole tree is laid out and judged in memory before anything is
+ * written, and links are made last, so no write can pass through one. Checking and unpacking
+ * apply the same rules. A broken rule is a refusal with the code `invalid`; any other error, such
+ * as a full disk, is ours.
+ */
+import { closeSync, fchmodSync, mkdirSync, openSync, symlinkSync, writeFileSync, chmodSync } from "node:fs";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import type { Entry } from "@zip.js/zip.js";
+import { type Archive, withArchive } from "./archive.js";
+import { type Folder, layOut, walk } from "./layout.js";
+import { follow } from "./links.js";
+import { type Pace, pacer } from "./pace.js";
+import { brokenRule, quoted, type ZipLimits } from "./rules.js";
+import { missingUsage, parseUsage, pickUsage, requireUsageSize, type Usage } from "./usage.js";
+
+const MOST_LINK_BYTES = 1024;
+
+/** Applies every rule, checksums too, and writes nothing. Gives what its USAGE.md says. */
+export function checkZip(path: string, limits: ZipLimits): Promise<Usage> {
+  return readZip(path, limits, async (archive, root, pace) => {
+    for (const { item } of walk(root)) {
+      if (item.kind === "file") for await (const _chunk of archive.content(item.entry)) await pace();
+      await pace();
+    }
+  });
+}
+
+/** Unpacks into `dir`, which must be empty or absent. After a failure, the caller removes it. */
+export function unpackZip(path: string, dir: string, limits: ZipLimits): Promise<Usage> {
+  return readZip(path, limits, async (archive, root, pace) => {
+    mkdirSync(dir, { recursive: true });
+    const links: [target: string, path: string][] = [];
+    for (const { names, item } of walk(root)) {
+      const to = join(dir, ...names);
+      if (item.kind === "folder") makeFolder(to);
+      else if (item.kind === "file") await writeFile(to, item.entry, archive, pace);
+      else links.push([item.target, to]);
+      await pace();
+    }
+    for (const link of links) {
+      symlinkSync(...link);
+      await pace();
+    }
+  });
+}
+
+function readZip(
+  path: string,
+  limits: ZipLimits,
+  use: (archive: Archive, root: Folder, pace: Pace) => Promise<void>,
+): Promise<Usage> {
+  const pace = pacer();
+  return withArchive(path, limits, pace, async (archive) => {
+    const root = await layOut(archive.entries, limits, pace);
+    await checkLinks(archive, root, pace);
+    const usage = await usageOf(archive, root);
+    await use(archive, root, pace);
+    return usage;
+  });
+}
+
+async function checkLinks(archive: Archive, root: Folder, pace: Pace): Promise<void> {
+  const paths: string[][] = [];
+  for (const { names, item } of walk(root)) {
+    await pace();
+    if (item.kind !== "link") continue;
+    item.target = await targetOf(archive, item.entry);
+    paths.push(names);
+  }
+  for (const names of paths) {
+    follow(root, names);
+    await pace();
+  }
+}
+
+async function targetOf(archive: Archive, link: Entry): Promise<string> {
+  const target = link.uncompressedSize > MOST_LINK_BYTES ? "" : String(await buffer(archive.content(link)));
+  if (target && !target.includes("\0")) return target;
+  throw brokenRule(`The link ${quoted(link.filename)} has no usable target.`, "Remove it, or make it again.");
+}
+
+async function usageOf(archive: Archive, root: Folder): Promise<Usage> {
+  const name = pickUsage([...root.children.keys()]);
+  const item = name === undefined ? undefined : follow(root, [name]);
+  if (item?.kind !== "file") throw missingUsage();
+  requireUsageSize(item.entry.uncompressedSize);
+  return parseUsage(await buffer(archive.content(item.entry)));
+}
+
+// Modes are set outright, whatever our umask, because the sandbox runs as another user.
+
+function makeFolder(path: string): void {
+  mkdirSync(path);
+  chmodSync(path, 0o755);
+}
+
+async function writeFile(path: string, entry: Entry, archive: Archive, pace: Pace): Promise<void> {
+  const file = openSync(path, "wx");
+  try {
+    // A zip from Windows has no modes, and its `run: ./solve` must still work.
+    fchmodSync(file, entry.executable || entry.unixMode === undefined ? 0o755 : 0o644);
+    for await (const chunk of archive.content(entry)) {
+      writeFileSync(file, chunk);
+      await pace();
+    }
+  } finally {
+    closeSync(file);
+  }
+}
