@@ -1,0 +1,44 @@
+import type { Value } from "../../benchmark-store/test.js";
+
+/** The ways to give no answer. `silent` ended well but wrote none; the last four passed a limit. */
+export const NO_ANSWERS = ["crash", "silent", "time", "memory", "output", "calls"] as const;
+export type NoAnswer = (typeof NO_ANSWERS)[number];
+
+/** `wrong`: the pass rule said no. `ungraded`: the answer crashed or hung the command grader. */
+export const OUTCOMES = ["passed", "wrong", "ungraded", ...NO_ANSWERS] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+export const isAnswered = (outcome: Outcome): boolean => !NO_ANSWERS.includes(outcome as NoAnswer);
+
+/** Finite numbers only: whatever else a grader reports is dropped, and so never passes. */
+export type Metrics = Readonly<Record<string, number>>;
+
+/** What a deliverable made of one input: an `output`, or the `failure` to give one. */
+export interface Answer {
+  output?: Value;
+  failure?: NoAnswer;
+  /** The end of what its process wrote there. Under `jsonl`, a batch shares it. */
+  stderr?: string;
+  /** Under `stdio` only. */
+  seconds?: number;
+}
+
+/** An answer, graded. The pass rule has yet to be applied to its metrics. */
+export interface Graded {
+  failure?: NoAnswer | "ungraded";
+  metrics: Metrics;
+  output?: Value;
+  stderr?: string;
+}
+
+export interface TestResult {
+  layer: string;
+  position: number;
+  id: string;
+  topic?: string;
+  outcome: Outcome;
+  metrics: Metrics;
+  /** Whole. Like `stderr`, it is secret once the deliverable has seen a hidden input. */
+  output?: Value;
+  stderr?: string;
+}

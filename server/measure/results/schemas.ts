@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { OUTCOMES } from "../outcome.js";
+
+/** What counting needs to know of a layer that is not retired. */
+export interface ActiveLayer {
+  id: string;
+  /** Retired ones included. */
+  tests: number;
+  retiredIds: ReadonlySet<string>;
+}
+
+export const Tally = z.object({
+  total: z.int(),
+  passed: z.int(),
+  failed: z.int(),
+  outcomes: z.partialRecord(z.enum(OUTCOMES), z.int()).describe("How many tests ended in each way."),
+});
+export type Tally = z.infer<typeof Tally>;
+
+export const Summary = z.object({
+  tests: Tally,
+  base: Tally,
+  lacking: z.int().describe("Active tests that have no result, and are in no count."),
+  layers: z.array(Tally.extend({ layer: z.string() })),
+  topics: z.array(Tally.extend({ topic: z.string().nullable() })),
+  metrics: z
+    .array(z.object({ name: z.string(), mean: z.number(), count: z.int() }))
+    .describe("Each metric's mean over the tests that reported it."),
+});
+export type Summary = z.infer<typeof Summary>;
+
+export const StoredResult = z.object({
+  layer: z.string(),
+  position: z.int().describe("Its place in its layer, from 0."),
+  id: z.string(),
+  topic: z.string().nullable(),
+  outcome: z.enum(OUTCOMES),
+  metrics: z.record(z.string(), z.number()),
+  output: z.string().optional().describe("The start of the answer, for a layer's first 1,000 failures."),
+  stderr: z.string().optional(),
+});
+export type StoredResult = z.infer<typeof StoredResult>;
