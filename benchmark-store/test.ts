@@ -11,6 +11,15 @@ export interface Test {
   expected?: Value;
   /** The requirement that the test checks: the only part of it that feedback may name. */
   topic?: string;
+  /**
+   * The files that the input names, by that name: `<sha256><extension>`, which says nothing of the
+   * original's. Whoever mounts one replaces its name in the input with the path.
+   */
+  files?: Record<string, Buffer>;
+  /** The tests that an added test varies, such as `base:7`. */
+  derived_from?: string[];
+  /** How it varies them. */
+  variation?: string;
 }
 
 /** A test as the benchmark holds it. Its id is unique within its layer. */

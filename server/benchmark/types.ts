@@ -1,0 +1,106 @@
+import type { LayerTest, Test, Value } from "../../benchmark-store/test.js";
+
+export interface Layer {
+  id: string;
+  /** The commit that added it. */
+  commit: string;
+  created_at: string;
+  /** The weakness that it probes, and how its tests were made. */
+  problem: string;
+  method: string;
+  /** The submission whose review gave rise to it. */
+  submission_id?: string;
+  /** The `key` that it was added with. */
+  key?: string;
+  /** How many tests it holds, retired or not. */
+  tests: number;
+  /** How many of them count. 0 once the whole layer is retired. */
+  active: number;
+  /** The ids that were retired one by one. Empty if only the whole layer was. */
+  retiredIds: ReadonlySet<string>;
+  retirements: { reason: string; created_at: string; tests?: string[] }[];
+}
+
+export interface TestFilter {
+  /** By default, all. */
+  layers?: readonly string[];
+  /** Whether to give retired tests too. */
+  retired?: boolean;
+}
+
+/** The benchmark at one commit. It stays readable as the benchmark grows. */
+export interface Snapshot {
+  commit: string;
+  /** Oldest first, retired ones too. */
+  layers: readonly Layer[];
+  /** The active tests in their stored order, in batches of about 1 MB that each come from one layer. */
+  tests(filter?: TestFilter): AsyncIterable<LayerTest[]>;
+  /** Tests by names such as `base:7`, retired or not. Unknown names are left out. */
+  find(names: readonly string[]): Promise<Map<string, LayerTest>>;
+}
+
+export interface ProposedTest {
+  id: string;
+  input: Value;
+  expected?: Value;
+  /** Such as `base:7`. The first gives the topic. */
+  derived_from: string[];
+  variation: string;
+}
+
+export interface NewLayer {
+  problem: string;
+  method: string;
+  tests: ProposedTest[];
+  /** Adding again with the same key gives the first layer back. */
+  key?: string;
+  submission_id?: string;
+  actor?: string;
+}
+
+export interface Screening {
+  /** With their topics, and the reference's answers. */
+  accepted: Test[];
+  /** A reason may name other tests, so it is not for workers. */
+  refused: { id: string; reason: string }[];
+}
+
+/** What the reference made of one test: its answer if `expected` was left out, or what went wrong. */
+export type ReferenceAnswer = { expected?: Value } | { fault: string };
+
+/** Runs the reference on `tests`, grading those that have `expected`. Answers come in the same order. */
+export type AskReference = (tests: Test[]) => Promise<ReferenceAnswer[]>;
+
+export interface Verification {
+  commit: string;
+  commits: number;
+  layers: number;
+  tests: number;
+}
+
+/** Whatever finds a mismatch blocks the service and throws Refusal `benchmark_changed`. */
+export interface Benchmark {
+  /** Finishes what a crash interrupted, and verifies. A mismatch blocks, and is not thrown. */
+  start(): Promise<void>;
+  /** Throws while blocked, or if the branch is not at the recorded head, which it gives. Cheap. */
+  check(): string;
+  /** Why the service is blocked, or null. Looks at the branch as `check` does, but never throws. */
+  blocked(): string | null;
+  /** When the whole history last passed verification. */
+  verifiedAt(): string | null;
+  snapshot(): Promise<Snapshot>;
+  /** Says what the gate would make of each test, and changes nothing. */
+  screen(tests: ProposedTest[]): Promise<Screening>;
+  /** The one gate. Throws Refusal `invalid` unless every test is accepted. */
+  addLayer(layer: NewLayer): Promise<{ id: string; tests: number; commit: string }>;
+  /** Retires a whole layer, or only `tests`. Repeating it changes nothing. */
+  retire(request: {
+    layer: string;
+    reason: string;
+    tests?: string[];
+  }): Promise<{ retired: number; commit: string }>;
+  /** Checks the whole history and the frozen files. If all is as recorded, a block is lifted. */
+  verify(): Promise<Verification>;
+  /** Puts back what was recorded, taking damaged parts from the state folder `spare`, then verifies. */
+  unblock(request: { reason: string; spare?: string }): Promise<Verification>;
+}

@@ -1,0 +1,97 @@
+import { existsSync, readFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { basename, resolve } from "node:path";
+import { decodeTests } from "../../benchmark-store/lines.js";
+import type { Test } from "../../benchmark-store/test.js";
+import { type Db, openDatabase } from "../support/database.js";
+import { sha256 } from "../support/digest.js";
+import { Refusal } from "../support/refusal.js";
+import { type Layout, layoutOf } from "./layout.js";
+import { completeSheet, type Sheet, SheetFile } from "./sheet.js";
+import { readSheet } from "./sheet-file.js";
+import { differences, type Terms } from "./terms.js";
+
+export interface Project extends Layout {
+  db: Db;
+  /**
+   * The sheet in force: its frozen part comes from the database, whatever the file says. An
+   * amendment changes `sheet.limits` in place, so read a limit when you use it.
+   */
+  sheet: Sheet;
+  terms: Terms;
+  /** The public tests. */
+  readonly examples: Test[];
+  reference: { zip: string; sha256: string } | null;
+  /** What no sandbox may see: the project, and the owner's originals. Some may no longer exist. */
+  hiddenPaths: string[];
+  readTask(): Promise<{ text: string; sha256: string }>;
+  /** Refuses, naming the field, if the frozen part of the sheet file was edited. */
+  requireSameTerms(): void;
+  close(): void;
+}
+
+export function openProject(dir: string): Project {
+  const layout = layoutOf(dir);
+  const written = readSheet(layout.sheetFile);
+  if (!existsSync(layout.databaseFile)) {
+    throw new Refusal("wrong_state", `${layout.dir} has not been set up.`, "Run `holdout init` there first.");
+  }
+  return projectOf(layout, openDatabase(layout.databaseFile, "holdout"), written);
+}
+
+export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
+  const terms = JSON.parse(db.prepare("SELECT json FROM terms").pluck().get() as string) as Terms;
+  const amendments = db
+    .prepare<[], [name: string, value: number]>("SELECT name, value FROM limit_amendments ORDER BY seq")
+    .raw()
+    .all();
+  const limits = { ...terms.sheet.limits, ...Object.fromEntries(amendments) };
+  const { budget, benchmark } = terms.sheet;
+  // Parsed again, to fill in the keys that were added since these terms were frozen.
+  const frozen = SheetFile.pick({ budget: true, benchmark: true, limits: true }).parse({
+    budget,
+    benchmark,
+    limits,
+  });
+  const sheet = completeSheet({ ...written, ...frozen }, basename(layout.dir));
+  const referenceDigest = terms.files[basename(layout.referenceZip)];
+  let examples: Test[] | undefined;
+
+  function requireSameTerms(): void {
+    // A limit may be written as any value that it has had on the record.
+    const changes = differences(terms.sheet, written).filter(
+      (change) =>
+        !amendments.some(([name, value]) => change.field === `limits.${name}` && change.written === value),
+    );
+    if (changes.length === 0) return;
+    const lines = changes.map(
+      ({ field, frozen, written }) =>
+        `${layout.sheetFile}: ${field} is ${JSON.stringify(written)}, but was frozen as ${JSON.stringify(frozen)}.`,
+    );
+    throw new Refusal(
+      "terms_changed",
+      lines.join("\n"),
+      "Put it back. `holdout admin limits amend` changes a limit on the record; other terms need a new project.",
+    );
+  }
+
+  return {
+    ...layout,
+    db,
+    sheet,
+    terms,
+    get examples() {
+      return (examples ??= benchmark.examples
+        ? decodeTests(readFileSync(layout.examplesFile, "utf8"), "examples")
+        : []);
+    },
+    reference: referenceDigest ? { zip: layout.referenceZip, sha256: referenceDigest } : null,
+    hiddenPaths: [layout.dir, ...terms.originals.map((path) => resolve(layout.dir, path))],
+    async readTask() {
+      const bytes = await readFile(resolve(layout.dir, sheet.task));
+      return { text: bytes.toString(), sha256: sha256(bytes) };
+    },
+    requireSameTerms,
+    close: () => void db.close(),
+  };
+}

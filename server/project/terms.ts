@@ -1,0 +1,50 @@
+/** What `init` freezes. The database holds it, and the benchmark's first commit vouches for it. */
+import { readdir } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { canonicalJson, sha256OfFile } from "../support/digest.js";
+import { codeOf } from "../support/refusal.js";
+import type { SheetFile } from "./sheet.js";
+
+export interface Terms {
+  sheet: Pick<SheetFile, "budget" | "benchmark" | "limits">;
+  /** The SHA-256 of each file under `frozen/`, by path. */
+  files: Record<string, string>;
+  /** Where the hidden originals lay, relative to the project. */
+  originals: string[];
+}
+
+export interface Difference {
+  field: string;
+  frozen: unknown;
+  written: unknown;
+}
+
+const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Compares the stored keys alone, so that a later version can add keys with defaults. */
+export function differences(frozen: unknown, written: unknown, path: string[] = []): Difference[] {
+  if (isMapping(frozen) && isMapping(written)) {
+    return Object.keys(frozen).flatMap((key) => differences(frozen[key], written[key], [...path, key]));
+  }
+  return canonicalJson(frozen) === canonicalJson(written) ? [] : [{ field: path.join("."), frozen, written }];
+}
+
+export async function digestFiles(dir: string): Promise<Terms["files"]> {
+  const entries = await readdir(dir, { recursive: true, withFileTypes: true }).catch((error: unknown) => {
+    if (codeOf(error) === "ENOENT") return [];
+    throw error;
+  });
+  const digests: [string, string][] = [];
+  for (const entry of entries.filter((entry) => !entry.isDirectory())) {
+    const path = join(entry.parentPath, entry.name);
+    digests.push([relative(dir, path), entry.isFile() ? await sha256OfFile(path) : "not a file"]);
+  }
+  return Object.fromEntries(digests);
+}
+
+/** The frozen files that were edited, removed or added. */
+export async function changedFiles(frozenDir: string, { files }: Terms): Promise<string[]> {
+  const found = await digestFiles(frozenDir);
+  return Object.keys({ ...files, ...found }).filter((path) => found[path] !== files[path]);
+}
