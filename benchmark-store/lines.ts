@@ -22,10 +22,11 @@ const valueField = (name: string, value: Value): string =>
     ? `${SEPARATOR}"${name}":${value.replace(/[\t\r\n]/g, "")}`
     : field(`${name}_base64`, value.toString("base64"));
 
-export function decodeTests(lines: string, layer: string): LayerTest[] {
+export function decodeTests(lines: string, layer: string, firstPosition = 0): LayerTest[] {
   const tests: LayerTest[] = [];
   for (let start = 0, end = lines.indexOf("\n"); end > 0; start = end + 1, end = lines.indexOf("\n", start)) {
-    const test: LayerTest = { layer, id: "", input: "null", expected: undefined, topic: undefined };
+    const position = firstPosition + tests.length;
+    const test: LayerTest = { layer, position, id: "", input: "null", expected: undefined, topic: undefined };
     for (const text of lines.slice(start + 1, end - 1).split(SEPARATOR)) decodeField(test, text);
     tests.push(test);
   }

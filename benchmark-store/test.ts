@@ -25,6 +25,8 @@ export interface Test {
 /** A test as the benchmark holds it. Its id is unique within its layer. */
 export interface LayerTest extends Test {
   layer: string;
+  /** Its place in its layer, from 0. Retired tests keep theirs. */
+  position: number;
 }
 
 export const BASE_LAYER = "base";

@@ -1,43 +1,8 @@
-import type { LayerTest, Test, Value } from "../../benchmark-store/test.js";
+import type { Layer, LayerOrigin } from "../../benchmark-store/layer.js";
+import type { Snapshot } from "../../benchmark-store/snapshot.js";
+import type { Test, Value } from "../../benchmark-store/test.js";
 
-export interface Layer {
-  id: string;
-  /** The commit that added it. */
-  commit: string;
-  created_at: string;
-  /** The weakness that it probes, and how its tests were made. */
-  problem: string;
-  method: string;
-  /** The submission whose review gave rise to it. */
-  submission_id?: string;
-  /** The `key` that it was added with. */
-  key?: string;
-  /** How many tests it holds, retired or not. */
-  tests: number;
-  /** How many of them count. 0 once the whole layer is retired. */
-  active: number;
-  /** The ids that were retired one by one. Empty if only the whole layer was. */
-  retiredIds: ReadonlySet<string>;
-  retirements: { reason: string; created_at: string; tests?: string[] }[];
-}
-
-export interface TestFilter {
-  /** By default, all. */
-  layers?: readonly string[];
-  /** Whether to give retired tests too. */
-  retired?: boolean;
-}
-
-/** The benchmark at one commit. It stays readable as the benchmark grows. */
-export interface Snapshot {
-  commit: string;
-  /** Oldest first, retired ones too. */
-  layers: readonly Layer[];
-  /** The active tests in their stored order, in batches of about 1 MB that each come from one layer. */
-  tests(filter?: TestFilter): AsyncIterable<LayerTest[]>;
-  /** Tests by names such as `base:7`, retired or not. Unknown names are left out. */
-  find(names: readonly string[]): Promise<Map<string, LayerTest>>;
-}
+export type { Layer, Snapshot };
 
 export interface ProposedTest {
   id: string;
@@ -55,6 +20,8 @@ export interface NewLayer {
   /** Adding again with the same key gives the first layer back. */
   key?: string;
   submission_id?: string;
+  /** Whose word the given answers rest on, unless there is a reference. By default the owner's. */
+  labelled_by?: LayerOrigin["labelled_by"];
   actor?: string;
 }
 
@@ -73,7 +40,6 @@ export type AskReference = (tests: Test[]) => Promise<ReferenceAnswer[]>;
 
 export interface Verification {
   commit: string;
-  commits: number;
   layers: number;
   tests: number;
 }
@@ -101,6 +67,6 @@ export interface Benchmark {
   }): Promise<{ retired: number; commit: string }>;
   /** Checks the whole history and the frozen files. If all is as recorded, a block is lifted. */
   verify(): Promise<Verification>;
-  /** Puts back what was recorded, taking damaged parts from the state folder `spare`, then verifies. */
+  /** Puts back what was recorded, taking damaged parts from `spare`, a copy of the project, then verifies. */
   unblock(request: { reason: string; spare?: string }): Promise<Verification>;
 }

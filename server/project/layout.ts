@@ -1,10 +1,10 @@
 import { join, resolve } from "node:path";
+import { stateDirOf } from "../support/state-files.js";
 
 export const SHEET_NAME = "holdout.yaml";
-export const STATE_NAME = ".holdout";
 
 /** Where a project keeps things. `init` and `restore` build the state elsewhere, then move it in. */
-export function layoutOf(folder: string, stateDir = resolve(folder, STATE_NAME)) {
+export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder))) {
   const dir = resolve(folder);
   const frozenDir = join(stateDir, "frozen");
   return {
@@ -12,7 +12,6 @@ export function layoutOf(folder: string, stateDir = resolve(folder, STATE_NAME))
     sheetFile: join(dir, SHEET_NAME),
     stateDir,
     databaseFile: join(stateDir, "holdout.db"),
-    ownerTokenFile: join(stateDir, "owner.token"),
     benchmarkDir: join(stateDir, "benchmark.git"),
     /** Checked copies of the assets, which can be made again. */
     assetsDir: join(stateDir, "assets"),

@@ -1,5 +1,5 @@
 /** What `init` freezes. The database holds it, and the benchmark's first commit vouches for it. */
-import { readdir } from "node:fs/promises";
+import { cp, readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { canonicalJson, sha256OfFile } from "../support/digest.js";
 import { codeOf } from "../support/refusal.js";
@@ -12,6 +12,8 @@ export interface Terms {
   /** Where the hidden originals lay, relative to the project. */
   originals: string[];
 }
+
+export const termsText = (terms: Terms): string => `${JSON.stringify(terms, null, 2)}\n`;
 
 export interface Difference {
   field: string;
@@ -47,4 +49,14 @@ export async function digestFiles(dir: string): Promise<Terms["files"]> {
 export async function changedFiles(frozenDir: string, { files }: Terms): Promise<string[]> {
   const found = await digestFiles(frozenDir);
   return Object.keys({ ...files, ...found }).filter((path) => found[path] !== files[path]);
+}
+
+/** Removes added files, and puts back those of which `spareDir` has a true copy. */
+export async function putBackFiles(frozenDir: string, terms: Terms, spareDir?: string): Promise<void> {
+  const spares = spareDir ? await digestFiles(spareDir) : {};
+  for (const path of await changedFiles(frozenDir, terms)) {
+    if (spares[path] !== terms.files[path] && path in terms.files) continue;
+    await rm(join(frozenDir, path), { force: true });
+    if (spareDir && path in terms.files) await cp(join(spareDir, path), join(frozenDir, path));
+  }
 }

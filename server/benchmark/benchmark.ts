@@ -1,0 +1,162 @@
+/** The benchmark as the service uses it: one change at a time, each through the gate, all on the record. */
+import pLimit from "p-limit";
+import { createRepository, isRepository, readBranch, writeBranch } from "../../benchmark-store/branch.js";
+import { isActive } from "../../benchmark-store/layer.js";
+import { testName } from "../../benchmark-store/snapshot.js";
+import { type Store, verifyStore } from "../../benchmark-store/store.js";
+import { BASE_LAYER } from "../../benchmark-store/test.js";
+import type { Audit, NewEvent } from "../audit/audit.js";
+import { layoutOf } from "../project/layout.js";
+import type { Project } from "../project/project.js";
+import { changedFiles, putBackFiles, termsText } from "../project/terms.js";
+import { type Clock, isoTime } from "../support/clock.js";
+import { Refusal } from "../support/refusal.js";
+import { createGate, requireAccepted } from "./gate.js";
+import { createHead } from "./head.js";
+import type { AskReference, Benchmark, Layer, NewLayer, Snapshot, Verification } from "./types.js";
+
+interface Dependencies {
+  project: Project;
+  audit: Audit;
+  clock: Clock;
+  askReference: AskReference;
+}
+
+export function createBenchmark({ project, audit, clock, askReference }: Dependencies): Benchmark {
+  const gitdir = project.benchmarkDir;
+  const head = createHead({ project, audit, clock });
+  const gate = createGate(project.sheet.benchmark, askReference);
+  const inTurn = pLimit(1);
+  /** The store at the recorded head, from the first verification on. */
+  let verified: Store | undefined;
+
+  async function verify(spare?: string): Promise<Verification> {
+    const { store, terms } = await verifyStore({ gitdir, mismatch: head.block, spare }, await head.settle());
+    if (terms !== termsText(project.terms))
+      throw head.block("the terms in the database are not those that were frozen");
+    const [changed] = await changedFiles(project.frozenDir, project.terms);
+    if (changed) throw head.block(`the frozen file ${changed} was changed`);
+    head.recordVerified();
+    verified = store;
+    const { commit, layers } = store.snapshot;
+    return { commit, layers: layers.length, tests: layers.reduce((sum, { active }) => sum + active, 0) };
+  }
+
+  async function snapshot(): Promise<Snapshot> {
+    if (!verified) await inTurn(async () => verified ?? verify());
+    head.check();
+    return (verified as Store).snapshot;
+  }
+
+  /** Runs `change` once every earlier one has ended, on the store that they left. */
+  async function changing<Result>(change: (store: Store) => Promise<Result>): Promise<Result> {
+    await snapshot();
+    return inTurn(async () => {
+      head.check();
+      await head.settle();
+      return change(verified as Store);
+    });
+  }
+
+  async function advance(store: Store, event: NewEvent): Promise<void> {
+    head.check();
+    head.record(store.snapshot.commit, event);
+    verified = store;
+    await head.settle();
+  }
+
+  async function addLayer({
+    tests,
+    actor,
+    problem,
+    method,
+    key,
+    submission_id,
+    labelled_by = "owner",
+  }: NewLayer) {
+    const receipt = ({ id, tests, commit }: Layer) => ({ id, tests, commit });
+    const addedBefore = ({ layers }: Snapshot) =>
+      key === undefined ? undefined : layers.find((layer) => layer.key === key);
+    const before = await snapshot();
+    // The reference may be slow, so it runs before this change takes its turn.
+    const screened = addedBefore(before) ? [] : requireAccepted(await gate.screen(before, tests));
+
+    return changing(async (store) => {
+      const earlier = addedBefore(store.snapshot);
+      if (earlier) return receipt(earlier);
+      if (store.snapshot !== before) requireAccepted(await gate.rescreen(store.snapshot, screened));
+      const origin = { created_at: isoTime(clock()), problem, method, submission_id, key };
+      const grown = await store.addLayer(
+        { ...origin, labelled_by: project.reference ? "reference" : labelled_by },
+        [screened],
+      );
+      const layer = grown.snapshot.layers.at(-1) as Layer;
+      await advance(grown, {
+        type: "layer.added",
+        actor,
+        subject: layer.id,
+        details: { tests: layer.tests, submission_id },
+      });
+      return receipt(layer);
+    });
+  }
+
+  const retire: Benchmark["retire"] = ({ layer: id, reason, tests: ids }) =>
+    changing(async (store) => {
+      const layer = await requireRetirable(store.snapshot, id, ids);
+      const tests = ids && [...new Set(ids)].filter((test) => isActive(layer, test));
+      const retired = tests?.length ?? layer.active;
+      if (retired === 0) return { retired, commit: store.snapshot.commit };
+      const next = await store.retire({ layer: id, reason, created_at: isoTime(clock()), tests });
+      await advance(next, { type: "layer.retired", actor: "owner", subject: id, details: { retired } });
+      return { retired, commit: next.snapshot.commit };
+    });
+
+  /** Only ever restores what the database recorded: there is no way to accept a change. */
+  const unblock: Benchmark["unblock"] = ({ reason, spare }) =>
+    inTurn(async () => {
+      const backup = spare === undefined ? undefined : layoutOf(spare);
+      const details = { reason, branch_was: readBranch(gitdir) ?? null, from_backup: Boolean(backup) };
+      audit.append({ type: "benchmark.repair", actor: "owner", details });
+      if (!isRepository(gitdir)) await createRepository(gitdir);
+      await writeBranch(gitdir, head.row().head);
+      await putBackFiles(project.frozenDir, project.terms, backup?.frozenDir);
+      return verify(backup?.benchmarkDir);
+    });
+
+  return {
+    async start() {
+      await inTurn(verify).catch((error: unknown) => {
+        if (!(error instanceof Refusal && error.code === "benchmark_changed")) throw error;
+      });
+    },
+    check: head.check,
+    blocked: head.blocked,
+    verifiedAt: () => head.row().verified_at,
+    snapshot,
+    screen: async (tests) => gate.screen(await snapshot(), tests),
+    addLayer,
+    retire,
+    verify: () => inTurn(verify),
+    unblock,
+  };
+}
+
+async function requireRetirable(snapshot: Snapshot, id: string, tests?: string[]): Promise<Layer> {
+  const layer = snapshot.layers.find((layer) => layer.id === id);
+  if (!layer)
+    throw new Refusal("not_found", `There is no layer ${id}.`, "List them: holdout admin layers list");
+  if (!tests && id === BASE_LAYER) {
+    throw new Refusal(
+      "invalid",
+      "The base layer cannot be retired whole.",
+      "Name the ids to retire in `tests`.",
+    );
+  }
+  const names = (tests ?? []).map((test) => testName({ layer: id, id: test }));
+  const known = await snapshot.find(names);
+  const unknown = names.find((name) => !known.has(name));
+  if (unknown)
+    throw new Refusal("invalid", `There is no test ${unknown}.`, "Check the id. Nothing was retired.");
+  return layer;
+}
