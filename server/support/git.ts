@@ -1,9 +1,20 @@
 /** The git command, for people's own repositories. The benchmark store needs no git installed. */
+import { resolve } from "node:path";
 import { type ProcessOptions, type ProcessResult, runProcess } from "./process.js";
 import { codeOf, Refusal } from "./refusal.js";
 
 /** An agent may have written the work tree, so nothing in it gets to run as a hook. */
 const SAFE_SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false"];
+
+const PLAIN_GIT = { GIT_TERMINAL_PROMPT: "0", GIT_LITERAL_PATHSPECS: "1", LC_ALL: "C" };
+
+/** Inside a git hook, these would send a command to another repository than the one it is run in. */
+export const withoutGitLocation = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv => ({
+  ...env,
+  GIT_DIR: undefined,
+  GIT_WORK_TREE: undefined,
+  GIT_INDEX_FILE: undefined,
+});
 
 export interface Repository {
   dir: string;
@@ -15,9 +26,10 @@ export interface Repository {
   commitOf(revision: string): Promise<string | undefined>;
 }
 
-export function repository(dir: string): Repository {
+/** `fixedEnv` goes to every command, to name another index or git folder. */
+export function repository(dir: string, fixedEnv: NodeJS.ProcessEnv = {}): Repository {
   async function attempt(args: readonly string[], options: ProcessOptions = {}): Promise<ProcessResult> {
-    const env = { ...process.env, GIT_TERMINAL_PROMPT: "0", LC_ALL: "C", ...options.env };
+    const env = { ...withoutGitLocation(process.env), ...PLAIN_GIT, ...fixedEnv, ...options.env };
     const settings = SAFE_SETTINGS.flatMap((setting) => ["-c", setting]);
     try {
       return await runProcess(["git", "-C", dir, ...settings, ...args], { ...options, env });
@@ -43,4 +55,33 @@ export function repository(dir: string): Repository {
   }
 
   return { dir, run, attempt, commitOf };
+}
+
+/** A repository's top folder, with the folder where git keeps that checkout's state. */
+export interface Checkout extends Repository {
+  gitDir: string;
+}
+
+/** The checkout that holds `dir`. */
+export async function openCheckout(dir: string): Promise<Checkout> {
+  const found = await repository(dir).attempt(["rev-parse", "--show-toplevel", "--absolute-git-dir"]);
+  const [top, gitDir] = found.stdout.split("\n");
+  if (found.exitCode === 0 && top && gitDir) return { ...repository(top), gitDir };
+  throw new Refusal(
+    "not_found",
+    `${resolve(dir)} is not in a git checkout (${found.stderr.trim()}).`,
+    "Go to your repository, or make one with `git init`.",
+  );
+}
+
+/** Splits what git prints under `-z`. */
+export const splitZ = (output: string): string[] => output.split("\0").filter(Boolean);
+
+/** Undefined when HEAD is detached. */
+export async function currentBranch(repo: Repository): Promise<string | undefined> {
+  return (await repo.attempt(["branch", "--show-current"])).stdout.trim() || undefined;
+}
+
+export async function gitSetting(repo: Repository, key: string): Promise<string | undefined> {
+  return (await repo.attempt(["config", "--get", key])).stdout.trim() || undefined;
 }

@@ -1,0 +1,91 @@
+/** Commits made beside the owner's index, so that nothing they have staged is swept in or disturbed. */
+import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type Checkout, gitSetting, type Repository, repository } from "./git.js";
+
+export interface Identity {
+  name: string;
+  email: string;
+}
+
+/** Who commits: the owner, or Holdout on a machine where git has been told of nobody. */
+export async function gitIdentity(repo: Repository): Promise<Identity> {
+  const [name = "Holdout", email = "holdout@localhost"] = await Promise.all([
+    gitSetting(repo, "user.name"),
+    gitSetting(repo, "user.email"),
+  ]);
+  return { name, email };
+}
+
+/** Makes a commit that no branch points to yet. */
+export async function commitTree(
+  repo: Repository,
+  { tree, parent, message }: { tree: string; parent: string | undefined; message: string },
+): Promise<string> {
+  const { name, email } = await gitIdentity(repo);
+  const identity = ["-c", `user.name=${name}`, "-c", `user.email=${email}`];
+  const input = `${message.replaceAll("\0", "")}\n`;
+  return repo.run([...identity, "commit-tree", tree, ...(parent ? ["-p", parent] : [])], { input });
+}
+
+export interface Change {
+  message: string;
+  /** Files and folders to take as they are on disk, even if git ignores them. */
+  paths?: readonly string[];
+  /** Files to take from memory, by path. */
+  contents?: Record<string, string>;
+}
+
+/** A commit on top of HEAD that is not on the branch yet. */
+export interface PreparedCommit {
+  sha: string;
+  /** Moves the branch, unless someone else has, and updates the change's paths in the index and on disk. */
+  apply(): Promise<void>;
+}
+
+const withPaths = (repo: Repository, args: string[], paths: readonly string[]): Promise<unknown> =>
+  paths.length === 0
+    ? Promise.resolve()
+    : repo.run([...args, "--pathspec-from-file=-", "--pathspec-file-nul"], { input: paths.join("\0") });
+
+export async function prepareCommit(checkout: Checkout, change: Change): Promise<PreparedCommit> {
+  const { message, paths = [], contents = {} } = change;
+  const parent = await checkout.commitOf("HEAD");
+  const sha = await commitTree(checkout, {
+    tree: await writeTree(checkout, parent, change),
+    parent,
+    message,
+  });
+  return {
+    sha,
+    async apply() {
+      await checkout.run(["update-ref", "-m", message.split("\n")[0] ?? "", "HEAD", sha, parent ?? ""]);
+      await withPaths(checkout, ["reset", "-q"], paths);
+      await withPaths(checkout, ["checkout", "-q", "HEAD"], Object.keys(contents));
+    },
+  };
+}
+
+async function writeTree(checkout: Checkout, parent: string | undefined, change: Change): Promise<string> {
+  const index = join(checkout.gitDir, `holdout-index-${randomUUID()}`);
+  const staging = repository(checkout.dir, { GIT_INDEX_FILE: index });
+  try {
+    await staging.run(["read-tree", parent ?? "--empty"]);
+    await withPaths(staging, ["add", "--all", "--force"], change.paths ?? []);
+    for (const [path, input] of Object.entries(change.contents ?? {})) {
+      const blob = await staging.run(["hash-object", "-w", "--stdin"], { input });
+      await staging.run(["update-index", "--add", "--cacheinfo", "100644", blob, path]);
+    }
+    return await staging.run(["write-tree"]);
+  } finally {
+    await rm(index, { force: true });
+  }
+}
+
+/** Commits exactly this change on the current branch, whatever else is staged. */
+export async function commitChange(checkout: Checkout, change: Change): Promise<string> {
+  const commit = await prepareCommit(checkout, change);
+  await commit.apply();
+  return commit.sha;
+}

@@ -1,0 +1,85 @@
+/**
+ * A folder where an agent works on a commit. It has a `.git` of its own that only borrows the
+ * owner's objects, so an agent may commit, stash or reconfigure there and reach nothing of the
+ * owner's. That `.git` is never trusted: files are read through the owner's repository, with an
+ * index kept beside the folder. Nothing is held in memory, so a work tree outlives a crash.
+ */
+import { existsSync } from "node:fs";
+import { copyFile, mkdir, rm, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { type Checkout, type Repository, repository, splitZ } from "./git.js";
+import { commitTree, gitIdentity } from "./git-commit.js";
+
+export interface WorkTree {
+  dir: string;
+  /** Makes the folder hold exactly `commit`, given by its full id. */
+  reset(commit: string): Promise<void>;
+  /** Every path added, changed or removed since the reset, committed or not, less what git ignores. */
+  changes(): Promise<string[]>;
+  /** Added paths that git ignores. A wholly ignored folder is one path, ending in a slash. */
+  ignored(): Promise<string[]>;
+  /** Commits `paths` (by default, `changes()`) on top of the reset's commit, and moves no branch. */
+  commit(change: { parent: string; message: string; paths?: readonly string[] }): Promise<string>;
+  /** Git on these files, through the owner's repository. */
+  git: Repository;
+  remove(): Promise<void>;
+}
+
+/** The owner's object folder, which a sandbox must show read-only for git to work in a work tree. */
+export const objectsDir = (checkout: Checkout): Promise<string> => gitPath(checkout, "objects");
+
+const gitPath = async (checkout: Checkout, name: string): Promise<string> =>
+  resolve(checkout.dir, await checkout.run(["rev-parse", "--git-path", name]));
+
+const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
+
+export function workTree(checkout: Checkout, dir: string): WorkTree {
+  const index = `${dir}.index`;
+  const git = repository(dir, { GIT_DIR: checkout.gitDir, GIT_WORK_TREE: dir, GIT_INDEX_FILE: index });
+  const list = async (...flags: string[]): Promise<string[]> =>
+    splitZ(await git.run(["ls-files", "-z", "--exclude-standard", ...flags]));
+  const changes = (): Promise<string[]> => list("--modified", "--others");
+
+  async function removeAll(): Promise<void> {
+    await Promise.all([dir, index, `${index}.lock`].map(remove));
+  }
+
+  async function reset(commit: string): Promise<void> {
+    await removeAll();
+    await mkdir(dir, { recursive: true });
+    await git.run(["read-tree", "--reset", "-u", "--no-sparse-checkout", commit]);
+    await addOwnGitDir(checkout, dir, commit);
+    await copyFile(index, join(dir, ".git/index"));
+  }
+
+  const commit: WorkTree["commit"] = async ({ parent, message, paths }) => {
+    // Staged in a copy, so that `changes` still counts from the reset if this is repeated.
+    const env = { GIT_INDEX_FILE: `${index}.staging` };
+    await remove(`${env.GIT_INDEX_FILE}.lock`);
+    await git.run(["read-tree", parent], { env });
+    const input = (paths ?? (await changes())).map((path) => `${path}\0`).join("");
+    await git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { env, input });
+    const tree = await git.run(["write-tree"], { env });
+    await remove(env.GIT_INDEX_FILE);
+    return commitTree(checkout, { tree, parent, message });
+  };
+
+  const ignored = (): Promise<string[]> =>
+    list("--others", "--ignored", "--directory", "--no-empty-directory");
+  return { dir, git, reset, changes, ignored, commit, remove: removeAll };
+}
+
+async function addOwnGitDir(checkout: Checkout, dir: string, commit: string): Promise<void> {
+  const own = repository(dir);
+  const [objects, shallow, { name, email }] = await Promise.all([
+    objectsDir(checkout),
+    gitPath(checkout, "shallow"),
+    gitIdentity(checkout),
+    own.run(["init", "-q", "--template=", `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`]),
+  ]);
+  await writeFile(join(dir, ".git/objects/info/alternates"), `${objects}\n`);
+  if (existsSync(shallow)) await copyFile(shallow, join(dir, ".git/shallow"));
+  await own.run(["update-ref", "HEAD", commit]);
+  await own.run(["config", "user.name", name]);
+  await own.run(["config", "user.email", email]);
+}
