@@ -1,0 +1,75 @@
+/** The steps after an experiment: ANALYZED, CRITIQUED and COMPLETED; and ABANDONED, from anywhere. */
+import { isoTime } from "../../server/support/clock.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { filesUnder } from "./files.js";
+import { asDocument } from "./plans.js";
+import { type Author, isAnalyst, problemsOf } from "./rules.js";
+import { pickRun, type Run } from "./runs.js";
+import { isFinished, STATUSES } from "./states.js";
+import { writing } from "./store.js";
+import { advance, type Context, guarded, type Saved, type Transition } from "./transition.js";
+import { refuseProblems } from "./validate.js";
+
+export interface Interpretation extends Author {
+  run?: string;
+  content: string;
+}
+
+function interpret(
+  { clock }: Context,
+  { manifest }: Run,
+  kind: "analysis" | "critique",
+  { content, author, identity }: Interpretation,
+): Transition {
+  const provenance = {
+    [`${kind}_author`]: author,
+    [`${kind}_identity`]: identity,
+    [`${kind}_at`]: isoTime(clock()),
+  };
+  return {
+    status: kind === "analysis" ? "ANALYZED" : "CRITIQUED",
+    documents: { [manifest.files[kind]]: asDocument(content) },
+    manifest: { provenance },
+  };
+}
+
+export const saveAnalysis = (context: Context, analysis: Interpretation): Promise<Saved> =>
+  guarded(context, { action: "An analysis", from: ["RESULTS_READY"], run: analysis.run }, (run) =>
+    advance(context, run, interpret(context, run, "analysis", analysis)),
+  );
+
+export const saveCritique = (context: Context, critique: Interpretation): Promise<Saved> =>
+  guarded(context, { action: "A critique", from: ["ANALYZED"], run: critique.run }, (run) => {
+    if (!isAnalyst(run.manifest, critique))
+      return advance(context, run, interpret(context, run, "critique", critique));
+    throw new Refusal(
+      "forbidden",
+      `The critic must differ from the analyst, and ${critique.identity ?? critique.author} wrote the analysis.`,
+      `Have someone else call save_critique${critique.identity ? ", signed in as themselves" : ""}.`,
+    );
+  });
+
+export const complete = (context: Context, { run: name }: { run?: string }): Promise<Saved> =>
+  guarded(context, { action: "Completing", from: ["CRITIQUED"], run: name }, async (run) => {
+    refuseProblems(run, await problemsOf({ ...run, manifest: { ...run.manifest, status: "COMPLETED" } }));
+    return advance(context, run, { status: "COMPLETED" });
+  });
+
+export interface Abandonment {
+  run?: string;
+  reason: string;
+  author: string;
+}
+
+/** Open to a run that does not validate, which has no other way out. Drafts and partial results are kept. */
+export const abandon = (context: Context, { run: name, reason, author }: Abandonment): Promise<Saved> =>
+  writing(context.checkout, () => {
+    const unfinished = STATUSES.filter((status) => !isFinished(status));
+    const run = pickRun(context.checkout.dir, "Abandoning", unfinished, name);
+    const { status, sha256: pins } = run.manifest;
+    return advance(context, run, {
+      status: "ABANDONED",
+      manifest: { abandoned: { reason, by: author, at: isoTime(context.clock()), from_status: status } },
+      alsoCommit: filesUnder(run.dir, ".").filter((path) => !pins[path]),
+    });
+  });

@@ -1,0 +1,103 @@
+/** `00_MANIFEST.yaml`, versions 1 and 2. Keys and comments that Holdout does not know are kept. */
+import { Document, isMap, parseDocument } from "yaml";
+import { z } from "zod";
+import { parseYaml } from "../../server/support/yaml.js";
+import { STATUSES } from "./states.js";
+
+export const MANIFEST_FILE = "00_MANIFEST.yaml";
+export const RAW_DIR = "raw";
+
+const text = z.coerce.string().nullish();
+const fileName = (usual: string) => text.transform((name) => name || usual);
+
+/** A mapping that may be absent or left empty. */
+const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess((value) => value ?? {}, z.looseObject(shape));
+
+export const Artifact = z.looseObject({ path: z.string(), type: text, description: text });
+export type Artifact = z.output<typeof Artifact>;
+
+/** Version 1 lists bare paths. */
+const AnyArtifact = z.preprocess((value) => (typeof value === "string" ? { path: value } : value), Artifact);
+
+const Manifest = z.looseObject({
+  schema_version: z.coerce.number().max(2, "is newer than this Holdout reads.").optional(),
+  run_id: z.coerce.string(),
+  name: text,
+  status: z.enum(STATUSES),
+  created_at: text,
+  updated_at: text,
+  parent_run: section({ run_id: text, path: text }),
+  files: section({
+    plan: fileName("01_PLAN.md"),
+    raw_results: section({
+      summary: fileName("02_RESULTS_RAW.md"),
+      artifacts: z.preprocess((value) => value ?? [], z.array(AnyArtifact)),
+    }),
+    analysis: fileName("03_ANALYSIS.md"),
+    critique: fileName("04_CRITIQUE.md"),
+  }),
+  experiment: section({}),
+  approval: section({ plan_approved: z.unknown().optional(), plan_sha256: text }),
+  provenance: section({
+    analysis_author: text,
+    analysis_identity: text,
+    critique_author: text,
+    critique_identity: text,
+  }),
+  abandoned: z.looseObject({ reason: text }).nullish(),
+  idempotency_key: text,
+  /** The pins: each saved file's hash, by its path in the run. Runs from before Holdout have none. */
+  sha256: z.preprocess((value) => value ?? {}, z.record(z.string(), z.coerce.string())),
+});
+
+export type Manifest = z.output<typeof Manifest>;
+
+export const parseManifest = (yaml: string, file: string): Manifest => parseYaml(Manifest, yaml, file);
+
+/** Values to set. A mapping sets only the keys that it names. */
+export type ManifestChange = Record<string, unknown>;
+
+/** Quotes what an older YAML reader would take for a date or a boolean, and keeps every digit. */
+const YAML_OPTIONS = { compat: "yaml-1.1", intAsBigInt: true, logLevel: "error" } as const;
+
+export function changeManifest(yaml: string, change: ManifestChange): string {
+  const document = parseDocument(yaml, YAML_OPTIONS);
+  const set = (path: string[], value: unknown): void => {
+    const isMapping = typeof value === "object" && value !== null && !Array.isArray(value);
+    if (isMapping && isMap(document.getIn(path))) {
+      for (const [key, item] of Object.entries(value)) set([...path, key], item);
+    } else if (value !== undefined) document.setIn(path, document.createNode(value));
+  };
+  set([], change);
+  return document.toString({ lineWidth: 0 });
+}
+
+const nulls = (...keys: string[]) => Object.fromEntries(keys.map((key) => [key, null]));
+
+export function blankManifest(runId: string): string {
+  const manifest = {
+    schema_version: 2,
+    run_id: runId,
+    name: null,
+    status: "PLANNING",
+    ...nulls("created_at", "updated_at"),
+    parent_run: nulls("run_id", "path"),
+    files: Manifest.shape.files.parse({}),
+    experiment: {
+      ...nulls("code_commit_sha", "branch", "command", "dataset", "dataset_version", "split"),
+      seeds: [],
+    },
+    approval: { plan_approved: false, approved_at: null },
+    provenance: nulls(
+      "plan_author",
+      "raw_author",
+      "analysis_author",
+      "critique_author",
+      "analysis_at",
+      "critique_at",
+    ),
+    notes: null,
+  };
+  return new Document(manifest, YAML_OPTIONS).toString();
+}

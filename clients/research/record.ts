@@ -1,0 +1,154 @@
+/** `holdout research record -- COMMAND`: runs the owner's experiment, and captures it in `raw/`. */
+import { createWriteStream, existsSync } from "node:fs";
+import { cp, mkdir, readdir, rename, writeFile } from "node:fs/promises";
+import { basename, join, relative, resolve } from "node:path";
+import { finished } from "node:stream/promises";
+import { quote } from "shell-quote";
+import { isoTime } from "../../server/support/clock.js";
+import { tryLock } from "../../server/support/database.js";
+import { type Checkout, currentBranch, splitZ } from "../../server/support/git.js";
+import { startProcess } from "../../server/support/process.js";
+import { messageOf, Refusal } from "../../server/support/refusal.js";
+import { leadsOut } from "./files.js";
+import { type ManifestChange, RAW_DIR } from "./manifest.js";
+import { RECORDING, saveResults } from "./results.js";
+import { HISTORY_DIR, pickRun, type Run, readRun } from "./runs.js";
+import { exclusively } from "./store.js";
+import { advance, type Context, guarded, type Saved } from "./transition.js";
+
+export interface Experiment {
+  run?: string;
+  author: string;
+  argv: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  /** Files and folders to copy into `raw/` afterwards. */
+  artifacts: string[];
+  /** Further fields for the manifest's `experiment`, such as `dataset`. */
+  details: ManifestChange;
+  /** Where the experiment's output is also shown. */
+  echo?: NodeJS.WritableStream;
+  signal?: AbortSignal;
+}
+
+export type Recorded = Saved & { exit_code: number | null; missing_artifacts: string[] };
+
+export async function record(context: Context, experiment: Experiment): Promise<Recorded> {
+  const lock = tryLock(join(context.checkout.gitDir, "holdout-record.lock"));
+  if (!lock)
+    throw new Refusal("busy", "An experiment is being recorded in this checkout.", "Wait for it to end.");
+  try {
+    return await capture(context, await start(context, experiment), experiment);
+  } finally {
+    lock.release();
+  }
+}
+
+function start(context: Context, { run: name, argv, cwd, details }: Experiment): Promise<Run> {
+  const { checkout, clock } = context;
+  return guarded(context, { ...RECORDING, run: name }, async (run) => {
+    const uncommitted = await uncommittedCode(checkout);
+    const experiment = {
+      ...details,
+      code_commit_sha: await checkout.commitOf("HEAD"),
+      branch: await currentBranch(checkout),
+      command: quote(argv),
+      cwd: relative(checkout.dir, cwd) || ".",
+      uncommitted_changes: uncommitted !== "",
+      started_at: isoTime(clock()),
+    };
+    await advance(context, run, { status: "RUNNING", manifest: { experiment } });
+
+    const raw = join(run.dir, RAW_DIR);
+    await mkdir(raw, { recursive: true });
+    if (run.manifest.status === "RUNNING") await setAside(raw);
+    if (uncommitted) await writeFile(join(raw, "uncommitted.diff"), uncommitted);
+    return readRun(checkout.dir, run.path);
+  });
+}
+
+/** What the commit alone does not say about the code. Untracked files may be secrets, so are only named. */
+async function uncommittedCode(checkout: Checkout): Promise<string> {
+  const code = ["--", ".", `:(exclude)${HISTORY_DIR}`];
+  const env = { GIT_LITERAL_PATHSPECS: "0" };
+  const others = ["ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
+  const untracked = splitZ(await checkout.run([...others, ...code], { env }));
+  const diff = await checkout.run(["diff-index", "--patch", "--binary", "HEAD", ...code], { env });
+  return untracked.map((path) => `# untracked: ${path}\n`).join("") + (diff && `${diff}\n`);
+}
+
+/** An interrupted try is an observation too, so it stays beside the next. */
+async function setAside(raw: string): Promise<void> {
+  const names = await readdir(raw);
+  const left = names.filter((name) => !/^interrupted-\d+$/.test(name));
+  const aside = join(raw, `interrupted-${names.length - left.length + 1}`);
+  for (const name of left) {
+    await mkdir(aside, { recursive: true });
+    await rename(join(raw, name), join(aside, name));
+  }
+}
+
+async function capture(context: Context, run: Run, experiment: Experiment): Promise<Recorded> {
+  const { checkout, clock } = context;
+  const raw = join(run.dir, RAW_DIR);
+  const { exitCode, signalName } = await execute(raw, run, experiment);
+  const ending = { exit_code: exitCode, signal: signalName, finished_at: isoTime(clock()) };
+  const missing = await copyArtifacts(raw, experiment);
+
+  const facts = Object.entries({ ...run.manifest.experiment, ...ending, missing_artifacts: missing })
+    .filter(
+      ([, value]) => value !== null && value !== undefined && !(Array.isArray(value) && value.length === 0),
+    )
+    .map(([key, value]) => `- ${key}: ${JSON.stringify(value)}\n`);
+  const results = {
+    author: experiment.author,
+    summary: `# Raw results\n\n${facts.join("")}`,
+    experiment: ending,
+  };
+
+  // No check that the remote has stood still: hours may have passed, and results must be saved regardless.
+  const saved = await exclusively(checkout, () =>
+    saveResults(context, pickRun(checkout.dir, "Saving results", ["RUNNING"], run.path), results),
+  );
+  return { ...saved, exit_code: exitCode, missing_artifacts: missing };
+}
+
+async function execute(raw: string, run: Run, { argv, cwd, env, echo, signal }: Experiment) {
+  const { child, result } = startProcess(argv, {
+    cwd,
+    env: { ...env, HOLDOUT_RUN_ID: run.manifest.run_id, HOLDOUT_RAW_DIR: raw },
+    signal,
+    keepBytes: 1,
+  });
+  const logs = (["stdout", "stderr"] as const).map((name) => {
+    const log = createWriteStream(join(raw, `${name}.log`));
+    child[name].pipe(log, { end: false });
+    if (echo) child[name].pipe(echo, { end: false });
+    child.once("close", () => log.end());
+    return finished(log);
+  });
+  const [ended, ...written] = await Promise.allSettled([result, ...logs]);
+  const failed = [ended, ...written].find((outcome) => outcome.status === "rejected");
+  if (!failed) return { exitCode: child.exitCode, signalName: child.signalCode ?? undefined };
+  throw new Refusal(
+    "wrong_state",
+    signal?.aborted
+      ? "The experiment was interrupted."
+      : `The experiment could not be run: ${messageOf(failed.reason)}.`,
+    "The run is still RUNNING: record it again, or abandon it. For a shell line, use `-- sh -c '…'`.",
+  );
+}
+
+/** Gives the artifacts that could not be copied. The results are saved without them. */
+async function copyArtifacts(raw: string, { artifacts, cwd }: Experiment): Promise<string[]> {
+  const missing: string[] = [];
+  for (const artifact of artifacts) {
+    const from = resolve(cwd, artifact);
+    if (existsSync(from) && !leadsOut(relative(raw, from))) continue; // it was written in place
+    let to = join(raw, basename(from));
+    for (let copy = 2; existsSync(to); copy++) to = join(raw, `${copy}-${basename(from)}`);
+    const filter = (path: string): boolean => basename(path) !== ".git";
+    await cp(from, to, { recursive: true, dereference: true, filter }).catch(() => missing.push(artifact));
+  }
+  return missing;
+}

@@ -1,0 +1,71 @@
+import type { Repository } from "../../server/support/git.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { committedVersions, firstSettled, historyProblems, type Version } from "./history.js";
+import { problemsOf } from "./rules.js";
+import { type Run, readRun, runPaths } from "./runs.js";
+
+export interface Validation {
+  ok: boolean;
+  runs: { path: string; pinned: boolean; problems: string[] }[];
+}
+
+export const RESTORE_HINT =
+  "Restore the file as it was saved (`git log -- PATH`, then `git checkout COMMIT -- PATH`), and put new conclusions in a later run. Or abandon this one.";
+
+const allProblems = async (run: Run, versions: Version[] | undefined): Promise<string[]> => [
+  ...(await problemsOf(run)),
+  ...historyProblems(run, versions),
+];
+
+/** Nothing is built on a run that has been tampered with. */
+export async function requireValid(repo: Repository, run: Run): Promise<void> {
+  refuseProblems(run, await allProblems(run, (await committedVersions(repo, run.path)).get(run.path)));
+}
+
+export function refuseProblems({ path }: Run, problems: string[]): void {
+  if (problems.length === 0) return;
+  throw new Refusal(
+    "digest_mismatch",
+    `${path} does not validate. ${problems.slice(0, 10).join(" ")}`,
+    RESTORE_HINT,
+  );
+}
+
+/** Checks the run at `only`, or else every run that there is or ever was. */
+export async function validate(repo: Repository, only?: string): Promise<Validation> {
+  if ((await repo.run(["rev-parse", "--is-shallow-repository"])) === "true") {
+    throw new Refusal(
+      "wrong_state",
+      "This clone is shallow, and only the whole history shows whether a pinned hash was changed.",
+      "Run `git fetch --unshallow`. In GitHub Actions, give the checkout `fetch-depth: 0`.",
+    );
+  }
+  const versions = await committedVersions(repo, only);
+  const present = new Set(runPaths(repo.dir));
+  const ids = new Map<string, string>();
+
+  async function check(path: string): Promise<Validation["runs"][number]> {
+    try {
+      const run = readRun(repo.dir, path);
+      const { run_id: id, parent_run: parent, sha256: pins } = run.manifest;
+      const pinned = Object.keys(pins).length > 0;
+      const problems = await allProblems(run, versions.get(path));
+      if (pinned && parent.path && !present.has(parent.path))
+        problems.push(`Its parent ${parent.path} is missing.`);
+      if (ids.has(id)) problems.push(`Its run_id is also that of ${ids.get(id)}.`);
+      ids.set(id, path);
+      return { path, pinned, problems };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return { path, pinned: false, problems: [error.message] };
+    }
+  }
+
+  const runs: Validation["runs"] = [];
+  for (const path of only ? [only] : [...present].sort()) runs.push(await check(path));
+  for (const [path, history] of versions) {
+    if (present.has(path) || firstSettled(history).size === 0) continue;
+    runs.push({ path, pinned: true, problems: ["The run was deleted or moved."] });
+  }
+  return { ok: runs.every(({ problems }) => problems.length === 0), runs };
+}
