@@ -18,17 +18,27 @@ export interface HttpOptions {
   log: Logger;
   /** How long a connection may stay silent; 0 for ever. */
   idleTimeoutMs?: number;
+  /** The sub-path that a proxy serves it under. The proxy may strip it, or pass it on. */
+  basePath?: string;
 }
 
 /** A Fastify app on which every failure is a `{code, message, hint}` reply, and no URL is logged. */
-export function createHttpApp({ log, idleTimeoutMs = IDLE_TIMEOUT_MS }: HttpOptions): FastifyInstance {
+export function createHttpApp({
+  log,
+  basePath,
+  idleTimeoutMs = IDLE_TIMEOUT_MS,
+}: HttpOptions): FastifyInstance {
   const app = Fastify({
     loggerInstance: log as FastifyInstance["log"],
     logController: new LogController({ disableRequestLogging: true }), // an upload's URL is its credential
     bodyLimit: BODY_LIMIT_BYTES,
     connectionTimeout: idleTimeoutMs,
     forceCloseConnections: true,
-    http: { headersTimeout: HEADERS_TIMEOUT_MS },
+    trustProxy: "loopback", // a proxy on this machine says who called, and whether over TLS
+    rewriteUrl: basePath
+      ? ({ url = "" }) => (url.startsWith(`${basePath}/`) ? url.slice(basePath.length) : url)
+      : undefined,
+    http: { headersTimeout: HEADERS_TIMEOUT_MS, connectionsCheckingInterval: 5000 },
     frameworkErrors: (_error, _request, reply) =>
       void (reply as FastifyReply).code(404).send(noSuchRoute().toJSON()),
   });

@@ -11,14 +11,12 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { VERSION } from "../support/package.js";
-import { type FaultLog, invoke, type Operation, toRefusal } from "./operation.js";
-
-export type ToolDeclaration = Omit<Operation<never>, "run">;
+import { type Declaration, type FaultLog, invoke, type Operation, toRefusal } from "./operation.js";
 
 /** The tools that one caller has, bound to that caller. */
 export interface Toolbox {
-  tools: readonly ToolDeclaration[];
-  call(tool: ToolDeclaration, input: unknown): Promise<unknown>;
+  tools: readonly Declaration[];
+  call(tool: Declaration, input: unknown): Promise<unknown>;
 }
 
 export const toolbox = <Context>(tools: readonly Operation<Context>[], context: Context): Toolbox => ({
@@ -65,9 +63,11 @@ export function createMcpServer(
 
 const asText = (value: unknown): CallToolResult["content"] => [{ type: "text", text: JSON.stringify(value) }];
 
-const describe = (tool: ToolDeclaration): Tool => ({
+const describe = (tool: Declaration): Tool => ({
   name: tool.name,
   description: [tool.summary, tool.description].filter(Boolean).join("\n\n"),
   inputSchema: z.toJSONSchema(tool.input, { target: "draft-7", io: "input" }) as Tool["inputSchema"],
   outputSchema: z.toJSONSchema(tool.output, { target: "draft-7" }) as Tool["outputSchema"],
+  // Without this, Claude Code swaps a long result, such as a long task, for the path of a file.
+  _meta: { "anthropic/maxResultSizeChars": 400_000 },
 });

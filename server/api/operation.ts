@@ -31,12 +31,18 @@ export interface Operation<
   tool?: boolean;
   /** Its words after `holdout admin`, such as `workers add <name>`. Other fields become flags. */
   command?: string;
+  /** The fields of its list that `holdout admin` has room for. By default, all. */
+  columns?: string[];
   /** Numbers in the body arrive as `LosslessNumber`s, keeping every digit. */
   exactNumbers?: boolean;
+  /** The content type of an output that is a stream of text instead of JSON. */
+  produces?: string;
   input: Input;
   output: Output;
   run(context: Context, input: z.output<Input>): z.input<Output> | Promise<z.input<Output>>;
 }
+
+export type Declaration = Omit<Operation<never>, "run">;
 
 /** `const operation = operationsOn<Context>()` declares operations with their types inferred. */
 export const operationsOn =

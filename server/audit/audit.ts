@@ -34,8 +34,8 @@ export interface Audit {
   append(event: NewEvent): void;
   /** Newest first. */
   list(request: PageRequest & AuditFilter): Page<AuditEvent>;
-  /** The oldest events after `seq`. */
-  after(seq: number, limit: number): AuditEvent[];
+  /** Every event after `seq`, oldest first, waiting for new ones until `signal` aborts. */
+  follow(seq: number, signal: AbortSignal): AsyncIterable<AuditEvent>;
   /** The `seq` of the newest event. */
   end(): number;
   /** Resolves after the next transaction that appends an event, or once `signal` aborts. */
@@ -48,12 +48,24 @@ export function createAudit({ db, clock }: { db: Db; clock: Clock }): Audit {
   const insert = db.prepare(
     "INSERT INTO audit_events (at, type, actor, subject, details) VALUES (?, ?, ?, ?, ?)",
   );
-  const selectAfter = db.prepare<[number, number], Row>(
-    "SELECT * FROM audit_events WHERE seq > ? ORDER BY seq LIMIT ?",
+  const selectNext = db.prepare<[number], Row>(
+    "SELECT * FROM audit_events WHERE seq > ? ORDER BY seq LIMIT 1",
   );
   const fromRow = (row: Row): AuditEvent => ({ ...row, details: JSON.parse(row.details) });
   const selectEnd = db.prepare<[], number>("SELECT coalesce(max(seq), 0) FROM audit_events").pluck();
   const waiting = new Set<() => void>();
+
+  const nextAppend = (signal: AbortSignal): Promise<void> =>
+    new Promise((resolve) => {
+      const wake = (): void => {
+        waiting.delete(wake);
+        signal.removeEventListener("abort", wake);
+        resolve();
+      };
+      waiting.add(wake);
+      signal.addEventListener("abort", wake);
+      if (signal.aborted) wake();
+    });
 
   return {
     append({ type, actor = "holdout", subject, details = {} }) {
@@ -69,18 +81,15 @@ export function createAudit({ db, clock }: { db: Db; clock: Clock }): Audit {
         .all({ cursor, limit, type, subject });
       return pageRows(rows.map(fromRow), limit, (event) => event.seq);
     },
-    after: (seq, limit) => selectAfter.all(seq, limit).map(fromRow),
+    async *follow(seq, signal) {
+      for (let last = seq; !signal.aborted; ) {
+        const row = selectNext.get(last);
+        if (!row) await nextAppend(signal);
+        else yield fromRow(row);
+        last = row?.seq ?? last;
+      }
+    },
     end: () => selectEnd.get() as number,
-    nextAppend: (signal) =>
-      new Promise((resolve) => {
-        const wake = (): void => {
-          waiting.delete(wake);
-          signal.removeEventListener("abort", wake);
-          resolve();
-        };
-        waiting.add(wake);
-        signal.addEventListener("abort", wake);
-        if (signal.aborted) wake();
-      }),
+    nextAppend,
   };
 }

@@ -1,6 +1,7 @@
 /** `holdout.yaml`: every key, with its default and what it means. */
 import { availableParallelism } from "node:os";
 import { z } from "zod";
+import { Webhook } from "../webhooks/settings.js";
 
 /** A group of keys. It may be left out, or left empty. */
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
@@ -107,6 +108,7 @@ const Server = section({
     .nullable()
     .default(null)
     .describe("The address that workers use, behind a proxy. It may end in a sub-path."),
+  calls_per_minute: z.int().min(1).default(1200).describe("A worker's calls in a minute, `query` aside."),
 });
 
 /** The sheet as written. Defaults that depend on the folder or the machine are still null. */
@@ -125,6 +127,7 @@ export const SheetFile = z.strictObject({
   runtime: Runtime.describe("What every sandbox gets beyond the system's programs."),
   review: Review.describe("How submissions are reviewed."),
   server: Server.describe("Where the service listens."),
+  webhooks: z.array(Webhook).default([]).describe("Where to post signed events."),
 });
 export type SheetFile = z.output<typeof SheetFile>;
 

@@ -6,12 +6,14 @@
  * The budget is checked in the transaction that takes the slot, so racing requests cannot overspend.
  */
 import type { Audit } from "../audit/audit.js";
-import { type Clock, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../support/clock.js";
+import type { Limits } from "../project/sheet.js";
+import { type Clock, HOUR_MS, isoTime, MINUTE_MS } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
 import { sha256 } from "../support/digest.js";
-import { Refusal } from "../support/refusal.js";
+import { Refusal, tooSoon } from "../support/refusal.js";
 import { newToken } from "../support/token.js";
 import type { Budgets } from "../workers/budgets.js";
+import { OWNER } from "../workers/workers.js";
 import type { SubmissionRecord } from "./schemas.js";
 import type { Submissions } from "./submissions.js";
 
@@ -31,6 +33,8 @@ export interface Reserved {
 export interface Reservations {
   reserve(worker: string, request: SubmitRequest): Reserved;
   cancel(worker: string, id: string): SubmissionRecord;
+  /** For the owner: ends every upload URL that a worker holds. */
+  cancelAll(worker: string): void;
   /** Expiry has no timer: whoever is about to read a status or a budget calls this first. */
   expireDue(): void;
   /** The submission that this token may upload, or a refusal. */
@@ -47,7 +51,7 @@ interface Dependencies {
   clock: Clock;
   submissions: Submissions;
   budgets: Budgets;
-  limits(): { upload_minutes: number; dry_runs_per_hour: number };
+  limits: Pick<Limits, "upload_minutes" | "dry_runs_per_hour">;
 }
 
 export function createReservations({
@@ -63,6 +67,7 @@ export function createReservations({
   const idByKey = ids("worker = ? AND idempotency_key = ?");
   const idByToken = ids("upload_token_sha256 = ?");
   const idsDue = ids("status = 'awaiting_upload' AND expires_at <= ?");
+  const idsHeld = ids("status = 'awaiting_upload' AND worker = ?");
   const nextSeq = db.prepare<[], number>("SELECT coalesce(max(seq), 0) + 1 FROM submissions").pluck();
   const dryRunTimes = db
     .prepare<[string, string], string>(
@@ -84,15 +89,9 @@ export function createReservations({
 
   function requireDryRunRoom(worker: string): void {
     const times = dryRunTimes.all(worker, isoTime(clock() - HOUR_MS));
-    if (times.length < limits().dry_runs_per_hour) return;
+    if (times.length < limits.dry_runs_per_hour) return;
     const waitMs = times[0] ? Date.parse(times[0]) + HOUR_MS - clock() : HOUR_MS;
-    const seconds = Math.ceil(waitMs / SECOND_MS);
-    throw new Refusal(
-      "rate_limited",
-      `The limit is ${limits().dry_runs_per_hour} dry runs an hour.`,
-      `Try again in ${seconds} seconds.`,
-      { retry_after_seconds: seconds },
-    );
+    throw tooSoon(`The limit is ${limits.dry_runs_per_hour} dry runs an hour.`, waitMs);
   }
 
   function create(worker: string, { note, dry_run = false, idempotency_key }: SubmitRequest): string {
@@ -112,7 +111,7 @@ export function createReservations({
     if (submission.status !== "awaiting_upload") return { submission, uploadToken: null };
 
     const uploadToken = newToken("upload");
-    const expires_at = isoTime(clock() + limits().upload_minutes * MINUTE_MS);
+    const expires_at = isoTime(clock() + limits.upload_minutes * MINUTE_MS);
     setToken.run(sha256(uploadToken), expires_at, id);
     if (earlier) audit.append({ type: "submission.renewed", actor: worker, subject: id });
     return { submission: { ...submission, expires_at }, uploadToken };
@@ -163,6 +162,9 @@ export function createReservations({
       return reserve(worker, request);
     },
     cancel,
+    cancelAll(worker) {
+      for (const id of idsHeld.all(worker)) expire(id, OWNER.name);
+    },
     expireDue,
     holderOf,
     keepOpen(id) {

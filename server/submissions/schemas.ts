@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { STATUSES } from "./status.js";
 
+export const submissionId = z.string().min(1).max(64);
+
 export const Counts = z.object({ total: z.int(), passed: z.int(), failed: z.int() });
 export type Counts = z.infer<typeof Counts>;
 

@@ -61,3 +61,8 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 
 /** The system's name for a failure, such as ENOENT. */
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | null)?.code;
+
+export function tooSoon(message: string, waitMs: number): Refusal {
+  const seconds = Math.max(1, Math.ceil(waitMs / 1000));
+  return new Refusal("rate_limited", message, `Try again in ${seconds} s.`, { retry_after_seconds: seconds });
+}

@@ -1,0 +1,22 @@
+/** Every operation of the validator. */
+import { listAudit } from "../audit/operations.js";
+import { cancelSubmission, query, submit } from "../submissions/operations.js";
+import { ownerSubmissionOperations } from "../submissions/owner-operations.js";
+import { requirements, task } from "../task/operations.js";
+import { workerOperations } from "../workers/operations.js";
+import { health } from "./health.js";
+
+export const operations = [
+  task,
+  requirements,
+  submit,
+  query,
+  cancelSubmission,
+  ...workerOperations,
+  ...ownerSubmissionOperations,
+  listAudit,
+  health,
+];
+
+export type OperationName = (typeof operations)[number]["name"];
+export type OperationNamed<Name extends OperationName> = Extract<(typeof operations)[number], { name: Name }>;

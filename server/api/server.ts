@@ -1,0 +1,70 @@
+/** The validator's HTTP face. It only translates: what may happen is decided in the operations. */
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { App } from "../app.js";
+import { query } from "../submissions/operations.js";
+import type { Caller } from "../workers/workers.js";
+import type { Context } from "./context.js";
+import { bearerToken, createHttpApp } from "./http.js";
+import { addMcpRoute, isLoopback } from "./mcp-http.js";
+import { addMetrics } from "./metrics.js";
+import { addOpenApi } from "./openapi.js";
+import { type Declaration, invoke, type Operation } from "./operation.js";
+import { operations } from "./operations.js";
+import { restRoutes } from "./rest.js";
+import { uploadRoute } from "./upload-route.js";
+
+const INSTRUCTIONS =
+  "Holdout judges your work on hidden tests, a limited number of times. Read `task` and `requirements`, " +
+  "`submit` a dry run, then a real submission, and `query` for the result.";
+
+const ANYONE: Caller = { kind: "worker", name: "" };
+
+/** `host` is the address that the server will listen on. */
+export async function createServer(app: App, host: string): Promise<FastifyInstance> {
+  const { public_url } = app.project.sheet.server;
+  const publicUrl = public_url ? new URL(public_url) : undefined;
+  const basePath = publicUrl?.pathname.replace(/\/+$/, "") ?? "";
+  const http = createHttpApp({ log: app.log, basePath });
+
+  async function contextOf(request: FastifyRequest, access: Declaration["access"]): Promise<Context> {
+    const caller = access ? await app.access.admit(access, bearerToken(request), request.ip) : ANYONE;
+    const origin = publicUrl?.origin ?? `${request.protocol}://${request.host}`;
+    return { ...app, caller, baseUrl: origin + basePath };
+  }
+
+  /** `query` costs no more to answer than to refuse, so only its waiting is limited. */
+  async function countCall({ name, access }: Declaration, { caller }: Context): Promise<void> {
+    if (access === "worker" && name !== query.name) await app.access.countCall(caller.name);
+  }
+
+  addMetrics(http, app);
+  await http.register(uploadRoute(app.uploads));
+  await http.register(
+    restRoutes<Context>(operations, async (operation, request) => {
+      const context = await contextOf(request, operation.access);
+      await countCall(operation, context);
+      return context;
+    }),
+  );
+
+  const tools: Operation<Context>[] = operations.filter(({ tool }) => tool);
+  await addMcpRoute(http, {
+    name: "holdout",
+    instructions: INSTRUCTIONS,
+    // A server that is open to the network cannot know every name it goes by.
+    allowsHost: (hostname) => !isLoopback(host) || isLoopback(hostname) || hostname === publicUrl?.hostname,
+    async authenticate(request) {
+      const context = await contextOf(request, "worker");
+      return {
+        tools,
+        async call(tool, input) {
+          await countCall(tool, context);
+          return invoke(tool as Operation<Context>, context, input);
+        },
+      };
+    },
+  });
+
+  await addOpenApi(http, operations, basePath);
+  return http;
+}

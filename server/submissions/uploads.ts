@@ -1,0 +1,135 @@
+/**
+ * An upload is streamed to `incoming/`, hashed, synced and checked; then it is renamed into
+ * `deliverables/`; then it is recorded; and only then acknowledged. A crash or a broken connection
+ * before the record leaves the submission awaiting its upload, with its URL still good.
+ */
+import { createHash, randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import { renameDurably, writeDurably } from "../../benchmark-store/durable-file.js";
+import type { Benchmark } from "../benchmark/types.js";
+import { checkZip } from "../deliverable/zip.js";
+import type { Limits } from "../project/sheet.js";
+import { MINUTE_MS, timerMs } from "../support/clock.js";
+import { Refusal } from "../support/refusal.js";
+import { incomingDir } from "../support/state-files.js";
+import { requireDiskRoom } from "./disk.js";
+import type { Reservations } from "./reservations.js";
+import type { UploadReceipt } from "./schemas.js";
+import type { Submissions } from "./submissions.js";
+
+export interface Upload {
+  /** The size of the zip, where the request states it. */
+  declaredBytes?: number;
+  /** Called only once the URL has been found good. */
+  open(): AsyncIterable<Buffer>;
+  /** Destroyed when the upload takes too long, or a newer URL takes its place. */
+  connection: Pick<Readable, "destroy">;
+}
+
+export interface Uploads {
+  receive(token: string, upload: Upload): Promise<UploadReceipt>;
+}
+
+interface Dependencies {
+  stateDir: string;
+  submissions: Submissions;
+  reservations: Reservations;
+  limits: Limits;
+  benchmark: Pick<Benchmark, "check">;
+}
+
+export function createUploads({
+  stateDir,
+  submissions,
+  reservations,
+  limits,
+  benchmark,
+}: Dependencies): Uploads {
+  const underWay = new Map<string, { token: string; upload: Upload; done: Promise<unknown> }>();
+
+  async function receive(token: string, upload: Upload): Promise<UploadReceipt> {
+    const { submission_id: id } = reservations.holderOf(token);
+    const earlier = underWay.get(id);
+    if (earlier?.token === token) {
+      throw new Refusal(
+        "upload_in_progress",
+        "Another upload to this URL is under way.",
+        "Wait for it to end.",
+      );
+    }
+    // The worker has asked for a new URL, so the upload to the old one is dead, noticed or not.
+    earlier?.upload.connection.destroy();
+
+    const letExpire = reservations.keepOpen(id);
+    const deadline = setTimeout(
+      () => upload.connection.destroy(),
+      timerMs(limits.upload_minutes * MINUTE_MS),
+    );
+    const done = Promise.allSettled([earlier?.done]).then(() => store(id, token, upload));
+    underWay.set(id, { token, upload, done });
+    try {
+      return await done;
+    } finally {
+      clearTimeout(deadline);
+      letExpire();
+      if (underWay.get(id)?.token === token) underWay.delete(id);
+    }
+  }
+
+  async function store(id: string, token: string, upload: Upload): Promise<UploadReceipt> {
+    benchmark.check();
+    const draft = join(incomingDir(stateDir), `${randomUUID()}.zip`);
+    const kept = submissions.zipPath({ submission_id: id });
+    try {
+      const sha256 = await download(upload, draft);
+      await checkZip(draft, limits);
+      await renameDurably(draft, kept);
+      return { submission_id: id, status: reservations.accept(token, sha256).status, sha256 };
+    } catch (error) {
+      await Promise.all([draft, kept].map((path) => rm(path, { force: true })));
+      throw breaksRule(error) ? invalidate(token, error) : error;
+    }
+  }
+
+  async function download(upload: Upload, path: string): Promise<string> {
+    const { upload_mb } = limits;
+    const requireWithinLimit = (bytes: number): void => {
+      if (bytes <= upload_mb * 2 ** 20) return;
+      throw new Refusal(
+        "too_large",
+        `The zip is over the limit of ${upload_mb} MB.`,
+        "Make it smaller, and submit again.",
+      );
+    };
+    requireWithinLimit(upload.declaredBytes ?? 0);
+    requireDiskRoom(stateDir, upload.declaredBytes);
+
+    const hash = createHash("sha256");
+    async function* measured(): AsyncGenerator<Buffer> {
+      let bytes = 0;
+      for await (const chunk of upload.open()) {
+        bytes += chunk.length;
+        requireWithinLimit(bytes);
+        if (upload.declaredBytes === undefined) requireDiskRoom(stateDir);
+        hash.update(chunk);
+        yield chunk;
+      }
+    }
+    await writeDurably(path, measured(), 0o600);
+    return hash.digest("hex");
+  }
+
+  function invalidate(token: string, { code, message, hint }: Refusal): Refusal {
+    const { submission_id } = reservations.holderOf(token);
+    const reason = `${message} ${hint}`;
+    const { status } = submissions.finish(submission_id, { status: "invalid", reason });
+    return new Refusal(code, message, hint, { submission_id, status, reason });
+  }
+
+  return { receive };
+}
+
+const breaksRule = (error: unknown): error is Refusal =>
+  error instanceof Refusal && (error.code === "invalid" || error.code === "too_large");

@@ -1,0 +1,66 @@
+/** Which uploaded zips stay on disk. The record changes first, and `sweep` finishes what a crash cut short. */
+import { readdir, rm } from "node:fs/promises";
+import { basename } from "node:path";
+import { makeFolderDurably } from "../../benchmark-store/durable-file.js";
+import type { Audit } from "../audit/audit.js";
+import { type Clock, DAY_MS, isoTime } from "../support/clock.js";
+import { type Db, transactional } from "../support/database.js";
+import { deliverablesDir, incomingDir } from "../support/state-files.js";
+import { OWNER } from "../workers/workers.js";
+import type { SubmissionRecord } from "./schemas.js";
+import { isFinal } from "./status.js";
+import type { Submissions } from "./submissions.js";
+
+export interface Zips {
+  /** At start-up: deletes uploads that were never acknowledged, and zips that are no longer wanted. */
+  sweep(): Promise<void>;
+  /** A dry run's zip goes as soon as it is final. */
+  dropIfUnwanted(id: string): Promise<void>;
+  /** Deletes the zips of submissions that ended more than `days` ago. Their results stay. */
+  prune(days: number): Promise<string[]>;
+}
+
+interface Dependencies {
+  db: Db;
+  audit: Audit;
+  clock: Clock;
+  stateDir: string;
+  submissions: Submissions;
+}
+
+const isUnwanted = ({ deliverable_sha256, pruned, dry_run, status }: SubmissionRecord): boolean =>
+  !deliverable_sha256 || pruned || (dry_run && isFinal(status));
+
+export function createZips({ db, audit, clock, stateDir, submissions }: Dependencies): Zips {
+  const markPruned = transactional(db, (days: number): string[] => {
+    const ids = db
+      .prepare<[string], string>(
+        `UPDATE submissions SET pruned = 1
+         WHERE finished_at <= ? AND deliverable_sha256 IS NOT NULL AND NOT pruned AND NOT dry_run RETURNING id`,
+      )
+      .pluck()
+      .all(isoTime(clock() - days * DAY_MS));
+    audit.append({ type: "deliverables.pruned", actor: OWNER.name, details: { days, count: ids.length } });
+    return ids;
+  });
+
+  async function dropIfUnwanted(id: string): Promise<void> {
+    const submission = submissions.find(id);
+    if (submission && isUnwanted(submission)) await rm(submissions.zipPath(submission), { force: true });
+  }
+
+  return {
+    async sweep() {
+      await rm(incomingDir(stateDir), { recursive: true, force: true });
+      await makeFolderDurably(deliverablesDir(stateDir));
+      for (const name of await readdir(deliverablesDir(stateDir)))
+        await dropIfUnwanted(basename(name, ".zip"));
+    },
+    dropIfUnwanted,
+    async prune(days) {
+      const ids = markPruned(days);
+      for (const id of ids) await dropIfUnwanted(id);
+      return ids;
+    },
+  };
+}
