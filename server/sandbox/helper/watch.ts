@@ -1,0 +1,76 @@
+/** Holds a running sandbox to its limits on time, memory and disk. */
+import type { JobSpec } from "../protocol.js";
+import type { Outcome } from "../types.js";
+import { bytesHeldOpen, bytesUnder, isFull } from "./disk.js";
+import { Stopwatch } from "./stopwatch.js";
+import { exceedsMemory, membersOf } from "./tree.js";
+
+const MB = 2 ** 20;
+const LOOK_EVERY_MS = 25;
+const DISK_EVERY_MS = 200;
+/** A look that is slow is taken less often, so that watching costs a small share of one core. */
+const REST_PER_LOOK = 10;
+const LONGEST_REST_MS = 250;
+
+export class Watch {
+  readonly stopwatch: Stopwatch;
+  /** Since when the command's output has been waiting for the server. */
+  heldSince = Infinity;
+  /** A writable folder whose disk was seen full. */
+  fullFolder: string | undefined;
+
+  readonly #root: string;
+  readonly #spec: JobSpec;
+  readonly #passed: (limit: Outcome) => void;
+  #lookTimer: NodeJS.Timeout;
+  #diskTimer: NodeJS.Timeout | undefined;
+  #wasOverMemory = false;
+  #watching = true;
+
+  constructor(pid: number, spec: JobSpec, passed: (limit: Outcome) => void) {
+    this.stopwatch = new Stopwatch(spec.limits.timeMs);
+    this.#root = `/proc/${pid}/root`;
+    this.#spec = spec;
+    this.#passed = passed;
+    this.#lookTimer = setTimeout(() => this.#look(), Math.min(LOOK_EVERY_MS, spec.limits.timeMs));
+    if (spec.writable.length > 0) this.#diskTimer = setTimeout(() => void this.#watchDisk(), DISK_EVERY_MS);
+  }
+
+  /** Ends the watch with a last look at the disk, which a quick command may have filled unseen. */
+  async finish(): Promise<void> {
+    this.#watching = false;
+    clearTimeout(this.#lookTimer);
+    clearTimeout(this.#diskTimer);
+    if (this.#spec.writable.length > 0) await this.#lookAtDisk(0);
+  }
+
+  #look(): void {
+    const began = performance.now();
+    const members = membersOf(this.#root);
+    this.stopwatch.read(members, this.heldSince < this.stopwatch.readAt);
+    if (this.stopwatch.leftMs <= 0) return this.#passed("time");
+
+    // Twice in a row, because a process that is starting another shares its memory with it for a moment.
+    const folders = [`${this.#root}/tmp`, `${this.#root}/dev/shm`];
+    const isOver = exceedsMemory(members, folders, this.#spec.limits.memoryMb * MB);
+    if (isOver && this.#wasOverMemory) return this.#passed("memory");
+    this.#wasOverMemory = isOver;
+
+    const restMs = Math.min((performance.now() - began) * REST_PER_LOOK, LONGEST_REST_MS);
+    const nextMs = Math.min(Math.max(restMs, LOOK_EVERY_MS), this.stopwatch.leftMs + 1);
+    this.#lookTimer = setTimeout(() => this.#look(), nextMs);
+  }
+
+  async #watchDisk(): Promise<void> {
+    const began = performance.now();
+    await this.#lookAtDisk(bytesHeldOpen(this.#root));
+    const restMs = Math.max(DISK_EVERY_MS, (performance.now() - began) * 3);
+    if (this.#watching) this.#diskTimer = setTimeout(() => void this.#watchDisk(), restMs);
+  }
+
+  async #lookAtDisk(heldOpenBytes: number): Promise<void> {
+    const { writable, limits } = this.#spec;
+    this.fullFolder ??= writable.find(isFull);
+    if (heldOpenBytes + (await bytesUnder(writable)) > (limits.diskMb ?? 0) * MB) this.#passed("disk");
+  }
+}

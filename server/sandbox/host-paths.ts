@@ -1,0 +1,123 @@
+/**
+ * The host's paths in a sandbox: the owner's mounts and the server's Node.js are shown, and hidden paths
+ * are covered. Where one lies in another the innermost decides, so a project under a mounted folder is
+ * hidden, and a virtual environment that the owner mounts from inside the project is shown.
+ */
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { ancestors, isWithin, outerFirst, SYSTEM_FOLDERS } from "./bubblewrap.js";
+import { cannotStart } from "./diagnosis.js";
+import { isOpenToSandbox } from "./user.js";
+
+export interface HostPaths {
+  /** The real paths that bubblewrap has to reach. */
+  shown: string[];
+  /** Worked out at each use: the owner may delete the original tests, or put them back. */
+  args(): string[];
+}
+
+interface Layer {
+  path: string;
+  hidden: boolean;
+}
+
+/** Holds links to the server's Node.js and its npm, wherever they are. */
+export const NODE_BIN = "/run/holdout/bin";
+
+const NODE_PREFIX = dirname(dirname(process.execPath));
+const NPM = join(NODE_PREFIX, "lib/node_modules/npm");
+const NODE_PARTS = [process.execPath, NPM, join(NODE_PREFIX, "include/node")];
+const NODE_LINKS = {
+  node: process.execPath,
+  npm: join(NPM, "bin/npm-cli.js"),
+  npx: join(NPM, "bin/npx-cli.js"),
+};
+
+const SANDBOX_OWN = ["/app", "/dev", "/etc", "/proc", "/run/holdout", "/tmp"];
+
+const real = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
+
+export function hostPaths(mounts: readonly string[], hiddenPaths: readonly string[]): HostPaths {
+  mounts.forEach(requireMountable);
+  requireOpen(process.execPath);
+  const wanted = [...mounts, ...NODE_PARTS.filter((part) => existsSync(part))];
+  const layers = visibleLayers(wanted.map(real), hiddenPaths.map(real).flatMap(withHistory));
+  const shown = layers.filter((layer) => !layer.hidden).map((layer) => layer.path);
+  const links = [...aliasLinks(wanted, shown), ...nodeLinks()];
+
+  const args = (): string[] => {
+    const present = layers.filter((layer) => !layer.hidden || existsSync(layer.path));
+    const covers = present.filter((layer) => layer.hidden && statSync(layer.path).isDirectory());
+    const layerArgs = (layer: Layer): string[] => {
+      if (covers.includes(layer)) return ["--tmpfs", layer.path];
+      return ["--ro-bind", layer.hidden ? "/dev/null" : layer.path, layer.path];
+    };
+    // A cover is sealed last, because a mount inside it needs a folder made there first.
+    return [...present.flatMap(layerArgs), ...covers.flatMap(({ path }) => ["--remount-ro", path]), ...links];
+  };
+  return { shown, args };
+}
+
+/** A repository that holds a hidden path has its contents too. */
+const withHistory = (path: string): string[] => [
+  path,
+  ...ancestors(path)
+    .map((folder) => join(folder, ".git"))
+    .filter((git) => existsSync(git)),
+];
+
+/** Keeps the layers that change what is seen, outermost first. */
+function visibleLayers(shown: string[], hidden: string[]): Layer[] {
+  const roots = [...SYSTEM_FOLDERS, ...shown];
+  const candidates = [
+    ...shown.map((path) => ({ path, hidden: false })),
+    ...hidden.map((path) => ({ path: coverFor(path, roots), hidden: true })),
+  ];
+  const layers: Layer[] = [];
+  for (const layer of candidates.sort(outerFirst)) {
+    const outer = layers.findLast(({ path }) => isWithin(layer.path, path));
+    const seen = outer ? !outer.hidden : SYSTEM_FOLDERS.some((folder) => isWithin(layer.path, folder));
+    if (seen === layer.hidden) layers.push(layer);
+  }
+  return layers;
+}
+
+/** Nothing can be mounted inside a folder that the sandbox's user cannot enter, so that folder is covered. */
+function coverFor(path: string, roots: string[]): string {
+  const isSeen = (folder: string): boolean => roots.some((root) => isWithin(folder, root));
+  return ancestors(path).find((at) => isSeen(at) && existsSync(at) && !isOpenToSandbox(at)) ?? path;
+}
+
+/** A mount that was named through a link is shown at its real path, and keeps its name as a link. */
+function aliasLinks(named: string[], shown: string[]): string[] {
+  const aliases = [...new Set(named.map((path) => resolve(path)))].filter((path) => real(path) !== path);
+  const folders = [...SYSTEM_FOLDERS, ...shown, ...aliases];
+  return aliases
+    .filter((alias) => !folders.some((folder) => folder !== alias && isWithin(alias, folder)))
+    .flatMap((alias) => ["--symlink", real(alias), alias]);
+}
+
+const nodeLinks = (): string[] =>
+  Object.entries(NODE_LINKS)
+    .filter(([, target]) => existsSync(target))
+    .flatMap(([name, target]) => ["--symlink", target, join(NODE_BIN, name)]);
+
+function requireMountable(path: string): void {
+  if (!existsSync(path))
+    throw cannotStart(`runtime.mounts names ${path}, which does not exist.`, "Correct it in holdout.yaml.");
+  const covered = SANDBOX_OWN.find((own) => isWithin(own, real(path)));
+  if (covered)
+    throw cannotStart(
+      `runtime.mounts names ${path}, which would cover the sandbox's own ${covered}.`,
+      "Name only the folders in it that deliverables need.",
+    );
+  if (statSync(path).isDirectory()) requireOpen(path);
+}
+
+function requireOpen(path: string): void {
+  if (isOpenToSandbox(path)) return;
+  throw cannotStart(
+    `${path} is closed to other users, and root's sandboxes run as an unprivileged one.`,
+    `Run \`chmod -R o+rX ${path}\`. The folders above it may stay private.`,
+  );
+}

@@ -1,0 +1,87 @@
+/** Everything that a command can see and do, as bubblewrap's arguments. */
+import { existsSync } from "node:fs";
+import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "./bubblewrap.js";
+import { INNER_ID } from "./etc.js";
+import { type HostPaths, NODE_BIN } from "./host-paths.js";
+import { INFO_FD, READY, SECCOMP_FD } from "./protocol.js";
+import type { Command, Limits, Mount, Runtime } from "./types.js";
+
+const MB = 2 ** 20;
+
+/** A command line that is one program and its arguments, with nothing for a shell to interpret. */
+const PLAIN_WORDS = /^[\w./-]+( +[\w./:=,+@-]+){0,100}$/;
+
+export function createProfile(
+  runtime: Runtime,
+  host: HostPaths,
+  etc: string,
+): (command: Command) => string[] {
+  const fixed = [
+    ...ISOLATION,
+    // The first process is then bubblewrap's own child, whose end it sees only once all the rest are dead.
+    "--as-pid-1",
+    ...["--uid", INNER_ID, "--gid", INNER_ID, "--hostname", "sandbox"],
+    ...["--info-fd", String(INFO_FD), "--seccomp", String(SECCOMP_FD)],
+    ...systemArgs(),
+    ...["--ro-bind", etc, "/etc", "--ro-bind-try", "/etc/alternatives", "/etc/alternatives"],
+    ...["--proc", "/proc", "--dev", "/dev"],
+    ...deviceArgs(runtime.devices),
+    "--clearenv",
+    ...envArgs({ HOME: "/tmp", LANG: "C.UTF-8", USER: "sandbox", ...runtime.env }),
+    ...envArgs({ PATH: [...runtime.path, NODE_BIN, runtime.env.PATH ?? SYSTEM_PATH].join(":") }),
+  ];
+  return ({ command, cwd = "/tmp", mounts = [], env = {}, limits }) => {
+    const tmp = mounts.find((mount) => mount.target === "/tmp");
+    return [
+      ...fixed,
+      ...inMemory("/dev/shm", limits),
+      ...(tmp ? mountArgs(tmp) : inMemory("/tmp", limits)),
+      ...host.args(),
+      ...mounts.filter((mount) => mount !== tmp).flatMap(mountArgs),
+      ...["--remount-ro", "/dev", "--remount-ro", "/"],
+      ...envArgs(env),
+      ...["/bin/sh", "-c", firstProcess(limits), "sh", cwd, ...argvOf(command)],
+    ];
+  };
+}
+
+const inMemory = (path: string, { memoryMb }: Limits): string[] => [
+  "--size",
+  String(Math.ceil(memoryMb * MB)),
+  "--tmpfs",
+  path,
+];
+
+const mountArgs = ({ source, target, writable }: Mount): string[] => [
+  writable ? "--bind" : "--ro-bind",
+  source,
+  target,
+];
+
+/** Drivers find their hardware through `/sys`. */
+const deviceArgs = (devices: readonly string[]): string[] => [
+  ...devices.flatMap((device) => ["--dev-bind", device, device]),
+  ...(devices.length > 0 && existsSync("/sys") ? ["--ro-bind", "/sys", "/sys"] : []),
+];
+
+/**
+ * The only program between bubblewrap and the command. Limits are set here, inside the user namespace,
+ * where processes count per sandbox. Nothing before READY depends on the command or its files, so a
+ * command cannot make its own failure look like a sandbox that did not start.
+ */
+function firstProcess({ processes }: Limits): string {
+  const withThisShell = Math.floor(processes) + 1;
+  return [
+    `{ ulimit -p ${withThisShell} || ulimit -u ${withThisShell}; } 2>/dev/null`, // dash, or bash
+    "ulimit -c 0",
+    "echo 1000 >/proc/self/oom_score_adj",
+    `printf '${READY}' >&2`,
+    '(cd "$1" && shift && "$@")',
+    "exit",
+  ].join("\n");
+}
+
+function argvOf(command: Command["command"]): readonly string[] {
+  if (typeof command !== "string") return command;
+  return PLAIN_WORDS.test(command) ? command.split(/ +/) : ["/bin/sh", "-c", command];
+}

@@ -1,0 +1,44 @@
+/** What the server and a helper process say to each other. */
+import type { Ending, Limits } from "./types.js";
+
+/** Bubblewrap reports the first process's pid here. It is the same pipe as stderr. */
+export const INFO_FD = 3;
+export const SECCOMP_FD = 4;
+/** Written to stderr once the sandbox stands. What comes before it is ours, and all after it the command's. */
+export const READY = "<sandbox ready>";
+
+export interface HelperSettings {
+  bubblewrap: string;
+  seccompFile: string;
+  /** Whom to become, when started as root. */
+  user?: { id: number; groups: number[] };
+}
+
+export interface JobSpec {
+  args: string[];
+  limits: Limits;
+  /** Host folders that count against `diskMb`. */
+  writable: string[];
+  logStdout: boolean;
+  /** With it, stdout comes back whole at the end. Without it, both are streamed a chunk at a time. */
+  input?: string | Uint8Array;
+}
+
+export type Instruction =
+  | { type: "stdin"; chunk: Uint8Array }
+  | { type: "stdin_end" }
+  | { type: "stdout_taken" }
+  | { type: "allow" | "extend"; timeMs: number }
+  | { type: "stop" };
+
+export type Report =
+  | { type: "stdout"; chunk: Buffer }
+  | { type: "stdin_taken" }
+  | { type: "ended"; ending: Ending; stdout: Buffer }
+  | { type: "fault"; fault: Fault };
+
+export type Fault = { kind: "disk_full"; path: string } | { kind: "broken"; complaint: string };
+
+export type ToHelper =
+  ({ job: number } & (Instruction | { type: "start"; spec: JobSpec })) | { type: "close" };
+export type FromHelper = { job: number } & Report;

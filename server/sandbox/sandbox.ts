@@ -1,0 +1,136 @@
+/**
+ * The only code that starts untrusted programs.
+ *
+ *   server ─ helper (small, unprivileged) ─ bubblewrap ─ sh (sets limits) ─ the command
+ *
+ * A command has namespaces of its own, a read-only view of the system's programs, the mounts it was given,
+ * and no network. Nothing inside is trusted: the helper keeps the time and watches memory and disk from
+ * outside, and only bytes on stdout, a log and an exit code come back. If the server dies, the helper ends
+ * every sandbox; if the helper dies, the kernel does.
+ */
+import { codeOf } from "../support/refusal.js";
+import { cannotStart, diagnose, diskFull } from "./diagnosis.js";
+import { probeRuntimes } from "./probe.js";
+import type { Fault, Instruction, Report } from "./protocol.js";
+import { scratchParent } from "./scratch.js";
+import { openStation, type Station } from "./station.js";
+import { createStreams } from "./streams.js";
+import type { Command, FoundRuntime, Running, RunResult, Sandbox, SandboxOptions } from "./types.js";
+
+const CHECK_LIMITS = { timeMs: 30_000, memoryMb: 64, processes: 8 };
+/** Below the kernel's limit for one argument. */
+const MOST_COMMAND_BYTES = 100_000;
+const UNRUNNABLE = "echo 'The command is too long, or holds a NUL character.' >&2; exit 126";
+
+export function createSandbox(options: SandboxOptions): Sandbox {
+  let opening: Promise<Station> | undefined;
+  let probing: Promise<FoundRuntime[]> | undefined;
+  let closed = false;
+
+  async function station(): Promise<Station> {
+    if (closed) throw shuttingDown();
+    opening ??= openStation(options).catch((error: unknown) => {
+      opening = undefined;
+      throw error;
+    });
+    return opening;
+  }
+
+  const errorOf = (fault: Fault): Error => {
+    if (closed) return shuttingDown();
+    return fault.kind === "disk_full" ? diskFull(fault.path) : diagnose(fault.complaint, options.env);
+  };
+
+  function launch(command: Command, input?: string | Uint8Array, onStream?: (report: Report) => void) {
+    const { limits, mounts = [], logStdout = false, signal } = command;
+    const last = withResolvers<RunResult>();
+    const onReport = (report: Report): void => {
+      if (report.type === "ended") last.resolve({ ...report.ending, stdout: report.stdout });
+      else if (report.type === "fault") last.reject(errorOf(report.fault));
+      else onStream?.(report);
+    };
+    const started = station().then(({ helpers, argsFor }) => {
+      signal?.throwIfAborted();
+      if (closed) throw shuttingDown();
+      const args = argsFor(isRunnable(command) ? command : { ...command, command: UNRUNNABLE });
+      const writable = mounts.filter((mount) => mount.writable).map((mount) => mount.source);
+      return helpers.start({ args, limits, writable, logStdout, input }, onReport);
+    });
+    started.catch(last.reject);
+
+    const instruct = (instruction: Instruction): void =>
+      void started.then((to) => to(instruction), last.reject);
+    const stop = (): void => instruct({ type: "stop" });
+    signal?.addEventListener("abort", stop);
+    const result = last.promise.finally(() => {
+      signal?.removeEventListener("abort", stop);
+      signal?.throwIfAborted();
+    });
+    return { instruct, stop, result };
+  }
+
+  const run: Sandbox["run"] = (command) => launch(command, command.input ?? "").result;
+
+  function start(command: Command): Running {
+    const streams = createStreams((instruction) => instruct(instruction));
+    const { instruct, stop, result } = launch(command, undefined, streams.take);
+    const ended = result.finally(streams.finish);
+    ended.catch(() => {}); // the caller may be reading stdout, and look here only afterwards
+    return {
+      stdin: streams.stdin,
+      stdout: streams.stdout,
+      ended,
+      allow: (timeMs) => instruct({ type: "allow", timeMs }),
+      extend: (timeMs) => instruct({ type: "extend", timeMs }),
+      stop,
+    };
+  }
+
+  return {
+    run,
+    start,
+    async scratch(copyOf) {
+      try {
+        return await (await station()).space.newFolder(copyOf);
+      } catch (error) {
+        throw codeOf(error) === "ENOSPC" ? diskFull(scratchParent(options.env)) : error;
+      }
+    },
+    async check() {
+      const { exitCode, log } = await run({ command: "true", limits: CHECK_LIMITS });
+      if (exitCode !== 0) throw diagnose(log, options.env);
+    },
+    probe() {
+      probing ??= probeRuntimes(run).catch((error: unknown) => {
+        probing = undefined;
+        throw error;
+      });
+      return probing;
+    },
+    async close() {
+      closed = true;
+      const opened = await opening?.catch(() => undefined);
+      await opened?.helpers.close();
+      await opened?.space.close();
+    },
+  };
+}
+
+const shuttingDown = (): Error => cannotStart("the service is shutting down.", "Start it again.");
+
+/** A command that the kernel would not take is the deliverable's failure, not ours. */
+function isRunnable({ command }: Command): boolean {
+  const words = [command].flat();
+  return (
+    words.length < 4000 &&
+    !words.join().includes("\0") &&
+    Buffer.byteLength(words.join()) < MOST_COMMAND_BYTES
+  );
+}
+
+function withResolvers<T>() {
+  let resolve!: (value: T) => void;
+  let reject!: (reason: unknown) => void;
+  const promise = new Promise<T>((...settle) => ([resolve, reject] = settle));
+  return { promise, resolve, reject };
+}

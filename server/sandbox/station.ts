@@ -1,0 +1,68 @@
+/** What must stand before the first sandbox starts: scratch space, the profile and the helpers. */
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { chmod, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { packagePath } from "../support/package.js";
+import { findBubblewrap, isWithin } from "./bubblewrap.js";
+import { cannotStart } from "./diagnosis.js";
+import { writeEtc } from "./etc.js";
+import { createHelpers, type Helpers } from "./helpers.js";
+import { hostPaths } from "./host-paths.js";
+import { createProfile } from "./profile.js";
+import type { HelperSettings } from "./protocol.js";
+import { openScratchSpace, type ScratchSpace } from "./scratch.js";
+import { seccompFilter } from "./seccomp.js";
+import type { Command, Runtime, SandboxOptions } from "./types.js";
+import { argsToReach, isRoot, SANDBOX_ID } from "./user.js";
+
+export interface Station {
+  space: ScratchSpace;
+  helpers: Helpers;
+  argsFor(command: Command): string[];
+}
+
+const HELPER = [process.execPath, "--max-semi-space-size=1", join(import.meta.dirname, "helper/main.js")];
+const HELPER_FILES = [process.execPath, import.meta.dirname, packagePath("package.json")];
+
+export async function openStation({ env, hiddenPaths = [], ...options }: SandboxOptions): Promise<Station> {
+  const runtime: Runtime = { mounts: [], path: [], env: {}, devices: [], ...options.runtime };
+  const bubblewrap = realpathSync(findBubblewrap(env));
+  const groups = runtime.devices.map(groupOfDevice).filter((group) => group !== 0);
+  const space = await openScratchSpace(env);
+  try {
+    const host = hostPaths(runtime.mounts, [...hiddenPaths, ...scratchPaths(space, runtime)]);
+    const etc = join(space.path, "etc");
+    const seccompFile = join(space.path, "seccomp");
+    await writeEtc(etc);
+    await writeFile(seccompFile, seccompFilter());
+    await chmod(seccompFile, 0o644);
+
+    const user = isRoot() ? { id: SANDBOX_ID, groups } : undefined;
+    const settings: HelperSettings = { bubblewrap, seccompFile, user };
+    const reach = argsToReach([space.path, bubblewrap, ...host.shown], HELPER_FILES);
+    const helper = [...(reach.length > 0 ? [bubblewrap, ...reach] : []), ...HELPER, JSON.stringify(settings)];
+    return {
+      space,
+      helpers: createHelpers(helper, space.lifeline),
+      argsFor: createProfile(runtime, host, etc),
+    };
+  } catch (error) {
+    await space.close();
+    throw error;
+  }
+}
+
+/** Other projects' scratch space lies beside ours, so their common folder is hidden too, unless it is a mount. */
+function scratchPaths({ path }: ScratchSpace, { mounts }: Runtime): string[] {
+  const parent = dirname(path);
+  return mounts.some((mount) => isWithin(mount, parent)) ? [path] : [parent];
+}
+
+/** A device is often open only to its group, such as `video` or `render`. */
+function groupOfDevice(device: string): number {
+  if (device.startsWith("/dev/") && existsSync(device)) return statSync(device).gid;
+  throw cannotStart(
+    `runtime.devices names ${device}, which is not a device under /dev.`,
+    "Load its driver, or correct the path in holdout.yaml.",
+  );
+}
