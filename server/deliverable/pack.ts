@@ -11,12 +11,14 @@ import { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { crc32, deflateRawSync } from "node:zlib";
 import { Uint8ArrayReader, ZipWriter } from "@zip.js/zip.js/lib/zip-core-native.js";
+import { unreadable } from "../support/text.js";
 import { MB } from "./rules.js";
 import { type LeftOut, selectFiles } from "./select.js";
 
 export interface PackOptions {
   /** Globs for what to pack although a .gitignore names it. */
   include?: readonly string[];
+  signal?: AbortSignal;
 }
 
 export interface Packed {
@@ -31,20 +33,23 @@ const WRITER_OPTIONS = { useWebWorkers: false, extendedTimestamp: false, lastMod
 export async function packFolder(
   dir: string,
   zipPath: string,
-  { include = [] }: PackOptions = {},
+  { include = [], signal }: PackOptions = {},
 ): Promise<Packed> {
   const root = realpathSync(dir);
-  const { paths, leftOut } = selectFiles(root, include);
   const file = createWriteStream(zipPath, { highWaterMark: MB });
   try {
-    const zip = new ZipWriter(Writable.toWeb(file), WRITER_OPTIONS);
+    const { paths, leftOut } = selectFiles(root, include);
+    const zip = new ZipWriter(Writable.toWeb(file), { ...WRITER_OPTIONS, signal });
     for (const path of paths) await add(zip, path, join(root, path));
     await zip.close();
     await finished(file);
+    return { files: paths.length, leftOut };
+  } catch (error) {
+    const { path } = error as NodeJS.ErrnoException;
+    throw path?.startsWith(root) ? unreadable(path, error) : error;
   } finally {
     file.destroy();
   }
-  return { files: paths.length, leftOut };
 }
 
 function add(zip: ZipWriter<unknown>, name: string, path: string): Promise<unknown> {

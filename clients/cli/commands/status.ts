@@ -1,0 +1,22 @@
+import { Refusal } from "../../../server/support/refusal.js";
+import type { Define } from "../commands.js";
+import { report } from "../output.js";
+import { type ClientFlags, connect, RETRY_FLAG, withClientFlags } from "../submitting/connect.js";
+import { describeStatus } from "../submitting/describe.js";
+import { following } from "../submitting/follow.js";
+import { answerNo, shortfall } from "../submitting/gate.js";
+
+export const define: Define = (command) =>
+  withClientFlags(command)
+    .argument("[id]", "a submission; without it, the budget and the latest submissions")
+    .option("--wait", "wait until that submission is final; exit 1 unless it is `tested`")
+    .option(...RETRY_FLAG)
+    .action(async (id: string | undefined, flags: ClientFlags & { wait?: boolean }) => {
+      if (flags.wait && !id) {
+        throw new Refusal("bad_input", "--wait needs a submission's id.", "`holdout status` lists them.");
+      }
+      const client = connect(flags);
+      const final = flags.wait && id && (await following((options) => client.wait(id, options)));
+      report(flags, await client.query({ submission_id: id }), describeStatus);
+      if (final) answerNo(shortfall(final));
+    });

@@ -1,0 +1,34 @@
+import { isFinal } from "../../sdk/index.js";
+import type { Define } from "../commands.js";
+import { numberBetween } from "../options.js";
+import { report } from "../output.js";
+import { describeSubmission } from "../submitting/describe.js";
+import { answerNo, shortfall } from "../submitting/gate.js";
+import { junitOf, writeReport } from "../submitting/junit.js";
+import { type UploadFlags, upload, withUploadFlags } from "../submitting/upload.js";
+
+interface Flags extends UploadFlags {
+  wait?: boolean;
+  minPass?: number;
+  junit?: string;
+}
+
+export const define: Define = (command) =>
+  withUploadFlags(command)
+    .option("--wait", "wait for the verdict; exit 1 unless it is `tested`")
+    .option("--idempotency-key <key>", "repeating a key gives the same submission, and spends nothing")
+    .option("--min-pass <share>", "wait, and exit 1 under this share of the base tests", numberBetween(0, 1))
+    .option("--junit <file>", "wait, and write JUnit XML: a case for the total and one per topic")
+    .action(async (path: string, flags: Flags) => {
+      const { minPass, junit } = flags;
+      // A path that cannot be written fails before a slot is spent, and no older report is left to be believed.
+      if (junit) writeReport(junit, "");
+      const wait = flags.wait || minPass !== undefined || junit !== undefined;
+      const submission = await upload(path, { ...flags, wait });
+      report(flags, submission, describeSubmission);
+      if (!isFinal(submission.status)) return;
+
+      const why = shortfall(submission, minPass);
+      if (junit) writeReport(junit, junitOf(submission, why));
+      answerNo(why);
+    });

@@ -1,0 +1,47 @@
+import { existsSync, readFileSync } from "node:fs";
+import type { Command } from "commander";
+import { Refusal } from "../../../server/support/refusal.js";
+import { serveFile, stateDirOf } from "../../../server/support/state-files.js";
+import { type Client, createClient } from "../../sdk/index.js";
+import { numberBetween } from "../options.js";
+import { JSON_FLAG, type JsonOption } from "../output.js";
+
+export interface ClientFlags extends JsonOption {
+  url?: string;
+  retrySeconds?: number;
+}
+
+/** There is no flag for the token, because other users of a machine can read command lines. */
+export const withClientFlags = (command: Command): Command =>
+  command.option("--url <url>", "the validator's address (default: HOLDOUT_URL)").option(...JSON_FLAG);
+
+export const RETRY_FLAG = [
+  "--retry-seconds <n>",
+  "how long to ride out an outage (default: 120, or 10 if the server has never answered)",
+  numberBetween(0),
+] as const;
+
+export function connect({ url, retrySeconds }: ClientFlags): Client {
+  const address = url || process.env.HOLDOUT_URL || servedHere();
+  const token = process.env.HOLDOUT_TOKEN;
+  if (!address) {
+    throw new Refusal(
+      "bad_input",
+      "HOLDOUT_URL is not set, and no validator is serving this folder.",
+      "Set HOLDOUT_URL to the validator's address, or start one here with `holdout serve`.",
+    );
+  }
+  if (!token) {
+    throw new Refusal(
+      "unauthorized",
+      "HOLDOUT_TOKEN is not set.",
+      "Set it to your worker token. `holdout init` printed one, and `holdout admin workers add NAME` makes another.",
+    );
+  }
+  return createClient({ url: address, token, retrySeconds });
+}
+
+function servedHere(): string | undefined {
+  const file = serveFile(stateDirOf("."));
+  return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as { url: string }).url : undefined;
+}

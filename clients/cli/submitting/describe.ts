@@ -1,0 +1,34 @@
+import type { Counts } from "../../../server/submissions/schemas.js";
+import { isFinal, type QueryReply, type Submission } from "../../sdk/index.js";
+import { table } from "../output.js";
+
+export const passedOf = ({ passed, total }: Counts): string => `${passed} of ${total}`;
+
+/** One line: the status, and the counts if there are any. */
+export function headline({ submission_id, status, tests, base, examples }: Submission): string {
+  const parts = [`${submission_id}: ${status}`];
+  if (tests) parts.push(`${passedOf(tests)} tests passed`);
+  if (base && base.total !== tests?.total) parts.push(`${passedOf(base)} in the base layer`);
+  if (examples?.total) parts.push(`${passedOf(examples)} public examples passed`);
+  return parts.join(", ");
+}
+
+export function describeSubmission(submission: Submission): string {
+  const { submission_id, status, reason, feedback } = submission;
+  const next = !isFinal(status) && `Follow it with: holdout status ${submission_id} --wait`;
+  return [headline(submission), reason, feedback?.trimEnd(), next].filter(Boolean).join("\n\n");
+}
+
+export function describeStatus({ service, submission, submissions = [] }: QueryReply): string {
+  const budget = `The service is ${service.state}. ${service.remaining} of ${service.max_submissions} submissions remain.`;
+  if (submission) return `${describeSubmission(submission)}\n\n${budget}`;
+  const rows = submissions.map(({ submission_id, status, created_at, tests, base, note }) => ({
+    id: submission_id,
+    status,
+    tests: tests && passedOf(tests),
+    base: base && passedOf(base),
+    created: created_at.replace(/\.\d+/, ""),
+    note,
+  }));
+  return `${budget}\n\n${table(rows, "Nothing has been submitted yet.")}`;
+}

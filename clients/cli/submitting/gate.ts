@@ -1,0 +1,23 @@
+import { EXIT } from "../../../server/support/refusal.js";
+import type { Submission } from "../../sdk/index.js";
+import { progress } from "../output.js";
+import { passedOf } from "./describe.js";
+
+/** Why a final submission's answer is no, or undefined if it is yes. `minPass` is a share of `base`. */
+export function shortfall(submission: Submission, minPass = 0): string | undefined {
+  const { status, base, examples, runs } = submission;
+  if (status === "checked") {
+    if (!runs) return "The deliverable did not run.";
+    return examples?.failed ? `Only ${passedOf(examples)} public examples passed.` : undefined;
+  }
+  if (status !== "tested" || !base) return `The submission is ${status}, not tested.`;
+  if (base.passed / (base.total || 1) >= minPass) return undefined;
+  return `${passedOf(base)} base tests passed, which is under --min-pass ${minPass}.`;
+}
+
+/** Makes the exit code say no, and says why. */
+export function answerNo(why: string | undefined): void {
+  if (why === undefined) return;
+  progress(why);
+  process.exitCode = EXIT.no;
+}

@@ -1,0 +1,70 @@
+/** The worker's operations, one request each. Their types are the server's own declarations. */
+import type { z } from "zod";
+import type { requirements, task } from "../../server/task/operations.js";
+import type { query, submit } from "../../server/submissions/operations.js";
+import type { Reservation, Submission } from "../../server/submissions/schemas.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { send } from "./http.js";
+
+export type Task = z.output<typeof task.output>;
+export type Requirements = z.output<typeof requirements.output>;
+export type Query = z.input<typeof query.input>;
+export type QueryReply = z.output<typeof query.output>;
+export type ReserveRequest = z.input<typeof submit.input>;
+
+export interface Api {
+  task(signal?: AbortSignal): Promise<Task>;
+  requirements(signal?: AbortSignal): Promise<Requirements>;
+  query(input?: Query, signal?: AbortSignal): Promise<QueryReply>;
+  /** The `submit` operation by itself: it gives a URL, and uploads nothing. */
+  reserve(input?: ReserveRequest, signal?: AbortSignal): Promise<Reservation>;
+  /** Frees the slot of a submission that was never uploaded. */
+  cancel(id: string, signal?: AbortSignal): Promise<Submission>;
+}
+
+export function createApi(address: string, token: string): Api {
+  const base = baseOf(address);
+  if (!/^[!-~]+$/.test(token.trim())) {
+    throw new Refusal(
+      "bad_input",
+      "The token is empty, or holds spaces or odd characters.",
+      "Copy it again.",
+    );
+  }
+
+  function call<Reply>(method: string, path: string, signal?: AbortSignal, input?: object): Promise<Reply> {
+    const headers = {
+      authorization: `Bearer ${token.trim()}`,
+      ...(input && { "content-type": "application/json" }),
+    };
+    return send({ method, url: new URL(base + path), headers, body: input && JSON.stringify(input), signal });
+  }
+
+  return {
+    task: (signal) => call("GET", "/v1/task", signal),
+    requirements: (signal) => call("GET", "/v1/requirements", signal),
+    query: ({ submission_id, ...rest } = {}, signal) =>
+      call("GET", pathOf(submission_id) + searchOf(rest), signal),
+    reserve: (input = {}, signal) => call("POST", pathOf(), signal, input),
+    cancel: (id, signal) => call("DELETE", pathOf(id), signal),
+  };
+}
+
+/** People also paste the address that they gave their MCP client. */
+function baseOf(address: string): string {
+  const url = URL.parse(address.trim());
+  if (url && /^https?:$/.test(url.protocol)) return url.origin + url.pathname.replace(/(\/mcp)?\/?$/, "");
+  throw new Refusal(
+    "bad_input",
+    `"${address}" is not an http or https URL.`,
+    "Give the validator's address, such as https://holdout.example.com.",
+  );
+}
+
+const pathOf = (id?: string): string =>
+  `/v1/submissions${id === undefined ? "" : `/${encodeURIComponent(id)}`}`;
+
+function searchOf(fields: Record<string, number | undefined>): string {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return given.length ? `?${given.map(([name, value]) => `${name}=${value}`).join("&")}` : "";
+}

@@ -1,0 +1,85 @@
+/**
+ * One request to a validator. It uses `node:http` because `fetch` takes longer to load than a whole
+ * `holdout status` takes to run. Every failure is a `Refusal`: the server's own, or `unreachable`.
+ */
+import { type IncomingMessage, type OutgoingHttpHeaders, request } from "node:http";
+import type { Readable } from "node:stream";
+import { codeOf, messageOf, Refusal, type RefusalCode } from "../../server/support/refusal.js";
+
+export interface HttpRequest {
+  method: string;
+  url: URL;
+  headers?: OutgoingHttpHeaders;
+  body?: string | Readable;
+  signal?: AbortSignal;
+}
+
+/** Longer than the longest waiting query. */
+const IDLE_TIMEOUT_MS = 90_000;
+
+/** Gives the JSON of a successful reply. */
+export async function send<Reply>(sent: HttpRequest): Promise<Reply> {
+  let response: IncomingMessage;
+  let text: string;
+  try {
+    response = await respond(sent);
+    text = (await response.setEncoding("utf8").toArray()).join("");
+  } catch (error) {
+    sent.signal?.throwIfAborted();
+    throw unreachable(sent.url, messageOf(error) || String(codeOf(error)), codeOf(error));
+  } finally {
+    if (typeof sent.body === "object") sent.body.destroy();
+  }
+  // A refusal can come before the upload's end, which would then hold the connection open.
+  if (typeof sent.body === "object") response.socket?.destroy();
+
+  const reply = objectIn(text);
+  const { statusCode = 0 } = response;
+  if (reply && statusCode < 300) return reply as Reply;
+  throw refusalIn(reply) ?? foreignReply(sent.url, response);
+}
+
+async function respond({ method, url, headers, body, signal }: HttpRequest): Promise<IncomingMessage> {
+  const start = url.protocol === "https:" ? (await import("node:https")).request : request;
+  return new Promise((resolve, reject) => {
+    // With a connection for each request, none is found dead after the server has restarted.
+    const outgoing = start(url, { method, headers, signal, agent: false, timeout: IDLE_TIMEOUT_MS }, resolve);
+    outgoing.on("error", reject).on("timeout", () => outgoing.destroy(new Error("it fell silent")));
+    if (typeof body === "object") body.on("error", (error) => outgoing.destroy(error)).pipe(outgoing);
+    else outgoing.end(body);
+  });
+}
+
+function objectIn(text: string): Record<string, unknown> | undefined {
+  try {
+    return text.startsWith("{") ? (JSON.parse(text) as Record<string, unknown>) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function refusalIn({ code, message, hint, ...details }: Record<string, unknown> = {}): Refusal | undefined {
+  if (typeof code !== "string" || typeof message !== "string" || typeof hint !== "string") return undefined;
+  return new Refusal(code as RefusalCode, message, hint, details);
+}
+
+/** An answer from a proxy, from a server that is stopping, or from something that is not Holdout. */
+function foreignReply(url: URL, { statusCode = 0, statusMessage, headers }: IncomingMessage): Refusal {
+  const status = `${statusCode} ${statusMessage}`;
+  if (statusCode >= 500) return unreachable(url, `it answered ${status}`);
+  const redirect = URL.parse(headers.location ?? "")?.origin;
+  return new Refusal(
+    "bad_input",
+    `${url.origin} answered ${status}, which is not a reply from Holdout.`,
+    redirect ? `It redirects to ${redirect}: use that address.` : "Check the URL, and any proxy on the way.",
+  );
+}
+
+// Only the origin is ever shown, because an upload's path is its credential.
+const unreachable = (url: URL, why: string, cause?: string): Refusal =>
+  new Refusal(
+    "unreachable",
+    `The server at ${url.origin} could not be reached: ${why}.`,
+    "Check the URL, and that `holdout serve` is running.",
+    { cause },
+  );

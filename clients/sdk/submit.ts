@@ -1,0 +1,149 @@
+/**
+ * Submitting is reserve, upload, query. The reservation carries an idempotency key, so after any
+ * failure we reserve again and the server says where things stand: a new URL if the upload never
+ * arrived, none if it did. A restart at any moment therefore costs no second slot.
+ */
+import { randomUUID } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { access, constants, mkdtemp, rm, stat } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { LeftOut } from "../../server/deliverable/select.js";
+import type { Submission } from "../../server/submissions/schemas.js";
+import { isFinal } from "../../server/submissions/status.js";
+import { Refusal, type RefusalCode } from "../../server/support/refusal.js";
+import { unreadable } from "../../server/support/text.js";
+import type { Api } from "./api.js";
+import { send } from "./http.js";
+import type { Retry } from "./retry.js";
+
+export type Progress =
+  | { stage: "packing" }
+  | { stage: "packed"; files: number; leftOut: LeftOut[] }
+  | { stage: "uploading"; submissionId: string; sentBytes: number; totalBytes: number }
+  /** The idempotency key named an earlier submission, so nothing was uploaded. */
+  | { stage: "repeated"; submissionId: string }
+  | { stage: "waiting"; submission: Submission }
+  | { stage: "retrying"; refusal: Refusal };
+
+export interface WaitOptions {
+  signal?: AbortSignal;
+  onProgress?(progress: Progress): void;
+}
+
+export interface SubmitOptions extends WaitOptions {
+  note?: string;
+  dryRun?: boolean;
+  /** Repeating a key, even from another process, gives the same submission. */
+  idempotencyKey?: string;
+  /** Globs for what to pack from a folder although a .gitignore names it. */
+  include?: readonly string[];
+}
+
+export interface Connection {
+  api: Api;
+  retry: Retry;
+}
+
+/** After these the submission's own status is the answer. */
+const ENDS_SUBMISSION: RefusalCode[] = ["invalid", "too_large", "upload_expired"];
+const LONGEST_WAIT_SECONDS = 50;
+const CANCEL_TIMEOUT_MS = 2000;
+
+export async function submit(
+  connection: Connection,
+  path: string,
+  options: SubmitOptions,
+): Promise<Submission> {
+  const stats = await access(path, constants.R_OK)
+    .then(() => stat(path))
+    .catch((error: unknown) => Promise.reject(unreadable(path, error)));
+  if (stats.isFile()) return submitZip(connection, path, options);
+  if (!stats.isDirectory())
+    throw new Refusal("bad_input", `${path} is not a zip or a folder.`, "Check the path.");
+
+  options.onProgress?.({ stage: "packing" });
+  const { packFolder } = await import("../../server/deliverable/pack.js");
+  const scratch = await mkdtemp(join(tmpdir(), "holdout-pack-"));
+  try {
+    const zip = join(scratch, "deliverable.zip");
+    const packed = await packFolder(path, zip, options);
+    options.onProgress?.({ stage: "packed", ...packed });
+    return await submitZip(connection, zip, options);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+async function submitZip(connection: Connection, zip: string, options: SubmitOptions): Promise<Submission> {
+  const { api, retry } = connection;
+  const { note, dryRun, idempotencyKey, signal, onProgress } = options;
+  const request = { note, dry_run: dryRun, idempotency_key: idempotencyKey ?? randomUUID() };
+  let reserved: string | undefined;
+
+  async function reserveAndUpload(): Promise<string> {
+    const { submission_id: submissionId, upload_url } = await api.reserve(request, signal);
+    if (!upload_url && !reserved) onProgress?.({ stage: "repeated", submissionId });
+    reserved = submissionId;
+    if (upload_url) await upload(zip, upload_url, submissionId, options);
+    return submissionId;
+  }
+
+  try {
+    return await look(connection, await retry(reserveAndUpload, retryOptions(options)), 0, options);
+  } catch (error) {
+    // Nobody can come back to a key that we made up, so its slot is freed rather than left to expire.
+    if (reserved && !idempotencyKey) {
+      await api.cancel(reserved, AbortSignal.timeout(CANCEL_TIMEOUT_MS)).catch(() => {});
+    }
+    throw error;
+  }
+}
+
+async function upload(zip: string, url: string, submissionId: string, options: WaitOptions): Promise<void> {
+  const { signal, onProgress } = options;
+  const { size: totalBytes } = await stat(zip);
+  const body = createReadStream(zip, { highWaterMark: 2 ** 20 }).pause();
+  body.on("data", () =>
+    onProgress?.({ stage: "uploading", submissionId, sentBytes: body.bytesRead, totalBytes }),
+  );
+  const headers = { "content-type": "application/zip", "content-length": totalBytes };
+  try {
+    await send({ method: "PUT", url: new URL(url), headers, body, signal });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    // The URL was replaced by another run with our key, or spent by an upload whose reply we lost.
+    if (error.code === "not_found") throw new Refusal("upload_in_progress", error.message, error.hint);
+    if (!ENDS_SUBMISSION.includes(error.code)) throw error;
+  }
+}
+
+export async function wait(connection: Connection, id: string, options: WaitOptions): Promise<Submission> {
+  let submission = await look(connection, id, 0, options);
+  while (!isFinal(submission.status)) {
+    options.onProgress?.({ stage: "waiting", submission });
+    // A waiting query returns early only for a final status, so the start of the review is looked for.
+    submission = await look(
+      connection,
+      id,
+      submission.status === "queued" ? 5 : LONGEST_WAIT_SECONDS,
+      options,
+    );
+  }
+  return submission;
+}
+
+async function look(
+  { api, retry }: Connection,
+  id: string,
+  seconds: number,
+  options: WaitOptions,
+): Promise<Submission> {
+  const query = () => api.query({ submission_id: id, wait_seconds: seconds }, options.signal);
+  return (await retry(query, retryOptions(options))).submission as Submission;
+}
+
+const retryOptions = ({ signal, onProgress }: WaitOptions) => ({
+  signal,
+  onRetry: (refusal: Refusal) => onProgress?.({ stage: "retrying", refusal }),
+});
