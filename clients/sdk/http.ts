@@ -12,6 +12,8 @@ export interface HttpRequest {
   headers?: OutgoingHttpHeaders;
   body?: string | Readable;
   signal?: AbortSignal;
+  /** How long the server may stay silent; 0 for ever. */
+  idleTimeoutMs?: number;
 }
 
 /** Longer than the longest waiting query. */
@@ -19,36 +21,43 @@ const IDLE_TIMEOUT_MS = 90_000;
 
 /** Gives the JSON of a successful reply. */
 export async function send<Reply>(sent: HttpRequest): Promise<Reply> {
-  let response: IncomingMessage;
-  let text: string;
-  try {
-    response = await respond(sent);
-    text = (await response.setEncoding("utf8").toArray()).join("");
-  } catch (error) {
-    sent.signal?.throwIfAborted();
-    throw unreachable(sent.url, messageOf(error) || String(codeOf(error)), codeOf(error));
-  } finally {
-    if (typeof sent.body === "object") sent.body.destroy();
-  }
-  // A refusal can come before the upload's end, which would then hold the connection open.
-  if (typeof sent.body === "object") response.socket?.destroy();
-
-  const reply = objectIn(text);
-  const { statusCode = 0 } = response;
-  if (reply && statusCode < 300) return reply as Reply;
-  throw refusalIn(reply) ?? foreignReply(sent.url, response);
+  const response = await receive(sent);
+  const reply = objectIn(await connected(sent, textOf(response)));
+  if (reply) return reply as Reply;
+  throw foreignReply(sent.url, response);
 }
 
-async function respond({ method, url, headers, body, signal }: HttpRequest): Promise<IncomingMessage> {
+/** Gives the body of a successful reply as a stream. */
+export async function receive(sent: HttpRequest): Promise<IncomingMessage> {
+  const response = await connected(sent, respond(sent));
+  if (Number(response.statusCode) < 300) return response;
+  throw refusalIn(objectIn(await connected(sent, textOf(response)))) ?? foreignReply(sent.url, response);
+}
+
+async function respond(sent: HttpRequest): Promise<IncomingMessage> {
+  const { method, url, headers, body, signal, idleTimeoutMs = IDLE_TIMEOUT_MS } = sent;
   const start = url.protocol === "https:" ? (await import("node:https")).request : request;
-  return new Promise((resolve, reject) => {
-    // With a connection for each request, none is found dead after the server has restarted.
-    const outgoing = start(url, { method, headers, signal, agent: false, timeout: IDLE_TIMEOUT_MS }, resolve);
-    outgoing.on("error", reject).on("timeout", () => outgoing.destroy(new Error("it fell silent")));
-    if (typeof body === "object") body.on("error", (error) => outgoing.destroy(error)).pipe(outgoing);
-    else outgoing.end(body);
-  });
+  // With a connection for each request, none is found dead after the server has restarted.
+  const outgoing = start(url, { method, headers, signal, agent: false, timeout: idleTimeoutMs });
+  outgoing.on("timeout", () => outgoing.destroy(new Error("it fell silent")));
+
+  if (typeof body === "object") {
+    body.on("error", (error) => outgoing.destroy(error)).pipe(outgoing);
+    outgoing.on("close", () => body.destroy());
+    // A refusal can come before the upload's end, and the rest need not be sent.
+    outgoing.on("response", (response) => response.on("end", () => outgoing.destroy()));
+  } else outgoing.end(body);
+  return new Promise((resolve, reject) => outgoing.on("response", resolve).on("error", reject));
 }
+
+const connected = <Result>({ url, signal }: HttpRequest, transfer: Promise<Result>): Promise<Result> =>
+  transfer.catch((error: unknown) => {
+    signal?.throwIfAborted();
+    throw unreachable(url, messageOf(error) || String(codeOf(error)), codeOf(error));
+  });
+
+const textOf = async (response: IncomingMessage): Promise<string> =>
+  (await response.setEncoding("utf8").toArray()).join("");
 
 function objectIn(text: string): Record<string, unknown> | undefined {
   try {
