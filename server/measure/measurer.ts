@@ -1,4 +1,14 @@
-import type { LayerTest, Test, Value } from "../../benchmark-store/test.js";
+import { BASE_LAYER, type LayerTest, type Test, type Value } from "../../benchmark-store/test.js";
+import type { Project } from "../project/project.js";
+import type { Sandbox } from "../sandbox/types.js";
+import { createLocalPool } from "./batch/local-pool.js";
+import { shuffle, withDeck } from "./deck.js";
+import { type Examiner, poolExaminer } from "./examiner.js";
+import { builtInGrader } from "./graders/built-in.js";
+import { commandGrader } from "./graders/command.js";
+import { install } from "./install.js";
+import { type Answered, attemptsIn, judge } from "./judge.js";
+import { answerAll, measureDeck } from "./measure.js";
 import type { Answer, TestResult } from "./outcome.js";
 
 /** How to install and run a deliverable: `sh` command lines. */
@@ -65,3 +75,68 @@ export interface Measurer {
   grade(answered: readonly (Test & { output: Value })[], signal?: AbortSignal): Promise<TestResult[]>;
   close(): Promise<void>;
 }
+
+export interface MeasurerOptions {
+  sandbox: Sandbox;
+  project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference">;
+}
+
+export function createMeasurer({ sandbox, project }: MeasurerOptions): Measurer {
+  const { sheet } = project;
+  const terms = sheet.benchmark;
+  const local = createLocalPool(sandbox, () => Math.ceil(sheet.limits.parallel));
+  const grader =
+    typeof terms.grader === "string"
+      ? builtInGrader(terms.grader, terms)
+      : commandGrader({
+          sandbox,
+          pool: local,
+          argv: terms.grader.command,
+          dir: project.graderDir,
+          limits: () => sheet.limits,
+        });
+
+  /** The one place where the interface is chosen. */
+  function examinerOf(installed: Installed): Examiner {
+    if (terms.interface === "runner") throw new Error("The runner interface is not available.");
+    return poolExaminer(local, installed, terms.interface, sheet.limits);
+  }
+
+  const judgeAll = (answered: readonly Answered[], signal?: AbortSignal): Promise<TestResult[]> =>
+    judge(answered, grader, terms.pass, signal);
+
+  const measure: Measurer["measure"] = (installed, tests, options) =>
+    withDeck(tests, project.stateDir, (deck) =>
+      measureDeck(deck, { examiner: examinerOf(installed), grader, judge: judgeAll }, options),
+    );
+
+  return {
+    measure,
+    install: (deliverable, signal) => install(deliverable, { sandbox, limits: sheet.limits, signal }),
+    async measureFew(installed, tests, signal) {
+      const results: TestResult[] = [];
+      await measure(installed, [tests.map(placed)], { signal, onResults: (some) => results.push(...some) });
+      return results.sort((a, b) => a.position - b.position);
+    },
+    async answer(installed, tests, signal) {
+      const order = shuffle([...tests.entries()]);
+      const found = await answerAll(
+        order.map(([, test]) => test),
+        examinerOf(installed),
+        signal,
+      );
+      const answers: Answer[] = [];
+      order.forEach(([at], index) => (answers[at] = found[index] as Answer));
+      return answers;
+    },
+    async grade(given, signal) {
+      const answered = given.map((test, at) => ({ test: placed(test, at), answer: { output: test.output } }));
+      const results = await judgeAll(answered, signal);
+      await grader.requireWorking?.(attemptsIn(answered), signal);
+      return results;
+    },
+    close: async () => grader.close?.(),
+  };
+}
+
+const placed = (test: Test, position: number): LayerTest => ({ layer: BASE_LAYER, ...test, position });

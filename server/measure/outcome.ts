@@ -4,8 +4,11 @@ import type { Value } from "../../benchmark-store/test.js";
 export const NO_ANSWERS = ["crash", "silent", "time", "memory", "output", "calls"] as const;
 export type NoAnswer = (typeof NO_ANSWERS)[number];
 
-/** `wrong`: the pass rule said no. `ungraded`: the answer crashed or hung the command grader. */
-export const OUTCOMES = ["passed", "wrong", "ungraded", ...NO_ANSWERS] as const;
+/**
+ * `wrong`: the pass rule said no. `slow`: it was right, but a pass rule on `seconds` said no.
+ * `ungraded`: the answer crashed or hung the command grader.
+ */
+export const OUTCOMES = ["passed", "wrong", "slow", "ungraded", ...NO_ANSWERS] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 
 export const isAnswered = (outcome: Outcome): boolean => !NO_ANSWERS.includes(outcome as NoAnswer);
@@ -21,14 +24,8 @@ export interface Answer {
   stderr?: string;
   /** Under `stdio` only. */
   seconds?: number;
-}
-
-/** An answer, graded. The pass rule has yet to be applied to its metrics. */
-export interface Graded {
-  failure?: NoAnswer | "ungraded";
-  metrics: Metrics;
-  output?: Value;
-  stderr?: string;
+  /** From a harness, which does its own grading. */
+  metrics?: Metrics;
 }
 
 export interface TestResult {

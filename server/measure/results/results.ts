@@ -1,8 +1,16 @@
+import { setImmediate } from "node:timers/promises";
 import type { LayerTest } from "../../../benchmark-store/test.js";
-import type { Page, PageRequest } from "../../support/paging.js";
+import type { Layer } from "../../benchmark/types.js";
+import type { Db } from "../../support/database.js";
+import { type Page, type PageRequest, pageRows } from "../../support/paging.js";
 import type { TestGroups } from "../measurer.js";
-import type { TestResult } from "../outcome.js";
-import type { ActiveLayer, StoredResult, Summary } from "./schemas.js";
+import type { Outcome, TestResult } from "../outcome.js";
+import type { StoredResult, Summary } from "./schemas.js";
+import { BLOCK_TESTS, blockOf, resultTables } from "./tables.js";
+import { summarize, Totals } from "./totals.js";
+
+/** A snapshot's layer, or staged tests in the shape of one. */
+export type CountedLayer = Pick<Layer, "id" | "tests" | "active" | "retiredIds">;
 
 export interface ResultFilter {
   failing?: boolean;
@@ -12,19 +20,97 @@ export interface ResultFilter {
 
 /** A `key` names one measurement: a submission's id, or another for each rejudge. */
 export interface Results {
-  /** One transaction. */
+  /** One transaction. Each test is recorded once: measure only what `lacking` gives. */
   record(key: string, results: readonly TestResult[]): void;
   /** Passes on only the tests that have no result yet. */
   lacking(key: string, tests: TestGroups): AsyncIterable<LayerTest[]>;
+  /** The ways in which its tests have ended so far. */
+  outcomes(key: string): Outcome[];
   /** Counts over the active tests of `layers`. */
-  summary(key: string, layers: readonly ActiveLayer[]): Promise<Summary>;
+  summary(key: string, layers: readonly CountedLayer[]): Promise<Summary>;
   /** The active tests' results, in the benchmark's order. */
   list(
     key: string,
-    layers: readonly ActiveLayer[],
+    layers: readonly CountedLayer[],
     request: PageRequest & ResultFilter,
   ): Promise<Page<StoredResult>>;
   /** For staged tests that have become a layer, in the same order. Harmless to repeat. */
   renameLayer(key: string, from: string, to: string): void;
   remove(key: string, layer?: string): void;
+}
+
+export function createResults({ db }: { db: Db }): Results {
+  const tables = resultTables(db);
+
+  /** A layer's active results, a block at a time, from the block that holds position `from`. */
+  async function* activeBlocks(key: string, layer: CountedLayer, from = 0): AsyncGenerator<StoredResult[]> {
+    for (let block = blockOf(from); block * BLOCK_TESTS < layer.tests; block++) {
+      yield tables.block(key, layer.id, block).filter(({ id }) => !layer.retiredIds.has(id));
+      await setImmediate();
+    }
+  }
+
+  async function activeTotals(key: string, layer: CountedLayer): Promise<Totals> {
+    if (layer.retiredIds.size === 0) return tables.totals(key, layer.id);
+    const totals = new Totals();
+    for await (const block of activeBlocks(key, layer)) for (const result of block) totals.add(result);
+    return totals;
+  }
+
+  async function summary(key: string, layers: readonly CountedLayer[]): Promise<Summary> {
+    const byLayer = new Map<string, Totals>();
+    for (const layer of layers) if (layer.active > 0) byLayer.set(layer.id, await activeTotals(key, layer));
+    const activeTests = layers.reduce((sum, layer) => sum + layer.active, 0);
+    return summarize(byLayer, activeTests);
+  }
+
+  async function* lacking(key: string, groups: TestGroups): AsyncGenerator<LayerTest[]> {
+    let loaded = { layer: "", block: -1, positions: new Set<number>() };
+    function isMeasured({ layer, position }: LayerTest): boolean {
+      const block = blockOf(position);
+      if (layer !== loaded.layer || block !== loaded.block) {
+        const positions = new Set(tables.block(key, layer, block).map((result) => result.position));
+        loaded = { layer, block, positions };
+      }
+      return loaded.positions.has(position);
+    }
+    for await (const tests of groups) yield tests.filter((test) => !isMeasured(test));
+  }
+
+  /** Matching results after the place `cursor`. A place counts through all layers, retired or not. */
+  async function* matching(
+    key: string,
+    layers: readonly CountedLayer[],
+    cursor: number,
+    filter: ResultFilter,
+  ) {
+    const wanted = ({ topic, outcome }: Pick<StoredResult, "topic" | "outcome">): boolean =>
+      !(filter.failing && outcome === "passed") && (filter.topic === undefined || filter.topic === topic);
+    let end = 0;
+    for (const layer of layers) {
+      const start = end;
+      end += layer.tests;
+      if (end <= cursor || layer.active === 0 || (filter.layer ?? layer.id) !== layer.id) continue;
+      if (!tables.totals(key, layer.id).counts.some(wanted)) continue;
+      for await (const block of activeBlocks(key, layer, Math.max(0, cursor - start))) {
+        yield block
+          .filter((result) => start + result.position > cursor && wanted(result))
+          .map((result) => ({ place: start + result.position, result }))
+          .sort((a, b) => a.place - b.place);
+      }
+    }
+  }
+
+  const list: Results["list"] = async (key, layers, { cursor = -1, limit, ...filter }) => {
+    const rows: { place: number; result: StoredResult }[] = [];
+    for await (const found of matching(key, layers, cursor, filter)) {
+      rows.push(...found.slice(0, limit + 1));
+      if (rows.length > limit) break;
+    }
+    const { items, next_cursor } = pageRows(rows, limit, (row) => row.place);
+    return { items: items.map(({ result }) => tables.withOutput(key, result)), next_cursor };
+  };
+
+  const { add: record, outcomes, renameLayer, remove } = tables;
+  return { record, lacking, outcomes, summary, list, renameLayer, remove };
 }

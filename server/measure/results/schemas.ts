@@ -1,14 +1,6 @@
 import { z } from "zod";
 import { OUTCOMES } from "../outcome.js";
 
-/** What counting needs to know of a layer that is not retired. */
-export interface ActiveLayer {
-  id: string;
-  /** Retired ones included. */
-  tests: number;
-  retiredIds: ReadonlySet<string>;
-}
-
 export const Tally = z.object({
   total: z.int(),
   passed: z.int(),

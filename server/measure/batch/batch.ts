@@ -1,0 +1,50 @@
+import type { Value } from "../../../benchmark-store/test.js";
+import type { Limits } from "../../project/sheet.js";
+import type { Ending, Limits as SandboxLimits } from "../../sandbox/types.js";
+import { SECOND_MS } from "../../support/clock.js";
+import type { Installed } from "../measurer.js";
+import type { NoAnswer } from "../outcome.js";
+
+export const MB = 2 ** 20;
+
+/** Where a sandbox finds the deliverable's folder. */
+export const APP_DIR = "/app";
+
+/** One start of a deliverable. It may go to another machine, so it holds no id and no expected answer. */
+export interface Batch {
+  /** A `stdio` batch has one input. */
+  interface: "stdio" | "jsonl";
+  limits: Limits;
+  inputs: Value[];
+  /** The files that the inputs name. */
+  files: Record<string, Buffer>;
+}
+
+export interface BatchResult {
+  /** One for each input: null where there was no answer. */
+  outputs: (Value | null)[];
+  /** Why there was none, if any is null. */
+  failure: NoAnswer;
+  stderr: string;
+  seconds?: number;
+}
+
+/** Where batches run: on this machine, or through the queue. */
+export interface Pool {
+  /** How many can run at once. */
+  slots(): number;
+  run(installed: Installed, batch: Batch, signal: AbortSignal): Promise<BatchResult>;
+}
+
+export const sandboxLimits = (limits: Limits, seconds: number): SandboxLimits => ({
+  timeMs: seconds * SECOND_MS,
+  memoryMb: limits.memory_mb,
+  processes: limits.processes,
+});
+
+/** What to say of a test that a command ended without answering. */
+export function noAnswerAfter({ outcome, exitCode }: Ending): NoAnswer {
+  if (outcome === "exited") return exitCode === 0 ? "silent" : "crash";
+  if (outcome === "disk") return "memory"; // during tests, all that is writable is in memory
+  return outcome === "stopped" ? "output" : outcome;
+}

@@ -1,0 +1,118 @@
+/**
+ * The protocol that `jsonl` deliverables and command graders share: JSON lines in, and lines with
+ * the same ids out, in any order. Every request is written at once, so nothing depends on a flush.
+ */
+import type { Readable } from "node:stream";
+import { pacer } from "../../deliverable/pace.js";
+import type { Limits } from "../../project/sheet.js";
+import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
+import { SECOND_MS } from "../../support/clock.js";
+import { quoteNotFinite, tryParse } from "../json-tokens.js";
+import { MB, sandboxLimits } from "./batch.js";
+
+/** Once the replies take this much, the command is stopped, and its rest is left for another batch. */
+const MOST_HELD_BYTES = 16 * MB;
+/** Allowed on top of `output_mb`, for the id and punctuation around a reply. */
+const ENVELOPE_BYTES = 64;
+const NEWLINE = 0x0a;
+const SHORTEST_REPLY_BYTES = '{"id":"","":0}'.length;
+
+export interface Exchange<Reply> {
+  command: Omit<Command, "limits">;
+  limits: Limits;
+  ids: readonly string[];
+  requests: string;
+  /** The reply in a line that has a waiting id, or undefined to ignore the line. */
+  read(fields: Record<string, unknown>, line: string): Reply | undefined;
+}
+
+export interface Exchanged<Reply> {
+  /** In the order of `ids`. */
+  replies: (Reply | undefined)[];
+  /** `stopped` if it had replied to everything, or written too much. */
+  ending: Ending;
+}
+
+export async function exchange<Reply>(
+  sandbox: Sandbox,
+  { command, limits, ids, requests, read }: Exchange<Reply>,
+): Promise<Exchanged<Reply>> {
+  const running = sandbox.start({
+    ...command,
+    limits: sandboxLimits(limits, limits.startup_seconds + limits.test_seconds),
+  });
+  running.stdin.end(requests);
+
+  const mostBytes = limits.output_mb * MB + ENVELOPE_BYTES;
+  const replies = Array.from<Reply | undefined>({ length: ids.length });
+  const waiting = new Map<unknown, number>();
+  ids.forEach((id, at) => waiting.set(id, at));
+  let heldBytes = 0;
+  /** What was written since the last reply counts as the next test's output. */
+  let sinceReplyBytes = 0;
+
+  function take(bytes: Buffer, start: number, end: number): void {
+    sinceReplyBytes += end - start + 1;
+    if (sinceReplyBytes > mostBytes || end - start < SHORTEST_REPLY_BYTES) return;
+    const parsed = parseLine(bytes.toString("utf8", start, end));
+    const at = waiting.get(parsed?.fields.id);
+    if (!parsed || at === undefined) return;
+    replies[at] = read(parsed.fields, parsed.line);
+    if (replies[at] === undefined) return;
+    waiting.delete(parsed.fields.id);
+    heldBytes += end - start;
+    sinceReplyBytes = 0;
+  }
+
+  /** Says whether it stopped the command. */
+  async function listen(): Promise<boolean> {
+    let wereWaiting = waiting.size;
+    for await (const unfinishedBytes of splitLines(running.stdout, take)) {
+      const tooMuch = sinceReplyBytes + unfinishedBytes > mostBytes || heldBytes > MOST_HELD_BYTES;
+      if (tooMuch || waiting.size === 0) {
+        running.stop();
+        return true;
+      }
+      if (waiting.size < wereWaiting) running.allow(limits.test_seconds * SECOND_MS);
+      wereWaiting = waiting.size;
+    }
+    return false;
+  }
+
+  const [ending, stopped] = await Promise.all([running.ended, listen()]);
+  return { replies, ending: stopped ? { ...ending, outcome: "stopped" } : ending };
+}
+
+/** Hands over each line of `stream`. After each chunk, it yields the length of the unfinished line. */
+async function* splitLines(
+  stream: Readable,
+  onLine: (bytes: Buffer, start: number, end: number) => void,
+): AsyncGenerator<number> {
+  const pace = pacer();
+  let unfinished: Buffer[] = [];
+  let unfinishedBytes = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    unfinished.push(chunk);
+    unfinishedBytes += chunk.length;
+    if (chunk.includes(NEWLINE)) {
+      const bytes = Buffer.concat(unfinished);
+      let start = 0;
+      for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
+        onLine(bytes, start, end);
+        start = end + 1;
+      }
+      unfinished = [bytes.subarray(start)];
+      unfinishedBytes = bytes.length - start;
+    }
+    yield unfinishedBytes;
+    await pace();
+  }
+  onLine(Buffer.concat(unfinished), 0, unfinishedBytes);
+}
+
+function parseLine(text: string): { fields: Record<string, unknown>; line: string } | undefined {
+  let line = text.trim();
+  if (!line.startsWith("{") || !line.includes('"id"')) return undefined;
+  const fields = tryParse(line) ?? tryParse((line = quoteNotFinite(line)));
+  return fields ? { fields: fields as Record<string, unknown>, line } : undefined;
+}

@@ -1,0 +1,67 @@
+/** Starts a deliverable once, in a fresh sandbox. The local pool and the runners both come here. */
+import { isUtf8 } from "node:buffer";
+import { randomBytes } from "node:crypto";
+import { compactJson, jsonMembers } from "../../../benchmark-store/json.js";
+import { type JsonText, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
+import type { Command, Sandbox } from "../../sandbox/types.js";
+import { SECOND_MS } from "../../support/clock.js";
+import type { Installed } from "../measurer.js";
+import { APP_DIR, type Batch, type BatchResult, MB, noAnswerAfter, sandboxLimits } from "./batch.js";
+import { exchange } from "./exchange.js";
+import { withInputFiles } from "./input-files.js";
+
+const ID_BYTES = 8;
+
+type Start = Omit<Command, "limits">;
+
+export function runBatch(
+  sandbox: Sandbox,
+  { dir, run }: Pick<Installed, "dir" | "run">,
+  batch: Batch,
+  signal: AbortSignal,
+): Promise<BatchResult> {
+  return withInputFiles(sandbox, batch, (inputs, mounts) => {
+    const command: Start = {
+      command: run,
+      cwd: APP_DIR,
+      mounts: [{ source: dir, target: APP_DIR }, ...mounts],
+      access: { as: "deliverable", tests: inputs.length },
+      signal,
+    };
+    return (batch.interface === "stdio" ? runStdio : runJsonl)(sandbox, command, { ...batch, inputs });
+  });
+}
+
+async function runStdio(sandbox: Sandbox, command: Start, { inputs, limits }: Batch): Promise<BatchResult> {
+  const { stdout, ...ending } = await sandbox.run({
+    ...command,
+    input: valueBytes(inputs[0] as Value),
+    limits: { ...sandboxLimits(limits, limits.test_seconds), outputBytes: Math.floor(limits.output_mb * MB) },
+  });
+  const output = isUtf8(stdout) ? textValue(stdout.toString()) : stdout;
+  return {
+    outputs: [ending.exitCode === 0 ? output : null],
+    failure: noAnswerAfter(ending),
+    stderr: ending.log,
+    seconds: ending.elapsedMs / SECOND_MS,
+  };
+}
+
+async function runJsonl(sandbox: Sandbox, command: Start, { inputs, limits }: Batch): Promise<BatchResult> {
+  const random = randomBytes(inputs.length * ID_BYTES);
+  const ids = inputs.map((_, at) => random.toString("hex", at * ID_BYTES, (at + 1) * ID_BYTES));
+  const requests = inputs.map((input, at) => `{"id":"${ids[at]}","input":${input as JsonText}}\n`).join("");
+  const { replies, ending } = await exchange(sandbox, { command, limits, ids, requests, read: readOutput });
+  return {
+    outputs: replies.map((reply) => reply ?? null),
+    failure: noAnswerAfter(ending),
+    stderr: ending.log,
+  };
+}
+
+/** Anything but text is cut from the line as it was written, so that numbers keep every digit. */
+function readOutput({ output }: Record<string, unknown>, line: string): JsonText | undefined {
+  if (typeof output === "string") return textValue(output);
+  const written = jsonMembers(line).findLast(([key]) => key === "output")?.[1];
+  return written && compactJson(written);
+}

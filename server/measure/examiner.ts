@@ -1,0 +1,76 @@
+import type { Test } from "../../benchmark-store/test.js";
+import type { Limits } from "../project/sheet.js";
+import { type Batch, MB, type Pool } from "./batch/batch.js";
+import { testBytes } from "./deck.js";
+import type { Installed } from "./measurer.js";
+import type { Answer } from "./outcome.js";
+
+/** A test as far as asking goes. Only a harness looks at the rest. */
+export type Question = Pick<Test, "input" | "files"> & Partial<Test>;
+
+/** How a deliverable is given tests: one of these for each `interface`. */
+export interface Examiner {
+  /** How many batches can run at once. */
+  slots(): number;
+  /** The most tests in one batch. */
+  mostTests: number;
+  /** One batch. A test without an answer is tried again in a smaller one; alone, it must have one. */
+  examine(tests: Question[], signal: AbortSignal): Promise<(Answer | undefined)[]>;
+}
+
+/** What all the batches of one measurement may hold together. */
+const MOST_BYTES_IN_FLIGHT = 32 * MB;
+const LEAST_BATCH_BYTES = MB;
+
+export function poolExaminer(
+  pool: Pool,
+  installed: Installed,
+  calling: Batch["interface"],
+  limits: Limits,
+): Examiner {
+  return {
+    slots: () => pool.slots(),
+    mostTests: calling === "stdio" ? 1 : Infinity,
+    async examine(tests, signal) {
+      const batch = {
+        interface: calling,
+        limits,
+        inputs: tests.map(({ input }) => input),
+        files: filesOf(tests),
+      };
+      const { outputs, failure, stderr, seconds } = await pool.run(installed, batch, signal);
+      return outputs.map((output) => {
+        if (output !== null) return { output, stderr, seconds };
+        return tests.length === 1 ? { failure, stderr } : undefined;
+      });
+    },
+  };
+}
+
+export function filesOf(tests: readonly Question[]): Record<string, Buffer> {
+  const files: Record<string, Buffer> = {};
+  for (const test of tests) if (test.files) Object.assign(files, test.files);
+  return files;
+}
+
+/** Batches of `count` tests in all: as few as keep every slot busy, since each one pays for a start. */
+export async function* inBatches<Item extends Question>(
+  groups: AsyncIterable<Item[]> | Iterable<Item[]>,
+  count: number,
+  examiner: Examiner,
+): AsyncGenerator<Item[]> {
+  const slots = examiner.slots();
+  const mostTests = Math.min(examiner.mostTests, Math.ceil(count / slots));
+  const mostBytes = Math.max(LEAST_BATCH_BYTES, MOST_BYTES_IN_FLIGHT / slots);
+  let [batch, bytes] = [[] as Item[], 0];
+  for await (const tests of groups) {
+    for (const test of tests) {
+      batch.push(test);
+      bytes += testBytes(test);
+      if (batch.length < mostTests && bytes < mostBytes) continue;
+      yield batch;
+      [batch, bytes] = [[], 0];
+    }
+  }
+  if (batch.length > 0) yield batch;
+}

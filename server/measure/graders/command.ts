@@ -1,0 +1,114 @@
+/**
+ * The owner's own grader, in its own sandbox. An answer that breaks it is the deliverable's result,
+ * and must never be free: a free failure that depends on a hidden input would be a way to read it.
+ * So the grader is blamed outright only for what it does with no answer in sight.
+ */
+import { existsSync } from "node:fs";
+import { BASE_LAYER, textValue, type Value } from "../../../benchmark-store/test.js";
+import type { Limits } from "../../project/sheet.js";
+import type { Command, Sandbox, Scratch } from "../../sandbox/types.js";
+import { sandboxLimits } from "../batch/batch.js";
+import { type Exchanged, exchange } from "../batch/exchange.js";
+import { withInputFiles } from "../batch/input-files.js";
+import type { LocalPool } from "../batch/local-pool.js";
+import { filesOf } from "../examiner.js";
+import type { Metrics } from "../outcome.js";
+import { settle } from "../settle.js";
+import { type Attempt, finiteMetrics, type Grader, GraderFault } from "./grader.js";
+
+const GRADER_DIR = "/grader";
+
+/** Tight limits are meant for deliverables, and would only break the grader. */
+const graderLimits = (limits: Limits): Limits => ({
+  ...limits,
+  startup_seconds: Math.max(limits.startup_seconds, 3),
+  memory_mb: Math.max(limits.memory_mb, 1024),
+  processes: Math.max(limits.processes, 128),
+  output_mb: Math.max(limits.output_mb, 8),
+});
+
+export interface CommandGraderOptions {
+  sandbox: Sandbox;
+  pool: LocalPool;
+  argv: readonly string[];
+  /** Its frozen files. */
+  dir: string;
+  limits(): Limits;
+}
+
+export function commandGrader({ sandbox, pool, argv, dir, limits }: CommandGraderOptions): Grader {
+  let folder: Promise<Scratch> | undefined;
+  let hasGraded = false;
+
+  async function commandFor(tests: number, signal?: AbortSignal): Promise<Omit<Command, "limits">> {
+    folder ??= sandbox.scratch(existsSync(dir) ? dir : undefined);
+    folder.catch(() => (folder = undefined));
+    const mounts = [{ source: (await folder).path, target: GRADER_DIR }];
+    return { command: argv, cwd: GRADER_DIR, mounts, access: { as: "grader", tests }, signal };
+  }
+
+  async function runOnce(attempts: Attempt[], signal?: AbortSignal): Promise<Exchanged<Metrics>> {
+    const command = await commandFor(attempts.length, signal);
+    const tests = attempts.map(({ test }) => test);
+    const ids = tests.map(({ layer = BASE_LAYER, id }) => (layer === BASE_LAYER ? id : `${layer}:${id}`));
+    const given = { inputs: tests.map(({ input }) => input), files: filesOf(tests) };
+    const exchanged = await pool.inSlot(() =>
+      withInputFiles(sandbox, given, (inputs, mounts) =>
+        exchange(sandbox, {
+          command: { ...command, mounts: [...(command.mounts ?? []), ...mounts] },
+          limits: graderLimits(limits()),
+          ids,
+          requests: attempts.map((attempt, at) => request(ids[at] as string, inputs[at], attempt)).join(""),
+          read: ({ metrics }) => (metrics === undefined ? undefined : finiteMetrics(metrics)),
+        }),
+      ),
+    );
+    hasGraded ||= exchanged.replies.some(Boolean);
+    return exchanged;
+  }
+
+  async function grade(attempts: Attempt[], signal?: AbortSignal): Promise<(Metrics | null)[]> {
+    const graded = new Map<Attempt, Metrics | null>();
+    await settle([attempts].values(), {
+      signal,
+      width: () => pool.slots(),
+      async attempt(some, signal) {
+        const { replies } = await runOnce(some, signal);
+        return some.length === 1 ? [replies[0] ?? null] : replies;
+      },
+      onSettled: (some, metrics) => some.forEach((attempt, at) => graded.set(attempt, metrics[at] ?? null)),
+    });
+    return attempts.map((attempt) => graded.get(attempt) ?? null);
+  }
+
+  async function requireWorking([first]: Attempt[], signal?: AbortSignal): Promise<void> {
+    if (hasGraded || !first) return;
+    const { test } = first;
+    let log = "";
+    for (const output of new Set([test.expected, textValue(""), textValue("0")])) {
+      if (output !== undefined) log = (await runOnce([{ test, output }], signal)).ending.log;
+      if (hasGraded) return;
+    }
+
+    const own = graderLimits(limits());
+    const command = await commandFor(0, signal);
+    const idle = await sandbox.run({
+      ...command,
+      limits: sandboxLimits(own, own.startup_seconds),
+      logStdout: true,
+    });
+    if (idle.exitCode !== 0) throw new GraderFault("The grader fails even with no input.", idle.log, false);
+    throw new GraderFault("The grader could grade no answer, not even the expected one.", log, true);
+  }
+
+  return { grade, requireWorking, close: async () => (await folder?.catch(() => undefined))?.remove() };
+}
+
+const request = (id: string, input: Value | undefined, { test, output }: Attempt): string =>
+  `{"id":${JSON.stringify(id)}${field("input", input)}${field("expected", test.expected)}${field("output", output)}}\n`;
+
+/** Bytes that are not UTF-8 arrive as the nearest text, and whole in a field beside it. */
+const field = (name: string, value: Value = "null"): string =>
+  typeof value === "string"
+    ? `,"${name}":${value}`
+    : `,"${name}":${textValue(value.toString())},"${name}_base64":"${value.toString("base64")}"`;

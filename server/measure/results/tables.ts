@@ -1,0 +1,102 @@
+/**
+ * How results are stored. A row for each test would take longer to write than most tests take to
+ * run, so they are packed in chunks, beside running totals. Results arrive in random order; each
+ * chunk keeps to one block of positions, so that a page in the benchmark's order reads few of them.
+ */
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { valueText } from "../../../benchmark-store/test.js";
+import { type Db, transactional } from "../../support/database.js";
+import { truncate } from "../../support/text.js";
+import type { Metrics, Outcome, TestResult } from "../outcome.js";
+import type { StoredResult } from "./schemas.js";
+import { type Count, type Mean, type Totals, totalsOf } from "./totals.js";
+
+/** Part of the stored format. */
+export const BLOCK_TESTS = 8192;
+export const blockOf = (position: number): number => Math.floor(position / BLOCK_TESTS);
+
+const MOST_OUTPUTS_PER_LAYER = 1000;
+const OUTPUT_CHARACTERS = 2000;
+const TABLES = ["result_chunks", "result_counts", "result_means", "result_outputs"];
+
+type Packed = [position: number, id: string, topic: string | null, outcome: Outcome, metrics: Metrics];
+type Printed = { output: string | null; stderr: string | null };
+
+export function resultTables(db: Db) {
+  const inLayer = "WHERE measurement = ? AND layer = ?";
+  const insertChunk = db.prepare("INSERT INTO result_chunks VALUES (?, ?, ?, ?)");
+  const putCount = db.prepare("INSERT OR REPLACE INTO result_counts VALUES (?, ?, @topic, @outcome, @count)");
+  const putMean = db.prepare("INSERT OR REPLACE INTO result_means VALUES (?, ?, @name, @mean, @count)");
+  const insertOutput = db.prepare("INSERT INTO result_outputs VALUES (?, ?, ?, ?, ?)");
+  const selectChunks = db.prepare(`SELECT results FROM result_chunks ${inLayer} AND block = ?`).pluck();
+  const selectCounts = db.prepare(`SELECT topic, outcome, count FROM result_counts ${inLayer}`);
+  const selectMeans = db.prepare(`SELECT name, mean, count FROM result_means ${inLayer}`);
+  const selectOutput = db.prepare(`SELECT output, stderr FROM result_outputs ${inLayer} AND position = ?`);
+  const countOutputs = db.prepare(`SELECT count(*) FROM result_outputs ${inLayer}`).pluck();
+  const selectOutcomes = db.prepare("SELECT DISTINCT outcome FROM result_counts WHERE measurement = ?");
+
+  const totals = (key: string, layer: string): Totals =>
+    totalsOf(selectCounts.all(key, layer) as Count[], selectMeans.all(key, layer) as Mean[]);
+
+  function addChunks(key: string, layer: string, results: readonly TestResult[]): void {
+    for (const [block, members] of groupBy(results, ({ position }) => blockOf(position))) {
+      const packed = members.map((r): Packed => [r.position, r.id, r.topic ?? null, r.outcome, r.metrics]);
+      insertChunk.run(key, layer, block, deflateRawSync(JSON.stringify(packed), { level: 1 }));
+    }
+  }
+
+  function addTotals(key: string, layer: string, results: readonly TestResult[]): void {
+    const sum = totals(key, layer);
+    for (const result of results) sum.add(result);
+    for (const count of sum.counts) putCount.run(key, layer, count);
+    for (const mean of sum.means) putMean.run(key, layer, mean);
+  }
+
+  function addOutputs(key: string, layer: string, results: readonly TestResult[]): void {
+    const failed = results.filter(({ outcome }) => outcome !== "passed");
+    const room = MOST_OUTPUTS_PER_LAYER - (countOutputs.get(key, layer) as number);
+    for (const { position, output, stderr } of failed.slice(0, room)) {
+      const start = output === undefined ? null : truncate(valueText(output), OUTPUT_CHARACTERS);
+      insertOutput.run(key, layer, position, start, stderr?.slice(-OUTPUT_CHARACTERS) || null);
+    }
+  }
+
+  return {
+    totals,
+    outcomes: (key: string) => selectOutcomes.pluck().all(key) as Outcome[],
+    add: transactional(db, (key: string, results: readonly TestResult[]): void => {
+      for (const [layer, members] of groupBy(results, (result) => result.layer)) {
+        addChunks(key, layer, members);
+        addTotals(key, layer, members);
+        addOutputs(key, layer, members);
+      }
+    }),
+    /** In no order. */
+    block: (key: string, layer: string, block: number): StoredResult[] =>
+      (selectChunks.all(key, layer, block) as Buffer[])
+        .flatMap((chunk) => JSON.parse(inflateRawSync(chunk).toString()) as Packed[])
+        .map(([position, id, topic, outcome, metrics]) => ({ layer, position, id, topic, outcome, metrics })),
+    withOutput(key: string, result: StoredResult): StoredResult {
+      const printed = selectOutput.get(key, result.layer, result.position) as Printed | undefined;
+      if (!printed) return result;
+      return { ...result, output: printed.output ?? undefined, stderr: printed.stderr ?? undefined };
+    },
+    renameLayer: transactional(db, (key: string, from: string, to: string): void => {
+      for (const table of TABLES) db.prepare(`UPDATE ${table} SET layer = ? ${inLayer}`).run(to, key, from);
+    }),
+    remove: transactional(db, (key: string, layer?: string): void => {
+      const where = "WHERE measurement = ? AND layer = coalesce(?, layer)";
+      for (const table of TABLES) db.prepare(`DELETE FROM ${table} ${where}`).run(key, layer ?? null);
+    }),
+  };
+}
+
+function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}
