@@ -23,7 +23,12 @@ export interface Source {
 
 const inputNames = ({ input, files }: Fields): string[] => [...new Set([input, files].flat())];
 
-export const fieldNames = (fields: Fields): string[] => [fields.id, ...inputNames(fields), fields.expected, fields.topic];
+export const fieldNames = (fields: Fields): string[] => [
+  fields.id,
+  ...inputNames(fields),
+  fields.expected,
+  fields.topic,
+];
 
 export function createFieldReader({ file, terms, dir, onFile }: Source) {
   const { fields } = terms;
@@ -46,9 +51,12 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
     lastNames = names;
     columns = new Map();
     for (const name of fieldNames(fields)) {
-      const isIt = names.includes(name) ? (each: string) => each === name : (each: string) => looseName(each) === looseName(name);
+      const isIt = names.includes(name)
+        ? (each: string) => each === name
+        : (each: string) => looseName(each) === looseName(name);
       const at = names.findIndex(isIt);
-      if (at !== names.findLastIndex(isIt)) throw badTest(`${file}:${line}`, `the field "${name}" is there twice`);
+      if (at !== names.findLastIndex(isIt))
+        throw badTest(`${file}:${line}`, `the field "${name}" is there twice`);
       if (at < 0) continue;
       columns.set(name, at);
       used.add(name);
@@ -64,12 +72,15 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
     const json = value(row, name);
     if (json !== undefined) return json;
     const where = `${file}:${row.line}`;
-    throw columns.has(name) ? badTest(where, `this row ends before the column "${name}"`) : missing(where, key, name, row.names);
+    throw columns.has(name)
+      ? badTest(where, `this row ends before the column "${name}"`)
+      : missing(where, key, name, row.names);
   }
 
   function label(row: Row, name: string): string | undefined {
     const json = value(row, name) ?? "null";
-    if (/^[[{]/.test(json)) throw badTest(`${file}:${row.line}`, `the field "${name}" must be text or a number`);
+    if (/^[[{]/.test(json))
+      throw badTest(`${file}:${row.line}`, `the field "${name}" must be text or a number`);
     return json === "null" ? undefined : valueText(json).trim() || undefined;
   }
 
@@ -78,7 +89,8 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
     const written = label(row, name)?.replaceAll("\\", "/");
     if (!written) return required(row, "files", name);
     const path = [dirname(file), dir].map((from) => resolve(from, written)).find((each) => existsSync(each));
-    if (!path) throw badTest(`${file}:${row.line}`, `the field "${name}" names ${written}, which does not exist`);
+    if (!path)
+      throw badTest(`${file}:${row.line}`, `the field "${name}" names ${written}, which does not exist`);
     onFile?.(path);
     const bytes = readBounded(path);
     const stored = sha256(bytes) + extname(path).replace(/[^\w.]/g, "");
@@ -96,10 +108,17 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
   return {
     testOf(row: Row, position: number): Test {
       locateColumns(row);
-      const test: Test = { id: label(row, fields.id) ?? String(position), input: "", expected: undefined, topic: label(row, fields.topic) };
+      const test: Test = {
+        id: label(row, fields.id) ?? String(position),
+        input: "",
+        expected: undefined,
+        topic: label(row, fields.topic),
+      };
       const parts = inputs.map((name) => [name, inputPart(row, name, test)] as const);
       test.input = joinsInputs ? jsonObject(parts) : (parts[0]?.[1] as JsonText);
-      test.expected = needsExpected(terms) ? required(row, "expected", fields.expected) : value(row, fields.expected);
+      test.expected = needsExpected(terms)
+        ? required(row, "expected", fields.expected)
+        : value(row, fields.expected);
       return test;
     },
     /** An optional field that the owner named, and no test has, is a slip. */

@@ -38,7 +38,8 @@ function pairsIn(dir: string): Map<string, { input?: string; expected?: string }
     if (!id) continue;
     const side = ending?.toLowerCase() === "in" ? "input" : "expected";
     const pair = pairs.get(id) ?? {};
-    if (pair[side]) throw badTest(join(dir, path), `${pair[side]} is also the ${side} of test ${id}`, "Keep one.");
+    if (pair[side])
+      throw badTest(join(dir, path), `${pair[side]} is also the ${side} of test ${id}`, "Keep one.");
     pairs.set(id, { ...pair, [side]: join(dir, path) });
   }
   return pairs;

@@ -36,7 +36,11 @@ function createSplitter(file: string) {
   function between(char: string): void {
     if (char === (inArray ? "]" : "[")) inArray = !inArray;
     else if (!" \t\r\n,".includes(char)) {
-      throw badTest(`${file}:${line}`, `found ${JSON.stringify(char)} where a test should begin with {`, SHAPE_HINT);
+      throw badTest(
+        `${file}:${line}`,
+        `found ${JSON.stringify(char)} where a test should begin with {`,
+        SHAPE_HINT,
+      );
     }
   }
 
@@ -54,7 +58,8 @@ function createSplitter(file: string) {
       else if (char === '"') inString = true;
       else if (char === "{" || char === "[") {
         if (depth++ === 0) [start, firstLine] = [at, line];
-        if (depth > MOST_DEPTH) throw badTest(`${file}:${firstLine}`, `this test nests over ${MOST_DEPTH} deep`);
+        if (depth > MOST_DEPTH)
+          throw badTest(`${file}:${firstLine}`, `this test nests over ${MOST_DEPTH} deep`);
       } else if ((char === "}" || char === "]") && --depth === 0) {
         rows.push(rowOf(begun + chunk.slice(start, at + 1), file, firstLine));
         begun = "";
@@ -66,7 +71,8 @@ function createSplitter(file: string) {
   }
 
   function end(): void {
-    if (depth > 0) throw badTest(`${file}:${firstLine}`, "this test is not valid JSON: a bracket is never closed");
+    if (depth > 0)
+      throw badTest(`${file}:${firstLine}`, "this test is not valid JSON: a bracket is never closed");
     if (inArray) throw badTest(`${file}:${line}`, "the array is never closed, so the file may be cut short");
   }
 

@@ -22,7 +22,8 @@ export async function* readTests(source: Source, { examples = false } = {}): Asy
   const ids = new Set<string>();
 
   function admit(test: Test, where: () => string, format: "json" | "text"): Test {
-    if (ids.has(test.id)) throw badTest(where(), `the id "${test.id}" was used before`, "Give each test its own id.");
+    if (ids.has(test.id))
+      throw badTest(where(), `the id "${test.id}" was used before`, "Give each test its own id.");
     ids.add(test.id);
     if (format === "text" && terms.grader === "json" && needsExpected(terms) && test.expected) {
       test.expected = parsedJson(test.expected, where());

@@ -21,7 +21,11 @@ export const badTest = (where: string, problem: string, hint = "Correct it, then
   new Refusal("bad_input", `${where}: ${problem}.`, hint);
 
 export const tooLarge = (where: string): Refusal =>
-  badTest(where, `this test is over ${MOST_TEST_MB} MB`, "Look for a quote or bracket left open, or make it smaller.");
+  badTest(
+    where,
+    `this test is over ${MOST_TEST_MB} MB`,
+    "Look for a quote or bracket left open, or make it smaller.",
+  );
 
 /** Names match whatever their letter case and the space around them. */
 export const looseName = (name: string): string => name.trim().toLowerCase();
@@ -32,13 +36,16 @@ const CHUNK_BYTES = 256 * 1024;
 export async function* textChunks(file: string): AsyncGenerator<string> {
   const stored = createReadStream(file, { highWaterMark: CHUNK_BYTES });
   // A failure at either end reaches whoever reads the last stream.
-  const bytes: Readable = /\.gz$/i.test(file) ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
+  const bytes: Readable = /\.gz$/i.test(file)
+    ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {})
+    : stored;
   const decoder = new TextDecoder("utf-8", { fatal: true });
   try {
     for await (const chunk of bytes) yield decoder.decode(chunk as Buffer, { stream: true });
     yield decoder.decode();
   } catch (error) {
-    if (codeOf(error)?.startsWith("Z_")) throw badTest(file, "it is not a whole gzip file", "Compress it again.");
+    if (codeOf(error)?.startsWith("Z_"))
+      throw badTest(file, "it is not a whole gzip file", "Compress it again.");
     throw codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA" ? notUtf8(file) : unreadable(file, error);
   }
 }

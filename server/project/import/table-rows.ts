@@ -13,7 +13,11 @@ interface Header {
   index: number;
 }
 
-const LENIENT: Options = { record_delimiter: ["\r\n", "\n", "\r"], relax_column_count: true, relax_quotes: true };
+const LENIENT: Options = {
+  record_delimiter: ["\r\n", "\n", "\r"],
+  relax_column_count: true,
+  relax_quotes: true,
+};
 const MOST_TITLE_ROWS = 100;
 const ROWS_AT_ONCE = 2000;
 const QUOTE_HINT = 'Put the whole cell in quotes, and write each quote inside it twice: "a ""b"" c".';
@@ -21,7 +25,11 @@ const QUOTE_HINT = 'Put the whole cell in quotes, and write each quote inside it
 /** `wanted` are the names that mark the header. With `exact`, line ends within cells stay as they are. */
 export async function* tableRows(file: string, wanted: string[], exact: boolean): AsyncGenerator<Row[]> {
   const start = await startOf(file);
-  const { delimiter, names, index } = findHeader(start, wanted, /\.tsv(\.gz)?$/i.test(file) ? "\t,;" : ",;\t");
+  const { delimiter, names, index } = findHeader(
+    start,
+    wanted,
+    /\.tsv(\.gz)?$/i.test(file) ? "\t,;" : ",;\t",
+  );
   // Typed as "id, input, expected": the space belongs to the separator.
   const ltrim = names.length > 1 && names.slice(1).every((name) => name.startsWith(" "));
   const savedWithCrlf = !exact && /^[^\n]*\r\n/.test(start);
@@ -34,7 +42,11 @@ export async function* tableRows(file: string, wanted: string[], exact: boolean)
     if (seen++ <= index || cells.every(isBlank) || isHeader(cells)) continue;
     if (cells.length > names.length && !cells.slice(names.length).every(isBlank)) {
       const problem = `this row has ${plural(cells.length, "cell")}, but the header has ${names.length}`;
-      throw badTest(`${file}:${line}`, problem, `Put quotes around a cell that holds ${JSON.stringify(delimiter)}.`);
+      throw badTest(
+        `${file}:${line}`,
+        problem,
+        `Put quotes around a cell that holds ${JSON.stringify(delimiter)}.`,
+      );
     }
     if (rows.push({ line, names, values: cells.map(cellValue) }) < ROWS_AT_ONCE) continue;
     yield rows;
@@ -84,6 +96,8 @@ async function* records(file: string, options: Options): AsyncGenerator<{ cells:
     if (!(error instanceof CsvError)) throw error;
     // Rows that were parsed but not yet read are dropped, so the parser knows the place better.
     const where = `${file}, row ${Number(error.records) + 1}`;
-    throw error.code === "CSV_MAX_RECORD_SIZE" ? tooLarge(where) : badTest(where, "a quote opens a cell here and does not close it", QUOTE_HINT);
+    throw error.code === "CSV_MAX_RECORD_SIZE"
+      ? tooLarge(where)
+      : badTest(where, "a quote opens a cell here and does not close it", QUOTE_HINT);
   }
 }

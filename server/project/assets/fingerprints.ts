@@ -1,0 +1,112 @@
+/**
+ * Finds hidden tests in a stream of bytes, whatever format they were saved in. Both are read as
+ * words, so that quotes, separators, letter case and the names of fields make no difference.
+ *
+ * A test with a long input is known by that input, and one is enough. A short one is known by its
+ * input beside its answer. That can occur by chance, so it takes several, close together.
+ */
+import { testName } from "../../../benchmark-store/snapshot.js";
+import { type LayerTest, type Value, valueBytes } from "../../../benchmark-store/test.js";
+import { createWordReader, type Words } from "./words.js";
+
+const DISTINCTIVE_BYTES = 32;
+const MOST_WORDS = 4096;
+const SHORT_TESTS_NEEDED = 10;
+const NEARBY_WORDS = 200;
+/** A print is looked for wherever its last few words are found. */
+const ANCHOR_WORDS = 3;
+const FILTER_MASK = 2 ** 27 - 1;
+
+const COMMON_FIELD_NAMES = "id input in question prompt text expected output out answer label target";
+
+export interface Fingerprints {
+  add(test: LayerTest): void;
+  /** Starts on a new stream. The function takes its chunks, then null, and names a test once it has found some. */
+  search(): (chunk: Uint8Array | null) => string | undefined;
+}
+
+export function createFingerprints(
+  fieldNames: string[],
+  isPublic: (test: LayerTest) => boolean,
+): Fingerprints {
+  const readWords = createWordReader(`${COMMON_FIELD_NAMES} ${fieldNames.join(" ")}`, MOST_WORDS);
+  /** One bit per anchor, which spares nearly every look-up. */
+  const filter = new Uint8Array((FILTER_MASK + 1) / 8);
+  const anchorSizes = new Set<number>();
+  const lengthsByAnchor = new Map<number, number[]>();
+  const longPrints = new Map<number, string>();
+  const shortPrints = new Map<number, string>();
+  let shortTests = 0;
+  const scratch = readWords(() => {});
+
+  /** Gives whether the print is a new one. */
+  function remember(prints: Map<number, string>, name: string, { count, hashOfLast }: Words): boolean {
+    const length = Math.min(count, MOST_WORDS);
+    if (length === 0 || prints.has(hashOfLast(length))) return false;
+    prints.set(hashOfLast(length), name);
+    const size = Math.min(length, ANCHOR_WORDS);
+    const anchor = scratch.quickHashOfLast(size) & FILTER_MASK;
+    anchorSizes.add(size);
+    filter[anchor >> 3] = (filter[anchor >> 3] as number) | (1 << (anchor & 7));
+    const lengths = lengthsByAnchor.get(anchor) ?? [];
+    if (!lengths.includes(length)) lengthsByAnchor.set(anchor, lengths.concat(length));
+    return true;
+  }
+
+  function add(test: LayerTest): void {
+    if (isPublic(test)) return;
+    const name = testName(test);
+    const long = Object.values(test.files ?? {});
+    if (scratch.of(valueBytes(test.input)).bytes >= DISTINCTIVE_BYTES) long.push(...spellings([test.input]));
+    for (const bytes of long) remember(longPrints, name, scratch.of(bytes));
+    if (long.length > 0) return;
+
+    const pair = test.expected === undefined ? [test.input] : [test.input, test.expected];
+    const spelled = [...spellings(pair), ...spellings(pair.toReversed())];
+    if (spelled.filter((bytes) => remember(shortPrints, name, scratch.of(bytes))).length > 0) shortTests++;
+  }
+
+  function search(): ReturnType<Fingerprints["search"]> {
+    const sizes = [...anchorSizes];
+    const nearby = new Set<string>();
+    let lastShortAt = 0;
+    let found: string | undefined;
+
+    function compare(length: number): void {
+      const print = words.hashOfLast(length);
+      found ??= longPrints.get(print);
+      const short = shortPrints.get(print);
+      if (!short) return;
+      if (words.count - length - lastShortAt > NEARBY_WORDS) nearby.clear();
+      lastShortAt = words.count;
+      if (nearby.add(short).size >= Math.min(SHORT_TESTS_NEEDED, shortTests)) found ??= short;
+    }
+
+    const words = readWords(() => {
+      for (const size of sizes) {
+        const anchor = words.quickHashOfLast(size) & FILTER_MASK;
+        if ((filter[anchor >> 3] as number) & (1 << (anchor & 7)))
+          lengthsByAnchor.get(anchor)?.forEach(compare);
+      }
+    });
+    return (chunk) => {
+      words.push(chunk);
+      return found;
+    };
+  }
+
+  return { add, search };
+}
+
+/** Values side by side: as they are, as JSON, and as JSON in ASCII. An escape changes the word after it. */
+function spellings(values: Value[]): Buffer[] {
+  const plain = Buffer.concat(values.flatMap((value) => [valueBytes(value), Buffer.from(" ")]));
+  const json = values.join(" ");
+  if (!/[\\\u0080-\uffff]/.test(json)) return [plain];
+  const ascii = json.replace(
+    /[\u0080-\uffff]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  const unescaped = json.replace(/\\[nrt]/g, " ");
+  return [plain, ...[json, ascii, unescaped].map((text) => Buffer.from(text))];
+}

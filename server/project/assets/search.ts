@@ -1,0 +1,111 @@
+/** Looks for hidden tests in a file, and in whatever is zipped, tarred or gzipped inside it. */
+import { createReadStream, createWriteStream } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { constants, createGunzip } from "node:zlib";
+import { Parser } from "tar";
+import { withArchive } from "../../deliverable/archive.js";
+import { messageOf, Refusal } from "../../support/refusal.js";
+import type { Fingerprints } from "./fingerprints.js";
+
+const MOST_NESTING = 5;
+const CHUNK_BYTES = 256 * 1024;
+const ANY_ZIP = { files: 10_000_000, unpacked_mb: Number.POSITIVE_INFINITY };
+
+type Chunks = AsyncIterable<Uint8Array>;
+type Found = Promise<string | undefined>;
+
+const isGzip = (start: Buffer): boolean => start.toString("hex", 0, 3) === "1f8b08";
+const isZip = (start: Buffer): boolean => start.toString("latin1", 0, 4) === "PK\x03\x04";
+const isTar = (start: Buffer): boolean => start.toString("latin1", 257, 262) === "ustar";
+
+/** Says why `file` must not be public, if so. An archive inside another is unpacked in `scratchDir`. */
+export async function searchFile(file: string, prints: Fingerprints, scratchDir: string): Found {
+  const dir = await mkdtemp(join(scratchDir, "search-"));
+  // One search over all the members, so that a folder of short tests is found as a file of them is.
+  const take = prints.search();
+  const holds = (test?: string): string | undefined => test && `it holds hidden tests, such as ${test}`;
+
+  async function inStream(chunks: Chunks, depth: number, path?: string): Found {
+    const { start, all } = await peek(chunks);
+    const open = isGzip(start) ? inGzip : isZip(start) ? inZip : isTar(start) ? inTar : undefined;
+    if (open && depth >= MOST_NESTING)
+      return `its archives nest over ${MOST_NESTING} deep, so it cannot be searched`;
+    if (open && path) return open(path, depth + 1);
+    if (open) {
+      const copy = join(dir, String(depth));
+      await pipeline(all, createWriteStream(copy));
+      return open(copy, depth + 1);
+    }
+    for await (const chunk of all) if (take(chunk)) break;
+    return holds(take(null));
+  }
+
+  async function inGzip(path: string, depth: number): Found {
+    const gunzip = createGunzip({ chunkSize: CHUNK_BYTES, finishFlush: constants.Z_SYNC_FLUSH });
+    return inStream(chunksOf(path).compose(gunzip), depth);
+  }
+
+  const inZip = (path: string, depth: number): Found =>
+    withArchive(
+      path,
+      ANY_ZIP,
+      async () => {},
+      async ({ entries, content }) => {
+        for (const entry of entries) {
+          const found = await inStream(content(entry), depth);
+          if (found) return found;
+        }
+        return undefined;
+      },
+    );
+
+  async function inTar(path: string, depth: number): Found {
+    const members = new Readable({ objectMode: true, read() {} });
+    const parser = new Parser({ strict: true, onReadEntry: (entry) => members.push(entry) });
+    parser.on("end", () => members.push(null)).on("error", (error) => members.destroy(error));
+    const source = chunksOf(path).on("error", (error) => members.destroy(error));
+    source.pipe(parser as unknown as NodeJS.WritableStream);
+    try {
+      for await (const member of members) {
+        const found = await inStream(member as Chunks, depth);
+        if (found) return found;
+      }
+      return undefined;
+    } finally {
+      source.destroy();
+    }
+  }
+
+  const source = chunksOf(file);
+  try {
+    return await inStream(source, 0, file);
+  } catch (error) {
+    if (!(error instanceof Refusal) && Object.hasOwn(Object(error), "syscall")) throw error;
+    return `it cannot be searched for hidden tests (${messageOf(error)})`;
+  } finally {
+    source.destroy();
+    await rm(dir, { recursive: true, force: true });
+  }
+}
+
+const chunksOf = (path: string): Readable => createReadStream(path, { highWaterMark: CHUNK_BYTES });
+
+/** Enough of a stream's start to tell its format, and then the whole stream. */
+async function peek(chunks: Chunks): Promise<{ start: Buffer; all: Chunks }> {
+  const iterator = chunks[Symbol.asyncIterator]();
+  let start = Buffer.alloc(0);
+  let done: boolean | undefined = false;
+  while (!done && start.length < 512) {
+    const next = await iterator.next();
+    done = next.done;
+    if (!done) start = Buffer.concat([start, next.value]);
+  }
+  async function* all(): Chunks {
+    yield start;
+    if (!done) yield* { [Symbol.asyncIterator]: () => iterator };
+  }
+  return { start, all: all() };
+}

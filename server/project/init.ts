@@ -1,0 +1,126 @@
+/**
+ * `init` builds the whole state in a draft folder and checks it there. Only then is it moved into
+ * place, the database last. A project is set up once its database is there, so a failure or a crash
+ * before that freezes nothing.
+ */
+import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { renameDurably, writeDurably } from "../../benchmark-store/durable-file.js";
+import { writeBranch } from "../../benchmark-store/branch.js";
+import { createAudit } from "../audit/audit.js";
+import { type Clock, isoTime } from "../support/clock.js";
+import { openDatabase, tryLock } from "../support/database.js";
+import { Refusal } from "../support/refusal.js";
+import { lockFile } from "../support/state-files.js";
+import { readText } from "../support/text.js";
+import { parseYaml } from "../support/yaml.js";
+import { createWorkers } from "../workers/workers.js";
+import { freeze } from "./freeze.js";
+import { type Layout, layoutOf } from "./layout.js";
+import { projectOf } from "./project.js";
+import { SheetFile } from "./sheet.js";
+import { editSheet, readSheet } from "./sheet-file.js";
+import { termsText } from "./terms.js";
+import { requireSoundSheet, tryOut } from "./trial.js";
+
+export interface InitOptions {
+  /** Where programs are looked up, to run the reference. */
+  env?: NodeJS.ProcessEnv;
+  clock?: Clock;
+  /** Fields to write into the sheet, such as `benchmark.tests`. They are kept only if `init` succeeds. */
+  fields?: Record<string, unknown>;
+  onProgress?(message: string): void;
+}
+
+export interface Initialized {
+  owner_token: string;
+  worker_token: string;
+  tests: number;
+}
+
+export const FIRST_WORKER = "worker";
+
+const NEW_SHEET = "# `holdout init` froze budget, benchmark and limits. The rest may be edited.\n";
+
+export async function initProject(dir: string, options: InitOptions = {}): Promise<Initialized> {
+  const layout = layoutOf(dir);
+  const draft = layoutOf(dir, join(layout.stateDir, "draft"));
+  requireNew(layout, draft);
+  const text =
+    options.fields &&
+    editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, options.fields);
+  const sheet = text ? parseYaml(SheetFile, text, layout.sheetFile) : readSheet(layout.sheetFile);
+  requireSoundSheet(layout, sheet);
+
+  const firstMade = mkdirSync(layout.stateDir, { recursive: true });
+  chmodSync(layout.stateDir, 0o700);
+  const lock = tryLock(lockFile(layout.stateDir));
+  if (!lock)
+    throw new Refusal("busy", `Another Holdout is at work in ${layout.dir}.`, "Wait for it to finish.");
+  try {
+    requireNew(layout, draft);
+    for (const path of [layout.benchmarkDir, layout.frozenDir, layout.assetsDir, draft.stateDir])
+      remove(path);
+    mkdirSync(draft.stateDir);
+    const result = await build(draft, sheet, options);
+    if (text) await writeDurably(layout.sheetFile, text);
+    await moveIn(draft, layout);
+    return result;
+  } catch (error) {
+    if (!existsSync(layout.benchmarkDir)) remove(firstMade ? layout.stateDir : draft.stateDir);
+    throw error;
+  } finally {
+    lock.release();
+  }
+}
+
+const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
+
+/** A benchmark with no database beside it is someone's only copy, unless a crash cut `moveIn` short. */
+function requireNew(layout: Layout, draft: Layout): void {
+  if (
+    !existsSync(layout.databaseFile) &&
+    (!existsSync(layout.benchmarkDir) || existsSync(draft.databaseFile))
+  )
+    return;
+  throw new Refusal(
+    "already_exists",
+    `${layout.dir} is already set up, and its terms are frozen.`,
+    "Run `holdout serve`. For a new token, run `holdout admin workers --help`; for other terms, use a new folder.",
+  );
+}
+
+async function build(
+  draft: Layout,
+  sheet: SheetFile,
+  { env = {}, clock = Date.now, onProgress }: InitOptions,
+): Promise<Initialized> {
+  onProgress?.(`Reading the tests in ${resolve(draft.dir, sheet.benchmark.tests)}`);
+  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()));
+  await writeBranch(draft.benchmarkDir, commit);
+
+  const db = openDatabase(draft.databaseFile, "holdout");
+  try {
+    const audit = createAudit({ db, clock });
+    db.transaction(() => {
+      db.prepare("INSERT INTO terms (json) VALUES (?)").run(termsText(terms));
+      db.prepare("INSERT INTO benchmark (head) VALUES (?)").run(commit);
+      audit.append({ type: "project.frozen", actor: "owner", details: { commit } });
+    })();
+    const tests = await tryOut({ project: projectOf(draft, db, sheet), audit, clock, env, onProgress });
+    const workers = createWorkers({ db, audit, clock });
+    const owner_token = await workers.rotateOwnerToken(draft.stateDir);
+    await writeDurably(join(draft.stateDir, ".gitignore"), "*\n");
+    return { owner_token, worker_token: workers.add({ name: FIRST_WORKER }).token, tests };
+  } finally {
+    db.close();
+  }
+}
+
+async function moveIn(draft: Layout, layout: Layout): Promise<void> {
+  const database = basename(draft.databaseFile);
+  for (const name of [...readdirSync(draft.stateDir).filter((name) => name !== database), database]) {
+    await renameDurably(join(draft.stateDir, name), join(layout.stateDir, name));
+  }
+  remove(draft.stateDir);
+}

@@ -1,0 +1,65 @@
+/** What `init` makes sure of before it freezes terms that could never be put right. */
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Audit } from "../audit/audit.js";
+import { createBenchmark } from "../benchmark/benchmark.js";
+import type { Clock } from "../support/clock.js";
+import { Refusal } from "../support/refusal.js";
+import { readText } from "../support/text.js";
+import { createAssets } from "./assets/assets.js";
+import type { Layout } from "./layout.js";
+import type { Project } from "./project.js";
+import type { SheetFile } from "./sheet.js";
+
+export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark }: SheetFile): void {
+  const refuse = (problem: string, hint: string) =>
+    new Refusal("bad_input", `${sheetFile}: ${problem}.`, hint);
+  const taskFile = resolve(dir, task);
+  if (!existsSync(taskFile)) {
+    throw refuse(
+      `task: ${taskFile} does not exist`,
+      "Write there what workers are to build, or name another file with --task.",
+    );
+  }
+  readText(taskFile);
+
+  const metrics = benchmark.interface === "stdio" ? ["correct", "seconds"] : ["correct"];
+  if (
+    typeof benchmark.grader === "string" &&
+    benchmark.interface !== "runner" &&
+    !metrics.includes(benchmark.pass.metric)
+  ) {
+    throw refuse(
+      `benchmark.pass.metric: the ${benchmark.grader} grader under ${benchmark.interface} never reports "${benchmark.pass.metric}"`,
+      `Use ${metrics.join(" or ")}, or a command grader that reports it.`,
+    );
+  }
+  for (const [field, path] of [
+    ["task", task],
+    ["benchmark.examples", benchmark.examples],
+  ] as const) {
+    if (path && resolve(dir, path) === resolve(dir, benchmark.tests)) {
+      throw refuse(`${field}: ${path} holds the hidden tests`, "Name a file that workers may read.");
+    }
+  }
+}
+
+interface Trial {
+  project: Project;
+  audit: Audit;
+  clock: Clock;
+  env: NodeJS.ProcessEnv;
+  onProgress?(message: string): void;
+}
+
+/** Reads the draft back as `serve` will, checks the assets and the reference, and counts the tests. */
+export async function tryOut({ project, audit, clock, onProgress }: Trial): Promise<number> {
+  const benchmark = createBenchmark({ project, audit, clock, askReference: async () => [] });
+  const { tests } = await benchmark.verify();
+
+  if (project.sheet.assets.length > 0) onProgress?.("Searching the assets for hidden tests");
+  const faults = await createAssets({ project, audit, benchmark }).faults();
+  if (faults.length > 0)
+    throw new Refusal("bad_input", faults.join("\n"), "Correct the file, or take it out of `assets`.");
+  return tests;
+}
