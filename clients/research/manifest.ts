@@ -1,4 +1,5 @@
 /** `00_MANIFEST.yaml`, versions 1 and 2. Keys and comments that Holdout does not know are kept. */
+import { posix } from "node:path";
 import { Document, isMap, parseDocument } from "yaml";
 import { z } from "zod";
 import { parseYaml } from "../../server/support/yaml.js";
@@ -8,7 +9,7 @@ export const MANIFEST_FILE = "00_MANIFEST.yaml";
 export const RAW_DIR = "raw";
 
 const text = z.coerce.string().nullish();
-const fileName = (usual: string) => text.transform((name) => name || usual);
+const fileName = (usual: string) => text.transform((name) => posix.normalize(name || usual));
 
 /** A mapping that may be absent or left empty. */
 const section = <Shape extends z.ZodRawShape>(shape: Shape) =>

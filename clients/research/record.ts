@@ -61,7 +61,7 @@ function start(context: Context, { run: name, argv, cwd, details }: Experiment):
 
     const raw = join(run.dir, RAW_DIR);
     await mkdir(raw, { recursive: true });
-    if (run.manifest.status === "RUNNING") await setAside(raw);
+    if (run.manifest.status === "RUNNING" || existsSync(join(raw, "stdout.log"))) await setAside(raw);
     if (uncommitted) await writeFile(join(raw, "uncommitted.diff"), uncommitted);
     return readRun(checkout.dir, run.path);
   });

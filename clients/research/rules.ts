@@ -1,5 +1,4 @@
 /** What each state promises of a run as it stands. `history.ts` adds what only git can tell. */
-import { posix } from "node:path";
 import { filesUnder, hashOf } from "./files.js";
 import { type Manifest, RAW_DIR } from "./manifest.js";
 import type { Run } from "./runs.js";
@@ -22,8 +21,7 @@ const listedArtifacts = ({ files, status }: Manifest): string[] =>
 /** The files that are final in the run's state, and so are pinned. */
 export function savedFiles({ dir, manifest }: Run): string[] {
   const raw = hasReached(manifest.status, "RESULTS_READY") ? [RAW_DIR, ...listedArtifacts(manifest)] : [];
-  const documents = savedDocuments(manifest).map((path) => posix.normalize(path));
-  return [...new Set([...documents, ...raw.flatMap((path) => filesUnder(dir, path))])];
+  return [...new Set([...savedDocuments(manifest), ...raw.flatMap((path) => filesUnder(dir, path))])];
 }
 
 export interface Author {

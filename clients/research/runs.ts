@@ -119,7 +119,7 @@ export const RunSummary = z.object({
   path: z.string().describe("What other tools take as `run_path`."),
   created_at: z.string().nullable(),
   updated_at: z.string().nullable(),
-  parent_run: z.record(z.string(), z.unknown()),
+  parent_run: z.looseObject({ run_id: z.string().nullish(), path: z.string().nullish() }),
   provenance: z.record(z.string(), z.unknown()),
   plan_sha256: z.string().nullable().describe("The saved plan's digest, which an approval names."),
   abandoned_reason: z.string().optional(),

@@ -1,0 +1,47 @@
+import { EXIT } from "../../../../server/support/refusal.js";
+import type { Define } from "../../commands.js";
+import { repeated, untilInterrupted } from "../../options.js";
+import { progress } from "../../output.js";
+import { type StepOptions, stepCommand, takeStep } from "./shared.js";
+
+interface RecordOptions extends StepOptions {
+  run?: string;
+  artifact?: string[];
+  dataset?: string;
+  datasetVersion?: string;
+  split?: string;
+  seed?: string[];
+}
+
+const asSeed = (text: string): number | string => (/^(0|[1-9]\d{0,14})$/.test(text) ? Number(text) : text);
+
+export const defineRecord: Define = (command) => {
+  stepCommand(
+    command,
+    "record",
+    "Run the approved experiment, and keep its commit, command, output and artifacts",
+  )
+    .argument("<command...>", "after `--`. What it writes to $HOLDOUT_RAW_DIR is kept")
+    .option("--run <run>", "the run's id or path (default: the approved one)")
+    .option("--artifact <path>", "a file or folder to copy into raw/ afterwards; repeatable", repeated)
+    .option("--dataset <name>", "for the manifest")
+    .option("--dataset-version <version>", "for the manifest")
+    .option("--split <name>", "for the manifest")
+    .option("--seed <seed>", "for the manifest; repeatable", repeated)
+    .passThroughOptions()
+    .action(async (argv: string[], options: RecordOptions) => {
+      const { record } = await import("../../../research/record.js");
+      const { run, artifact = [], dataset, datasetVersion, split, seed } = options;
+      const details = { dataset, dataset_version: datasetVersion, split, seeds: seed?.map(asSeed) };
+      const here = { cwd: process.cwd(), env: process.env, echo: process.stderr, signal: untilInterrupted() };
+      const { exit_code, missing_artifacts } = await takeStep(options, (research, author) =>
+        record(research, { run, author, argv, artifacts: artifact, details, ...here }),
+      );
+
+      if (exit_code !== 0)
+        progress(`The experiment failed (exit code ${exit_code ?? "none"}). That is its result.`);
+      for (const path of missing_artifacts)
+        progress(`${path} could not be copied, and is recorded as missing.`);
+      if (exit_code !== 0 || missing_artifacts.length > 0) process.exitCode = EXIT.no;
+    });
+};
