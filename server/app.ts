@@ -1,21 +1,28 @@
 /** The one place where a validator's parts are wired together. */
 import type { Logger } from "pino";
-import type { Access } from "./api/access.js";
-import type { Audit } from "./audit/audit.js";
+import { type Access, createAccess } from "./api/access.js";
+import { type Audit, createAudit } from "./audit/audit.js";
+import { createBenchmark } from "./benchmark/benchmark.js";
+import { referenceAsker } from "./benchmark/reference.js";
 import type { Benchmark } from "./benchmark/types.js";
-import type { Measurer } from "./measure/measurer.js";
-import type { Results } from "./measure/results/results.js";
-import type { Project } from "./project/project.js";
+import { createMeasurer, type Measurer } from "./measure/measurer.js";
+import { createResults, type Results } from "./measure/results/results.js";
+import { openProject, type Project } from "./project/project.js";
 import type { Reviewer } from "./review/reviewer.js";
+import { createSandbox } from "./sandbox/sandbox.js";
 import type { Sandbox } from "./sandbox/types.js";
-import type { Queue } from "./submissions/queue.js";
-import type { Reservations } from "./submissions/reservations.js";
-import type { Submissions } from "./submissions/submissions.js";
-import type { Uploads } from "./submissions/uploads.js";
-import type { Zips } from "./submissions/zips.js";
+import { createQueue, type Queue } from "./submissions/queue.js";
+import { createReservations, type Reservations } from "./submissions/reservations.js";
+import { createSubmissions, type Submissions } from "./submissions/submissions.js";
+import { createUploads, type Uploads } from "./submissions/uploads.js";
+import { createZips, type Zips } from "./submissions/zips.js";
 import type { Clock } from "./support/clock.js";
-import type { Budgets } from "./workers/budgets.js";
-import type { Workers } from "./workers/workers.js";
+import { tryLock } from "./support/database.js";
+import { silentLog } from "./support/log.js";
+import { Refusal } from "./support/refusal.js";
+import { lockFile } from "./support/state-files.js";
+import { type Budgets, createBudgets } from "./workers/budgets.js";
+import { createWorkers, type Workers } from "./workers/workers.js";
 
 export interface AppOptions {
   dir: string;
@@ -44,4 +51,72 @@ export interface App {
   reviewer: Reviewer;
   queue: Queue;
   close(): Promise<void>;
+}
+
+/** Opens a project for this process alone. Nothing listens or is reviewed until `serve` says so. */
+export async function openApp({ dir, env, clock = Date.now, log = silentLog() }: AppOptions): Promise<App> {
+  const project = openProject(dir);
+  const { db, sheet, stateDir, hiddenPaths } = project;
+  const lock = tryLock(lockFile(stateDir));
+  if (!lock) {
+    project.close();
+    throw new Refusal(
+      "busy",
+      `Another Holdout process is using ${project.dir}.`,
+      "Stop it first: a project has one server.",
+    );
+  }
+
+  const audit = createAudit({ db, clock });
+  const workers = createWorkers({ db, audit, clock });
+  const budgets = createBudgets({ db, clock, workers, allowance: sheet });
+  const access = createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute });
+
+  const sandbox = createSandbox({ runtime: sheet.runtime, hiddenPaths, env });
+  const measurer = createMeasurer({ sandbox, project });
+  const results = createResults({ db });
+  const benchmark = createBenchmark({
+    project,
+    audit,
+    clock,
+    askReference: referenceAsker({ project, measurer }),
+  });
+
+  const { limits } = sheet;
+  const submissions = createSubmissions({ db, audit, clock, stateDir });
+  const reservations = createReservations({ db, audit, clock, submissions, budgets, limits });
+  const zips = createZips({ db, audit, clock, stateDir, submissions });
+  const uploads = createUploads({ stateDir, submissions, reservations, limits, benchmark });
+  const reviewer: Reviewer = { review: () => Promise.reject(new Error("No review loop is wired in.")) };
+  const { concurrency } = sheet.review;
+  const queue = createQueue({ db, audit, log, submissions, zips, reviewer, benchmark, concurrency });
+
+  async function close(): Promise<void> {
+    await measurer.close();
+    await sandbox.close();
+    project.close();
+    lock?.release();
+  }
+
+  await benchmark.start();
+  return {
+    project,
+    clock,
+    log,
+    audit,
+    access,
+    workers,
+    budgets,
+    sandbox,
+    measurer,
+    results,
+    benchmark,
+    submissions,
+    reservations,
+    uploads,
+    zips,
+    reviewer,
+    queue,
+    close,
+  };
 }

@@ -1,0 +1,35 @@
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { stringify } from "yaml";
+import type { Declaration } from "../../../../server/api/operation.js";
+import { truncate } from "../../../../server/support/text.js";
+import { type Cell, type JsonOption, progress, report, table } from "../../output.js";
+
+type Fields = Record<string, unknown>;
+
+const CELL_CHARACTERS = 60;
+
+/** Prints any operation's output: a stream as it is, a list as a table, the rest as YAML. */
+export async function show(options: JsonOption, { columns }: Declaration, output: unknown): Promise<void> {
+  if (output instanceof Readable) return pipeline(output, process.stdout, { end: false });
+
+  const { next_cursor, ...rest } = output as Fields;
+  const [only, ...others] = Object.values(rest);
+  report(options, output, () =>
+    Array.isArray(only) && others.length === 0 && only.every((item) => typeof item === "object")
+      ? table(only.map((item: Fields) => rowOf(item, columns ?? Object.keys(item))))
+      : stringify(output, { lineWidth: 0 }).trimEnd(),
+  );
+  if (typeof next_cursor === "number" && !options.json)
+    progress(`There is more: add --cursor ${next_cursor}`);
+}
+
+const rowOf = (item: Fields, columns: string[]): Record<string, Cell> =>
+  Object.fromEntries(columns.map((column) => [column, cellOf(item[column])]));
+
+function cellOf(value: unknown): Cell {
+  if (typeof value === "string") return truncate(value, CELL_CHARACTERS);
+  if (typeof value !== "object" || value === null) return value as Cell;
+  if ("passed" in value && "total" in value) return `${value.passed as number}/${value.total as number}`;
+  return cellOf(JSON.stringify(value));
+}

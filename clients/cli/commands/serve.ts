@@ -1,0 +1,32 @@
+import { once } from "node:events";
+import { serve } from "../../../server/serve.js";
+import { createLog } from "../../../server/support/log.js";
+import type { Define } from "../commands.js";
+import { numberBetween, untilInterrupted } from "../options.js";
+import { progress } from "../output.js";
+
+export const define: Define = (command) =>
+  command
+    .argument("[dir]", "the project's folder", ".")
+    .option("--host <host>", "the address to listen on, instead of the sheet's")
+    .option(
+      "--port <port>",
+      "the port to listen on, instead of the sheet's; 0 picks a free one",
+      numberBetween(0, 65535),
+    )
+    .action(async (dir: string, options: { host?: string; port?: number }) => {
+      const interrupted = once(untilInterrupted(), "abort");
+      const { app, url, close } = await serve({
+        dir,
+        ...options,
+        env: process.env,
+        log: createLog(process.env),
+      });
+      const { name, server } = app.project.sheet;
+      const base = server.public_url?.replace(/\/+$/, "") ?? url;
+      progress(`Holdout is serving ${name} at ${url}\n  workers: ${base}/mcp\n  owner:   ${base}/ui`);
+      const blocked = app.benchmark.blocked();
+      if (blocked) progress(`The service is blocked: ${blocked}\nTry: holdout verify`);
+      await interrupted;
+      await close();
+    });

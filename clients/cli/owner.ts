@@ -1,0 +1,92 @@
+/**
+ * The owner's operations from the command line. One process at a time may change a project, so they
+ * go through the admin API while `serve` runs, and otherwise run here.
+ */
+import { existsSync } from "node:fs";
+import type { Readable } from "node:stream";
+import { stringify } from "lossless-json";
+import type { z } from "zod";
+import { pathFieldsOf } from "../../server/api/fields.js";
+import { type Declaration, invoke, type Operation, type Route } from "../../server/api/operation.js";
+import { type OperationNamed, type OperationName, operations } from "../../server/api/operations.js";
+import { tryLock } from "../../server/support/database.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { lockFile, ownerTokenFile, serveFile, stateDirOf } from "../../server/support/state-files.js";
+import { readText } from "../../server/support/text.js";
+import { OWNER } from "../../server/workers/workers.js";
+import { receive, send } from "../sdk/http.js";
+
+export interface Owner {
+  call<Name extends OperationName>(
+    name: Name,
+    input: z.input<OperationNamed<Name>["input"]>,
+  ): Promise<z.output<OperationNamed<Name>["output"]>>;
+}
+
+type Call = (operation: Operation<never>, input: Record<string, unknown>) => Promise<unknown>;
+
+/** Outside a project's folder, `HOLDOUT_URL` and `HOLDOUT_TOKEN` name the server and its owner. */
+export async function withOwner<Result>(
+  dir: string,
+  use: (owner: Owner) => Promise<Result>,
+): Promise<Result> {
+  const stateDir = stateDirOf(dir);
+  const { HOLDOUT_URL, HOLDOUT_TOKEN } = process.env;
+  if (HOLDOUT_URL && !existsSync(stateDir)) return use(ownerBy(overHttp(HOLDOUT_URL, HOLDOUT_TOKEN ?? "")));
+
+  if (isServing(stateDir)) {
+    const { url } = JSON.parse(readText(serveFile(stateDir))) as { url: string };
+    const token = existsSync(ownerTokenFile(stateDir))
+      ? readText(ownerTokenFile(stateDir)).trim()
+      : HOLDOUT_TOKEN;
+    return use(ownerBy(overHttp(url, token ?? "")));
+  }
+
+  const { openApp } = await import("../../server/app.js");
+  const app = await openApp({ dir, env: process.env });
+  try {
+    const context = { ...app, caller: OWNER, baseUrl: "" };
+    return await use(
+      ownerBy((operation, input) => invoke(operation as Operation<typeof context>, context, input)),
+    );
+  } finally {
+    await app.close();
+  }
+}
+
+/** A killed server leaves its address behind, but not its lock. */
+function isServing(stateDir: string): boolean {
+  if (!existsSync(serveFile(stateDir))) return false;
+  const lock = tryLock(lockFile(stateDir));
+  lock?.release();
+  return !lock;
+}
+
+const ownerBy = (call: Call): Owner => ({
+  call: (name, input) =>
+    call(operations.find((operation) => operation.name === name) as Operation<never>, input) as never,
+});
+
+const overHttp =
+  (baseUrl: string, token: string): Call =>
+  (operation: Declaration, input): Promise<object | Readable> => {
+    const route = operation.http?.[0] as Route;
+    const path = route.url.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(String(input[name])));
+    const url = URL.parse(baseUrl.replace(/\/+$/, "") + path);
+    if (!url)
+      throw new Refusal("bad_input", "HOLDOUT_URL is not a URL.", "Set it to one such as http://host:8765.");
+
+    const rest = Object.entries(input).filter(
+      ([name, value]) => value !== undefined && !pathFieldsOf(route).includes(name),
+    );
+    if (route.method !== "POST") for (const [name, value] of rest) url.searchParams.set(name, String(value));
+    const body = route.method === "POST" ? stringify(Object.fromEntries(rest)) : undefined;
+    const request = {
+      method: route.method,
+      url,
+      body,
+      headers: { authorization: `Bearer ${token}` },
+      idleTimeoutMs: 0,
+    };
+    return operation.produces ? receive(request) : send(request);
+  };

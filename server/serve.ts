@@ -1,0 +1,83 @@
+import { rm } from "node:fs/promises";
+import type { AddressInfo } from "node:net";
+import type { FastifyInstance } from "fastify";
+import { writeDurably } from "../benchmark-store/durable-file.js";
+import { createServer } from "./api/server.js";
+import { type App, type AppOptions, openApp } from "./app.js";
+import { codeOf, messageOf, Refusal } from "./support/refusal.js";
+import { serveFile } from "./support/state-files.js";
+import { prepareWebhook } from "./webhooks/webhooks.js";
+
+export interface ServeOptions extends AppOptions {
+  host?: string;
+  port?: number;
+}
+
+export interface Service {
+  app: App;
+  http: FastifyInstance;
+  /** Where it can be reached from this machine. */
+  url: string;
+  /** Stops at once and loses nothing: a review under way goes on at the next start. */
+  close(): Promise<void>;
+}
+
+/** Opens a project, checks that it can be served, and then listens and reviews until closed. */
+export async function serve(options: ServeOptions): Promise<Service> {
+  const app = await openApp(options);
+  const { project, log, audit } = app;
+  const { host = project.sheet.server.host, port = project.sheet.server.port } = options;
+  const stopping = new AbortController();
+  const background: Promise<void>[] = [];
+  let http: FastifyInstance | undefined;
+
+  async function close(): Promise<void> {
+    stopping.abort();
+    await rm(serveFile(project.stateDir), { force: true });
+    await Promise.all([http?.close(), ...background]);
+    await app.close();
+  }
+
+  async function logAudit(signal: AbortSignal): Promise<void> {
+    for await (const { type, actor, subject, details } of audit.follow(audit.end(), signal)) {
+      log.info({ actor, subject, ...details }, type);
+    }
+  }
+
+  try {
+    project.requireSameTerms();
+    const webhooks = project.sheet.webhooks.map((hook) => prepareWebhook(hook, { ...app, env: options.env }));
+    await Promise.all([app.sandbox.check(), app.zips.sweep(), project.readTask()]);
+
+    http = await createServer(app, host);
+    const url = await listen(http, host, port);
+    await writeDurably(serveFile(project.stateDir), `${JSON.stringify({ url })}\n`);
+    for (const job of [logAudit, app.queue.run, ...webhooks]) {
+      background.push(
+        job(stopping.signal).catch((error: unknown) => {
+          if (!stopping.signal.aborted) throw error;
+        }),
+      );
+    }
+    return { app, http, url, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+async function listen(http: FastifyInstance, host: string, port: number): Promise<string> {
+  try {
+    await http.listen({ host, port });
+  } catch (error) {
+    const why = codeOf(error) === "EADDRINUSE" ? "something else listens there" : messageOf(error);
+    throw new Refusal(
+      "busy",
+      `Cannot listen on ${host}:${port}: ${why}.`,
+      "Choose another with --host or --port.",
+    );
+  }
+  const bound = http.server.address() as AddressInfo;
+  const name = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
+  return `http://${name.includes(":") ? `[${name}]` : name}:${bound.port}`;
+}
