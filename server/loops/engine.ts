@@ -1,8 +1,28 @@
-import type { Logger } from "pino";
+/**
+ * Runs loops. A script only schedules, in QuickJS; every call that it makes is performed here, by a
+ * built-in role or a process, and is on disk before the script hears its answer. So after a crash the
+ * script is simply run again from its top, and finished steps are served from the journal.
+ */
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { type Logger, pino } from "pino";
 import type { Clock } from "../support/clock.js";
-import type { Journal } from "./journal.js";
-import type { Answer, Fields, Run, Step, Stop } from "./records.js";
+import { tryLock } from "../support/database.js";
+import { parseInput } from "../support/parse.js";
+import { Refusal } from "../support/refusal.js";
+import { performWithCommand } from "./command.js";
+import { drive, type Services } from "./driver.js";
+import { type Journal, openJournal } from "./journal.js";
+import { type Library, readLibrary } from "./library.js";
+import type { Performer } from "./performer.js";
+import { type Answer, isFinal, type Run, RunId, type Stop } from "./records.js";
 import type { Side } from "./side.js";
+import { newRunId, reopenRun, type RunRequest, saveNewRun } from "./start.js";
+import { answerStop } from "./stops.js";
+import { createTracing } from "./tracing.js";
+
+export type { RunEvent } from "./records.js";
+export type { RunRequest } from "./start.js";
 
 export interface EngineOptions {
   /** Where `runs.db` lives: a project's `.holdout/`. */
@@ -18,42 +38,119 @@ export interface EngineOptions {
   log?: Logger;
 }
 
-export interface RunRequest {
-  loop: string;
-  /** Starting an id that exists resumes that run, as it was first asked for. */
-  id?: string;
-  /** What the run is about, such as a submission's id. Its starter resumes it after the owner's answer. */
-  subject?: string;
-  args?: Fields;
-  /** Checked against the definition, which gives the defaults. */
-  params?: Fields;
-  task?: string;
-  /** By default the parameter `max_cost_usd`, if the loop has one. */
-  maxCostUsd?: number;
-  /** For all calls of Claude Code together, outages included. Built-in roles are not timed. */
-  timeoutMs?: number;
-  /** Takes a failed run up again at the step that failed. */
-  retry?: boolean;
-  signal?: AbortSignal;
-  onEvent?: (event: RunEvent) => void;
-}
-
-export type RunEvent =
-  | { type: "step_started" | "step_ended"; step: Step; run: Run }
-  | { type: "phase" | "log"; text: string; run: Run };
-
 export interface Engine {
   journal: Journal;
+  /** The project's loops and roles as they are now. */
+  library(): Library;
   /**
    * Resolves once the run is `done`, `failed` or `waiting`. Rejects, leaving it to be resumed, when
    * `signal` aborts, the side postpones an error, or the journal cannot be written. Refuses an
    * unknown loop, wrong parameters, and a run that is being driven already.
    */
   run(request: RunRequest): Promise<Run>;
+  /** Resolves once this engine is not driving the run. */
+  settled(id: string): Promise<void>;
   /** Records the owner's answer to the stop with this digest. */
   answer(id: string, digest: string, answer: Answer): Stop;
   /** Interrupts the runs in flight, and waits for them. */
   close(): Promise<void>;
 }
 
-export declare function createEngine(options: EngineOptions): Engine;
+export function createEngine(options: EngineOptions): Engine {
+  const { stateDir, libraryDir, side, env, claude = ["claude"], clock = Date.now } = options;
+  const log = options.log ?? pino({ enabled: false });
+  const journal = openJournal(stateDir);
+  const library = (): Library => readLibrary(libraryDir);
+  const tracing = createTracing({ journal, env, log });
+  const driven = new Map<string, { stopping: AbortController; ended: Promise<unknown> }>();
+  mkdirSync(join(stateDir, "locks"), { recursive: true });
+
+  let performer: Promise<Performer> | undefined;
+  const services: Services = {
+    journal,
+    side,
+    clock,
+    log,
+    async delegate(assignment) {
+      if (assignment.role.command) return performWithCommand(assignment, env, clock);
+      performer ??= import("./claude/performer.js").then((module) =>
+        module.createClaude({ claude, env, clock, log }),
+      );
+      return (await performer).perform(assignment);
+    },
+  };
+
+  function open(request: RunRequest & { id: string }): Run {
+    let run = journal.find(request.id);
+    if (run?.origin === "imported") {
+      journal.renameRun(run.id, newRunId(run.id)); // another project's record must never be served as ours
+      run = undefined;
+    }
+    if (!run) return saveNewRun(journal, library(), side.name, request, clock());
+    if (run.loop !== request.loop) {
+      throw new Refusal("already_exists", `Run ${run.id} is a run of ${run.loop}.`, "Choose another id.");
+    }
+    return run.status === "done" || (run.status === "failed" && !request.retry)
+      ? run
+      : reopenRun(journal, run);
+  }
+
+  async function driveAlone(request: RunRequest & { id: string }, stopping: AbortController): Promise<Run> {
+    const lockFile = join(stateDir, "locks", `${request.id}.lock`);
+    const lock = tryLock(lockFile);
+    if (!lock) throw new Refusal("busy", `Run ${request.id} is being driven already.`, "Wait for it to end.");
+    try {
+      const opened = journal.lightly(() => open(request));
+      if (isFinal(opened)) return opened;
+      const run = await drive(services, opened, stopping, (event) => request.onEvent?.(event));
+      if (isFinal(run)) tracing.send(run);
+      return run;
+    } finally {
+      // Removed while it is held, and only when a latecomer would find nothing left to drive.
+      const left = journal.find(request.id);
+      if (!left || isFinal(left)) rmSync(lockFile, { force: true });
+      lock.release();
+    }
+  }
+
+  async function run(request: RunRequest): Promise<Run> {
+    const id = parseInput(RunId, request.id ?? newRunId(request.loop), { locate: () => "A run's id" });
+    const { signal } = request;
+    signal?.throwIfAborted();
+    const stopping = new AbortController();
+    const stop = (): void => stopping.abort(signal?.reason);
+    const ended = driveAlone({ ...request, id }, stopping);
+    if (driven.has(id)) return ended; // which is refused
+    signal?.addEventListener("abort", stop);
+    driven.set(id, { stopping, ended });
+    try {
+      return await ended;
+    } finally {
+      signal?.removeEventListener("abort", stop);
+      driven.delete(id);
+    }
+  }
+
+  const settled = async (id: string): Promise<void> =>
+    void (await Promise.allSettled([driven.get(id)?.ended]));
+
+  return {
+    journal,
+    library,
+    run,
+    settled,
+    answer(id, digest, answer) {
+      const answered = journal.get(id);
+      const stop = answerStop(journal, answered, digest, answer);
+      if (answered.subject && answered.origin === "live") side.onAnswer?.(answered);
+      return stop;
+    },
+    async close() {
+      for (const { stopping } of driven.values()) stopping.abort();
+      await Promise.all([...driven.keys()].map(settled));
+      await (await performer)?.close();
+      await tracing.close();
+      journal.close();
+    },
+  };
+}

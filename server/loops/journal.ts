@@ -47,9 +47,9 @@ export interface Journal {
   /** A step has one open question at most, so this withdraws any other. */
   saveStop(stop: Stop): void;
   /** One commit, on disk when this returns. */
-  durably(change: () => void): void;
+  durably<Result>(change: () => Result): Result;
   /** One commit that a power cut may undo. For news, and for what can be done again at no cost. */
-  lightly(change: () => void): void;
+  lightly<Result>(change: () => Result): Result;
   close(): void;
 }
 
@@ -89,7 +89,8 @@ export function journalOn(db: Db): Journal {
   const insertStop = db.prepare(
     "INSERT INTO stops VALUES (@run, @step, @digest, @question, @document, @asked_at, @answer)",
   );
-  const transaction = db.transaction((change: () => void) => change());
+  const transaction = db.transaction((change: () => unknown) => change());
+  const durably = <Result>(change: () => Result): Result => transaction.immediate(change) as Result;
   const summaryOf = (row: Omit<RunRow, "detail">): RunSummary => ({ id: row.id, ...JSON.parse(row.summary) });
 
   function find(id: string): Run | undefined {
@@ -143,11 +144,11 @@ export function journalOn(db: Db): Journal {
       deleteOpenStop.run(stop.run, stop.step);
       insertStop.run({ ...stop, answer: stop.answer && JSON.stringify(stop.answer) });
     },
-    durably: (change) => transaction.immediate(change),
+    durably,
     lightly(change) {
       db.pragma("synchronous = NORMAL");
       try {
-        transaction.immediate(change);
+        return durably(change);
       } finally {
         db.pragma("synchronous = FULL");
       }

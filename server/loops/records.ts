@@ -32,6 +32,13 @@ export const totalUsage = (usages: readonly Usage[]): Usage =>
 export const RunStatus = z.enum(["running", "waiting", "done", "failed"]);
 export type RunStatus = z.infer<typeof RunStatus>;
 
+export const isFinal = ({ status }: { status: RunStatus }): boolean =>
+  status === "done" || status === "failed";
+
+export const RunId = z
+  .string()
+  .regex(/^\w[\w.-]{0,119}$/, "may hold letters, digits, dots, dashes and underscores.");
+
 export const RunSummary = z.object({
   id: z.string(),
   loop: z.string(),
@@ -78,7 +85,7 @@ export const Step = z.object({
   performer: z.enum(["built_in", "claude", "command", "barred"]).describe("`barred`: an effect in a branch."),
   effects: z.boolean().describe("Whether it changes anything outside its run."),
   inherited: z.boolean().describe("Whether a branch took it over from its parent."),
-  status: RunStatus,
+  status: z.enum([...RunStatus.options, "interrupted"]),
   input: z.unknown().describe("What the script passed."),
   given: z.unknown().describe("What the role was given in its place; null if it was given `input`."),
   output: z.unknown(),
@@ -93,6 +100,10 @@ export const Step = z.object({
   ended_tick: z.int().nullable(),
 });
 export type Step = z.infer<typeof Step>;
+
+export type RunEvent =
+  | { type: "step_started" | "step_ended"; step: Step; run: Run }
+  | { type: "phase" | "log"; text: string; run: Run };
 
 export const Question = z.object({
   question: z.string(),

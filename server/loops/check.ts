@@ -1,0 +1,154 @@
+/** `holdout loop check`: finds a loop's defects without calling a model or a built-in role. */
+import { z } from "zod";
+import { Refusal } from "../support/refusal.js";
+import { type Definition, isStale, sectionsOf } from "./definition.js";
+import { explore, type Observer } from "./explore.js";
+import { type Library, pathOf } from "./library.js";
+import type { Fields } from "./records.js";
+import { ROLE_SECTIONS } from "./role.js";
+import { Defect } from "./script/script.js";
+import { readScript, type ScriptSource } from "./script/source.js";
+
+export const LoopCheck = z.object({
+  loop: z.string(),
+  ok: z.boolean(),
+  stale: z.boolean().describe("Whether the definition has changed since the script was stamped."),
+  roles_called: z.array(z.string()),
+  defects: z.array(Defect),
+});
+export type LoopCheck = z.infer<typeof LoopCheck>;
+
+export interface CheckOptions {
+  /** Parameters that it will run with. They are tried as well as the samples' own. */
+  params?: Fields;
+}
+
+type Report = (kind: string, message: string) => void;
+
+/** Refuses only a loop that does not exist. */
+export async function checkLoop(
+  library: Library,
+  loop: string,
+  options: CheckOptions = {},
+): Promise<LoopCheck> {
+  library.text("loop", loop);
+  const defects = new Map<string, Defect>();
+  const report: Report = (kind, message) => void defects.set(message, { kind, message });
+  const called = new Set<string>();
+
+  const definition = attempt("bad_definition", report, () => library.definition(loop));
+  const source = definition && checkSource(library, definition, report);
+  if (definition && source) {
+    await checkRuns(library, definition, options, called, report);
+    const stoppedShort = [...defects.values()].some(({ kind }) => !HARMLESS.includes(kind));
+    for (const role of new Set([...source.roles, ...called])) {
+      if (!checkRole(library, definition, role, report) || called.has(role) || stoppedShort) continue;
+      report(
+        "unreached_role",
+        `No answer leads ${loop} to call ${role}. If it takes other args, add them to check_args.`,
+      );
+    }
+  }
+
+  const found = [...defects.values()];
+  const stale = found.some(({ kind }) => kind === "stale");
+  return { loop, ok: found.length === 0, stale, roles_called: [...called], defects: found };
+}
+
+/** Defects that stop no trial, and so hide no role. */
+const HARMLESS = ["stale", "bad_meta", "undeclared_phase", "undeclared_parameter"];
+
+export const describeDefects = ({ defects }: LoopCheck): string =>
+  defects.map(({ kind, message }) => `  ${kind}: ${message}`).join("\n");
+
+function attempt<Value>(kind: string, report: Report, read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    report(kind, `${error.message} ${error.hint}`);
+    return undefined;
+  }
+}
+
+export const sourceOf = (library: Library, loop: string): ScriptSource =>
+  readScript(library.text("script", loop), `.claude/${pathOf("script", loop)}`);
+
+function checkSource(
+  library: Library,
+  { name, parameters }: Definition,
+  report: Report,
+): ScriptSource | undefined {
+  const source = attempt("bad_script", report, () => sourceOf(library, name));
+  if (!source) return undefined;
+  if (isStale(library.text("script", name), library.text("loop", name))) {
+    report(
+      "stale",
+      `The script of ${name} is older than its definition. Bring it in line, then run \`holdout loop stamp ${name}\`.`,
+    );
+  }
+  if (source.meta.name !== name)
+    report("bad_meta", `The script of ${name} calls itself "${source.meta.name}".`);
+  for (const { kind, message } of source.defects) report(kind, message);
+  for (const title of source.phases) checkPhase(name, source, title, report);
+  for (const child of source.children) attempt("bad_child_loop", report, () => library.definition(child));
+  for (const used of source.parameters.filter(
+    (each) => !parameters.some((declared) => declared.name === each),
+  )) {
+    report(
+      "undeclared_parameter",
+      `${name} reads the parameter "${used}", which its definition does not declare.`,
+    );
+  }
+  return source;
+}
+
+function checkPhase(loop: string, { meta }: ScriptSource, title: string, report: Report): void {
+  if (meta.phases.some((phase) => phase.title === title)) return;
+  report("undeclared_phase", `${loop} enters the phase "${title}", which its meta.phases does not list.`);
+}
+
+function checkRole(library: Library, loop: Definition, name: string, report: Report): boolean {
+  const kind = library.names("role").includes(name) ? "bad_role" : "unknown_role";
+  const role = attempt(kind, report, () => library.role(name));
+  if (!role) return false;
+  const sections = sectionsOf(role.instructions);
+  const missing = ROLE_SECTIONS.filter((title) => !sections.has(title));
+  if (missing.length > 0) report("bad_role", `The role ${name} lacks the sections ${missing.join(", ")}.`);
+  if (![loop.side, role.side].includes("framework") && role.side !== loop.side) {
+    report("wrong_side", `${loop.name} is the ${loop.side}'s loop, but ${name} is the ${role.side}'s role.`);
+  }
+  if (role.command && loop.side === "validator") {
+    report("wrong_side", `The role ${name} names a command, which no validator runs.`);
+  }
+  return true;
+}
+
+async function checkRuns(
+  library: Library,
+  { name: loop, check_args: samples }: Definition,
+  options: CheckOptions,
+  called: Set<string>,
+  report: Report,
+): Promise<void> {
+  const sources = new Map<string, ScriptSource | undefined>();
+  const observer: Observer = {
+    onCall: (call) => void called.add(call.role),
+    onDefect: ({ kind, message }) => report(kind, message),
+    onNews(news) {
+      if (news.type === "notice") report(news.kind, news.message);
+      if (news.type !== "phase") return;
+      if (!sources.has(news.loop))
+        sources.set(news.loop, checkSource(library, library.definition(news.loop), report));
+      const source = sources.get(news.loop);
+      if (source) checkPhase(news.loop, source, news.text, report);
+    },
+  };
+
+  const asConfigured =
+    Object.keys(options.params ?? {}).length > 0 ? [{ ...samples[0], params: options.params }] : [];
+  for (const { params: given, ...args } of [...samples, ...asConfigured]) {
+    const params = attempt("bad_parameters", report, () => library.params(loop, given));
+    if (params) await explore({ library, loop, args, params }, observer);
+  }
+}

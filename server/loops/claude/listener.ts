@@ -1,0 +1,47 @@
+/** The private MCP listener on loopback. A token opens one role's tools for one call, and nothing else. */
+import { randomUUID } from "node:crypto";
+import type { Logger } from "pino";
+import { bearerToken, createHttpApp } from "../../api/http.js";
+import type { Toolbox } from "../../api/mcp.js";
+import { addMcpRoute, isLoopback } from "../../api/mcp-http.js";
+import { Refusal } from "../../support/refusal.js";
+import { MCP_SERVER } from "./command.js";
+
+export interface Listener {
+  url: string;
+  grant(box: Toolbox): { token: string; revoke(): void };
+  close(): Promise<void>;
+}
+
+export async function startListener(log: Logger): Promise<Listener> {
+  const boxes = new Map<string, Toolbox>();
+  const app = createHttpApp({
+    log: log.child({}, { level: log.isLevelEnabled("warn") ? "warn" : log.level }),
+    idleTimeoutMs: 0,
+  });
+  await addMcpRoute(app, {
+    name: MCP_SERVER,
+    allowsHost: isLoopback,
+    authenticate(request) {
+      const box = boxes.get(bearerToken(request) ?? "");
+      if (!box)
+        throw new Refusal(
+          "unauthorized",
+          "This token opens no tools.",
+          "A token lasts for one call of a role.",
+        );
+      return box;
+    },
+  });
+  const address = await app.listen({ host: "127.0.0.1", port: 0 });
+
+  return {
+    url: `${address}/mcp`,
+    grant(box) {
+      const token = randomUUID();
+      boxes.set(token, box);
+      return { token, revoke: () => void boxes.delete(token) };
+    },
+    close: () => app.close(),
+  };
+}

@@ -1,0 +1,123 @@
+/**
+ * The loops and roles of a `.claude/` folder at one moment. A run keeps this as its snapshot, so an
+ * edit never reaches a run in flight. Files are parsed when first used: a broken one stops only its users.
+ */
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { canonicalJson, sha256 } from "../support/digest.js";
+import { packagePath } from "../support/package.js";
+import { didYouMean } from "../support/parse.js";
+import { Refusal } from "../support/refusal.js";
+import { readText } from "../support/text.js";
+import { type Definition, parseDefinition } from "./definition.js";
+import { parameterParser } from "./parameters.js";
+import type { Fields } from "./records.js";
+import { parseRole, type Role } from "./role.js";
+
+export const SHIPPED_LIBRARY = packagePath("server", "library");
+
+export const libraryDirOf = (projectDir: string): string => join(projectDir, ".claude");
+
+const PLACES = {
+  loop: { folder: "loops", extension: ".md" },
+  script: { folder: "workflows", extension: ".js" },
+  role: { folder: "agents", extension: ".md" },
+};
+export type FileKind = keyof typeof PLACES;
+
+export const pathOf = (kind: FileKind, name: string): string =>
+  `${PLACES[kind].folder}/${name}${PLACES[kind].extension}`;
+
+/** Text by path, such as `agents/inspector.md`. */
+export type LibraryFiles = Record<string, string>;
+
+export interface Library {
+  files: LibraryFiles;
+  /** `files` as the journal stores them. */
+  snapshot: string;
+  names(kind: FileKind): string[];
+  /** This and the rest refuse a file that is missing or wrong. */
+  text(kind: FileKind, name: string): string;
+  definition(name: string): Definition;
+  role(name: string): Role;
+  /** Checks a loop's parameters, and fills in their defaults. */
+  params(loop: string, given: unknown): Fields;
+}
+
+/** Later folders lie over earlier ones, as a draft does over a project. */
+export const readLibrary = (...dirs: string[]): Library =>
+  libraryOf(Object.assign({}, ...dirs.map(readFiles)) as LibraryFiles);
+
+function readFiles(dir: string): LibraryFiles {
+  const files: LibraryFiles = {};
+  for (const { folder, extension } of Object.values(PLACES)) {
+    const names = existsSync(join(dir, folder)) ? readdirSync(join(dir, folder)) : [];
+    for (const name of names.filter((each) => each.endsWith(extension) && !each.startsWith("."))) {
+      files[`${folder}/${name}`] = readSource(join(dir, folder, name));
+    }
+  }
+  return files;
+}
+
+/** A checkout's line ends must change no digest. */
+export const readSource = (path: string): string => readText(path).replaceAll("\r\n", "\n");
+
+export const libraryOf = (files: LibraryFiles): Library => libraryFromSnapshot(canonicalJson(files));
+
+const MOST_KEPT = 8;
+const kept = new Map<string, Library>();
+
+export function libraryFromSnapshot(snapshot: string): Library {
+  const digest = sha256(snapshot);
+  const library = kept.get(digest) ?? createLibrary(snapshot);
+  if (kept.size >= MOST_KEPT) kept.clear();
+  kept.set(digest, library);
+  return library;
+}
+
+function createLibrary(snapshot: string): Library {
+  const files = JSON.parse(snapshot) as LibraryFiles;
+
+  function names(kind: FileKind): string[] {
+    const { folder, extension } = PLACES[kind];
+    return Object.keys(files)
+      .filter((path) => path.startsWith(`${folder}/`))
+      .map((path) => path.slice(folder.length + 1, -extension.length));
+  }
+
+  function text(kind: FileKind, name: string): string {
+    const found = files[pathOf(kind, name)];
+    if (found !== undefined) return found;
+    const guess = names(kind).length > 0 ? `${didYouMean(name, names(kind))} ` : "";
+    throw new Refusal(
+      "not_found",
+      `There is no ${kind} "${name}".`,
+      `${guess}It belongs in .claude/${pathOf(kind, name)}.`,
+    );
+  }
+
+  function parsed<File extends { name: string }>(
+    kind: FileKind,
+    parse: (text: string, file: string) => File,
+  ) {
+    return remembered((name) => {
+      const path = `.claude/${pathOf(kind, name)}`;
+      const file = parse(text(kind, name), path);
+      if (file.name === name) return file;
+      throw new Refusal("bad_input", `${path} calls itself "${file.name}".`, `Write "name: ${name}".`);
+    });
+  }
+
+  const definition = parsed("loop", parseDefinition);
+  const parserOf = remembered((loop) => parameterParser(loop, definition(loop).parameters));
+  const params = (loop: string, given: unknown): Fields => parserOf(loop)(given);
+  return { files, snapshot, names, text, definition, role: parsed("role", parseRole), params };
+}
+
+function remembered<Value>(make: (name: string) => Value): (name: string) => Value {
+  const made = new Map<string, Value>();
+  return (name) => {
+    if (!made.has(name)) made.set(name, make(name));
+    return made.get(name) as Value;
+  };
+}

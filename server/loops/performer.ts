@@ -1,0 +1,26 @@
+import type { Step } from "./records.js";
+import type { Role } from "./role.js";
+import type { Workplace } from "./side.js";
+
+/** One call of a role that a process performs. */
+export interface Assignment {
+  role: Role;
+  input: unknown;
+  workplace: Workplace;
+  /** Whether the role may have Claude Code's own tools. */
+  hostTools: boolean;
+  signal: AbortSignal;
+  /** When its time is up, by the engine's clock. */
+  deadline: number;
+  /** What is left of the run's cost cap now. */
+  costLeftUsd(): number;
+  /** The step so far: after a restart it has a session, attempts and usage. */
+  step(): Step;
+  record(changes: Partial<Step>, transcript?: string): void;
+}
+
+export interface Performer {
+  /** Gives the role's output, or throws a `RunError`. */
+  perform(assignment: Assignment): Promise<unknown>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,37 @@
+import type { Logger } from "pino";
+import type { Journal } from "./journal.js";
+import type { Run } from "./records.js";
+import type { SpanSender } from "./spans.js";
+
+export interface Tracing {
+  send(run: Run): void;
+  close(): Promise<void>;
+}
+
+/** Sends finished runs to an OpenTelemetry collector, if `env` names one. Only then is the SDK loaded. */
+export function createTracing({
+  journal,
+  env,
+  log,
+}: {
+  journal: Journal;
+  env: NodeJS.ProcessEnv;
+  log: Logger;
+}): Tracing {
+  const base = env.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/\/$/, "");
+  const url = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || (base && `${base}/v1/traces`);
+  if (!url) return { send() {}, async close() {} };
+
+  const sender: Promise<SpanSender> = import("./spans.js").then((module) =>
+    module.createSpanSender(url, env),
+  );
+  // A collector that is down costs spans, and never a run.
+  const warn = (error: unknown): void => log.warn({ err: error }, "spans were not sent");
+  return {
+    send(run) {
+      const steps = journal.steps(run.id);
+      sender.then((spans) => spans.send(run, steps)).catch(warn);
+    },
+    close: () => sender.then((spans) => spans.close()).catch(warn),
+  };
+}
