@@ -59,7 +59,7 @@ export async function drive(
   try {
     outcome = await schedule(script, stepFor);
   } catch (error) {
-    if (!(error instanceof RunError) || signal.aborted) throw error;
+    if (!(error instanceof RunError)) throw error;
     outcome = failedWith(failureOf(error));
   } finally {
     script.dispose();

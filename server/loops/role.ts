@@ -8,7 +8,7 @@ import { headingFields } from "./definition.js";
 export const ROLE_SECTIONS = ["Responsibility", "Inputs", "Output", "Writes", "Evaluation"];
 
 /** Splits at commas, but not inside a rule such as `Bash(a, b)`. */
-const toolList = z.string().transform((text) => text.match(/[^\s,(]+(\([^)]*\))?/g) ?? []);
+const toolList = z.string().transform((text) => [...(text.match(/[^\s,(]+(\([^)]*\))?/g) ?? [])]);
 
 const FrontMatter = z.strictObject({
   ...headingFields,

@@ -23,6 +23,7 @@ export interface RunRequest {
   timeoutMs?: number;
   /** Takes a failed run up again at the step that failed. */
   retry?: boolean;
+  /** Interrupts the run. With a `RunError` as its reason, it fails the run instead. */
   signal?: AbortSignal;
   onEvent?: (event: RunEvent) => void;
 }

@@ -148,7 +148,7 @@ export async function startScript(options: ScriptOptions): Promise<Script> {
 /** Claude Code's own scripts pass their input as JSON text. */
 function jsonIfText(input: unknown): unknown {
   try {
-    return typeof input === "string" ? JSON.parse(input) : input;
+    return typeof input === "string" && /^\s*[[{]/.test(input) ? JSON.parse(input) : input;
   } catch {
     return input;
   }

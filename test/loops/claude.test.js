@@ -1,0 +1,190 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import t from "tap";
+import { z } from "zod";
+import { toolbox } from "#server/api/mcp.js";
+import { claudeStatus } from "#server/loops/claude/command.js";
+import { usageByRole } from "#server/loops/journal.js";
+import { tempDir } from "../support/files.js";
+import { gate, loopFiles, roleFile, startEngine } from "../support/loops.js";
+import { startModel } from "../support/model.js";
+
+const tool = (name) => ({
+  name,
+  summary: name,
+  input: z.object({}),
+  output: z.object({ from: z.string() }),
+  run: () => ({ from: name }),
+});
+const tools = toolbox([tool("look"), tool("peek")], {});
+const DONE = { output: { text: "done" } };
+
+async function startPoet(t, poet, { role, env, workplace, side, ...options } = {}) {
+  const model = await startModel(t, { poet });
+  const pidFile = join(tempDir(t), "pid");
+  const project = startEngine(t, {
+    files: {
+      ...loopFiles("main", `return agent(args.input, { agentType: "poet" });`),
+      ...roleFile("poet", { text: { type: "string" } }, role),
+    },
+    side: { prepare: () => ({ toolbox: tools, ...workplace }), ...side },
+    claude: ["sh", "-c", `echo $$ > ${pidFile}; exec "$@"`, "sh", ...model.claude],
+    env: { ...model.env, ...env },
+    ...options,
+  });
+  const run = (request) => project.engine.run({ loop: "main", id: "r1", ...request });
+  const pid = () => Number(readFileSync(pidFile, "utf8"));
+  return { ...project, model, run, pid, step: () => project.engine.journal.steps("r1")[0] };
+}
+
+await t.test("a validator's role has its listed tools and nothing of the host", async (t) => {
+  const secret = join(tempDir(t, { secret: "HOST-MARKER" }), "secret");
+  let environment;
+  const { model, run, step, engine, pid } = await startPoet(
+    t,
+    [
+      () => {
+        environment = readFileSync(`/proc/${pid()}/environ`, "utf8");
+        return { tool: "look" };
+      },
+      { tool: "Read", input: { file_path: secret } },
+      { tool: "mcp__holdout__peek" },
+      { output: { text: 7 } },
+      DONE,
+    ],
+    {
+      role: { tools: "Read, Bash, mcp__holdout__look", model: "claude-sonnet-4-6", effort: "low" },
+      env: { HOLDOUT_TOKEN: "OWNER-MARKER", AWS_SECRET_ACCESS_KEY: "OWNER-MARKER" },
+      workplace: { input: `/help @${secret} ` },
+    },
+  );
+  const { output, usage } = await run({ args: { input: "from the script" } });
+
+  t.same(output, { text: "done" });
+  const last = model.requests.at(-1);
+  t.same(last.tools.sort(), ["StructuredOutput", "mcp__holdout__look"]);
+  t.has(last.body, { model: "claude-sonnet-4-6", output_config: { effort: "low" } });
+  t.same(
+    last.results.map((result) => result.isError),
+    [false, true, true, true],
+  );
+  t.same(last.results[0].value, { from: "look" });
+  t.equal(last.input, `/help @${secret} `);
+  t.notMatch(JSON.stringify(model.requests), /HOST-MARKER|from the script/);
+  t.notMatch(environment, "OWNER-MARKER");
+
+  t.has(step(), { performer: "claude", input: "from the script", given: last.input, attempts: 1 });
+  t.same(
+    step().tool_calls.map((call) => call.name),
+    ["mcp__holdout__look", "unknown", "unknown", "StructuredOutput"],
+  );
+  t.has(usage, { turns: 5, input_tokens: 5000, output_tokens: 500 });
+  t.ok(usage.cost_usd > 0);
+  t.same(usageByRole([step()]), { poet: usage });
+  t.match(engine.journal.transcript("r1", "1"), /"type":"result"/);
+  t.same(readdirSync(join(model.env.HOME, ".claude/projects")), [], "Claude Code's own transcript is gone");
+});
+
+await t.test("a worker's role works in the side's folder, through its wrapper", async (t) => {
+  const cwd = tempDir(t);
+  const { run } = await startPoet(
+    t,
+    [{ tool: "Bash", input: { command: "echo $WRAPPED $EXTRA > made" } }, DONE],
+    {
+      role: { tools: ["Bash"] },
+      side: { name: "worker" },
+      workplace: { cwd, env: { EXTRA: "extra" }, wrap: (argv) => ["env", "WRAPPED=wrapped", ...argv] },
+    },
+  );
+  t.equal((await run()).status, "done");
+  t.equal(readFileSync(join(cwd, "made"), "utf8"), "wrapped extra\n");
+});
+
+await t.test("a process killed mid-turn is resumed at once, but not for ever", async (t) => {
+  const kill = () => (process.kill(poet.pid(), "SIGKILL"), DONE);
+  const poet = await startPoet(t, ({ turn }) =>
+    poet.model.requests.length === 2 ? kill() : turn ? DONE : { tool: "look" },
+  );
+  t.has(await poet.run(), { status: "done" });
+  t.equal(poet.step().attempts, 2);
+  t.same(poet.model.requests.at(-1).tools.sort(), [
+    "StructuredOutput",
+    "mcp__holdout__look",
+    "mcp__holdout__peek",
+  ]);
+
+  poet.model.roles.poet = kill;
+  t.match((await poet.run({ id: "r2" })).failure, {
+    kind: "crashed",
+    derailed: false,
+    message: /died 4 times/,
+  });
+});
+
+await t.test("an interrupted run goes on in the same conversation", async (t) => {
+  const stopping = new AbortController();
+  const interrupt = () => (stopping.abort(), gate().opened);
+  const { run, model, pid } = await startPoet(t, [
+    { tool: "look" },
+    () => (stopping.signal.aborted ? DONE : interrupt()),
+  ]);
+  await t.rejects(run({ signal: stopping.signal, args: { input: "rain" } }));
+  t.notOk(existsSync(`/proc/${pid()}`));
+
+  t.has(await run(), { status: "done", usage: { turns: 2, input_tokens: 2000 } });
+  t.same(
+    model.requests.map(({ turn, input }) => [turn, input]),
+    [
+      [0, "rain"],
+      [1, "rain"],
+      [1, "rain"],
+    ],
+  );
+  t.equal(new Set(model.requests.map((request) => request.session)).size, 1);
+});
+
+await t.test("an outage is waited out, and paid for once", async (t) => {
+  const replies = [{ tool: "look" }, { status: 429 }, DONE, { tool: "look" }, DONE];
+  const { run, step } = await startPoet(t, () => replies.shift());
+  const interrupted = await run();
+  t.equal(step().attempts, 2);
+  t.same(interrupted.usage, (await run({ id: "r2" })).usage);
+});
+
+await t.test("each failure is named, and only some may be the input's doing", async (t) => {
+  let now = 0;
+  const { run, model } = await startPoet(t, DONE, { role: { max_turns: 3 }, clock: () => now });
+  const outage = () => ((now += 3_600_000), { status: 500 });
+  const cases = [
+    [{ text: "No." }, {}, "no_output", true],
+    [{ tool: "look" }, {}, "turn_cap", true],
+    [{ tool: "look", tokens: 30_000 }, { maxCostUsd: 0.1 }, "cost_cap", true],
+    [
+      { status: 400, message: "prompt is too long: 300000 tokens > 200000 maximum" },
+      {},
+      "request_rejected",
+      true,
+    ],
+    [{ status: 401 }, {}, "claude_unavailable", false],
+    [outage, { timeoutMs: 60_000 }, "outage", false],
+    [() => gate().opened, { timeoutMs: 300 }, "deadline", false],
+  ];
+  for (const [reply, request, kind, derailed] of cases) {
+    model.roles.poet = reply;
+    const { failure } = await run({ id: kind, ...request });
+    t.has(failure, { kind, derailed, role: "poet" }, failure?.message);
+  }
+});
+
+await t.test("a missing or signed-out Claude Code fails at once", async (t) => {
+  const missing = await startPoet(t, DONE, { claude: ["no-such-claude"] });
+  t.match((await missing.run()).failure, { kind: "claude_unavailable", message: /could not be started/ });
+  const signedOut = await startPoet(t, DONE, { env: { ANTHROPIC_API_KEY: undefined } });
+  t.match((await signedOut.run()).failure, { kind: "claude_unavailable", message: /not signed in/ });
+  t.same([missing.step().attempts, signedOut.step().attempts], [1, 1]);
+
+  const { claude, env } = signedOut.model;
+  t.equal(await claudeStatus(claude, env), "signed_in");
+  t.equal(await claudeStatus(claude, { ...env, ANTHROPIC_API_KEY: undefined }), "signed_out");
+  t.equal(await claudeStatus(["no-such-claude"], env), "missing");
+});
