@@ -3,7 +3,14 @@ import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
 import { availableParallelism } from "node:os";
 import { SYSTEM_PATH } from "./bubblewrap.js";
-import type { FromHelper, Instruction, JobSpec, Report, ToHelper } from "./protocol.js";
+import {
+  type FromHelper,
+  type Instruction,
+  isLast,
+  type JobSpec,
+  type Report,
+  type ToHelper,
+} from "./protocol.js";
 
 export interface Helpers {
   /** The last report is `ended` or `fault`. Returns the way to instruct the job. */
@@ -18,7 +25,7 @@ interface Helper {
 }
 
 /** One helper can start sandboxes about as fast as this many cores can run them. */
-const CORES_PER_HELPER = 3;
+const CORES_PER_HELPER = 8;
 
 /** Helpers hold `lifeline`, so that scratch space is removed only after their sandboxes are dead. */
 export function createHelpers([program = "", ...args]: string[], lifeline: Socket): Helpers {
@@ -80,7 +87,7 @@ export function createHelpers([program = "", ...args]: string[], lifeline: Socke
 
 function deliver(helper: Helper, job: number, report: Report): void {
   const onReport = helper.jobs.get(job);
-  if (report.type === "ended" || report.type === "fault") helper.jobs.delete(job);
+  if (isLast(report)) helper.jobs.delete(job);
   if (helper.jobs.size === 0) keepServerAlive(helper, false);
   onReport?.(report);
 }

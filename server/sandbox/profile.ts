@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "./bubblewrap.js";
 import { INNER_ID } from "./etc.js";
 import { type HostPaths, NODE_BIN } from "./host-paths.js";
-import { INFO_FD, READY, SECCOMP_FD } from "./protocol.js";
+import { READY, READY_FD, SECCOMP_FD, STATUS_FD } from "./protocol.js";
 import type { Command, Limits, Mount, Runtime } from "./types.js";
 
 const MB = 2 ** 20;
@@ -21,7 +21,7 @@ export function createProfile(
     // The first process is then bubblewrap's own child, whose end it sees only once all the rest are dead.
     "--as-pid-1",
     ...["--uid", INNER_ID, "--gid", INNER_ID, "--hostname", "sandbox"],
-    ...["--info-fd", String(INFO_FD), "--seccomp", String(SECCOMP_FD)],
+    ...["--json-status-fd", String(STATUS_FD), "--seccomp", String(SECCOMP_FD)],
     ...systemArgs(),
     ...["--ro-bind", etc, "/etc", "--ro-bind-try", "/etc/alternatives", "/etc/alternatives"],
     ...["--proc", "/proc", "--dev", "/dev"],
@@ -75,7 +75,8 @@ function firstProcess({ processes }: Limits): string {
     `{ ulimit -p ${withThisShell} || ulimit -u ${withThisShell}; } 2>/dev/null`, // dash, or bash
     "ulimit -c 0",
     "echo 1000 >/proc/self/oom_score_adj",
-    `printf '${READY}' >&2`,
+    `echo ${READY} >&${READY_FD}`,
+    `exec ${READY_FD}>&-`,
     '(cd "$1" && shift && "$@")',
     "exit",
   ].join("\n");

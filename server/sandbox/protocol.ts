@@ -1,11 +1,12 @@
 /** What the server and a helper process say to each other. */
 import type { Ending, Limits } from "./types.js";
 
-/** Bubblewrap reports the first process's pid here. It is the same pipe as stderr. */
-export const INFO_FD = 3;
+/** Descriptors that a launcher opens for bubblewrap. */
+export const STATUS_FD = 3;
 export const SECCOMP_FD = 4;
-/** Written to stderr once the sandbox stands. What comes before it is ours, and all after it the command's. */
-export const READY = "<sandbox ready>";
+export const READY_FD = 5;
+/** The line that the sandbox's first process writes once the sandbox stands. */
+export const READY = "ready";
 
 export interface HelperSettings {
   bubblewrap: string;
@@ -42,3 +43,5 @@ export type Fault = { kind: "disk_full"; path: string } | { kind: "broken"; comp
 export type ToHelper =
   ({ job: number } & (Instruction | { type: "start"; spec: JobSpec })) | { type: "close" };
 export type FromHelper = { job: number } & Report;
+
+export const isLast = (report: Report): boolean => report.type === "ended" || report.type === "fault";

@@ -1,7 +1,7 @@
 /**
  * The only code that starts untrusted programs.
  *
- *   server ─ helper (small, unprivileged) ─ bubblewrap ─ sh (sets limits) ─ the command
+ *   server ─ helper (unprivileged) ─ launcher ─ bubblewrap ─ sh (sets limits) ─ the command
  *
  * A command has namespaces of its own, a read-only view of the system's programs, the mounts it was given,
  * and no network. Nothing inside is trusted: the helper keeps the time and watches memory and disk from

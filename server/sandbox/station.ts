@@ -21,7 +21,7 @@ export interface Station {
   argsFor(command: Command): string[];
 }
 
-const HELPER = [process.execPath, "--max-semi-space-size=1", join(import.meta.dirname, "helper/main.js")];
+const HELPER = [process.execPath, join(import.meta.dirname, "helper/main.js")];
 const HELPER_FILES = [process.execPath, import.meta.dirname, packagePath("package.json")];
 
 export async function openStation({ env, hiddenPaths = [], ...options }: SandboxOptions): Promise<Station> {

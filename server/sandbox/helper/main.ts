@@ -1,11 +1,11 @@
 /**
- * A helper process: it starts sandboxes, keeps their time and ends them. Starting a program costs in
- * proportion to the starter's memory and blocks its event loop, so this one stays small and loads no library.
+ * A helper process: it starts sandboxes, keeps their time and ends them. It has no other work, so a busy
+ * server cannot delay a deadline, and it outlives a killed server just long enough to clean up.
  */
 import { closeSync } from "node:fs";
-import type { FromHelper, HelperSettings, Report, ToHelper } from "../protocol.js";
+import { type FromHelper, type HelperSettings, isLast, type JobSpec, type ToHelper } from "../protocol.js";
 import { Job } from "./job.js";
-import { pipeMaker } from "./pipes.js";
+import { Launcher } from "./launcher.js";
 import { list, read } from "./tree.js";
 
 const O_CLOEXEC = 0o2000000;
@@ -19,26 +19,25 @@ if (settings.user) {
 }
 process.umask(0o022);
 
-const makePipes = pipeMaker();
+const idle: Launcher[] = [];
 const jobs = new Map<number, Promise<Job>>();
 
-function report(job: number, what: Report): void {
-  if (what.type === "ended" || what.type === "fault") jobs.delete(job);
-  process.send?.({ job, ...what } satisfies FromHelper, undefined, undefined, leaveWhenDone);
-}
-
 process.on("message", (message: ToHelper) => {
-  if (message.type === "close") return process.disconnect();
-  const { job } = message;
-  if (message.type === "start") {
-    const started = makePipes().then(
-      (pipes) => new Job(settings, message.spec, pipes, (what) => report(job, what)),
-    );
-    jobs.set(job, started);
-  } else {
-    void jobs.get(job)?.then((started) => started.obey(message));
-  }
+  if (message.type === "close") process.disconnect();
+  else if (message.type === "start") jobs.set(message.job, start(message.job, message.spec));
+  else void jobs.get(message.job)?.then((job) => job.obey(message));
 });
+
+async function start(job: number, spec: JobSpec): Promise<Job> {
+  const launcher = idle.pop() ?? (await Launcher.start(settings));
+  return new Job(launcher, spec, (report) => {
+    if (isLast(report)) {
+      jobs.delete(job);
+      idle.push(launcher);
+    }
+    process.send?.({ job, ...report } satisfies FromHelper, undefined, undefined, leaveWhenDone);
+  });
+}
 
 // The server has closed us, or has died.
 process.on("disconnect", () => {

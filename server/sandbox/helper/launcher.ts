@@ -1,0 +1,87 @@
+/**
+ * A waiting shell that starts one bubblewrap after another. It does two things that Node cannot. It forks
+ * in a tenth of the time. And it makes real pipes, one for each here-document, whose other ends we open
+ * through `/proc`: what Node calls a pipe is a socket, on which opening `/dev/stdin` fails.
+ *
+ * Its stdout is the status channel. Bubblewrap and the sandbox's first process report there, and both
+ * have closed it in the sandbox before the command starts.
+ */
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { constants, openSync } from "node:fs";
+import { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import type { Readable, Writable } from "node:stream";
+import { type HelperSettings, READY, READY_FD, SECCOMP_FD, STATUS_FD } from "../protocol.js";
+
+export type Status =
+  /** The host's pid for the sandbox's first process. */
+  { type: "pid"; pid: number } | { type: "ready" } | { type: "exit"; exitCode: number } | { type: "done" };
+
+export type Pipes = Record<"stdin" | "stdout" | "stderr", Socket>;
+
+/** Lets go of the last command's pipes, and holds the next one's ends of new ones as 7, 8 and 9. */
+const RENEW = `renew() {
+exec 7<<END 8<<END 9<<END
+
+END
+
+END
+
+END
+read -r _ <&7; read -r _ <&8; read -r _ <&9
+exec 8>/proc/self/fd/8 9>/proc/self/fd/9
+echo done
+}
+renew
+`;
+
+const quote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
+
+export class Launcher {
+  readonly #settings: HelperSettings;
+  readonly #shell: ChildProcessByStdio<Writable, Readable, null>;
+  #onStatus: (status: Status) => void;
+
+  static start(settings: HelperSettings): Promise<Launcher> {
+    return new Promise((resolve) => {
+      const launcher: Launcher = new Launcher(settings, () => resolve(launcher));
+    });
+  }
+
+  private constructor(settings: HelperSettings, onStarted: () => void) {
+    this.#settings = settings;
+    this.#onStatus = onStarted;
+    // The shell dies with us, and bubblewrap with the shell.
+    this.#shell = spawn("setpriv", ["--pdeathsig", "KILL", "/bin/sh"], {
+      stdio: ["pipe", "pipe", "inherit"],
+    });
+    this.#shell.once("exit", () => process.exit(1));
+    createInterface(this.#shell.stdout).on("line", (line) => this.#onStatus(statusOf(line)));
+    this.#shell.stdin.write(RENEW);
+  }
+
+  /** Once `done` has been reported, every process in the sandbox is dead and the launcher is free. */
+  launch(args: string[], logStdout: boolean, onStatus: (status: Status) => void): Pipes {
+    const open = (fd: number, mode: number): number => openSync(`/proc/${this.#shell.pid}/fd/${fd}`, mode);
+    const pipes = {
+      stdin: new Socket({ fd: open(7, constants.O_WRONLY), readable: false }),
+      stdout: new Socket({ fd: open(8, constants.O_RDONLY), writable: false }),
+      stderr: new Socket({ fd: open(9, constants.O_RDONLY), writable: false }),
+    };
+    const { bubblewrap, seccompFile } = this.#settings;
+    const ours = `${STATUS_FD}>&1 ${READY_FD}>&1 ${SECCOMP_FD}<${quote(seccompFile)}`;
+    const theirs = `<&7 >&${logStdout ? 9 : 8} 2>&9 7<&- 8>&- 9>&-`;
+    this.#onStatus = onStatus;
+    this.#shell.stdin.write(`${[bubblewrap, ...args].map(quote).join(" ")} ${ours} ${theirs}; renew\n`);
+    return pipes;
+  }
+}
+
+function statusOf(line: string): Status {
+  if (line === READY) return { type: "ready" };
+  if (line === "done") return { type: "done" };
+  const told = JSON.parse(line) as { "child-pid": number } | { "exit-code": number };
+  return "child-pid" in told
+    ? { type: "pid", pid: told["child-pid"] }
+    : { type: "exit", exitCode: told["exit-code"] };
+}
