@@ -49,7 +49,7 @@ export function startMeasurer(t, sandbox, { benchmark, graderFiles, ...rest } = 
   const stateDir = tempDir(t);
   const sheet = Sheet.parse({ benchmark: { tests: "tests.jsonl", ...benchmark }, ...rest });
   const project = { sheet, stateDir, graderDir: tempDir(t, graderFiles), reference: null, hiddenPaths: [] };
-  const measurer = createMeasurer({ sandbox, project, env: {} });
+  const measurer = createMeasurer({ sandbox, project });
   t.teardown(() => measurer.close());
 
   function install({ run, install, adapter, ...files }) {

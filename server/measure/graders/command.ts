@@ -12,9 +12,10 @@ import { type Exchanged, exchange } from "../batch/exchange.js";
 import { withInputFiles } from "../batch/input-files.js";
 import type { LocalPool } from "../batch/local-pool.js";
 import { filesOf } from "../examiner.js";
+import { MeasuringFault } from "../fault.js";
 import type { Metrics } from "../outcome.js";
 import { settle } from "../settle.js";
-import { type Attempt, finiteMetrics, type Grader, GraderFault } from "./grader.js";
+import { type Attempt, finiteMetrics, type Grader } from "./grader.js";
 
 const GRADER_DIR = "/grader";
 
@@ -97,8 +98,9 @@ export function commandGrader({ sandbox, pool, argv, dir, limits }: CommandGrade
       limits: sandboxLimits(own, own.startup_seconds),
       logStdout: true,
     });
-    if (idle.exitCode !== 0) throw new GraderFault("The grader fails even with no input.", idle.log, false);
-    throw new GraderFault("The grader could grade no answer, not even the expected one.", log, true);
+    if (idle.exitCode !== 0)
+      throw new MeasuringFault("The grader fails even with no input.", idle.log, false);
+    throw new MeasuringFault("The grader could grade no answer, not even the expected one.", log, true);
   }
 
   return { grade, requireWorking, close: async () => (await folder?.catch(() => undefined))?.remove() };

@@ -9,27 +9,9 @@ export interface Attempt {
 export interface Grader {
   /** Each attempt's metrics, or null where its output crashed or hung the grader. */
   grade(attempts: Attempt[], signal?: AbortSignal): Promise<(Metrics | null)[]>;
-  /** For when it could grade none of `attempts`: throws a GraderFault unless their outputs are to blame. */
+  /** For when it could grade none of `attempts`: throws a MeasuringFault unless their outputs are to blame. */
   requireWorking?(attempts: Attempt[], signal?: AbortSignal): Promise<void>;
   close?(): Promise<void>;
-}
-
-/** The command grader cannot grade anything. Its log may quote tests, so it stays out of the message. */
-export class GraderFault extends Error {
-  /** Whether a deliverable's answers could have brought this about. */
-  readonly derailed: boolean;
-  readonly #log: string;
-
-  constructor(message: string, log: string, derailed: boolean) {
-    super(message);
-    this.#log = log;
-    this.derailed = derailed;
-  }
-
-  /** For the owner alone. */
-  get log(): string {
-    return this.#log;
-  }
 }
 
 /** The finite numbers among what a grader or harness reported. */
