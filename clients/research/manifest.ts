@@ -68,7 +68,7 @@ export function changeManifest(yaml: string, change: ManifestChange): string {
     const isMapping = typeof value === "object" && value !== null && !Array.isArray(value);
     if (isMapping && isMap(document.getIn(path))) {
       for (const [key, item] of Object.entries(value)) set([...path, key], item);
-    } else if (value !== undefined) document.setIn(path, document.createNode(value));
+    } else if (value !== undefined) document.setIn(path, value);
   };
   set([], change);
   return document.toString({ lineWidth: 0 });
