@@ -21,6 +21,8 @@ export interface Snapshot {
   find(names: readonly string[]): Promise<Map<string, LayerTest>>;
   /** The tests that have one of `keys`, by key. */
   lookUp(index: Index, keys: readonly string[], filter?: TestFilter): Promise<Map<string, LayerTest>>;
+  /** The tests of a layer from position `start` up to `end`, retired or not. */
+  slice(layer: Layer, start: number, end: number): Promise<LayerTest[]>;
   /** Up to `count` active base tests, spread evenly, and always the same ones. */
   sample(count: number): Promise<LayerTest[]>;
 }
@@ -87,6 +89,12 @@ export function snapshotOf(objects: Objects, ids: Index, commit: Oid, layers: re
     return found;
   }
 
+  async function slice(layer: Layer, start: number, end: number): Promise<LayerTest[]> {
+    const parts = layer.parts.filter((part) => part.start < end && part.start + part.tests > start);
+    const tests = await Promise.all(parts.map((part) => readPart(objects, part)));
+    return tests.flat().filter(({ position }) => position >= start && position < end);
+  }
+
   async function sample(count: number): Promise<LayerTest[]> {
     const base = layers.find(({ id }) => id === BASE_LAYER) as Layer;
     const picked: LayerTest[] = [];
@@ -101,5 +109,5 @@ export function snapshotOf(objects: Objects, ids: Index, commit: Oid, layers: re
     return picked;
   }
 
-  return { commit, layers, tests, find, lookUp, sample };
+  return { commit, layers, tests, find, lookUp, slice, sample };
 }

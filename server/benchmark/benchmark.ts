@@ -142,10 +142,14 @@ export function createBenchmark({ project, audit, clock, askReference }: Depende
   };
 }
 
+export function requireLayer({ layers }: Snapshot, id: string): Layer {
+  const layer = layers.find((layer) => layer.id === id);
+  if (layer) return layer;
+  throw new Refusal("not_found", `There is no layer ${id}.`, "List them: holdout admin layers list");
+}
+
 async function requireRetirable(snapshot: Snapshot, id: string, tests?: string[]): Promise<Layer> {
-  const layer = snapshot.layers.find((layer) => layer.id === id);
-  if (!layer)
-    throw new Refusal("not_found", `There is no layer ${id}.`, "List them: holdout admin layers list");
+  const layer = requireLayer(snapshot, id);
   if (!tests && id === BASE_LAYER) {
     throw new Refusal(
       "invalid",

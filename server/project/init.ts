@@ -8,6 +8,7 @@ import { basename, join, resolve } from "node:path";
 import { renameDurably, writeDurably } from "../../benchmark-store/durable-file.js";
 import { writeBranch } from "../../benchmark-store/branch.js";
 import { createAudit } from "../audit/audit.js";
+import { seedLibrary } from "../loops/seed.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { openDatabase, tryLock } from "../support/database.js";
 import { Refusal } from "../support/refusal.js";
@@ -63,6 +64,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
       remove(path);
     mkdirSync(draft.stateDir);
     const result = await build(draft, sheet, options);
+    await seedLibrary(layout.dir, "validator");
     if (text) await writeDurably(layout.sheetFile, text);
     await moveIn(draft, layout);
     return result;

@@ -1,11 +1,14 @@
 /** What `init` makes sure of before it freezes terms that could never be put right. */
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import type { LayerTest } from "../../benchmark-store/test.js";
 import type { Audit } from "../audit/audit.js";
 import { createBenchmark } from "../benchmark/benchmark.js";
+import { requireReferencePasses } from "../benchmark/reference.js";
+import type { Snapshot } from "../benchmark/types.js";
 import type { Clock } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
-import { readText } from "../support/text.js";
+import { plural, readText } from "../support/text.js";
 import { createAssets } from "./assets/assets.js";
 import type { Layout } from "./layout.js";
 import type { Project } from "./project.js";
@@ -53,7 +56,7 @@ interface Trial {
 }
 
 /** Reads the draft back as `serve` will, checks the assets and the reference, and counts the tests. */
-export async function tryOut({ project, audit, clock, onProgress }: Trial): Promise<number> {
+export async function tryOut({ project, audit, clock, env, onProgress }: Trial): Promise<number> {
   const benchmark = createBenchmark({ project, audit, clock, askReference: async () => [] });
   const { tests } = await benchmark.verify();
 
@@ -61,5 +64,19 @@ export async function tryOut({ project, audit, clock, onProgress }: Trial): Prom
   const faults = await createAssets({ project, audit, benchmark }).faults();
   if (faults.length > 0)
     throw new Refusal("bad_input", faults.join("\n"), "Correct the file, or take it out of `assets`.");
+
+  if (project.reference) {
+    onProgress?.(`Running the reference on ${plural(tests, "test")}`);
+    await tryReference(project, await benchmark.snapshot(), env);
+  }
   return tests;
+}
+
+async function tryReference(project: Project, snapshot: Snapshot, env: NodeJS.ProcessEnv): Promise<void> {
+  async function* everyTest(): AsyncGenerator<LayerTest[]> {
+    yield* snapshot.tests();
+    yield project.examples.map((example, position) => ({ ...example, layer: "examples", position }));
+  }
+  const { withMeasurer } = await import("./measuring.js");
+  await withMeasurer(project, env, (measurer) => requireReferencePasses({ project, measurer }, everyTest()));
 }

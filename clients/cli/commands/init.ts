@@ -1,0 +1,82 @@
+import { existsSync } from "node:fs";
+import { quote } from "shell-quote";
+import { claudeStatus } from "../../../server/loops/claude/command.js";
+import { FIRST_WORKER, type Initialized, initProject } from "../../../server/project/init.js";
+import { layoutOf } from "../../../server/project/layout.js";
+import { findRegistries } from "../../../server/project/registries.js";
+import type { SheetFile } from "../../../server/project/sheet.js";
+import { readSheet } from "../../../server/project/sheet-file.js";
+import { plural } from "../../../server/support/text.js";
+import type { Define } from "../commands.js";
+import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
+import { sheetFields, sheetOptions } from "./init/flags.js";
+
+type Options = JsonOption & Record<string, unknown>;
+
+export const define: Define = (command) => {
+  for (const option of sheetOptions()) command.addOption(option);
+  command
+    .argument("[dir]", "the project's folder", ".")
+    .option("--allow-registries", "let `install` reach the registries in this machine's npm and pip settings")
+    .option(...JSON_FLAG)
+    .action(async (dir: string, options: Options) => {
+      const { sheetFile } = layoutOf(dir);
+      const fields = sheetFields(dir, options);
+      if (options.allowRegistries) Object.assign(fields, await registryFields(sheetFile));
+      const writesSheet = Object.keys(fields).length > 0;
+      const picksLoop = writesSheet && !existsSync(sheetFile) && !options.loop;
+      if (picksLoop)
+        fields["review.loop"] = (await isClaudeReady()) ? "submission-review" : "measured-review";
+
+      const result = await initProject(dir, {
+        env: process.env,
+        fields: writesSheet ? fields : undefined,
+        onProgress: progress,
+      });
+      const sheet = readSheet(sheetFile);
+      if (writesSheet) progress(`Wrote ${sheetFile}`);
+      if (picksLoop) progress(LOOP_NOTES[sheet.review.loop] as string);
+      report(options, result, () => describe(result, sheet, dir));
+    });
+};
+
+const LOOP_NOTES: Record<string, string> = {
+  "submission-review":
+    "Claude Code is signed in, so reviews use submission-review, at your account's cost. See review.loop.",
+  "measured-review": "Claude Code is not signed in, so reviews use measured-review, which needs no account.",
+};
+
+const isClaudeReady = async (): Promise<boolean> =>
+  (await claudeStatus(["claude"], process.env)) === "signed_in";
+
+/** Added to what the sheet already allows. */
+async function registryFields(sheetFile: string): Promise<Record<string, unknown>> {
+  const { hosts, env } = await findRegistries(process.env);
+  const written = existsSync(sheetFile) ? readSheet(sheetFile).runtime : undefined;
+  return {
+    "runtime.install_hosts": [...new Set([...(written?.install_hosts ?? []), ...hosts])],
+    "runtime.env": { ...env, ...written?.env },
+  };
+}
+
+function describe(
+  { owner_token, worker_token, tests }: Initialized,
+  { server }: SheetFile,
+  dir: string,
+): string {
+  const host = { "0.0.0.0": "127.0.0.1", "::": "[::1]" }[server.host] ?? server.host;
+  const url = server.public_url?.replace(/\/+$/, "") ?? `http://${host}:${server.port}`;
+  return `Froze ${plural(tests, "hidden test")}. The tokens are shown only now.
+
+  Owner:  ${owner_token}
+  Worker: ${worker_token} (named "${FIRST_WORKER}")
+
+Connect an agent:
+  claude mcp add --transport http holdout ${url}/mcp --header "Authorization: Bearer ${worker_token}"
+
+Or a shell, for \`holdout submit\`:
+  export HOLDOUT_URL=${url}
+  export HOLDOUT_TOKEN=${worker_token}
+
+Next: holdout serve${dir === "." ? "" : ` ${quote([dir])}`}`;
+}

@@ -1,0 +1,42 @@
+import type { Verification } from "../../../server/benchmark/types.js";
+import { openProject } from "../../../server/project/project.js";
+import { verifyAlone } from "../../../server/project/verify.js";
+import { tryLock } from "../../../server/support/database.js";
+import { EXIT, Refusal } from "../../../server/support/refusal.js";
+import { lockFile } from "../../../server/support/state-files.js";
+import { plural } from "../../../server/support/text.js";
+import type { Define } from "../commands.js";
+import { JSON_FLAG, type JsonOption, report } from "../output.js";
+
+export const define: Define = (command) =>
+  command
+    .argument("[dir]", "the project's folder", ".")
+    .option(...JSON_FLAG)
+    .action(async (dir: string, options: JsonOption) => {
+      try {
+        report(
+          options,
+          { ok: true, ...(await verify(dir)) },
+          (result) => `Verified ${describeVerification(result)}.`,
+        );
+      } catch (error) {
+        if (!(error instanceof Refusal && ["benchmark_changed", "terms_changed"].includes(error.code)))
+          throw error;
+        report(options, { ok: false, ...error.toJSON() }, ({ message, hint }) => `${message}\nTry: ${hint}`);
+        process.exitCode = EXIT.no;
+      }
+    });
+
+export const describeVerification = ({ commit, layers, tests }: Verification): string =>
+  `the terms and ${plural(tests, "active test")} in ${plural(layers, "layer")}, at commit ${commit}`;
+
+async function verify(dir: string): Promise<Verification> {
+  const project = openProject(dir);
+  project.close();
+  const lock = tryLock(lockFile(project.stateDir));
+  const verification = lock
+    ? await verifyAlone(dir).finally(() => lock.release())
+    : await (await import("../owner.js")).withOwner(dir, (owner) => owner.call("verify", {}));
+  project.requireSameTerms();
+  return verification;
+}
