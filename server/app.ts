@@ -7,6 +7,7 @@ import { referenceAsker } from "./benchmark/reference.js";
 import type { Benchmark } from "./benchmark/types.js";
 import { createMeasurer, type Measurer } from "./measure/measurer.js";
 import { createResults, type Results } from "./measure/results/results.js";
+import { type Assets, createAssets } from "./project/assets/assets.js";
 import { openProject, type Project } from "./project/project.js";
 import type { Reviewer } from "./review/reviewer.js";
 import { createSandbox } from "./sandbox/sandbox.js";
@@ -44,6 +45,7 @@ export interface App {
   measurer: Measurer;
   results: Results;
   benchmark: Benchmark;
+  assets: Assets;
   submissions: Submissions;
   reservations: Reservations;
   uploads: Uploads;
@@ -81,6 +83,7 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     clock,
     askReference: referenceAsker({ project, measurer }),
   });
+  const assets = createAssets({ project, audit, benchmark });
 
   const { limits } = sheet;
   const submissions = createSubmissions({ db, audit, clock, stateDir });
@@ -111,6 +114,7 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     measurer,
     results,
     benchmark,
+    assets,
     submissions,
     reservations,
     uploads,

@@ -1,5 +1,7 @@
 /** Every operation of the validator. */
 import { listAudit } from "../audit/operations.js";
+import { benchmarkOperations } from "../benchmark/operations.js";
+import { amendLimit } from "../project/operations.js";
 import { cancelSubmission, query, submit } from "../submissions/operations.js";
 import { ownerSubmissionOperations } from "../submissions/owner-operations.js";
 import { requirements, task } from "../task/operations.js";
@@ -14,6 +16,8 @@ export const operations = [
   cancelSubmission,
   ...workerOperations,
   ...ownerSubmissionOperations,
+  ...benchmarkOperations,
+  amendLimit,
   listAudit,
   health,
 ];

@@ -1,6 +1,7 @@
 /** The validator's HTTP face. It only translates: what may happen is decided in the operations. */
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import type { App } from "../app.js";
+import { assetRoute } from "../project/assets/route.js";
 import { query } from "../submissions/operations.js";
 import type { Caller } from "../workers/workers.js";
 import type { Context } from "./context.js";
@@ -39,6 +40,7 @@ export async function createServer(app: App, host: string): Promise<FastifyInsta
 
   addMetrics(http, app);
   await http.register(uploadRoute(app.uploads));
+  await http.register(assetRoute(app.assets, (request) => contextOf(request, "worker")));
   await http.register(
     restRoutes<Context>(operations, async (operation, request) => {
       const context = await contextOf(request, operation.access);

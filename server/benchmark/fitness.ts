@@ -5,6 +5,8 @@ export const MOST_TEST_MB = 64;
 
 const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
+export const isDecimal = (text: string): boolean => DECIMAL.test(text);
+
 /** The built-in graders compare with an expected answer. The owner's own programs may need none. */
 export const needsExpected = (terms: BenchmarkTerms): boolean =>
   typeof terms.grader === "string" && terms.interface !== "runner";
@@ -18,6 +20,6 @@ export function unfitness({ input, expected }: Test, terms: BenchmarkTerms): str
   if (expected === undefined) return "it has no expected answer";
   if (terms.grader !== "number") return undefined;
   const text = valueText(expected).trim();
-  if (DECIMAL.test(text) && Number.isFinite(Number(text))) return undefined;
+  if (isDecimal(text) && Number.isFinite(Number(text))) return undefined;
   return `the number grader needs an expected answer such as -1234.5, not ${JSON.stringify(text.slice(0, 40))}`;
 }

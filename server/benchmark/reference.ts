@@ -1,6 +1,7 @@
 /** The owner's reference solution: it must pass every test, and may supply the answers of added ones. */
 import { compactJson } from "../../benchmark-store/json.js";
 import { type Test, type Value, valueText } from "../../benchmark-store/test.js";
+import { MeasuringFault } from "../measure/fault.js";
 import type { Installed, Measurer, TestGroups } from "../measure/measurer.js";
 import type { Answer, TestResult } from "../measure/outcome.js";
 import type { Project } from "../project/project.js";
@@ -29,6 +30,13 @@ async function withReference<Result>(
   }
   try {
     return await use(installed);
+  } catch (error) {
+    if (!(error instanceof MeasuringFault)) throw error;
+    throw new Refusal(
+      "invalid",
+      `The reference cannot be graded: ${error.message}\n${error.log}`.trim(),
+      "Correct the grader or the harness.",
+    );
   } finally {
     await installed.dispose();
   }

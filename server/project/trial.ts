@@ -1,11 +1,8 @@
 /** What `init` makes sure of before it freezes terms that could never be put right. */
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import type { LayerTest } from "../../benchmark-store/test.js";
 import type { Audit } from "../audit/audit.js";
 import { createBenchmark } from "../benchmark/benchmark.js";
-import { requireReferencePasses } from "../benchmark/reference.js";
-import type { Snapshot } from "../benchmark/types.js";
 import type { Clock } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
 import { plural, readText } from "../support/text.js";
@@ -67,16 +64,8 @@ export async function tryOut({ project, audit, clock, env, onProgress }: Trial):
 
   if (project.reference) {
     onProgress?.(`Running the reference on ${plural(tests, "test")}`);
+    const { tryReference } = await import("./reference-trial.js");
     await tryReference(project, await benchmark.snapshot(), env);
   }
   return tests;
-}
-
-async function tryReference(project: Project, snapshot: Snapshot, env: NodeJS.ProcessEnv): Promise<void> {
-  async function* everyTest(): AsyncGenerator<LayerTest[]> {
-    yield* snapshot.tests();
-    yield project.examples.map((example, position) => ({ ...example, layer: "examples", position }));
-  }
-  const { withMeasurer } = await import("./measuring.js");
-  await withMeasurer(project, env, (measurer) => requireReferencePasses({ project, measurer }, everyTest()));
 }

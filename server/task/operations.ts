@@ -1,6 +1,7 @@
 /** What a worker reads before it starts. */
 import { z } from "zod";
 import { operation } from "../api/context.js";
+import { ListedAsset, listAssets } from "../project/assets/route.js";
 import { Requirements, requirementsOf } from "./requirements.js";
 
 export const task = operation({
@@ -11,8 +12,11 @@ export const task = operation({
   tool: true,
   http: [{ method: "GET", url: "/v1/task" }],
   input: z.strictObject({}),
-  output: z.object({ sha256: z.string(), text: z.string(), assets: z.array(z.unknown()) }),
-  run: async ({ project }) => ({ ...(await project.readTask()), assets: [] }),
+  output: z.object({ sha256: z.string(), text: z.string(), assets: z.array(ListedAsset) }),
+  run: async ({ project, assets, baseUrl }) => ({
+    ...(await project.readTask()),
+    assets: await listAssets(assets, baseUrl),
+  }),
 });
 
 export const requirements = operation({
