@@ -5,11 +5,15 @@ import { type Audit, createAudit } from "./audit/audit.js";
 import { createBenchmark } from "./benchmark/benchmark.js";
 import { referenceAsker } from "./benchmark/reference.js";
 import type { Benchmark } from "./benchmark/types.js";
+import { createEngine, type Engine } from "./loops/engine.js";
+import { libraryDirOf } from "./loops/library.js";
 import { createMeasurer, type Measurer } from "./measure/measurer.js";
 import { createResults, type Results } from "./measure/results/results.js";
 import { type Assets, createAssets } from "./project/assets/assets.js";
 import { openProject, type Project } from "./project/project.js";
-import type { Reviewer } from "./review/reviewer.js";
+import { createReviewer, type Reviewer } from "./review/reviewer.js";
+import { createReviewSide } from "./review/side.js";
+import { createWorkbenches } from "./review/workbench.js";
 import { createSandbox } from "./sandbox/sandbox.js";
 import type { Sandbox } from "./sandbox/types.js";
 import { createQueue, type Queue } from "./submissions/queue.js";
@@ -50,6 +54,7 @@ export interface App {
   reservations: Reservations;
   uploads: Uploads;
   zips: Zips;
+  engine: Engine;
   reviewer: Reviewer;
   queue: Queue;
   close(): Promise<void>;
@@ -90,11 +95,25 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
   const reservations = createReservations({ db, audit, clock, submissions, budgets, limits });
   const zips = createZips({ db, audit, clock, stateDir, submissions });
   const uploads = createUploads({ stateDir, submissions, reservations, limits, benchmark });
-  const reviewer: Reviewer = { review: () => Promise.reject(new Error("No review loop is wired in.")) };
-  const { concurrency } = sheet.review;
+
+  const { claude, concurrency } = sheet.review;
+  const services = { project, benchmark, sandbox, measurer, results, submissions, clock };
+  const workbenches = createWorkbenches(services);
+  const side = createReviewSide(services, workbenches);
+  const engine = createEngine({
+    stateDir,
+    libraryDir: libraryDirOf(project.dir),
+    side,
+    env,
+    claude,
+    clock,
+    log,
+  });
+  const reviewer = createReviewer({ ...services, engine, workbenches });
   const queue = createQueue({ db, audit, log, submissions, zips, reviewer, benchmark, concurrency });
 
   async function close(): Promise<void> {
+    await engine.close();
     await measurer.close();
     await sandbox.close();
     project.close();
@@ -119,6 +138,7 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     reservations,
     uploads,
     zips,
+    engine,
     reviewer,
     queue,
     close,

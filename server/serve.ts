@@ -47,12 +47,12 @@ export async function serve(options: ServeOptions): Promise<Service> {
   try {
     project.requireSameTerms();
     const webhooks = project.sheet.webhooks.map((hook) => prepareWebhook(hook, { ...app, env: options.env }));
-    await Promise.all([app.sandbox.check(), app.zips.sweep(), project.readTask()]);
+    await Promise.all([app.sandbox.check(), app.reviewer.check(), app.zips.sweep(), project.readTask()]);
 
     http = await createServer(app, host);
     const url = await listen(http, host, port);
     await writeDurably(serveFile(project.stateDir), `${JSON.stringify({ url })}\n`);
-    for (const job of [logAudit, app.queue.run, ...webhooks]) {
+    for (const job of [logAudit, app.reviewer.recover, app.queue.run, ...webhooks]) {
       background.push(
         job(stopping.signal).catch((error: unknown) => {
           if (!stopping.signal.aborted) throw error;

@@ -9,7 +9,8 @@
  * It cannot see a paraphrase, or a value as short and plain as "42". That is the leak-reviewer's job.
  */
 import { setImmediate } from "node:timers/promises";
-import { type LayerTest, type Value, valueText } from "../../../benchmark-store/test.js";
+import { z } from "zod";
+import { type LayerTest, type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import { letters, lowerCase, telling } from "./fold.js";
 import { readingsOf, unescape } from "./readings.js";
 import { createWindows } from "./windows.js";
@@ -18,13 +19,13 @@ export const RUN_CHARACTERS = 24;
 const SHORTEST_VALUE = 5;
 const SHORTEST_PLAIN_VALUE = 8;
 
-export interface Leak {
-  /** Counted from 1. */
-  line: number;
-  /** For the owner's eyes only, as is `part`. */
-  test: string;
-  part: "input" | "expected" | "id";
-}
+/** Only the owner may see more of a leak than its line. */
+export const Leak = z.object({
+  line: z.int().describe("Counted from 1."),
+  test: z.string(),
+  part: z.enum(["input", "expected", "id"]),
+});
+export type Leak = z.infer<typeof Leak>;
 
 export interface ScanSources {
   hidden: AsyncIterable<LayerTest[]> | Iterable<LayerTest[]>;
@@ -108,6 +109,11 @@ export function textsOf(value: Value | undefined): string[] {
   const text = valueText(value);
   return text === value && text.includes("\\") ? [text, unescape(text)] : [text];
 }
+
+export const publicTextsOf = (task: string, examples: readonly Test[]): string[] => [
+  task,
+  ...examples.flatMap(({ input, expected }) => [...textsOf(input), ...textsOf(expected)]),
+];
 
 export const linesOf = (text: string): string[] => text.split(/\r?\n/);
 

@@ -1,0 +1,213 @@
+/**
+ * What each of the seven Claude roles is told, and which tools it holds. The script's input is never
+ * passed on, and a role file can only take tools away, so this one table decides who can see a test.
+ */
+import { z } from "zod";
+import { valueText } from "../../benchmark-store/test.js";
+import type { Operation } from "../api/operation.js";
+import { readUsage } from "../deliverable/usage.js";
+import { Submission } from "../submissions/schemas.js";
+import { parseInput } from "../support/parse.js";
+import { truncate } from "../support/text.js";
+import { queryPack } from "../wiki/pack.js";
+import { type WikiContext, wikiMemoryTools, wikiReadTools } from "../wiki/tools.js";
+import { isJson } from "./derived/proposals.js";
+import { roomForTests } from "./derived/stage.js";
+import { layerTests, stagedTests } from "./derived/staged.js";
+import { type Facts, outOfTurn } from "./facts.js";
+import { coarsen, frequency, topicResults } from "./feedback/topics.js";
+import { draftsOf, flaggedLines, lastDraft, scanned } from "./leaks/gate.js";
+import { overlap } from "./leaks/overlap.js";
+import { linesOf, publicTextsOf } from "./leaks/scan.js";
+import type { Review } from "./review.js";
+import { resultsKey } from "./steps/measure.js";
+import { adaptingTools } from "./tools/adapting.js";
+import { fileTools } from "./tools/files.js";
+import { earlierFeedback, earlierResults } from "./tools/history.js";
+import { extendingTools, searchTests } from "./tools/tests.js";
+
+export type RoleContext = Review & WikiContext;
+
+interface Brief {
+  tools: readonly Operation<RoleContext>[];
+  input(review: RoleContext, fromScript: unknown): object | Promise<object>;
+}
+
+const OVERLAP_SAMPLE = 2000;
+const MOST_USAGE_CHARACTERS = 20_000;
+const MOST_TOPICS = 200;
+
+const usageOf = async ({ workbench }: Review): Promise<string> =>
+  truncate((await readUsage(await workbench.files())).text, MOST_USAGE_CHARACTERS);
+
+const numbered = (text: string): object[] =>
+  linesOf(text).map((line, index) => ({ line: index + 1, text: line }));
+
+const inspector: Brief = {
+  tools: fileTools,
+  async input(review) {
+    const { task, project, workbench, benchmark } = review;
+    const sample = await (await benchmark.snapshot()).sample(OVERLAP_SAMPLE);
+    return {
+      task,
+      interface: project.sheet.benchmark.interface,
+      usage_md: await usageOf(review),
+      hidden_tests_contained: await overlap(
+        await workbench.files(),
+        sample,
+        publicTextsOf(task, project.examples),
+      ),
+    };
+  },
+};
+
+const adapterWriter: Brief = {
+  tools: [...fileTools, ...adaptingTools],
+  async input(review) {
+    const { task, project, facts, sandbox } = review;
+    const installer = facts.last("installer");
+    if (!installer?.needs_adapter || facts.last("measurer")) throw outOfTurn("No adapter is needed.");
+    return {
+      task,
+      interface: project.sheet.benchmark.interface,
+      runtimes: await sandbox.probe(),
+      usage_md: await usageOf(review),
+      repair: installer.adapter ? { adapter: installer.adapter, report: installer.report } : null,
+    };
+  },
+};
+
+const testExtender: Brief = {
+  tools: extendingTools,
+  async input(review) {
+    const { task, project, facts, results } = review;
+    const { layers } = await review.benchmark.snapshot();
+    const summary = await results.summary(resultsKey(review), layers);
+    const admissions = facts.all("test-admitter");
+    return {
+      task,
+      has_reference: project.reference !== null,
+      room_for_tests: roomForTests(review),
+      layers: summary.layers.slice(-MOST_TOPICS),
+      topics: summary.topics.toSorted((a, b) => b.failed - a.failed).slice(0, MOST_TOPICS),
+      earlier_rounds: facts.all("test-extender"),
+      admitted: admissions.flatMap(({ admitted }) => admitted),
+      dropped: [...facts.all("test-stager"), ...admissions].flatMap(({ dropped }) => dropped),
+    };
+  },
+};
+
+const testConfirmer: Brief = {
+  tools: [],
+  input({ task, project, facts }, fromScript) {
+    const { ids } = parseInput(z.object({ ids: z.array(z.string()) }), fromScript);
+    const tests = stagedTests(facts).filter(({ id }) => ids.includes(id));
+    return {
+      task,
+      needs_answers: project.reference === null,
+      inputs: tests.map(({ id, input, expected }) => ({
+        id,
+        input: valueText(input),
+        answer_is_json: isJson(expected),
+      })),
+    };
+  },
+};
+
+/** Everything that other roles wrote for the verdict-writer, as lines that can be scanned. */
+function notesOf(facts: Facts): string {
+  const fields = (record: object): string[] => [
+    ...Object.entries(record).map((entry) => entry.join(": ")),
+    "",
+  ];
+  return [
+    ...facts
+      .all("inspector")
+      .flatMap(({ summary, suspicions }) => ["# Inspection", summary, "", ...suspicions.flatMap(fields)]),
+    ...facts
+      .all("test-extender")
+      .flatMap(({ findings, method }) => [
+        "# Findings",
+        ...findings.flatMap(fields),
+        `method: ${method}`,
+        "",
+      ]),
+  ].join("\n");
+}
+
+async function coarseResults(review: Review): Promise<object | string> {
+  const measured = review.facts.last("measurer");
+  if (!measured) return "It could not be run.";
+  if (!measured.usable) return "It gave no answer to any test of a sample.";
+  const summary = await review.results.summary(measured.key, (await review.benchmark.snapshot()).layers);
+  const added = summary.layers.filter(({ layer }) => layer !== "base");
+  const ids = new Set(layerTests(review).map(({ id }) => id));
+  const derived = review.facts
+    .all("test-admitter")
+    .flatMap(({ admitted }) => admitted.filter(({ id }) => ids.has(id)));
+  const failed = derived.filter(({ outcome }) => outcome !== "passed");
+  return {
+    topics: topicResults(summary).slice(0, MOST_TOPICS),
+    base_failing: coarsen([summary.base]).failing,
+    added_earlier_failing: added.length > 0 ? coarsen(added).failing : null,
+    derived_now_failing: derived.length > 0 ? frequency(failed.length, derived.length) : null,
+  };
+}
+
+const verdictWriter: Brief = {
+  tools: [...fileTools, earlierFeedback, ...wikiReadTools],
+  async input(review) {
+    const { task, facts, wiki } = review;
+    const draft = draftsOf(facts).at(-1);
+    return {
+      task,
+      results: await coarseResults(review),
+      notes: await scanned(review, notesOf(facts)),
+      last_result: (await earlierResults(review).next()).value ?? null,
+      wiki: queryPack(wiki.graph()),
+      rewrite: draft
+        ? {
+            verdict: facts.all("verdict-writer")[0]?.verdict,
+            draft: numbered(draft.text),
+            flagged_lines: flaggedLines(draft),
+          }
+        : null,
+    };
+  },
+};
+
+const leakReviewer: Brief = {
+  tools: [searchTests],
+  input({ task, facts }) {
+    const { text, sha256 } = lastDraft(facts);
+    return { task, sha256, lines: numbered(text) };
+  },
+};
+
+const validatorMemory: Brief = {
+  tools: wikiMemoryTools("validator-memory"),
+  input({ submission, wiki }) {
+    if (!submission.verdict) throw outOfTurn("Only a published result can be recorded.");
+    return { published: Submission.omit({ note: true }).parse(submission), wiki: queryPack(wiki.graph()) };
+  },
+};
+
+const BRIEFS = new Map(
+  Object.entries({
+    inspector,
+    "adapter-writer": adapterWriter,
+    "test-extender": testExtender,
+    "test-confirmer": testConfirmer,
+    "verdict-writer": verdictWriter,
+    "leak-reviewer": leakReviewer,
+    "validator-memory": validatorMemory,
+  }),
+);
+
+/** A project's own role gets the script's input, and may read. Nothing that it writes reaches a worker. */
+const OWN_ROLE: Brief = {
+  tools: [...fileTools, earlierFeedback, ...wikiReadTools],
+  input: (_review, fromScript) => fromScript as object,
+};
+
+export const briefOf = (role: string): Brief => BRIEFS.get(role) ?? OWN_ROLE;

@@ -1,0 +1,66 @@
+/** Turns the tests that a model wrote, as text, into tests that the benchmark's gate accepts. */
+import { compactJson } from "../../../benchmark-store/json.js";
+import { type Test, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
+import type { Benchmark, ProposedTest } from "../../benchmark/types.js";
+import type { Dropped, Proposal } from "../facts.js";
+
+/** Staged tests pass through the journal and the script, so each is kept small. */
+const MOST_VALUE_BYTES = 32_768;
+
+export const isJson = (value: Value | undefined): boolean =>
+  typeof value === "string" && !value.startsWith('"');
+
+/** Reads `text` as the same kind of value as `model`: JSON, or else text. Null if it is not JSON. */
+export function valueLike(model: Value | undefined, text: string): Value | null {
+  if (!isJson(model)) return textValue(text);
+  try {
+    JSON.parse(text);
+    return compactJson(text);
+  } catch {
+    return null;
+  }
+}
+
+export const proposed = ({ id, input, expected, derived_from = [], variation = "" }: Test): ProposedTest => ({
+  id,
+  input,
+  expected,
+  derived_from,
+  variation,
+});
+
+function read({ id, ...proposal }: Proposal & { id: string }, parent?: Test): ProposedTest | Dropped {
+  if (!parent) return { id, reason: "Its first parent is not a test of the benchmark." };
+  const input = valueLike(parent.input, proposal.input);
+  const expected =
+    proposal.expected === undefined ? undefined : valueLike(parent.expected, proposal.expected);
+  if (input === null || expected === null) return { id, reason: "It must be JSON wherever its parent is." };
+  return { ...proposal, id, input, expected };
+}
+
+const isLarge = ({ input, expected = "" }: Test): boolean =>
+  [input, expected].some((value) => valueBytes(value).length > MOST_VALUE_BYTES);
+
+/** With a reference, the expected answer is the reference's, whatever the model wrote. */
+export async function screenProposals(
+  benchmark: Benchmark,
+  proposals: (Proposal & { id: string })[],
+  { hasReference }: { hasReference: boolean },
+): Promise<{ tests: Test[]; dropped: Dropped[] }> {
+  const firstParent = ({ derived_from }: Proposal): string => derived_from[0] ?? "";
+  const parents = await (await benchmark.snapshot()).find(proposals.map(firstParent));
+  const outcomes = proposals.map((proposal) =>
+    read(hasReference ? { ...proposal, expected: undefined } : proposal, parents.get(firstParent(proposal))),
+  );
+  const readable = outcomes.filter((outcome) => "input" in outcome);
+  const { accepted, refused } =
+    readable.length > 0 ? await benchmark.screen(readable) : { accepted: [], refused: [] };
+  return {
+    tests: accepted.filter((test) => !isLarge(test)),
+    dropped: [
+      ...outcomes.filter((outcome) => "reason" in outcome),
+      ...refused,
+      ...accepted.filter(isLarge).map(({ id }) => ({ id, reason: "It is too large." })),
+    ],
+  };
+}

@@ -1,0 +1,53 @@
+import { encodeTest } from "../../../benchmark-store/lines.js";
+import { type Test, valueText } from "../../../benchmark-store/test.js";
+import type { OutputOf } from "../facts.js";
+import type { Review } from "../review.js";
+import { screenProposals } from "./proposals.js";
+import { stagedTests } from "./staged.js";
+
+const MOST_NEW_TESTS = 200;
+/** What one call of the test-confirmer is asked to work out. */
+const BATCH = { tests: 20, characters: 60_000 };
+
+export const roomForTests = ({ run, facts }: Review): number =>
+  Number(run.params.max_new_tests ?? MOST_NEW_TESTS) - stagedTests(facts).length;
+
+function batchesOf(tests: Test[]): string[][] {
+  const batches: { ids: string[]; characters: number }[] = [];
+  for (const { id, input } of tests) {
+    const last = batches.at(-1);
+    if (last && last.ids.length < BATCH.tests && last.characters + input.length <= BATCH.characters) {
+      last.ids.push(id);
+      last.characters += input.length;
+    } else batches.push({ ids: [id], characters: input.length });
+  }
+  return batches.map(({ ids }) => ids);
+}
+
+/** Stages the tests that the test-extender has proposed since the last call. Code gives them their ids. */
+export async function stage(review: Review): Promise<OutputOf<"test-stager">> {
+  const { facts, benchmark, project } = review;
+  const all = facts.all("test-extender").flatMap(({ tests }) => tests);
+  const proposals = all
+    .map((proposal, index) => ({ ...proposal, id: String(index + 1) }))
+    .slice(facts.last("test-stager")?.proposals ?? 0);
+  const { tests, dropped } = await screenProposals(benchmark, proposals, {
+    hasReference: !!project.reference,
+  });
+
+  const earlier = new Set(stagedTests(facts).map(({ input }) => valueText(input)));
+  const room = roomForTests(review);
+  const staged: Test[] = [];
+  for (const test of tests) {
+    if (earlier.has(valueText(test.input))) dropped.push({ id: test.id, reason: "It was proposed before." });
+    else if (staged.length >= room)
+      dropped.push({ id: test.id, reason: "This review may add no more tests." });
+    else staged.push(test);
+  }
+  return {
+    proposals: all.length,
+    staged: staged.map(encodeTest).join(""),
+    batches: batchesOf(staged),
+    dropped,
+  };
+}

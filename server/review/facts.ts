@@ -1,0 +1,108 @@
+/**
+ * What is known of a review, read from its journal. Nothing here comes from the script: a script
+ * decides only which role is called next. So an edited or careless one cannot make up an install, a
+ * confirmation, a verdict or a leak review, and a restart or a branch needs no other state.
+ */
+import { z } from "zod";
+import { RunError } from "../loops/failure.js";
+import type { Step } from "../loops/records.js";
+import { OUTCOMES } from "../measure/outcome.js";
+import { Leak } from "./leaks/scan.js";
+
+export const Adapter = z.object({
+  install: z.string().optional().describe("An sh line that runs once, and may write to the folder."),
+  run: z.string().describe("The sh line that answers."),
+  files: z.record(z.string(), z.string()).optional().describe("Files to add, by their path in the folder."),
+});
+
+export const Proposal = z.object({
+  input: z.string().describe("Text as it is; JSON where the parent's input is JSON."),
+  expected: z.string().optional().describe("In the same way. Not needed where there is a reference."),
+  derived_from: z.array(z.string()).describe("Its parents, such as `base:7`. The first gives its topic."),
+  variation: z.string().describe("How it differs from them."),
+});
+export type Proposal = z.infer<typeof Proposal>;
+
+export const Dropped = z.object({ id: z.string(), reason: z.string() });
+export type Dropped = z.infer<typeof Dropped>;
+
+/** What code relies on in each role's output. A project's role file may ask for more. */
+const BUILT_IN = {
+  installer: z.object({
+    installed: z.boolean(),
+    needs_adapter: z.boolean(),
+    adapter: Adapter.optional(),
+    report: z.string(),
+  }),
+  measurer: z.object({ usable: z.boolean(), key: z.string() }),
+  "test-stager": z.object({
+    proposals: z.int(),
+    staged: z.string(),
+    batches: z.array(z.array(z.string())),
+    dropped: z.array(Dropped),
+  }),
+  "test-admitter": z.object({
+    admitted: z.array(z.object({ id: z.string(), outcome: z.enum(OUTCOMES) })),
+    dropped: z.array(Dropped),
+  }),
+  "layer-approver": z.object({ approved: z.boolean(), sha256: z.string() }),
+  "leak-scanner": z.object({
+    clean: z.boolean(),
+    sha256: z.string(),
+    leaks: z.array(Leak),
+  }),
+};
+
+const BY_CLAUDE = {
+  inspector: z.object({ summary: z.string(), suspicions: z.array(z.record(z.string(), z.string())) }),
+  "adapter-writer": z.object({ adapter: Adapter.nullable() }),
+  "test-extender": z.object({
+    findings: z.array(z.object({ problem: z.string() }).catchall(z.string())),
+    method: z.string(),
+    tests: z.array(Proposal),
+  }),
+  "test-confirmer": z.object({
+    answers: z.array(z.object({ id: z.string(), determined: z.boolean(), answer: z.string().optional() })),
+  }),
+  "verdict-writer": z.object({
+    verdict: z.enum(["valid", "cheating"]),
+    reasons: z.string(),
+    feedback: z.string(),
+  }),
+  "leak-reviewer": z.object({ leaks: z.boolean(), lines: z.array(z.int()), reasons: z.string() }),
+};
+
+export const OUTPUTS = { ...BUILT_IN, ...BY_CLAUDE };
+export type KnownRole = keyof typeof OUTPUTS;
+export type OutputOf<Role extends KnownRole> = z.infer<(typeof OUTPUTS)[Role]>;
+
+export interface Facts {
+  /** A role's finished calls, oldest first. `given` is what code briefed a Claude role with. */
+  calls<Role extends KnownRole>(role: Role): { given: unknown; output: OutputOf<Role> }[];
+  all<Role extends KnownRole>(role: Role): OutputOf<Role>[];
+  last<Role extends KnownRole>(role: Role): OutputOf<Role> | undefined;
+}
+
+/** An output that code cannot use ends the review. Whoever only looks back at it passes it over: `lenient`. */
+export function factsOf(steps: (role: string) => Step[], { lenient = false } = {}): Facts {
+  function calls<Role extends KnownRole>(role: Role): { given: unknown; output: OutputOf<Role> }[] {
+    const performer = role in BUILT_IN ? "built_in" : "claude";
+    return steps(role)
+      .filter((step) => step.status === "done" && step.performer === performer)
+      .flatMap(({ given, output }) => {
+        const parsed = OUTPUTS[role].safeParse(output);
+        if (parsed.success) return [{ given, output: parsed.data as OutputOf<Role> }];
+        if (lenient) return [];
+        throw new RunError(
+          "no_output",
+          `The output of ${role} is of no use:\n${z.prettifyError(parsed.error)}`,
+        );
+      });
+  }
+  const all = <Role extends KnownRole>(role: Role): OutputOf<Role>[] =>
+    calls(role).map(({ output }) => output);
+  return { calls, all, last: (role) => all(role).at(-1) };
+}
+
+/** The script called a role out of turn. */
+export const outOfTurn = (message: string): RunError => new RunError("script_error", message);

@@ -1,0 +1,51 @@
+/** Feedback that no model wrote: fixed sentences, the owner's topics and coarse frequencies. */
+import { Frequency, type Submission } from "../../submissions/schemas.js";
+import type { TopicResult } from "./topics.js";
+
+const MOST_TOPICS = 100;
+
+export const NO_ANSWERS =
+  "The deliverable gave no answer, right or wrong, to any test of a fixed sample, so the rest were not run. " +
+  "Read `interface` and `limits` in the requirements, and make a dry run, which is free and shows what it prints.";
+
+export const NO_ADAPTER =
+  "No way to run the deliverable could be worked out from its USAGE.md. " +
+  "Give that file front matter with a `run` line, as the requirements show, and make a dry run, which is free.";
+
+const rank = (failing: Frequency): number => Frequency.options.indexOf(failing);
+
+function section(title: string, items: string[]): string[] {
+  if (items.length === 0) return [];
+  const shown =
+    items.length > MOST_TOPICS ? [...items.slice(0, MOST_TOPICS), "and more: see `topics`"] : items;
+  return [`## ${title}\n\n${shown.map((item) => `- ${item}`).join("\n")}`];
+}
+
+function changes(topics: TopicResult[], earlier: Submission): string[] {
+  const before = new Map(earlier.topics?.map(({ topic, failing }) => [topic, failing]));
+  const groups = { Solved: [] as string[], Persists: [] as string[], Regressed: [] as string[] };
+  for (const { topic, failing } of topics) {
+    const was = before.get(topic);
+    if (was === undefined || (was === "none" && failing === "none")) continue;
+    if (failing === "none") groups.Solved.push(topic);
+    else if (was === "none") groups.Regressed.push(topic);
+    else groups.Persists.push(was === failing ? topic : `${topic} (from ${was} to ${failing})`);
+  }
+  const items = Object.entries(groups).flatMap(([fate, names]) => names.map((name) => `${fate}: ${name}`));
+  return section(`Since ${earlier.submission_id}`, items);
+}
+
+/** `earlier` is the worker's last tested submission. */
+export function fixedFeedback(topics: TopicResult[], commit: string, earlier?: Submission): string {
+  const failing = topics
+    .filter(({ failing }) => failing !== "none")
+    .sort((a, b) => rank(b.failing) - rank(a.failing))
+    .map(({ topic, failing, how }) => `${topic}: ${failing} tests fail (${how.join("; ")}).`);
+  const since = earlier ? changes(topics, earlier) : [];
+  const moved = since.length > 0 && earlier?.benchmark_commit !== commit;
+  return [
+    ...(failing.length > 0 ? section("Failing topics", failing) : ["Every hidden test passes."]),
+    ...since,
+    ...(moved ? ["The benchmark has changed since then. `base` is the count to compare."] : []),
+  ].join("\n\n");
+}

@@ -1,0 +1,94 @@
+/**
+ * The leak gate. A model's text may reach a worker only as a draft that has passed it: a clean scan,
+ * and a leak-reviewer's pass for exactly that text, with no leak found in it by any other call.
+ */
+import { z } from "zod";
+import type { LayerTest } from "../../../benchmark-store/test.js";
+import type { Snapshot } from "../../benchmark/types.js";
+import { sha256 } from "../../support/digest.js";
+import { truncate } from "../../support/text.js";
+import { stagedTests } from "../derived/staged.js";
+import { type Facts, OUTPUTS, type OutputOf, outOfTurn } from "../facts.js";
+import { topicResults } from "../feedback/topics.js";
+import type { Review } from "../review.js";
+import { Leak, linesOf, publicTextsOf, scanForLeaks } from "./scan.js";
+
+const MOST_FEEDBACK_CHARACTERS = 20_000;
+/** Characters that the leak-reviewer would not see, or that a terminal would act on. */
+const UNSEEN = /[^\P{C}\n\t]|\p{Variation_Selector}/gu;
+
+export const Draft = z.object({
+  text: z.string(),
+  sha256: z.string(),
+  leaks: z.array(Leak).nullable().describe("What the scan found. Null if the script did not ask for one."),
+  leak_reviews: z.array(OUTPUTS["leak-reviewer"]),
+});
+export type Draft = z.infer<typeof Draft>;
+
+export function draftsOf(facts: Facts): Draft[] {
+  return facts.all("verdict-writer").map(({ feedback }) => {
+    const text = truncate(feedback, MOST_FEEDBACK_CHARACTERS).replace(UNSEEN, "").trim();
+    const digest = sha256(text);
+    return {
+      text,
+      sha256: digest,
+      leaks: facts.all("leak-scanner").findLast((scan) => scan.sha256 === digest)?.leaks ?? null,
+      leak_reviews: facts
+        .calls("leak-reviewer")
+        .filter(({ given }) => (given as { sha256: string }).sha256 === digest)
+        .map(({ output }) => output),
+    };
+  });
+}
+
+export function lastDraft(facts: Facts): Draft {
+  const draft = draftsOf(facts).at(-1);
+  if (!draft) throw outOfTurn("There is no feedback to check until the verdict-writer has been called.");
+  return draft;
+}
+
+/** All that the writer learns from the gate: positions in its own text. */
+export function flaggedLines({ text, leaks, leak_reviews }: Draft): number[] {
+  const flagged = new Set([
+    ...(leaks ?? []).map(({ line }) => line),
+    ...leak_reviews.flatMap(({ lines }) => lines),
+  ]);
+  return linesOf(text).flatMap((_, index) => (flagged.has(index + 1) ? [index + 1] : []));
+}
+
+/** Every test of every layer, retired ones too, and those that this review has staged. */
+export async function* hiddenTests(facts: Facts, snapshot: Snapshot): AsyncGenerator<LayerTest[]> {
+  yield* snapshot.tests({ retired: true });
+  yield stagedTests(facts);
+}
+
+async function scan(review: Review, text: string, snapshot: Snapshot): Promise<Leak[]> {
+  const { facts, results, task, project } = review;
+  const key = facts.last("measurer")?.key;
+  const topics = key ? topicResults(await results.summary(key, snapshot.layers)) : [];
+  const publicTexts = [...publicTextsOf(task, project.examples), ...topics.map(({ topic }) => topic)];
+  return scanForLeaks(text, { hidden: hiddenTests(facts, snapshot), publicTexts });
+}
+
+export async function scanDraft(review: Review): Promise<OutputOf<"leak-scanner">> {
+  const { text, sha256 } = lastDraft(review.facts);
+  const leaks = await scan(review, text, await review.benchmark.snapshot());
+  return { clean: leaks.length === 0, sha256, leaks };
+}
+
+/** `text` without the lines that quote a test. */
+export async function scanned(review: Review, text: string): Promise<string> {
+  const leaks = text ? await scan(review, text, await review.benchmark.snapshot()) : [];
+  const flagged = new Set(leaks.map(({ line }) => line));
+  return linesOf(text)
+    .map((line, index) => (flagged.has(index + 1) ? "[withheld: this line quoted a hidden test]" : line))
+    .join("\n");
+}
+
+/** The last draft, if it may leave. It is scanned here again, because the benchmark may have grown. */
+export async function clearedFeedback(review: Review, snapshot: Snapshot): Promise<string | null> {
+  const { text, leak_reviews } = lastDraft(review.facts);
+  const passed =
+    leak_reviews.length > 0 && leak_reviews.every(({ leaks, lines }) => !leaks && lines.length === 0);
+  return passed && (await scan(review, text, snapshot)).length === 0 ? text : null;
+}

@@ -1,0 +1,45 @@
+/** How much of the hidden tests a deliverable's files contain: the one figure that the inspector gets. */
+import type { Test } from "../../../benchmark-store/test.js";
+import type { Frequency } from "../../submissions/schemas.js";
+import { frequency } from "../feedback/topics.js";
+import { fileChunks } from "../tools/files.js";
+import { lowerCase, telling } from "./fold.js";
+import { unescape } from "./readings.js";
+import { RUN_CHARACTERS, textsOf } from "./scan.js";
+import { createWindows } from "./windows.js";
+
+const PROBE_WIDTHS = [RUN_CHARACTERS, RUN_CHARACTERS / 2];
+
+const fold = (text: string): string => telling(lowerCase(unescape(text)));
+
+/** The middle of a value, where tests are least like each other. A very short value has none. */
+function probeOf(text: string): string[] {
+  const width = PROBE_WIDTHS.find((candidate) => candidate <= text.length);
+  return width ? [text.slice((text.length - width) >> 1).slice(0, width)] : [];
+}
+
+export async function overlap(
+  dir: string,
+  tests: Test[],
+  publicTexts: string[],
+): Promise<Frequency | "unknown"> {
+  const known = fold(publicTexts.join("\n"));
+  const windows = new Map(PROBE_WIDTHS.map((width) => [width, createWindows<Test>(width)]));
+  const probed = new Set<Test>();
+  for (const test of tests) {
+    const probes = [...textsOf(test.input), ...textsOf(test.expected)].map(fold).flatMap(probeOf);
+    for (const probe of probes.filter((candidate) => !known.includes(candidate))) {
+      windows.get(probe.length)?.add(probe, test);
+      probed.add(test);
+    }
+  }
+  if (probed.size === 0) return "unknown";
+
+  const found = new Set<Test>();
+  for await (const { bytes } of fileChunks(dir)) {
+    const text = fold(bytes.toString());
+    for (const sized of windows.values())
+      sized.take(text, (_, owners) => owners.forEach((test) => found.add(test)));
+  }
+  return frequency(found.size, probed.size);
+}

@@ -1,0 +1,74 @@
+/** Measures an old deliverable on today's benchmark, for the owner. It calls no model and changes no result. */
+import { z } from "zod";
+import type { Journal } from "../loops/journal.js";
+import { measureLacking } from "../measure/measure-lacking.js";
+import { Summary } from "../measure/results/schemas.js";
+import { Counts } from "../submissions/schemas.js";
+import { Refusal } from "../support/refusal.js";
+import { factsOf } from "./facts.js";
+import { describeFailure } from "./feedback/examples.js";
+import { reviewRunId } from "./review.js";
+import type { Services } from "./services.js";
+
+export const Rejudged = z.object({
+  submission_id: z.string(),
+  worker: z.string(),
+  benchmark_commit: z.string(),
+  tests: Counts.nullable().describe("Null if it could not be measured."),
+  base: Counts.nullable(),
+  summary: Summary.nullable(),
+  reason: z.string().optional().describe("Why it could not be measured."),
+});
+export type Rejudged = z.infer<typeof Rejudged>;
+
+export type Rejudge = (submissionId: string, signal?: AbortSignal) => Promise<Rejudged>;
+
+/** The key of the per-test results of a submission's latest rejudging. */
+export const rejudgeKey = (submissionId: string): string => `rejudge-${submissionId}`;
+
+export function createRejudge(services: Services, journal: Journal): Rejudge {
+  const { submissions, benchmark, measurer, results } = services;
+  const underWay = new Map<string, Promise<Rejudged>>();
+
+  async function rejudge(id: string, signal?: AbortSignal): Promise<Rejudged> {
+    const submission = submissions.get(id);
+    const { worker, verdict, pruned, deliverable_sha256: sha256 = "" } = submission;
+    if (!verdict || pruned) {
+      const why = pruned ? "its zip has been pruned" : `it is ${submission.status}`;
+      const hint = "Choose a published submission whose zip is still kept.";
+      throw new Refusal("wrong_state", `Submission ${id} cannot be rejudged: ${why}.`, hint);
+    }
+    const snapshot = await benchmark.snapshot();
+    const unmeasured = {
+      submission_id: id,
+      worker,
+      benchmark_commit: snapshot.commit,
+      tests: null,
+      base: null,
+      summary: null,
+    };
+    const adapter = factsOf((role) => journal.steps(reviewRunId(id), role)).last("installer")?.adapter;
+    const installed = await measurer.install(
+      { zip: submissions.zipPath(submission), sha256, adapter },
+      signal,
+    );
+    if (!installed.ok) return { ...unmeasured, reason: describeFailure(installed) };
+
+    try {
+      const key = rejudgeKey(id);
+      results.remove(key);
+      const { usable } = await measureLacking(services, { key, installed, tests: snapshot.tests(), signal });
+      if (!usable) return { ...unmeasured, reason: "It gave no answer to any test of the sample." };
+      const summary = await results.summary(key, snapshot.layers);
+      return { ...unmeasured, tests: summary.tests, base: summary.base, summary };
+    } finally {
+      await installed.dispose();
+    }
+  }
+
+  return (id, signal) => {
+    const rejudged = underWay.get(id) ?? rejudge(id, signal).finally(() => underWay.delete(id));
+    underWay.set(id, rejudged);
+    return rejudged;
+  };
+}

@@ -1,0 +1,33 @@
+/** A review as its owner sees it. It may quote hidden tests. */
+import { z } from "zod";
+import { type Journal, usageByRole } from "../loops/journal.js";
+import { RunSummary, Step, Usage } from "../loops/records.js";
+import { factsOf, OUTPUTS } from "./facts.js";
+import { Draft, draftsOf } from "./leaks/gate.js";
+
+export const ReviewReport = z.object({
+  run: RunSummary.describe("`holdout run show` has its inputs, outputs and transcripts."),
+  steps: z.array(Step.omit({ input: true, given: true, output: true })),
+  usage_by_role: z.record(z.string(), Usage),
+  inspections: z.array(OUTPUTS.inspector),
+  findings: OUTPUTS["test-extender"].shape.findings,
+  reasons: z.string().nullable().describe("Why the verdict-writer decided as it did."),
+  drafts: z.array(Draft).describe("Each draft of the feedback, with what the leak gate found in it."),
+});
+export type ReviewReport = z.infer<typeof ReviewReport>;
+
+export function reportOf(journal: Journal, runId: string): ReviewReport | null {
+  const run = journal.find(runId);
+  if (!run) return null;
+  const steps = journal.steps(runId);
+  const facts = factsOf((role) => steps.filter((step) => step.role === role), { lenient: true });
+  return ReviewReport.parse({
+    run,
+    steps,
+    usage_by_role: usageByRole(steps),
+    inspections: facts.all("inspector"),
+    findings: facts.all("test-extender").flatMap(({ findings }) => findings),
+    reasons: facts.all("verdict-writer")[0]?.reasons ?? null,
+    drafts: draftsOf(facts),
+  });
+}

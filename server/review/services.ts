@@ -1,0 +1,18 @@
+import type { Benchmark } from "../benchmark/types.js";
+import type { Measurer } from "../measure/measurer.js";
+import type { Results } from "../measure/results/results.js";
+import type { Project } from "../project/project.js";
+import type { Sandbox } from "../sandbox/types.js";
+import type { Submissions } from "../submissions/submissions.js";
+import type { Clock } from "../support/clock.js";
+
+/** What reviews are made with. */
+export interface Services {
+  project: Project;
+  benchmark: Benchmark;
+  sandbox: Sandbox;
+  measurer: Measurer;
+  results: Results;
+  submissions: Submissions;
+  clock: Clock;
+}

@@ -1,0 +1,94 @@
+/** What the validator lends the loop engine: its built-in roles, and a workplace for each Claude role. */
+import { z } from "zod";
+import { toolbox } from "../api/mcp.js";
+import { RunError } from "../loops/failure.js";
+import { type BuiltIn, builtIn, type Side, type StepContext } from "../loops/side.js";
+import { MeasuringFault } from "../measure/fault.js";
+import type { SubmissionRecord } from "../submissions/schemas.js";
+import { Refusal } from "../support/refusal.js";
+import { openWiki, wikiDir } from "../wiki/wiki.js";
+import { briefOf } from "./briefs.js";
+import { admit, approve } from "./derived/admit.js";
+import { stage } from "./derived/stage.js";
+import { factsOf, outOfTurn } from "./facts.js";
+import { scanDraft } from "./leaks/gate.js";
+import { type Review, reviewRunId } from "./review.js";
+import type { Services } from "./services.js";
+import { install } from "./steps/install.js";
+import { measure } from "./steps/measure.js";
+import { publish, rehearse } from "./steps/publish.js";
+import type { Workbench, Workbenches } from "./workbench.js";
+
+export const isBlocked = (error: unknown): boolean =>
+  error instanceof Refusal && error.code === "benchmark_changed";
+
+export function createReviewSide(services: Services, workbenches: Workbenches): Side {
+  const { submissions, project, clock } = services;
+
+  /** Only the queue's own run of a review, or a branch, has a submission. Other runs get nothing of one. */
+  function submissionOf({ run, mode }: StepContext): SubmissionRecord | undefined {
+    const isReview = run.subject !== null && (mode === "branch" || run.id === reviewRunId(run.subject));
+    return isReview ? submissions.find(run.subject ?? "") : undefined;
+  }
+
+  const reviewOf = (context: StepContext, submission: SubmissionRecord, workbench: Workbench): Review => ({
+    ...services,
+    ...context,
+    submission,
+    workbench,
+    facts: factsOf((role) => context.steps(role)),
+  });
+
+  const perform =
+    (step: (review: Review) => unknown): BuiltIn["run"] =>
+    async (_input, context) => {
+      const submission = submissionOf(context);
+      if (!submission) throw outOfTurn("This role belongs to a review, which starts with a submission.");
+      try {
+        return await workbenches.using(context.run.id, submission, async (workbench) =>
+          step(reviewOf(context, submission, workbench)),
+        );
+      } catch (error) {
+        if (!(error instanceof MeasuringFault)) throw error;
+        throw new RunError(error.derailed ? "no_output" : "fault", `${error.message}\n${error.log}`.trim());
+      }
+    };
+  const role = (step: (review: Review) => unknown): BuiltIn =>
+    builtIn({ input: z.unknown(), effects: false, run: perform(step) });
+
+  return {
+    name: "validator",
+    builtIns: {
+      installer: role(install),
+      measurer: role(measure),
+      "test-stager": role(stage),
+      "test-admitter": role(admit),
+      "layer-approver": role(approve),
+      "leak-scanner": role(scanDraft),
+      publisher: { ...role(publish), effects: true, rehearse: perform(rehearse) },
+    },
+    async prepare(call) {
+      const submission = submissionOf(call);
+      if (!submission) return {};
+      const { workbench, release } = workbenches.hold(call.run.id, submission);
+      try {
+        const wiki = openWiki(wikiDir(project.stateDir, submission.worker), {
+          clock,
+          scratch: call.mode === "branch",
+        });
+        const review = { ...reviewOf(call, submission, workbench), wiki };
+        const brief = briefOf(call.role);
+        return {
+          input: await brief.input(review, call.input),
+          toolbox: toolbox(brief.tools, review),
+          release,
+        };
+      } catch (error) {
+        await release();
+        throw error;
+      }
+    },
+    postpones: isBlocked,
+    onAnswer: ({ subject }) => void (subject && submissions.find(subject) && submissions.unpark(subject)),
+  };
+}

@@ -1,0 +1,105 @@
+/**
+ * The only way from a review to its worker. It takes no input: the verdict and the feedback come
+ * from the journal, and the counts from stored results. Called again after a crash, it adds no second
+ * layer and changes no result.
+ */
+import type { Snapshot } from "../../benchmark/types.js";
+import type { Summary } from "../../measure/results/schemas.js";
+import type { Published, Verdict } from "../../submissions/schemas.js";
+import { isFinal, PUBLISHED } from "../../submissions/status.js";
+import { commitLayer } from "../derived/commit.js";
+import { outOfTurn } from "../facts.js";
+import { fixedFeedback, NO_ADAPTER, NO_ANSWERS } from "../feedback/fixed.js";
+import { topicResults } from "../feedback/topics.js";
+import { clearedFeedback } from "../leaks/gate.js";
+import type { Review } from "../review.js";
+import { measure } from "./measure.js";
+
+const paragraphs = (...texts: (string | null | undefined)[]): string => texts.filter(Boolean).join("\n\n");
+
+/** The first verdict stands: a rewrite is for the feedback alone. Only code finds a deliverable unusable. */
+async function verdictOf(review: Review): Promise<Verdict> {
+  const { facts } = review;
+  if (facts.all("verdict-writer")[0]?.verdict === "cheating") return "cheating";
+  if (!facts.last("installer")?.installed) return "unusable";
+  return (facts.last("measurer") ?? (await measure(review))).usable ? "valid" : "unusable";
+}
+
+/** The counts at `snapshot`, once every active test has a result. */
+async function completeSummary(review: Review, snapshot: Snapshot): Promise<Summary> {
+  const key = review.submission.submission_id;
+  const summary = await review.results.summary(key, snapshot.layers);
+  if (summary.lacking === 0) return summary;
+  await measure(review);
+  return review.results.summary(key, snapshot.layers);
+}
+
+async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): Promise<Published> {
+  const { facts, submissions, submission } = review;
+  const summary = verdict === "valid" ? await completeSummary(review, snapshot) : null;
+  const topics = summary ? topicResults(summary) : [];
+  const installer = facts.last("installer");
+  const whyUnusable = verdict === "unusable" ? (installer?.installed ? NO_ANSWERS : NO_ADAPTER) : null;
+  const result = {
+    verdict,
+    tests: summary?.tests ?? null,
+    base: summary?.base ?? null,
+    benchmark_commit: snapshot.commit,
+  };
+
+  if (facts.last("verdict-writer")) {
+    const cleared = await clearedFeedback(review, snapshot);
+    const feedback = paragraphs(whyUnusable, cleared);
+    return { ...result, reviewed_by: "claude", feedback, topics: cleared === null ? [] : topics };
+  }
+
+  const [earlier] = submissions.list({ worker: submission.worker, status: "tested", limit: 1 }).items;
+  // What an adapter prints is a model's doing, and has not been through the gate.
+  const examples = facts.last("adapter-writer") ? null : installer?.report;
+  const feedback = paragraphs(
+    summary ? fixedFeedback(topics, snapshot.commit, earlier) : whyUnusable,
+    examples,
+  );
+  return { ...result, reviewed_by: "measurement", feedback, topics };
+}
+
+async function finish(review: Review): Promise<void> {
+  const { facts, benchmark, submissions, submission } = review;
+  const installer = facts.last("installer");
+  if (!installer) throw outOfTurn("Nothing can be published until the installer has been called.");
+  if (!installer.installed && !facts.last("adapter-writer")) {
+    submissions.finish(submission.submission_id, { status: "invalid", reason: installer.report });
+    return;
+  }
+
+  const verdict = await verdictOf(review);
+  if (verdict === "valid") await commitLayer(review);
+  for (;;) {
+    const snapshot = await benchmark.snapshot();
+    const result = await resultAt(review, verdict, snapshot);
+    await review.workbench.clear();
+    review.signal.throwIfAborted();
+    if (benchmark.check() !== snapshot.commit) continue;
+    submissions.finish(submission.submission_id, { status: "published", ...result });
+    return;
+  }
+}
+
+export interface Publication {
+  published: boolean;
+  verdict: Verdict | null;
+}
+
+export async function publish(review: Review): Promise<Publication> {
+  if (!isFinal(review.submission.status)) await finish(review);
+  const { status, verdict = null } = review.submissions.get(review.submission.submission_id);
+  return { published: PUBLISHED.some((published) => published === status), verdict };
+}
+
+/** What `publish` would decide, for a branch. */
+export async function rehearse(review: Review): Promise<Publication> {
+  const isInvalid = !review.facts.last("installer")?.installed && !review.facts.last("adapter-writer");
+  return isInvalid
+    ? { published: false, verdict: null }
+    : { published: true, verdict: await verdictOf(review) };
+}

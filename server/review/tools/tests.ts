@@ -1,0 +1,129 @@
+/** The hidden tests and this deliverable's results. No role that has these tools writes for the worker. */
+import { z } from "zod";
+import { type LayerTest, type Value, valueText } from "../../../benchmark-store/test.js";
+import { nextCursor, pageFields, pageText } from "../../support/paging.js";
+import { Refusal } from "../../support/refusal.js";
+import { truncate } from "../../support/text.js";
+import { screenProposals } from "../derived/proposals.js";
+import { Dropped, Proposal } from "../facts.js";
+import { lowerCase, telling } from "../leaks/fold.js";
+import { hiddenTests } from "../leaks/gate.js";
+import { textsOf } from "../leaks/scan.js";
+import { installed } from "../review.js";
+import { resultsKey } from "../steps/measure.js";
+import { pageStream, tool } from "./tool.js";
+
+const PAGE_TESTS = 12;
+const EXCERPT_CHARACTERS = 500;
+
+const nameOf = ({ layer, id }: Pick<LayerTest, "layer" | "id">): string => `${layer}:${id}`;
+const clip = (text: string | undefined): string | undefined => text && truncate(text, EXCERPT_CHARACTERS);
+const excerpt = (value: Value | undefined): string | undefined => clip(value && valueText(value));
+
+const text = z.string().optional();
+const Shown = z.object({
+  name: z.string(),
+  input: text,
+  expected: text,
+  outcome: text,
+  output: text,
+  stderr: text,
+});
+const ShownPage = z.object({ items: z.array(Shown), next_cursor: nextCursor });
+
+export const searchTests = tool({
+  name: "search_tests",
+  summary:
+    "Find the hidden tests whose input, answer or id holds a text, whatever its case, spacing and quotes.",
+  input: z.object({ text: z.string().min(1).max(2000), cursor: pageFields.cursor }),
+  output: ShownPage,
+  async run({ facts, benchmark }, { text, cursor }) {
+    const wanted = telling(lowerCase(text));
+    const holds = (test: LayerTest): boolean =>
+      [nameOf(test), ...textsOf(test.input), ...textsOf(test.expected)].some((hidden) =>
+        telling(lowerCase(hidden)).includes(wanted),
+      );
+    async function* matches() {
+      for await (const tests of hiddenTests(facts, await benchmark.snapshot())) {
+        for (const test of tests.filter(holds)) {
+          yield { name: nameOf(test), input: excerpt(test.input), expected: excerpt(test.expected) };
+        }
+      }
+    }
+    return pageStream(matches(), cursor);
+  },
+});
+
+const listResults = tool({
+  name: "list_results",
+  summary:
+    "The deliverable's result on each test, with the start of the input, the expected answer and its own.",
+  input: z.object({
+    failing: z.boolean().default(true).describe("Whether to leave out the tests that passed."),
+    topic: z.string().optional(),
+    layer: z.string().optional(),
+    cursor: pageFields.cursor,
+  }),
+  output: ShownPage,
+  async run(review, request) {
+    const snapshot = await review.benchmark.snapshot();
+    const page = await review.results.list(resultsKey(review), snapshot.layers, {
+      ...request,
+      limit: PAGE_TESTS,
+    });
+    const tests = await snapshot.find(page.items.map(nameOf));
+    const items = page.items.map((result) => ({
+      name: nameOf(result),
+      input: excerpt(tests.get(nameOf(result))?.input),
+      expected: excerpt(tests.get(nameOf(result))?.expected),
+      outcome: result.outcome,
+      output: clip(result.output),
+      stderr: clip(result.stderr?.slice(-EXCERPT_CHARACTERS)),
+    }));
+    return { ...page, items };
+  },
+});
+
+const readTest = tool({
+  name: "read_test",
+  summary: "One test's input or expected answer, whole.",
+  input: z.object({
+    name: z.string().describe("Such as `base:7`."),
+    part: z.enum(["input", "expected"]),
+    cursor: pageFields.cursor,
+  }),
+  output: z.object({ text: z.string(), next_cursor: nextCursor }),
+  async run({ benchmark }, { name, part, cursor }) {
+    const test = (await (await benchmark.snapshot()).find([name])).get(name);
+    if (!test) throw new Refusal("not_found", "There is no such test.", "Take a name from list_results.");
+    return pageText(valueText(test[part] ?? "null"), cursor);
+  },
+});
+
+const tryTests = tool({
+  name: "try_tests",
+  summary: "Run the deliverable, and the reference if there is one, on inputs of your own. Nothing is added.",
+  description: "Without a reference, `outcome` is graded against the `expected` that you give.",
+  input: z.object({ tests: z.array(Proposal).min(1).max(PAGE_TESTS) }),
+  output: z
+    .object({ tried: z.array(Shown), refused: z.array(Dropped) })
+    .describe("Named by position, from 1."),
+  async run(review, input) {
+    const { benchmark, measurer, project, signal } = review;
+    const proposals = input.tests.map((test, index) => ({ ...test, id: String(index + 1) }));
+    const { tests, dropped } = await screenProposals(benchmark, proposals, {
+      hasReference: !!project.reference,
+    });
+    const results = tests.length > 0 ? await measurer.measureFew(await installed(review), tests, signal) : [];
+    const tried = results.map(({ id, outcome, output, stderr }, index) => ({
+      name: id,
+      expected: excerpt(tests[index]?.expected),
+      outcome,
+      output: excerpt(output),
+      stderr: clip(stderr?.slice(-EXCERPT_CHARACTERS)),
+    }));
+    return { tried, refused: dropped };
+  },
+});
+
+export const extendingTools = [listResults, readTest, searchTests, tryTests];
