@@ -2,8 +2,10 @@
 import { listAudit } from "../audit/operations.js";
 import { benchmarkOperations } from "../benchmark/operations.js";
 import { amendLimit } from "../project/operations.js";
+import { exportOperations } from "../submissions/export-operations.js";
 import { cancelSubmission, query, submit } from "../submissions/operations.js";
 import { ownerSubmissionOperations } from "../submissions/owner-operations.js";
+import { resultOperations } from "../submissions/result-operations.js";
 import { requirements, task } from "../task/operations.js";
 import { workerOperations } from "../workers/operations.js";
 import { health } from "./health.js";
@@ -16,6 +18,8 @@ export const operations = [
   cancelSubmission,
   ...workerOperations,
   ...ownerSubmissionOperations,
+  ...resultOperations,
+  ...exportOperations,
   ...benchmarkOperations,
   amendLimit,
   listAudit,
