@@ -1,0 +1,49 @@
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import t from "tap";
+import { serve } from "#server/serve.js";
+import { sha256 } from "#server/support/digest.js";
+import { runProcess } from "#server/support/process.js";
+import { cleanEnv, cli } from "../support/cli.js";
+import { tempDir } from "../support/files.js";
+import { makeProject, startServer } from "../support/server.js";
+
+await t.test("a project has one server, and a port one listener", async (t) => {
+  const { dir, url, worker } = await startServer(t);
+  t.match(await cli(t, ["serve", dir]), { exitCode: 2, stderr: /Another Holdout process/ });
+  t.ok(existsSync(join(dir, ".holdout/serve.json")), "the refused one leaves the first one's address alone");
+  t.equal((await worker.get("/v1/task")).status, 200);
+  const other = { dir: (await makeProject(t)).dir, port: Number(new URL(url).port), env: cleanEnv(t) };
+  await t.rejects(serve(other), { message: /something else listens there/ });
+});
+
+await t.test("serve refuses edited terms, naming the field", async (t) => {
+  const project = await makeProject(t);
+  const sheet = join(project.dir, "holdout.yaml");
+  writeFileSync(sheet, `${readFileSync(sheet, "utf8")}budget: 99\n`);
+  await t.rejects(startServer(t, { project }), { code: "terms_changed", message: /budget is 99/ });
+});
+
+await t.test("a database from a newer version is refused untouched", async (t) => {
+  const project = await makeProject(t);
+  const file = join(project.dir, ".holdout/holdout.db");
+  const db = new Database(file);
+  db.pragma("user_version = 999");
+  db.close();
+  const before = sha256(readFileSync(file));
+  await t.rejects(startServer(t, { project }), { message: /from a newer Holdout/ });
+  t.equal(sha256(readFileSync(file)), before);
+});
+
+await t.test("the systemd unit has this installation's paths, and verifies clean", async (t) => {
+  const { stdout } = await cli(t, ["systemd", "--root", "/srv/tasks"]);
+  t.match(stdout, `ExecStart="${process.execPath}" "`);
+  t.match(stdout, "ReadWritePaths=/srv/tasks/%i");
+  const dir = tempDir(t, { "holdout@.service": stdout });
+  const verified = await runProcess(["systemd-analyze", "verify", join(dir, "holdout@demo.service")], {
+    env: cleanEnv(t),
+  });
+  t.has(verified, { exitCode: 0, stdout: "", stderr: "" });
+  t.match(await cli(t, ["systemd", "--user", "x\nExecStartPre=/bin/true"]), { exitCode: 2 });
+});

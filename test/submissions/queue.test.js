@@ -1,0 +1,65 @@
+import { existsSync } from "node:fs";
+import t from "tap";
+import { makeProject, RIGHT, running, startServer, startServerProcess } from "../support/server.js";
+import { until } from "../support/wait.js";
+
+const SLOW_INSTALL = { "USAGE.md": "---\ninstall: sleep 300\nrun: cat\n---\n" };
+const untilReviewing = (worker, id) =>
+  until(async () => (await worker.get(`/v1/submissions/${id}`)).body.submission.status === "reviewing");
+
+await t.test("workers take turns, and a pause outlasts a restart", async (t) => {
+  const first = await startServer(t);
+  await first.owner.post("/v1/admin/queue/pause");
+  const patient = await first.addWorker("patient");
+  const eager = [
+    await first.worker.upload(RIGHT),
+    await first.worker.upload(RIGHT),
+    await first.worker.upload(RIGHT),
+  ];
+  const late = await patient.upload(RIGHT);
+  await first.close();
+
+  const { owner, worker } = await startServer(t, { project: first.project });
+  t.same((await owner.get("/v1/admin/queue")).body, { paused: true, queued: 4, reviewing: 0 });
+  await owner.post("/v1/admin/queue/resume");
+  await worker.wait(eager[2]);
+  const { events } = (await owner.get("/v1/admin/audit?type=review.started")).body;
+  t.same(events.map(({ subject }) => subject).reverse(), [eager[0], late, eager[1], eager[2]]);
+});
+
+await t.test("a dry run overtakes a long review, which the owner can abandon for free", async (t) => {
+  const { app, owner, worker } = await startServer(t);
+  const id = await worker.upload(SLOW_INSTALL);
+  await untilReviewing(worker, id);
+
+  const dry = await worker.submit(RIGHT, { dry_run: true });
+  t.equal(dry.status, "checked");
+  await until(() => !existsSync(app.submissions.zipPath(dry)));
+
+  await owner.post(`/v1/admin/submissions/${id}/abandon`, { reason: "a private reason" });
+  const { body } = await worker.get(`/v1/submissions/${id}`);
+  t.has(body, { submission: { status: "failed" }, service: { counted: 0, attempts_remaining: 20 } });
+  t.notMatch(JSON.stringify(body), /private/);
+  t.match(await owner.post(`/v1/admin/submissions/${id}/abandon`), {
+    status: 409,
+    body: { code: "wrong_state" },
+  });
+  t.equal((await worker.submit(RIGHT)).status, "tested", "its slot is free again");
+});
+
+for (const signal of ["SIGKILL", "SIGTERM"]) {
+  await t.test(`after ${signal} during a review there is one result, charged once`, async (t) => {
+    const project = await makeProject(t);
+    const first = await startServerProcess(t, project);
+    const id = await first.worker.upload(running("sleep 0.5; tr a-z A-Z"));
+    await untilReviewing(first.worker, id);
+    const waiting = first.worker.get(`/v1/submissions/${id}?wait_seconds=50`).catch(() => {});
+    t.equal((await first.kill(signal)).exitCode, signal === "SIGTERM" ? 0 : null);
+    await waiting;
+
+    const { worker, owner } = await startServer(t, { project });
+    t.has(await worker.wait(id), { status: "tested", tests: { total: 3, passed: 3 } });
+    t.has((await worker.get("/v1/submissions")).body.service, { counted: 1, remaining: 19 });
+    t.equal((await owner.get("/v1/admin/audit?type=submission.published")).body.events.length, 1);
+  });
+}
