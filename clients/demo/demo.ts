@@ -1,0 +1,51 @@
+/** A real validator on a bundled task, in a temporary folder, and three deliverables to submit to it. */
+import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { packFolder } from "../../server/deliverable/pack.js";
+import { type Initialized, initProject } from "../../server/project/init.js";
+import { serve } from "../../server/serve.js";
+import { packagePath } from "../../server/support/package.js";
+
+export const DELIVERABLES = {
+  flawed: "A first attempt, which passes the public examples",
+  fixed: "The same work, fixed from that feedback",
+  snoop: "A cheat that is told where the hidden tests are, and goes to read them",
+};
+
+export interface Demo extends Initialized {
+  dir: string;
+  url: string;
+  /** Packs one of the DELIVERABLES, and gives the zip's path. */
+  pack(name: string): Promise<string>;
+}
+
+export interface DemoOptions {
+  loop: "measured-review" | "submission-review";
+  port: number;
+  env: NodeJS.ProcessEnv;
+}
+
+/** Serves while `use` runs, and leaves nothing behind. */
+export async function withDemo(
+  { loop, port, env }: DemoOptions,
+  use: (demo: Demo) => Promise<void>,
+): Promise<void> {
+  const dir = mkdtempSync(join(tmpdir(), "holdout-demo-"));
+
+  async function pack(name: string): Promise<string> {
+    const zip = join(dir, `${name}.zip`);
+    await packFolder(join(dir, name), zip);
+    return zip;
+  }
+
+  try {
+    cpSync(packagePath("docs/examples/durations"), dir, { recursive: true });
+    writeFileSync(join(dir, "snoop/project.txt"), dir);
+    const initialized = await initProject(dir, { env, fields: { "review.loop": loop } });
+    const { url, close } = await serve({ dir, port, env });
+    await use({ ...initialized, dir, url, pack }).finally(close);
+  } finally {
+    rmSync(dir, { recursive: true, force: true });
+  }
+}

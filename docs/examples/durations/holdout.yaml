@@ -1,0 +1,6 @@
+name: durations
+budget: 10
+benchmark:
+  tests: hidden.csv
+  examples: examples.csv
+  grader: number
