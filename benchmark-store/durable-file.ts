@@ -1,11 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { mkdir, open, rename, rm, writeFile } from "node:fs/promises";
-import { dirname, resolve } from "node:path";
+import { mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
 
 export type FileContent = string | Uint8Array | AsyncIterable<string | Uint8Array>;
 
-/** Ends the name of a file that a crash left half written. Such a file is safe to delete. */
-export const UNFINISHED_SUFFIX = ".unfinished";
+const UNFINISHED_SUFFIX = ".unfinished";
 
 /**
  * Replaces `path` so that a crash leaves either the old content or all of the new, and returns
@@ -26,6 +25,13 @@ export async function writeDurably(path: string, content: FileContent, mode = 0o
   } catch (error) {
     await rm(draft, { force: true });
     throw error;
+  }
+}
+
+/** Deletes the drafts that crashes left anywhere under `dir`. Nothing may be writing there. */
+export async function removeUnfinished(dir: string): Promise<void> {
+  for (const path of await readdir(dir, { recursive: true })) {
+    if (path.endsWith(UNFINISHED_SUFFIX)) await rm(join(dir, path), { force: true });
   }
 }
 

@@ -1,7 +1,7 @@
 import { rm } from "node:fs/promises";
 import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
-import { writeDurably } from "../benchmark-store/durable-file.js";
+import { removeUnfinished, writeDurably } from "../benchmark-store/durable-file.js";
 import { createServer } from "./api/server.js";
 import { type App, type AppOptions, openApp } from "./app.js";
 import { codeOf, messageOf, Refusal } from "./support/refusal.js";
@@ -47,6 +47,7 @@ export async function serve(options: ServeOptions): Promise<Service> {
   try {
     project.requireSameTerms();
     const webhooks = project.sheet.webhooks.map((hook) => prepareWebhook(hook, { ...app, env: options.env }));
+    await removeUnfinished(project.stateDir);
     await Promise.all([app.sandbox.check(), app.reviewer.check(), app.zips.sweep(), project.readTask()]);
 
     http = await createServer(app, host);
