@@ -4,9 +4,9 @@
  * owner's. That `.git` is never trusted: files are read through the owner's repository, with an
  * index kept beside the folder. Nothing is held in memory, so a work tree outlives a crash.
  */
-import { existsSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, rm, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { type Checkout, type Repository, repository, splitZ } from "./git.js";
 import { commitTree, gitIdentity } from "./git-commit.js";
 
@@ -35,7 +35,11 @@ const remove = (path: string): Promise<void> => rm(path, { recursive: true, forc
 
 export function workTree(checkout: Checkout, dir: string): WorkTree {
   const index = `${dir}.index`;
-  const git = repository(dir, { GIT_DIR: checkout.gitDir, GIT_WORK_TREE: dir, GIT_INDEX_FILE: index });
+  const git = unfiltered(checkout, dir, {
+    GIT_DIR: checkout.gitDir,
+    GIT_WORK_TREE: dir,
+    GIT_INDEX_FILE: index,
+  });
   const list = async (...flags: string[]): Promise<string[]> =>
     splitZ(await git.run(["ls-files", "-z", "--exclude-standard", ...flags]));
   const changes = (): Promise<string[]> => list("--modified", "--others");
@@ -57,8 +61,17 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
     const env = { GIT_INDEX_FILE: `${index}.staging` };
     await remove(`${env.GIT_INDEX_FILE}.lock`);
     await git.run(["read-tree", parent], { env });
-    const input = (paths ?? (await changes())).map((path) => `${path}\0`).join("");
-    await git.run(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { env, input });
+    const stage = (flags: string[], staged: string[]): Promise<string> =>
+      git.run(["update-index", ...flags, "-z", "--stdin"], {
+        env,
+        input: staged.map((path) => `${path}\0`).join(""),
+      });
+    const changed = [...(paths ?? (await changes()))];
+    await stage(["--force-remove"], changed);
+    await stage(
+      ["--add", "--replace"],
+      changed.filter((path) => liesIn(dir, path)),
+    );
     const tree = await git.run(["write-tree"], { env });
     await remove(env.GIT_INDEX_FILE);
     return commitTree(checkout, { tree, parent, message });
@@ -67,6 +80,38 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
   const ignored = (): Promise<string[]> =>
     list("--others", "--ignored", "--directory", "--no-empty-directory");
   return { dir, git, reset, changes, ignored, commit, remove: removeAll };
+}
+
+/**
+ * A filter runs on the host, in the work tree, and the owner's may name a script there that an agent
+ * has rewritten. So all are switched off, but for Git LFS.
+ */
+function unfiltered(checkout: Checkout, dir: string, env: NodeJS.ProcessEnv): Repository {
+  async function open(): Promise<Repository> {
+    const { stdout } = await checkout.attempt(["config", "-z", "--name-only", "--get-regexp", "^filter\\."]);
+    const keys = splitZ(stdout).filter((key) => !key.startsWith("filter.lfs."));
+    const blanks = keys.flatMap((key, at) => [
+      [`GIT_CONFIG_KEY_${at}`, key],
+      [`GIT_CONFIG_VALUE_${at}`, ""],
+    ]);
+    return repository(dir, { ...env, ...Object.fromEntries(blanks), GIT_CONFIG_COUNT: String(keys.length) });
+  }
+  let opening: Promise<Repository> | undefined;
+  const opened = (): Promise<Repository> => (opening ??= open());
+  return {
+    dir,
+    run: async (args, options) => (await opened()).run(args, options),
+    attempt: async (args, options) => (await opened()).attempt(args, options),
+    commitOf: (revision) => checkout.commitOf(revision),
+  };
+}
+
+/** Whether `path` is a file or a link that is reached through no link. */
+function liesIn(dir: string, path: string): boolean {
+  const file = join(realpathSync(dir), path);
+  if (!existsSync(dirname(file)) || realpathSync(dirname(file)) !== dirname(file)) return false;
+  const stats = lstatSync(dirname(file)).isDirectory() && lstatSync(file, { throwIfNoEntry: false });
+  return Boolean(stats && (stats.isFile() || stats.isSymbolicLink()));
 }
 
 async function addOwnGitDir(checkout: Checkout, dir: string, commit: string): Promise<void> {
