@@ -22,7 +22,7 @@ interface IgnoreFile {
   patterns: Ignore;
 }
 
-const PRIVATE = /^(\.git|\.holdout|\.env.*)$/is;
+export const isPrivateName = (name: string): boolean => /^(\.git|\.holdout(-work)?|\.env.*)$/is.test(name);
 
 /** `include` holds globs for what to take although a .gitignore names it. `dir` is absolute. */
 export function selectFiles(dir: string, include: readonly string[]): Selection {
@@ -40,7 +40,7 @@ export function selectFiles(dir: string, include: readonly string[]): Selection 
       const isFolder = child.isDirectory();
       const path = under + child.name + (isFolder ? "/" : "");
       const ignored = allIgnored || isIgnored(ignoreFiles, join(here, child.name), isFolder);
-      if (PRIVATE.test(child.name)) leftOut.push({ path, why: "private" });
+      if (isPrivateName(child.name)) leftOut.push({ path, why: "private" });
       else if (isFolder && ignored) visitIgnored(path);
       else if (isFolder) visit(path, ignoreFiles, false);
       else if (ignored && !included(path)) leftOut.push({ path, why: "ignored" });

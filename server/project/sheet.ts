@@ -4,15 +4,15 @@ import { z } from "zod";
 import { Webhook } from "../webhooks/settings.js";
 
 /** A group of keys. It may be left out, or left empty. */
-const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+export const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess((written) => written ?? {}, z.strictObject(shape)).prefault({});
 
-const name = z.string().min(1);
-const names = z.array(name).default([]);
-const argv = z.array(z.string()).min(1);
-const amount = z.number().positive();
+export const name = z.string().min(1);
+export const names = z.array(name).default([]);
+export const argv = z.array(z.string()).min(1);
+export const amount = z.number().positive();
 /** YAML reads `2024` or `true` as other things than the text that was meant. */
-const label = z.union([z.string(), z.number(), z.boolean()]).pipe(z.coerce.string());
+export const label = z.union([z.string(), z.number(), z.boolean()]).pipe(z.coerce.string());
 
 const Fields = section({
   id: name.default("id").describe("The field that names a test. Without it, a test's id is its position."),

@@ -18,10 +18,15 @@ export const ISOLATION = [
 
 export function findBubblewrap(env: NodeJS.ProcessEnv): string {
   if (process.platform !== "linux") throw notLinux(process.platform);
-  const folders = (env.PATH ?? SYSTEM_PATH).split(delimiter).filter(Boolean);
-  const found = folders.map((folder) => resolve(folder, "bwrap")).find(isExecutable);
+  const found = findProgram("bwrap", env);
   if (!found) throw bubblewrapMissing();
   return found;
+}
+
+/** The file that a shell would run for this name. */
+export function findProgram(name: string, env: NodeJS.ProcessEnv): string | undefined {
+  const folders = name.includes("/") ? ["."] : (env.PATH ?? SYSTEM_PATH).split(delimiter).filter(Boolean);
+  return folders.map((folder) => resolve(folder, name)).find(isExecutable);
 }
 
 function isExecutable(path: string): boolean {

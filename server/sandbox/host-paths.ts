@@ -37,11 +37,19 @@ const SANDBOX_OWN = ["/app", "/dev", "/etc", "/proc", "/run/holdout", "/tmp"];
 
 const real = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
 
-export function hostPaths(mounts: readonly string[], hiddenPaths: readonly string[]): HostPaths {
+/** `isOpen` says whether the user that the sandbox runs as can enter a folder. */
+export function hostPaths(
+  mounts: readonly string[],
+  hiddenPaths: readonly string[],
+  isOpen = isOpenToSandbox,
+): HostPaths {
   mounts.forEach(requireMountable);
-  requireOpen(process.execPath);
+  const closed = [...mounts.filter((path) => statSync(path).isDirectory()), process.execPath].find(
+    (path) => !isOpen(path),
+  );
+  if (closed) throw closedToOthers(closed);
   const wanted = [...mounts, ...NODE_PARTS.filter((part) => existsSync(part))];
-  const layers = visibleLayers(wanted.map(real), hiddenPaths.map(real).flatMap(withHistory));
+  const layers = visibleLayers(wanted.map(real), hiddenPaths.map(real).flatMap(withHistory), isOpen);
   const shown = layers.filter((layer) => !layer.hidden).map((layer) => layer.path);
   const links = [...aliasLinks(wanted, shown), ...nodeLinks()];
 
@@ -67,11 +75,11 @@ const withHistory = (path: string): string[] => [
 ];
 
 /** Keeps the layers that change what is seen, outermost first. */
-function visibleLayers(shown: string[], hidden: string[]): Layer[] {
+function visibleLayers(shown: string[], hidden: string[], isOpen: typeof isOpenToSandbox): Layer[] {
   const roots = [...SYSTEM_FOLDERS, ...shown];
   const candidates = [
     ...shown.map((path) => ({ path, hidden: false })),
-    ...hidden.map((path) => ({ path: coverFor(path, roots), hidden: true })),
+    ...hidden.map((path) => ({ path: coverFor(path, roots, isOpen), hidden: true })),
   ];
   const layers: Layer[] = [];
   for (const layer of candidates.sort(outerFirst)) {
@@ -83,9 +91,9 @@ function visibleLayers(shown: string[], hidden: string[]): Layer[] {
 }
 
 /** Nothing can be mounted inside a folder that the sandbox's user cannot enter, so that folder is covered. */
-function coverFor(path: string, roots: string[]): string {
+function coverFor(path: string, roots: string[], isOpen: typeof isOpenToSandbox): string {
   const isSeen = (folder: string): boolean => roots.some((root) => isWithin(folder, root));
-  return ancestors(path).find((at) => isSeen(at) && existsSync(at) && !isOpenToSandbox(at)) ?? path;
+  return ancestors(path).find((at) => isSeen(at) && existsSync(at) && !isOpen(at)) ?? path;
 }
 
 /** A mount that was named through a link is shown at its real path, and keeps its name as a link. */
@@ -111,12 +119,10 @@ function requireMountable(path: string): void {
       `runtime.mounts names ${path}, which would cover the sandbox's own ${covered}.`,
       "Name only the folders in it that deliverables need.",
     );
-  if (statSync(path).isDirectory()) requireOpen(path);
 }
 
-function requireOpen(path: string): void {
-  if (isOpenToSandbox(path)) return;
-  throw cannotStart(
+function closedToOthers(path: string): Error {
+  return cannotStart(
     `${path} is closed to other users, and root's sandboxes run as an unprivileged one.`,
     `Run \`chmod -R o+rX ${path}\`. The folders above it may stay private.`,
   );

@@ -1,5 +1,5 @@
 /** Which languages and build tools a deliverable can count on: asked of a real sandbox, not of the host. */
-import type { FoundRuntime, Sandbox } from "./types.js";
+import type { FoundRuntime, Limits } from "./types.js";
 
 const ASK_VERSION = [
   ...[
@@ -29,7 +29,9 @@ done; wait`;
 
 const LIMITS = { timeMs: 20_000, memoryMb: 2048, processes: 512, outputBytes: 2 ** 20 };
 
-export async function probeRuntimes(run: Sandbox["run"]): Promise<FoundRuntime[]> {
+export async function probeRuntimes(
+  run: (command: { command: string[]; limits: Limits }) => Promise<{ stdout: Buffer | string }>,
+): Promise<FoundRuntime[]> {
   const { stdout } = await run({ command: ["/bin/sh", "-fc", SCRIPT, "sh", ...ASK_VERSION], limits: LIMITS });
   const lines = stdout.toString().split("\n");
   return ASK_VERSION.flatMap((ask) => {

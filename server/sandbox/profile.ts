@@ -59,7 +59,7 @@ const mountArgs = ({ source, target, writable }: Mount): string[] => [
 ];
 
 /** Drivers find their hardware through `/sys`. */
-const deviceArgs = (devices: readonly string[]): string[] => [
+export const deviceArgs = (devices: readonly string[]): string[] => [
   ...devices.flatMap((device) => ["--dev-bind", device, device]),
   ...(devices.length > 0 && existsSync("/sys") ? ["--ro-bind", "/sys", "/sys"] : []),
 ];

@@ -1,0 +1,150 @@
+/**
+ * Confines a role that has a shell or file tools. With bubblewrap, all of Claude Code runs in a sandbox.
+ * Without it, Claude Code's own sandbox holds the shell, and its restricted mode the file tools.
+ */
+import { existsSync, realpathSync } from "node:fs";
+import { mkdir, rm, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { quote } from "shell-quote";
+import type { Workplace } from "../../server/loops/side.js";
+import { ancestors, findProgram } from "../../server/sandbox/bubblewrap.js";
+import { diagnose } from "../../server/sandbox/diagnosis.js";
+import { INSIDE_VARIABLE, LOGIN_FILE, type RoleView, roleArgs } from "../../server/sandbox/role-profile.js";
+import type { Runtime } from "../../server/sandbox/types.js";
+import { packagePath } from "../../server/support/package.js";
+import { runProcess } from "../../server/support/process.js";
+
+export interface ConfinementOptions {
+  env: NodeJS.ProcessEnv;
+  /** The command that starts Claude Code. */
+  claude: readonly string[];
+  /** The owner's own folders, which stay out of reach wherever they lie. The home always does. */
+  hidden: readonly string[];
+  runtime?: Partial<Runtime>;
+}
+
+export interface Place {
+  /** A folder for this call alone, out of any role's reach. The same one resumes the same session. */
+  scratchDir: string;
+  workTree?: RoleView["workTree"];
+  /** Further paths to show read-only, such as the objects that the work tree's git borrows. */
+  mounts?: readonly string[];
+}
+
+export interface Confinement {
+  kind: "bubblewrap" | "claude";
+  /** Refuses, with the fix, if bubblewrap is there and cannot start. */
+  check(scratchDir: string): Promise<void>;
+  workplace(place: Place): Promise<Workplace>;
+}
+
+export function createConfinement(options: ConfinementOptions): Confinement {
+  const { env } = options;
+  const home = env.HOME ?? homedir();
+  const runtime: Runtime = { mounts: [], path: [], env: {}, devices: [], ...options.runtime };
+  const hidden = [...options.hidden, ...(home === "/" ? [] : [home])];
+  const bubblewrap = process.platform === "linux" ? findProgram("bwrap", env) : undefined;
+  const [claudeName = "", ...claudeArgs] = options.claude;
+
+  async function inBubblewrap(
+    program: string,
+    { scratchDir, workTree, mounts = [] }: Place,
+  ): Promise<Workplace> {
+    const found = findProgram(claudeName, env);
+    const claude = found ? realpathSync(found) : claudeName;
+    const own = await makeOwnFolders(scratchDir, {
+      holdout: [process.execPath, packagePath("dist/clients/cli/main.js")],
+      claude: [claude, ...claudeArgs],
+    });
+    const certificates = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE, env.SSL_CERT_DIR];
+    const ours = [...holdoutFiles(), found && claude, ...certificates].flatMap((path) =>
+      path && existsSync(path) ? path : [],
+    );
+    const login = join(env.CLAUDE_CONFIG_DIR ?? join(home, ".claude"), LOGIN_FILE);
+    const args = roleArgs({
+      ...runtime,
+      mounts: [...runtime.mounts, ...mounts, ...ours],
+      hidden,
+      workTree,
+      own,
+      login,
+    });
+    return {
+      cwd: workTree?.dir,
+      loadsProject: workTree !== undefined,
+      wrap: ([name = "", ...rest]) => [program, ...args, name === claudeName ? claude : name, ...rest],
+    };
+  }
+
+  /** Without `loadsProject` the engine runs Claude Code restricted, which keeps file tools to the work tree. */
+  function inClaudesSandbox({ workTree, mounts = [] }: Place): Workplace {
+    const readOnly = workTree?.writable ? workTree.readOnly : workTree ? [workTree.dir] : [];
+    const settings = {
+      sandbox: {
+        enabled: true,
+        failIfUnavailable: true,
+        allowUnsandboxedCommands: false,
+        network: { allowedDomains: ["*"], allowLocalBinding: true },
+        filesystem: {
+          denyRead: hidden,
+          allowRead: [
+            ...runtime.mounts,
+            ...mounts,
+            ...holdoutFiles(),
+            dirname(process.execPath),
+            ...(workTree ? [workTree.dir] : []),
+          ],
+          denyWrite: readOnly,
+        },
+      },
+      permissions: { deny: readOnly.flatMap((path) => [`Edit(/${path})`, `Edit(/${path}/**)`]) },
+    };
+    const path = [...runtime.path, env.PATH ?? ""].join(":");
+    return {
+      cwd: workTree?.dir,
+      env: { ...runtime.env, PATH: path },
+      flags: ["--settings", JSON.stringify(settings)],
+    };
+  }
+
+  async function workplace(place: Place): Promise<Workplace> {
+    if (env[INSIDE_VARIABLE]) return { cwd: place.workTree?.dir, loadsProject: true };
+    return bubblewrap ? inBubblewrap(bubblewrap, place) : inClaudesSandbox(place);
+  }
+
+  async function check(scratchDir: string): Promise<void> {
+    const argv = (await workplace({ scratchDir })).wrap?.(["true"]);
+    const ended = argv && (await runProcess(argv, { env: {} }));
+    await rm(scratchDir, { recursive: true, force: true });
+    if (ended && ended.exitCode !== 0) throw diagnose(ended.stderr, env);
+  }
+
+  return { kind: bubblewrap ? "bubblewrap" : "claude", check, workplace };
+}
+
+/** What `holdout improve` needs to run, and not the folder around it, which may hold a project. */
+const holdoutFiles = (): string[] => [
+  ...["package.json", "dist", "migrations", "server/library", "node_modules"].map((part) =>
+    packagePath(part),
+  ),
+  ...ancestors(packagePath()).filter((folder) => basename(folder) === "node_modules"),
+];
+
+async function makeOwnFolders(
+  scratchDir: string,
+  commands: Record<string, string[]>,
+): Promise<RoleView["own"]> {
+  const own = {
+    home: join(scratchDir, "home"),
+    claude: join(scratchDir, "claude"),
+    commands: join(scratchDir, "commands"),
+  };
+  for (const folder of Object.values(own)) await mkdir(folder, { recursive: true, mode: 0o700 });
+  // The login is mounted here, so an earlier process of this call must not have left a link in its place.
+  await rm(join(own.claude, LOGIN_FILE), { recursive: true, force: true });
+  for (const [name, argv] of Object.entries(commands)) {
+    await writeFile(join(own.commands, name), `#!/bin/sh\nexec ${quote(argv)} "$@"\n`, { mode: 0o700 });
+  }
+  return own;
+}

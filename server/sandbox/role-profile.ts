@@ -1,0 +1,63 @@
+/**
+ * The sandbox of a worker's role, around the whole of Claude Code. Unlike a deliverable's it runs as the
+ * owner and keeps the network. It starts from nothing and is shown only what is listed here, so the
+ * owner's home and a validator elsewhere on the machine are not hidden from it but absent.
+ */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "./bubblewrap.js";
+import { hostPaths, NODE_BIN } from "./host-paths.js";
+import { deviceArgs } from "./profile.js";
+import type { Runtime } from "./types.js";
+
+/** Set inside, so that Holdout knows not to start a sandbox within the sandbox. */
+export const INSIDE_VARIABLE = "HOLDOUT_SANDBOX";
+
+/** What programs need of `/etc` to start, find hosts and trust certificates, and Claude Code's own policy. */
+const ETC = `alternatives ld.so.cache localtime timezone os-release passwd group protocols services mime.types
+  hosts resolv.conf nsswitch.conf gai.conf ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/tls/certs
+  pki/ca-trust crypto-policies fonts chromium chromium.d claude-code`
+  .split(/\s+/)
+  .map((name) => `/etc/${name}`);
+
+/** The places under `/usr` where people keep projects. */
+const SOURCE_FOLDERS = ["/usr/src", "/usr/local/src"];
+
+const HOME = "/run/holdout/home";
+const CLAUDE_CONFIG = "/run/holdout/claude";
+const COMMANDS = "/run/holdout/commands";
+const EMPTY = "/run/holdout/empty";
+
+export const LOGIN_FILE = ".credentials.json";
+
+export interface RoleView extends Runtime {
+  hidden: readonly string[];
+  /** Without one, the role works in an empty folder. */
+  workTree?: { dir: string; writable: boolean; readOnly: readonly string[] };
+  /** Folders of this call's own on the host: its home, Claude Code's sessions, and commands for its PATH. */
+  own: { home: string; claude: string; commands: string };
+  /** The one file of the owner's Claude Code that is shared. It is writable, since a login is renewed in use. */
+  login: string;
+}
+
+export function roleArgs({ workTree, own, login, ...view }: RoleView): string[] {
+  const shown = [...view.mounts, ...(workTree ? [workTree.dir] : [])];
+  const readOnly = (path: string): string[] => ["--ro-bind", path, path];
+  return [
+    ...[...ISOLATION, "--share-net", "--cap-drop", "ALL"],
+    ...systemArgs(),
+    ...ETC.flatMap((path) => ["--ro-bind-try", path, path]),
+    ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", ...deviceArgs(view.devices)],
+    ...hostPaths(shown, [...SOURCE_FOLDERS, ...view.hidden], () => true).args(),
+    ...(workTree?.writable
+      ? ["--bind", workTree.dir, workTree.dir, ...workTree.readOnly.flatMap(readOnly)]
+      : []),
+    ...["--bind", own.home, HOME, "--bind", own.claude, CLAUDE_CONFIG, "--ro-bind", own.commands, COMMANDS],
+    ...(existsSync(login) ? ["--bind", login, join(CLAUDE_CONFIG, LOGIN_FILE)] : []),
+    ...["--dir", EMPTY, "--chdir", workTree?.dir ?? EMPTY, "--remount-ro", "/"],
+    ...["CONFIG", "CACHE", "DATA", "STATE"].flatMap((kind) => ["--unsetenv", `XDG_${kind}_HOME`]),
+    ...envArgs({ SHELL: "/bin/bash", ...view.env, HOME, TMPDIR: "/tmp", CLAUDE_CONFIG_DIR: CLAUDE_CONFIG }),
+    ...envArgs({ PATH: [...view.path, COMMANDS, NODE_BIN, SYSTEM_PATH].join(":"), [INSIDE_VARIABLE]: "1" }),
+    "--",
+  ];
+}
