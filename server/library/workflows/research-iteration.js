@@ -81,3 +81,5 @@ if (submission?.verdict) {
   if (analysis) await remember("analysis", analysis);
 }
 return { result };
+
+// definition-sha256: 69efb97e7bb57e4ab13dcbc0cfdf97e5bd6974278617d240d4c092f88fa8f3ca

@@ -1,0 +1,42 @@
+import { z } from "zod";
+import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/side.js";
+import type { Checkout } from "../../../server/support/git.js";
+import { truncate } from "../../../server/support/text.js";
+import type { Graph, WikiNode } from "../../../server/wiki/graph.js";
+import { ineffectiveIdeas, queryPack } from "../../../server/wiki/pack.js";
+import type { Wiki } from "../../../server/wiki/wiki.js";
+import { startingCommit } from "../experiments.js";
+
+const FAILURES_TOLD = 20;
+const CHARACTERS_PER_FAILURE = 1500;
+
+export const roundOpener = (checkout: Checkout, wikiOf: (context: StepContext) => Wiki): BuiltIn =>
+  builtIn({
+    input: z.object({}),
+    effects: false,
+    async run(_input, context) {
+      const graph = wikiOf(context).graph();
+      return {
+        commit: await startingCommit(checkout, graph),
+        pack: queryPack(graph),
+        latest: graph.nodes("exp").at(-1) ?? null,
+        ineffective: ineffectiveIdeas(graph)
+          .slice(0, FAILURES_TOLD)
+          .map((idea) => failureOf(graph, idea)),
+      };
+    },
+  });
+
+/** What was tried and how it ended, without the feedback, which would also tell what works. */
+function failureOf(graph: Graph, { id, title, text = "" }: WikiNode) {
+  const experiment = graph.node(graph.linked(id, "invalidates").at(-1) ?? "");
+  const [howItEnded = ""] = experiment?.text?.split("\n") ?? [];
+  return {
+    idea: title,
+    tried: truncate(text.split("\n\nRationale:")[0] ?? "", CHARACTERS_PER_FAILURE),
+    result:
+      experiment?.result === "set aside"
+        ? "It was built, and did worse than before."
+        : truncate(howItEnded, 300),
+  };
+}

@@ -1,0 +1,61 @@
+/** The owner's secrets reach the roles that build as environment variables, and never reach a commit. */
+import { statSync } from "node:fs";
+import { parseEnv } from "node:util";
+import { type Repository, splitZ } from "../../server/support/git.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { readText } from "../../server/support/text.js";
+
+export const SECRETS_TEMPLATE = `# NAME=value, one to a line. The implementer gets these as environment variables.
+# A file that holds one of the values is never committed or submitted.
+`;
+
+/** Shorter values turn up in honest code by chance. */
+const SHORTEST_TELLING = 8;
+
+const LOGIN_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
+
+export interface Secrets {
+  env: Record<string, string>;
+  /** The files of a work tree that hold a secret, or Claude Code's key. */
+  filesWithOne(tree: Repository): Promise<string[]>;
+  redact(text: string): string;
+}
+
+export function readSecrets(file: string, hostEnv: NodeJS.ProcessEnv): Secrets {
+  const { HOLDOUT_TOKEN: _neverForRoles, ...env } = readPrivateEnv(file);
+  // Of a key that spans lines, the longest line stands for it: git searches a line at a time.
+  const telling = [...Object.values(env), ...LOGIN_VARIABLES.map((name) => hostEnv[name] ?? "")]
+    .map((value) =>
+      value.split("\n").reduce((longest, line) => (line.length > longest.length ? line : longest)),
+    )
+    .filter((value) => value.length >= SHORTEST_TELLING);
+
+  async function filesWithOne(tree: Repository): Promise<string[]> {
+    if (telling.length === 0) return [];
+    const grep = [
+      "grep",
+      "--untracked",
+      "--no-exclude-standard",
+      "--no-recurse-submodules",
+      "-lzF",
+      "-f",
+      "-",
+    ];
+    const { exitCode, stdout, stderr } = await tree.attempt(grep, { input: `${telling.join("\n")}\n` });
+    if (exitCode === 0 || exitCode === 1) return splitZ(stdout);
+    throw new Error(`The search for secrets failed: ${stderr}`);
+  }
+
+  const redact = (text: string): string =>
+    telling.reduce((rest, value) => rest.replaceAll(value, "(secret)"), text);
+  return { env, filesWithOne, redact };
+}
+
+function readPrivateEnv(file: string): Record<string, string> {
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats) return {};
+  if (process.platform !== "win32" && stats.mode & 0o077) {
+    throw new Refusal("bad_input", `${file} is open to other users.`, `Run \`chmod 600 ${file}\`.`);
+  }
+  return parseEnv(readText(file)) as Record<string, string>;
+}

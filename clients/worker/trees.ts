@@ -1,0 +1,122 @@
+/**
+ * Each run works in a folder of its own under `.holdout-work/runs/`, so the owner's checkout is never
+ * touched. The folder outlives a crash, and can be made again from the run's journal.
+ */
+import { existsSync } from "node:fs";
+import { cp, mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { packFolder } from "../../server/deliverable/pack.js";
+import { isPrivateName } from "../../server/deliverable/select.js";
+import { commitTree } from "../../server/support/git-commit.js";
+import { truncate } from "../../server/support/text.js";
+import { type WorkTree, workTree } from "../../server/support/work-tree.js";
+import { buildOf, ideaOf, nameOf, type Round, required, startOf } from "./round.js";
+import type { Worker } from "./worker.js";
+
+/** The owner's, copied into every work tree. Roles cannot write them, and no build changes them. */
+export const INSTRUCTIONS = [".claude", "CLAUDE.md"];
+
+const COPIED = [
+  "CLAUDE.md",
+  ...["skills", "rules", "agents", "settings.json"].map((name) => `.claude/${name}`),
+];
+
+export const BRANCH_PREFIX = "holdout/";
+
+const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
+
+export interface Trees {
+  folderOf(runId: string): string;
+  /** The run's work tree, checked out at its first use. */
+  open(round: Round): Promise<WorkTree>;
+  /** Commits what the work tree holds now, on top of the run's last build. */
+  commit(round: Round, summary: string): Promise<{ commit: string; withSecrets: string[] }>;
+  /** Points the run's branch at a commit. */
+  keep(round: Round, commit: string): Promise<void>;
+  /** Zips exactly the files of a commit, and gives the zip's path. */
+  pack(round: Round, commit: string): Promise<string>;
+  /** Removes the folders of the runs that `isOver` picks. */
+  sweep(isOver: (runId: string) => boolean): Promise<void>;
+}
+
+export function createTrees({ dir, workDir, checkout, secrets }: Worker): Trees {
+  const runsDir = join(workDir, "runs");
+  const folderOf = (runId: string): string => join(runsDir, runId);
+  const opening = new Map<string, Promise<void>>();
+
+  /** Only here, before any role has been in it, does the host write into a work tree. */
+  async function checkOut(round: Round, tree: WorkTree): Promise<void> {
+    const ready = `${tree.dir}.ready`;
+    if (existsSync(ready)) return;
+    const start = required(startOf(round), "round-opener");
+    await tree.reset(start);
+    const build = buildOf(round)?.commit;
+    if (build) await restore(tree, build);
+
+    await Promise.all(INSTRUCTIONS.map((path) => remove(join(tree.dir, path))));
+    await mkdir(join(tree.dir, ".claude"));
+    await writeFile(join(tree.dir, "CLAUDE.md"), "");
+    for (const path of COPIED.filter((path) => existsSync(join(dir, path)))) {
+      await cp(join(dir, path), join(tree.dir, path), { recursive: true, dereference: true });
+    }
+    await writeFile(ready, "");
+  }
+
+  async function open(round: Round): Promise<WorkTree> {
+    const tree = workTree(checkout, join(folderOf(round.run.id), "tree"));
+    // Roles that start side by side share one checkout.
+    const made = opening.get(tree.dir) ?? checkOut(round, tree).finally(() => opening.delete(tree.dir));
+    opening.set(tree.dir, made);
+    await made;
+    return tree;
+  }
+
+  const commit: Trees["commit"] = async (round, summary) => {
+    const tree = await open(round);
+    const start = required(startOf(round), "round-opener");
+    const changes = (await tree.changes()).filter(isOfBuild);
+    const holding = new Set(await secrets.filesWithOne(tree.git));
+    const paths = changes.filter((path) => !holding.has(path));
+
+    const subject = truncate(`${nameOf(round.run)}: ${ideaOf(round)?.title ?? "build"}`, 100);
+    const message = secrets.redact(`${subject}\n\n${summary}`);
+    const onStart = await tree.commit({ parent: start, message, paths });
+    const parent = buildOf(round)?.commit;
+    return {
+      commit: parent ? await commitTree(checkout, { tree: `${onStart}^{tree}`, parent, message }) : onStart,
+      withSecrets: changes.filter((path) => holding.has(path)),
+    };
+  };
+
+  const keep: Trees["keep"] = async ({ run }, sha) => {
+    await checkout.run(["branch", "--force", BRANCH_PREFIX + nameOf(run), sha]);
+  };
+
+  const pack: Trees["pack"] = async ({ run }, sha) => {
+    const copy = workTree(checkout, join(folderOf(run.id), "packed"));
+    await copy.reset(sha);
+    await packFolder(copy.dir, `${copy.dir}.zip`, { include: ["**"] });
+    await copy.remove();
+    return `${copy.dir}.zip`;
+  };
+
+  const sweep: Trees["sweep"] = async (isOver) => {
+    const runIds = existsSync(runsDir) ? await readdir(runsDir) : [];
+    // A role may have left a folder that cannot be removed, which must not end the research.
+    await Promise.allSettled(runIds.filter(isOver).map(folderOf).map(remove));
+  };
+
+  return { folderOf, open, commit, keep, pack, sweep };
+}
+
+function isOfBuild(path: string): boolean {
+  const names = path.split("/");
+  return !INSTRUCTIONS.includes(names[0] ?? "") && !names.some(isPrivateName);
+}
+
+/** Brings the files up to a later commit, while changes still count from the one that was checked out. */
+async function restore(tree: WorkTree, commit: string): Promise<void> {
+  const env = { GIT_INDEX_FILE: `${tree.dir}.restoring` };
+  await cp(`${tree.dir}.index`, env.GIT_INDEX_FILE);
+  await tree.git.run(["read-tree", "--reset", "-u", commit], { env });
+}

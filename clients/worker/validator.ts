@@ -1,0 +1,88 @@
+/** The validator, as an unattended worker needs it: with the token, and with patience when it is away. */
+import type { Service } from "../../server/submissions/operations.js";
+import { MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
+import { allPages } from "../../server/support/paging.js";
+import type { Refusal } from "../../server/support/refusal.js";
+import { readText } from "../../server/support/text.js";
+import {
+  createClient,
+  type Progress,
+  type Requirements,
+  type Submission,
+  type SubmitOptions,
+  type Task,
+} from "../sdk/index.js";
+import { createRetry } from "../sdk/retry.js";
+import type { Worker } from "./worker.js";
+
+/** These were never judged, so the same build may be submitted again. */
+const UNCOUNTED: readonly Submission["status"][] = ["expired", "invalid", "failed"];
+
+const DRY_RUN_TRIES = 3;
+
+export interface Validator {
+  service(signal: AbortSignal): Promise<Service>;
+  terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements }>;
+  /** Uploads a zip, once for each key, and waits until it is final. */
+  judge(zip: string, options: SubmitOptions & { idempotencyKey: string }): Promise<Submission>;
+  /** The submission that has already spent budget on this zip, if there is one. */
+  countedWith(sha256: string, signal: AbortSignal): Promise<Submission | undefined>;
+}
+
+export function connect({ sheet, env, tokenFile, say }: Worker): Validator {
+  const retrySeconds = (sheet.limits.offline_minutes * MINUTE_MS) / SECOND_MS;
+  const token = env.HOLDOUT_TOKEN || readText(tokenFile);
+  const client = createClient({ url: sheet.validator, token, retrySeconds });
+  const retry = createRetry(retrySeconds);
+
+  let lastSaid = "";
+  function sayOnce(text: string): void {
+    if (text !== lastSaid) say(text);
+    lastSaid = text;
+  }
+  const onRetry = ({ message }: Refusal): void => sayOnce(`${message} Waiting to try again.`);
+  const patiently = <Result>(ask: () => Promise<Result>, signal: AbortSignal): Promise<Result> =>
+    retry(ask, { signal, onRetry });
+
+  function onProgress(progress: Progress): void {
+    if (progress.stage === "retrying") onRetry(progress.refusal);
+    if (progress.stage !== "waiting" || progress.submission.dry_run) return;
+    sayOnce(`Submission ${progress.submission.submission_id} is ${progress.submission.status}.`);
+  }
+
+  /** A slot that expired while we were down, or a dry run that the validator fumbled, takes the next key. */
+  const judge: Validator["judge"] = async (zip, { idempotencyKey, ...rest }) => {
+    const options = { ...rest, onProgress };
+    for (let attempt = 1, fumbled = 0; ; attempt++) {
+      const sent = await client.submit(zip, { ...options, idempotencyKey: `${idempotencyKey}/${attempt}` });
+      const final = await client.wait(sent.submission_id, options);
+      if (final.status === "expired") continue;
+      if (final.status !== "failed" || !final.dry_run || ++fumbled === DRY_RUN_TRIES) return final;
+    }
+  };
+
+  const countedWith: Validator["countedWith"] = async (sha256, signal) => {
+    const all = allPages(async (cursor) => {
+      const { submissions = [], next_cursor = null } = await patiently(
+        () => client.query({ cursor }, signal),
+        signal,
+      );
+      return { items: submissions, next_cursor };
+    });
+    for await (const submission of all) {
+      const { dry_run, status, deliverable_sha256 } = submission;
+      if (deliverable_sha256 === sha256 && !dry_run && !UNCOUNTED.includes(status)) return submission;
+    }
+    return undefined;
+  };
+
+  return {
+    judge,
+    countedWith,
+    service: async (signal) => (await patiently(() => client.query({}, signal), signal)).service,
+    terms: async (signal) => ({
+      task: await patiently(() => client.task(signal), signal),
+      requirements: await patiently(() => client.requirements(signal), signal),
+    }),
+  };
+}
