@@ -10,6 +10,7 @@ CREATE TABLE runs (
   id TEXT NOT NULL UNIQUE,
   loop TEXT NOT NULL,
   status TEXT NOT NULL,
+  origin TEXT NOT NULL,
   subject TEXT,
   summary TEXT NOT NULL,
   detail TEXT NOT NULL
@@ -53,6 +54,8 @@ CREATE TABLE cases (
   run TEXT NOT NULL REFERENCES runs (id) ON UPDATE CASCADE,
   kind TEXT NOT NULL,
   note TEXT NOT NULL,
+  -- A branch of `run` that got past the failure.
+  fixed_by TEXT REFERENCES runs (id) ON UPDATE CASCADE,
   created_at TEXT NOT NULL
 ) STRICT;
 

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { Refusal } from "../support/refusal.js";
 import { type Definition, isStale, sectionsOf } from "./definition.js";
-import { explore, type Observer } from "./explore.js";
+import { explore, type Observer, type Sample } from "./explore.js";
 import { type Library, pathOf } from "./library.js";
 import type { Fields } from "./records.js";
 import { ROLE_SECTIONS } from "./role.js";
@@ -39,10 +39,17 @@ export async function checkLoop(
   const definition = attempt("bad_definition", report, () => library.definition(loop));
   const source = definition && checkSource(library, definition, report);
   if (definition && source) {
-    await checkRuns(library, definition, options, called, report);
-    const stoppedShort = [...defects.values()].some(({ kind }) => !HARMLESS.includes(kind));
-    for (const role of new Set([...source.roles, ...called])) {
-      if (!checkRole(library, definition, role, report) || called.has(role) || stoppedShort) continue;
+    const samples = samplesOf(library, definition, options, report);
+    const observer = observerFor(library, called, report);
+    const known = source.roles.filter((role) => checkRole(library, definition, role, report));
+    const stoppedShort = (): boolean => [...defects.values()].some(({ kind }) => !HARMLESS.includes(kind));
+    const unreached = (): string[] => (stoppedShort() ? [] : known.filter((role) => !called.has(role)));
+
+    for (const sample of samples) await explore(sample, observer);
+    for (const sample of samples)
+      if (unreached().length > 0) await explore(sample, observer, () => unreached().length > 0);
+    for (const role of called) checkRole(library, definition, role, report);
+    for (const role of unreached()) {
       report(
         "unreached_role",
         `No answer leads ${loop} to call ${role}. If it takes other args, add them to check_args.`,
@@ -124,31 +131,35 @@ function checkRole(library: Library, loop: Definition, name: string, report: Rep
   return true;
 }
 
-async function checkRuns(
+function samplesOf(
   library: Library,
-  { name: loop, check_args: samples }: Definition,
+  definition: Definition,
   options: CheckOptions,
-  called: Set<string>,
   report: Report,
-): Promise<void> {
+): Sample[] {
+  const { name: loop, check_args: samples } = definition;
+  const configured =
+    Object.keys(options.params ?? {}).length > 0 ? [{ ...samples[0], params: options.params }] : [];
+  return [...samples, ...configured].flatMap(({ params: given, ...args }) => {
+    const params = attempt("bad_parameters", report, () => library.params(loop, given));
+    return params ? [{ library, loop, args, params }] : [];
+  });
+}
+
+function observerFor(library: Library, called: Set<string>, report: Report): Observer {
   const sources = new Map<string, ScriptSource | undefined>();
-  const observer: Observer = {
+  function checked(loop: string): ScriptSource | undefined {
+    if (!sources.has(loop)) sources.set(loop, checkSource(library, library.definition(loop), report));
+    return sources.get(loop);
+  }
+
+  return {
     onCall: (call) => void called.add(call.role),
     onDefect: ({ kind, message }) => report(kind, message),
     onNews(news) {
       if (news.type === "notice") report(news.kind, news.message);
-      if (news.type !== "phase") return;
-      if (!sources.has(news.loop))
-        sources.set(news.loop, checkSource(library, library.definition(news.loop), report));
-      const source = sources.get(news.loop);
-      if (source) checkPhase(news.loop, source, news.text, report);
+      const source = "loop" in news && checked(news.loop);
+      if (source && news.type === "phase") checkPhase(news.loop, source, news.text, report);
     },
   };
-
-  const asConfigured =
-    Object.keys(options.params ?? {}).length > 0 ? [{ ...samples[0], params: options.params }] : [];
-  for (const { params: given, ...args } of [...samples, ...asConfigured]) {
-    const params = attempt("bad_parameters", report, () => library.params(loop, given));
-    if (params) await explore({ library, loop, args, params }, observer);
-  }
 }

@@ -1,28 +1,26 @@
 /** Drives one run: the journal is served up to its end, and the rest is performed live. */
 import { setMaxListeners } from "node:events";
 import { isoTime } from "../support/clock.js";
-import { canonicalJson } from "../support/digest.js";
+
 import { failureOf, RunError } from "./failure.js";
 import { openLedger } from "./ledger.js";
 import { libraryFromSnapshot } from "./library.js";
 import type { Run, RunEvent, Step } from "./records.js";
-import { failedWith, type Outcome, schedule } from "./schedule.js";
+import { failedWith, isSameCall, type Outcome, schedule } from "./schedule.js";
 import { type Call, type News, startScript } from "./script/script.js";
 import { performStep, type Stage } from "./step.js";
 
 export type Services = Pick<Stage, "journal" | "side" | "clock" | "log" | "delegate">;
 
-export const isSameCall = (step: Step, call: Call): boolean =>
-  step.role === call.role && canonicalJson(step.input) === canonicalJson(call.input);
-
 export async function drive(
   services: Services,
   opened: Run,
-  stopping: AbortController,
+  interruption: AbortSignal,
   onEvent: (event: RunEvent) => void,
 ): Promise<Run> {
   const { journal, clock } = services;
-  const { signal } = stopping;
+  const stopping = new AbortController();
+  const signal = AbortSignal.any([interruption, stopping.signal]);
   setMaxListeners(0, signal); // one for each step in flight
   const ledger = openLedger(journal, opened);
   const stage: Stage = {
@@ -55,7 +53,7 @@ export async function drive(
   }
 
   const script = await startScript({ ...opened, library: stage.library, onNews });
-  let outcome: Outcome;
+  let outcome: Outcome | undefined;
   try {
     outcome = await schedule(script, stepFor);
   } catch (error) {
@@ -63,7 +61,9 @@ export async function drive(
     outcome = failedWith(failureOf(error));
   } finally {
     script.dispose();
-    stopping.abort();
+    stopping.abort(
+      outcome?.failure ? new RunError(outcome.failure.kind, outcome.failure.message) : undefined,
+    );
     await Promise.allSettled(performed);
   }
 

@@ -5,9 +5,10 @@
  */
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { type Logger, pino } from "pino";
+import type { Logger } from "pino";
 import type { Clock } from "../support/clock.js";
 import { tryLock } from "../support/database.js";
+import { silentLog } from "../support/log.js";
 import { parseInput } from "../support/parse.js";
 import { Refusal } from "../support/refusal.js";
 import { performWithCommand } from "./command.js";
@@ -18,7 +19,7 @@ import type { Performer } from "./performer.js";
 import { type Answer, isFinal, type Run, RunId, type Stop } from "./records.js";
 import type { Side } from "./side.js";
 import { newRunId, reopenRun, type RunRequest, saveNewRun } from "./start.js";
-import { answerStop } from "./stops.js";
+import { answerStop, openStops } from "./stops.js";
 import { createTracing } from "./tracing.js";
 
 export type { RunEvent } from "./records.js";
@@ -40,6 +41,8 @@ export interface EngineOptions {
 
 export interface Engine {
   journal: Journal;
+  clock: Clock;
+  log: Logger;
   /** The project's loops and roles as they are now. */
   library(): Library;
   /**
@@ -48,8 +51,8 @@ export interface Engine {
    * unknown loop, wrong parameters, and a run that is being driven already.
    */
   run(request: RunRequest): Promise<Run>;
-  /** Resolves once this engine is not driving the run. */
-  settled(id: string): Promise<void>;
+  /** While this engine drives the run: a promise that it has stopped. */
+  driving(id: string): Promise<unknown> | undefined;
   /** Records the owner's answer to the stop with this digest. */
   answer(id: string, digest: string, answer: Answer): Stop;
   /** Interrupts the runs in flight, and waits for them. */
@@ -57,8 +60,15 @@ export interface Engine {
 }
 
 export function createEngine(options: EngineOptions): Engine {
-  const { stateDir, libraryDir, side, env, claude = ["claude"], clock = Date.now } = options;
-  const log = options.log ?? pino({ enabled: false });
+  const {
+    stateDir,
+    libraryDir,
+    side,
+    env,
+    claude = ["claude"],
+    clock = Date.now,
+    log = silentLog(),
+  } = options;
   const journal = openJournal(stateDir);
   const library = (): Library => readLibrary(libraryDir);
   const tracing = createTracing({ journal, env, log });
@@ -102,7 +112,13 @@ export function createEngine(options: EngineOptions): Engine {
     try {
       const opened = journal.lightly(() => open(request));
       if (isFinal(opened)) return opened;
-      const run = await drive(services, opened, stopping, (event) => request.onEvent?.(event));
+      let run = opened;
+      do {
+        run = await drive(services, journal.get(run.id), stopping.signal, (event) =>
+          request.onEvent?.(event),
+        );
+        // The owner may have answered one step while others were still at work.
+      } while (run.status === "waiting" && openStops(journal, run).length === 0);
       if (isFinal(run)) tracing.send(run);
       return run;
     } finally {
@@ -131,14 +147,13 @@ export function createEngine(options: EngineOptions): Engine {
     }
   }
 
-  const settled = async (id: string): Promise<void> =>
-    void (await Promise.allSettled([driven.get(id)?.ended]));
-
   return {
     journal,
+    clock,
+    log,
     library,
     run,
-    settled,
+    driving: (id) => driven.get(id)?.ended.catch(() => {}),
     answer(id, digest, answer) {
       const answered = journal.get(id);
       const stop = answerStop(journal, answered, digest, answer);
@@ -147,7 +162,7 @@ export function createEngine(options: EngineOptions): Engine {
     },
     async close() {
       for (const { stopping } of driven.values()) stopping.abort();
-      await Promise.all([...driven.keys()].map(settled));
+      await Promise.allSettled([...driven.values()].map(({ ended }) => ended));
       await (await performer)?.close();
       await tracing.close();
       journal.close();

@@ -12,13 +12,14 @@ import { OWNER_ROLE } from "./stops.js";
 import { stubOf } from "./stubs.js";
 
 const MOST_DEVIATIONS = 5;
-const MOST_TRIALS = 3000;
+const MOST_TRIALS = 1500;
 const MOST_CALLS = 400;
 /** The owner bounds a loop that asks them each time round, so the stub owner gives up in the end. */
 const OWNER_PATIENCE = 12;
 
 export interface Observer {
-  onCall(call: Call): void;
+  /** `after` is the role whose answer led to the call. */
+  onCall(call: Call, after: string | null): void;
   onNews(news: News): void;
   onDefect(defect: Defect): void;
 }
@@ -41,7 +42,12 @@ interface Trial {
   endless: boolean;
 }
 
-export async function explore(sample: Sample, observer: Observer): Promise<void> {
+/** While `unsatisfied` says so, trials that led nowhere new are varied as well. */
+export async function explore(
+  sample: Sample,
+  observer: Observer,
+  unsatisfied = (): boolean => false,
+): Promise<void> {
   const queue: Deviations[] = [{}];
   const queued = new Set<string>();
   const seen = new Set<string>();
@@ -52,7 +58,7 @@ export async function explore(sample: Sample, observer: Observer): Promise<void>
     if (endless) return;
     if (at % 20 === 0) await setImmediate();
 
-    const isNew = at === 0 || moves.some((move) => !seen.has(move));
+    const isNew = unsatisfied() || moves.some((move) => !seen.has(move));
     for (const move of moves) seen.add(move);
     if (!isNew || Object.keys(deviations).length >= MOST_DEVIATIONS) continue;
     for (const next of variationsOf(deviations, choices)) {
@@ -74,10 +80,9 @@ async function runTrial(sample: Sample, deviations: Deviations, observer: Observ
   const choices = new Map<string, number>();
   const callsOf = new Map<string, number>();
   const moves: string[] = [];
-  let last = "";
+  let last: string | null = null;
 
   function answer(call: Call): unknown {
-    observer.onCall(call);
     const nth = (callsOf.get(call.role) ?? 0) + 1;
     callsOf.set(call.role, nth);
     moves.push(`${last}>${call.role}${Object.keys(call.input ?? {}).length}`);
@@ -97,8 +102,15 @@ async function runTrial(sample: Sample, deviations: Deviations, observer: Observ
     onNews: (news) => observer.onNews(news),
   });
   try {
-    for (let calls = script.takeCalls(); calls.length > 0; calls = script.takeCalls()) {
-      for (const call of calls) if (!script.ending()?.defect) script.answer(call.key, answer(call));
+    const asked: Call[] = [];
+    for (;;) {
+      for (const call of script.takeCalls()) {
+        observer.onCall(call, last);
+        asked.push(call);
+      }
+      const call = asked.shift();
+      if (!call || script.ending()?.defect) break;
+      script.answer(call.key, answer(call));
     }
     const ending = script.ending() ?? { defect: STUCK };
     if (ending.defect) observer.onDefect(ending.defect);

@@ -1,5 +1,5 @@
 /** The one record of every run, in `runs.db`. Resume, replay, branches, traces and receipts all read it. */
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { type Db, openDatabase } from "../support/database.js";
@@ -21,6 +21,7 @@ export const JOURNAL_FILE = "runs.db";
 export interface RunFilter {
   loop?: string;
   status?: RunStatus;
+  origin?: Run["origin"];
   subject?: string;
 }
 
@@ -60,12 +61,18 @@ interface RunRow {
   detail: string;
 }
 
+/** For readers: a folder with no runs gives an empty journal, and is left as it was. */
+export const readJournal = (stateDir: string): Journal =>
+  existsSync(join(stateDir, JOURNAL_FILE))
+    ? openJournal(stateDir)
+    : journalOn(openDatabase(":memory:", "runs"));
+
 export function openJournal(stateDir: string): Journal {
   mkdirSync(stateDir, { recursive: true, mode: 0o700 });
   return journalOn(openDatabase(join(stateDir, JOURNAL_FILE), "runs"));
 }
 
-export function journalOn(db: Db): Journal {
+function journalOn(db: Db): Journal {
   const column = <Value>(sql: string) => db.prepare<unknown[], Value>(sql).pluck();
   const selectRun = db.prepare<[string], RunRow>("SELECT * FROM runs WHERE id = ?");
   const selectSteps = column<string>(
@@ -80,7 +87,7 @@ export function journalOn(db: Db): Journal {
   const selectSnapshot = column<string>("SELECT text FROM snapshots WHERE sha256 = ?");
   const insertSnapshot = db.prepare("INSERT OR IGNORE INTO snapshots VALUES (?, ?)");
   const upsertRun = db.prepare(`
-    INSERT INTO runs (id, loop, status, subject, summary, detail) VALUES (?, ?, ?, ?, ?, ?)
+    INSERT INTO runs (id, loop, status, origin, subject, summary, detail) VALUES (?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET status = excluded.status, summary = excluded.summary, detail = excluded.detail`);
   const updateId = db.prepare("UPDATE runs SET id = ? WHERE id = ?");
   const upsertStep = db.prepare("INSERT OR REPLACE INTO steps VALUES (?, ?, ?, ?)");
@@ -107,14 +114,16 @@ export function journalOn(db: Db): Journal {
         throw new Refusal("not_found", `There is no run ${id}.`, "See the ids with `holdout run list`.");
       return run;
     },
-    list({ cursor = Number.MAX_SAFE_INTEGER, limit, loop, status, subject }) {
-      const filters = Object.entries({ loop, status, subject }).filter(([, value]) => value !== undefined);
+    list({ cursor = Number.MAX_SAFE_INTEGER, limit, loop, status, origin, subject }) {
+      const filters = Object.entries({ loop, status, origin, subject }).filter(
+        ([, value]) => value !== undefined,
+      );
       const where = filters.map(([name]) => `AND ${name} = @${name}`).join(" ");
       const rows = db
         .prepare<object, RunRow>(
           `SELECT seq, id, summary FROM runs WHERE seq < @cursor ${where} ORDER BY seq DESC LIMIT @limit + 1`,
         )
-        .all({ cursor, limit, loop, status, subject });
+        .all({ cursor, limit, loop, status, origin, subject });
       const page = pageRows(rows, limit, (row) => row.seq);
       return { ...page, items: page.items.map(summaryOf) };
     },
@@ -134,8 +143,8 @@ export function journalOn(db: Db): Journal {
     },
     saveRun({ id, args, params, output, library_sha256, task_sha256, max_cost_usd, timeout_ms, ...summary }) {
       const detail = { args, params, output, library_sha256, task_sha256, max_cost_usd, timeout_ms };
-      const { loop, status, subject } = summary;
-      upsertRun.run(id, loop, status, subject, JSON.stringify(summary), JSON.stringify(detail));
+      const { loop, status, origin, subject } = summary;
+      upsertRun.run(id, loop, status, origin, subject, JSON.stringify(summary), JSON.stringify(detail));
     },
     renameRun: (id, newId) => void updateId.run(newId, id),
     saveStep: (id, step) => void upsertStep.run(id, step.key, step.role, JSON.stringify(step)),

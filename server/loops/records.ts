@@ -93,7 +93,10 @@ export const Step = z.object({
   usage: Usage,
   tool_calls: z.array(ToolCall),
   attempts: z.int().describe("How many processes were started for it."),
-  session: z.string().nullable().describe("The Claude Code session."),
+  session: z
+    .object({ id: z.string(), cost_usd: z.number(), turns: z.int() })
+    .nullable()
+    .describe("The Claude Code session, and how much of `usage` fell in it."),
   started_at: z.string(),
   duration_ms: z.number(),
   started_tick: z.int().describe("Ticks number the starts and ends of a run's steps, in order."),

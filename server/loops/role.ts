@@ -1,5 +1,5 @@
 /** A role's file, `agents/NAME.md`: a Claude Code agent whose front matter also holds its output schema. */
-import { Ajv } from "ajv";
+import { createRequire } from "node:module";
 import { z } from "zod";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { parseYaml, splitFrontMatter } from "../support/yaml.js";
@@ -36,6 +36,7 @@ export function parseRole(text: string, file: string): Role {
 }
 
 function compile(schema: object, file: string): Role["misfit"] {
+  const { Ajv } = createRequire(import.meta.url)("ajv") as typeof import("ajv"); // a replay never needs it
   // One instance each, because Ajv keeps all that it compiles. It still refuses unknown keywords, as Claude Code does.
   const ajv = new Ajv({ meta: false, validateSchema: false, validateFormats: false, logger: false });
   try {

@@ -1,3 +1,4 @@
+import { canonicalJson } from "../support/digest.js";
 import { type Failure, failure } from "./failure.js";
 import type { RunStatus, Step } from "./records.js";
 import { type Call, type Script, STUCK } from "./script/script.js";
@@ -7,6 +8,9 @@ export interface Outcome {
   output: unknown;
   failure: Failure | null;
 }
+
+export const isSameCall = (step: Step, call: Call): boolean =>
+  step.role === call.role && canonicalJson(step.input) === canonicalJson(call.input);
 
 export const failedWith = (cause: Failure | null): Outcome => ({
   status: "failed",

@@ -32,12 +32,20 @@ export function askOwner(journal: Journal, run: Run, step: string, asked: Questi
 }
 
 export const openStops = (journal: Journal, run: Run): Stop[] =>
-  isFinal(run) ? [] : journal.stops(run.id).filter((stop) => !stop.answer);
+  isFinal(run) || run.origin === "imported" ? [] : journal.stops(run.id).filter((stop) => !stop.answer);
+
+/** Every question that the owner can answer now, oldest first. */
+export const waitingStops = (journal: Journal): Stop[] =>
+  journal.db
+    .prepare<[], string>("SELECT run FROM stops WHERE answer IS NULL GROUP BY run ORDER BY min(rowid)")
+    .pluck()
+    .all()
+    .flatMap((id) => openStops(journal, journal.get(id)));
 
 export function answerStop(journal: Journal, run: Run, digest: string, answer: Answer): Stop {
   const open = openStops(journal, run);
   const stop = open.find((each) => each.digest.startsWith(digest)) ?? open[0];
-  if (!stop || run.origin === "imported") {
+  if (!stop) {
     const message = `Run ${run.id} has no open question with digest ${shortDigest(digest)}.`;
     throw new Refusal("wrong_state", message, "See what waits with `holdout loop answer`.");
   }

@@ -8,6 +8,7 @@ import { usageByRole } from "#server/loops/journal.js";
 import { tempDir } from "../support/files.js";
 import { gate, loopFiles, roleFile, startEngine } from "../support/loops.js";
 import { startModel } from "../support/model.js";
+import { until } from "../support/wait.js";
 
 const tool = (name) => ({
   name,
@@ -58,7 +59,7 @@ await t.test("a validator's role has its listed tools and nothing of the host", 
       workplace: { input: `/help @${secret} ` },
     },
   );
-  const { output, usage } = await run({ args: { input: "from the script" } });
+  const { output, usage } = await run({ args: { input: "SCRIPT-MARKER" } });
 
   t.same(output, { text: "done" });
   const last = model.requests.at(-1);
@@ -70,10 +71,10 @@ await t.test("a validator's role has its listed tools and nothing of the host", 
   );
   t.same(last.results[0].value, { from: "look" });
   t.equal(last.input, `/help @${secret} `);
-  t.notMatch(JSON.stringify(model.requests), /HOST-MARKER|from the script/);
+  t.notMatch(JSON.stringify(model.requests), /HOST-MARKER|SCRIPT-MARKER/);
   t.notMatch(environment, "OWNER-MARKER");
 
-  t.has(step(), { performer: "claude", input: "from the script", given: last.input, attempts: 1 });
+  t.has(step(), { performer: "claude", input: "SCRIPT-MARKER", given: last.input, attempts: 1 });
   t.same(
     step().tool_calls.map((call) => call.name),
     ["mcp__holdout__look", "unknown", "unknown", "StructuredOutput"],
@@ -102,11 +103,18 @@ await t.test("a worker's role works in the side's folder, through its wrapper", 
 
 await t.test("a process killed mid-turn is resumed at once, but not for ever", async (t) => {
   const kill = () => (process.kill(poet.pid(), "SIGKILL"), DONE);
-  const poet = await startPoet(t, ({ turn }) =>
-    poet.model.requests.length === 2 ? kill() : turn ? DONE : { tool: "look" },
-  );
+  const poet = await startPoet(t, async ({ turn, session }) => {
+    if (poet.model.requests.length !== 2) return turn ? DONE : { tool: "look" };
+    const projects = join(poet.model.env.HOME, ".claude/projects");
+    const saved = () => join(projects, readdirSync(projects)[0] ?? "", `${session}.jsonl`);
+    await until(
+      () =>
+        existsSync(projects) && existsSync(saved()) && readFileSync(saved(), "utf8").includes("tool_result"),
+    );
+    return kill();
+  });
   t.has(await poet.run(), { status: "done" });
-  t.equal(poet.step().attempts, 2);
+  t.has(poet.step(), { attempts: 2, usage: { turns: 2 } }, "the first turn was not done again");
   t.same(poet.model.requests.at(-1).tools.sort(), [
     "StructuredOutput",
     "mcp__holdout__look",

@@ -61,12 +61,13 @@ export function createClaude({ claude, env, clock, log }: ClaudeOptions): Perfor
   async function supervise(assignment: Assignment, access: Access): Promise<unknown> {
     const { role, signal, deadline, step } = assignment;
     const forget = (): Promise<void> =>
-      forgetSession({ ...env, ...assignment.workplace.env }, step().session);
+      forgetSession({ ...env, ...assignment.workplace.env }, step().session?.id);
     let deaths = 0;
     let waitMs = FIRST_WAIT_MS;
     let outage: string | undefined;
     try {
       while (clock() < deadline) {
+        const resuming = step().session !== null;
         const verdict = await attempt(assignment, access);
         if (verdict?.next === "accept") return verdict.output;
         if (verdict?.next === "fail") throw verdict.error;
@@ -77,9 +78,13 @@ export function createClaude({ claude, env, clock, log }: ClaudeOptions): Perfor
         if (outage) {
           await sleep(Math.max(0, Math.min(waitMs, deadline - clock())), undefined, { signal });
           waitMs = Math.min(waitMs * 2, LONGEST_WAIT_MS);
-        } else if (++deaths > MOST_DEATHS) {
+          continue;
+        }
+        // A process killed early leaves nothing to resume, and finding that out is no second death.
+        if (!(resuming && verdict.next === "restart") && ++deaths > MOST_DEATHS) {
           throw new RunError("crashed", `Claude Code died ${deaths} times as ${role.name}: ${verdict.cause}`);
-        } else if (verdict.next === "restart") {
+        }
+        if (verdict.next === "restart") {
           await forget();
           assignment.record({ session: null });
         }
@@ -87,7 +92,7 @@ export function createClaude({ claude, env, clock, log }: ClaudeOptions): Perfor
       if (outage) throw new RunError("outage", `The API was still unavailable at the deadline: ${outage}`);
       throw new RunError("deadline", `The run's time ran out during ${role.name}.`);
     } finally {
-      if (!signal.aborted) await forget();
+      if (!signal.aborted || signal.reason instanceof RunError) await forget(); // else it is to be resumed
     }
   }
 
@@ -98,7 +103,8 @@ export function createClaude({ claude, env, clock, log }: ClaudeOptions): Perfor
   ): Promise<Verdict | undefined> {
     const { role, input, workplace, signal, deadline, step, record } = assignment;
     const invocation = { ...invocationFor(assignment), mcpUrl };
-    record({ session: invocation.session, attempts: step().attempts + 1 });
+    const session = step().session ?? { id: invocation.session, cost_usd: 0, turns: 0 };
+    record({ session, attempts: step().attempts + 1 });
 
     const ownFolder = join(tmpdir(), `holdout-role-${invocation.session}`);
     const cwd = (assignment.hostTools && workplace.cwd) || ownFolder;
@@ -157,27 +163,28 @@ function toolsOf({ role: { tools: listed }, workplace: { toolbox } }: Assignment
 function invocationFor({ role, step, costLeftUsd }: Assignment): Invocation {
   const { session, usage } = step();
   const maxCostUsd = Math.min(costLeftUsd(), (role.max_cost_usd ?? Infinity) - usage.cost_usd);
-  const maxTurns = role.max_turns - (session ? usage.turns : 0);
+  const maxTurns = role.max_turns - (session?.turns ?? 0);
   if (maxCostUsd <= 0)
     throw new RunError("cost_cap", `The cost cap was reached before ${role.name} could answer.`);
   if (maxTurns <= 0) throw new RunError("turn_cap", `${role.name} used all its turns.`);
-  return { session: session ?? randomUUID(), resume: session !== null, maxTurns, maxCostUsd };
+  return { session: session?.id ?? randomUUID(), resume: session !== null, maxTurns, maxCostUsd };
 }
 
 function recordAttempt({ step, record }: Assignment, stream: Stream, transcript: string): void {
-  const { usage, tool_calls } = step();
-  const cost_usd = Math.max(0, (stream.result?.total_cost_usd ?? 0) - usage.cost_usd);
-  record(
-    {
-      usage: totalUsage([usage, { ...stream.usage(), cost_usd }]),
-      tool_calls: [...tool_calls, ...stream.toolCalls],
-    },
-    transcript,
-  );
+  const { usage, tool_calls, session } = step();
+  const before = session as NonNullable<typeof session>;
+  const cost_usd = Math.max(before.cost_usd, stream.result?.total_cost_usd ?? 0);
+  const spent = { ...stream.usage(), cost_usd: cost_usd - before.cost_usd };
+  const changes = {
+    usage: totalUsage([usage, spent]),
+    session: { id: before.id, cost_usd, turns: before.turns + spent.turns },
+    tool_calls: [...tool_calls, ...stream.toolCalls],
+  };
+  record(changes, transcript);
 }
 
 /** The journal has the transcript. Claude Code's own copy could show hidden tests to whoever shares its home. */
-async function forgetSession(env: NodeJS.ProcessEnv, session: string | null): Promise<void> {
+async function forgetSession(env: NodeJS.ProcessEnv, session?: string): Promise<void> {
   if (!session) return;
   const projects = join(env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), ".claude"), "projects");
   const folders = await readdir(projects).catch(() => []);

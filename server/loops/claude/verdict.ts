@@ -52,7 +52,7 @@ export function verdictOf(role: string, stream: Stream, { exitCode, stderr }: Pr
   if ([401, 402, 403].includes(status) || /not logged in|\/login|credit balance/i.test(cause)) {
     return fail(
       "claude_unavailable",
-      `Claude Code is not signed in, or its account is refused: ${cause}. ${SIGN_IN}`,
+      `Claude Code is not signed in, or its account is refused (${cause}). ${SIGN_IN}`,
     );
   }
   if (status === 404) return fail("claude_unavailable", `The model of ${role} is not available: ${cause}`);

@@ -1,0 +1,8 @@
+import type { Define } from "../commands.js";
+import { defineFileCommands } from "./loop/files.js";
+import { defineRunCommands } from "./loop/running.js";
+
+export const define: Define = (loop) => {
+  defineFileCommands(loop);
+  defineRunCommands(loop);
+};

@@ -1,0 +1,72 @@
+/** `loop list`, `check` and `stamp`, which read only a library's files. */
+import { join } from "node:path";
+import { writeDurably } from "../../../../benchmark-store/durable-file.js";
+import { checkLoop, describeDefects, type LoopCheck } from "../../../../server/loops/check.js";
+import { isStale, stamped } from "../../../../server/loops/definition.js";
+import { type Library, libraryDirOf, pathOf, readLibrary } from "../../../../server/loops/library.js";
+import { summariesOf } from "../../../../server/loops/outline.js";
+import { EXIT, Refusal } from "../../../../server/support/refusal.js";
+import { plural } from "../../../../server/support/text.js";
+import type { Define } from "../../commands.js";
+import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
+
+interface Options extends JsonOption {
+  library: string;
+}
+
+const LIBRARY_FLAG = [
+  "--library <dir>",
+  "the folder that holds loops/, workflows/ and agents/",
+  libraryDirOf("."),
+] as const;
+
+export const defineFileCommands: Define = (loop) => {
+  const command = (name: string, summary: string) =>
+    loop
+      .command(name)
+      .description(summary)
+      .option(...LIBRARY_FLAG)
+      .option(...JSON_FLAG);
+
+  command("list", "List the project's loops").action((options: Options) => {
+    report(options, { loops: summariesOf(open(options)) }, ({ loops }) =>
+      table(loops.map(({ name, side, kind, description }) => ({ name, side, kind, description }))),
+    );
+  });
+
+  command("check [name]", "Run a loop, or all of them, against stub answers and report defects").action(
+    async (name: string | undefined, options: Options) => {
+      const library = open(options);
+      const loops: LoopCheck[] = [];
+      for (const each of name ? [name] : library.names("loop")) loops.push(await checkLoop(library, each));
+      const ok = loops.every((check) => check.ok);
+      report(options, name ? loops[0] : { ok, loops }, () => loops.map(describeCheck).join("\n"));
+      if (!ok) process.exitCode = EXIT.no;
+    },
+  );
+
+  command("stamp [name]", "Record that a script, or every script, matches its definition").action(
+    async (name: string | undefined, options: Options) => {
+      const library = open(options);
+      const texts = (each: string) => [library.text("script", each), library.text("loop", each)] as const;
+      const stale = (name ? [name] : library.names("loop")).filter((each) => isStale(...texts(each)));
+      for (const each of stale)
+        await writeDurably(join(options.library, pathOf("script", each)), stamped(...texts(each)));
+      report(options, { stamped: stale }, () =>
+        stale.length > 0 ? `Stamped ${stale.join(", ")}.` : "Nothing was stale.",
+      );
+    },
+  );
+};
+
+function open(options: Options): Library {
+  const library = readLibrary(options.library);
+  if (library.names("loop").length > 0) return library;
+  const message = `There are no loops in ${join(options.library, "loops")}.`;
+  throw new Refusal("not_found", message, "Run this in a project's folder, or name a folder with --library.");
+}
+
+const describeCheck = (check: LoopCheck): string =>
+  check.ok
+    ? `${check.loop}: ok, ${plural(check.roles_called.length, "role")} reached`
+    : `${check.loop}: ${plural(check.defects.length, "defect")}\n${describeDefects(check)}`;

@@ -1,0 +1,86 @@
+/** `loop run` and `loop answer`. */
+import { Argument } from "commander";
+import { Answer, type Fields } from "../../../../server/loops/records.js";
+import { openStops, waitingStops } from "../../../../server/loops/stops.js";
+import { Refusal } from "../../../../server/support/refusal.js";
+import { readText } from "../../../../server/support/text.js";
+import type { Define } from "../../commands.js";
+import { assignments } from "../../loops/assignments.js";
+import { describeStop } from "../../loops/describe.js";
+import { converse, reportOutcome } from "../../loops/follow.js";
+import { withJournal, withLoops } from "../../loops/project.js";
+import { JSON_FLAG, type JsonOption, progress, report } from "../../output.js";
+
+interface RunOptions extends JsonOption {
+  arg?: Fields;
+  param?: Fields;
+  task?: string;
+  id?: string;
+  retry?: boolean;
+}
+
+interface AnswerOptions extends JsonOption {
+  digest?: string;
+  notes?: string;
+}
+
+export const defineRunCommands: Define = (loop) => {
+  loop
+    .command("run <name>")
+    .description("Run one of the project's loops, or resume a run of it")
+    .option(
+      "--arg <name=value>",
+      "an argument of the script; a value is JSON or text (repeatable)",
+      assignments,
+    )
+    .option("--param <name=value>", "a parameter that differs from its default (repeatable)", assignments)
+    .option("--task <file>", "the task, kept with the run for its roles")
+    .option("--id <id>", "the run's id; one that exists is resumed")
+    .option("--retry", "with --id: take a failed run up again at the step that failed")
+    .option(...JSON_FLAG)
+    .action(runLoop);
+
+  loop
+    .command("answer")
+    .description("Show the questions that wait for the owner, or answer one")
+    .argument("[run]", "the run's id")
+    .addArgument(new Argument("[decision]", "your answer").choices(Answer.shape.decision.options))
+    .option("--digest <digest>", "the digest of the question that you read")
+    .option("--notes <text>", "what to change, or why")
+    .option(...JSON_FLAG)
+    .action((id: string | undefined, decision: Answer["decision"] | undefined, options: AnswerOptions) =>
+      id && decision ? answer(id, decision, options) : showStops(id, options),
+    );
+};
+
+async function runLoop(loop: string, options: RunOptions): Promise<void> {
+  const { id, arg: args, param: params, retry } = options;
+  const task = options.task && readText(options.task);
+  await withLoops(async (owner) => {
+    const run = await owner.call("start_run", { loop, id, args, params, task, retry });
+    progress(`Run ${run.id}. If it is interrupted: holdout loop run ${loop} --id ${run.id}`);
+    reportOutcome(options, await converse(owner, run.id));
+  });
+}
+
+async function showStops(id: string | undefined, options: JsonOption): Promise<void> {
+  const stops = await withJournal((journal) =>
+    id ? openStops(journal, journal.get(id)) : waitingStops(journal),
+  );
+  report(options, { stops }, () => stops.map(describeStop).join("\n\n") || "Nothing waits for you.");
+}
+
+async function answer(id: string, decision: Answer["decision"], options: AnswerOptions): Promise<void> {
+  const { digest, notes } = options;
+  if (!digest) {
+    const hint = `Read the question with \`holdout loop answer ${id}\`, then add its --digest.`;
+    throw new Refusal("bad_input", "An answer must name the digest of the question that it answers.", hint);
+  }
+  await withLoops(async (owner) => {
+    await owner.call("answer_stop", { id, digest, decision, notes });
+    const run = await owner.call("get_run", { id });
+    if (!run.subject || run.origin === "branch") return reportOutcome(options, await converse(owner, id));
+    const driver = run.side === "validator" ? "serve" : "worker run";
+    report(options, run, () => `Answered. Run ${id} goes on under \`holdout ${driver}\`.`);
+  });
+}

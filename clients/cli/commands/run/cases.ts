@@ -1,0 +1,116 @@
+/** `run case …` and `run failures`. */
+import { INCUMBENT } from "../../../../server/loops/branch.js";
+import {
+  addCase,
+  type Case,
+  type CaseResult,
+  caseNamed,
+  failuresByDay,
+  listCases,
+  markFixed,
+  removeCase,
+  replayCase,
+} from "../../../../server/loops/cases.js";
+import type { Journal } from "../../../../server/loops/journal.js";
+import { libraryDirOf, readLibrary } from "../../../../server/loops/library.js";
+import { EXIT } from "../../../../server/support/refusal.js";
+import { truncate } from "../../../../server/support/text.js";
+import type { Define } from "../../commands.js";
+import { runToEnd } from "../../loops/follow.js";
+import { withJournal, withLoops } from "../../loops/project.js";
+import { numberBetween } from "../../options.js";
+import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
+
+export const defineCases: Define = (run) => {
+  const cases = run.command("case").description("Keep failed runs as named cases, and run them as a suite");
+  const command = (name: string, summary: string) =>
+    cases
+      .command(name)
+      .description(summary)
+      .option(...JSON_FLAG);
+
+  command("add <run> <name>", "Keep a failed run as a case")
+    .option("--kind <kind>", "your own word for the weakness (default: the failure's kind)")
+    .option("--note <text>", "what went wrong")
+    .action(async (id: string, name: string, options: JsonOption & { kind?: string; note?: string }) => {
+      const kept = await withJournal((journal) =>
+        addCase(journal, { ...options, run: id, name }, Date.now()),
+      );
+      report(options, kept, () => `Kept ${id} as the case ${name} (${kept.kind}).`);
+    });
+
+  command("list", "List the cases").action(async (options: JsonOption) => {
+    const all = await withJournal(listCases);
+    report(options, { cases: all }, () =>
+      table(
+        all.map((each) => ({ ...each })),
+        "No cases.",
+      ),
+    );
+  });
+
+  command("remove <name>", "Drop a case, and keep its run").action(
+    async (name: string, options: JsonOption) => {
+      await withJournal((journal) => removeCase(journal, caseNamed(journal, name)));
+      report(options, { removed: name }, () => `Removed the case ${name}.`);
+    },
+  );
+
+  command(
+    "run [name]",
+    "Replay a case, or all of them, against the present files; exits 1 unless all are fixed",
+  )
+    .option("--live", "branch each case that is not fixed from its failure, which calls its roles")
+    .action((name: string | undefined, options: JsonOption & { live?: boolean }) =>
+      withJournal((journal) =>
+        runSuite(journal, name ? [caseNamed(journal, name)] : listCases(journal), options),
+      ),
+    );
+
+  run
+    .command("failures")
+    .description("Count failed runs by kind and day")
+    .option("--loop <name>", "only runs of this loop")
+    .option("--days <n>", "how far back to count", numberBetween(1, 3660), 30)
+    .option(...JSON_FLAG)
+    .action(async (options: JsonOption & { days: number; loop?: string }) => {
+      const failures = await withJournal((journal) => failuresByDay(journal, options, Date.now()));
+      report(options, { failures }, () => table(failures, "No failures."));
+    });
+};
+
+async function runSuite(
+  journal: Journal,
+  suite: Case[],
+  options: JsonOption & { live?: boolean },
+): Promise<void> {
+  const library = readLibrary(libraryDirOf("."));
+  const cases: CaseResult[] = [];
+  for (const kept of suite) {
+    const replayed = await replayCase(journal, library, kept);
+    cases.push(options.live && replayed.result !== "fixed" ? await tryLive(journal, kept) : replayed);
+  }
+  const ok = cases.every(({ result }) => result === "fixed");
+  report(options, { ok, cases }, () =>
+    table(
+      cases.map((each) => ({ ...each, detail: truncate(each.detail, 80) })),
+      "No cases.",
+    ),
+  );
+  if (!ok) process.exitCode = EXIT.no;
+}
+
+async function tryLive(journal: Journal, kept: Case): Promise<CaseResult> {
+  const { name, kind } = kept;
+  const { id, status, failure } = await withLoops(async (owner) => {
+    const { runs } = await owner.call("branch_run", { id: kept.run, variants: [{ label: INCUMBENT }] });
+    return runToEnd(owner, runs[0] as (typeof runs)[number]);
+  });
+  if (!failure) markFixed(journal, kept, id);
+  return {
+    name,
+    kind,
+    result: failure ? "failing" : "fixed",
+    detail: failure?.message ?? `Run ${id} is ${status}.`,
+  };
+}

@@ -1,0 +1,80 @@
+/** `run list`, `show` and `receipt`. */
+import { Option } from "commander";
+import { writeDurably } from "../../../../benchmark-store/durable-file.js";
+import type { Journal, RunFilter } from "../../../../server/loops/journal.js";
+import { configFor, receiptOf } from "../../../../server/loops/receipts/receipt.js";
+import { recordingOf } from "../../../../server/loops/recording.js";
+import { RunStatus } from "../../../../server/loops/records.js";
+import { viewOf } from "../../../../server/loops/view.js";
+import type { PageRequest } from "../../../../server/support/paging.js";
+import { Refusal } from "../../../../server/support/refusal.js";
+import type { Define } from "../../commands.js";
+import { describeOutcome, describeSteps, dollars } from "../../loops/describe.js";
+import { withJournal } from "../../loops/project.js";
+import { numberBetween } from "../../options.js";
+import { JSON_FLAG, type JsonOption, progress, report, table } from "../../output.js";
+
+const wholeNumber = (text: string): number => Math.floor(numberBetween(1)(text));
+
+export const defineReading: Define = (run) => {
+  run
+    .command("list")
+    .description("List recorded runs, newest first")
+    .option("--loop <name>", "only runs of this loop")
+    .addOption(new Option("--status <status>", "only runs with this status").choices(RunStatus.options))
+    .option("--subject <id>", "only runs about this, such as a submission")
+    .option("--limit <n>", "the most to list", wholeNumber, 100)
+    .option("--cursor <n>", "go on from an earlier list", wholeNumber)
+    .option(...JSON_FLAG)
+    .action((options: JsonOption & RunFilter & PageRequest) =>
+      withJournal((journal) => list(journal, options)),
+    );
+
+  run
+    .command("show <id> [step]")
+    .description("Show a run's steps, or one step with its input, output and transcript")
+    .option(...JSON_FLAG)
+    .action((id: string, step: string | undefined, options: JsonOption) =>
+      withJournal((journal) => show(journal, id, step, options)),
+    );
+
+  run
+    .command("receipt <id>")
+    .description("Print a run as a nine-stage receipt, in JSON")
+    .option("--config <file>", "also write a TOML policy that permits just what this run executed")
+    .option(...JSON_FLAG)
+    .action(async (id: string, { config }: { config?: string }) => {
+      const cycle = await withJournal((journal) => receiptOf(recordingOf(journal, id)));
+      if (config) await writeDurably(config, `${(await import("smol-toml")).stringify(configFor(cycle))}\n`);
+      report({ json: true }, cycle, String);
+    });
+};
+
+function list(journal: Journal, options: JsonOption & RunFilter & PageRequest): void {
+  const { items: runs, next_cursor } = journal.list(options);
+  const rows = runs.map(({ id, loop, status, failure, origin, started_at, usage }) => ({
+    id,
+    loop,
+    status: failure ? `${status}: ${failure.kind}` : status,
+    origin,
+    started_at,
+    cost: dollars(usage.cost_usd),
+  }));
+  report(options, { runs, next_cursor }, () => table(rows, "No runs."));
+  if (next_cursor !== null) progress(`There are more: add --cursor ${next_cursor}`);
+}
+
+function show(journal: Journal, id: string, key: string | undefined, options: JsonOption): void {
+  const run = viewOf(journal, id);
+  if (!key) return report(options, run, () => `${describeSteps(run)}\n\n${describeOutcome(run)}`);
+
+  const step = run.steps.find((each) => each.key === key);
+  if (!step)
+    throw new Refusal(
+      "not_found",
+      `Run ${id} has no step ${key}.`,
+      `See them with \`holdout run show ${id}\`.`,
+    );
+  const transcript = journal.transcript(id, key);
+  report(options, { ...step, transcript }, () => `${JSON.stringify(step, null, 2)}\n${transcript}`.trimEnd());
+}

@@ -1,0 +1,18 @@
+import { InvalidArgumentError } from "commander";
+import type { Fields } from "../../../server/loops/records.js";
+
+export function splitAssignment(text: string): [name: string, value: string] {
+  const at = text.indexOf("=");
+  if (at < 1) throw new InvalidArgumentError("Write it as NAME=VALUE.");
+  return [text.slice(0, at), text.slice(at + 1)];
+}
+
+/** Collects `NAME=VALUE` flags. A value is JSON if it reads as JSON, and otherwise text. */
+export function assignments(text: string, earlier: Fields = {}): Fields {
+  const [name, value] = splitAssignment(text);
+  try {
+    return { ...earlier, [name]: JSON.parse(value) };
+  } catch {
+    return { ...earlier, [name]: value };
+  }
+}

@@ -1,0 +1,41 @@
+/** Runs, steps and stops as people read them. */
+import type { Stop } from "../../../server/loops/records.js";
+import type { RunView } from "../../../server/loops/view.js";
+import { shortDigest } from "../../../server/support/digest.js";
+import { table } from "../output.js";
+
+export const dollars = (usd: number): string => `$${usd.toFixed(2)}`;
+
+export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
+
+export const describeQuestion = ({ run, step, question, document }: Stop): string =>
+  [`Run ${run} asks at step ${step}: ${question}`, document].filter(Boolean).join("\n\n");
+
+export const describeStop = (stop: Stop): string =>
+  `${describeQuestion(stop)}\n\nAnswer with: holdout loop answer ${stop.run} approve|revise|cancel --digest ${shortDigest(stop.digest)}`;
+
+export function describeOutcome({ id, loop, status, usage, failure, output, stops }: RunView): string {
+  const where = failure?.step ? ` at step ${failure.step} (${failure.role})` : "";
+  return [
+    `Run ${id} of ${loop}: ${status}, ${dollars(usage.cost_usd)}.`,
+    ...(failure ? [`${failure.kind}${where}: ${failure.message}`] : []),
+    ...(output === null ? [] : [JSON.stringify(output, null, 2)]),
+    ...stops.map(describeStop),
+  ].join("\n");
+}
+
+export const describeSteps = ({ steps }: RunView): string =>
+  table(
+    steps.map(({ key, phase, role, performer, inherited, status, duration_ms, usage }) => ({
+      step: key,
+      phase,
+      role,
+      by: inherited ? "inherited" : performer,
+      status,
+      time: seconds(duration_ms),
+      turns: usage.turns,
+      tokens: usage.input_tokens + usage.output_tokens,
+      cost: dollars(usage.cost_usd),
+    })),
+    "No steps.",
+  );

@@ -1,0 +1,62 @@
+/** Watches a run from the terminal, and puts its questions to whoever is there. */
+import { createInterface } from "node:readline/promises";
+import type { Answer, RunSummary, Stop } from "../../../server/loops/records.js";
+import type { RunView } from "../../../server/loops/view.js";
+import { EXIT } from "../../../server/support/refusal.js";
+import { type JsonOption, progress, report } from "../output.js";
+import type { Owner } from "../owner.js";
+import { describeOutcome, describeQuestion, seconds } from "./describe.js";
+
+/** Reports each step as it ends, until the run stops. */
+export async function follow(owner: Owner, id: string, reported = new Set<string>()): Promise<RunView> {
+  for (;;) {
+    const { driving, ...run } = await owner.call("get_run", { id, wait_seconds: 1 });
+    for (const { key, role, status, duration_ms, ended_tick, inherited } of run.steps) {
+      if (ended_tick === null || inherited || reported.has(key)) continue;
+      reported.add(key);
+      progress(`${key} ${role}: ${status} in ${seconds(duration_ms)}`);
+    }
+    if (!driving) return run;
+  }
+}
+
+export async function runToEnd(owner: Owner, { id, loop }: RunSummary): Promise<RunView> {
+  await owner.call("start_run", { id, loop });
+  return follow(owner, id);
+}
+
+/** At a terminal, a stop is a conversation. Otherwise the run is left waiting for `loop answer`. */
+export async function converse(owner: Owner, id: string): Promise<RunView> {
+  const reported = new Set<string>();
+  for (;;) {
+    const run = await follow(owner, id, reported);
+    const [stop] = run.stops;
+    const answer = stop && process.stdin.isTTY && (await ask(stop));
+    if (!answer) return run;
+    await owner.call("answer_stop", { id, digest: stop.digest, ...answer });
+  }
+}
+
+async function ask(stop: Stop): Promise<Answer | undefined> {
+  progress(`\n${describeQuestion(stop)}\n`);
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const question = (text: string): Promise<string> => terminal.question(text).catch(() => "");
+  try {
+    const typed = (await question("approve, revise or cancel? (Enter leaves it waiting) "))
+      .trim()
+      .toLowerCase();
+    const decision = (["approve", "revise", "cancel"] as const).find(
+      (each) => typed && each.startsWith(typed),
+    );
+    return (
+      decision && { decision, notes: decision === "revise" ? await question("What should change? ") : "" }
+    );
+  } finally {
+    terminal.close();
+  }
+}
+
+export function reportOutcome(options: JsonOption, run: RunView): void {
+  report(options, run, describeOutcome);
+  if (run.status === "failed") process.exitCode = EXIT.no;
+}

@@ -1,0 +1,48 @@
+/** How the `loop` and `run` commands reach the project in the current folder. */
+import { existsSync } from "node:fs";
+import type { Operation } from "../../../server/api/operation.js";
+import type { Engine } from "../../../server/loops/engine.js";
+import { type Journal, readJournal } from "../../../server/loops/journal.js";
+import { layoutOf } from "../../../server/project/layout.js";
+import type { Owner } from "../owner.js";
+
+const project = layoutOf(".");
+
+export async function withJournal<Result>(
+  use: (journal: Journal) => Result,
+  open = readJournal,
+): Promise<Awaited<Result>> {
+  const journal = open(project.stateDir);
+  try {
+    return await use(journal);
+  } finally {
+    journal.close();
+  }
+}
+
+/** A validator's loops run in its server if that is up. A worker's, and a plain folder's, run here. */
+export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>): Promise<Result> {
+  if (existsSync(project.databaseFile)) return (await import("../owner.js")).withOwner(project.dir, use);
+
+  const { invoke } = await import("../../../server/api/operation.js");
+  const { loopOperations } = await import("../../../server/loops/operations.js");
+  const engine = await openLocalEngine();
+  const named = (name: string) =>
+    loopOperations.find((each) => each.name === name) as Operation<{ engine: Engine }>;
+  try {
+    return await use({ call: (name, input) => invoke(named(name), { engine }, input) as never });
+  } finally {
+    await engine.close();
+  }
+}
+
+async function openLocalEngine(): Promise<Engine> {
+  const { createEngine } = await import("../../../server/loops/engine.js");
+  const { libraryDirOf } = await import("../../../server/loops/library.js");
+  return createEngine({
+    stateDir: project.stateDir,
+    libraryDir: libraryDirOf(project.dir),
+    side: { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) },
+    env: process.env,
+  });
+}
