@@ -1,6 +1,7 @@
 /** Every operation of the validator. */
 import { listAudit } from "../audit/operations.js";
 import { benchmarkOperations } from "../benchmark/operations.js";
+import { loopOperations } from "../loops/operations.js";
 import { amendLimit } from "../project/operations.js";
 import { exportOperations } from "../submissions/export-operations.js";
 import { cancelSubmission, query, submit } from "../submissions/operations.js";
@@ -21,6 +22,7 @@ export const operations = [
   ...resultOperations,
   ...exportOperations,
   ...benchmarkOperations,
+  ...loopOperations,
   amendLimit,
   listAudit,
   health,

@@ -1,5 +1,5 @@
 /** A role that its file gives to a command of the owner's, which needs no model. */
-import type { Clock } from "../support/clock.js";
+
 import { runProcess } from "../support/process.js";
 import { messageOf } from "../support/refusal.js";
 import { RunError } from "./failure.js";
@@ -8,15 +8,11 @@ import type { Assignment } from "./performer.js";
 
 const KEEP_BYTES = 8 * 2 ** 20;
 
-export async function performWithCommand(
-  assignment: Assignment,
-  env: NodeJS.ProcessEnv,
-  clock: Clock,
-): Promise<unknown> {
-  const { role, input, workplace, signal, deadline, step, record } = assignment;
+export async function performWithCommand(assignment: Assignment, env: NodeJS.ProcessEnv): Promise<unknown> {
+  const { role, input, workplace, signal, allowance, step, record } = assignment;
   const request = JSON.stringify({ role: role.name, instructions: role.instructions, input });
   const { argv, options } = launch(role.command ?? [], env, workplace);
-  const limits = { signal, timeoutMs: deadline - clock(), keepBytes: KEEP_BYTES };
+  const limits = { signal, timeoutMs: allowance().ms, keepBytes: KEEP_BYTES };
   const { exitCode, timedOut, stdout, stderr } = await runProcess(argv, {
     ...options,
     ...limits,

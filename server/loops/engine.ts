@@ -82,9 +82,9 @@ export function createEngine(options: EngineOptions): Engine {
     clock,
     log,
     async delegate(assignment) {
-      if (assignment.role.command) return performWithCommand(assignment, env, clock);
+      if (assignment.role.command) return performWithCommand(assignment, env);
       performer ??= import("./claude/performer.js").then((module) =>
-        module.createClaude({ claude, env, clock, log }),
+        module.createClaude({ claude, env, clock }, log),
       );
       return (await performer).perform(assignment);
     },

@@ -1,5 +1,15 @@
 import type { Journal } from "./journal.js";
-import { type Run, type Step, totalUsage } from "./records.js";
+import { type Run, type Step, type ToolCall, totalUsage } from "./records.js";
+
+/** What is left of a run's cost cap, and of its time for processes. */
+export interface Allowance {
+  costUsd: number;
+  ms: number;
+}
+
+/** Holdout's own tools may be measuring, which no time limit of a run counts. */
+export const msInOurTools = (calls: readonly ToolCall[]): number =>
+  calls.reduce((sum, call) => sum + (call.name.startsWith("mcp__") ? call.duration_ms : 0), 0);
 
 /** One run's part of the journal, held by its driver. Memory changes only after the disk has. */
 export interface Ledger {
@@ -9,8 +19,7 @@ export interface Ledger {
   nextTick(): number;
   /** Saves a step, with a transcript to add to it. Anything that was paid for is synced. */
   save(step: Step, transcript?: string): void;
-  /** What is left of the run's cost cap, and of its time for Claude Code. */
-  allowance(): { costUsd: number; ms: number };
+  allowance(): Allowance;
 }
 
 export function openLedger(journal: Journal, opened: Run): Ledger {
@@ -34,11 +43,14 @@ export function openLedger(journal: Journal, opened: Run): Ledger {
     run = next;
   }
 
-  function allowance(): { costUsd: number; ms: number } {
+  function allowance(): Allowance {
     const timed = steps().filter((step) => step.attempts > 0 && !step.inherited);
     return {
       costUsd: (run.max_cost_usd ?? Infinity) - run.usage.cost_usd,
-      ms: timed.reduce((left, step) => left - step.duration_ms, run.timeout_ms ?? Infinity),
+      ms: timed.reduce(
+        (left, step) => left - step.duration_ms + msInOurTools(step.tool_calls),
+        run.timeout_ms ?? Infinity,
+      ),
     };
   }
 

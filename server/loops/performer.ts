@@ -1,3 +1,4 @@
+import type { Allowance } from "./ledger.js";
 import type { Step } from "./records.js";
 import type { Role } from "./role.js";
 import type { Workplace } from "./side.js";
@@ -10,10 +11,8 @@ export interface Assignment {
   /** Whether the role may have Claude Code's own tools. */
   hostTools: boolean;
   signal: AbortSignal;
-  /** When its time is up, by the engine's clock. */
-  deadline: number;
-  /** What is left of the run's cost cap now. */
-  costLeftUsd(): number;
+  /** What is left of the run's limits, as of the last `record`. */
+  allowance(): Allowance;
   /** The step so far: after a restart it has a session, attempts and usage. */
   step(): Step;
   record(changes: Partial<Step>, transcript?: string): void;

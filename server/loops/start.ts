@@ -19,7 +19,7 @@ export interface RunRequest {
   task?: string;
   /** By default the parameter `max_cost_usd`, if the loop has one. */
   maxCostUsd?: number;
-  /** For all calls of Claude Code together, outages included. Built-in roles are not timed. */
+  /** For all calls of Claude Code together, outages included. Built-in roles and our tools are not timed. */
   timeoutMs?: number;
   /** Takes a failed run up again at the step that failed. */
   retry?: boolean;

@@ -167,7 +167,7 @@ async function delegate(
   context: StepContext,
   { step, record }: Pick<Assignment, "step" | "record">,
 ): Promise<unknown> {
-  const { side, ledger, signal, clock } = stage;
+  const { side, ledger, signal } = stage;
   const hostTools = side.name !== "validator";
   if (role.command && !hostTools) {
     throw new RunError("script_error", `The role ${role.name} names a command, which no validator runs.`);
@@ -181,8 +181,7 @@ async function delegate(
       workplace,
       hostTools,
       signal,
-      deadline: clock() + ledger.allowance().ms,
-      costLeftUsd: () => ledger.allowance().costUsd,
+      allowance: () => ledger.allowance(),
       step,
       record,
     });

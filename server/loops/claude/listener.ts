@@ -7,16 +7,21 @@ import { addMcpRoute, isLoopback } from "../../api/mcp-http.js";
 import { Refusal } from "../../support/refusal.js";
 import { MCP_SERVER } from "./command.js";
 
-export interface Listener {
+export interface Grant {
   url: string;
-  grant(box: Toolbox): { token: string; revoke(): void };
+  token: string;
+  revoke(): void;
+}
+
+export interface Listener {
+  grant(box: Toolbox): Grant;
   close(): Promise<void>;
 }
 
 export async function startListener(log: Logger): Promise<Listener> {
   const boxes = new Map<string, Toolbox>();
   const app = createHttpApp({
-    log: log.child({}, { level: log.isLevelEnabled("warn") ? "warn" : log.level }),
+    log,
     idleTimeoutMs: 0,
   });
   await addMcpRoute(app, {
@@ -33,14 +38,17 @@ export async function startListener(log: Logger): Promise<Listener> {
       return box;
     },
   });
-  const address = await app.listen({ host: "127.0.0.1", port: 0 });
+  const address = await app.listen({
+    host: "127.0.0.1",
+    port: 0,
+    listenTextResolver: () => "the roles' listener is up",
+  });
 
   return {
-    url: `${address}/mcp`,
     grant(box) {
       const token = randomUUID();
       boxes.set(token, box);
-      return { token, revoke: () => void boxes.delete(token) };
+      return { url: `${address}/mcp`, token, revoke: () => void boxes.delete(token) };
     },
     close: () => app.close(),
   };

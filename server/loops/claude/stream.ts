@@ -17,7 +17,7 @@ interface Tokens {
   output_tokens?: number;
 }
 
-export interface Result {
+interface Result {
   subtype: string;
   is_error: boolean;
   result?: string;
@@ -39,42 +39,43 @@ interface Event extends Partial<Result> {
 
 export interface Stream {
   read(line: string): void;
+  transcript: string;
   result?: Result;
   /** Whether the session began, and so whether there may be one to resume. */
   began: boolean;
   /** Claude Code would carry on without a server that it cannot reach. */
   lacksTools: boolean;
-  toolCalls: ToolCall[];
+  /** A call that has had no result yet counts as failed, and as lasting until now. */
+  toolCalls(): ToolCall[];
   /** This process's tokens and turns. Cost is the session's, so it is left to the caller. */
   usage(): Usage;
 }
 
 export function followStream(clock: Clock): Stream {
   const turns = new Map<string, Tokens>();
-  const open = new Map<string, { name: string; since: number }>();
+  const uses = new Map<string, { name: string; start: number; end?: number; failed: boolean }>();
   let offered: string[] = [];
 
-  function readBlock({
-    type,
-    id = "",
-    name = "",
-    tool_use_id: answers = "",
-    is_error: failed = false,
-  }: Block): void {
+  function readBlock({ type, id = "", name = "", tool_use_id = "", is_error = false }: Block): void {
     // The model chooses the name of a tool that it lacks, and names go out in traces.
     if (type === "tool_use")
-      open.set(id, { name: offered.includes(name) ? name : "unknown", since: clock() });
-    const call = type === "tool_result" && open.get(answers);
-    if (!call || (call.name === "StructuredOutput" && !failed)) return;
-    stream.toolCalls.push({
-      name: call.name,
-      started_at: isoTime(call.since),
-      duration_ms: clock() - call.since,
-      failed,
-    });
+      uses.set(id, { name: offered.includes(name) ? name : "unknown", start: clock(), failed: true });
+    const use = uses.get(tool_use_id);
+    if (use) Object.assign(use, { end: clock(), failed: is_error });
   }
 
+  const toolCalls = (): ToolCall[] =>
+    [...uses.values()]
+      .filter(({ name, failed }) => name !== "StructuredOutput" || failed)
+      .map(({ name, start, end = clock(), failed }) => ({
+        name,
+        started_at: isoTime(start),
+        duration_ms: end - start,
+        failed,
+      }));
+
   function read(line: string): void {
+    stream.transcript += `${line}\n`;
     const event = eventOf(line);
     if (event.type === "result") stream.result = event as Result;
     if (event.type === "system" && event.subtype === "init") {
@@ -92,7 +93,7 @@ export function followStream(clock: Clock): Stream {
     return { ...totalUsage(counted.map(usageOf)), turns: turns.size };
   }
 
-  const stream: Stream = { read, usage, began: false, lacksTools: false, toolCalls: [] };
+  const stream: Stream = { read, usage, toolCalls, transcript: "", began: false, lacksTools: false };
   return stream;
 }
 

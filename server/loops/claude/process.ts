@@ -1,0 +1,137 @@
+/** One Claude Code process, from its start to the journal's record of it. */
+import { randomUUID } from "node:crypto";
+import { mkdir, readdir, rm } from "node:fs/promises";
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Clock } from "../../support/clock.js";
+import { type ProcessResult, type RunningProcess, startProcess } from "../../support/process.js";
+import { codeOf, messageOf } from "../../support/refusal.js";
+import { RunError } from "../failure.js";
+import { launch } from "../launch.js";
+import { msInOurTools } from "../ledger.js";
+import type { Assignment } from "../performer.js";
+import { type Step, totalUsage } from "../records.js";
+import { FIXED_ENV, flagsFor, type Invocation, promptFor, RESUME_PROMPT, TOKEN_VARIABLE } from "./command.js";
+import type { Grant } from "./listener.js";
+import { followStream, type Stream } from "./stream.js";
+import { notInstalled, type Verdict, verdictOf } from "./verdict.js";
+
+export interface ClaudeOptions {
+  claude: readonly string[];
+  env: NodeJS.ProcessEnv;
+  clock: Clock;
+}
+
+type Session = NonNullable<Step["session"]>;
+
+const WATCH_MS = 250;
+/** Claude Code's own ten retries take minutes, even with a wrong key. We wait out outages ourselves. */
+const RETRIES = "2";
+
+/** Gives nothing if the run's time ran out first. */
+export async function runClaude(
+  options: ClaudeOptions,
+  assignment: Assignment,
+  grant?: Grant,
+): Promise<Verdict | undefined> {
+  const { step, record } = assignment;
+  const session = step().session ?? { id: randomUUID(), cost_usd: 0, turns: 0 };
+  const invocation = {
+    ...limitsOf(assignment, session),
+    session: session.id,
+    resume: step().session !== null,
+    mcpUrl: grant?.url,
+  };
+  record({ session, attempts: step().attempts + 1 });
+
+  // Named for the session, so that what a killed server left is found again.
+  const emptyFolder = join(tmpdir(), `holdout-role-${session.id}`);
+  const stream = followStream(options.clock);
+  try {
+    await rm(emptyFolder, { recursive: true, force: true });
+    await mkdir(emptyFolder, { mode: 0o700 });
+    const running = start(options, assignment, invocation, emptyFolder, grant?.token);
+    const ended = await watch(running, stream, options.clock, assignment.allowance().ms);
+    return ended && verdictOf(assignment.role.name, stream, ended);
+  } catch (error) {
+    throw codeOf(error) === "ENOENT" ? notInstalled(messageOf(error)) : error;
+  } finally {
+    await rm(emptyFolder, { recursive: true, force: true });
+    record(withSpending(step(), session, stream), stream.transcript);
+  }
+}
+
+function limitsOf(
+  { role, step, allowance }: Assignment,
+  session: Session,
+): { maxTurns: number; maxCostUsd: number } {
+  const maxCostUsd = Math.min(allowance().costUsd, (role.max_cost_usd ?? Infinity) - step().usage.cost_usd);
+  const maxTurns = role.max_turns - session.turns;
+  if (maxCostUsd <= 0)
+    throw new RunError("cost_cap", `The cost cap was reached before ${role.name} could answer.`);
+  if (maxTurns <= 0) throw new RunError("turn_cap", `${role.name} used all its turns.`);
+  return { maxTurns, maxCostUsd };
+}
+
+function start(
+  { claude, env }: ClaudeOptions,
+  assignment: Assignment,
+  invocation: Invocation,
+  emptyFolder: string,
+  token = "",
+): RunningProcess {
+  const { workplace, hostTools, input, signal } = assignment;
+  const { argv, options } = launch([...claude, ...flagsFor(assignment, invocation)], env, {
+    ...workplace,
+    cwd: (hostTools && workplace.cwd) || emptyFolder,
+    env: {
+      CLAUDE_CODE_MAX_RETRIES: env.CLAUDE_CODE_MAX_RETRIES ?? RETRIES,
+      ...workplace.env,
+      ...FIXED_ENV,
+      [TOKEN_VARIABLE]: token,
+    },
+  });
+  const prompt = invocation.resume ? RESUME_PROMPT : promptFor(input);
+  return startProcess(argv, { ...options, input: prompt, signal, keepBytes: 4096 });
+}
+
+async function watch(
+  running: RunningProcess,
+  stream: Stream,
+  clock: Clock,
+  allowedMs: number,
+): Promise<ProcessResult | undefined> {
+  const deadline = clock() + allowedMs;
+  let late = false;
+  const timer = setInterval(() => {
+    late ||= !stream.result && clock() - msInOurTools(stream.toolCalls()) >= deadline;
+    if (late) running.stop();
+  }, WATCH_MS);
+  createInterface({ input: running.child.stdout }).on("line", (line) => {
+    stream.read(line);
+    if (stream.lacksTools) running.stop();
+  });
+  const ended = await running.result.finally(() => clearInterval(timer));
+  return late ? undefined : ended;
+}
+
+function withSpending({ usage, tool_calls }: Step, session: Session, stream: Stream): Partial<Step> {
+  const cost_usd = Math.max(session.cost_usd, stream.result?.total_cost_usd ?? 0);
+  const spent = { ...stream.usage(), cost_usd: cost_usd - session.cost_usd };
+  return {
+    usage: totalUsage([usage, spent]),
+    session: { id: session.id, cost_usd, turns: session.turns + spent.turns },
+    tool_calls: [...tool_calls, ...stream.toolCalls()],
+  };
+}
+
+/** The journal has the transcript. Claude Code's own copy could show hidden tests to whoever shares its home. */
+export async function forgetSession(env: NodeJS.ProcessEnv, session: Session | null): Promise<void> {
+  if (!session) return;
+  const projects = join(env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), ".claude"), "projects");
+  const folders = await readdir(projects).catch(() => []);
+  for (const folder of folders.filter((name) => name.endsWith(session.id))) {
+    await rm(join(projects, folder), { recursive: true, force: true });
+  }
+}
