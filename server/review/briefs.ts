@@ -1,5 +1,5 @@
 /**
- * What each of the seven Claude roles is told, and which tools it holds. The script's input is never
+ * What each of the seven Claude roles is told, and which tools it holds. A script's input is never
  * passed on, and a role file can only take tools away, so this one table decides who can see a test.
  */
 import { z } from "zod";
@@ -16,7 +16,7 @@ import { roomForTests } from "./derived/stage.js";
 import { layerTests, stagedTests } from "./derived/staged.js";
 import { type Facts, outOfTurn } from "./facts.js";
 import { coarsen, frequency, topicResults } from "./feedback/topics.js";
-import { draftsOf, flaggedLines, lastDraft, scanned } from "./leaks/gate.js";
+import { draftsOf, flaggedLines, scanned } from "./leaks/gate.js";
 import { overlap } from "./leaks/overlap.js";
 import { linesOf, publicTextsOf } from "./leaks/scan.js";
 import type { Review } from "./review.js";
@@ -102,6 +102,7 @@ const testConfirmer: Brief = {
   input({ task, project, facts }, fromScript) {
     const { ids } = parseInput(z.object({ ids: z.array(z.string()) }), fromScript);
     const tests = stagedTests(facts).filter(({ id }) => ids.includes(id));
+    if (tests.length < ids.length) throw outOfTurn("Only staged tests can be confirmed.");
     return {
       task,
       needs_answers: project.reference === null,
@@ -178,9 +179,12 @@ const verdictWriter: Brief = {
 
 const leakReviewer: Brief = {
   tools: [searchTests],
-  input({ task, facts }) {
-    const { text, sha256 } = lastDraft(facts);
-    return { task, sha256, lines: numbered(text) };
+  input({ task, facts }, fromScript) {
+    // Named by its digest, so that a call which is resumed cannot come to stand for a later draft.
+    const { sha256 } = parseInput(z.object({ sha256: z.string() }), fromScript);
+    const draft = draftsOf(facts).find((candidate) => candidate.sha256 === sha256);
+    if (!draft) throw outOfTurn("The verdict-writer has written no draft with that digest.");
+    return { task, sha256, lines: numbered(draft.text) };
   },
 };
 

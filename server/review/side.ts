@@ -50,7 +50,8 @@ export function createReviewSide(services: Services, workbenches: Workbenches): 
         );
       } catch (error) {
         if (!(error instanceof MeasuringFault)) throw error;
-        throw new RunError(error.derailed ? "no_output" : "fault", `${error.message}\n${error.log}`.trim());
+        // Not as a `fault`, which is logged: a grader's log may quote tests.
+        throw new RunError(error.derailed ? "no_output" : "refused", `${error.message}\n${error.log}`.trim());
       }
     };
   const role = (step: (review: Review) => unknown): BuiltIn =>

@@ -39,9 +39,9 @@ async function extend() {
 async function write() {
   for (let rewrites = 0; rewrites <= params.max_rewrites; rewrites++) {
     await agent({}, { agentType: "verdict-writer", label: `draft ${rewrites + 1}` });
-    const { clean } = await agent({}, { agentType: "leak-scanner" });
+    const { clean, sha256 } = await agent({}, { agentType: "leak-scanner" });
     if (!clean) continue;
-    const { leaks, lines } = await agent({}, { agentType: "leak-reviewer" });
+    const { leaks, lines } = await agent({ sha256 }, { agentType: "leak-reviewer" });
     if (!leaks && lines.length === 0) return;
   }
   log("Every draft leaked, so only the verdict and counts go out.");
@@ -76,4 +76,4 @@ if (result.published) {
 }
 return result;
 
-// definition-sha256: bbf748ee688726b91e8e744fdfbf95220b242488a9eb590106cea3faf5ed6cee
+// definition-sha256: 4aadf79fdcaacd7bd6e935826cf31a7adeb63320df394ab9abbd0c159e965b61

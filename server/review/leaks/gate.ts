@@ -41,7 +41,7 @@ export function draftsOf(facts: Facts): Draft[] {
   });
 }
 
-export function lastDraft(facts: Facts): Draft {
+function lastDraft(facts: Facts): Draft {
   const draft = draftsOf(facts).at(-1);
   if (!draft) throw outOfTurn("There is no feedback to check until the verdict-writer has been called.");
   return draft;
