@@ -89,12 +89,16 @@ export function recordExperiment(wiki: Wiki, round: Round, fault: string | null)
     const evidence = (type: Edge["type"]): number => change.edges.push({ from: id, type, to: idea.id });
     change.edges.push({ from: idea.id, type: "tested_by", to: id });
     if (gain > 0) evidence("supports");
-    else if (gain < 0) evidence("invalidates");
+    else if (gain < 0 && wasAttempted(round)) evidence("invalidates");
     else if (result === "kept") change.ideas.push({ id: idea.id, outcome: "mixed" });
   }
   wiki.record(MEMORY_ROLE, change);
   return result;
 }
+
+/** An idea stays in the pool if its round was given up, or had no money or time left for the implementer. */
+const wasAttempted = ({ run, steps }: Round): boolean =>
+  !run.failure && steps("implementer")[0]?.attempts !== 0;
 
 function metricsOf(submission: Submission | null | undefined): Record<string, number> | undefined {
   const { base, tests } = submission ?? {};

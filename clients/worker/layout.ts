@@ -5,6 +5,7 @@ import { layoutOf } from "../../server/project/layout.js";
 
 export function workerLayout(folder: string) {
   const { dir, sheetFile, stateDir } = layoutOf(resolve(folder));
+  const workDir = join(dir, ".holdout-work");
   return {
     dir,
     sheetFile,
@@ -14,7 +15,8 @@ export function workerLayout(folder: string) {
     secretsFile: join(stateDir, "secrets.env"),
     lockFile: join(stateDir, "worker.lock"),
     /** What roles may see lies beside `.holdout/`, so that one rule can deny them all of that. */
-    workDir: join(dir, ".holdout-work"),
+    workDir,
+    assetsDir: join(workDir, "assets"),
   };
 }
 

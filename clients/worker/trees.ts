@@ -27,6 +27,7 @@ const remove = (path: string): Promise<void> => rm(path, { recursive: true, forc
 
 export interface Trees {
   folderOf(runId: string): string;
+  isOpen(round: Round): boolean;
   /** The run's work tree, checked out at its first use. */
   open(round: Round): Promise<WorkTree>;
   /** Commits what the work tree holds now, on top of the run's last build. */
@@ -42,12 +43,13 @@ export interface Trees {
 export function createTrees({ dir, workDir, checkout, secrets }: Worker): Trees {
   const runsDir = join(workDir, "runs");
   const folderOf = (runId: string): string => join(runsDir, runId);
+  const treeOf = ({ run }: Round): WorkTree => workTree(checkout, join(folderOf(run.id), "tree"));
+  const isOpen = (round: Round): boolean => existsSync(`${treeOf(round).dir}.ready`);
   const opening = new Map<string, Promise<void>>();
 
   /** Only here, before any role has been in it, does the host write into a work tree. */
   async function checkOut(round: Round, tree: WorkTree): Promise<void> {
-    const ready = `${tree.dir}.ready`;
-    if (existsSync(ready)) return;
+    if (isOpen(round)) return;
     const start = required(startOf(round), "round-opener");
     await tree.reset(start);
     const build = buildOf(round)?.commit;
@@ -59,11 +61,11 @@ export function createTrees({ dir, workDir, checkout, secrets }: Worker): Trees 
     for (const path of COPIED.filter((path) => existsSync(join(dir, path)))) {
       await cp(join(dir, path), join(tree.dir, path), { recursive: true, dereference: true });
     }
-    await writeFile(ready, "");
+    await writeFile(`${tree.dir}.ready`, "");
   }
 
   async function open(round: Round): Promise<WorkTree> {
-    const tree = workTree(checkout, join(folderOf(round.run.id), "tree"));
+    const tree = treeOf(round);
     // Roles that start side by side share one checkout.
     const made = opening.get(tree.dir) ?? checkOut(round, tree).finally(() => opening.delete(tree.dir));
     opening.set(tree.dir, made);
@@ -106,7 +108,7 @@ export function createTrees({ dir, workDir, checkout, secrets }: Worker): Trees 
     await Promise.allSettled(runIds.filter(isOver).map(folderOf).map(remove));
   };
 
-  return { folderOf, open, commit, keep, pack, sweep };
+  return { folderOf, isOpen, open, commit, keep, pack, sweep };
 }
 
 function isOfBuild(path: string): boolean {

@@ -12,7 +12,9 @@ import {
   type SubmitOptions,
   type Task,
 } from "../sdk/index.js";
+import { receive } from "../sdk/http.js";
 import { createRetry } from "../sdk/retry.js";
+import { fetchAsset } from "./assets.js";
 import type { Worker } from "./worker.js";
 
 /** These were never judged, so the same build may be submitted again. */
@@ -22,16 +24,18 @@ const DRY_RUN_TRIES = 3;
 
 export interface Validator {
   service(signal: AbortSignal): Promise<Service>;
-  terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements }>;
+  /** The task as it is now. `assets` names its files, which are fetched for the roles to read. */
+  terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements; assets: string[] }>;
   /** Uploads a zip, once for each key, and waits until it is final. */
   judge(zip: string, options: SubmitOptions & { idempotencyKey: string }): Promise<Submission>;
   /** The submission that has already spent budget on this zip, if there is one. */
   countedWith(sha256: string, signal: AbortSignal): Promise<Submission | undefined>;
 }
 
-export function connect({ sheet, env, tokenFile, say }: Worker): Validator {
+export function connect(worker: Worker): Validator {
+  const { sheet, env, tokenFile, say } = worker;
   const retrySeconds = (sheet.limits.offline_minutes * MINUTE_MS) / SECOND_MS;
-  const token = env.HOLDOUT_TOKEN || readText(tokenFile);
+  const token = env.HOLDOUT_TOKEN || readText(tokenFile).trim();
   const client = createClient({ url: sheet.validator, token, retrySeconds });
   const retry = createRetry(retrySeconds);
 
@@ -76,13 +80,25 @@ export function connect({ sheet, env, tokenFile, say }: Worker): Validator {
     return undefined;
   };
 
+  const terms: Validator["terms"] = async (signal) => {
+    const task = await patiently(() => client.task(signal), signal);
+    const assets: string[] = [];
+    for (const asset of task.assets) {
+      const request = {
+        method: "GET",
+        url: new URL(asset.url),
+        headers: { authorization: `Bearer ${token}` },
+        signal,
+      };
+      assets.push(await patiently(() => fetchAsset(worker, asset, () => receive(request)), signal));
+    }
+    return { task, assets, requirements: await patiently(() => client.requirements(signal), signal) };
+  };
+
   return {
     judge,
     countedWith,
+    terms,
     service: async (signal) => (await patiently(() => client.query({}, signal), signal)).service,
-    terms: async (signal) => ({
-      task: await patiently(() => client.task(signal), signal),
-      requirements: await patiently(() => client.requirements(signal), signal),
-    }),
   };
 }

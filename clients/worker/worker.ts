@@ -1,7 +1,12 @@
 /** A worker's project, opened: a git checkout with a sheet, a token and a wiki. */
+import { randomUUID } from "node:crypto";
+import { lookup } from "node:dns/promises";
+import { networkInterfaces } from "node:os";
+import { join } from "node:path";
 import { type Checkout, openCheckout } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { openWiki, type Wiki, wikiDir } from "../../server/wiki/wiki.js";
+import { type Confinement, createConfinement } from "./confinement.js";
 import { isWorkerProject, type WorkerLayout, workerLayout } from "./layout.js";
 import { readSecrets, type Secrets } from "./secrets.js";
 import { readWorkerSheet, type WorkerSheet } from "./sheet.js";
@@ -12,8 +17,9 @@ export interface Worker extends WorkerLayout {
   checkout: Checkout;
   wiki: Wiki;
   secrets: Secrets;
+  confinement: Confinement;
   /** Tells the owner what is happening. */
-  say(text: string): void;
+  say: (text: string) => void;
 }
 
 export async function openWorker(
@@ -22,13 +28,13 @@ export async function openWorker(
   say: Worker["say"] = () => {},
 ): Promise<Worker> {
   if (!isWorkerProject(dir)) {
-    const hint =
-      "Run `holdout worker init` there, with the address and token that the validator's owner gave you.";
+    const hint = "Run `holdout worker init` there, with the validator's address and your token.";
     throw new Refusal("not_found", `${workerLayout(dir).dir} is not a worker's folder.`, hint);
   }
   const checkout = await openCheckout(dir);
   const layout = workerLayout(checkout.dir);
   const sheet = readWorkerSheet(layout.sheetFile, env);
+  const { claude, runtime } = sheet;
   return {
     ...layout,
     sheet: { ...sheet, validator: env.HOLDOUT_URL || sheet.validator },
@@ -36,6 +42,34 @@ export async function openWorker(
     checkout,
     wiki: openWiki(wikiDir(layout.stateDir)),
     secrets: readSecrets(layout.secretsFile, env),
+    // `.holdout/` is named too, for an owner who mounts the whole project.
+    confinement: createConfinement({
+      env,
+      claude,
+      runtime,
+      hidden: [layout.dir, layout.stateDir, ...runtime.hidden],
+    }),
     say,
   };
+}
+
+/** Refuses to let any role start unless it can be kept from the token and from the validator's files. */
+export async function requireConfinement({ confinement, sheet, workDir }: Worker): Promise<void> {
+  if (confinement.kind === "bubblewrap") return confinement.check(join(workDir, `check-${randomUUID()}`));
+  if (!(await isThisHost(new URL(sheet.validator).hostname))) return;
+  throw new Refusal(
+    "sandbox_unavailable",
+    `The validator at ${sheet.validator} is on this machine, and without bubblewrap a role could read its hidden tests.`,
+    "Install bubblewrap (on Linux), or put the validator on another machine.",
+  );
+}
+
+async function isThisHost(hostname: string): Promise<boolean> {
+  const found = await lookup(hostname.replace(/^\[|\]$/g, ""), { all: true }).catch(() => []);
+  const own = Object.values(networkInterfaces()).flatMap(
+    (entries) => entries?.map(({ address }) => address) ?? [],
+  );
+  return found.some(
+    ({ address }) => own.includes(address) || /^(::ffff:)?(127\.|7f|0\.0\.0\.0$)|^::1?$/.test(address),
+  );
 }

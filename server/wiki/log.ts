@@ -27,6 +27,7 @@ export interface EventLog {
 export function openLog(file: string): EventLog {
   let bytesRead = 0;
   let linesRead = 0;
+  let torn = false;
 
   function withFile<Result>(flags: string, use: (fd: number) => Result): Result {
     const fd = openSync(file, flags);
@@ -48,6 +49,7 @@ export function openLog(file: string): EventLog {
     const events = lines.flatMap((line, at) =>
       line.trim() ? parseEvent(line, file, linesRead + at + 1) : [],
     );
+    torn = whole.length < unread.length;
     bytesRead += whole.length;
     linesRead += lines.length;
     return events;
@@ -56,7 +58,7 @@ export function openLog(file: string): EventLog {
   function append(event: WikiEvent): void {
     mkdirSync(dirname(file), { recursive: true });
     withFile("a", (fd) => {
-      ftruncateSync(fd, bytesRead);
+      if (torn) ftruncateSync(fd, bytesRead);
       appendFileSync(fd, `${JSON.stringify(event)}\n`);
       fsyncSync(fd);
     });

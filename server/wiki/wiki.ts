@@ -25,18 +25,20 @@ export interface WikiOptions {
   clock?: Clock;
   /** For a branch of a run: writes are seen through this handle alone, and never stored. */
   scratch?: boolean;
+  /** With `scratch`: the wiki as it was at this time. */
+  before?: string;
 }
 
 /** A worker has one wiki. A validator has one for each of its workers. */
 export const wikiDir = (stateDir: string, worker?: string): string =>
   worker === undefined ? join(stateDir, "wiki") : join(stateDir, "wikis", encodeURIComponent(worker));
 
-export function openWiki(dir: string, { clock = Date.now, scratch = false }: WikiOptions = {}): Wiki {
+export function openWiki(dir: string, { clock = Date.now, scratch = false, before }: WikiOptions = {}): Wiki {
   const log = openLog(join(dir, "events.jsonl"));
   const state = createGraph();
 
   function graph(): Graph {
-    for (const event of log.readNew()) state.apply(event);
+    for (const event of log.readNew()) if (!before || event.at < before) state.apply(event);
     return state;
   }
 

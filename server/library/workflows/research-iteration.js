@@ -11,7 +11,7 @@ export const meta = {
   ],
 };
 
-const { params, requirements } = args;
+const { params, requirements, assets } = args;
 const call = (agentType, input, label) => agent(input, { agentType, label });
 const remember = (action, input) => call("worker-memory", { action, ...input }, action);
 const supervise = (action) => (params.supervised ? call("research-recorder", { action }, action) : {});
@@ -38,7 +38,7 @@ function ideate(problems, { pack, latest, ineffective }, lessons) {
 async function build(idea, latest) {
   let fault = null;
   for (let repair = 0; repair <= params.max_repairs; repair++) {
-    const work = await call("implementer", { idea, latest, requirements, fault });
+    const work = await call("implementer", { idea, latest, requirements, assets, fault });
     const kept = await call("build-keeper", { summary: work?.summary });
     if (!work?.ready) return work?.summary ?? "The implementer did not finish.";
     fault = kept.fault ?? (await call("submitter", { action: "check" }, "check")).fault;
@@ -82,4 +82,4 @@ if (submission?.verdict) {
 }
 return { result };
 
-// definition-sha256: 69efb97e7bb57e4ab13dcbc0cfdf97e5bd6974278617d240d4c092f88fa8f3ca
+// definition-sha256: 60075ba5a7144a8ab4c511d4500253d67f50ac03be8df0ed7061a983cf23ce96

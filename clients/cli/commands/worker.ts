@@ -1,0 +1,70 @@
+import { EXIT } from "../../../server/support/refusal.js";
+import { plural } from "../../../server/support/text.js";
+import { keepScripts, tryScripts, writeFacts } from "../../worker/environment.js";
+import { type Initialized, initWorker } from "../../worker/init.js";
+import { openWorker, requireConfinement } from "../../worker/worker.js";
+import type { Define } from "../commands.js";
+import { JSON_FLAG, type JsonOption, report } from "../output.js";
+import { defineRun } from "./worker/run.js";
+
+export const define: Define = (worker) => {
+  worker
+    .command("init [dir]")
+    .description("Connect a new or existing git repository to a validator, with the token in HOLDOUT_TOKEN")
+    .option("--url <url>", "the validator's address (default: HOLDOUT_URL)")
+    .option(...JSON_FLAG)
+    .action(async (dir = ".", options: JsonOption & { url?: string }) => {
+      report(options, await initWorker(dir, process.env, options.url), describeInit);
+    });
+
+  defineRun(worker.command("run [dir]"));
+
+  worker
+    .command("environment [draft]")
+    .description(
+      "Write the machine's facts to CLAUDE.md and try the experiment scripts; keep a draft of them that works",
+    )
+    .option(...JSON_FLAG)
+    .action(async (draft: string | undefined, options: JsonOption) => {
+      const opened = await openWorker(".", process.env);
+      await requireConfinement(opened);
+      const [fault, facts] = await Promise.all([tryScripts(opened, draft), writeFacts(opened)]);
+      if (draft && !fault) await keepScripts(opened, draft);
+      const verdict = fault
+        ? `The scripts do not work${draft ? ", so they were not kept" : ""}:\n${fault}`
+        : `The scripts work${draft ? ", and were kept" : ""}.`;
+      report(options, { facts, fault }, () => `${facts}\n\n${verdict}`);
+      if (fault) process.exitCode = EXIT.no;
+    });
+};
+
+const CLAUDE_FIX = {
+  signed_in: "",
+  signed_out: "Claude Code is not signed in: run `claude auth login`, or set ANTHROPIC_API_KEY.",
+  missing: "Claude Code was not found: install it, or name its command under `claude` in holdout.yaml.",
+};
+
+function describeInit({
+  dir,
+  validator,
+  remaining,
+  written,
+  kept,
+  sandbox,
+  claude,
+  environment_fault,
+}: Initialized): string {
+  const tops = [...new Set(written.map((path) => path.replace(/^\.claude\/.*/, ".claude/")))];
+  return [
+    `Connected ${dir} to ${validator}, with ${plural(remaining, "submission")} left.`,
+    tops.length > 0 && `Wrote ${tops.join(", ")}.`,
+    kept.length > 0 && `Left ${kept.join(", ")} as found.`,
+    "This machine's facts are in a marked section of CLAUDE.md.",
+    `Roles run ${sandbox === "bubblewrap" ? "under bubblewrap" : "in Claude Code's own sandbox, as there is no bubblewrap"}.`,
+    environment_fault && `The environment skill's scripts do not work here: ${environment_fault}`,
+    CLAUDE_FIX[claude],
+    "Check the limits in holdout.yaml, then start with `holdout worker run`.",
+  ]
+    .filter(Boolean)
+    .join("\n");
+}

@@ -1,0 +1,101 @@
+import type { Command } from "commander";
+import type { RunEvent } from "../../../../server/loops/engine.js";
+import { tryLock } from "../../../../server/support/database.js";
+import { EXIT, Refusal } from "../../../../server/support/refusal.js";
+import { createWorkerEngine, type WorkerEngine } from "../../../worker/engine.js";
+import { bestExperiment, experimentId } from "../../../worker/experiments.js";
+import { type Round, uploadOf } from "../../../worker/round.js";
+import { runRounds, type StopReason, totalCostUsd } from "../../../worker/rounds.js";
+import { openWorker, requireConfinement, type Worker } from "../../../worker/worker.js";
+import { numberBetween, untilInterrupted } from "../../options.js";
+import { JSON_FLAG, type JsonOption, progress, report } from "../../output.js";
+import { headline } from "../../submitting/describe.js";
+
+type Options = JsonOption & { rounds?: number; newRound?: boolean };
+
+const STOPS: Record<StopReason, string> = {
+  closed: "The task is closed.",
+  rounds: "The rounds that were asked for are done.",
+  idle_rounds:
+    "Stopped at limits.idle_rounds: too many rounds in a row got no verdict. `holdout wiki search --type exp` lists them.",
+  cost_usd: "Stopped at limits.cost_usd. Raise it in holdout.yaml to go on.",
+  hours: "Stopped at limits.hours. Run this again to go on.",
+  interrupted: "Interrupted. Run this again to go on.",
+};
+
+export function defineRun(command: Command): void {
+  command
+    .description("Run research rounds until the task closes, going on from wherever the last call stopped")
+    .option("--rounds <n>", "stop after this many rounds", numberBetween(1))
+    .option("--new-round", "give up a round that failed, instead of trying its step again")
+    .option(...JSON_FLAG)
+    .action(async (dir = ".", options: Options) => {
+      const worker = await openWorker(dir, process.env, progress);
+      const lock = tryLock(worker.lockFile);
+      if (!lock)
+        throw new Refusal(
+          "busy",
+          `A worker is already running in ${worker.dir}.`,
+          "Wait for it, or stop it.",
+        );
+      await requireConfinement(worker);
+      const engine = createWorkerEngine(worker);
+      try {
+        await run(worker, engine, options);
+      } finally {
+        await engine.close();
+        lock.release();
+      }
+    });
+}
+
+async function run(worker: Worker, engine: WorkerEngine, options: Options): Promise<void> {
+  const spent = (): string => `$${totalCostUsd(engine.journal).toFixed(2)}`;
+  const rounds: ReturnType<typeof summaryOf>[] = [];
+
+  function onEvent(event: RunEvent): void {
+    if (event.type === "log") progress(`${event.run.id}  ${event.text}`);
+    if (event.type !== "step_started") return;
+    const { phase, role, label } = event.step;
+    progress([event.run.id, spent(), phase, label ? `${role} (${label})` : role].filter(Boolean).join("  "));
+  }
+
+  function onRoundEnd(round: Round): void {
+    const summary = summaryOf(worker, round);
+    rounds.push(summary);
+    const { id, idea, result, submission } = summary;
+    progress(
+      `${id}  ${spent()}  ${result}${idea ? `: ${idea}` : ""}${submission ? `\n${headline(submission)}` : ""}`,
+    );
+  }
+
+  const stopped = await runRounds(worker, engine, {
+    ...options,
+    signal: untilInterrupted(),
+    onEvent,
+    onRoundEnd,
+  });
+  const { id, commit, metrics } = bestExperiment(worker.wiki.graph()) ?? {};
+  const best = id ? { experiment: id, commit, ...metrics } : null;
+  const ground = best
+    ? `The best build passes ${metrics?.base_passed} of ${metrics?.base_total} base tests: commit ${commit}, on the branch holdout/best.`
+    : "No build has been kept yet.";
+  report(
+    options,
+    { stopped, rounds, best, cost_usd: totalCostUsd(engine.journal) },
+    () => `${STOPS[stopped]}\n${ground}\nSpent ${spent()} in all.`,
+  );
+  if (stopped !== "closed" && stopped !== "rounds") process.exitCode = EXIT.no;
+}
+
+function summaryOf({ wiki }: Worker, round: Round) {
+  const experiment = wiki.graph().node(experimentId(round));
+  return {
+    id: round.run.id,
+    idea: experiment?.title ?? null,
+    result: experiment?.result ?? "no idea",
+    commit: experiment?.commit ?? null,
+    submission: uploadOf(round, "submit")?.submission ?? null,
+    cost_usd: round.run.usage.cost_usd,
+  };
+}

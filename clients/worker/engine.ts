@@ -1,0 +1,77 @@
+/** The worker's side of the loop engine: its built-in roles, and where its Claude roles work. */
+import { createEngine, type Engine } from "../../server/loops/engine.js";
+import type { Journal } from "../../server/loops/journal.js";
+import type { Side, StepContext } from "../../server/loops/side.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { openWiki, type Wiki, wikiDir } from "../../server/wiki/wiki.js";
+import { MEMORY_ROLE } from "./experiments.js";
+import { buildKeeper } from "./roles/build-keeper.js";
+import { workerMemory } from "./roles/memory.js";
+import { roundOpener } from "./roles/opener.js";
+import { researchRecorder } from "./roles/research-recorder.js";
+import { submitter } from "./roles/submitter.js";
+import { createTrees, type Trees } from "./trees.js";
+import { connect, type Validator } from "./validator.js";
+import { openWorker, requireConfinement, type Worker } from "./worker.js";
+import { ROUND_ROLES, workplaces } from "./workplace.js";
+
+export interface WorkerEngine extends Engine {
+  trees: Trees;
+  validator: Validator;
+}
+
+export const openWorkerEngine = async (dir: string, env: NodeJS.ProcessEnv): Promise<WorkerEngine> =>
+  createWorkerEngine(await openWorker(dir, env));
+
+export function createWorkerEngine(worker: Worker): WorkerEngine {
+  const { stateDir, libraryDir, env, sheet } = worker;
+  const trees = createTrees(worker);
+  const validator = connect(worker);
+  const wikiOf = wikis(worker, () => engine.journal);
+  const workplaceFor = workplaces(worker, trees, wikiOf);
+  let confined: Promise<void> | undefined;
+
+  const side: Side = {
+    name: "worker",
+    builtIns: {
+      "round-opener": roundOpener(worker.checkout, wikiOf),
+      [MEMORY_ROLE]: workerMemory(worker, wikiOf),
+      "build-keeper": buildKeeper(trees, worker.secrets),
+      submitter: submitter(validator, trees),
+      "research-recorder": researchRecorder(worker),
+    },
+    prepare: (call) => (confined ??= requireConfinement(worker)).then(() => workplaceFor(call)),
+    // A role that runs out of turns, money or time gives nothing, and the round still keeps what it has.
+    tolerates: ({ role = "", derailed, kind }) =>
+      ROUND_ROLES.includes(role) && (derailed || kind === "deadline"),
+    // Any other refusal (the validator is away, the token was rotated, git is in the way) can be put right.
+    postpones: (error) =>
+      error instanceof Refusal && error.code !== "bad_input" && error.code !== "forbidden",
+  };
+  const engine: Engine = createEngine({ stateDir, libraryDir, side, env, claude: sheet.claude });
+
+  async function close(): Promise<void> {
+    await trees.sweep((id) => {
+      const run = engine.journal.find(id);
+      return run?.status === "done" || (run?.status === "failed" && run.origin === "branch");
+    });
+    await engine.close();
+  }
+
+  return { ...engine, trees, validator, close };
+}
+
+/** A live run has the wiki. A branch has its own copy of it, as it was at the step where the branch left. */
+function wikis({ wiki, stateDir }: Worker, journal: () => Journal): (context: StepContext) => Wiki {
+  const copies = new Map<string, Wiki>();
+  return ({ run: { id, parent }, mode }) => {
+    if (mode === "live" || !parent) return wiki;
+    if (!copies.has(id)) {
+      const before = journal()
+        .steps(parent.id)
+        .find(({ key }) => key === parent.step)?.started_at;
+      copies.set(id, openWiki(wikiDir(stateDir), { scratch: true, before }));
+    }
+    return copies.get(id) as Wiki;
+  };
+}

@@ -1,0 +1,126 @@
+/** Makes a folder a worker's. It can be run again, and replaces no file but the token. */
+import { existsSync } from "node:fs";
+import { mkdir, realpath } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { writeDurably } from "../../benchmark-store/durable-file.js";
+import { type ClaudeStatus, claudeStatus } from "../../server/loops/claude/command.js";
+import { seedLibrary } from "../../server/loops/seed.js";
+import { layoutOf } from "../../server/project/layout.js";
+import { repository } from "../../server/support/git.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { readText } from "../../server/support/text.js";
+import { createClient } from "../sdk/index.js";
+import { tryScripts, writeFacts } from "./environment.js";
+import { type WorkerLayout, workerLayout } from "./layout.js";
+import { SECRETS_TEMPLATE } from "./secrets.js";
+import { newSheet, readWorkerSheet } from "./sheet.js";
+import { openWorker, requireConfinement } from "./worker.js";
+
+export interface Initialized {
+  dir: string;
+  validator: string;
+  remaining: number;
+  /** From the project's folder. */
+  written: string[];
+  /** Files that were there already, and were left as they are. */
+  kept: string[];
+  sandbox: "bubblewrap" | "claude";
+  claude: ClaudeStatus;
+  /** Why the environment skill's scripts do not work here, if they do not. */
+  environment_fault: string | null;
+}
+
+export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: string): Promise<Initialized> {
+  const layout = workerLayout(dir);
+  const { validator, token } = connectionFor(layout, env, url);
+  const client = createClient({ url: validator, token });
+  const [task, requirements, { service }] = await Promise.all([
+    client.task(),
+    client.requirements(),
+    client.query(),
+  ]);
+
+  await requireOwnRepository(layout.dir);
+  const seeded = await seedLibrary(layout.dir, "worker");
+  const { written, kept } = await writeAbsent(layout, {
+    [layout.sheetFile]: newSheet(validator),
+    [join(layout.dir, "task.md")]: task.text,
+    [join(layout.dir, "requirements.json")]: `${JSON.stringify(requirements, null, 2)}\n`,
+    [layout.secretsFile]: SECRETS_TEMPLATE,
+  });
+  await writeDurably(layout.tokenFile, `${token.trim()}\n`, 0o600);
+
+  const worker = await openWorker(dir, { ...env, HOLDOUT_URL: validator });
+  await requireConfinement(worker);
+  const [environment_fault, claude] = await Promise.all([
+    tryScripts(worker),
+    claudeStatus(worker.sheet.claude, env),
+    writeFacts(worker),
+  ]);
+  return {
+    dir: layout.dir,
+    validator,
+    remaining: service.remaining,
+    written: [...written, ...seeded.map((path) => `.claude/${path}`)],
+    kept,
+    sandbox: worker.confinement.kind,
+    claude,
+    environment_fault,
+  };
+}
+
+/** What was given, or else what an earlier `init` stored. */
+function connectionFor({ dir, sheetFile, tokenFile }: WorkerLayout, env: NodeJS.ProcessEnv, url?: string) {
+  if (
+    existsSync(layoutOf(dir).databaseFile) ||
+    (existsSync(sheetFile) && /^benchmark:/m.test(readText(sheetFile)))
+  ) {
+    throw new Refusal(
+      "wrong_state",
+      `${dir} is a validator's folder.`,
+      "Give the worker a folder of its own.",
+    );
+  }
+  const stored = existsSync(sheetFile) ? readWorkerSheet(sheetFile, env).validator : undefined;
+  const validator = (url || env.HOLDOUT_URL || stored)?.trim();
+  const token = env.HOLDOUT_TOKEN || (existsSync(tokenFile) && readText(tokenFile));
+  if (!validator || !token) {
+    const hint = "Set HOLDOUT_URL and HOLDOUT_TOKEN to what the validator's `holdout init` printed.";
+    throw new Refusal("bad_input", `The validator's ${validator ? "token" : "address"} is not set.`, hint);
+  }
+  if (stored && stored !== validator) {
+    const message = `${sheetFile} names the validator ${stored}, not ${validator}.`;
+    throw new Refusal("already_exists", message, "Change `validator` in that file, or use another folder.");
+  }
+  return { validator, token };
+}
+
+/** A folder that holds none of an outer repository's files gets a repository of its own. */
+async function requireOwnRepository(dir: string): Promise<void> {
+  await mkdir(dir, { recursive: true });
+  const git = repository(dir);
+  const top = (await git.attempt(["rev-parse", "--show-toplevel"])).stdout.trim();
+  if (top === (await realpath(dir))) return;
+  if (top && (await git.run(["ls-files"]))) {
+    const message = `${dir} is part of the repository at ${top}, and a worker submits a whole repository.`;
+    throw new Refusal("wrong_state", message, "Run this at its top, or run `git init` here first.");
+  }
+  await git.run(["init", "-q"]);
+}
+
+async function writeAbsent(
+  { dir, stateDir, workDir, secretsFile }: WorkerLayout,
+  files: Record<string, string>,
+) {
+  for (const folder of [stateDir, workDir]) {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await writeDurably(join(folder, ".gitignore"), "*\n");
+  }
+  const outcome = { written: [] as string[], kept: [] as string[] };
+  for (const [file, content] of Object.entries(files)) {
+    const absent = !existsSync(file);
+    if (absent) await writeDurably(file, content, file === secretsFile ? 0o600 : undefined);
+    outcome[absent ? "written" : "kept"].push(relative(dir, file));
+  }
+  return outcome;
+}

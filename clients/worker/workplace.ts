@@ -1,0 +1,58 @@
+/** What each Claude role of a worker can see. Its tools and its folder hold that, whatever its file says. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { toolbox } from "../../server/api/mcp.js";
+import type { RoleCall, StepContext, Workplace } from "../../server/loops/side.js";
+import { objectsDir } from "../../server/support/work-tree.js";
+import { wikiReadTools } from "../../server/wiki/tools.js";
+import type { Wiki } from "../../server/wiki/wiki.js";
+import { startOf } from "./round.js";
+import { INSTRUCTIONS, type Trees } from "./trees.js";
+import type { Worker } from "./worker.js";
+
+/** These get an empty folder, no wiki, and of their input only the fields listed. */
+const BLIND: Record<string, string[]> = {
+  "blank-ideator": ["problems"],
+  "failures-only-ideator": ["problems", "ineffective"],
+};
+
+/** These read the work tree and the wiki. Any other role of a round builds: it may write, and has the secrets. */
+const READERS = ["problem-selector", "informed-ideator", "idea-assessor", "result-analyst"];
+
+/** The roles that a round can go on without. */
+export const ROUND_ROLES = [...Object.keys(BLIND), ...READERS, "implementer"];
+
+export function workplaces(worker: Worker, trees: Trees, wikiOf: (context: StepContext) => Wiki) {
+  const { confinement, checkout, secrets, assetsDir } = worker;
+
+  return async function prepare(call: RoleCall): Promise<Workplace> {
+    const { role, run, step, task } = call;
+    const scratchDir = join(trees.folderOf(run.id), "calls", step);
+    const given = Object.entries(call.input ?? {});
+
+    if (Object.hasOwn(BLIND, role)) {
+      const allowed = given.filter(([field]) => BLIND[role]?.includes(field));
+      return {
+        ...(await confinement.workplace({ scratchDir })),
+        input: { task, ...Object.fromEntries(allowed) },
+      };
+    }
+
+    const tools = toolbox(wikiReadTools, { wiki: wikiOf(call) });
+    if (!startOf(call)) return { ...(await confinement.workplace({ scratchDir })), toolbox: tools };
+
+    const { dir } = await trees.open(call);
+    const writable = !READERS.includes(role);
+    const workplace = await confinement.workplace({
+      scratchDir,
+      workTree: { dir, writable, readOnly: INSTRUCTIONS.map((path) => join(dir, path)) },
+      mounts: [await objectsDir(checkout), ...(existsSync(assetsDir) ? [assetsDir] : [])],
+    });
+    return {
+      ...workplace,
+      toolbox: tools,
+      input: { task, ...Object.fromEntries(given) },
+      env: { ...workplace.env, ...(writable && secrets.env), HOLDOUT_ASSETS: assetsDir },
+    };
+  };
+}
