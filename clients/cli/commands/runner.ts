@@ -1,0 +1,41 @@
+import { existsSync } from "node:fs";
+import { Option } from "commander";
+import { z } from "zod";
+import type { QueueAddress } from "../../../server/measure/queue/connection.js";
+import { QUEUE_FIELDS } from "../../../server/measure/queue/settings.js";
+import { layoutOf } from "../../../server/project/layout.js";
+import { readSheet } from "../../../server/project/sheet-file.js";
+import { parseInput } from "../../../server/support/parse.js";
+import { Refusal } from "../../../server/support/refusal.js";
+import type { Define } from "../commands.js";
+import { numberBetween, untilInterrupted } from "../options.js";
+import { progress } from "../output.js";
+
+interface Options {
+  queue?: string;
+  name?: string;
+  parallel?: number;
+  allowDifferences?: boolean;
+}
+
+export const define: Define = (command) =>
+  command
+    .argument("[dir]", "a folder whose holdout.yaml names the queue, if --queue does not", ".")
+    .addOption(new Option("--queue <url>", "the validator's queue.url").env("HOLDOUT_QUEUE_URL"))
+    .option("--name <name>", "the validator's queue.name, if it has set one")
+    .option("--parallel <n>", "batches at once; by default, the validator's limits.parallel", numberBetween(1))
+    .option("--allow-differences", "take batches even if the runtimes here are not the validator's")
+    .action(async (dir: string, options: Options) => {
+      const address = addressOf(dir, options);
+      const { runRunner } = await import("../../../server/measure/queue/runner.js");
+      await runRunner({ ...options, address, env: process.env, say: progress, signal: untilInterrupted() });
+    });
+
+function addressOf(dir: string, options: Options): QueueAddress {
+  const { sheetFile } = layoutOf(dir);
+  const written = !options.queue && existsSync(sheetFile) ? readSheet(sheetFile).queue : undefined;
+  const given = { url: options.queue ?? written?.url, name: options.name ?? written?.name };
+  const { url, name } = parseInput(z.object(QUEUE_FIELDS), given);
+  if (url) return { url, name };
+  throw new Refusal("bad_input", "No queue was named.", "Add --queue redis://HOST:6379, the validator's queue.url.");
+}

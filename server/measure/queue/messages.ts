@@ -1,0 +1,76 @@
+/** All that crosses the queue. No field here can hold a test's id or its expected answer. */
+import { z } from "zod";
+import type { FoundRuntime, Sandbox, SandboxOptions } from "../../sandbox/types.js";
+import { VERSION } from "../../support/package.js";
+import type { Batch, BatchResult } from "../batch/batch.js";
+import type { Adapter } from "../measurer.js";
+import { NO_ANSWERS } from "../outcome.js";
+
+/** What a validator asks of its runners. */
+export interface Terms {
+  /** Tells apart two projects that were given the same queue. */
+  project: string;
+  sandbox: Omit<SandboxOptions, "env">;
+  parallel: number;
+  system: FoundRuntime[];
+}
+
+export interface Job {
+  /** The digest of the terms that it must run under. */
+  terms: string;
+  /** Which start of the validator waits for the reply. */
+  validator: string;
+  deliverable: { sha256: string; bytes: number; adapter?: Adapter };
+  batch: Batch;
+}
+
+const Bytes = z.object({ base64: z.string() }).transform(({ base64 }): Buffer => Buffer.from(base64, "base64"));
+
+export const Reply = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("done"),
+    result: z.object({
+      outputs: z.array(z.union([z.string(), z.null(), Bytes])),
+      failure: z.enum(NO_ANSWERS),
+      stderr: z.string(),
+      seconds: z.number().optional(),
+    }) satisfies z.ZodType<BatchResult>,
+  }),
+  z.object({ kind: z.enum(["needs_zip", "lost"]) }),
+  z.object({ kind: z.enum(["install_failed", "fault"]), message: z.string(), log: z.string() }),
+]);
+export type Reply = z.output<typeof Reply>;
+
+export const RepliedTo = z.object({ job: z.string(), reply: Reply });
+
+/** JSON in which bytes are base64. The replacer works a level up, before Buffer's own `toJSON` lists each byte. */
+export const encode = (message: Job | { job: string; reply: Reply }): string =>
+  JSON.stringify(message, (_key, value: unknown) => {
+    if (Array.isArray(value)) return value.map(spellBytes);
+    if (typeof value !== "object" || value === null) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, spellBytes(item)]));
+  });
+
+const spellBytes = (value: unknown): unknown => (Buffer.isBuffer(value) ? { base64: value.toString("base64") } : value);
+
+export function decodeJob(json: string): Job {
+  const job = JSON.parse(json) as Job;
+  const inputs = z.array(z.union([z.string(), Bytes])).parse(job.batch.inputs);
+  const files = z.record(z.string(), Bytes).parse(job.batch.files);
+  return { ...job, batch: { ...job.batch, inputs, files } };
+}
+
+/** What could make the same deliverable give other answers on another machine. */
+export const systemOf = async (sandbox: Sandbox): Promise<FoundRuntime[]> => [
+  { name: "holdout", version: VERSION },
+  { name: "processor", version: process.arch },
+  ...(await sandbox.probe()),
+];
+
+export function differences(here: FoundRuntime[], validator: FoundRuntime[]): string[] {
+  const versionIn = (system: FoundRuntime[], name: string): string =>
+    system.find((runtime) => runtime.name === name)?.version ?? "missing";
+  return [...new Set([...validator, ...here].map(({ name }) => name))]
+    .filter((name) => versionIn(here, name) !== versionIn(validator, name))
+    .map((name) => `${name} is ${versionIn(here, name)} here and ${versionIn(validator, name)} on the validator`);
+}

@@ -1,0 +1,122 @@
+/** Runs batches on other machines. Only inputs go out and only raw outputs come back: grading stays here. */
+import { stat } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
+import type { Logger } from "pino";
+import type { Project } from "../../project/project.js";
+import type { Sandbox } from "../../sandbox/types.js";
+import { sha256 } from "../../support/digest.js";
+import type { Pool } from "../batch/batch.js";
+import { MeasuringFault } from "../fault.js";
+import { BEAT_MS, connect, ignore, keysOf, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
+import { createDispatcher } from "./dispatch.js";
+import { systemOf, type Terms } from "./messages.js";
+import { sendZip } from "./zip-transfer.js";
+
+/** Another runner may well succeed where one is at fault. */
+const MOST_FAULTS = 5;
+
+export interface QueuePoolOptions {
+  address: QueueAddress;
+  project: Pick<Project, "sheet" | "stateDir">;
+  sandbox: Sandbox;
+  /** What `sandbox` was made with. Runners make theirs the same. */
+  sandboxOptions: Terms["sandbox"];
+  env: NodeJS.ProcessEnv;
+  log: Pick<Logger, "warn">;
+}
+
+export interface QueuePool extends Pool {
+  close(): void;
+}
+
+export function createQueuePool({ address, project, sandbox, sandboxOptions, env, log }: QueuePoolOptions): QueuePool {
+  const keys = keysOf(address);
+  const redis = connect(address, env, (news) => log.warn(news));
+  const dispatcher = createDispatcher(redis, address);
+  const oneUploadAtATime = pLimit(1);
+  const warned = new Set<string>();
+  let closed = false;
+  let slots = 0;
+  /** The digest of our terms, once the queue is ours. */
+  let termsDigest: string | undefined;
+
+  function warnOnce(news: string): void {
+    if (!warned.has(news)) log.warn(news);
+    warned.add(news);
+  }
+
+  async function publishTerms(): Promise<void> {
+    const terms: Terms = {
+      project: sha256(project.stateDir),
+      sandbox: sandboxOptions,
+      parallel: Math.ceil(project.sheet.limits.parallel),
+      system: await systemOf(sandbox),
+    };
+    const present = await redis.get(keys.terms);
+    if (present && (JSON.parse(present) as Terms).project !== terms.project) {
+      termsDigest = undefined;
+      return warnOnce(`Another project is using the queue "${address.name}". Give this one its own queue.name.`);
+    }
+    const json = JSON.stringify(terms);
+    await redis.set(keys.terms, json, "PX", PRESENCE_MS);
+    if (!termsDigest) await dispatcher.drain();
+    termsDigest = sha256(json);
+  }
+
+  async function countSlots(): Promise<void> {
+    const ids = await redis.smembers(keys.runners);
+    const offered = await Promise.all(ids.map((id) => redis.get(keys.runner(id))));
+    const gone = ids.filter((_, at) => offered[at] === null);
+    if (gone.length > 0) await redis.srem(keys.runners, gone);
+    slots = offered.reduce((sum, count) => sum + Number(count), 0);
+  }
+
+  async function beat(): Promise<void> {
+    while (!closed) {
+      await Promise.all([publishTerms(), countSlots(), dispatcher.findLost()]).catch(ignore);
+      await sleep(BEAT_MS, null, { ref: false });
+    }
+  }
+
+  /** Hidden inputs stay here until there is someone to take them. */
+  async function untilRunners(signal: AbortSignal): Promise<string> {
+    for (let beats = 0; !termsDigest || slots === 0; beats++) {
+      if (beats * BEAT_MS > PRESENCE_MS) warnOnce("Tests are waiting for a runner. Start one with `holdout runner`.");
+      await sleep(BEAT_MS, null, { signal });
+    }
+    return termsDigest;
+  }
+
+  const run: Pool["run"] = async ({ deliverable: { zip, sha256, adapter } }, batch, signal) => {
+    const deliverable = { sha256, adapter, bytes: (await stat(zip)).size };
+    for (let faults = 0; ; ) {
+      const reply = await dispatcher.send({ terms: await untilRunners(signal), deliverable, batch }, signal);
+      if (reply.kind === "done") {
+        if (reply.result.outputs.length === batch.inputs.length) return reply.result;
+        throw new Error("A runner gave the wrong number of outputs.");
+      }
+      if (reply.kind === "needs_zip") {
+        const sending = oneUploadAtATime(() => sendZip(redis, keys.zip(sha256), zip, deliverable.bytes));
+        await unlessAborted(sending, signal);
+      } else if ("message" in reply) {
+        log.warn(reply.message);
+        // A deliverable chooses whether its install fails, so that cannot be free.
+        if (++faults === MOST_FAULTS) throw new MeasuringFault(reply.message, reply.log, reply.kind === "install_failed");
+        await sleep(BEAT_MS, null, { signal });
+      }
+    }
+  };
+
+  void beat();
+  return {
+    slots: () => Math.max(1, slots),
+    run,
+    close() {
+      closed = true;
+      dispatcher.close();
+      redis.disconnect();
+    },
+  };
+}
+

@@ -1,0 +1,93 @@
+/**
+ * A machine that measures for a validator. It needs no project: the validator keeps its terms in
+ * the queue, and the runner makes the same sandbox from them. It sees deliverables and hidden
+ * inputs, never expected answers, and it trusts the queue as it would the validator.
+ */
+import { randomUUID } from "node:crypto";
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Redis } from "ioredis";
+import { createSandbox } from "../../sandbox/sandbox.js";
+import type { Sandbox } from "../../sandbox/types.js";
+import { sha256 } from "../../support/digest.js";
+import { Refusal } from "../../support/refusal.js";
+import { BEAT_MS, connect, ignore, isWrongPassword, keysOf, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
+import { differences, systemOf, type Terms } from "./messages.js";
+import { takeJobs } from "./take-jobs.js";
+
+export interface RunnerOptions {
+  address: QueueAddress;
+  env: NodeJS.ProcessEnv;
+  /** By default, the validator's `limits.parallel`. */
+  parallel?: number;
+  allowDifferences?: boolean;
+  say(news: string): void;
+  signal: AbortSignal;
+}
+
+/** Runs until `signal` aborts. */
+export async function runRunner(options: RunnerOptions): Promise<void> {
+  const { address, env, say } = options;
+  const refused = new AbortController();
+  const signal = AbortSignal.any([options.signal, refused.signal]);
+  const redis = connect(address, env, say).on("error", (error) => {
+    if (isWrongPassword(error)) refused.abort();
+  });
+
+  try {
+    say(`Looking for a validator on the queue "${address.name}".`);
+    for (;;) {
+      const terms = await unlessAborted(redis.get(keysOf(address).terms).catch(ignore), signal);
+      if (terms) await workUnder(terms, redis, { ...options, signal });
+      else await sleep(BEAT_MS, null, { signal });
+    }
+  } catch (error) {
+    if (!signal.aborted) throw error;
+  } finally {
+    redis.disconnect();
+  }
+  if (refused.signal.aborted) {
+    throw new Refusal("unauthorized", "The queue refused the password.", "Set HOLDOUT_QUEUE_PASSWORD.");
+  }
+}
+
+/** Takes jobs until the validator's terms change. */
+async function workUnder(json: string, redis: Redis, options: RunnerOptions): Promise<void> {
+  const { address, env, say, signal } = options;
+  const terms = JSON.parse(json) as Terms;
+  const sandbox = createSandbox({ ...terms.sandbox, env });
+  try {
+    await requireSameSystem(sandbox, terms, options);
+    const keys = keysOf(address);
+    const [id, slots] = [randomUUID(), Math.ceil(options.parallel ?? terms.parallel)];
+    const jobs = takeJobs({ redis, address, sandbox, terms: sha256(json), slots, name: hostname() });
+
+    async function beat(): Promise<string | null> {
+      await redis.multi().set(keys.runner(id), slots, "PX", PRESENCE_MS).sadd(keys.runners, id).exec();
+      await jobs.stopCancelled();
+      return redis.get(keys.terms);
+    }
+
+    try {
+      say(`Taking batches, ${slots} at a time.`);
+      while (((await unlessAborted(beat().catch(ignore), signal)) ?? json) === json) {
+        await sleep(BEAT_MS, null, { signal });
+      }
+    } finally {
+      redis.del(keys.runner(id)).catch(ignore);
+      await jobs.close();
+    }
+  } finally {
+    await sandbox.close();
+  }
+}
+
+async function requireSameSystem(sandbox: Sandbox, terms: Terms, { allowDifferences, say }: RunnerOptions): Promise<void> {
+  await sandbox.check();
+  const found = differences(await systemOf(sandbox), terms.system);
+  if (found.length === 0) return;
+  const message = `This runner's runtime differs from the validator's: ${found.join("; ")}.`;
+  if (allowDifferences) return say(message);
+  const hint = "Install the same versions. If no deliverable could tell, add --allow-differences.";
+  throw new Refusal("wrong_state", message, hint);
+}

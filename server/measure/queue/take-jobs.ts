@@ -1,0 +1,93 @@
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Worker } from "bullmq";
+import type { Redis } from "ioredis";
+import type { Sandbox } from "../../sandbox/types.js";
+import { digestOf } from "../../support/digest.js";
+import { messageOf } from "../../support/refusal.js";
+import { runBatch } from "../batch/run-batch.js";
+import { install } from "../install.js";
+import { BEAT_MS, ignore, keysOf, PREFIX, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
+import { createInstallCache, type Installation } from "./install-cache.js";
+import { decodeJob, encode, type Job, type Reply } from "./messages.js";
+import { fetchZip } from "./zip-transfer.js";
+
+/** How long a reply waits for a validator that may have died. */
+const REPLY_SECONDS = 60;
+
+export interface Taking {
+  redis: Redis;
+  address: QueueAddress;
+  sandbox: Sandbox;
+  /** The digest of the terms that `sandbox` was made under. */
+  terms: string;
+  slots: number;
+  /** This machine, for the validator's log. */
+  name: string;
+}
+
+export interface Jobs {
+  /** Call it at each beat. */
+  stopCancelled(): Promise<void>;
+  /** Drops the batches under way. The validator sends them again. */
+  close(): Promise<void>;
+}
+
+export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking): Jobs {
+  const keys = keysOf(address);
+  const withInstalled = createInstallCache();
+  const active = new Map<string, AbortController>();
+
+  async function fetchAndInstall({ deliverable, batch }: Job): Promise<Installation> {
+    const download = await sandbox.scratch();
+    try {
+      const zip = join(download.path, "deliverable.zip");
+      if (!(await fetchZip(redis, keys.zip(deliverable.sha256), zip, deliverable))) return undefined;
+      return await install({ ...deliverable, zip }, { sandbox, limits: batch.limits });
+    } finally {
+      await download.remove();
+    }
+  }
+
+  async function work(job: Job, signal: AbortSignal): Promise<Reply> {
+    if (job.terms !== terms) return sleep(BEAT_MS, { kind: "lost" }); // one side has yet to catch up
+    return withInstalled(digestOf(job.deliverable), () => fetchAndInstall(job), async (installed) => {
+      if (!installed) return { kind: "needs_zip" };
+      if (installed.ok) return { kind: "done", result: await runBatch(sandbox, installed, job.batch, signal) };
+      return { kind: "install_failed", message: `Runner ${name}: ${installed.reason}`, log: installed.log };
+    });
+  }
+
+  async function take({ id = "", data }: { id?: string; data: string }): Promise<void> {
+    const job = decodeJob(data);
+    const stop = new AbortController();
+    active.set(id, stop);
+    const reply = await unlessAborted(work(job, stop.signal), stop.signal).catch(
+      (error): Reply => (stop.signal.aborted ? { kind: "lost" } : { kind: "fault", message: `Runner ${name}: ${messageOf(error)}`, log: "" }),
+    );
+    active.delete(id);
+    const list = keys.replies(job.validator);
+    await redis.multi().rpush(list, encode({ job: id, reply })).expire(list, REPLY_SECONDS).exec();
+  }
+
+  const worker = new Worker<string>(address.name, take, {
+    connection: redis,
+    prefix: PREFIX,
+    concurrency: slots,
+    lockDuration: PRESENCE_MS,
+    stalledInterval: 2 * BEAT_MS,
+    maxStalledCount: Number.MAX_SAFE_INTEGER,
+    runRetryDelay: BEAT_MS,
+  }).on("error", ignore);
+
+  return {
+    async stopCancelled() {
+      for (const [id, stop] of [...active]) if (await redis.exists(keys.cancelled(id))) stop.abort();
+    },
+    async close() {
+      const closing = worker.close(redis.status !== "ready").catch(ignore);
+      for (const stop of active.values()) stop.abort();
+      await Promise.race([closing, sleep(PRESENCE_MS, null, { ref: false })]);
+    },
+  };
+}
