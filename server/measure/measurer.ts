@@ -1,6 +1,7 @@
 import { BASE_LAYER, type LayerTest, type Test, type Value } from "../../benchmark-store/test.js";
 import type { Project } from "../project/project.js";
 import type { Sandbox } from "../sandbox/types.js";
+import type { Pool } from "./batch/batch.js";
 import { createLocalPool } from "./batch/local-pool.js";
 import { shuffle, withDeck } from "./deck.js";
 import { type Examiner, poolExaminer } from "./examiner.js";
@@ -79,9 +80,11 @@ export interface Measurer {
 export interface MeasurerOptions {
   sandbox: Sandbox;
   project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference">;
+  /** Where deliverables run, if not on this machine. */
+  remote?: Pool;
 }
 
-export function createMeasurer({ sandbox, project }: MeasurerOptions): Measurer {
+export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): Measurer {
   const { sheet } = project;
   const terms = sheet.benchmark;
   const local = createLocalPool(sandbox, () => Math.ceil(sheet.limits.parallel));
@@ -99,7 +102,9 @@ export function createMeasurer({ sandbox, project }: MeasurerOptions): Measurer 
   /** The one place where the interface is chosen. */
   function examinerOf(installed: Installed): Examiner {
     if (terms.interface === "runner") throw new Error("The runner interface is not available.");
-    return poolExaminer(local, installed, terms.interface, sheet.limits);
+    // What the reference prints is an expected answer, so it never leaves this machine.
+    const pool = installed.deliverable.zip === project.reference?.zip ? local : (remote ?? local);
+    return poolExaminer(pool, installed, terms.interface, sheet.limits);
   }
 
   const judgeAll = (answered: readonly Answered[], signal?: AbortSignal): Promise<TestResult[]> =>

@@ -45,11 +45,11 @@ export function startSandbox(t) {
 }
 
 /** A measurer under the given part of a sheet. Deliverables are `{ run, install?, ...files }`. */
-export function startMeasurer(t, sandbox, { benchmark, graderFiles, ...rest } = {}) {
+export function startMeasurer(t, sandbox, { benchmark, graderFiles, remote, ...rest } = {}) {
   const stateDir = tempDir(t);
   const sheet = Sheet.parse({ benchmark: { tests: "tests.jsonl", ...benchmark }, ...rest });
-  const project = { sheet, stateDir, graderDir: tempDir(t, graderFiles), reference: null, hiddenPaths: [] };
-  const measurer = createMeasurer({ sandbox, project });
+  const project = { sheet, stateDir, graderDir: tempDir(t, graderFiles), reference: null };
+  const measurer = createMeasurer({ sandbox, project, remote });
   t.teardown(() => measurer.close());
 
   function install({ run, install, adapter, ...files }) {

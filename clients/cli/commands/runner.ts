@@ -23,7 +23,11 @@ export const define: Define = (command) =>
     .argument("[dir]", "a folder whose holdout.yaml names the queue, if --queue does not", ".")
     .addOption(new Option("--queue <url>", "the validator's queue.url").env("HOLDOUT_QUEUE_URL"))
     .option("--name <name>", "the validator's queue.name, if it has set one")
-    .option("--parallel <n>", "batches at once; by default, the validator's limits.parallel", numberBetween(1))
+    .option(
+      "--parallel <n>",
+      "batches at once; by default, the validator's limits.parallel",
+      numberBetween(1),
+    )
     .option("--allow-differences", "take batches even if the runtimes here are not the validator's")
     .action(async (dir: string, options: Options) => {
       const address = addressOf(dir, options);
@@ -37,5 +41,9 @@ function addressOf(dir: string, options: Options): QueueAddress {
   const given = { url: options.queue ?? written?.url, name: options.name ?? written?.name };
   const { url, name } = parseInput(z.object(QUEUE_FIELDS), given);
   if (url) return { url, name };
-  throw new Refusal("bad_input", "No queue was named.", "Add --queue redis://HOST:6379, the validator's queue.url.");
+  throw new Refusal(
+    "bad_input",
+    "No queue was named.",
+    "Add --queue redis://HOST:6379, the validator's queue.url.",
+  );
 }

@@ -24,7 +24,9 @@ export interface Job {
   batch: Batch;
 }
 
-const Bytes = z.object({ base64: z.string() }).transform(({ base64 }): Buffer => Buffer.from(base64, "base64"));
+const Bytes = z
+  .object({ base64: z.string() })
+  .transform(({ base64 }): Buffer => Buffer.from(base64, "base64"));
 
 export const Reply = z.discriminatedUnion("kind", [
   z.object({
@@ -51,7 +53,8 @@ export const encode = (message: Job | { job: string; reply: Reply }): string =>
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, spellBytes(item)]));
   });
 
-const spellBytes = (value: unknown): unknown => (Buffer.isBuffer(value) ? { base64: value.toString("base64") } : value);
+const spellBytes = (value: unknown): unknown =>
+  Buffer.isBuffer(value) ? { base64: value.toString("base64") } : value;
 
 export function decodeJob(json: string): Job {
   const job = JSON.parse(json) as Job;
@@ -72,5 +75,7 @@ export function differences(here: FoundRuntime[], validator: FoundRuntime[]): st
     system.find((runtime) => runtime.name === name)?.version ?? "missing";
   return [...new Set([...validator, ...here].map(({ name }) => name))]
     .filter((name) => versionIn(here, name) !== versionIn(validator, name))
-    .map((name) => `${name} is ${versionIn(here, name)} here and ${versionIn(validator, name)} on the validator`);
+    .map(
+      (name) => `${name} is ${versionIn(here, name)} here and ${versionIn(validator, name)} on the validator`,
+    );
 }

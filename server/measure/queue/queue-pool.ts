@@ -8,7 +8,15 @@ import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
 import type { Pool } from "../batch/batch.js";
 import { MeasuringFault } from "../fault.js";
-import { BEAT_MS, connect, ignore, keysOf, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
+import {
+  BEAT_MS,
+  connect,
+  ignore,
+  keysOf,
+  PRESENCE_MS,
+  type QueueAddress,
+  unlessAborted,
+} from "./connection.js";
 import { createDispatcher } from "./dispatch.js";
 import { systemOf, type Terms } from "./messages.js";
 import { sendZip } from "./zip-transfer.js";
@@ -30,7 +38,14 @@ export interface QueuePool extends Pool {
   close(): void;
 }
 
-export function createQueuePool({ address, project, sandbox, sandboxOptions, env, log }: QueuePoolOptions): QueuePool {
+export function createQueuePool({
+  address,
+  project,
+  sandbox,
+  sandboxOptions,
+  env,
+  log,
+}: QueuePoolOptions): QueuePool {
   const keys = keysOf(address);
   const redis = connect(address, env, (news) => log.warn(news));
   const dispatcher = createDispatcher(redis, address);
@@ -56,7 +71,9 @@ export function createQueuePool({ address, project, sandbox, sandboxOptions, env
     const present = await redis.get(keys.terms);
     if (present && (JSON.parse(present) as Terms).project !== terms.project) {
       termsDigest = undefined;
-      return warnOnce(`Another project is using the queue "${address.name}". Give this one its own queue.name.`);
+      return warnOnce(
+        `Another project is using the queue "${address.name}". Give this one its own queue.name.`,
+      );
     }
     const json = JSON.stringify(terms);
     await redis.set(keys.terms, json, "PX", PRESENCE_MS);
@@ -82,7 +99,8 @@ export function createQueuePool({ address, project, sandbox, sandboxOptions, env
   /** Hidden inputs stay here until there is someone to take them. */
   async function untilRunners(signal: AbortSignal): Promise<string> {
     for (let beats = 0; !termsDigest || slots === 0; beats++) {
-      if (beats * BEAT_MS > PRESENCE_MS) warnOnce("Tests are waiting for a runner. Start one with `holdout runner`.");
+      if (beats * BEAT_MS > PRESENCE_MS)
+        warnOnce("Tests are waiting for a runner. Start one with `holdout runner`.");
       await sleep(BEAT_MS, null, { signal });
     }
     return termsDigest;
@@ -102,7 +120,8 @@ export function createQueuePool({ address, project, sandbox, sandboxOptions, env
       } else if ("message" in reply) {
         log.warn(reply.message);
         // A deliverable chooses whether its install fails, so that cannot be free.
-        if (++faults === MOST_FAULTS) throw new MeasuringFault(reply.message, reply.log, reply.kind === "install_failed");
+        if (++faults === MOST_FAULTS)
+          throw new MeasuringFault(reply.message, reply.log, reply.kind === "install_failed");
         await sleep(BEAT_MS, null, { signal });
       }
     }
@@ -119,4 +138,3 @@ export function createQueuePool({ address, project, sandbox, sandboxOptions, env
     },
   };
 }
-

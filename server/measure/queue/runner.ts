@@ -11,7 +11,16 @@ import { createSandbox } from "../../sandbox/sandbox.js";
 import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
 import { Refusal } from "../../support/refusal.js";
-import { BEAT_MS, connect, ignore, isWrongPassword, keysOf, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
+import {
+  BEAT_MS,
+  connect,
+  ignore,
+  isWrongPassword,
+  keysOf,
+  PRESENCE_MS,
+  type QueueAddress,
+  unlessAborted,
+} from "./connection.js";
 import { differences, systemOf, type Terms } from "./messages.js";
 import { takeJobs } from "./take-jobs.js";
 
@@ -82,7 +91,11 @@ async function workUnder(json: string, redis: Redis, options: RunnerOptions): Pr
   }
 }
 
-async function requireSameSystem(sandbox: Sandbox, terms: Terms, { allowDifferences, say }: RunnerOptions): Promise<void> {
+async function requireSameSystem(
+  sandbox: Sandbox,
+  terms: Terms,
+  { allowDifferences, say }: RunnerOptions,
+): Promise<void> {
   await sandbox.check();
   const found = differences(await systemOf(sandbox), terms.system);
   if (found.length === 0) return;

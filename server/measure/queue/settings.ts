@@ -2,10 +2,15 @@ import { z } from "zod";
 
 export const QUEUE_FIELDS = {
   url: z
-    .url({ protocol: /^rediss?$/, error: "must be an address such as redis://host:6379, or rediss:// for TLS." })
+    .url({
+      protocol: /^rediss?$/,
+      error: "must be an address such as redis://host:6379, or rediss:// for TLS.",
+    })
     .nullable()
     .default(null)
-    .describe("Valkey or Redis, to measure on `holdout runner` machines. The password may be in HOLDOUT_QUEUE_PASSWORD."),
+    .describe(
+      "Valkey or Redis, to measure on `holdout runner` machines. The password may be in HOLDOUT_QUEUE_PASSWORD.",
+    ),
   name: z
     .string()
     .regex(/^[\w.-]+$/, "may hold letters, digits, dots, dashes and underscores.")

@@ -7,7 +7,15 @@ import { digestOf } from "../../support/digest.js";
 import { messageOf } from "../../support/refusal.js";
 import { runBatch } from "../batch/run-batch.js";
 import { install } from "../install.js";
-import { BEAT_MS, ignore, keysOf, PREFIX, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
+import {
+  BEAT_MS,
+  ignore,
+  keysOf,
+  PREFIX,
+  PRESENCE_MS,
+  type QueueAddress,
+  unlessAborted,
+} from "./connection.js";
 import { createInstallCache, type Installation } from "./install-cache.js";
 import { decodeJob, encode, type Job, type Reply } from "./messages.js";
 import { fetchZip } from "./zip-transfer.js";
@@ -51,11 +59,16 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
 
   async function work(job: Job, signal: AbortSignal): Promise<Reply> {
     if (job.terms !== terms) return sleep(BEAT_MS, { kind: "lost" }); // one side has yet to catch up
-    return withInstalled(digestOf(job.deliverable), () => fetchAndInstall(job), async (installed) => {
-      if (!installed) return { kind: "needs_zip" };
-      if (installed.ok) return { kind: "done", result: await runBatch(sandbox, installed, job.batch, signal) };
-      return { kind: "install_failed", message: `Runner ${name}: ${installed.reason}`, log: installed.log };
-    });
+    return withInstalled(
+      digestOf(job.deliverable),
+      () => fetchAndInstall(job),
+      async (installed) => {
+        if (!installed) return { kind: "needs_zip" };
+        if (installed.ok)
+          return { kind: "done", result: await runBatch(sandbox, installed, job.batch, signal) };
+        return { kind: "install_failed", message: `Runner ${name}: ${installed.reason}`, log: installed.log };
+      },
+    );
   }
 
   async function take({ id = "", data }: { id?: string; data: string }): Promise<void> {
@@ -63,11 +76,18 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
     const stop = new AbortController();
     active.set(id, stop);
     const reply = await unlessAborted(work(job, stop.signal), stop.signal).catch(
-      (error): Reply => (stop.signal.aborted ? { kind: "lost" } : { kind: "fault", message: `Runner ${name}: ${messageOf(error)}`, log: "" }),
+      (error): Reply =>
+        stop.signal.aborted
+          ? { kind: "lost" }
+          : { kind: "fault", message: `Runner ${name}: ${messageOf(error)}`, log: "" },
     );
     active.delete(id);
     const list = keys.replies(job.validator);
-    await redis.multi().rpush(list, encode({ job: id, reply })).expire(list, REPLY_SECONDS).exec();
+    await redis
+      .multi()
+      .rpush(list, encode({ job: id, reply }))
+      .expire(list, REPLY_SECONDS)
+      .exec();
   }
 
   const worker = new Worker<string>(address.name, take, {

@@ -21,7 +21,12 @@ export async function sendZip(redis: Redis, key: string, path: string, bytes: nu
 }
 
 /** Says whether all of it was there. Parts that do not add up to the digest are dropped. */
-export async function fetchZip(redis: Redis, key: string, path: string, { sha256, bytes }: Job["deliverable"]): Promise<boolean> {
+export async function fetchZip(
+  redis: Redis,
+  key: string,
+  path: string,
+  { sha256, bytes }: Job["deliverable"],
+): Promise<boolean> {
   if ((await redis.hlen(key)) < partsOf(bytes)) return false;
   const hash = createHash("sha256");
   async function* parts(): AsyncGenerator<Buffer> {
