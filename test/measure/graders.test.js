@@ -154,7 +154,7 @@ await t.test("a grader that can grade nothing is our fault", async (t) => {
     withGrader(t, body)
       .measure(jsonlProgram(), echoTests(2))
       .catch((error) => error);
-  const unstartable = await fault("this is not Python");
+  const unstartable = await fault("not Python at all");
   t.match([unstartable.derailed, unstartable.log], [false, /Error/]);
   const buggy = await fault('metrics = row["misspelt"]');
   t.match([buggy.derailed, buggy.log], [true, /KeyError/]);
