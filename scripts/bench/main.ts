@@ -1,0 +1,92 @@
+/** `npm run bench`: each row beside its baseline, in alternating rounds, as a Markdown table. */
+import { availableParallelism, cpus } from "node:os";
+import { Argument, program } from "commander";
+import { numberBetween } from "../../clients/cli/options.js";
+import { JSON_FLAG, type JsonOption, progress, report } from "../../clients/cli/output.js";
+import { EXIT, messageOf } from "../../server/support/refusal.js";
+import { withLab } from "./lab.js";
+import { percentile, type Row } from "./row.js";
+import { measuringRows } from "./rows/measuring.js";
+import { runnersRow } from "./rows/runners.js";
+import { serviceRows } from "./rows/service.js";
+import { storageRows } from "./rows/storage.js";
+
+const ROWS = [...measuringRows, ...serviceRows, ...storageRows, runnersRow];
+
+interface Figures {
+  name: string;
+  work: string;
+  baseline?: string;
+  target: string;
+  met: boolean;
+  holdout_ms?: number;
+  baseline_ms?: number;
+  result: string;
+}
+
+function measure(row: Row, rounds: number): Promise<Omit<Figures, "name" | "work" | "target">> {
+  return withLab(async (lab) => {
+    const { ours, baseline, peakMb } = await row.prepare(lab);
+    const [ourTimes, theirTimes]: [number[], number[]] = [[], []];
+    const warmUps = row.rounds ? 0 : 1;
+    for (let round = 0; round < warmUps + Math.min(rounds, row.rounds ?? rounds); round++) {
+      ourTimes.push(await ours());
+      if (baseline) theirTimes.push(await baseline());
+    }
+    const median = (times: number[]): number => Math.round(percentile(times.slice(warmUps), 0.5) * 10) / 10;
+    const { figure, met = true } = row.target?.judge(median(ourTimes), median(theirTimes)) ?? {};
+    const peak = Math.round(peakMb?.() ?? 0);
+    return {
+      holdout_ms: median(ourTimes),
+      baseline_ms: baseline && median(theirTimes),
+      result: [figure, row.mostMb && `${peak} MB`].filter(Boolean).join(", "),
+      met: met && peak < (row.mostMb ?? Infinity),
+    };
+  });
+}
+
+async function figuresOf(row: Row, rounds: number): Promise<Figures> {
+  const { name, work, baseline, mostMb } = row;
+  const target = [row.target?.text, mostMb && `server under ${mostMb} MB`].filter(Boolean).join(", ");
+  const measured = await measure(row, rounds).catch((error) => {
+    progress(messageOf(error));
+    return { result: "could not be run", met: false };
+  });
+  progress(`${name}: ${measured.result} (${target})`);
+  return { name, work, baseline, target, ...measured };
+}
+
+function markdown({ machine, rows }: { machine: string; rows: Figures[] }): string {
+  const ms = (time?: number): string =>
+    time === undefined ? "" : `${Math.round(time).toLocaleString("en-US")} ms`;
+  const lines = rows.map((row) => [
+    `\`${row.name}\``,
+    row.work,
+    ms(row.holdout_ms),
+    row.baseline ?? "",
+    ms(row.baseline_ms),
+    row.target,
+    row.met ? row.result : `**${row.result}: missed**`,
+  ]);
+  const head = ["Row", "Work", "Holdout", "Baseline", "Its time", "Target", "Result"];
+  const table = [head, head.map(() => "---"), ...lines].map((cells) => `| ${cells.join(" | ")} |`);
+  return [machine, "", ...table].join("\n");
+}
+
+await program
+  .name("npm run bench --")
+  .addArgument(
+    new Argument("[rows...]", "the rows to run; by default, all").choices(ROWS.map(({ name }) => name)),
+  )
+  .option("--rounds <n>", "how many times each side is timed", numberBetween(1), 5)
+  .option(...JSON_FLAG)
+  .action(async (names: string[], options: JsonOption & { rounds: number }) => {
+    const rows: Figures[] = [];
+    for (const row of ROWS) {
+      if (names.length === 0 || names.includes(row.name)) rows.push(await figuresOf(row, options.rounds));
+    }
+    const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}.`;
+    report(options, { machine, rows }, markdown);
+    if (rows.some(({ met }) => !met)) process.exitCode = EXIT.no;
+  })
+  .parseAsync();

@@ -1,0 +1,139 @@
+import { rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import type { Lab } from "../lab.js";
+import { promptfoo } from "../promptfoo.js";
+import { moreMs, type Prepared, type Row, type Trial, timed, timesItsRate, timesItsTime } from "../row.js";
+import {
+  CAPITALS,
+  init,
+  inputsOf,
+  jsonLines,
+  projectFolder,
+  serve,
+  startValidator,
+  zipOf,
+} from "../validator.js";
+
+/** The system's, as in the sandbox. */
+const PYTHON = "python3 main.py";
+
+export const JSONL = { benchmark: { interface: "jsonl" } };
+
+export const pythonZip = (lab: Lab, calling: "stdio" | "jsonl"): Promise<string> =>
+  zipOf(lab, PYTHON, { "main.py": CAPITALS[calling] });
+
+async function reviewing(
+  lab: Lab,
+  tests: number,
+  calling: "stdio" | "jsonl",
+  zip?: string,
+): Promise<Prepared> {
+  const deliverable = zip ?? (await pythonZip(lab, calling));
+  const { review, peakMb } = await startValidator(lab, tests, { benchmark: { interface: calling } });
+  return { ours: () => review(deliverable), peakMb };
+}
+
+function barePipe(lab: Lab, tests: number): Trial {
+  const lines = jsonLines(inputsOf(tests).map((input, at) => ({ id: String(at).padStart(16, "0"), input })));
+  const cwd = lab.folder({ "main.py": CAPITALS.jsonl, "in.jsonl": lines });
+  return () => timed(() => lab.run(["sh", "-c", `cat in.jsonl | ${PYTHON} | cat > /dev/null`], { cwd }));
+}
+
+/** The tightest loop that a shell can make of it, on each core. */
+function bareProcesses(lab: Lab, tests: number): Trial {
+  const cwd = lab.folder({ "main.py": CAPITALS.stdio, input: inputsOf(1).join() });
+  const cores = availableParallelism();
+  const loop = (core: number): string =>
+    `for n in $(seq ${core + 1} ${cores} ${tests}); do ${PYTHON} < input; done`;
+  return () =>
+    timed(() =>
+      Promise.all(Array.from({ length: cores }, (_, core) => lab.run(["sh", "-ec", loop(core)], { cwd }))),
+    );
+}
+
+/** Times `init` and one review of a fresh project, but not the server's start between them. */
+function fromScratch(lab: Lab, tests: number, zip: string, onPeak: (mb: number) => void): Trial {
+  const dir = projectFolder(lab, tests, JSONL);
+  return async () => {
+    rmSync(join(dir, ".holdout"), { recursive: true, force: true });
+    const starting = init(lab, dir);
+    const initMs = await timed(() => starting);
+    const validator = await serve(lab, await starting);
+    const reviewMs = await validator.review(zip);
+    onPeak(validator.peakMb());
+    await validator.stop();
+    return initMs + reviewMs;
+  };
+}
+
+export const measuringRows: Row[] = [
+  {
+    name: "stdio-shell",
+    work: "1,000 tests, stdio, a shell one-liner",
+    baseline: "promptfoo's exec provider, no sandbox",
+    target: timesItsRate(2),
+    prepare: async (lab) => ({
+      baseline: await promptfoo(lab, {
+        provider: "exec: sh capitals.sh",
+        files: { "capitals.sh": `echo "$1" | ${CAPITALS.shell}\n` },
+        inputs: inputsOf(1000),
+        expected: (input) => input.toUpperCase(),
+      }),
+      ...(await reviewing(lab, 1000, "stdio", await zipOf(lab, CAPITALS.shell))),
+    }),
+  },
+  {
+    name: "stdio-python",
+    work: "300 tests, stdio, Python",
+    baseline: "the same processes, no sandbox, all cores",
+    target: timesItsRate(0.5),
+    prepare: async (lab) => ({ ...(await reviewing(lab, 300, "stdio")), baseline: bareProcesses(lab, 300) }),
+  },
+  {
+    name: "jsonl-1k",
+    work: "1,000 tests, jsonl",
+    baseline: "promptfoo's echo provider",
+    target: timesItsRate(15),
+    prepare: async (lab) => ({
+      baseline: await promptfoo(lab, {
+        provider: "echo",
+        inputs: inputsOf(1000),
+        expected: (input) => input,
+      }),
+      ...(await reviewing(lab, 1000, "jsonl")),
+    }),
+  },
+  {
+    name: "jsonl-100k",
+    work: "100,000 tests, jsonl",
+    baseline: "the same lines piped through the deliverable",
+    target: timesItsTime(3),
+    mostMb: 400,
+    prepare: async (lab) => ({
+      ...(await reviewing(lab, 100_000, "jsonl")),
+      baseline: barePipe(lab, 100_000),
+    }),
+  },
+  {
+    name: "jsonl-1m",
+    work: "1,000,000 tests: init, then one submission",
+    baseline: "the same at 100,000",
+    target: timesItsTime(12),
+    mostMb: 400,
+    rounds: 1,
+    async prepare(lab) {
+      const zip = await pythonZip(lab, "jsonl");
+      const peaks: number[] = [];
+      const trial = (tests: number): Trial => fromScratch(lab, tests, zip, (mb) => peaks.push(mb));
+      return { ours: trial(1_000_000), baseline: trial(100_000), peakMb: () => Math.max(...peaks) };
+    },
+  },
+  {
+    name: "jsonl-20",
+    work: "20 tests, jsonl, Python",
+    baseline: "one bare run of the deliverable",
+    target: moreMs(250),
+    prepare: async (lab) => ({ ...(await reviewing(lab, 20, "jsonl")), baseline: barePipe(lab, 20) }),
+  },
+];
