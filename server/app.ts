@@ -8,6 +8,7 @@ import type { Benchmark } from "./benchmark/types.js";
 import { createEngine, type Engine } from "./loops/engine.js";
 import { libraryDirOf } from "./loops/library.js";
 import { createMeasurer, type Measurer } from "./measure/measurer.js";
+import { openQueuePool } from "./measure/queue/open.js";
 import { createResults, type Results } from "./measure/results/results.js";
 import { type Assets, createAssets } from "./project/assets/assets.js";
 import { openProject, type Project } from "./project/project.js";
@@ -79,8 +80,10 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
   const budgets = createBudgets({ db, clock, workers, allowance: sheet });
   const access = createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute });
 
-  const sandbox = createSandbox({ runtime: sheet.runtime, hiddenPaths, env });
-  const measurer = createMeasurer({ sandbox, project });
+  const sandboxOptions = { runtime: sheet.runtime, hiddenPaths };
+  const sandbox = createSandbox({ ...sandboxOptions, env });
+  const remote = await openQueuePool({ project, sandbox, sandboxOptions, env, log });
+  const measurer = createMeasurer({ sandbox, project, remote });
   const results = createResults({ db });
   const benchmark = createBenchmark({
     project,
@@ -115,6 +118,7 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
   async function close(): Promise<void> {
     await engine.close();
     await measurer.close();
+    remote?.close();
     await sandbox.close();
     project.close();
     lock?.release();

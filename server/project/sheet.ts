@@ -1,6 +1,7 @@
 /** `holdout.yaml`: every key, with its default and what it means. */
 import { availableParallelism } from "node:os";
 import { z } from "zod";
+import { QUEUE_FIELDS } from "../measure/queue/settings.js";
 import { Webhook } from "../webhooks/settings.js";
 
 /** A group of keys. It may be left out, or left empty. */
@@ -127,6 +128,7 @@ export const SheetFile = z.strictObject({
   runtime: Runtime.describe("What every sandbox gets beyond the system's programs."),
   review: Review.describe("How submissions are reviewed."),
   server: Server.describe("Where the service listens."),
+  queue: section(QUEUE_FIELDS).describe("Measuring on other machines."),
   webhooks: z.array(Webhook).default([]).describe("Where to post signed events."),
 });
 export type SheetFile = z.output<typeof SheetFile>;

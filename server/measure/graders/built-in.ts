@@ -1,5 +1,6 @@
 import { compareNumber } from "lossless-json";
 import { type Value, valueBytes, valueText } from "../../../benchmark-store/test.js";
+import { isDecimal } from "../../benchmark/fitness.js";
 import { pacer } from "../../deliverable/pace.js";
 import type { BenchmarkTerms } from "../../project/sheet.js";
 import { parseKeepingDigits, tryParse } from "../json-tokens.js";
@@ -58,10 +59,8 @@ const tidy = (text: string): string =>
     .replace(/(?<![ \t])[ \t]+(?=\n|$)/g, "")
     .replace(/(?<!\n)\n+$/, "");
 
-const DECIMAL = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$/;
-
 function sameNumber(output: string, expected: string, tolerance: number): boolean {
-  if (!DECIMAL.test(output) || !DECIMAL.test(expected)) return false;
+  if (!isDecimal(output) || !isDecimal(expected)) return false;
   const [got, wanted] = [Number(output), Number(expected)];
   // Beyond what a double can tell apart, the digits decide.
   if (tolerance < Number.EPSILON || !Number.isFinite(wanted)) {
