@@ -110,7 +110,7 @@ async function checkSandbox(
 
 function checkDisk(dir: string, { limits }: SheetFile): Found {
   const message = `${(freeBytes(dir) / GB).toFixed(1)} GB free.`;
-  const fix = "Free some space, such as with `holdout admin prune`.";
+  const fix = "Free some space, such as with `holdout admin submissions prune`.";
   try {
     requireDiskRoom(dir);
   } catch {

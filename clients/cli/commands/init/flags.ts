@@ -1,9 +1,10 @@
 /** The flags of `init` that write the sheet. */
+import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { Option } from "commander";
 import { numberBetween, repeated } from "../../options.js";
 
-/** A `path` is typed from the current folder, and written from the sheet's. */
+/** A `path` is typed from the current folder, or else the project's, and written from the sheet's. */
 type Kind = "text" | "number" | "path" | "paths" | "names" | "list";
 
 const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = [
@@ -58,7 +59,8 @@ export const sheetOptions = (): Option[] =>
 
 /** The sheet's fields that the parsed `options` set. */
 export function sheetFields(dir: string, options: Record<string, unknown>): Record<string, unknown> {
-  const fromSheet = (path: string): string => relative(resolve(dir), resolve(path)) || ".";
+  const fromSheet = (path: string): string =>
+    existsSync(resolve(dir, path)) && !existsSync(path) ? path : relative(resolve(dir), resolve(path)) || ".";
   const fields: Record<string, unknown> = {};
   for (const [flag, field, kind] of FLAGS) {
     const value = options[new Option(flag).attributeName()];

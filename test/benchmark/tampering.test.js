@@ -1,0 +1,144 @@
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { deflateSync } from "node:zlib";
+import t from "tap";
+import { backUp } from "#server/backup/backup.js";
+import { openProject } from "#server/project/project.js";
+import { startProcess } from "#server/support/process.js";
+import { printed } from "../support/cli.js";
+import { tempDir } from "../support/files.js";
+import { makeProject, RIGHT, startServer } from "../support/server.js";
+import { git, gitdirOf, layerOf, newLayer, openBenchmark } from "./support.js";
+
+const BASE_PART = "main:layers/base/tests-00001.jsonl";
+const CHANGED = { code: "benchmark_changed" };
+
+const objectFile = (dir, name) => join(gitdirOf(dir), "objects", git(dir, "rev-parse", name).replace(/^../, "$&/"));
+const foreignCommit = (dir, tree = "main^{tree}") =>
+  git(dir, "update-ref", "refs/heads/main", git(dir, "commit-tree", "-p", "main", "-m", "foreign", tree));
+
+function inDatabase(dir, sql) {
+  const project = openProject(dir);
+  project.db.exec(sql);
+  project.close();
+}
+
+async function withLayers(t) {
+  const { dir } = await makeProject(t);
+  const benchmark = openBenchmark(dir);
+  t.teardown(benchmark.close);
+  for (const input of ["four", "five"]) await benchmark.addLayer(newLayer(input));
+  return { dir, benchmark };
+}
+
+const TAMPERINGS = {
+  "a foreign commit": foreignCommit,
+  "a rewind": (dir) => git(dir, "update-ref", "refs/heads/main", "main~1"),
+  "an edited test": (dir) => writeFileSync(objectFile(dir, BASE_PART), deflateSync("blob 3\0{}\n")),
+  "an emptied object": (dir) => writeFileSync(objectFile(dir, BASE_PART), ""),
+  "a lost old tree": (dir) => rmSync(objectFile(dir, "main~2^{tree}")),
+  "a deleted repository": (dir) => rmSync(gitdirOf(dir), { recursive: true }),
+  "a damaged pack"(dir) {
+    git(dir, "gc", "--prune=now");
+    const packs = join(gitdirOf(dir), "objects/pack");
+    const pack = join(packs, readdirSync(packs).find((name) => name.endsWith(".pack")));
+    chmodSync(pack, 0o644);
+    writeFileSync(pack, readFileSync(pack).fill(7, 100, 400));
+  },
+};
+
+for (const [name, tamper] of Object.entries(TAMPERINGS)) {
+  await t.test(`${name} blocks, until the record is put back`, async (t) => {
+    const { dir, benchmark } = await withLayers(t);
+    const good = await benchmark.verify();
+    const spare = tempDir(t);
+    cpSync(dir, spare, { recursive: true });
+    tamper(dir);
+    await t.rejects(benchmark.verify(), CHANGED);
+    await t.rejects(benchmark.snapshot(), CHANGED);
+    await t.rejects(benchmark.addLayer(newLayer("six")), CHANGED);
+    t.strictSame(await benchmark.unblock({ reason: "a drill", spare }), good);
+    t.equal(benchmark.blocked(), null);
+  });
+}
+
+await t.test("a damaged object is noticed as it is read, and cannot be waved through", async (t) => {
+  const { dir, benchmark } = await withLayers(t);
+  TAMPERINGS["an edited test"](dir);
+  await t.rejects((await benchmark.snapshot()).sample(1), CHANGED);
+  t.throws(benchmark.check, CHANGED);
+  await t.rejects(benchmark.unblock({ reason: "never mind" }), CHANGED);
+});
+
+await t.test("editing the database too does not help", async (t) => {
+  const { dir, benchmark } = await withLayers(t);
+  inDatabase(dir, `UPDATE terms SET json = replace(json, '"budget": 20', '"budget": 99')`);
+  const reopened = openBenchmark(dir);
+  t.teardown(reopened.close);
+  await t.rejects(reopened.verify(), /terms in the database/);
+
+  foreignCommit(dir, "main~1^{tree}");
+  inDatabase(dir, `UPDATE benchmark SET head = '${git(dir, "rev-parse", "main")}'`);
+  await t.rejects(benchmark.verify(), /does more than add/);
+});
+
+await t.test("it can be read and added to after git gc", async (t) => {
+  const { dir, benchmark } = await withLayers(t);
+  git(dir, "gc", "--aggressive", "--prune=now");
+  t.equal((await (await benchmark.snapshot()).sample(9)).length, 3);
+  await benchmark.addLayer(newLayer("six"));
+  t.match(await benchmark.verify(), { layers: 4, tests: 6, commit: git(dir, "rev-parse", "main") });
+});
+
+await t.test("the service starts blocked, charges nothing, and comes back from a backup", async (t) => {
+  const project = await makeProject(t);
+  const backup = join(tempDir(t), "backup.tar.gz");
+  await backUp(project.dir, backup);
+  TAMPERINGS["an emptied object"](project.dir);
+  const { worker, owner, submit } = await startServer(t, { project });
+
+  t.equal((await worker.get("/health")).status, 503);
+  t.match(await worker.post("/v1/submissions"), { status: 503, body: CHANGED });
+  t.match(await owner.post("/v1/admin/verify"), { status: 503, body: CHANGED });
+  t.equal((await owner.post("/v1/admin/layers", layerOf("four"))).status, 503);
+  await t.rejects(backUp(project.dir, backup), CHANGED, "the good backup is not replaced");
+
+  t.equal((await owner.post("/v1/admin/unblock", { reason: "a bad disk", backup })).status, 200);
+  t.match(await submit(RIGHT), { tests: { passed: 3 } });
+  const { events } = (await owner.get("/v1/admin/audit")).body;
+  t.match(events.filter(({ type }) => type.startsWith("benchmark.")).reverse(), [
+    { type: "benchmark.blocked" },
+    { type: "benchmark.repair", details: { reason: "a bad disk" } },
+    { type: "benchmark.unblocked" },
+  ]);
+
+  foreignCommit(project.dir);
+  t.equal((await worker.get("/health")).status, 503, "a moved branch is noticed at the next use");
+});
+
+await t.test("a crash between the record and the branch is finished at start-up", async (t) => {
+  const { dir, benchmark } = await withLayers(t);
+  const head = benchmark.check();
+  TAMPERINGS["a rewind"](dir);
+  inDatabase(dir, `UPDATE benchmark SET moving_from = '${git(dir, "rev-parse", "main")}'`);
+  await benchmark.start();
+  t.strictSame([benchmark.blocked(), git(dir, "rev-parse", "main")], [null, head]);
+});
+
+await t.test("a process killed while it adds layers loses none that it acknowledged", async (t) => {
+  const { dir } = await makeProject(t);
+  const acknowledged = [];
+  for (let round = 0; round < 10; round++) {
+    const adding = startProcess([process.execPath, join(import.meta.dirname, "keep-adding.js"), dir]);
+    await printed(adding, /\w{40}\n/);
+    setTimeout(() => adding.child.kill("SIGKILL"), round * 3);
+    acknowledged.push(...(await adding.result).stdout.trim().split("\n"));
+  }
+  const benchmark = openBenchmark(dir);
+  t.teardown(benchmark.close);
+  const { layers } = await benchmark.verify();
+  const commits = git(dir, "rev-list", "main").split("\n");
+  t.strictSame(acknowledged.filter((commit) => !commits.includes(commit)), []);
+  t.equal(benchmark.audit.list({ type: "layer.added", limit: 1000 }).items.length, layers - 1);
+  t.doesNotThrow(() => git(dir, "fsck", "--strict"));
+});

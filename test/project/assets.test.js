@@ -1,0 +1,82 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import t from "tap";
+import { create } from "tar";
+import { sha256 } from "#server/support/digest.js";
+import { runProcess } from "#server/support/process.js";
+import { cleanEnv } from "../support/cli.js";
+import { jsonLines, tempDir, writeFiles } from "../support/files.js";
+import { makeProject, startServer } from "../support/server.js";
+import { zipOf } from "../support/zip.js";
+
+const question = (n) => `Résumé number ${n}:\nhow many "apples" are left in the basket after lunch?`;
+const LONG = [1, 2, 3].map((n) => ({ input: question(n), expected: String(n) }));
+const sums = (from) => Array.from({ length: 30 }, (_, n) => ({ input: `${from + n} 7`, expected: `${from + n + 7}` }));
+const csv = (rows) => rows.map(({ input, expected }, n) => `row${n},"${input.replaceAll('"', '""')}",${expected}\r\n`).join("");
+const tarOf = (t, files) => create({ cwd: tempDir(t, files), sync: true }, ["."]).read();
+
+const withAsset = (t, tests, content, more = {}) =>
+  makeProject(t, { tests, sheet: { assets: ["data"], ...more.sheet }, files: { data: content, ...more.files } });
+
+await t.test("init refuses an asset that holds hidden tests, however they are saved", async (t) => {
+  const one = jsonLines([{ input: question(9), expected: "9" }, LONG[1]]);
+  const assets = {
+    "among others": one,
+    "as a table, in capitals": csv(LONG).replace(/[a-z]/g, (letter) => letter.toUpperCase()),
+    "as Python writes JSON": one.replaceAll("é", "\\u00e9").replaceAll('":', '": '),
+    "without the answers": LONG[0].input,
+    gzipped: gzipSync(one),
+    "gzipped in a zip": zipOf({ "a.txt": "fine", "b.gz": gzipSync(one) }),
+    "zipped in a tarball": gzipSync(tarOf(t, { "a.txt": "fine", "b.zip": zipOf({ b: one }) })),
+  };
+  for (const [how, content] of Object.entries(assets)) {
+    await t.rejects(withAsset(t, LONG, content), /asset data cannot be public: it holds hidden tests, such as base:\d/, how);
+  }
+  await t.rejects(withAsset(t, sums(0), csv(sums(0))), /holds hidden tests/, "short tests as a table");
+  await t.rejects(withAsset(t, sums(0), JSON.stringify(sums(0), null, 2)), /holds hidden tests/, "short tests, indented");
+  await t.rejects(withAsset(t, LONG, zipOf({ a: one }).subarray(0, 60)), /cannot be searched/);
+  await t.rejects(makeProject(t, { sheet: { assets: ["."] } }), /which is hidden/);
+  await t.rejects(makeProject(t, { sheet: { assets: ["tests.jsonl"] } }), /tests\.jsonl, which is hidden/);
+  await t.rejects(makeProject(t, { sheet: { assets: ["absent"] } }), /does not exist/);
+});
+
+await t.test("data that is only like the tests is accepted", async (t) => {
+  await t.resolves(withAsset(t, LONG, jsonLines([4, 5, 11].map((n) => ({ input: question(n), expected: "1" })))));
+  await t.resolves(withAsset(t, sums(0), Buffer.concat([Buffer.from(csv(sums(28))), randomBytes(2 ** 21)])));
+  const examples = { sheet: { benchmark: { examples: "e.jsonl" } }, files: { "e.jsonl": jsonLines([LONG[0]]) } };
+  await t.resolves(withAsset(t, LONG, LONG[0].input, examples), "a public example is no secret");
+});
+
+await t.test("a worker lists and downloads assets, and an edit cannot leak", async (t) => {
+  const name = "it's $(mine).bin";
+  const content = randomBytes(100_000);
+  const { dir, url, worker, owner } = await startServer(t, {
+    tests: LONG,
+    sheet: { assets: [name, "starter"] },
+    files: { [name]: content, "starter/main.py": "print()" },
+  });
+  const listed = async () => (await worker.get("/v1/task")).body.assets;
+  const [asset, folder] = await listed();
+  t.has(asset, { name, size: content.length, sha256: sha256(content) });
+  t.equal(folder.name, "starter.zip");
+
+  const cwd = tempDir(t);
+  await runProcess(["sh", "-c", asset.download_command], { cwd, env: cleanEnv(t, { HOLDOUT_TOKEN: worker.token }) });
+  t.equal(sha256(readFileSync(join(cwd, name))), asset.sha256);
+
+  const part = await fetch(asset.url, { headers: { ...worker.headers, range: "bytes=10-19" } });
+  t.equal(part.status, 206);
+  t.strictSame(Buffer.from(await part.arrayBuffer()), content.subarray(10, 20));
+  t.equal((await fetch(asset.url)).status, 401);
+  t.equal((await fetch(`${url}/v1/assets/..%2Fowner.token`, { headers: worker.headers })).status, 404);
+
+  writeFiles(dir, { [name]: jsonLines(LONG), "starter/answers.csv": csv(LONG) });
+  t.equal((await fetch(asset.url, { headers: worker.headers })).status, 404);
+  t.strictSame(await listed(), []);
+  t.equal((await owner.get("/v1/admin/audit?type=asset.withheld")).body.events.length, 2);
+
+  writeFiles(dir, { [name]: "put right" });
+  t.match(await listed(), [{ sha256: sha256("put right") }]);
+});
