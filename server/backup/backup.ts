@@ -16,6 +16,7 @@ import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { createAudit } from "../audit/audit.js";
 import { createHead } from "../benchmark/head.js";
 import type { Verification } from "../benchmark/types.js";
+import { JOURNAL_FILE } from "../loops/journal.js";
 import { isWithin, type Layout, layoutOf } from "../project/layout.js";
 import { openProject, type Project } from "../project/project.js";
 import { editSheet } from "../project/sheet-file.js";
@@ -84,6 +85,7 @@ function requireHarmless({ dir, stateDir, sheetFile, sheet, terms }: Project, fi
 async function copyState(project: Layout, copy: Layout): Promise<void> {
   await mkdir(copy.stateDir, { recursive: true, mode: 0o700 });
   const main = basename(project.databaseFile);
+  await copyMissing(project.stateDir, copy.stateDir, (path) => path === JOURNAL_FILE);
   await copyMissing(project.stateDir, copy.stateDir, (path) => path !== main);
   await copyDatabase(project.databaseFile, copy.databaseFile);
   await copyMissing(project.stateDir, copy.stateDir, (path) => LINKABLE.test(path));

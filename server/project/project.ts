@@ -6,6 +6,7 @@ import type { Test } from "../../benchmark-store/test.js";
 import { type Db, openDatabase } from "../support/database.js";
 import { sha256 } from "../support/digest.js";
 import { Refusal } from "../support/refusal.js";
+import { unreadable } from "../support/text.js";
 import { type Layout, layoutOf } from "./layout.js";
 import { completeSheet, type Sheet, SheetFile } from "./sheet.js";
 import { readSheet } from "./sheet-file.js";
@@ -56,6 +57,7 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
   const sheet = completeSheet({ ...written, ...frozen }, basename(layout.dir));
   const referenceDigest = terms.files[basename(layout.referenceZip)];
   let examples: Test[] | undefined;
+  let task: Buffer | undefined;
 
   function requireSameTerms(): void {
     // A limit may be written as any value that it has had on the record.
@@ -88,8 +90,12 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
     reference: referenceDigest ? { zip: layout.referenceZip, sha256: referenceDigest } : null,
     hiddenPaths: [layout.dir, ...terms.originals.map((path) => resolve(layout.dir, path))],
     async readTask() {
-      const bytes = await readFile(resolve(layout.dir, sheet.task));
-      return { text: bytes.toString(), sha256: sha256(bytes) };
+      const file = resolve(layout.dir, sheet.task);
+      task = await readFile(file).catch((error: unknown) => {
+        if (task) return task; // an editor may take the file away while it saves
+        throw unreadable(file, error);
+      });
+      return { text: task.toString(), sha256: sha256(task) };
     },
     requireSameTerms,
     close: () => void db.close(),

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import t from "tap";
@@ -26,7 +26,9 @@ await t.test("a backup taken under load restores to a service with the same answ
   };
   const load = Promise.all([
     keep((round) => live.submit(RIGHT, { dry_run: round % 2 === 1 && round < 40 })),
-    keep(async (round) => (round < 30 ? live.owner.post("/v1/admin/layers", layerOf(`word${round}`)) : live.submit(RIGHT))),
+    keep(async (round) =>
+      round < 30 ? live.owner.post("/v1/admin/layers", layerOf(`word${round}`)) : live.submit(RIGHT),
+    ),
   ]);
   const backup = await cli(t, ["backup", live.dir, file]);
   backingUp = false;
@@ -39,17 +41,26 @@ await t.test("a backup taken under load restores to a service with the same answ
   rmSync(join(outside, "task.md"));
   t.match(await cli(t, ["restore", file, dir]), { exitCode: 0, stdout: /Restored and verified/ });
   t.equal(statSync(join(dir, ".holdout")).mode & 0o777, 0o700);
-  for (const path of [".holdout/wiki/notes.md", ".claude/agents/notes.txt", `.holdout/deliverables/${first.submission_id}.zip`]) {
+  for (const path of [
+    ".holdout/wiki/notes.md",
+    ".claude/agents/notes.txt",
+    `.holdout/deliverables/${first.submission_id}.zip`,
+  ]) {
     t.strictSame(readFileSync(join(dir, path)), readFileSync(join(live.dir, path)), path);
   }
-  t.equal(existsSync(join(dir, ".holdout/runs.db")), existsSync(join(live.dir, ".holdout/runs.db")));
 
-  const { worker } = await startServer(t, { project: { ...live.project, dir } });
+  const { app, worker } = await startServer(t, { project: { ...live.project, dir } });
+  t.match(app.reviewer.report(first.submission_id), { run: { status: "done" } }, "the journal came too");
   t.strictSame(await worker.wait(first.submission_id), first);
-  t.has((await worker.get("/v1/task")).body, { text: task.text, assets: [{ sha256: task.assets[0].sha256 }] });
+  t.has((await worker.get("/v1/task")).body, {
+    text: task.text,
+    assets: [{ sha256: task.assets[0].sha256 }],
+  });
   const { submissions } = (await worker.get("/v1/submissions")).body;
   for (const { submission_id } of submissions.filter(({ status }) => status !== "awaiting_upload")) {
-    const [restored, original] = await Promise.all([worker, live.worker].map((side) => side.wait(submission_id)));
+    const [restored, original] = await Promise.all(
+      [worker, live.worker].map((side) => side.wait(submission_id)),
+    );
     t.has(restored, { status: original.status, base: original.base });
   }
 });
