@@ -12,10 +12,11 @@ import { openQueuePool } from "./measure/queue/open.js";
 import { createResults, type Results } from "./measure/results/results.js";
 import { type Assets, createAssets } from "./project/assets/assets.js";
 import { openProject, type Project } from "./project/project.js";
+import { sandboxSettings } from "./project/project-sandbox.js";
+import { createRelayedSandbox } from "./relay/relayed-sandbox.js";
 import { createReviewer, type Reviewer } from "./review/reviewer.js";
 import { createReviewSide } from "./review/side.js";
 import { createWorkbenches } from "./review/workbench.js";
-import { createSandbox } from "./sandbox/sandbox.js";
 import type { Sandbox } from "./sandbox/types.js";
 import { createQueue, type Queue } from "./submissions/queue.js";
 import { createReservations, type Reservations } from "./submissions/reservations.js";
@@ -64,7 +65,7 @@ export interface App {
 /** Opens a project for this process alone. Nothing listens or is reviewed until `serve` says so. */
 export async function openApp({ dir, env, clock = Date.now, log = silentLog() }: AppOptions): Promise<App> {
   const project = openProject(dir);
-  const { db, sheet, stateDir, hiddenPaths } = project;
+  const { db, sheet, stateDir } = project;
   const lock = tryLock(lockFile(stateDir));
   if (!lock) {
     project.close();
@@ -80,8 +81,8 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
   const budgets = createBudgets({ db, clock, workers, allowance: sheet });
   const access = createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute });
 
-  const sandboxOptions = { runtime: sheet.runtime, hiddenPaths };
-  const sandbox = createSandbox({ ...sandboxOptions, env });
+  const sandboxOptions = sandboxSettings(project);
+  const sandbox = createRelayedSandbox(sandboxOptions, env);
   const remote = await openQueuePool({ project, sandbox, sandboxOptions, env, log });
   const measurer = createMeasurer({ sandbox, project, remote });
   const results = createResults({ db });

@@ -45,7 +45,8 @@ export async function judge(
     const { failure, output, stderr, seconds } = answer;
     const graded = needsGrading(answer) ? grades[next++] : answer.metrics;
     const metrics = seconds === undefined ? (graded ?? {}) : { ...graded, seconds };
-    const outcome = failure ?? (graded ? outcomeOf(rule, metrics) : "ungraded");
+    const verdict = answer.rejected ? "wrong" : outcomeOf(rule, metrics);
+    const outcome = failure ?? (graded ? verdict : "ungraded");
     return { layer, position, id, topic, outcome, metrics, output, stderr };
   });
 }

@@ -7,6 +7,8 @@ import { shuffle, withDeck } from "./deck.js";
 import { type Examiner, poolExaminer } from "./examiner.js";
 import { builtInGrader } from "./graders/built-in.js";
 import { commandGrader } from "./graders/command.js";
+import { isExample } from "./harness/answers.js";
+import { createHarness } from "./harness/harness.js";
 import { install } from "./install.js";
 import { type Answered, attemptsIn, judge } from "./judge.js";
 import { answerAll, measureDeck } from "./measure.js";
@@ -64,7 +66,10 @@ export interface Measurer {
   install(deliverable: Deliverable, signal?: AbortSignal): Promise<Installed | InstallFailure>;
   /** Any number of tests, in a fresh random order. `usable` is false if it stopped after the sample. */
   measure(installed: Installed, tests: TestGroups, options: MeasureOptions): Promise<{ usable: boolean }>;
-  /** A few tests, such as the public examples. Results come in the order of `tests`. */
+  /**
+   * A few tests, such as the public examples. Results come in the order of `tests`. Examples get none
+   * from a harness that would put hidden tests within reach.
+   */
   measureFew(installed: Installed, tests: readonly Test[], signal?: AbortSignal): Promise<TestResult[]>;
   /** Ungraded answers, in the order of `tests`. */
   answer(
@@ -98,13 +103,16 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
           dir: project.graderDir,
           limits: () => sheet.limits,
         });
+  const { runner } = terms;
+  const harness =
+    runner && createHarness({ sandbox, pool: local, runner, dir: project.harnessDir, limits: sheet.limits });
 
   /** The one place where the interface is chosen. */
   function examinerOf(installed: Installed): Examiner {
-    if (terms.interface === "runner") throw new Error("The runner interface is not available.");
+    if (harness) return harness.examinerOf(installed);
     // What the reference prints is an expected answer, so it never leaves this machine.
     const pool = installed.deliverable.zip === project.reference?.zip ? local : (remote ?? local);
-    return poolExaminer(pool, installed, terms.interface, sheet.limits);
+    return poolExaminer(pool, installed, terms.interface === "jsonl" ? "jsonl" : "stdio", sheet.limits);
   }
 
   const judgeAll = (answered: readonly Answered[], signal?: AbortSignal): Promise<TestResult[]> =>
@@ -119,6 +127,7 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
     measure,
     install: (deliverable, signal) => install(deliverable, { sandbox, limits: sheet.limits, signal }),
     async measureFew(installed, tests, signal) {
+      if (harness && tests.some(isExample) && !(await harness.canRunInPublic())) return [];
       const results: TestResult[] = [];
       await measure(installed, [tests.map(placed)], { signal, onResults: (some) => results.push(...some) });
       return results.sort((a, b) => a.position - b.position);

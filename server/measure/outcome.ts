@@ -26,6 +26,8 @@ export interface Answer {
   seconds?: number;
   /** From a harness, which does its own grading. */
   metrics?: Metrics;
+  /** The harness reported it failed, whatever the metrics are. */
+  rejected?: boolean;
 }
 
 export interface TestResult {

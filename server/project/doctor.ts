@@ -1,11 +1,11 @@
 /** Whether this machine can serve a project, and the fix for each fault. It changes nothing. */
 import { existsSync, statSync } from "node:fs";
 import { claudeStatus } from "../loops/claude/command.js";
-import { createSandbox } from "../sandbox/sandbox.js";
 import { freeBytes, requireDiskRoom } from "../submissions/disk.js";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { type Layout, layoutOf } from "./layout.js";
 import { openProject } from "./project.js";
+import { projectSandbox } from "./project-sandbox.js";
 import { Sheet, type SheetFile } from "./sheet.js";
 import { readSheet } from "./sheet-file.js";
 import { requireSoundSheet } from "./trial.js";
@@ -81,11 +81,11 @@ function checkProject(layout: Layout, sheet: SheetFile): Found {
 }
 
 async function checkSandbox(
-  { stateDir }: Layout,
-  { runtime }: SheetFile,
+  { dir, stateDir }: Layout,
+  sheet: SheetFile,
   env: NodeJS.ProcessEnv,
 ): Promise<Finding[]> {
-  const sandbox = createSandbox({ runtime, hiddenPaths: [stateDir], env });
+  const sandbox = projectSandbox({ dir, sheet, hiddenPaths: [stateDir] }, env);
   try {
     const starts = await finding("sandbox", async () => {
       await sandbox.check();

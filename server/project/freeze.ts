@@ -15,13 +15,16 @@ export async function freeze(
   layout: Layout,
   sheet: SheetFile,
   time: string,
+  env: NodeJS.ProcessEnv,
 ): Promise<{ terms: Terms; commit: string }> {
   const { budget, benchmark, limits } = sheet;
   const { dir } = layout;
+  const { runner } = benchmark;
   const graderFiles = typeof benchmark.grader === "string" ? [] : benchmark.grader.files;
   const sourceOf = (path: string) => ({ file: resolve(dir, path), terms: benchmark, dir });
 
   if (typeof benchmark.grader !== "string") await copyBeside(dir, graderFiles, layout.graderDir);
+  if (runner) await copyBeside(dir, runner.files, layout.harnessDir);
   if (benchmark.reference) await freezeReference(resolve(dir, benchmark.reference), layout.referenceZip);
   if (benchmark.examples) {
     let lines = "";
@@ -31,7 +34,9 @@ export async function freeze(
   }
 
   const originals = new Set(
-    [benchmark.tests, benchmark.reference ?? [], graderFiles].flat().map((path) => resolve(dir, path)),
+    [benchmark.tests, benchmark.reference ?? [], graderFiles, runner?.files ?? []]
+      .flat()
+      .map((path) => resolve(dir, path)),
   );
   const files = await digestFiles(layout.frozenDir);
   const terms = (): Terms => ({
@@ -39,6 +44,10 @@ export async function freeze(
     files,
     originals: [...originals].map((path) => relative(dir, path)),
   });
+  const tests =
+    runner && benchmark.tests === benchmark.reference
+      ? (await import("./suite-tests.js")).suiteTests(layout, sheet, runner, env)
+      : readTests({ ...sourceOf(benchmark.tests), onFile: (path) => originals.add(dirname(path)) });
   const { source, revision, split } = benchmark;
   const { snapshot } = await createStore(
     { gitdir: layout.benchmarkDir, mismatch: (reason) => new Error(reason) },
@@ -50,7 +59,7 @@ export async function freeze(
         .join(" from "),
       labelled_by: "owner",
     },
-    readTests({ ...sourceOf(benchmark.tests), onFile: (path) => originals.add(dirname(path)) }),
+    tests,
     () => termsText(terms()),
   );
   return { terms: terms(), commit: snapshot.commit };

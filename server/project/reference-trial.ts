@@ -2,8 +2,8 @@ import type { LayerTest } from "../../benchmark-store/test.js";
 import { requireReferencePasses } from "../benchmark/reference.js";
 import type { Snapshot } from "../benchmark/types.js";
 import { createMeasurer } from "../measure/measurer.js";
-import { createSandbox } from "../sandbox/sandbox.js";
 import type { Project } from "./project.js";
+import { projectSandbox } from "./project-sandbox.js";
 
 /** Runs the reference on every test and public example, in this machine's sandbox. */
 export async function tryReference(
@@ -15,7 +15,7 @@ export async function tryReference(
     yield* snapshot.tests();
     yield project.examples.map((example, position) => ({ ...example, layer: "examples", position }));
   }
-  const sandbox = createSandbox({ runtime: project.sheet.runtime, hiddenPaths: project.hiddenPaths, env });
+  const sandbox = projectSandbox(project, env);
   const measurer = createMeasurer({ sandbox, project });
   try {
     await sandbox.check();

@@ -2,6 +2,8 @@
 import { availableParallelism } from "node:os";
 import { z } from "zod";
 import { QUEUE_FIELDS } from "../measure/queue/settings.js";
+import { Runner } from "../measure/harness/settings.js";
+import { InstallHost, Services } from "../relay/settings.js";
 import { Webhook } from "../webhooks/settings.js";
 
 /** A group of keys. It may be left out, or left empty. */
@@ -35,7 +37,7 @@ const CommandGrader = z.strictObject({
 
 const Benchmark = z.strictObject({
   tests: name.describe(
-    "The hidden tests: .jsonl, .json, .csv or .tsv, each also .gz, or a folder of NAME.in and NAME.out (or .ans).",
+    "The hidden tests: .jsonl, .json, .csv or .tsv, each also .gz, or a folder of NAME.in and NAME.out (or .ans). Under `runner`, name the reference to take them from its report.",
   ),
   fields: Fields.describe("Which field or column holds each part of a test."),
   examples: name.nullable().default(null).describe("Public tests, in any of the same formats."),
@@ -46,6 +48,7 @@ const Benchmark = z.strictObject({
     .enum(["stdio", "jsonl", "runner"])
     .default("stdio")
     .describe("How a deliverable is called: once per test, once per batch, or by your own harness."),
+  runner: Runner.nullable().default(null).describe("Your own harness, for `interface: runner`."),
   grader: z
     .union(
       [z.enum(["text", "exact", "json", "number"]), CommandGrader],
@@ -90,7 +93,12 @@ const Runtime = section({
   path: names.describe("Folders put in front of PATH."),
   env: z.record(name, label).default({}).describe("Environment variables."),
   devices: names.describe("Devices passed through, such as a GPU."),
-  install_hosts: names.describe("Hosts that can be reached during `install` only."),
+  install_hosts: z
+    .array(InstallHost)
+    .default([])
+    .describe(
+      "Hosts that can be reached during `install` only: `host` for ports 80 and 443, or `host:port`.",
+    ),
 });
 
 const Review = section({
@@ -126,6 +134,9 @@ export const SheetFile = z.strictObject({
   benchmark: Benchmark.describe("The tests and how they are graded. Frozen."),
   limits: section(LIMITS).describe("What a deliverable may use. Frozen, but can be amended on the record."),
   runtime: Runtime.describe("What every sandbox gets beyond the system's programs."),
+  services: Services.default({}).describe(
+    "Your APIs that deliverables or graders may call, by name. The provider sees hidden inputs.",
+  ),
   review: Review.describe("How submissions are reviewed."),
   server: Server.describe("Where the service listens."),
   queue: section(QUEUE_FIELDS).describe("Measuring on other machines."),
@@ -150,3 +161,7 @@ export type Sheet = z.output<typeof Sheet>;
 export type Limits = Sheet["limits"];
 export type Runtime = Sheet["runtime"];
 export type BenchmarkTerms = Sheet["benchmark"];
+
+/** Said wherever it matters that the deliverable runs in the harness's own sandbox. */
+export const isolationOf = ({ benchmark }: Sheet): "shared" | undefined =>
+  benchmark.runner?.shared ? "shared" : undefined;

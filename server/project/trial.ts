@@ -23,6 +23,12 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark 
   }
   readText(taskFile);
 
+  if ((benchmark.interface === "runner") !== (benchmark.runner !== null)) {
+    throw refuse(
+      "benchmark: `interface: runner` and `runner` go together",
+      "Give both, with the harness's `files` and its `test` command under `runner`, or neither.",
+    );
+  }
   const metrics = benchmark.interface === "stdio" ? ["correct", "seconds"] : ["correct"];
   if (
     typeof benchmark.grader === "string" &&

@@ -3,6 +3,7 @@
  * passed on, and a role file can only take tools away, so this one table decides who can see a test.
  */
 import { z } from "zod";
+import { isolationOf } from "../project/sheet.js";
 import { valueText } from "../../benchmark-store/test.js";
 import type { Operation } from "../api/operation.js";
 import { readUsage } from "../deliverable/usage.js";
@@ -51,6 +52,7 @@ const inspector: Brief = {
     return {
       task,
       interface: project.sheet.benchmark.interface,
+      isolation: isolationOf(project.sheet),
       usage_md: await usageOf(review),
       hidden_tests_contained: await overlap(
         await workbench.files(),

@@ -3,10 +3,11 @@ import { existsSync } from "node:fs";
 import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "./bubblewrap.js";
 import { INNER_ID } from "./etc.js";
 import { type HostPaths, NODE_BIN } from "./host-paths.js";
-import { READY, READY_FD, SECCOMP_FD, STATUS_FD } from "./protocol.js";
+import { READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "./protocol.js";
 import type { Command, Limits, Mount, Runtime } from "./types.js";
 
 const MB = 2 ** 20;
+const THREADS_PER_COMPANION = 8;
 
 /** A command line that is one program and its arguments, with nothing for a shell to interpret. */
 const PLAIN_WORDS = /^[\w./-]+( +[\w./:=,+@-]+){0,100}$/;
@@ -30,7 +31,7 @@ export function createProfile(
     ...envArgs({ HOME: "/tmp", LANG: "C.UTF-8", USER: "sandbox", ...runtime.env }),
     ...envArgs({ PATH: [...runtime.path, NODE_BIN, runtime.env.PATH ?? SYSTEM_PATH].join(":") }),
   ];
-  return ({ command, cwd = "/tmp", mounts = [], env = {}, limits }) => {
+  return ({ command, cwd = "/tmp", mounts = [], env = {}, limits, companions = [] }) => {
     const tmp = mounts.find((mount) => mount.target === "/tmp");
     return [
       ...fixed,
@@ -40,7 +41,7 @@ export function createProfile(
       ...mounts.filter((mount) => mount !== tmp).flatMap(mountArgs),
       ...["--remount-ro", "/dev", "--remount-ro", "/"],
       ...envArgs(env),
-      ...["/bin/sh", "-c", firstProcess(limits), "sh", cwd, ...argvOf(command)],
+      ...["/bin/sh", "-c", firstProcess(limits, companions), "sh", cwd, ...argvOf(command)],
     ];
   };
 }
@@ -69,10 +70,11 @@ export const deviceArgs = (devices: readonly string[]): string[] => [
  * where processes count per sandbox. Nothing before READY depends on the command or its files, so a
  * command cannot make its own failure look like a sandbox that did not start.
  */
-function firstProcess({ processes }: Limits): string {
-  const withThisShell = Math.floor(processes) + 1;
+function firstProcess({ processes }: Limits, companions: readonly (readonly string[])[]): string {
+  const withOurs = Math.floor(processes) + 1 + companions.length * THREADS_PER_COMPANION;
   return [
-    `{ ulimit -p ${withThisShell} || ulimit -u ${withThisShell}; } 2>/dev/null`, // dash, or bash
+    ...companions.map((argv) => `{ env -i ${shellWords(argv)} ${READY_FD}>&- & } | read -r _ || exit`),
+    `{ ulimit -p ${withOurs} || ulimit -u ${withOurs}; } 2>/dev/null`, // dash, or bash
     "ulimit -c 0",
     "echo 1000 >/proc/self/oom_score_adj",
     `echo ${READY} >&${READY_FD}`,

@@ -45,3 +45,6 @@ export type ToHelper =
 export type FromHelper = { job: number } & Report;
 
 export const isLast = (report: Report): boolean => report.type === "ended" || report.type === "fault";
+
+export const shellWords = (words: readonly string[]): string =>
+  words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");

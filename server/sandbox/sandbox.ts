@@ -9,13 +9,14 @@
  * every sandbox; if the helper dies, the kernel does.
  */
 import { codeOf } from "../support/refusal.js";
+import { shared } from "../support/shared.js";
 import { cannotStart, diagnose, diskFull } from "./diagnosis.js";
 import { probeRuntimes } from "./probe.js";
 import type { Fault, Instruction, Report } from "./protocol.js";
 import { scratchParent } from "./scratch.js";
 import { openStation, type Station } from "./station.js";
 import { createStreams } from "./streams.js";
-import type { Command, FoundRuntime, Running, RunResult, Sandbox, SandboxOptions } from "./types.js";
+import type { Command, Running, RunResult, Sandbox, SandboxOptions } from "./types.js";
 
 const CHECK_LIMITS = { timeMs: 30_000, memoryMb: 64, processes: 8 };
 /** Below the kernel's limit for one argument. */
@@ -24,17 +25,9 @@ const UNRUNNABLE = "echo 'The command is too long, or holds a NUL character.' >&
 
 export function createSandbox(options: SandboxOptions): Sandbox {
   let opening: Promise<Station> | undefined;
-  let probing: Promise<FoundRuntime[]> | undefined;
   let closed = false;
-
-  async function station(): Promise<Station> {
-    if (closed) throw shuttingDown();
-    opening ??= openStation(options).catch((error: unknown) => {
-      opening = undefined;
-      throw error;
-    });
-    return opening;
-  }
+  const open = shared(() => (opening = openStation(options)));
+  const station = (): Promise<Station> => (closed ? Promise.reject(shuttingDown()) : open());
 
   const errorOf = (fault: Fault): Error => {
     if (closed) return shuttingDown();
@@ -100,13 +93,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
       const { exitCode, log } = await run({ command: "true", limits: CHECK_LIMITS });
       if (exitCode !== 0) throw diagnose(log, options.env);
     },
-    probe() {
-      probing ??= probeRuntimes(run).catch((error: unknown) => {
-        probing = undefined;
-        throw error;
-      });
-      return probing;
-    },
+    probe: shared(() => probeRuntimes(run)),
     async close() {
       closed = true;
       const opened = await opening?.catch(() => undefined);

@@ -52,6 +52,8 @@ export interface Command {
   env?: Readonly<Record<string, string>>;
   limits: Limits;
   access?: Access;
+  /** Programs of ours that run beside it. It starts, and so does its time, once each has printed a line. */
+  companions?: readonly (readonly string[])[];
   /** Sends stdout to the log too, as for an install, where no limit on output applies. */
   logStdout?: boolean;
   signal?: AbortSignal;

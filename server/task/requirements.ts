@@ -3,9 +3,10 @@ import { z } from "zod";
 import type { Test, Value } from "../../benchmark-store/test.js";
 import { valueText } from "../../benchmark-store/test.js";
 import type { Project } from "../project/project.js";
-import type { Sheet } from "../project/sheet.js";
+import { isolationOf, type Sheet } from "../project/sheet.js";
 import type { FoundRuntime } from "../sandbox/types.js";
 import { Budget } from "../workers/budgets.js";
+import { serviceRules } from "./harness-rules.js";
 import {
   CALLING,
   GRADING,
@@ -28,6 +29,8 @@ export const Requirements = z.object({
     grader: z.string(),
     grading: z.string(),
     pass_rule: z.string(),
+    port: z.int().optional().describe("Where a deliverable that is a server listens."),
+    isolation: z.literal("shared").optional().describe("Set when it runs in the harness's own sandbox."),
   }),
   examples: z
     .array(z.object({ input: z.unknown(), expected: z.unknown().optional(), topic: z.string().optional() }))
@@ -41,6 +44,7 @@ export const Requirements = z.object({
     mounts: sentences,
     devices: sentences,
     install_hosts: sentences,
+    services: sentences.describe("The owner's APIs that a deliverable may call."),
   }),
   limits: z.record(z.string(), z.number()),
   review: z.object({ loop: z.string(), timeout_minutes: z.number(), note: z.string() }),
@@ -60,7 +64,7 @@ export function requirementsOf(
   const { benchmark, limits, runtime, review } = sheet;
   const { description, mounts, devices, install_hosts } = runtime;
   const { metric, op, threshold } = benchmark.pass;
-  const grader = typeof benchmark.grader === "string" ? benchmark.grader : "command";
+  const grader = typeof benchmark.grader === "string" && !benchmark.runner ? benchmark.grader : "command";
   return {
     zip: {
       rules: ZIP_RULES(limits),
@@ -74,6 +78,8 @@ export function requirementsOf(
       grader,
       grading: GRADING[grader](benchmark.tolerance),
       pass_rule: `${metric} ${op} ${threshold}`,
+      port: benchmark.runner?.port,
+      isolation: isolationOf(sheet),
     },
     examples: firstExamples(examples),
     runtime_environment: {
@@ -83,6 +89,7 @@ export function requirementsOf(
       mounts,
       devices,
       install_hosts,
+      services: serviceRules(sheet),
     },
     limits,
     review: { loop: review.loop, timeout_minutes: review.timeout_minutes, note: reviewNote(sheet) },

@@ -1,5 +1,6 @@
 /** The sentences of `requirements`. */
 import type { Limits, Sheet } from "../project/sheet.js";
+import { harnessRules } from "./harness-rules.js";
 
 export const SUBMITTING = [
   "Put USAGE.md and your files in one folder, and zip it: cd FOLDER && zip -ry ../deliverable.zip .",
@@ -45,9 +46,7 @@ export const CALLING: Record<Sheet["benchmark"]["interface"], (sheet: Sheet) => 
     "If the program stops early, the unanswered tests are run again in smaller batches, so one test never fails another.",
     UNORDERED,
   ],
-  runner: () => [
-    "The owner's own harness starts `run`, and talks to it on stdin and stdout as the task describes.",
-  ],
+  runner: harnessRules,
 };
 
 export const GRADING: Record<

@@ -20,7 +20,7 @@ import { type Attempt, finiteMetrics, type Grader } from "./grader.js";
 const GRADER_DIR = "/grader";
 
 /** Tight limits are meant for deliverables, and would only break the grader. */
-const graderLimits = (limits: Limits): Limits => ({
+export const graderLimits = (limits: Limits): Limits => ({
   ...limits,
   startup_seconds: Math.max(limits.startup_seconds, 3),
   memory_mb: Math.max(limits.memory_mb, 1024),

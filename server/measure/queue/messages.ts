@@ -1,6 +1,7 @@
 /** All that crosses the queue. No field here can hold a test's id or its expected answer. */
 import { z } from "zod";
-import type { FoundRuntime, Sandbox, SandboxOptions } from "../../sandbox/types.js";
+import type { RelayedSettings } from "../../relay/relayed-sandbox.js";
+import type { FoundRuntime, Sandbox } from "../../sandbox/types.js";
 import { VERSION } from "../../support/package.js";
 import type { Batch, BatchResult } from "../batch/batch.js";
 import type { Adapter } from "../measurer.js";
@@ -10,7 +11,7 @@ import { NO_ANSWERS } from "../outcome.js";
 export interface Terms {
   /** Tells apart two projects that were given the same queue. */
   project: string;
-  sandbox: Omit<SandboxOptions, "env">;
+  sandbox: RelayedSettings;
   parallel: number;
   system: FoundRuntime[];
 }

@@ -7,7 +7,7 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
-import { createSandbox } from "../../sandbox/sandbox.js";
+import { createRelayedSandbox } from "../../relay/relayed-sandbox.js";
 import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
 import { Refusal } from "../../support/refusal.js";
@@ -64,7 +64,7 @@ export async function runRunner(options: RunnerOptions): Promise<void> {
 async function workUnder(json: string, redis: Redis, options: RunnerOptions): Promise<void> {
   const { address, env, say, signal } = options;
   const terms = JSON.parse(json) as Terms;
-  const sandbox = createSandbox({ ...terms.sandbox, env });
+  const sandbox = createRelayedSandbox(terms.sandbox, env);
   try {
     await requireSameSystem(sandbox, terms, options);
     const keys = keysOf(address);

@@ -5,6 +5,7 @@
  */
 import type { Snapshot } from "../../benchmark/types.js";
 import type { Summary } from "../../measure/results/schemas.js";
+import { isolationOf } from "../../project/sheet.js";
 import type { Published, Verdict } from "../../submissions/schemas.js";
 import { isFinal, PUBLISHED } from "../../submissions/status.js";
 import { commitLayer } from "../derived/commit.js";
@@ -45,6 +46,7 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
     tests: summary?.tests ?? null,
     base: summary?.base ?? null,
     benchmark_commit: snapshot.commit,
+    isolation: isolationOf(review.project.sheet),
   };
 
   if (facts.last("verdict-writer")) {

@@ -11,7 +11,7 @@ import { constants, openSync } from "node:fs";
 import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
-import { type HelperSettings, READY, READY_FD, SECCOMP_FD, STATUS_FD } from "../protocol.js";
+import { type HelperSettings, READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "../protocol.js";
 
 export type Status =
   /** The host's pid for the sandbox's first process. */
@@ -34,8 +34,6 @@ echo done
 }
 renew
 `;
-
-const quote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`;
 
 export class Launcher {
   readonly #settings: HelperSettings;
@@ -69,10 +67,10 @@ export class Launcher {
       stderr: new Socket({ fd: open(9, constants.O_RDONLY), writable: false }),
     };
     const { bubblewrap, seccompFile } = this.#settings;
-    const ours = `${STATUS_FD}>&1 ${READY_FD}>&1 ${SECCOMP_FD}<${quote(seccompFile)}`;
+    const ours = `${STATUS_FD}>&1 ${READY_FD}>&1 ${SECCOMP_FD}<${shellWords([seccompFile])}`;
     const theirs = `<&7 >&${logStdout ? 9 : 8} 2>&9 7<&- 8>&- 9>&-`;
     this.#onStatus = onStatus;
-    this.#shell.stdin.write(`${[bubblewrap, ...args].map(quote).join(" ")} ${ours} ${theirs}; renew\n`);
+    this.#shell.stdin.write(`${shellWords([bubblewrap, ...args])} ${ours} ${theirs}; renew\n`);
     return pipes;
   }
 }

@@ -1,0 +1,52 @@
+/** From one run of the harness to an answer for each test. */
+import { BASE_LAYER, textValue } from "../../../benchmark-store/test.js";
+import { noAnswerAfter } from "../batch/batch.js";
+import type { Question } from "../examiner.js";
+import type { Answer, NoAnswer } from "../outcome.js";
+import { indexReport } from "./report.js";
+import type { Conducted } from "./session.js";
+
+export type Asked = Question & { layer?: string };
+
+const EXAMPLES_LAYER = "examples";
+
+export const isExample = (test: object): boolean => "layer" in test && test.layer === EXAMPLES_LAYER;
+
+/** An added test goes by `layer:id`. So does an example whose id a base test beside it has. */
+export function withUniqueIds(tests: Asked[]): (Asked & { id: string })[] {
+  const taken = new Set<string>();
+  return tests.map((test, at) => {
+    const { layer = BASE_LAYER, id = `${at + 1}` } = test;
+    const plain = layer === BASE_LAYER || isExample(test) ? id : `${layer}:${id}`;
+    const unique = taken.has(plain) ? `${layer}:${id}:${at}` : plain;
+    taken.add(unique);
+    return { ...test, id: unique };
+  });
+}
+
+export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[]): Answer[] {
+  const { harness, report } = conducted;
+  const entryOf = indexReport(report);
+  const failure = report.some(({ status }) => status === "passed") ? undefined : failureOfAll(conducted);
+  const [publicLog, ownersLog] = [logFor({ layer: EXAMPLES_LAYER }, conducted), logFor({}, conducted)];
+  return tests.map((test) => {
+    const entry = entryOf(test.id);
+    const stderr = isExample(test) ? publicLog : ownersLog;
+    if (!entry) return { failure: failure ?? (harness ? noAnswerAfter(harness) : "crash"), stderr };
+    const output = entry.message ? textValue(entry.message) : undefined;
+    return { failure, metrics: entry.metrics, rejected: entry.status !== "passed", output, stderr };
+  });
+}
+
+/** Why the deliverable gave no answer, if it was started and never once ended well. */
+export function failureOfAll({ starts }: Conducted): NoAnswer | undefined {
+  const [first] = starts;
+  if (!first || starts.some(({ exitCode }) => exitCode === 0)) return undefined;
+  return first.outcome === "stopped" ? "time" : noAnswerAfter(first); // the harness gave up on it
+}
+
+/** A worker reads the log of an example, and the harness's own could quote the harness. */
+export function logFor(test: Pick<Asked, "layer">, { harness, starts }: Conducted): string {
+  const deliverable = starts.findLast(({ log }) => log)?.log ?? "";
+  return isExample(test) ? deliverable : deliverable + (harness?.log ?? "");
+}

@@ -1,0 +1,159 @@
+/**
+ * `interface: runner`: the owner's own program calls the deliverable and grades it. The harness is trusted
+ * to say which tests passed, but never how many there are: one that it does not report has failed.
+ */
+import { existsSync } from "node:fs";
+import type { Limits } from "../../project/sheet.js";
+import { createRelay } from "../../relay/relay.js";
+import type { Ending, Sandbox } from "../../sandbox/types.js";
+import { shared } from "../../support/shared.js";
+import { sandboxLimits } from "../batch/batch.js";
+import type { LocalPool } from "../batch/local-pool.js";
+import type { Examiner } from "../examiner.js";
+import { MeasuringFault } from "../fault.js";
+import { graderLimits } from "../graders/command.js";
+import type { Answer } from "../outcome.js";
+import { type Asked, answersIn, failureOfAll, logFor, withUniqueIds } from "./answers.js";
+import { type Entry, indexReport } from "./report.js";
+import { type Conducted, conduct, HARNESS_DIR, type Session } from "./session.js";
+import type { Runner } from "./settings.js";
+
+export interface HarnessOptions {
+  sandbox: Sandbox;
+  pool: Pick<LocalPool, "slots" | "inSlot">;
+  runner: Runner;
+  /** Its frozen files. */
+  dir: string;
+  limits: Limits;
+}
+
+export interface Harness {
+  /** For one measurement. */
+  examinerOf(deliverable: Session["deliverable"]): Examiner;
+  /** What it reports when it is handed no tests: a suite's own list of them. */
+  listTests(deliverable: Session["deliverable"]): Promise<Entry[]>;
+  /** Whether it can run the public examples with no hidden test in the deliverable's reach. */
+  canRunInPublic(): Promise<boolean>;
+}
+
+/** A server that answers nothing. */
+const HANG_UP = `node -e 'net.createServer((caller) => caller.destroy()).listen(process.env.PORT)'`;
+
+export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOptions): Harness {
+  const relay = createRelay(sandbox);
+
+  /** No deliverable is near, so a failure is ours. */
+  async function runAlone(
+    step: "setup" | "healthcheck",
+    source: string,
+    signal?: AbortSignal,
+  ): Promise<void> {
+    const command = runner[step];
+    if (!command) return;
+    const own = graderLimits(limits);
+    const ending = await sandbox.run({
+      command,
+      cwd: HARNESS_DIR,
+      mounts: [{ source, target: HARNESS_DIR, writable: step === "setup" }],
+      limits: { ...sandboxLimits(own, own.install_seconds), diskMb: own.unpacked_mb },
+      access: { as: "grader", tests: 1 },
+      logStdout: true,
+      signal,
+    });
+    if (ending.exitCode !== 0) throw harnessFault(step, ending);
+  }
+
+  const harnessDir = shared(async () => {
+    const folder = await sandbox.scratch(existsSync(dir) ? dir : undefined);
+    try {
+      await folder.share();
+      await runAlone("setup", folder.path);
+      return folder.path;
+    } catch (error) {
+      await folder.remove();
+      throw error;
+    }
+  });
+
+  async function run(
+    what: Pick<Session, "deliverable" | "argv" | "tests" | "signal">,
+    how = runner,
+  ): Promise<Conducted> {
+    const session = { sandbox, relay, runner: how, limits, harnessDir: await harnessDir(), ...what };
+    return pool.inSlot(() => conduct(session));
+  }
+
+  /** Gives the smoke run if it failed. */
+  async function prepare(
+    deliverable: Session["deliverable"],
+    signal: AbortSignal,
+  ): Promise<Conducted | undefined> {
+    await runAlone("healthcheck", await harnessDir(), signal);
+    const smoke = runner.smoke && (await run({ deliverable, argv: runner.smoke, tests: [], signal }));
+    return smoke?.harness?.exitCode === 0 ? undefined : smoke;
+  }
+
+  function examinerOf(deliverable: Session["deliverable"]): Examiner {
+    let prepared: Promise<Conducted | undefined> | undefined;
+    /** Kept if the harness reported more than it was handed, as a suite that always runs whole does. */
+    let wholeRun: Conducted | undefined;
+    let keepsToItsTests = false;
+
+    async function examine(asked: Asked[], signal: AbortSignal): Promise<Answer[]> {
+      const failedSmoke = await (prepared ??= prepare(deliverable, signal));
+      if (failedSmoke) {
+        const failure = failureOfAll(failedSmoke) ?? "crash";
+        return asked.map((test) => ({ failure, stderr: logFor(test, failedSmoke) }));
+      }
+      const tests = withUniqueIds(asked);
+      const known = indexReport(wholeRun?.report ?? []);
+      if (wholeRun && tests.every(({ id }) => known(id))) return answersIn(wholeRun, tests);
+
+      const conducted = await run({ deliverable, argv: runner.test, tests, signal });
+      requireWorking(conducted);
+      const entryOf = indexReport(conducted.report);
+      const wanted = new Set(tests.map(({ id }) => entryOf(id)?.id));
+      keepsToItsTests = conducted.report.length > 0 && conducted.report.every(({ id }) => wanted.has(id));
+      if (!keepsToItsTests) wholeRun = conducted;
+      return answersIn(conducted, tests);
+    }
+
+    return { examine, mostTests: Infinity, slots: () => (keepsToItsTests ? pool.slots() : 1) };
+  }
+
+  return {
+    examinerOf,
+    async listTests(deliverable) {
+      const unhurried = { ...runner, seconds: runner.seconds ?? limits.install_seconds };
+      const conducted = await run({ deliverable, argv: runner.test, tests: [] }, unhurried);
+      if (conducted.report.length > 0) return conducted.report;
+      throw new MeasuringFault("The harness reported no test.", logFor({}, conducted), false);
+    },
+    canRunInPublic: shared(async () => {
+      if (runner.shared) return false;
+      // Handed no tests, it should have no use for a deliverable, and nothing to report.
+      const empty = await sandbox.scratch();
+      try {
+        await empty.share();
+        const standIn = { dir: empty.path, run: runner.port ? HANG_UP : "false" };
+        const { reached, report } = await run({ deliverable: standIn, argv: runner.test, tests: [] });
+        return report.length === 0 && !reached;
+      } finally {
+        await empty.remove();
+      }
+    }),
+  };
+}
+
+const harnessFault = (step: string, { outcome, exitCode, log }: Ending): MeasuringFault =>
+  new MeasuringFault(
+    `The harness's ${step} command ${exitCode === null ? `passed its limit (${outcome})` : `failed with exit code ${exitCode}`}.`,
+    log,
+    false,
+  );
+
+/** A harness that breaks before it has turned to the deliverable is at fault by itself. */
+function requireWorking({ harness, reached, report }: Conducted): void {
+  if (harness && harness.exitCode !== 0 && !reached && report.length === 0)
+    throw harnessFault("test", harness);
+}

@@ -1,0 +1,71 @@
+/** `runner.port`: the deliverable is a server. If it dies, the harness's next connection starts it again. */
+import { setMaxListeners } from "node:events";
+import { createServer, type Socket } from "node:net";
+import { createInlet, type Inlet } from "../../relay/inlet.js";
+import { splice } from "../../relay/splice.js";
+import type { Command, Ending } from "../../sandbox/types.js";
+import { DAY_MS } from "../../support/clock.js";
+import { sandboxLimits } from "../batch/batch.js";
+import type { Link, Starting } from "./link.js";
+
+interface Served {
+  inlet: Inlet;
+  /** Aborts once it has ended. */
+  alive: AbortSignal;
+  ended: Promise<Ending>;
+}
+
+export function portLink(port: number, starting: Starting): Link {
+  let served: Served | undefined;
+
+  function current(): Served {
+    // Dying must not win it the whole batch's calls to a service again.
+    if (!served || served.alive.aborted) served = serve(port, served ? { ...starting, tests: 1 } : starting);
+    return served;
+  }
+
+  function connect(harness: Socket): void {
+    starting.onReached();
+    const { inlet, alive } = current();
+    inlet.connect(alive).then(
+      (deliverable) => splice(harness, deliverable),
+      () => harness.destroy(),
+    );
+  }
+
+  return {
+    route: { direction: "out", port, server: createServer({ allowHalfOpen: true }, connect) },
+    prepare() {
+      const { inlet, alive, ended } = current();
+      return inlet.listening(alive).then(
+        () => undefined,
+        () => ended,
+      );
+    },
+  };
+}
+
+function serve(port: number, starting: Starting): Served {
+  const { sandbox, relay, limits, tests } = starting;
+  const inlet = createInlet(port);
+  const life = new AbortController();
+  setMaxListeners(0, life.signal);
+  const command: Command = {
+    ...starting.command,
+    env: { PORT: String(port) },
+    access: { as: "deliverable", tests },
+    limits: sandboxLimits(limits, limits.startup_seconds + limits.test_seconds),
+    logStdout: true,
+  };
+  const ended = relay.withRoutes(command, [inlet.route], (bridged) => {
+    const running = sandbox.start(bridged);
+    // From then on, the harness's time bounds it.
+    inlet.listening(life.signal).then(
+      () => running.allow(DAY_MS),
+      () => {},
+    );
+    return running.ended;
+  });
+  starting.track(ended.finally(() => life.abort()));
+  return { inlet, alive: life.signal, ended };
+}

@@ -1,0 +1,179 @@
+/**
+ * One run of one of the harness's commands.
+ *
+ *   harness's sandbox                          deliverable's sandboxes
+ *   /harness, the tests, the results ── relay ── /app
+ *
+ * The two sides have no file in common but a test's input files. Under `shared` there is only the left one,
+ * with `/app` in it.
+ */
+import { setMaxListeners } from "node:events";
+import { copyFile, chmod, mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { textValue, type Value } from "../../../benchmark-store/test.js";
+import type { Limits } from "../../project/sheet.js";
+import type { Relay } from "../../relay/relay.js";
+import { shellWords } from "../../sandbox/protocol.js";
+import type { Command, Ending, Mount, Running, Sandbox } from "../../sandbox/types.js";
+import { SECOND_MS } from "../../support/clock.js";
+import { APP_DIR, sandboxLimits } from "../batch/batch.js";
+import { withInputFiles } from "../batch/input-files.js";
+import { filesOf, type Question } from "../examiner.js";
+import { graderLimits } from "../graders/command.js";
+import type { Installed } from "../measurer.js";
+import { callLink } from "./calls.js";
+import type { Starting } from "./link.js";
+import { type Entry, REPORT_MB, readReport } from "./report.js";
+import { portLink } from "./served.js";
+import type { Runner } from "./settings.js";
+
+export const HARNESS_DIR = "/harness";
+const SESSION_DIR = "/run/holdout/session";
+const RESULTS_DIR = "/run/holdout/results";
+const RESULTS_FILE = "results";
+const CALL_FILE = "call.mjs";
+
+/** Time in calls is not the harness's, up to this many tests' worth, so that an endless dialogue ends. */
+const MOST_EXCUSED_TESTS = 1000;
+
+export interface Session {
+  sandbox: Sandbox;
+  relay: Relay;
+  runner: Runner;
+  limits: Limits;
+  /** The harness's files, after its setup. */
+  harnessDir: string;
+  deliverable: Pick<Installed, "dir" | "run">;
+  argv: readonly string[];
+  tests: readonly (Question & { id: string })[];
+  signal?: AbortSignal;
+}
+
+export interface Conducted {
+  /** Absent if the deliverable's server never listened. */
+  harness?: Ending;
+  /** How each start of the deliverable ended. */
+  starts: Ending[];
+  /** False if nothing that happened can be the deliverable's doing. */
+  reached: boolean;
+  report: Entry[];
+}
+
+export async function conduct(session: Session): Promise<Conducted> {
+  const { sandbox, tests } = session;
+  const folder = await sandbox.scratch();
+  const [given, results] = [join(folder.path, "given"), join(folder.path, "results")];
+  try {
+    const inputs = { inputs: tests.map((test) => test.input), files: filesOf(tests) };
+    const conducted = await withInputFiles(sandbox, inputs, async (inputs, inputMounts) => {
+      await Promise.all([mkdir(given), mkdir(results)]);
+      await writeFile(
+        join(given, "tests.jsonl"),
+        tests.map((test, at) => testLine(test, inputs[at])).join(""),
+      );
+      await writeCall(join(given, CALL_FILE), session);
+      await folder.share();
+      const own = [
+        { source: given, target: SESSION_DIR },
+        { source: results, target: RESULTS_DIR, writable: true },
+      ];
+      return runBothSides(session, own, inputMounts);
+    });
+    return { ...conducted, report: await readReport(results, RESULTS_FILE) };
+  } finally {
+    await folder.remove();
+  }
+}
+
+const asJson = (value: Value = "null"): string =>
+  typeof value === "string" ? value : textValue(value.toString());
+
+const testLine = ({ id, expected }: Session["tests"][number], input?: Value): string =>
+  `{"id":${textValue(id)},"input":${asJson(input)},"expected":${asJson(expected)}}\n`;
+
+async function writeCall(path: string, { runner, deliverable }: Session): Promise<void> {
+  const inPlace = shellWords(["/bin/sh", "-c", `${deliverable.run.trimEnd()} "$@"`, "sh"]);
+  if (runner.shared) await writeFile(path, `#!/bin/sh\ncd ${APP_DIR} && exec ${inPlace} "$@"\n`);
+  else await copyFile(join(import.meta.dirname, "call.js"), path);
+  await chmod(path, 0o755);
+}
+
+async function runBothSides(
+  session: Session,
+  own: Mount[],
+  inputs: Mount[],
+): Promise<Omit<Conducted, "report">> {
+  const { sandbox, relay, runner, limits, deliverable, tests } = session;
+  const app = { source: deliverable.dir, target: APP_DIR };
+  const [over, fault] = [new AbortController(), new AbortController()];
+  setMaxListeners(0, over.signal);
+  const starts: Ending[] = [];
+  const tracked: Promise<unknown>[] = [];
+  let running: Running | undefined;
+  let reached = runner.shared;
+  let excusableMs = Math.max(tests.length, MOST_EXCUSED_TESTS) * limits.test_seconds * SECOND_MS;
+
+  function onEnded(ending: Ending): void {
+    starts.push(ending);
+    if (runner.port) return;
+    running?.extend(Math.min(ending.elapsedMs, excusableMs));
+    excusableMs = Math.max(0, excusableMs - ending.elapsedMs);
+  }
+  const starting: Starting = {
+    sandbox,
+    relay,
+    limits,
+    tests: Math.max(1, tests.length),
+    command: { command: deliverable.run, cwd: APP_DIR, mounts: [app, ...inputs], signal: over.signal },
+    onReached: () => (reached = true),
+    track: (ended) =>
+      tracked.push(
+        ended.then(onEnded, (error: unknown) => error !== over.signal.reason && fault.abort(error)),
+      ),
+  };
+  const link = runner.port ? portLink(runner.port, starting) : callLink(starting);
+
+  const signal = AbortSignal.any([fault.signal, session.signal ?? []].flat());
+  const end = (): void => over.abort();
+  signal.addEventListener("abort", end);
+  const mounts = [...own, ...inputs, ...(runner.shared ? [app] : [])];
+  try {
+    signal.throwIfAborted();
+    if (await link.prepare?.()) return { starts, reached: true };
+    const command = { ...harnessCommand(session, mounts), signal };
+    const harness = await relay.withRoutes(command, runner.shared ? [] : [link.route], (bridged) => {
+      running = sandbox.start(bridged);
+      running.stdin.end();
+      return running.ended;
+    });
+    return { harness, starts, reached };
+  } finally {
+    signal.removeEventListener("abort", end);
+    end();
+    await Promise.all(tracked);
+    signal.throwIfAborted();
+  }
+}
+
+function harnessCommand({ runner, limits, harnessDir, argv, tests }: Session, mounts: Mount[]): Command {
+  const count = Math.max(1, tests.length);
+  // With the deliverable inside, the deliverable's limits hold. Otherwise the harness may need more.
+  const own = runner.shared ? limits : graderLimits(limits);
+  const seconds = runner.seconds ?? graderLimits(limits).startup_seconds + limits.test_seconds * (count + 1);
+  return {
+    command: argv,
+    cwd: HARNESS_DIR,
+    mounts: [{ source: harnessDir, target: HARNESS_DIR }, ...mounts],
+    env: {
+      HOLDOUT_TESTS: `${SESSION_DIR}/tests.jsonl`,
+      HOLDOUT_RESULTS: `${RESULTS_DIR}/${RESULTS_FILE}`,
+      ...(runner.port
+        ? { HOLDOUT_PORT: String(runner.port) }
+        : { HOLDOUT_CALL: `${SESSION_DIR}/${CALL_FILE}` }),
+      ...(runner.shared && { HOLDOUT_DELIVERABLE: APP_DIR }),
+    },
+    limits: { ...sandboxLimits(own, seconds), diskMb: REPORT_MB },
+    access: { as: runner.shared ? "deliverable" : "grader", tests: count },
+    logStdout: true,
+  };
+}
