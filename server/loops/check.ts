@@ -46,8 +46,7 @@ export async function checkLoop(
     const unreached = (): string[] => (stoppedShort() ? [] : known.filter((role) => !called.has(role)));
 
     for (const sample of samples) await explore(sample, observer);
-    for (const sample of samples)
-      if (unreached().length > 0) await explore(sample, observer, () => unreached().length > 0);
+    for (const sample of samples) await explore(sample, observer, () => unreached().length > 0);
     for (const role of called) checkRole(library, definition, role, report);
     for (const role of unreached()) {
       report(

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
 import { z } from "zod";
 import { toolbox } from "#server/api/mcp.js";
@@ -162,7 +163,7 @@ await t.test("an outage is waited out, and paid for once", async (t) => {
 await t.test("each failure is named, and only some may be the input's doing", async (t) => {
   let now = 0;
   const { run, model } = await startPoet(t, DONE, { role: { max_turns: 3 }, clock: () => now });
-  const outage = () => ((now += 3_600_000), { status: 500 });
+  const anHourLater = (reply) => () => ((now += 3_600_000), reply);
   const cases = [
     [{ text: "No." }, {}, "no_output", true],
     [{ tool: "look" }, {}, "turn_cap", true],
@@ -174,14 +175,29 @@ await t.test("each failure is named, and only some may be the input's doing", as
       true,
     ],
     [{ status: 401 }, {}, "claude_unavailable", false],
-    [outage, { timeoutMs: 60_000 }, "outage", false],
-    [() => gate().opened, { timeoutMs: 300 }, "deadline", false],
+    [anHourLater({ status: 500 }), { timeoutMs: 60_000 }, "outage", false],
+    [anHourLater(gate().opened), { timeoutMs: 60_000 }, "deadline", false],
   ];
   for (const [reply, request, kind, derailed] of cases) {
     model.roles.poet = reply;
     const { failure } = await run({ id: kind, ...request });
     t.has(failure, { kind, derailed, role: "poet" }, failure?.message);
   }
+});
+
+await t.test("time spent in our own tools is not counted", async (t) => {
+  let now = 0;
+  // It lasts an hour by the run's clock, and long enough by the real one for its start to have been seen.
+  const slow = {
+    ...tool("measure"),
+    run: () => sleep(500).then(() => ((now += 3_600_000), { from: "measure" })),
+  };
+  const { run, step } = await startPoet(t, [{ tool: "measure" }, () => sleep(300, DONE)], {
+    clock: () => now,
+    workplace: { toolbox: toolbox([slow], {}) },
+  });
+  t.has(await run({ timeoutMs: 60_000 }), { status: "done" });
+  t.has(step().tool_calls, [{ duration_ms: 3_600_000 }]);
 });
 
 await t.test("a missing or signed-out Claude Code fails at once", async (t) => {

@@ -4,6 +4,7 @@ import type { Operation } from "../../../server/api/operation.js";
 import type { Engine } from "../../../server/loops/engine.js";
 import { type Journal, readJournal } from "../../../server/loops/journal.js";
 import { layoutOf } from "../../../server/project/layout.js";
+import { isWorkerProject } from "../../worker/layout.js";
 import type { Owner } from "../owner.js";
 
 const project = layoutOf(".");
@@ -37,6 +38,9 @@ export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>):
 }
 
 async function openLocalEngine(): Promise<Engine> {
+  if (isWorkerProject(project.dir))
+    return (await import("../../worker/engine.js")).openWorkerEngine(project.dir, process.env);
+
   const { createEngine } = await import("../../../server/loops/engine.js");
   const { libraryDirOf } = await import("../../../server/loops/library.js");
   return createEngine({

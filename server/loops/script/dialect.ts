@@ -105,12 +105,12 @@ export const DIALECT = String.raw`(host) => {
       answers.get(key)(output);
       answers.delete(key);
     },
-    turn: () => turns.shift()(),
-    count() {},
   };
+  // An empty command gives the next strand its turn, and says whether there was one.
   return (json) => {
-    const command = JSON.parse(json);
-    commands[command.type](command);
-    return turns.length;
+    const { type, ...command } = JSON.parse(json);
+    const next = type ? () => commands[type](command) : turns.shift();
+    next?.();
+    return next ? 1 : 0;
   };
 }`;

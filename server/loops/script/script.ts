@@ -125,7 +125,7 @@ export async function startScript(options: ScriptOptions): Promise<Script> {
     guest.refill();
     try {
       guest.call(JSON.stringify(command));
-      while (!ending?.defect && guest.call('{"type":"count"}') > 0) guest.call('{"type":"turn"}');
+      while (!ending?.defect && guest.call("{}") > 0);
     } catch (error) {
       if (!(error instanceof Spinning)) return fail("runtime_error", messageOf(error));
       ending = { defect: { kind: "endless", message: "The script spins without calling a role." } };
