@@ -85,3 +85,7 @@ export async function currentBranch(repo: Repository): Promise<string | undefine
 export async function gitSetting(repo: Repository, key: string): Promise<string | undefined> {
   return (await repo.attempt(["config", "--get", key])).stdout.trim() || undefined;
 }
+
+/** Where git keeps `name`, such as `objects`, which linked work trees share. */
+export const gitPath = async (repo: Repository, name: string): Promise<string> =>
+  resolve(repo.dir, await repo.run(["rev-parse", "--git-path", name]));

@@ -6,8 +6,8 @@
  */
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, rm, writeFile } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
-import { type Checkout, type Repository, repository, splitZ } from "./git.js";
+import { dirname, join } from "node:path";
+import { type Checkout, gitPath, type Repository, repository, splitZ } from "./git.js";
 import { commitTree, gitIdentity } from "./git-commit.js";
 
 export interface WorkTree {
@@ -27,9 +27,6 @@ export interface WorkTree {
 
 /** The owner's object folder, which a sandbox must show read-only for git to work in a work tree. */
 export const objectsDir = (checkout: Checkout): Promise<string> => gitPath(checkout, "objects");
-
-const gitPath = async (checkout: Checkout, name: string): Promise<string> =>
-  resolve(checkout.dir, await checkout.run(["rev-parse", "--git-path", name]));
 
 const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
 

@@ -1,0 +1,62 @@
+/** The two roles that take judgement. Each is Claude Code, or a command that the owner names. */
+import { join } from "node:path";
+import type { BuiltIn, StepContext } from "../../server/loops/side.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { truncate } from "../../server/support/text.js";
+import { agentBrief, judgeBrief } from "./briefs.js";
+import type { Budget } from "./budget.js";
+import { artifactsDir, inTree, type Job } from "./job.js";
+import { progressOf } from "./progress.js";
+import { type Judgement, role, type Work } from "./roles.js";
+import { howItFailed, lastLine, runLine } from "./shell.js";
+
+export interface Commands {
+  agent?: string;
+  judge?: string;
+}
+
+/** What `sh` exits with when it cannot run or cannot find a program. */
+const NOT_STARTED = [126, 127];
+
+export function briefFor(job: Job, who: keyof Commands, context: StepContext): string {
+  const { attempt, rows, best } = progressOf(context);
+  return who === "agent"
+    ? agentBrief(job, attempt, rows, best)
+    : judgeBrief(job, attempt, rows.indexOf(best));
+}
+
+export function commandRoles(job: Job, budget: Budget, { agent, judge }: Commands): Record<string, BuiltIn> {
+  async function ask(who: keyof Commands, line: string, context: StepContext) {
+    const { attempt } = progressOf(context);
+    const ended = await runLine(line, join(artifactsDir(job, attempt), `${who}.log`), {
+      ...inTree(job, attempt),
+      input: briefFor(job, who, context),
+      signal: context.signal,
+      timeoutMs: budget.leftMs(),
+    });
+    if (attempt > 1 || !NOT_STARTED.includes(ended.exitCode ?? 0)) {
+      return { ...ended, said: truncate(lastLine(ended.stdout), 1000) };
+    }
+    const hint = "It runs in a fresh checkout, so commit the script or give its absolute path.";
+    throw new Refusal("bad_input", `The ${who} could not be started: ${lastLine(ended.stderr)}.`, hint);
+  }
+
+  async function work(line: string, context: StepContext): Promise<Work> {
+    // A command cannot take up where it was interrupted, so it starts over.
+    await job.tree.reset(progressOf(context).parent);
+    const ended = await ask("agent", line, context);
+    const failed = howItFailed(ended);
+    return { summary: ended.said, fault: failed ? `The agent ${failed}.` : null };
+  }
+
+  async function judgement(line: string, context: StepContext): Promise<Judgement> {
+    const ended = await ask("judge", line, context);
+    const failed = howItFailed(ended);
+    return { keep: !failed, rationale: ended.said || `The judge ${failed ?? "agreed"}.` };
+  }
+
+  return {
+    ...(agent && { improver: role((context) => work(agent, context)) }),
+    ...(judge && { "improve-judge": role((context) => judgement(judge, context)) }),
+  };
+}

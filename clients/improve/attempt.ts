@@ -1,0 +1,118 @@
+/** From what an agent left in the work tree to a measured commit, or the reason why there is none. */
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
+import { MINUTE_MS } from "../../server/support/clock.js";
+import { commitTree } from "../../server/support/git-commit.js";
+import { truncate } from "../../server/support/text.js";
+import { artifactsDir, type Job } from "./job.js";
+import { labelOf, oneLine } from "./results.js";
+import { listFiles, runTrial, someOf, type Trial } from "./trial.js";
+
+export const DIFF_FILE = "change.diff";
+
+/** What the owner's own commands do on the starting commit. */
+export interface Baseline extends Trial {
+  /** New files and folders that they leave, such as caches. An agent that runs them is not blamed for these. */
+  leftovers: string[];
+  /** Committed files that they rewrite. */
+  rewritten: string[];
+  duration_ms: number;
+}
+
+export async function measureBaseline(job: Job, signal: AbortSignal): Promise<Baseline> {
+  const started = Date.now();
+  const trial = await runTrial(job, {
+    attempt: 0,
+    commit: job.start,
+    signal,
+    deadline: Infinity,
+    mayRewrite: () => true,
+  });
+  return {
+    ...trial,
+    leftovers: await listFiles(job, "--others", "--directory"),
+    rewritten: await listFiles(job, "--modified"),
+    duration_ms: Date.now() - started,
+  };
+}
+
+/** The changes, once they are known to be in scope. It is journalled, so a trial can be run again. */
+export interface Candidate {
+  fault: string | null;
+  commit: string | null;
+}
+
+export interface Attempt {
+  attempt: number;
+  parent: string;
+  baseline: Baseline;
+}
+
+function leadsOutOfScope({ tree, scope }: Job, path: string): boolean {
+  const file = join(tree.dir, path);
+  if (!lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()) return false;
+  const target = existsSync(file) ? realpathSync(file) : resolve(dirname(file), readlinkSync(file));
+  const inTree = relative(realpathSync(tree.dir), target);
+  return !inTree || inTree.startsWith("..") || !scope.allows(inTree);
+}
+
+/** Files are compared with the parent's as they are on disk, so it makes no difference what the agent committed. */
+export async function collect(
+  job: Job,
+  { attempt, parent, baseline }: Attempt,
+  summary: string,
+): Promise<Candidate> {
+  const { tree, scope } = job;
+  const isByProduct = (path: string): boolean =>
+    !scope.isCompanion(path) &&
+    (baseline.leftovers.some((left) => (left.endsWith("/") ? path.startsWith(left) : path === left)) ||
+      (baseline.rewritten.includes(path) && !scope.allows(path)));
+  const changed = (await tree.changes()).filter((path) => !isByProduct(path));
+  const ignored = await listFiles(job, "--others", "--ignored", "--exclude-standard");
+
+  // A path that ends in a slash is a repository of its own, which no commit could hold.
+  const touched = [...changed, ...ignored.filter((path) => !isByProduct(path))];
+  const outside = touched.filter(
+    (path) => !scope.allows(path) || path.endsWith("/") || leadsOutOfScope(job, path),
+  );
+
+  const subject = truncate(
+    `attempt ${labelOf(attempt)}: ${oneLine(summary) || `change ${someOf(changed)}`}`,
+    100,
+  );
+  const commit = await tree.commit({ parent, message: subject, paths: changed });
+  await mkdir(artifactsDir(job, attempt), { recursive: true });
+  const diff = `--output=${join(artifactsDir(job, attempt), DIFF_FILE)}`;
+  await job.checkout.run(["diff-tree", "--patch", "--binary", diff, parent, commit]);
+
+  if (outside.length > 0)
+    return { fault: `It touched ${someOf(outside)}, outside what is editable.`, commit: null };
+  return changed.length > 0 ? { fault: null, commit } : { fault: "It changed nothing.", commit: null };
+}
+
+/** One attempt that hangs must not use up the whole budget. */
+const trialLimitMs = ({ duration_ms }: Baseline): number => Math.max(10 * duration_ms, 5 * MINUTE_MS);
+
+export async function measure(
+  job: Job,
+  { attempt, parent, baseline }: Attempt,
+  commit: string,
+  limits: { signal: AbortSignal; leftMs: number },
+): Promise<Trial & Candidate> {
+  const { checkout, tree, scope } = job;
+  const trial = await runTrial(job, {
+    attempt,
+    commit,
+    signal: limits.signal,
+    deadline: Date.now() + Math.min(limits.leftMs, trialLimitMs(baseline)),
+    mayRewrite: (path) => scope.allows(path) || baseline.rewritten.includes(path),
+  });
+  if (trial.fault) return { ...trial, commit: null };
+
+  const companions = (await tree.changes()).filter((path) => scope.isCompanion(path) && scope.allows(path));
+  if (companions.length === 0) return { ...trial, commit };
+  const message = await checkout.run(["show", "--no-patch", "--no-show-signature", "--format=%s", commit]);
+  const refreshed = await tree.commit({ parent: commit, message, paths: companions });
+  return { ...trial, commit: await commitTree(checkout, { tree: `${refreshed}^{tree}`, parent, message }) };
+}

@@ -1,0 +1,20 @@
+import type { Step } from "../../server/loops/records.js";
+
+export interface Budget {
+  /** Its first call starts the clock, and that comes after the baseline. */
+  leftMs(): number;
+}
+
+/** Time spent before an interruption counts, and time spent interrupted does not. */
+export function timeBudget(budgetMs: number, earlier: readonly Step[]): Budget {
+  const spentMs = earlier
+    .filter(({ role }) => role !== "improve-baseline")
+    .reduce((sum, { duration_ms }) => sum + duration_ms, 0);
+  let deadline: number | undefined;
+  return {
+    leftMs() {
+      deadline ??= Date.now() + (budgetMs || Infinity) - spentMs;
+      return deadline - Date.now();
+    },
+  };
+}

@@ -1,0 +1,178 @@
+/**
+ * `holdout improve`: the `improve` loop on the shared engine. An agent edits a work tree of its own;
+ * code decides what is kept. Every step is journalled, so running the command again resumes it.
+ */
+import { mkdir, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { createEngine } from "../../server/loops/engine.js";
+import { type Journal, openJournal } from "../../server/loops/journal.js";
+import { SHIPPED_LIBRARY } from "../../server/loops/library.js";
+import type { Run, RunEvent } from "../../server/loops/records.js";
+import type { Side } from "../../server/loops/side.js";
+import { newRunId } from "../../server/loops/start.js";
+import { tryLock } from "../../server/support/database.js";
+import { canonicalJson } from "../../server/support/digest.js";
+import { type Checkout, openCheckout } from "../../server/support/git.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { stateDirOf } from "../../server/support/state-files.js";
+import { workTree } from "../../server/support/work-tree.js";
+import { commandRoles } from "./agents.js";
+import { timeBudget } from "./budget.js";
+import type { ClaudeOptions } from "./claude.js";
+import type { Job, Terms } from "./job.js";
+import { rowsOf } from "./progress.js";
+import { detectChecks, readProject } from "./project.js";
+import { BRANCH, ignoreOutputs, type Row, setAsideEarlierRun, WORK_DIR } from "./results.js";
+import { improveRoles } from "./roles.js";
+import { scopeOf } from "./scope.js";
+import { readSettings, SETTINGS_FILE, type Settings } from "./settings.js";
+import { someOf } from "./trial.js";
+
+const LOOP = "improve";
+
+export interface ImproveOptions extends ClaudeOptions {
+  env: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+  /** Starts a new run even if the last one is unfinished. */
+  restart?: boolean;
+  /** Asks the owner whether these detected checks may be run. */
+  confirmChecks(checks: string[]): Promise<boolean>;
+  say(text: string): void;
+}
+
+export interface Improvement {
+  run_id: string;
+  stopped_by: "done_when" | "max_attempts" | "time_budget" | "baseline_failed";
+  branch: string;
+  cost_usd: number;
+  results: Row[];
+}
+
+export async function improve(dir: string, options: ImproveOptions): Promise<Improvement> {
+  const checkout = await openCheckout(dir);
+  const settings = readSettings(checkout.dir);
+  const lock = tryLock(join(checkout.gitDir, "holdout-improve.lock"));
+  if (!lock)
+    throw new Refusal("busy", "`holdout improve` is already running here.", "Wait for it, or stop it.");
+  try {
+    await ignoreOutputs(checkout);
+    const journal = openJournal(stateDirOf(checkout.dir));
+    return await startOrResume(checkout, settings, journal, options).finally(() => journal.close());
+  } finally {
+    lock.release();
+  }
+}
+
+async function startOrResume(
+  checkout: Checkout,
+  settings: Settings,
+  journal: Journal,
+  options: ImproveOptions,
+) {
+  const unfinished = options.restart ? undefined : unfinishedRun(journal, settings, options);
+  const terms = (unfinished?.args as Terms | undefined) ?? (await newTerms(checkout, settings, options));
+  const job = await jobOf(checkout, terms, options);
+  const needsClaude = !options.agent || !(settings.metric || options.judge);
+  const claude = needsClaude ? await import("./claude.js") : undefined;
+  await claude?.requireClaude(job, options);
+
+  const clearWorkDir = () => rm(dirname(job.tree.dir), { recursive: true, force: true, maxRetries: 3 });
+  if (unfinished) options.say(`Resuming run ${unfinished.id}. To start afresh, add --restart.`);
+  else for (const note of await setAsideEarlierRun(checkout)) options.say(note);
+  await mkdir(dirname(job.tree.dir), { recursive: true });
+
+  const id = unfinished?.id ?? newRunId(LOOP);
+  const run = await drive(job, id, journal, options, claude?.claudeSide);
+  if (run.failure) {
+    const code = run.failure.kind === "refused" ? "wrong_state" : "internal_error";
+    throw new Refusal(code, run.failure.message, "Once that is put right, run the same command to resume.");
+  }
+  await clearWorkDir();
+  const results = rowsOf({ steps: (role) => journal.steps(id, role) });
+  const { stopped_by } = run.output as Pick<Improvement, "stopped_by">;
+  return { run_id: id, stopped_by, branch: BRANCH, cost_usd: run.usage.cost_usd, results };
+}
+
+function unfinishedRun(journal: Journal, settings: Settings, { say }: ImproveOptions): Run | undefined {
+  const last = journal.list({ loop: LOOP, limit: 100 }).items.find(({ origin }) => origin === "live");
+  if (!last || last.status === "done") return undefined;
+  const run = journal.get(last.id);
+  if (canonicalJson((run.args as Terms).settings) === canonicalJson(settings)) return run;
+  say(`${SETTINGS_FILE} has changed since the unfinished run ${run.id}, so this is a new run.`);
+  return undefined;
+}
+
+async function newTerms(checkout: Checkout, settings: Settings, options: ImproveOptions): Promise<Terms> {
+  const start = await checkout.commitOf("HEAD");
+  if (!start)
+    throw new Refusal("wrong_state", "This repository has no commit to start from.", "Commit your files.");
+  if (settings.checks !== "auto") return { start, settings, checks: settings.checks };
+
+  const checks = detectChecks(await readProject(checkout, start));
+  if (checks.length === 0)
+    options.say(`No checks were detected, so none will run. List some in ${SETTINGS_FILE}.`);
+  else if (!(await options.confirmChecks(checks))) {
+    const hint = `Add --yes to accept them, or list your own under \`checks\` in ${SETTINGS_FILE}.`;
+    throw new Refusal("wrong_state", "The detected checks were not confirmed.", hint);
+  }
+  return { start, settings, checks };
+}
+
+async function jobOf(checkout: Checkout, terms: Terms, { env, say }: ImproveOptions): Promise<Job> {
+  const scope = scopeOf(terms.settings, terms.checks, await readProject(checkout, terms.start));
+  const guarded = scope.protectedFiles.filter((path) => path !== SETTINGS_FILE);
+  if (guarded.length > 0) {
+    say(
+      `Attempts are judged by ${someOf(guarded)}, so they may not change that unless \`editable\` names it.`,
+    );
+  }
+  // Inside the repository, so that Node finds the owner's node_modules above it.
+  const tree = workTree(checkout, join(checkout.dir, WORK_DIR, LOOP, "tree"));
+  return { ...terms, checkout, tree, scope, env };
+}
+
+async function drive(
+  job: Job,
+  id: string,
+  journal: Journal,
+  options: ImproveOptions,
+  claudeSide?: typeof import("./claude.js").claudeSide,
+): Promise<Run> {
+  const { start, settings, checks, checkout } = job;
+  const budget = timeBudget(settings.time_budget, journal.steps(id));
+  let pause = new AbortController();
+  const side: Side = {
+    name: "worker",
+    builtIns: { ...improveRoles(job, budget), ...commandRoles(job, budget, options) },
+    ...claudeSide?.(job, budget, options, () => pause.abort()),
+  };
+  const { env, claude } = options;
+  const engine = createEngine({
+    stateDir: stateDirOf(checkout.dir),
+    libraryDir: SHIPPED_LIBRARY,
+    side,
+    env,
+    claude,
+  });
+  const request = { id, loop: LOOP, args: { start, settings, checks }, retry: true };
+  const onEvent = (event: RunEvent): void => narrate(event, options.say);
+
+  async function untilItEnds(): Promise<Run> {
+    pause = new AbortController();
+    const signal = AbortSignal.any([options.signal, pause.signal]);
+    return engine.run({ ...request, signal, onEvent }).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+      if (!options.signal.aborted) return untilItEnds();
+      throw new Refusal("wrong_state", "Interrupted. Nothing is lost.", "Run the same command to resume.");
+    });
+  }
+  return untilItEnds().finally(() => engine.close());
+}
+
+function narrate(event: RunEvent, say: ImproveOptions["say"]): void {
+  if (event.type === "step_started" && event.step.label) say(`${event.step.label}…`);
+  const row = event.type === "step_ended" && (event.step.output as { row?: Row } | null)?.row;
+  if (!row) return;
+  const value = row.metric_value === null ? "" : ` at ${row.metric_value}`;
+  say(`  ${row.status}${value}. ${row.rationale}`);
+}

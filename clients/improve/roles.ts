@@ -1,0 +1,112 @@
+/** The built-in roles of the `improve` loop: everything but making a change and judging one without a metric. */
+import { rm } from "node:fs/promises";
+import { z } from "zod";
+import { type BuiltIn, builtIn, type StepContext } from "../../server/loops/side.js";
+import { truncate } from "../../server/support/text.js";
+import { type Candidate, collect, measure, measureBaseline } from "./attempt.js";
+import type { Budget } from "./budget.js";
+import { artifactsDir, type Job } from "./job.js";
+import { isBetter, isDone } from "./metric.js";
+import { lastOutput, progressOf } from "./progress.js";
+import { artifactsOf, keepOnBranch, labelOf, type Row, writeResults } from "./results.js";
+import type { Trial } from "./trial.js";
+
+/** Null when the role gave no answer, as when its time ran out. */
+export type Work = { summary: string; fault?: string | null } | null;
+export type Judgement = { keep: boolean; rationale: string } | null;
+
+/** A role that needs nothing from the script. */
+export const role = (run: (context: StepContext) => unknown): BuiltIn =>
+  builtIn({ input: z.object({}), effects: true, run: (_input, context) => run(context) });
+
+async function baseline(job: Job, { signal }: StepContext) {
+  const measured = await measureBaseline(job, signal);
+  const { fault, checks, metric_value } = measured;
+  const rationale = fault ?? "The starting point.";
+  const row: Row = {
+    attempt: labelOf(0),
+    status: "baseline",
+    checks,
+    metric_value,
+    commit: job.start,
+    artifacts: artifactsOf(0),
+    rationale,
+  };
+  await keepOnBranch(job.checkout, job.start);
+  await writeResults(job.checkout.dir, [row]);
+  return { ...measured, row };
+}
+
+async function open(job: Job, budget: Budget, context: StepContext) {
+  const { attempt, best } = progressOf(context);
+  const { max_attempts: most } = job.settings;
+  if (isDone(job.settings, best.metric_value)) return { stop: "done_when" };
+  if (most > 0 && attempt > most) return { stop: "max_attempts" };
+  if (budget.leftMs() <= 0) return { stop: "time_budget" };
+  await rm(artifactsDir(job, attempt), { recursive: true, force: true });
+  return { stop: null };
+}
+
+async function checkScope(job: Job, budget: Budget, context: StepContext): Promise<Candidate> {
+  const work = lastOutput<Work>(context, "improver");
+  const candidate = await collect(job, progressOf(context), work?.summary ?? "");
+  const fault = work
+    ? work.fault
+    : `The agent ${budget.leftMs() > 0 ? "gave no answer" : "ran out of time"}.`;
+  return fault ? { fault, commit: null } : candidate;
+}
+
+function check(job: Job, budget: Budget, context: StepContext): Promise<Trial & Candidate> {
+  const { commit } = lastOutput<Candidate>(context, "improve-scope");
+  return measure(job, progressOf(context), commit as string, {
+    signal: context.signal,
+    leftMs: budget.leftMs(),
+  });
+}
+
+function verdictOn(job: Job, trial: Trial, best: Row, context: StepContext): NonNullable<Judgement> {
+  const { metric } = job.settings;
+  if (trial.fault) return { keep: false, rationale: trial.fault };
+  if (!metric)
+    return (
+      lastOutput<Judgement>(context, "improve-judge") ?? {
+        keep: false,
+        rationale: "The judge gave no answer.",
+      }
+    );
+
+  const keep = isBetter(metric, trial.metric_value as number, best.metric_value as number);
+  const margin = metric.improve_by ? ` by ${metric.improve_by} or more` : "";
+  return { keep, rationale: `The metric ${keep ? "beats" : "does not beat"} ${best.metric_value}${margin}.` };
+}
+
+async function decide(job: Job, context: StepContext): Promise<{ row: Row }> {
+  const { attempt, parent, rows, best } = progressOf(context);
+  const candidate = lastOutput<Candidate>(context, "improve-scope");
+  const trial = candidate.fault
+    ? { ...candidate, checks: null, metric_value: null }
+    : lastOutput<Trial & Candidate>(context, "improve-checker");
+  const { keep, rationale } = verdictOn(job, trial, best, context);
+  const summary = lastOutput<Work>(context, "improver")?.summary;
+
+  const row: Row = {
+    attempt: labelOf(attempt),
+    status: keep ? "keep" : "discard",
+    checks: trial.checks,
+    metric_value: trial.metric_value,
+    commit: keep ? trial.commit : null,
+    artifacts: artifactsOf(attempt),
+    rationale: summary ? `${rationale} Tried: ${truncate(summary, 300)}` : rationale,
+  };
+  if (row.commit) await keepOnBranch(job.checkout, row.commit, parent);
+  await writeResults(job.checkout.dir, [...rows, row]);
+  return { row };
+}
+
+export const improveRoles = (job: Job, budget: Budget): Record<string, BuiltIn> => ({
+  "improve-baseline": role((context) => baseline(job, context)),
+  "improve-opener": role((context) => open(job, budget, context)),
+  "improve-scope": role((context) => checkScope(job, budget, context)),
+  "improve-checker": role((context) => check(job, budget, context)),
+  "improve-decider": role((context) => decide(job, context)),
+});

@@ -1,0 +1,103 @@
+/** `autoloop.yaml`. It is read once, from the owner's checkout, and a run keeps what it read. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
+import { OPERATORS } from "../../server/support/compare.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { readText } from "../../server/support/text.js";
+import { parseYaml } from "../../server/support/yaml.js";
+
+export const SETTINGS_FILE = "autoloop.yaml";
+
+const text = z.string().trim().min(1);
+
+/** YAML reads the command `true` as a boolean. */
+const command = z.preprocess((value) => (typeof value === "boolean" ? String(value) : value), text);
+
+const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((value) => [value ?? []].flat(), z.array(item));
+
+const word = <const Words extends readonly string[]>(words: Words) =>
+  z.preprocess((value) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(words));
+
+const pattern = text
+  .transform((path) =>
+    path
+      .replaceAll("\\", "/")
+      .replace(/^(!?)\.\/(?=.)/, "$1")
+      .replace(/(?<=.)\/+$/, ""),
+  )
+  .refine(
+    (path) => !/^!?\/|(^|[!/])\.\.(\/|$)/.test(path),
+    "must be relative to the repository's top, without `..`.",
+  );
+
+const UNIT_MS = { s: SECOND_MS, m: MINUTE_MS, h: HOUR_MS };
+
+const durationMs = z.coerce
+  .string()
+  .toLowerCase()
+  .regex(/^(0|\d*\.?\d+ ?[smh])$/, "must be 0, or a number with its unit, such as 90s, 45m or 1.5h.")
+  .transform((given) => Number.parseFloat(given) * (UNIT_MS[given.at(-1) as keyof typeof UNIT_MS] ?? 0));
+
+const Metric = z.strictObject({
+  command: command.describe("An `sh` line that prints the metric."),
+  format: word(["json", "number", "text"])
+    .nullish()
+    .describe(
+      "`json`, or `number` (also `text`) for a last line with one number. By default `json` if there is a `path`.",
+    ),
+  direction: word(["higher", "lower"]).describe("Which way is better."),
+  path: z.coerce.string().nullish().describe("Where the number is in the JSON, such as `scores.0.f1`."),
+  improve_by: z
+    .union(
+      [z.number().min(0), z.string().regex(/^\d*\.?\d+ ?%$/)],
+      "must be a number, or a share such as 2%.",
+    )
+    .nullish()
+    .describe("The least gain on the best value so far, as a number or a percentage. By default any gain."),
+});
+export type Metric = z.output<typeof Metric>;
+
+export const Settings = z
+  .strictObject({
+    goal: text.describe("What the agent is to achieve."),
+    editable: listOf(pattern)
+      .refine((paths) => paths.length > 0, "is required.")
+      .describe("Files, folders and globs that an attempt may change. `!` in front takes some out."),
+    companion_editable: listOf(pattern).describe(
+      "Files that may change as a by-product, such as a lock file.",
+    ),
+    checks: z
+      .union([word(["auto", "none"]), listOf(command)])
+      .default("auto")
+      .transform((checks) => (checks === "none" ? [] : checks))
+      .describe("`sh` lines that must all exit 0; `auto` to detect them; or `none`."),
+    run: listOf(command).describe(
+      "`sh` lines run after the checks. The files that they make are kept as artifacts.",
+    ),
+    metric: Metric.nullish().describe("Without one, a judge decides."),
+    done_when: z
+      .strictObject({ operator: z.enum(OPERATORS), value: z.number() })
+      .nullish()
+      .describe("Stop once the best value of the metric is this good."),
+    max_attempts: z.int().min(0).default(10).describe("0 for no limit."),
+    time_budget: durationMs
+      .prefault("60m")
+      .describe("For all attempts together, in s, m or h; 0 for no limit."),
+  })
+  .refine(({ metric, done_when }) => metric || !done_when, {
+    path: ["done_when"],
+    message: "needs a `metric`.",
+  });
+
+export type Settings = z.output<typeof Settings>;
+
+export function readSettings(root: string): Settings {
+  const file = join(root, SETTINGS_FILE);
+  if (existsSync(file)) return parseYaml(Settings, readText(file), SETTINGS_FILE);
+  const hint =
+    "Write one with a `goal`, the `editable` files, and a `metric` with its `command` and `direction`.";
+  throw new Refusal("not_found", `There is no ${SETTINGS_FILE} in ${root}.`, hint);
+}

@@ -1,0 +1,74 @@
+import t from "tap";
+import { isBetter, readMetric } from "#clients/improve/metric.js";
+import { scopeOf } from "#clients/improve/scope.js";
+import { Settings } from "#clients/improve/settings.js";
+import { checkLoop } from "#server/loops/check.js";
+import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
+
+await t.test("the metric is one finite number, or nothing", async (t) => {
+  const cases = [
+    [{}, "epoch 1\r\nf1: 0.75\r\n\r\n", 0.75],
+    [{}, "-1.5e-3", -0.0015],
+    [{}, "took 12ms", 12],
+    [{}, "1,234", null],
+    [{}, "3 of 10", null],
+    [{}, "NaN", null],
+    [{}, "", null],
+    [{ format: "json" }, '{\n  "score": 4\n}', 4],
+    [{ format: "json" }, '{"a": 1, "b": 2}', null],
+    [{ path: "runs.1.loss" }, 'log\n{"runs": [{}, {"loss": 0}]}\ndone', 0],
+    [{ path: "top.5" }, '{"top.5": 0.9}', 0.9],
+    [{ path: "a" }, '{"a": "1"}', null],
+    [{ path: "a" }, '{"a": 1e999}', null],
+    [{ path: "a.b" }, '{"a": null}', null],
+  ];
+  for (const [metric, output, value] of cases)
+    t.equal(readMetric(metric, output), value, JSON.stringify(output));
+});
+
+await t.test("a gain is counted from the best value, in the metric's direction", async (t) => {
+  t.notOk(isBetter({ direction: "higher" }, 1, 1));
+  t.ok(isBetter({ direction: "higher", improve_by: 0.1 }, 0.3, 0.2));
+  t.ok(isBetter({ direction: "lower", improve_by: "10%" }, -11, -10));
+  t.notOk(isBetter({ direction: "lower", improve_by: "10%" }, 9.5, 10));
+});
+
+await t.test("what judges an attempt is protected unless it is asked for", async (t) => {
+  const files = new Set([
+    "train.py",
+    "tools/check.py",
+    "src/a.js",
+    "src/a.test.js",
+    "tests/test_a.py",
+    "Makefile",
+  ]);
+  const cases = [
+    [
+      ["**"],
+      "cd tools && MODE=1 timeout 5 python3 -u check.py ../train.py",
+      { "tools/check.py": false, "train.py": true },
+    ],
+    [["train.py"], "python train.py", { "train.py": true }],
+    [["src/"], "node --check src/a.js && grep x src/a.js", { "src/a.js": true, "src/a.test.js": false }],
+    [["./**/*.py"], "pytest", { "tests/test_a.py": false, "conftest.py": false, "tests/test_new.py": true }],
+    [["tests"], "pytest", { "tests/test_a.py": true }],
+    [["."], 'make check "${X:-}" ${}', { Makefile: false, "autoloop.yaml": false, "src/a.js": true }],
+    [
+      ["src\\**", "!src/a.js"],
+      "true",
+      { "src/a.js": false, "src/.hidden": true, "srcs/b": false, "train.py": false },
+    ],
+  ];
+  for (const [editable, check, expected] of cases) {
+    const scope = scopeOf(Settings.parse({ goal: "x", editable }), [check], { files, scripts: {} });
+    t.same(
+      Object.fromEntries(Object.keys(expected).map((path) => [path, scope.allows(path)])),
+      expected,
+      check,
+    );
+  }
+});
+
+await t.test("the shipped loop passes its check", async (t) => {
+  t.same((await checkLoop(readLibrary(SHIPPED_LIBRARY), "improve")).defects, []);
+});
