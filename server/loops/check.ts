@@ -45,8 +45,8 @@ export async function checkLoop(
     const stoppedShort = (): boolean => [...defects.values()].some(({ kind }) => !HARMLESS.includes(kind));
     const unreached = (): string[] => (stoppedShort() ? [] : known.filter((role) => !called.has(role)));
 
-    for (const sample of samples) await explore(sample, observer);
-    for (const sample of samples) await explore(sample, observer, () => unreached().length > 0);
+    await explore(samples, observer);
+    await explore(samples, observer, () => unreached().length > 0);
     for (const role of called) checkRole(library, definition, role, report);
     for (const role of unreached()) {
       report(

@@ -1,7 +1,7 @@
 /**
  * Runs a script many times against stub answers. A trial turns some choices (a field of a role's
- * answer) away from their first way, at one call or at every call. A trial that leads the script
- * somewhere new is varied further from that point, breadth first, so the search needs no timer.
+ * answer) away from their first way, at one call or at every call. Each choice is tried once for each
+ * role that can come before it, breadth first, so the search is short and needs no timer.
  */
 import { setImmediate } from "node:timers/promises";
 import { canonicalJson } from "../support/digest.js";
@@ -40,47 +40,43 @@ interface Choice {
   ways: number;
   /** The names of the fields that lead to it. */
   fields: string[];
-  /** How many moves had been made when it was met. */
-  after: number;
+  /** The role whose answer led to its call. */
+  after: string | null;
 }
 
 interface Trial {
-  /** Each move from one role's answer to the next role, or to the end. */
-  moves: string[];
   choices: Choice[];
   /** The script and its child loops. */
   loops: Set<string>;
   endless: boolean;
 }
 
-/** Given `unsatisfied`, it varies every trial and not only the promising ones, for as long as that holds. */
+/** Given `unsatisfied`, it tries every combination of choices, for as long as that holds. */
 export async function explore(
-  sample: Sample,
+  samples: Sample[],
   observer: Observer,
   unsatisfied?: () => boolean,
 ): Promise<void> {
-  const queue: Deviations[] = [{}];
-  const queued = new Set<string>();
-  const seen = new Set<string>();
+  const queue = samples.map((sample) => ({ sample, deviations: {} as Deviations }));
+  const tried = new Set<string>();
 
-  for (const [at, deviations] of queue.entries()) {
+  for (const [at, { sample, deviations }] of queue.entries()) {
     if (at >= MOST_TRIALS || unsatisfied?.() === false) return;
-    const { moves, choices, loops, endless } = await runTrial(sample, deviations, observer);
+    const { choices, loops, endless } = await runTrial(sample, deviations, observer);
     if (endless) return;
     await setImmediate();
+    if (Object.keys(deviations).length >= MOST_DEVIATIONS) continue;
 
-    const firstNew = unsatisfied ? 0 : moves.findIndex((move) => !seen.has(move));
-    for (const move of moves) seen.add(move);
-    if (firstNew < 0 || Object.keys(deviations).length >= MOST_DEVIATIONS) continue;
     // A script hardly branches on a field that it never names.
     const words = wordsOf(sample.library, loops);
-    const promising = choices.filter(
-      ({ after, fields }) => after >= firstNew && fields.every((field) => words.has(field)),
-    );
-    for (const next of variationsOf(deviations, promising)) {
-      const name = canonicalJson(next);
-      if (!queued.has(name)) queue.push(next);
-      queued.add(name);
+    for (const { name, ways, fields, after } of choices) {
+      if (name in deviations || !fields.every((field) => words.has(field))) continue;
+      for (let way = 1; way < ways; way++) {
+        const next = { ...deviations, [name]: way };
+        const key = canonicalJson(unsatisfied ? [samples.indexOf(sample), next] : [after, name, way]);
+        if (!tried.has(key)) queue.push({ sample, deviations: next });
+        tried.add(key);
+      }
     }
   }
 }
@@ -88,18 +84,11 @@ export async function explore(
 const wordsOf = (library: Library, loops: Set<string>): Set<string> =>
   new Set([...loops].flatMap((loop) => library.files[pathOf("script", loop)]?.match(/\w+/g) ?? []));
 
-function* variationsOf(deviations: Deviations, choices: Choice[]): Generator<Deviations> {
-  for (const { name, ways } of choices) {
-    if (name in deviations) continue;
-    for (let way = 1; way < ways; way++) yield { ...deviations, [name]: way };
-  }
-}
-
 async function runTrial(sample: Sample, deviations: Deviations, observer: Observer): Promise<Trial> {
-  const trial: Trial = { moves: [], choices: [], loops: new Set([sample.loop]), endless: false };
+  const trial: Trial = { choices: [], loops: new Set([sample.loop]), endless: false };
   const callsOf = new Map<string, number>();
 
-  function answer({ role, loop }: Call): unknown {
+  function answer({ role, loop }: Call, after: string | null): unknown {
     const nth = (callsOf.get(role) ?? 0) + 1;
     callsOf.set(role, nth);
     trial.loops.add(loop);
@@ -108,7 +97,7 @@ async function runTrial(sample: Sample, deviations: Deviations, observer: Observ
       const always = role + path;
       const names = nth === 2 ? [always, `${always}#1`, `${always}#2`] : [always];
       const fields = path.match(/\w+/g) ?? [];
-      trial.choices.push(...names.map((name) => ({ name, ways, fields, after: trial.moves.length })));
+      trial.choices.push(...names.map((name) => ({ name, ways, fields, after })));
       return deviations[`${always}#${nth}`] ?? deviations[always] ?? 0;
     });
   }
@@ -118,23 +107,22 @@ async function runTrial(sample: Sample, deviations: Deviations, observer: Observ
     mostCalls: MOST_CALLS,
     onNews: (news) => observer.onNews(news),
   });
-  const asked: Call[] = [];
+  const asked: { call: Call; after: string | null }[] = [];
   let last: string | null = null;
   try {
     for (;;) {
       for (const call of script.takeCalls()) {
         observer.onCall(call, last);
-        trial.moves.push(`${last} ${call.role}`);
-        asked.push(call);
+        asked.push({ call, after: last });
       }
-      const call = asked.shift();
-      if (!call || script.ending()?.defect) break;
-      script.answer(call.key, answer(call));
-      last = call.role;
+      const next = asked.shift();
+      if (!next || script.ending()?.defect) break;
+      script.answer(next.call.key, answer(next.call, next.after));
+      last = next.call.role;
     }
     const { defect } = script.ending() ?? { defect: STUCK };
     if (defect) observer.onDefect(defect);
-    trial.moves.push(`${last} ends`);
+
     trial.endless = defect?.kind === "endless";
   } catch (error) {
     if (!(error instanceof Refusal)) throw error; // else a role is missing or broken, which the observer has seen

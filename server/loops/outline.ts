@@ -35,18 +35,16 @@ export interface Diagram {
 export async function diagramOf(library: Library, loop: string): Promise<Diagram> {
   const nodes = new Map<string, Diagram["nodes"][number]>();
   const edges = new Map<string, Diagram["edges"][number]>();
-  for (const { params, ...args } of library.definition(loop).check_args) {
-    await explore(
-      { library, loop, args, params: library.params(loop, params) },
-      {
-        onCall({ role, loop: within, phase }, from) {
-          if (!nodes.has(role)) nodes.set(role, { role, loop: within, phase });
-          edges.set(`${from} ${role}`, { from, to: role });
-        },
-        onNews() {},
-        onDefect() {},
-      },
-    );
-  }
+  const samples = library
+    .definition(loop)
+    .check_args.map(({ params, ...args }) => ({ library, loop, args, params: library.params(loop, params) }));
+  await explore(samples, {
+    onCall({ role, loop: within, phase }, from) {
+      if (!nodes.has(role)) nodes.set(role, { role, loop: within, phase });
+      edges.set(`${from} ${role}`, { from, to: role });
+    },
+    onNews() {},
+    onDefect() {},
+  });
   return { nodes: [...nodes.values()], edges: [...edges.values()] };
 }

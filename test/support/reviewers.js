@@ -65,7 +65,7 @@ export async function startReviewedServer(t, options) {
   /** Submits, and also waits for the steps that follow the result. */
   async function review(files, worker = server.worker) {
     const result = await worker.submit(files);
-    await server.app.engine.settled(`review-${result.submission_id}`);
+    await server.app.engine.driving(`review-${result.submission_id}`);
     return result;
   }
   const requestsOf = (role) => model.requests.filter((request) => request.role === role);
