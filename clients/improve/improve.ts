@@ -37,7 +37,7 @@ export interface ImproveOptions extends ClaudeOptions {
   restart?: boolean;
   /** Asks the owner whether these detected checks may be run. */
   confirmChecks(checks: string[]): Promise<boolean>;
-  say(text: string): void;
+  say: (text: string) => void;
 }
 
 export interface Improvement {
@@ -94,7 +94,7 @@ async function startOrResume(
 }
 
 function unfinishedRun(journal: Journal, settings: Settings, { say }: ImproveOptions): Run | undefined {
-  const last = journal.list({ loop: LOOP, limit: 100 }).items.find(({ origin }) => origin === "live");
+  const [last] = journal.list({ loop: LOOP, origin: "live", limit: 1 }).items;
   if (!last || last.status === "done") return undefined;
   const run = journal.get(last.id);
   if (canonicalJson((run.args as Terms).settings) === canonicalJson(settings)) return run;

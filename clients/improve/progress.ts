@@ -1,9 +1,9 @@
 /** Where a run stands, read from its journal. No role takes the script's word for any of it. */
-import type { StepContext } from "../../server/loops/side.js";
+import type { Step } from "../../server/loops/records.js";
 import type { Attempt, Baseline } from "./attempt.js";
 import type { Row } from "./results.js";
 
-type Journalled = Pick<StepContext, "steps">;
+type Journalled = { steps: (role: string) => Step[] };
 
 export const lastOutput = <Output>({ steps }: Journalled, role: string): Output =>
   steps(role).at(-1)?.output as Output;

@@ -70,8 +70,7 @@ export const Settings = z
       "Files that may change as a by-product, such as a lock file.",
     ),
     checks: z
-      .union([word(["auto", "none"]), listOf(command)])
-      .default("auto")
+      .preprocess((value) => value ?? "auto", z.union([word(["auto", "none"]), listOf(command)]))
       .transform((checks) => (checks === "none" ? [] : checks))
       .describe("`sh` lines that must all exit 0; `auto` to detect them; or `none`."),
     run: listOf(command).describe(

@@ -23,7 +23,7 @@ export interface TrialOptions {
   /** When the commands must have ended. */
   deadline: number;
   /** Whether the commands may rewrite this committed file. */
-  mayRewrite(path: string): boolean;
+  mayRewrite: (path: string) => boolean;
 }
 
 const STAGES = { checks: "The check", run: "The run command", metric: "The metric command" };

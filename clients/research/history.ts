@@ -47,34 +47,40 @@ export async function committedVersions(
   return versions;
 }
 
-/** What a manifest has settled for good, by name. One without pins predates Holdout, and settles nothing. */
-function settledBy(manifest: Manifest): Map<string, string> {
-  const { sha256: pins, files, experiment, approval } = manifest;
-  const facts: [string, unknown][] = Object.entries(pins).map(([path, hash]) => [
-    `the pinned hash of ${path}`,
-    hash,
-  ]);
-  if (facts.length === 0) return new Map();
+type Facts = Record<string, unknown>;
 
-  facts.push(
-    ["run_id", manifest.run_id],
-    ["parent_run", manifest.parent_run],
-    ["abandoned", manifest.abandoned],
-  );
-  for (const [key, value] of Object.entries(manifest.provenance)) facts.push([`provenance.${key}`, value]);
-  for (const [from, path] of documentsOf(manifest))
-    facts.push([`the document saved at ${from}`, pins[path] && path]);
-  if (approval.plan_sha256) facts.push(["approval", approval]);
-  if (manifest.status === "COMPLETED") facts.push(["status", manifest.status]);
-  if (pins[files.raw_results.summary]) {
-    const raw = Object.keys(pins).filter((path) => path !== files.analysis && path !== files.critique);
-    facts.push(["the list of raw files", [raw.sort(), files.raw_results.artifacts.map(({ path }) => path)]]);
-    for (const key of ["code_commit_sha", "command", "exit_code"])
-      facts.push([`experiment.${key}`, experiment[key]]);
-  }
-  return new Map(
-    facts.flatMap(([name, value]) => (value || value === 0 ? [[name, canonicalJson(value)]] : [])),
-  );
+const named = (prefix: string, facts: Facts): Facts =>
+  Object.fromEntries(Object.entries(facts).map(([name, value]) => [prefix + name, value]));
+
+function settledByResults({ sha256: pins, files, experiment }: Manifest): Facts {
+  if (!pins[files.raw_results.summary]) return {};
+  const raw = Object.keys(pins).filter((path) => path !== files.analysis && path !== files.critique);
+  const { code_commit_sha, command, exit_code } = experiment;
+  return {
+    "the list of raw files": [raw.sort(), files.raw_results.artifacts.map(({ path }) => path)],
+    ...named("experiment.", { code_commit_sha, command, exit_code }),
+  };
+}
+
+/** What a manifest has settled for good, by name. One from before Holdout settles nothing. */
+function settledBy(manifest: Manifest | undefined): Map<string, string> {
+  if (!manifest?.enforced_by) return new Map();
+  const { sha256: pins, enforced_by, run_id, parent_run, abandoned, approval, status } = manifest;
+  const saved = documentsOf(manifest).filter(([, path]) => pins[path]);
+  const facts = Object.entries({
+    ...named("the pinned hash of ", pins),
+    ...named("the document saved at ", Object.fromEntries(saved)),
+    ...named("provenance.", manifest.provenance),
+    ...settledByResults(manifest),
+    enforced_by,
+    run_id,
+    parent_run,
+    abandoned,
+    approval: approval.plan_sha256 ? approval : null,
+    status: status === "COMPLETED" ? status : null,
+  });
+  const given = facts.filter(([, value]) => (value ?? "") !== "");
+  return new Map(given.map(([name, value]) => [name, canonicalJson(value)]));
 }
 
 function readable({ yaml }: Version): Manifest | undefined {
@@ -85,30 +91,25 @@ function readable({ yaml }: Version): Manifest | undefined {
   }
 }
 
-/** Each settled thing's first value, with the commit that settled it. */
-export function firstSettled(versions: Version[]): Map<string, { value: string; commit: string }> {
-  const first = new Map<string, { value: string; commit: string }>();
-  for (const version of versions.filter(({ yaml }) => yaml.includes("sha256"))) {
-    const manifest = readable(version);
-    for (const [name, value] of manifest ? settledBy(manifest) : []) {
-      if (!first.has(name)) first.set(name, { value, commit: version.commit });
+export const wasEnforced = (versions: Version[]): boolean =>
+  versions.some((version) => readable(version)?.enforced_by);
+
+export function historyProblems({ manifest, yaml }: Run, versions: Version[] = []): string[] {
+  const now = settledBy(manifest);
+  const settled = new Set<string>();
+  const problems: string[] = [];
+  let committed: Manifest | undefined;
+  for (const version of versions) {
+    committed = version.yaml.trimEnd() === yaml.trimEnd() ? manifest : readable(version);
+    for (const [name, value] of settledBy(committed)) {
+      if (!settled.has(name) && now.get(name) !== value) {
+        problems.push(`In the manifest, ${name} is not what commit ${version.commit.slice(0, 12)} settled.`);
+      }
+      settled.add(name);
     }
   }
-  return first;
-}
-
-export function historyProblems({ manifest }: Run, versions: Version[] = []): string[] {
-  const now = settledBy(manifest);
-  const problems = [...firstSettled(versions)]
-    .filter(([name, { value }]) => now.get(name) !== value)
-    .map(
-      ([name, { commit }]) => `In the manifest, ${name} is not what commit ${commit.slice(0, 12)} settled.`,
-    );
-
-  const last = versions.at(-1);
-  const committed = last && readable(last)?.status;
-  if (committed && committed !== manifest.status) {
-    problems.push(`Its status was changed by hand from ${committed} to ${manifest.status}.`);
+  if (committed && committed.status !== manifest.status) {
+    problems.push(`Its status was changed by hand from ${committed.status} to ${manifest.status}.`);
   }
   return problems;
 }

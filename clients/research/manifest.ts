@@ -48,7 +48,9 @@ const Manifest = z.looseObject({
   }),
   abandoned: z.looseObject({ reason: text }).nullish(),
   idempotency_key: text,
-  /** The pins: each saved file's hash, by its path in the run. Runs from before Holdout have none. */
+  /** Set at a run's first step under Holdout. A run without it has no pins to be held to. */
+  enforced_by: text,
+  /** The pins: each saved file's hash, by its path in the run. */
   sha256: z.preprocess((value) => value ?? {}, z.record(z.string(), z.coerce.string())),
 });
 

@@ -49,42 +49,49 @@ async function fileProblems(run: Run): Promise<string[]> {
   for (const path of [...savedDocuments(manifest), ...listedArtifacts(manifest)]) {
     if (filesUnder(dir, path).length === 0) problems.add(`${path} is missing.`);
   }
-  const pins = Object.entries(manifest.sha256);
-  for (const [path, pinned] of pins) {
+  for (const [path, pinned] of Object.entries(manifest.sha256)) {
     const hash = await hashOf(dir, path);
     if (hash !== pinned) problems.add(`${path} ${hash ? "has changed since it was saved" : "is missing"}.`);
   }
-  const unpinned = pins.length > 0 ? savedFiles(run).filter((path) => !manifest.sha256[path]) : [];
+  const unpinned = manifest.enforced_by ? savedFiles(run).filter((path) => !manifest.sha256[path]) : [];
   return [
     ...problems,
     ...unpinned.map((path) => `${path} was added outside the protocol: it has no pinned hash.`),
   ];
 }
 
+function wasMovedBack(manifest: Manifest): boolean {
+  const { status, approval, abandoned, sha256: pins } = manifest;
+  if (status === "ABANDONED") return false;
+  const isSavedEarly = documentsOf(manifest).some(([from, path]) => pins[path] && !hasReached(status, from));
+  return Boolean(abandoned || isSavedEarly || (approval.plan_sha256 && !hasReached(status, "PLAN_APPROVED")));
+}
+
+function lacksApproval({ status, approval, enforced_by, files, sha256: pins }: Manifest): boolean {
+  if (!enforced_by) return status === "PLAN_APPROVED" && approval.plan_approved === false;
+  return (
+    hasReached(status, "PLAN_APPROVED") &&
+    !(approval.plan_sha256 && approval.plan_sha256 === pins[files.plan])
+  );
+}
+
 function manifestProblems(manifest: Manifest): string[] {
-  const { status, approval, provenance, sha256: pins, files } = manifest;
+  const { status, provenance } = manifest;
   const reached = (milestone: Status): boolean => hasReached(status, milestone);
   const critic = {
     author: provenance.critique_author ?? "",
     identity: provenance.critique_identity ?? undefined,
   };
-  const planPin = pins[files.plan];
-  const movedBack =
-    documentsOf(manifest).some(([from, path]) => pins[path] && !reached(from)) ||
-    (approval.plan_sha256 && !reached("PLAN_APPROVED")) ||
-    manifest.abandoned;
-  return [
-    status === "ABANDONED" && !manifest.abandoned?.reason && "It is abandoned without a reason.",
-    status !== "ABANDONED" && movedBack && `Its status was moved back to ${status}.`,
-    reached("PLAN_APPROVED") &&
-      planPin &&
-      approval.plan_sha256 !== planPin &&
-      "No approval names its plan's digest.",
-    reached("ANALYZED") && !provenance.analysis_author && "Its analysis has no author.",
-    reached("CRITIQUED") && !critic.author && "Its critique has no author.",
-    reached("CRITIQUED") && isAnalyst(manifest, critic) && "Its critic is its analyst.",
-    reached("COMPLETED") && listedArtifacts(manifest).length === 0 && "It lists no raw artifact.",
-  ].filter((problem) => typeof problem === "string" && problem !== "") as string[];
+  const rules: [broken: boolean, problem: string][] = [
+    [status === "ABANDONED" && !manifest.abandoned?.reason, "It is abandoned without a reason."],
+    [wasMovedBack(manifest), `Its status was moved back to ${status}.`],
+    [lacksApproval(manifest), "No approval names its plan's digest."],
+    [reached("ANALYZED") && !provenance.analysis_author, "Its analysis has no author."],
+    [reached("CRITIQUED") && !critic.author, "Its critique has no author."],
+    [reached("CRITIQUED") && isAnalyst(manifest, critic), "Its critic is its analyst."],
+    [reached("COMPLETED") && listedArtifacts(manifest).length === 0, "It lists no raw artifact."],
+  ];
+  return rules.filter(([broken]) => broken).map(([, problem]) => problem);
 }
 
 export const problemsOf = async (run: Run): Promise<string[]> => [

@@ -8,7 +8,7 @@ import { Refusal } from "../../server/support/refusal.js";
 import { hashOf, leadsOut } from "./files.js";
 import { changeManifest, MANIFEST_FILE, type ManifestChange } from "./manifest.js";
 import { savedFiles } from "./rules.js";
-import { HISTORY_DIR, pickRun, type Run, runFrom } from "./runs.js";
+import { pickRun, type Run, runFrom } from "./runs.js";
 import { hasReached, nextAction, STATUSES, type Status } from "./states.js";
 import { type SaveOptions, save, writing } from "./store.js";
 import { KEEP_BYTES } from "./texts.js";
@@ -77,24 +77,32 @@ export async function advance(
   for (const path of Object.keys(documents))
     await requireNothingLost(checkout, before, path, documents[path]);
 
-  const moved = changed(before, { ...transition.manifest, status, updated_at: isoTime(clock()) });
+  const moved = changed(before, {
+    ...transition.manifest,
+    status,
+    updated_at: isoTime(clock()),
+    enforced_by: "holdout",
+  });
   const pins = await newPins(moved, documents);
   const after = changed(
     moved,
     Object.keys(pins).length > 0 ? { sha256: pins, ...adoptApproval(moved, pins) } : {},
   );
 
-  const keepsBytes = existsSync(join(checkout.dir, HISTORY_DIR, KEEP_BYTES.file));
-  if (!keepsBytes && !existsSync(join(before.dir, KEEP_BYTES.file)))
-    documents[KEEP_BYTES.file] = KEEP_BYTES.text;
+  const contents = { ...keepBytesIn(before), ...documents, [MANIFEST_FILE]: after.yaml };
   const inRun = (path: string): string => posix.join(before.path, path);
-  const contents = Object.entries({ ...documents, [MANIFEST_FILE]: after.yaml });
   const change = {
     message: `research: ${after.manifest.run_id} is ${status}`,
-    paths: [...Object.keys(pins), ...alsoCommit].filter((path) => !(path in documents)).map(inRun),
-    contents: Object.fromEntries(contents.map(([path, text]) => [inRun(path), text])),
+    paths: [...Object.keys(pins), ...alsoCommit].filter((path) => !(path in contents)).map(inRun),
+    contents: Object.fromEntries(Object.entries(contents).map(([path, text]) => [inRun(path), text])),
   };
   return savedAs(after, await save(checkout, change, transition));
+}
+
+/** In a history that `init` never saw, each run brings its own attributes. */
+function keepBytesIn({ dir }: Run): Record<string, string> {
+  const isSet = [dir, join(dir, "../..")].some((folder) => existsSync(join(folder, KEEP_BYTES.file)));
+  return isSet ? {} : { [KEEP_BYTES.file]: KEEP_BYTES.text };
 }
 
 async function newPins(run: Run, documents: Record<string, string>): Promise<Record<string, string>> {

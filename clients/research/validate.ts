@@ -1,6 +1,6 @@
 import type { Repository } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
-import { committedVersions, firstSettled, historyProblems, type Version } from "./history.js";
+import { committedVersions, historyProblems, type Version, wasEnforced } from "./history.js";
 import { problemsOf } from "./rules.js";
 import { type Run, readRun, runPaths } from "./runs.js";
 
@@ -17,9 +17,11 @@ const allProblems = async (run: Run, versions: Version[] | undefined): Promise<s
   ...historyProblems(run, versions),
 ];
 
-/** Nothing is built on a run that has been tampered with. */
+/** Nothing is built on a run that has been tampered with. One completed before Holdout is taken as it is. */
 export async function requireValid(repo: Repository, run: Run): Promise<void> {
-  refuseProblems(run, await allProblems(run, (await committedVersions(repo, run.path)).get(run.path)));
+  const versions = (await committedVersions(repo, run.path)).get(run.path);
+  const isInherited = run.manifest.status === "COMPLETED" && !run.manifest.enforced_by;
+  refuseProblems(run, isInherited ? historyProblems(run, versions) : await allProblems(run, versions));
 }
 
 export function refuseProblems({ path }: Run, problems: string[]): void {
@@ -47,8 +49,8 @@ export async function validate(repo: Repository, only?: string): Promise<Validat
   async function check(path: string): Promise<Validation["runs"][number]> {
     try {
       const run = readRun(repo.dir, path);
-      const { run_id: id, parent_run: parent, sha256: pins } = run.manifest;
-      const pinned = Object.keys(pins).length > 0;
+      const { run_id: id, parent_run: parent, enforced_by } = run.manifest;
+      const pinned = Boolean(enforced_by);
       const problems = await allProblems(run, versions.get(path));
       if (pinned && parent.path && !present.has(parent.path))
         problems.push(`Its parent ${parent.path} is missing.`);
@@ -64,7 +66,7 @@ export async function validate(repo: Repository, only?: string): Promise<Validat
   const runs: Validation["runs"] = [];
   for (const path of only ? [only] : [...present].sort()) runs.push(await check(path));
   for (const [path, history] of versions) {
-    if (present.has(path) || firstSettled(history).size === 0) continue;
+    if (present.has(path) || !wasEnforced(history)) continue;
     runs.push({ path, pinned: true, problems: ["The run was deleted or moved."] });
   }
   return { ok: runs.every(({ problems }) => problems.length === 0), runs };

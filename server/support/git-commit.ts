@@ -72,11 +72,12 @@ async function writeTree(checkout: Checkout, parent: string | undefined, change:
   const staging = repository(checkout.dir, { GIT_INDEX_FILE: index });
   try {
     await staging.run(["read-tree", parent ?? "--empty"]);
-    await withPaths(staging, ["add", "--all", "--force"], change.paths ?? []);
     for (const [path, input] of Object.entries(change.contents ?? {})) {
       const blob = await staging.run(["hash-object", "-w", "--stdin"], { input });
       await staging.run(["update-index", "--add", "--cacheinfo", "100644", blob, path]);
     }
+    // Second, so that a .gitattributes among the contents already applies.
+    await withPaths(staging, ["add", "--all", "--force"], change.paths ?? []);
     return await staging.run(["write-tree"]);
   } finally {
     await rm(index, { force: true });

@@ -16,8 +16,6 @@ export interface WorkTree {
   reset(commit: string): Promise<void>;
   /** Every path added, changed or removed since the reset, committed or not, less what git ignores. */
   changes(): Promise<string[]>;
-  /** Added paths that git ignores. A wholly ignored folder is one path, ending in a slash. */
-  ignored(): Promise<string[]>;
   /** Commits `paths` (by default, `changes()`) on top of the reset's commit, and moves no branch. */
   commit(change: { parent: string; message: string; paths?: readonly string[] }): Promise<string>;
   /** Git on these files, through the owner's repository. */
@@ -37,9 +35,8 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
     GIT_WORK_TREE: dir,
     GIT_INDEX_FILE: index,
   });
-  const list = async (...flags: string[]): Promise<string[]> =>
-    splitZ(await git.run(["ls-files", "-z", "--exclude-standard", ...flags]));
-  const changes = (): Promise<string[]> => list("--modified", "--others");
+  const changes = async (): Promise<string[]> =>
+    splitZ(await git.run(["ls-files", "-z", "--exclude-standard", "--modified", "--others"]));
 
   async function removeAll(): Promise<void> {
     await Promise.all([dir, index, `${index}.lock`].map(remove));
@@ -74,9 +71,7 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
     return commitTree(checkout, { tree, parent, message });
   };
 
-  const ignored = (): Promise<string[]> =>
-    list("--others", "--ignored", "--directory", "--no-empty-directory");
-  return { dir, git, reset, changes, ignored, commit, remove: removeAll };
+  return { dir, git, reset, changes, commit, remove: removeAll };
 }
 
 /**

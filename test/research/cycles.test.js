@@ -33,7 +33,7 @@ await t.test("two full cycles through an MCP client", async (t) => {
 
   async function onlyInOrder(status, next) {
     for (const [tool, , input] of GUARDED.filter(([, allowedIn]) => allowedIn !== status)) {
-      t.match(await call(tool, input), { code: "wrong_state", hint: next }, `${tool} when ${status}`);
+      t.match(await call(tool, input), { code: "wrong_state", hint: next }, JSON.stringify([status, tool]));
     }
   }
 

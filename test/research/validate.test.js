@@ -98,6 +98,20 @@ await t.test("an approval cannot be written by hand, or outlive its plan", async
   );
 });
 
+await t.test("a run that is still being planned cannot pass for one from before Holdout", async (t) => {
+  const dir = gitRepo(t);
+  const research = await openResearch(dir);
+  const { run_path: run } = await research.create({ name: "Draft", author: "planner" });
+  const approved = readFileSync(join(dir, run, "00_MANIFEST.yaml"), "utf8")
+    .replace("PLANNING", "PLAN_APPROVED")
+    .replace("plan_approved: false", "plan_approved: true");
+  for (const manifest of [approved, approved.replace(/^enforced_by.*/m, "")]) {
+    commitFiles(join(dir, run), { "00_MANIFEST.yaml": manifest });
+    const results = { run, author: "executor", summary: "Done.", files: { out: "1" } };
+    await t.rejects(research.recordResults(results), /No approval names|enforced_by/);
+  }
+});
+
 await t.test("a shallow clone cannot vouch for the pins", async (t) => {
   const { clone } = bareRemote(t);
   await runUpTo(clone(), "PLAN_READY");
