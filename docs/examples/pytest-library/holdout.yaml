@@ -1,0 +1,10 @@
+benchmark:
+  tests: reference
+  reference: reference
+  interface: runner
+  runner:
+    files: [test_intervals.py]
+    test: [sh, -c, PYTHONPATH=$HOLDOUT_DELIVERABLE python3 -m pytest -q -p no:cacheprovider --junitxml=$HOLDOUT_RESULTS]
+    # The suite imports the code, which could therefore read the suite or forge its results.
+    # With workers that you do not trust, add `review: { loop: submission-review }`.
+    shared: true
