@@ -1,0 +1,98 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import t from "tap";
+import { RunError } from "#server/loops/failure.js";
+import { archiveOf, importRecording, readArchive, recordingOf } from "#server/loops/recording.js";
+import { replay } from "#server/loops/replay.js";
+import { writeFiles } from "../support/files.js";
+import { loopFiles, roleFile, startEngine } from "../support/loops.js";
+
+const script = (body) =>
+  loopFiles("main", `const echo = (input) => agent(input, { agentType: "echo" });\n${body}`);
+const BODY = "await parallel([() => echo(1), () => echo(2)]); await echo(3); return 'end';";
+
+async function record(t, { body = BODY, echo = (input) => ({ input }), signal } = {}) {
+  const project = startEngine(t, { files: script(body), roles: { echo } });
+  await project.engine.run({ loop: "main", id: "r1", signal });
+  return { ...project, recording: recordingOf(project.engine.journal, "r1") };
+}
+
+await t.test("a replay names the first difference", async (t) => {
+  const { engine, dir, recording } = await record(t);
+  const replayed = (allowSourceChange) => replay(recording, { library: engine.library(), allowSourceChange });
+  writeFiles(dir, roleFile("unused"));
+  t.has(await replayed(), {
+    status: "match",
+    calls_expected: 3,
+    calls_replayed: 3,
+    output: "end",
+    divergence: null,
+  });
+
+  writeFiles(dir, roleFile("echo", {}, { built_in: true, description: "Another." }));
+  t.match((await replayed()).divergence, { kind: "source_changed", detail: "agents/echo.md" });
+
+  const edits = [
+    [
+      BODY.replace("echo(2)", "echo(20)"),
+      { kind: "changed_call", step: "1.2.1", expected: { input: 2 }, got: { input: 20 } },
+    ],
+    [BODY.replace("await echo(3);", ""), { kind: "missing_call", step: "2" }],
+    [BODY.replace("return", "await echo(4); return"), { kind: "extra_call", step: "3", got: { input: 4 } }],
+    [BODY.replace("'end'", "'other'"), { kind: "changed_call", step: null, got: { output: "other" } }],
+  ];
+  for (const [body, divergence] of edits) {
+    writeFiles(dir, script(body));
+    t.match((await replayed()).divergence, { kind: "source_changed", detail: "workflows/main.js" });
+    t.has(await replayed(true), { status: "diverged", divergence });
+  }
+});
+
+await t.test("a run replays however it stopped", async (t) => {
+  const outside = new AbortController();
+  const runs = {
+    fault: { echo: (input) => (input === 2 ? Promise.reject(new Error("No.")) : {}) },
+    script_error: { body: "await echo(1); null.field;" },
+    deadline: { signal: outside.signal, echo: () => (outside.abort(new RunError("deadline", "Late.")), {}) },
+    waiting: { body: `await agent({ question: "?" }, { agentType: "owner-review" });` },
+  };
+  for (const [how, options] of Object.entries(runs)) {
+    const { recording } = await record(t, options);
+    t.equal(recording.run.failure?.kind ?? recording.run.status, how);
+    t.equal((await replay(recording)).status, "match");
+  }
+});
+
+await t.test("an imported run replays, and is never taken for one of the project's own", async (t) => {
+  const { dir, recording } = await record(t);
+  const file = join(dir, "archive");
+  writeFileSync(file, archiveOf(recording));
+  const { engine } = startEngine(t, { files: script("return 'ours';") });
+  const { journal } = engine;
+
+  importRecording(journal, readArchive(file));
+  t.has(
+    importRecording(journal, readArchive(file)),
+    { id: "r1", origin: "imported" },
+    "a second import is harmless",
+  );
+  t.equal((await replay(recordingOf(journal, "r1"))).status, "match");
+
+  t.equal((await engine.run({ loop: "main", id: "r1" })).output, "ours");
+  const [, moved] = journal.list({ limit: 10 }).items;
+  t.equal(journal.steps(moved.id).length, 3, "the import is kept under another id");
+  t.throws(() => importRecording(journal, recording), { code: "already_exists" });
+
+  const damaged = [
+    [archiveOf(recording).subarray(0, 200), /damaged/],
+    [gzipSync("[]"), /expected object/],
+    [archiveOf({ ...recording, format: "holdout-run/2" }), /newer Holdout/],
+    [archiveOf({ ...recording, task: "Another." }), /snapshots/],
+    [archiveOf({ ...recording, run: { ...recording.run, id: "../up" } }), /run.id/],
+  ];
+  for (const [bytes, message] of damaged) {
+    writeFileSync(file, bytes);
+    t.throws(() => readArchive(file), { code: "bad_input", message });
+  }
+});

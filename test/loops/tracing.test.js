@@ -1,0 +1,57 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { text } from "node:stream/consumers";
+import t from "tap";
+import { z } from "zod";
+import { toolbox } from "#server/api/mcp.js";
+import { loopFiles, roleFile, startEngine } from "../support/loops.js";
+import { startModel } from "../support/model.js";
+
+await t.test("runs, roles and tool calls reach a collector, with nothing that they saw", async (t) => {
+  const received = [];
+  const collector = createServer(async (request, response) => {
+    received.push({ url: request.url, body: await text(request) });
+    response.end("{}");
+  });
+  await once(collector.listen(0, "127.0.0.1"), "listening");
+  t.teardown(() => collector.close().closeAllConnections());
+
+  const look = {
+    name: "look",
+    summary: "Look.",
+    input: z.object({}),
+    output: z.object({ saw: z.string() }),
+    run: () => ({ saw: "MARKER" }),
+  };
+  const model = await startModel(t, {
+    poet: [{ tool: "look", input: { at: "MARKER" } }, { tool: "MARKER" }, { output: { text: "MARKER" } }],
+  });
+  const body = `phase("MARKER"); await agent("MARKER", { agentType: "poet", label: "MARKER" }); await agent({}, { agentType: "fail" });`;
+  const { engine } = startEngine(t, {
+    files: { ...loopFiles("main", body), ...roleFile("poet", { text: { type: "string" } }) },
+    roles: { fail: () => Promise.reject(new Error("MARKER")) },
+    side: { prepare: () => ({ toolbox: toolbox([look], {}) }) },
+    claude: model.claude,
+    env: { ...model.env, OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}/` },
+  });
+  await engine.run({ loop: "main", args: { secret: "MARKER" }, task: "MARKER" });
+  await engine.close();
+
+  t.equal(received[0].url, "/v1/traces");
+  t.notMatch(JSON.stringify(received), "MARKER");
+  const spans = received.flatMap(({ body }) => JSON.parse(body).resourceSpans[0].scopeSpans[0].spans);
+  const parentOf = (span) => spans.find(({ spanId }) => spanId === span.parentSpanId)?.name;
+  t.same(
+    spans.map((span) => [span.name, parentOf(span), span.status.code]),
+    [
+      ["run main", undefined, 2],
+      ["invoke_agent poet", "run main", 0],
+      ["execute_tool mcp__holdout__look", "invoke_agent poet", 0],
+      ["execute_tool unknown", "invoke_agent poet", 2],
+      ["invoke_agent fail", "run main", 2],
+    ],
+  );
+  t.same(spans[1].attributes.find(({ key }) => key === "gen_ai.usage.input_tokens").value, {
+    intValue: 3000,
+  });
+});
