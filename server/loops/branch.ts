@@ -80,6 +80,7 @@ export function saveBranches(engine: Engine, request: BranchRequest): Run[] {
     const asked = {
       id: newRunId(id.slice(0, 100)),
       loop: parent.loop,
+      parent: { id, step: from, label },
       subject: parent.subject ?? undefined,
       args: parent.args,
       params: { ...Object.fromEntries(declared), ...params },
@@ -87,9 +88,7 @@ export function saveBranches(engine: Engine, request: BranchRequest): Run[] {
       maxCostUsd: max_cost_usd ?? costCapOf(params) ?? parent.max_cost_usd ?? undefined,
       timeoutMs: parent.timeout_ms ?? undefined,
     };
-    const saved = saveNewRun(journal, library, parent.side, asked, clock());
-    const branch: Run = { ...saved, origin: "branch", parent: { id, step: from, label } };
-    journal.saveRun(branch);
+    const branch = saveNewRun(journal, library, parent.side, asked, clock());
     for (const each of inherited) journal.saveStep(branch.id, { ...each, inherited: true });
     return branch;
   }

@@ -33,12 +33,12 @@ export const newRunId = (prefix: string): string => `${prefix}-${randomBytes(4).
 export const costCapOf = ({ max_cost_usd: cap }: Fields): number | null =>
   typeof cap === "number" ? cap : null;
 
-/** Saves a new run with its snapshots. Call it inside a commit. */
+/** Saves a new run with its snapshots. Given a `parent`, it is a branch. Call it inside a commit. */
 export function saveNewRun(
   journal: Journal,
   library: Library,
   side: SideName,
-  request: RunRequest & { id: string },
+  request: RunRequest & { id: string; parent?: Run["parent"] },
   now: number,
 ): Run {
   const definition = library.definition(request.loop);
@@ -53,9 +53,9 @@ export function saveNewRun(
     loop: request.loop,
     status: "running",
     side,
-    origin: "live",
+    origin: request.parent ? "branch" : "live",
     subject: request.subject ?? null,
-    parent: null,
+    parent: request.parent ?? null,
     started_at: isoTime(now),
     ended_at: null,
     failure: null,

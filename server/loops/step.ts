@@ -43,7 +43,7 @@ export async function performStep(stage: Stage, call: Call): Promise<Step> {
     ledger.save(step, transcript);
   }
 
-  record({ status: "running" });
+  record({ status: "running", failure: null });
   stage.announce("step_started", step);
   let result: Partial<Step>;
   try {
@@ -51,7 +51,7 @@ export async function performStep(stage: Stage, call: Call): Promise<Step> {
     result = { status: "done", output: await outputOf(stage, () => step, record) };
   } catch (error) {
     if (signal.aborted || side.postpones?.(error)) {
-      record({ status: "interrupted" });
+      record({ status: "interrupted", failure: signal.aborted ? null : failureOf(error) });
       throw signal.aborted ? signal.reason : error;
     }
     result = error instanceof Waiting ? { status: "waiting" } : failed(stage, call, error);

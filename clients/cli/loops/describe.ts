@@ -14,11 +14,13 @@ export const describeQuestion = ({ run, step, question, document }: Stop): strin
 export const describeStop = (stop: Stop): string =>
   `${describeQuestion(stop)}\n\nAnswer with: holdout loop answer ${stop.run} approve|revise|cancel --digest ${shortDigest(stop.digest)}`;
 
-export function describeOutcome({ id, loop, status, usage, failure, output, stops }: RunView): string {
+export function describeOutcome({ id, loop, status, usage, failure, output, stops, steps }: RunView): string {
+  const postponed = steps.filter((step) => step.status === "interrupted" && step.failure);
   const where = failure?.step ? ` at step ${failure.step} (${failure.role})` : "";
   return [
     `Run ${id} of ${loop}: ${status}, ${dollars(usage.cost_usd)}.`,
     ...(failure ? [`${failure.kind}${where}: ${failure.message}`] : []),
+    ...postponed.map((step) => `Step ${step.key} was put off: ${step.failure?.message}`),
     ...(output === null ? [] : [JSON.stringify(output, null, 2)]),
     ...stops.map(describeStop),
   ].join("\n");

@@ -59,4 +59,5 @@ async function ask(stop: Stop): Promise<Answer | undefined> {
 export function reportOutcome(options: JsonOption, run: RunView): void {
   report(options, run, describeOutcome);
   if (run.status === "failed") process.exitCode = EXIT.no;
+  if (run.status === "running") process.exitCode = EXIT.failed; // it was interrupted
 }

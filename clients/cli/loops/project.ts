@@ -4,6 +4,7 @@ import type { Operation } from "../../../server/api/operation.js";
 import type { Engine } from "../../../server/loops/engine.js";
 import { type Journal, readJournal } from "../../../server/loops/journal.js";
 import { layoutOf } from "../../../server/project/layout.js";
+import { Refusal } from "../../../server/support/refusal.js";
 import { isWorkerProject } from "../../worker/layout.js";
 import type { Owner } from "../owner.js";
 
@@ -43,6 +44,13 @@ async function openLocalEngine(): Promise<Engine> {
 
   const { createEngine } = await import("../../../server/loops/engine.js");
   const { libraryDirOf } = await import("../../../server/loops/library.js");
+  if (!existsSync(libraryDirOf(project.dir))) {
+    throw new Refusal(
+      "not_found",
+      `${project.dir} has no .claude folder, and so no loops.`,
+      "Run this in a project's folder.",
+    );
+  }
   return createEngine({
     stateDir: project.stateDir,
     libraryDir: libraryDirOf(project.dir),
