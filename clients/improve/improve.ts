@@ -2,7 +2,7 @@
  * `holdout improve`: the `improve` loop on the shared engine. An agent edits a work tree of its own;
  * code decides what is kept. Every step is journalled, so running the command again resumes it.
  */
-import { mkdir, rm } from "node:fs/promises";
+import { mkdir, rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { createEngine } from "../../server/loops/engine.js";
 import { type Journal, openJournal } from "../../server/loops/journal.js";
@@ -76,7 +76,6 @@ async function startOrResume(
   const claude = needsClaude ? await import("./claude.js") : undefined;
   await claude?.requireClaude(job, options);
 
-  const clearWorkDir = () => rm(dirname(job.tree.dir), { recursive: true, force: true, maxRetries: 3 });
   if (unfinished) options.say(`Resuming run ${unfinished.id}. To start afresh, add --restart.`);
   else for (const note of await setAsideEarlierRun(checkout)) options.say(note);
   await mkdir(dirname(job.tree.dir), { recursive: true });
@@ -87,10 +86,15 @@ async function startOrResume(
     const code = run.failure.kind === "refused" ? "wrong_state" : "internal_error";
     throw new Refusal(code, run.failure.message, "Once that is put right, run the same command to resume.");
   }
-  await clearWorkDir();
+  await clearWorkDir(job);
   const results = rowsOf({ steps: (role) => journal.steps(id, role) });
   const { stopped_by } = run.output as Pick<Improvement, "stopped_by">;
   return { run_id: id, stopped_by, branch: BRANCH, cost_usd: run.usage.cost_usd, results };
+}
+
+async function clearWorkDir({ tree, checkout }: Job): Promise<void> {
+  await rm(dirname(tree.dir), { recursive: true, force: true, maxRetries: 3 });
+  await rmdir(join(checkout.dir, WORK_DIR)).catch(() => {}); // a worker may have its own folders there
 }
 
 function unfinishedRun(journal: Journal, settings: Settings, { say }: ImproveOptions): Run | undefined {

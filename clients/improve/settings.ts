@@ -93,9 +93,13 @@ export const Settings = z
 
 export type Settings = z.output<typeof Settings>;
 
+/** People write `operator: >=`, which YAML would take for the start of a block of text. */
+const quoteOperator = (yaml: string): string =>
+  yaml.replace(/((?:^ +|[{,] *)operator: +)(>=?)(?=[\s,}])/m, '$1"$2"');
+
 export function readSettings(root: string): Settings {
   const file = join(root, SETTINGS_FILE);
-  if (existsSync(file)) return parseYaml(Settings, readText(file), SETTINGS_FILE);
+  if (existsSync(file)) return parseYaml(Settings, quoteOperator(readText(file)), SETTINGS_FILE);
   const hint =
     "Write one with a `goal`, the `editable` files, and a `metric` with its `command` and `direction`.";
   throw new Refusal("not_found", `There is no ${SETTINGS_FILE} in ${root}.`, hint);

@@ -7,11 +7,12 @@ import { EXIT, messageOf } from "../../server/support/refusal.js";
 import { withLab } from "./lab.js";
 import { percentile, type Row } from "./row.js";
 import { measuringRows } from "./rows/measuring.js";
+import { researchRow } from "./rows/research.js";
 import { runnersRow } from "./rows/runners.js";
 import { serviceRows } from "./rows/service.js";
 import { storageRows } from "./rows/storage.js";
 
-const ROWS = [...measuringRows, ...serviceRows, ...storageRows, runnersRow];
+const ROWS = [...measuringRows, ...serviceRows, ...storageRows, researchRow, runnersRow];
 
 interface Figures {
   name: string;

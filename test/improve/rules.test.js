@@ -1,9 +1,26 @@
 import t from "tap";
 import { isBetter, readMetric } from "#clients/improve/metric.js";
 import { scopeOf } from "#clients/improve/scope.js";
-import { Settings } from "#clients/improve/settings.js";
+import { readSettings, Settings } from "#clients/improve/settings.js";
 import { checkLoop } from "#server/loops/check.js";
 import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
+import { tempDir } from "../support/files.js";
+
+await t.test("autoloop.yaml is read as people write it", async (t) => {
+  const start =
+    "\ufeffgoal: Win.\r\neditable: ./src/\r\nchecks:\r\nmetric: { command: ./score, direction: Higher }\r\n";
+  const read = (rest) => readSettings(tempDir(t, { "autoloop.yaml": start + rest }));
+  t.has(read("time_budget: 1.5h"), {
+    editable: ["src"],
+    checks: "auto",
+    max_attempts: 10,
+    time_budget: 5_400_000,
+  });
+  t.same(read("done_when:\r\n  operator: >=\r\n  value: 3").done_when, { operator: ">=", value: 3 });
+  t.same(read("done_when: { operator: >, value: 3 }").done_when, { operator: ">", value: 3 });
+  t.throws(() => read("time_budget: 30"), /time_budget: must be 0, or a number with its unit/);
+  t.throws(() => read("companion_editable: [../other]"), /must be relative/);
+});
 
 await t.test("the metric is one finite number, or nothing", async (t) => {
   const cases = [
