@@ -174,13 +174,15 @@ await t.test("each failure is named, and only some may be the input's doing", as
       "request_rejected",
       true,
     ],
-    [{ status: 401 }, {}, "claude_unavailable", false],
+    [{ text: "No.", stop: "refusal" }, {}, "request_rejected", true],
+[anHourLater({ status: 200 }), { timeoutMs: 60_000 }, "outage", false],
+[{ status: 401 }, {}, "claude_unavailable", false],
     [anHourLater({ status: 500 }), { timeoutMs: 60_000 }, "outage", false],
     [anHourLater(gate().opened), { timeoutMs: 60_000 }, "deadline", false],
   ];
   for (const [reply, request, kind, derailed] of cases) {
     model.roles.poet = reply;
-    const { failure } = await run({ id: kind, ...request });
+    const { failure } = await run({ id: undefined, ...request });
     t.has(failure, { kind, derailed, role: "poet" }, failure?.message);
   }
 });

@@ -17,7 +17,7 @@ export const CLAUDE = [packagePath("node_modules/.bin/claude")];
  * A request is `{ role, input, turn, results, tools, session, body }`: `turn` counts the model's
  * earlier replies, and `results` holds the tool results so far as `{ name, text, value, isError }`.
  * A reply is `{ output }`, `{ tool, input }`, `{ text }` or `{ status, message }`, and may set
- * `tokens`. A tool of Holdout's needs no prefix. A promise that never settles holds the turn open.
+ * `tokens` and `stop`. A tool of Holdout's needs no prefix. A promise that never settles holds the turn open.
  */
 export async function startModel(t, roles) {
   const requests = [];
@@ -99,7 +99,7 @@ function sendError(response, { status, message = "Scripted failure." }) {
   response.end(JSON.stringify({ type: "error", error: { type: "api_error", message } }));
 }
 
-function sendMessage(response, request, { output, tool, input = {}, text, tokens = 100 }, serial) {
+function sendMessage(response, request, { output, tool, input = {}, text, tokens = 100, stop }, serial) {
   const name = output
     ? "StructuredOutput"
     : (request.tools.find((each) => each.endsWith(`__${tool}`)) ?? tool);
@@ -127,7 +127,7 @@ function sendMessage(response, request, { output, tool, input = {}, text, tokens
     content_block_delta: { index: 0, delta },
     content_block_stop: { index: 0 },
     message_delta: {
-      delta: { stop_reason: name ? "tool_use" : "end_turn" },
+      delta: { stop_reason: stop ?? (name ? "tool_use" : "end_turn") },
       usage: { output_tokens: tokens },
     },
     message_stop: {},

@@ -1,5 +1,6 @@
 /** Claude Code's command line. */
 import { tmpdir } from "node:os";
+import { resolve } from "node:path";
 import { SECOND_MS } from "../../support/clock.js";
 import { runProcess } from "../../support/process.js";
 import { handedOn } from "../launch.js";
@@ -65,6 +66,12 @@ export const promptFor = (input: unknown): string =>
 
 export const RESUME_PROMPT =
   "You were interrupted. Go on from where you stopped, and answer by calling StructuredOutput.";
+
+/** Claude Code starts in another folder, so a program that a sheet names by a relative path is looked up here. */
+export const commandFrom = (dir: string, [program = "", ...rest]: readonly string[]): string[] => [
+  program.includes("/") ? resolve(dir, program) : program,
+  ...rest,
+];
 
 export type ClaudeStatus = "signed_in" | "signed_out" | "missing";
 

@@ -17,13 +17,14 @@ interface Tokens {
   output_tokens?: number;
 }
 
-interface Result {
+export interface Result {
   subtype: string;
   is_error: boolean;
   result?: string;
   errors?: string[];
   api_error_status?: number | null;
   terminal_reason?: string;
+stop_reason?: string;
   structured_output?: unknown;
   /** For the whole session, less any process of it that was killed outright. */
   total_cost_usd?: number;

@@ -2,7 +2,7 @@
 import type { ProcessResult } from "../../support/process.js";
 import { truncate } from "../../support/text.js";
 import { type FailureKind, RunError } from "../failure.js";
-import type { Stream } from "./stream.js";
+import type { Result, Stream } from "./stream.js";
 
 export type Verdict =
   | { next: "accept"; output: unknown }
@@ -25,14 +25,13 @@ export const notInstalled = (detail: string): RunError =>
     `Claude Code could not be started: ${detail}. Install it, or name its command in the sheet.`,
   );
 
+const fail = (kind: FailureKind, message: string): Verdict => ({ next: "fail", error: new RunError(kind, message) });
+
 export function verdictOf(role: string, stream: Stream, { exitCode, stderr }: ProcessResult): Verdict {
   const { result } = stream;
   const said = result?.result ?? result?.errors?.join(" ") ?? stderr.slice(-1000);
   const cause = truncate(said.trim(), 1000) || `it ended with ${exitCode ?? "a signal"}`;
-  const fail = (kind: FailureKind, message: string): Verdict => ({
-    next: "fail",
-    error: new RunError(kind, message),
-  });
+  
 
   if (!stream.began && NOT_EXECUTABLE.includes(exitCode ?? 0))
     return { next: "fail", error: notInstalled(cause) };
@@ -48,20 +47,19 @@ export function verdictOf(role: string, stream: Stream, { exitCode, stderr }: Pr
     return exitCode === 0 ? { next: "accept", output: result.structured_output } : { next: "resume", cause };
   }
 
+  return verdictOfApiError(role, result, cause);
+}
+
+function verdictOfApiError(role: string, result: Result, cause: string): Verdict {
   const status = result.api_error_status ?? 0;
   if ([401, 402, 403].includes(status) || /not logged in|\/login|credit balance/i.test(cause)) {
-    return fail(
-      "claude_unavailable",
-      `Claude Code is not signed in, or its account is refused (${cause}). ${SIGN_IN}`,
-    );
+    return fail("claude_unavailable", `Claude Code is not signed in, or its account is refused (${cause}). ${SIGN_IN}`);
   }
   if (status === 404) return fail("claude_unavailable", `The model of ${role} is not available: ${cause}`);
-  if (
-    status >= 500 ||
-    [408, 409, 429].includes(status) ||
-    /connect|timed? ?out|overloaded|network|socket/i.test(cause)
-  ) {
-    return { next: "wait", cause };
-  }
+
+  // With no status the connection failed, unless the model did answer: with a refusal, or at too great a length.
+  const answered = result.stop_reason === "refusal" || /output token maximum/.test(cause);
+  const unreached = status === 0 && result.terminal_reason === "api_error" && !answered;
+  if (unreached || status >= 500 || [408, 409, 429].includes(status)) return { next: "wait", cause };
   return fail("request_rejected", `The API rejected what ${role} sent: ${cause}`);
 }
