@@ -5,6 +5,7 @@ import { type Audit, createAudit } from "./audit/audit.js";
 import { createBenchmark } from "./benchmark/benchmark.js";
 import { referenceAsker } from "./benchmark/reference.js";
 import type { Benchmark } from "./benchmark/types.js";
+import { commandFrom } from "./loops/claude/command.js";
 import { createEngine, type Engine } from "./loops/engine.js";
 import { libraryDirOf } from "./loops/library.js";
 import { createMeasurer, type Measurer } from "./measure/measurer.js";
@@ -109,7 +110,7 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     libraryDir: libraryDirOf(project.dir),
     side,
     env,
-    claude,
+    claude: commandFrom(project.dir, claude),
     clock,
     log,
   });

@@ -1,6 +1,6 @@
 /** Whether this machine can serve a project, and the fix for each fault. It changes nothing. */
 import { existsSync, statSync } from "node:fs";
-import { claudeStatus } from "../loops/claude/command.js";
+import { claudeStatus, commandFrom } from "../loops/claude/command.js";
 import { freeBytes, requireDiskRoom } from "../submissions/disk.js";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { type Layout, layoutOf } from "./layout.js";
@@ -34,7 +34,7 @@ export async function examine(dir: string, env: NodeJS.ProcessEnv): Promise<Find
   const [sandbox, ...others] = await Promise.all([
     checkSandbox(layout, sheet, env),
     finding("disk", () => checkDisk(existsSync(layout.dir) ? layout.dir : ".", sheet)),
-    finding("claude", () => checkClaude(sheet, env)),
+    finding("claude", () => checkClaude(layout.dir, sheet, env)),
   ]);
   return [project, ...sandbox, ...others];
 }
@@ -121,8 +121,8 @@ function checkDisk(dir: string, { limits }: SheetFile): Found {
   return { status: "warning", message: `${message} The largest deliverable allowed would not fit.`, fix };
 }
 
-async function checkClaude({ review }: SheetFile, env: NodeJS.ProcessEnv): Promise<Found> {
-  const status = await claudeStatus(review.claude, env);
+async function checkClaude(dir: string, { review }: SheetFile, env: NodeJS.ProcessEnv): Promise<Found> {
+  const status = await claudeStatus(commandFrom(dir, review.claude), env);
   if (status === "signed_in") return ok("Claude Code is signed in.");
   const message = `Claude Code is ${status === "missing" ? "not installed" : "not signed in"}.`;
   if (review.loop === "measured-review") return ok(`${message} measured-review does not need it.`);

@@ -4,8 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
 import { z } from "zod";
 import { toolbox } from "#server/api/mcp.js";
-import { claudeStatus } from "#server/loops/claude/command.js";
+import { claudeStatus, commandFrom } from "#server/loops/claude/command.js";
 import { usageByRole } from "#server/loops/journal.js";
+import { packagePath } from "#server/support/package.js";
 import { tempDir } from "../support/files.js";
 import { gate, loopFiles, roleFile, startEngine } from "../support/loops.js";
 import { startModel } from "../support/model.js";
@@ -175,8 +176,8 @@ await t.test("each failure is named, and only some may be the input's doing", as
       true,
     ],
     [{ text: "No.", stop: "refusal" }, {}, "request_rejected", true],
-[anHourLater({ status: 200 }), { timeoutMs: 60_000 }, "outage", false],
-[{ status: 401 }, {}, "claude_unavailable", false],
+    [anHourLater({ status: 200 }), { timeoutMs: 60_000 }, "outage", false],
+    [{ status: 401 }, {}, "claude_unavailable", false],
     [anHourLater({ status: 500 }), { timeoutMs: 60_000 }, "outage", false],
     [anHourLater(gate().opened), { timeoutMs: 60_000 }, "deadline", false],
   ];
@@ -210,7 +211,7 @@ await t.test("a missing or signed-out Claude Code fails at once", async (t) => {
   t.same([missing.step().attempts, signedOut.step().attempts], [1, 1]);
 
   const { claude, env } = signedOut.model;
-  t.equal(await claudeStatus(claude, env), "signed_in");
+  t.equal(await claudeStatus(commandFrom(packagePath(), ["node_modules/.bin/claude"]), env), "signed_in");
   t.equal(await claudeStatus(claude, { ...env, ANTHROPIC_API_KEY: undefined }), "signed_out");
   t.equal(await claudeStatus(["no-such-claude"], env), "missing");
 });

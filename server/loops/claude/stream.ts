@@ -24,7 +24,7 @@ export interface Result {
   errors?: string[];
   api_error_status?: number | null;
   terminal_reason?: string;
-stop_reason?: string;
+  stop_reason?: string;
   structured_output?: unknown;
   /** For the whole session, less any process of it that was killed outright. */
   total_cost_usd?: number;

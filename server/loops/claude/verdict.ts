@@ -25,13 +25,15 @@ export const notInstalled = (detail: string): RunError =>
     `Claude Code could not be started: ${detail}. Install it, or name its command in the sheet.`,
   );
 
-const fail = (kind: FailureKind, message: string): Verdict => ({ next: "fail", error: new RunError(kind, message) });
+const fail = (kind: FailureKind, message: string): Verdict => ({
+  next: "fail",
+  error: new RunError(kind, message),
+});
 
 export function verdictOf(role: string, stream: Stream, { exitCode, stderr }: ProcessResult): Verdict {
   const { result } = stream;
   const said = result?.result ?? result?.errors?.join(" ") ?? stderr.slice(-1000);
   const cause = truncate(said.trim(), 1000) || `it ended with ${exitCode ?? "a signal"}`;
-  
 
   if (!stream.began && NOT_EXECUTABLE.includes(exitCode ?? 0))
     return { next: "fail", error: notInstalled(cause) };
@@ -53,7 +55,10 @@ export function verdictOf(role: string, stream: Stream, { exitCode, stderr }: Pr
 function verdictOfApiError(role: string, result: Result, cause: string): Verdict {
   const status = result.api_error_status ?? 0;
   if ([401, 402, 403].includes(status) || /not logged in|\/login|credit balance/i.test(cause)) {
-    return fail("claude_unavailable", `Claude Code is not signed in, or its account is refused (${cause}). ${SIGN_IN}`);
+    return fail(
+      "claude_unavailable",
+      `Claude Code is not signed in, or its account is refused (${cause}). ${SIGN_IN}`,
+    );
   }
   if (status === 404) return fail("claude_unavailable", `The model of ${role} is not available: ${cause}`);
 
