@@ -7,7 +7,7 @@
  */
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { type LayerTest, type Value, valueBytes } from "../../../benchmark-store/test.js";
-import { createWordReader, type Words } from "./words.js";
+import { createWordReader, type Words, withoutNoise } from "./words.js";
 
 const DISTINCTIVE_BYTES = 32;
 const MOST_WORDS = 4096;
@@ -15,7 +15,7 @@ const SHORT_TESTS_NEEDED = 10;
 const NEARBY_WORDS = 200;
 /** A print is looked for wherever its last few words are found. */
 const ANCHOR_WORDS = 3;
-const FILTER_MASK = 2 ** 27 - 1;
+const FILTER_BITS_PER_ANCHOR = 32;
 
 const COMMON_FIELD_NAMES = "id input in question prompt text expected output out answer label target";
 
@@ -30,13 +30,12 @@ export function createFingerprints(
   isPublic: (test: LayerTest) => boolean,
 ): Fingerprints {
   const readWords = createWordReader(`${COMMON_FIELD_NAMES} ${fieldNames.join(" ")}`, MOST_WORDS);
-  /** One bit per anchor, which spares nearly every look-up. */
-  const filter = new Uint8Array((FILTER_MASK + 1) / 8);
   const anchorSizes = new Set<number>();
   const lengthsByAnchor = new Map<number, number[]>();
   const longPrints = new Map<number, string>();
   const shortPrints = new Map<number, string>();
   let shortTests = 0;
+  let hasBinaryTests = false;
   const scratch = readWords(() => {});
 
   /** Gives whether the print is a new one. */
@@ -45,9 +44,8 @@ export function createFingerprints(
     if (length === 0 || prints.has(hashOfLast(length))) return false;
     prints.set(hashOfLast(length), name);
     const size = Math.min(length, ANCHOR_WORDS);
-    const anchor = scratch.quickHashOfLast(size) & FILTER_MASK;
+    const anchor = scratch.quickHashOfLast(size);
     anchorSizes.add(size);
-    filter[anchor >> 3] = (filter[anchor >> 3] as number) | (1 << (anchor & 7));
     const lengths = lengthsByAnchor.get(anchor) ?? [];
     if (!lengths.includes(length)) lengthsByAnchor.set(anchor, lengths.concat(length));
     return true;
@@ -55,6 +53,7 @@ export function createFingerprints(
 
   function add(test: LayerTest): void {
     if (isPublic(test)) return;
+    hasBinaryTests ||= test.files !== undefined || typeof test.input !== "string";
     const name = testName(test);
     const long = Object.values(test.files ?? {});
     if (scratch.of(valueBytes(test.input)).bytes >= DISTINCTIVE_BYTES) long.push(...spellings([test.input]));
@@ -68,6 +67,7 @@ export function createFingerprints(
 
   function search(): ReturnType<Fingerprints["search"]> {
     const sizes = [...anchorSizes];
+    const mayHave = filterOf(lengthsByAnchor);
     const nearby = new Set<string>();
     let lastShortAt = 0;
     let found: string | undefined;
@@ -84,18 +84,29 @@ export function createFingerprints(
 
     const words = readWords(() => {
       for (const size of sizes) {
-        const anchor = words.quickHashOfLast(size) & FILTER_MASK;
-        if ((filter[anchor >> 3] as number) & (1 << (anchor & 7)))
-          lengthsByAnchor.get(anchor)?.forEach(compare);
+        const anchor = words.quickHashOfLast(size);
+        if (mayHave(anchor)) lengthsByAnchor.get(anchor)?.forEach(compare);
       }
     });
     return (chunk) => {
-      words.push(chunk);
+      if (chunk && !hasBinaryTests) for (const part of withoutNoise(chunk)) words.push(part);
+      else words.push(chunk);
       return found;
     };
   }
 
   return { add, search };
+}
+
+/** One bit per anchor, in few enough bytes to stay in the cache, spares nearly every look-up. */
+function filterOf(anchors: Map<number, unknown>): (anchor: number) => boolean {
+  const shift = Math.clz32((anchors.size + 256) * FILTER_BITS_PER_ANCHOR);
+  const bits = new Int32Array(2 ** (32 - shift - 5));
+  const slotOf = (anchor: number): number => (anchor >>> shift) >>> 5;
+  const bitOf = (anchor: number): number => 1 << (anchor >>> shift);
+  for (const anchor of anchors.keys())
+    bits[slotOf(anchor)] = (bits[slotOf(anchor)] as number) | bitOf(anchor);
+  return (anchor) => ((bits[slotOf(anchor)] as number) & bitOf(anchor)) !== 0;
 }
 
 /** Values side by side: as they are, as JSON, and as JSON in ASCII. An escape changes the word after it. */
