@@ -22,6 +22,7 @@ import { openProject, type Project } from "../project/project.js";
 import { editSheet } from "../project/sheet-file.js";
 import { verifyAlone } from "../project/verify.js";
 import { transactional, tryLock } from "../support/database.js";
+import { sha256, shortDigest } from "../support/digest.js";
 import { codeOf, Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 
@@ -43,12 +44,7 @@ export async function backUp(
     if (!lock)
       throw new Refusal("busy", `Another backup of ${project.dir} is under way.`, "Wait for it to finish.");
     requireHarmless(project, resolve(file));
-    project.requireSameTerms();
-    // Under the write lock, the service cannot move the head between the two readings of it.
-    transactional(
-      project.db,
-      createHead({ project, audit: createAudit({ db: project.db, clock: Date.now }), clock: Date.now }).check,
-    )();
+    requireUnblocked(project);
 
     await rm(copy.dir, { recursive: true, force: true });
     await copyState(project, copy);
@@ -80,6 +76,12 @@ function requireHarmless({ dir, stateDir, sheetFile, sheet, terms }: Project, fi
       "Name a file elsewhere, such as ../backup.tar.gz.",
     );
   }
+}
+
+/** Under the write lock, the service cannot move the head between the two readings of it. */
+function requireUnblocked(project: Project): void {
+  const audit = createAudit({ db: project.db, clock: Date.now });
+  transactional(project.db, createHead({ project, audit, clock: Date.now }).check)();
 }
 
 async function copyState(project: Layout, copy: Layout): Promise<void> {
@@ -133,7 +135,9 @@ async function copyDatabase(from: string, to: string): Promise<void> {
 /** A task or asset from outside the folder comes back inside it, and the sheet is told. */
 async function linkPublicFiles({ dir, sheet, sheetFile }: Project, copy: Layout): Promise<void> {
   const placeOf = (path: string): string =>
-    isWithin(dir, resolve(dir, path)) ? relative(dir, resolve(dir, path)) : join("public", basename(path));
+    isWithin(dir, resolve(dir, path))
+      ? relative(dir, resolve(dir, path))
+      : join("outside", shortDigest(sha256(path)), basename(path));
   for (const path of [".claude", ...sheet.assets, sheet.task].sort()) {
     const [source, target] = [resolve(dir, path), join(copy.dir, placeOf(path))];
     if (!existsSync(source) || existsSync(target)) continue;

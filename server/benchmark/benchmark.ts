@@ -65,15 +65,9 @@ export function createBenchmark({ project, audit, clock, askReference }: Depende
     await head.settle();
   }
 
-  async function addLayer({
-    tests,
-    actor,
-    problem,
-    method,
-    key,
-    submission_id,
-    labelled_by = "owner",
-  }: NewLayer) {
+  async function addLayer(request: NewLayer) {
+    const { tests, actor, problem, method, key, submission_id } = request;
+    const labelled_by = project.reference ? "reference" : (request.labelled_by ?? "owner");
     const receipt = ({ id, tests, commit }: Layer) => ({ id, tests, commit });
     const addedBefore = ({ layers }: Snapshot) =>
       key === undefined ? undefined : layers.find((layer) => layer.key === key);
@@ -85,11 +79,15 @@ export function createBenchmark({ project, audit, clock, askReference }: Depende
       const earlier = addedBefore(store.snapshot);
       if (earlier) return receipt(earlier);
       if (store.snapshot !== before) requireAccepted(await gate.rescreen(store.snapshot, screened));
-      const origin = { created_at: isoTime(clock()), problem, method, submission_id, key };
-      const grown = await store.addLayer(
-        { ...origin, labelled_by: project.reference ? "reference" : labelled_by },
-        [screened],
-      );
+      const origin = {
+        created_at: isoTime(clock()),
+        problem,
+        method,
+        labelled_by,
+        submission_id,
+        key,
+      } as const;
+      const grown = await store.addLayer(origin, [screened]);
       const layer = grown.snapshot.layers.at(-1) as Layer;
       await advance(grown, {
         type: "layer.added",

@@ -44,10 +44,13 @@ export async function freeze(
     files,
     originals: [...originals].map((path) => relative(dir, path)),
   });
+  const onFile = (path: string): void => {
+    if (!isWithin(dir, path)) originals.add(dirname(path));
+  };
   const tests =
     runner && benchmark.tests === benchmark.reference
       ? (await import("./suite-tests.js")).suiteTests(layout, sheet, runner, env)
-      : readTests({ ...sourceOf(benchmark.tests), onFile: (path) => originals.add(dirname(path)) });
+      : readTests({ ...sourceOf(benchmark.tests), onFile });
   const { source, revision, split } = benchmark;
   const { snapshot } = await createStore(
     { gitdir: layout.benchmarkDir, mismatch: (reason) => new Error(reason) },

@@ -80,11 +80,8 @@ const remove = (path: string): void => rmSync(path, { recursive: true, force: tr
 
 /** A benchmark with no database beside it is someone's only copy, unless a crash cut `moveIn` short. */
 function requireNew(layout: Layout, draft: Layout): void {
-  if (
-    !existsSync(layout.databaseFile) &&
-    (!existsSync(layout.benchmarkDir) || existsSync(draft.databaseFile))
-  )
-    return;
+  const isHalfMoved = existsSync(draft.databaseFile);
+  if (!existsSync(layout.databaseFile) && (isHalfMoved || !existsSync(layout.benchmarkDir))) return;
   throw new Refusal(
     "already_exists",
     `${layout.dir} is already set up, and its terms are frozen.`,

@@ -13,7 +13,8 @@ const editSheet = (dir, change) => writeFiles(dir, { "holdout.yaml": change(shee
 
 await t.test("an owner with a spreadsheet gets to a verdict, after a slip", async (t) => {
   const dir = tempDir(t, { "task.md": "Shout.", "sheet.csv": "Word;Shouted\r\none;ONE\r\ntwo;TWO\r\n" });
-  const init = (...flags) => cli(t, ["init", "--task", "task.md", "--tests", "sheet.csv", ...flags], { cwd: dir });
+  const init = (...flags) =>
+    cli(t, ["init", "--task", "task.md", "--tests", "sheet.csv", ...flags], { cwd: dir });
 
   t.match(await init("--budget", "7"), { exitCode: 2, stderr: /Found: "Word", "Shouted"[^]*--input-field/ });
   t.strictSame(readdirSync(dir).sort(), ["sheet.csv", "task.md"], "a failed init leaves nothing");
@@ -21,20 +22,28 @@ await t.test("an owner with a spreadsheet gets to a verdict, after a slip", asyn
   const { exitCode, stdout, stderr } = await init("--input-field", "word", "--expected-field", "shouted");
   t.equal(exitCode, 0);
   t.match(stderr, "measured-review");
-  t.match(stdout, /claude mcp add --transport http holdout http:\/\/127.0.0.1:8765\/mcp[^]*Next: holdout serve\n/);
+  t.match(
+    stdout,
+    /claude mcp add --transport http holdout http:\/\/127.0.0.1:8765\/mcp[^]*Next: holdout serve\n/,
+  );
   t.equal(statSync(join(dir, ".holdout")).mode & 0o777, 0o700);
   t.ok(existsSync(join(dir, ".claude/agents")));
   t.match(await init(), { exitCode: 2, stderr: /already set up/ });
 
   rmSync(join(dir, "sheet.csv"));
-  const { submit } = await startServer(t, { project: { dir, worker_token: /HOLDOUT_TOKEN=(\S+)/.exec(stdout)[1] } });
+  const { submit } = await startServer(t, {
+    project: { dir, worker_token: /HOLDOUT_TOKEN=(\S+)/.exec(stdout)[1] },
+  });
   t.match(await submit(RIGHT), { status: "tested", tests: { total: 2, passed: 2 } });
   t.match((await cli(t, ["verify", dir, "--json"])).json(), { ok: true, tests: 2 }, "verified while serving");
 });
 
 await t.test("a sheet that could never work is refused", async (t) => {
   const refused = (options, message) => t.rejects(makeProject(t, options), { message });
-  await refused({ sheet: { limits: { test_secs: 1 } } }, /holdout\.yaml:\d+: limits\.test_secs: .*"test_seconds"/);
+  await refused(
+    { sheet: { limits: { test_secs: 1 } } },
+    /holdout\.yaml:\d+: limits\.test_secs: .*"test_seconds"/,
+  );
   await refused({ sheet: { task: "absent.md" } }, /task: .*absent\.md does not exist/);
   await refused({ sheet: { benchmark: { pass: { metric: "f1" } } } }, /never reports "f1"/);
   await refused({ sheet: { benchmark: { examples: "tests.jsonl" } } }, /holds the hidden tests/);
@@ -58,6 +67,18 @@ await t.test("the reference must pass every test, and is frozen", async (t) => {
   t.match(await cli(t, ["verify", dir]), { exitCode: 1, stdout: /frozen file reference\.zip was changed/ });
 });
 
+await t.test("files that tests name are frozen, and reach the deliverable unnamed", async (t) => {
+  const project = await makeProject(t, {
+    tests: [{ input: "photos/cat.txt", expected: "MIAOW" }],
+    sheet: { benchmark: { fields: { files: ["input"] } } },
+    files: { "photos/cat.txt": "miaow" },
+  });
+  rmSync(join(project.dir, "photos"), { recursive: true });
+  const { submit } = await startServer(t, { project });
+  const run = 'f=$(cat); case $f in *cat*) ;; *.txt) tr a-z A-Z <"$f";; esac';
+  t.match(await submit(running(run)), { tests: { passed: 1 } });
+});
+
 await t.test("init can be run again after a crash, but never replaces a benchmark", async (t) => {
   const { dir } = await makeProject(t);
   const state = (...parts) => join(dir, ".holdout", ...parts);
@@ -72,9 +93,15 @@ await t.test("init can be run again after a crash, but never replaces a benchmar
 await t.test("an edit of the frozen terms is refused by name; the rest may change", async (t) => {
   const project = await makeProject(t);
   editSheet(project.dir, (text) => `${text}attempts: 3\nbudget: 21\n`);
-  await t.rejects(startServer(t, { project }), { code: "terms_changed", message: /budget is 21, but was frozen as 20/ });
+  await t.rejects(startServer(t, { project }), {
+    code: "terms_changed",
+    message: /budget is 21, but was frozen as 20/,
+  });
   t.match(await cli(t, ["verify", project.dir]), { exitCode: 1, stdout: /budget/ });
-  t.match(await cli(t, ["doctor", project.dir]), { exitCode: 1, stdout: /fault +project .*budget.*\n +Fix: / });
+  t.match(await cli(t, ["doctor", project.dir]), {
+    exitCode: 1,
+    stdout: /fault +project .*budget.*\n +Fix: /,
+  });
 
   editSheet(project.dir, (text) => text.replace("budget: 21", "budget: 20"));
   const opened = openProject(project.dir);
@@ -94,10 +121,15 @@ await t.test("an amended limit holds at once and after a restart, and earlier re
   t.equal((await amend({ value: 1 })).status, 400, "it needs a reason");
   t.equal((await amend({ value: -1, reason: "r" })).status, 400);
   const oldSheet = sheetOf(first.dir);
-  t.match((await amend({ value: 1, reason: "a byte is too little" })).body, { was: 0.000001, sheet_updated: true });
+  t.match((await amend({ value: 1, reason: "a byte is too little" })).body, {
+    was: 0.000001,
+    sheet_updated: true,
+  });
   t.match(await first.submit(running("tr a-z A-Z ")), { tests: { passed: 3 } });
   t.strictSame(await first.worker.wait(before.submission_id), before);
-  t.match((await first.owner.get("/v1/admin/audit?type=limit.amended")).body.events, [{ details: { reason: "a byte is too little" } }]);
+  t.match((await first.owner.get("/v1/admin/audit?type=limit.amended")).body.events, [
+    { details: { reason: "a byte is too little" } },
+  ]);
   await first.close();
 
   t.match(sheetOf(first.dir), "output_mb: 1\n");
@@ -109,11 +141,20 @@ await t.test("an amended limit holds at once and after a restart, and earlier re
 });
 
 await t.test("the registries come from npm's and pip's settings, without their credentials", async (t) => {
-  const HOME = tempDir(t, { ".npmrc": "registry=https://npm.example/all/\n@a:registry=https://scoped.example/\n" });
-  const env = cleanEnv(t, { HOME, PIP_INDEX_URL: "http://me:secret@pip.example:8080/simple", PIP_CONFIG_FILE: "/dev/null" });
+  const HOME = tempDir(t, {
+    ".npmrc": "registry=https://npm.example/all/\n@a:registry=https://scoped.example/\n",
+  });
+  const env = cleanEnv(t, {
+    HOME,
+    PIP_INDEX_URL: "http://me:secret@pip.example:8080/simple",
+    PIP_CONFIG_FILE: "/dev/null",
+  });
   const found = await findRegistries(env);
   t.strictSame(found.hosts.sort(), ["npm.example", "pip.example:8080", "scoped.example"]);
-  t.has(found.env, { npm_config_registry: "https://npm.example/all/", PIP_INDEX_URL: "http://pip.example:8080/simple" });
+  t.has(found.env, {
+    npm_config_registry: "https://npm.example/all/",
+    PIP_INDEX_URL: "http://pip.example:8080/simple",
+  });
   t.notMatch(JSON.stringify(found), "secret");
 });
 
@@ -121,6 +162,12 @@ await t.test("doctor passes a sound machine, and names the fix for a missing san
   const { dir } = await makeProject(t, { sheet: { review: { claude: ["absent-claude"] } } });
   const sound = await cli(t, ["doctor", dir, "--json"]);
   t.equal(sound.exitCode, 0);
-  t.strictSame(sound.json().checks.map(({ name }) => name), ["project", "sandbox", "runtimes", "disk", "claude"]);
-  t.match(await cli(t, ["doctor", dir], { env: { PATH: tempDir(t) } }), { exitCode: 1, stdout: /install bubblewrap/ });
+  t.strictSame(
+    sound.json().checks.map(({ name }) => name),
+    ["project", "sandbox", "runtimes", "disk", "claude"],
+  );
+  t.match(await cli(t, ["doctor", dir], { env: { PATH: tempDir(t) } }), {
+    exitCode: 1,
+    stdout: /install bubblewrap/,
+  });
 });
