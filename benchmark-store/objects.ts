@@ -18,7 +18,7 @@ export type Tree = ReadonlyMap<string, Oid>;
 export interface Repository {
   gitdir: string;
   /** Makes the error to throw when the repository is not as it was written. */
-  mismatch(reason: string): Error;
+  mismatch: (reason: string) => Error;
   /** Another copy of the repository, from which a damaged object is put back. */
   spare?: string;
 }

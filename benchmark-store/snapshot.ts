@@ -29,7 +29,7 @@ export interface Snapshot {
 
 /** Remembers a checksum of each test's key, part by part, so that a search reads only likely parts. */
 export interface Index {
-  keyOf(test: Test): string;
+  keyOf: (test: Test) => string;
   checksums: Map<Oid, Uint32Array>;
 }
 

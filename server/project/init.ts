@@ -30,7 +30,7 @@ export interface InitOptions {
   clock?: Clock;
   /** Fields to write into the sheet, such as `benchmark.tests`. They are kept only if `init` succeeds. */
   fields?: Record<string, unknown>;
-  onProgress?(message: string): void;
+  onProgress?: (message: string) => void;
 }
 
 export interface Initialized {

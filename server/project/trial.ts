@@ -55,7 +55,7 @@ interface Trial {
   audit: Audit;
   clock: Clock;
   env: NodeJS.ProcessEnv;
-  onProgress?(message: string): void;
+  onProgress?: (message: string) => void;
 }
 
 /** Reads the draft back as `serve` will, checks the assets and the reference, and counts the tests. */

@@ -13,7 +13,8 @@ import { git, gitdirOf, layerOf, newLayer, openBenchmark } from "./support.js";
 const BASE_PART = "main:layers/base/tests-00001.jsonl";
 const CHANGED = { code: "benchmark_changed" };
 
-const objectFile = (dir, name) => join(gitdirOf(dir), "objects", git(dir, "rev-parse", name).replace(/^../, "$&/"));
+const objectFile = (dir, name) =>
+  join(gitdirOf(dir), "objects", git(dir, "rev-parse", name).replace(/^../, "$&/"));
 const foreignCommit = (dir, tree = "main^{tree}") =>
   git(dir, "update-ref", "refs/heads/main", git(dir, "commit-tree", "-p", "main", "-m", "foreign", tree));
 
@@ -41,7 +42,10 @@ const TAMPERINGS = {
   "a damaged pack"(dir) {
     git(dir, "gc", "--prune=now");
     const packs = join(gitdirOf(dir), "objects/pack");
-    const pack = join(packs, readdirSync(packs).find((name) => name.endsWith(".pack")));
+    const pack = join(
+      packs,
+      readdirSync(packs).find((name) => name.endsWith(".pack")),
+    );
     chmodSync(pack, 0o644);
     writeFileSync(pack, readFileSync(pack).fill(7, 100, 400));
   },
@@ -66,7 +70,7 @@ await t.test("a damaged object is noticed as it is read, and cannot be waved thr
   const { dir, benchmark } = await withLayers(t);
   TAMPERINGS["an edited test"](dir);
   await t.rejects((await benchmark.snapshot()).sample(1), CHANGED);
-  t.throws(benchmark.check, CHANGED);
+  t.throws(() => benchmark.check(), CHANGED);
   await t.rejects(benchmark.unblock({ reason: "never mind" }), CHANGED);
 });
 
@@ -138,7 +142,10 @@ await t.test("a process killed while it adds layers loses none that it acknowled
   t.teardown(benchmark.close);
   const { layers } = await benchmark.verify();
   const commits = git(dir, "rev-list", "main").split("\n");
-  t.strictSame(acknowledged.filter((commit) => !commits.includes(commit)), []);
+  t.strictSame(
+    acknowledged.filter((commit) => !commits.includes(commit)),
+    [],
+  );
   t.equal(benchmark.audit.list({ type: "layer.added", limit: 1000 }).items.length, layers - 1);
   t.doesNotThrow(() => git(dir, "fsck", "--strict"));
 });

@@ -105,8 +105,8 @@ await t.test("an edit of the frozen terms is refused by name; the rest may chang
 
   editSheet(project.dir, (text) => text.replace("budget: 21", "budget: 20"));
   const opened = openProject(project.dir);
-  t.teardown(opened.close);
-  t.doesNotThrow(opened.requireSameTerms);
+  t.teardown(() => opened.close());
+  t.doesNotThrow(() => opened.requireSameTerms());
   t.equal(opened.sheet.attempts, 3);
   t.equal(opened.terms.sheet.limits.parallel, null, "this machine's cores are not frozen");
   t.notMatch(JSON.stringify(opened.terms), project.dir, "nor is its path");
@@ -121,7 +121,8 @@ await t.test("an amended limit holds at once and after a restart, and earlier re
   t.equal((await amend({ value: 1 })).status, 400, "it needs a reason");
   t.equal((await amend({ value: -1, reason: "r" })).status, 400);
   const oldSheet = sheetOf(first.dir);
-  t.match((await amend({ value: 1, reason: "a byte is too little" })).body, {
+  const flags = ["--reason", "a byte is too little", "--dir", first.dir, "--json"];
+  t.match((await cli(t, ["admin", "limits", "amend", "output_mb", "1", ...flags])).json(), {
     was: 0.000001,
     sheet_updated: true,
   });

@@ -21,7 +21,11 @@ const ROWS = [
   { id: "a", input: "x, y", expected: "007", topic: "pairs" },
   { id: "b", input: 'say "é"\nagain', expected: "", topic: "quotes" },
 ];
-const CLEAN = ROWS.map((row) => ({ ...row, input: JSON.stringify(row.input), expected: JSON.stringify(row.expected) }));
+const CLEAN = ROWS.map((row) => ({
+  ...row,
+  input: JSON.stringify(row.input),
+  expected: JSON.stringify(row.expected),
+}));
 const CSV = 'id,input,expected,topic\na,"x, y",007,pairs\nb,"say ""é""\nagain",,quotes\n';
 const separated = (by) => CSV.replace(/,(?! )/g, by);
 
@@ -43,25 +47,41 @@ await t.test("a file as people save it gives the same tests as a clean one", asy
     "titled.csv": `My tests, by input\n,,,\n\n${CSV.replace("id,input,expected", "ID, Input ,EXPECTED")}`,
     "two-exports.csv": CSV.replace("\nb,", "\n\nid,input,expected,topic\nb,"),
   };
-  for (const [name, content] of Object.entries(files)) t.strictSame(await readOne(t, name, content), CLEAN, name);
+  for (const [name, content] of Object.entries(files))
+    t.strictSame(await readOne(t, name, content), CLEAN, name);
 });
 
 await t.test("numbers keep every digit, ids are text, and several inputs are one object", async (t) => {
-  const lines = '{"id": 12345678901234567890, "a": 0.10000000000000000001, "b": [1.0, {"__proto__": 1e999}], "expected": null}\n{"b": 1, "a": 2, "expected": 3}';
+  const lines =
+    '{"id": 12345678901234567890, "a": 0.10000000000000000001, "b": [1.0, {"__proto__": 1e999}], "expected": null}\n{"b": 1, "a": 2, "expected": 3}';
   t.match(await readOne(t, "t.jsonl", lines, { fields: { input: ["a", "b"] } }), [
-    { id: "12345678901234567890", input: '{"a":0.10000000000000000001,"b":[1.0,{"__proto__":1e999}]}', expected: "null" },
+    {
+      id: "12345678901234567890",
+      input: '{"a":0.10000000000000000001,"b":[1.0,{"__proto__":1e999}]}',
+      expected: "null",
+    },
     { id: "2", input: '{"a":2,"b":1}', expected: "3" },
   ]);
 });
 
 await t.test("the json grader parses what a table expects, and a command grader needs nothing", async (t) => {
-  t.equal((await readOne(t, "t.csv", 'input,expected\n1,"[1, 2.50]"', { grader: "json" }))[0].expected, "[1,2.50]");
+  t.equal(
+    (await readOne(t, "t.csv", 'input,expected\n1,"[1, 2.50]"', { grader: "json" }))[0].expected,
+    "[1,2.50]",
+  );
   t.equal((await readOne(t, "t.csv", "input\n1", { grader: { command: ["true"] } }))[0].expected, undefined);
 });
 
 await t.test("a folder pairs inputs with answers, in natural order, keeping bytes", async (t) => {
   const bytes = Buffer.from([0xff, 0, 1]);
-  const dir = tempDir(t, { "t/10.in": bytes, "t/10.ans": "b", "t/2.in": "a\r\n", "t/2.OUT": "\uFEFFA", "t/._2.in": "", "t/README": "" });
+  const dir = tempDir(t, {
+    "t/10.in": bytes,
+    "t/10.ans": "b",
+    "t/2.in": "a\r\n",
+    "t/2.OUT": "\uFEFFA",
+    "t/._2.in": "",
+    "t/README": "",
+  });
   t.strictSame(await read(dir, "t"), [
     { id: "2", input: '"a\\r\\n"', expected: '"A"' },
     { id: "10", input: bytes, expected: '"b"' },
@@ -72,19 +92,33 @@ await t.test("a folder pairs inputs with answers, in natural order, keeping byte
 });
 
 await t.test("a file column is kept under a name that tells only its extension", async (t) => {
-  const dir = tempDir(t, { "d/t.csv": "input,photo,expected\nwhat?,img\\cat.png,cat", "d/img/cat.png": "pixels" });
+  const dir = tempDir(t, {
+    "d/t.csv": "input,photo,expected\nwhat?,img\\cat.png,cat",
+    "d/img/cat.png": "pixels",
+  });
   const [{ input, files }] = await read(dir, "d/t.csv", { fields: { files: ["photo"] } });
   const { photo, ...rest } = JSON.parse(input);
   t.match(photo, /^[0-9a-f]{64}\.png$/);
   t.strictSame([rest, files], [{ input: "what?" }, { [photo]: Buffer.from("pixels") }]);
-  await t.rejects(read(dir, "d/t.csv", { fields: { files: ["input"] } }), /t\.csv:2: the field "input" names what\?, which does not/);
+  await t.rejects(
+    read(dir, "d/t.csv", { fields: { files: ["input"] } }),
+    /t\.csv:2: the field "input" names what\?, which does not/,
+  );
 });
 
 await t.test("a refusal names the file, the line and the field", async (t) => {
   const good = '{"input":1,"expected":1}\n';
   const cases = [
-    ["t.jsonl", `${good}\n{"question":1,"answer":2}`, /t\.jsonl:3: there is no field "input"\. Found: "question", "answer"/],
-    ["t.csv", "Title\nquestion;answer\n1;2", /t\.csv:3: there is no field "input"\. Found: "question", "answer"/],
+    [
+      "t.jsonl",
+      `${good}\n{"question":1,"answer":2}`,
+      /t\.jsonl:3: there is no field "input"\. Found: "question", "answer"/,
+    ],
+    [
+      "t.csv",
+      "Title\nquestion;answer\n1;2",
+      /t\.csv:3: there is no field "input"\. Found: "question", "answer"/,
+    ],
     ["t.jsonl", good, /no field "section"\. Found: "input", "expected"/, { fields: { topic: "section" } }],
     ["t.jsonl", `${good}{"id":1,"input":2,"expected":1}`, /:2: the id "1" was used before/],
     ["t.jsonl", `${good}{"input":1,"input":2,"expected":1}`, /:2: the field "input" is there twice/],
@@ -105,7 +139,7 @@ await t.test("a refusal names the file, the line and the field", async (t) => {
     ["t.xlsx", "PK", /names no format/],
   ];
   for (const [name, content, message, benchmark] of cases) {
-    await t.rejects(readOne(t, name, content, benchmark), { message, hint: /\w/ }, String(message));
+    await t.rejects(readOne(t, name, content, benchmark), { message, hint: /\w/ }, message.source);
   }
 });
 
@@ -118,7 +152,10 @@ await t.test("tests that span the chunks of a large file arrive whole", async (t
 await t.test("any JSON value comes through as JSON.stringify writes it", async (t) => {
   const dir = tempDir(t);
   const property = fc.asyncProperty(fc.jsonValue({ stringUnit: "binary" }), async (input) => {
-    const [test] = await read(writeFiles(dir, { "t.json": JSON.stringify([{ input, expected: 1 }], null, 1) }), "t.json");
+    const [test] = await read(
+      writeFiles(dir, { "t.json": JSON.stringify([{ input, expected: 1 }], null, 1) }),
+      "t.json",
+    );
     return test.input === JSON.stringify(input);
   });
   await t.resolves(fc.assert(property, { seed: 1, numRuns: 200 }));
@@ -128,14 +165,39 @@ await t.test("any JSON value comes through as JSON.stringify writes it", async (
 const mangled = (text, pieces) =>
   fc
     .array(fc.tuple(fc.nat(text.length), fc.nat(6), fc.constantFrom("", ...pieces)), { maxLength: 5 })
-    .map((edits) => edits.reduce((now, [at, cut, piece]) => now.slice(0, at) + piece + now.slice(at + cut), text));
+    .map((edits) =>
+      edits.reduce((now, [at, cut, piece]) => now.slice(0, at) + piece + now.slice(at + cut), text),
+    );
 
-const isClearRefusal = (error) => error instanceof Refusal && error.message.includes("fuzzed") && error.hint !== "";
+const isClearRefusal = (error) =>
+  error instanceof Refusal && error.message.includes("fuzzed") && error.hint !== "";
 
 await t.test("mangled test files are read or clearly refused", async (t) => {
   const dir = tempDir(t);
-  const pieces = ['"', "\\", "\n", "\r", "\0", "\t", ",", ";", "{", "}", "[", "]", ":", "\uFEFF", "id", "null", " "];
-  for (const [name, text] of [["fuzzed.csv", CSV], ["fuzzed.json", JSON.stringify(ROWS)], ["fuzzed.jsonl", jsonLines(ROWS)]]) {
+  const pieces = [
+    '"',
+    "\\",
+    "\n",
+    "\r",
+    "\0",
+    "\t",
+    ",",
+    ";",
+    "{",
+    "}",
+    "[",
+    "]",
+    ":",
+    "\uFEFF",
+    "id",
+    "null",
+    " ",
+  ];
+  for (const [name, text] of [
+    ["fuzzed.csv", CSV],
+    ["fuzzed.json", JSON.stringify(ROWS)],
+    ["fuzzed.jsonl", jsonLines(ROWS)],
+  ]) {
     const property = fc.asyncProperty(mangled(text, pieces), (content) =>
       read(writeFiles(dir, { [name]: content }), name).then((tests) => tests.length > 0, isClearRefusal),
     );
@@ -144,8 +206,28 @@ await t.test("mangled test files are read or clearly refused", async (t) => {
 });
 
 await t.test("mangled sheets are read or clearly refused", async (t) => {
-  const sheet = "budget: 3\nbenchmark:\n  tests: t.csv\n  fields: { input: [a, b] }\n  grader: { command: [g] }\nlimits:\n  test_seconds: 0.5\nserver: { public_url: 'http://a/b' }\n";
-  const pieces = [":", "\n", "\t", "  ", "- ", "*a", "&a ", "!!binary ", "? ", "{", "[", "'", "#", "~", ".inf", "---\n", "<<: ", "__proto__: 1\n"];
+  const sheet =
+    "budget: 3\nbenchmark:\n  tests: t.csv\n  fields: { input: [a, b] }\n  grader: { command: [g] }\nlimits:\n  test_seconds: 0.5\nserver: { public_url: 'http://a/b' }\n";
+  const pieces = [
+    ":",
+    "\n",
+    "\t",
+    "  ",
+    "- ",
+    "*a",
+    "&a ",
+    "!!binary ",
+    "? ",
+    "{",
+    "[",
+    "'",
+    "#",
+    "~",
+    ".inf",
+    "---\n",
+    "<<: ",
+    "__proto__: 1\n",
+  ];
   const property = fc.property(mangled(sheet, pieces), (text) => {
     try {
       return parseYaml(SheetFile, text, "fuzzed.yaml").limits.test_seconds > 0;

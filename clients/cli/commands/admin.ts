@@ -31,9 +31,8 @@ function defineOperation(admin: Command, operation: Declaration, words: string[]
     .description(operation.summary);
 
   const fields = fieldsOf(operation);
-  for (const name of positional) {
-    command.argument(`<${name}>`, fields.find((field) => field.name === name)?.schema.description);
-  }
+  const fieldNamed = (name: string): Field | undefined => fields.find((field) => field.name === name);
+  for (const name of positional) command.argument(`<${name}>`, fieldNamed(name)?.schema.description);
   const flags = fields
     .filter((field) => !positional.includes(field.name) && !isNested(field))
     .map((field) => ({ field, option: optionFor(field) }));
@@ -45,7 +44,7 @@ function defineOperation(admin: Command, operation: Declaration, words: string[]
   command.action(async () => {
     const options = command.opts<{ dir: string; file?: string; json?: boolean } & Record<string, unknown>>();
     const input: Record<string, unknown> = options.file ? { ...readInput(options.file, operation) } : {};
-    for (const [at, name] of positional.entries()) input[name] = command.args[at];
+    for (const [at, name] of positional.entries()) input[name] = fromText(fieldNamed(name), command.args[at]);
     for (const { field, option } of flags) {
       const given = options[option.attributeName()];
       if (given !== undefined) input[field.name] = fromText(field, given);

@@ -53,9 +53,9 @@ export async function searchFile(file: string, prints: Fingerprints, scratchDir:
       path,
       ANY_ZIP,
       async () => {},
-      async ({ entries, content }) => {
-        for (const entry of entries) {
-          const found = await inStream(content(entry), depth);
+      async (archive) => {
+        for (const entry of archive.entries) {
+          const found = await inStream(archive.content(entry), depth);
           if (found) return found;
         }
         return undefined;

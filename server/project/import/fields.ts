@@ -18,7 +18,7 @@ export interface Source {
   /** The sheet's folder. */
   dir: string;
   /** Hears of each file that a test names. */
-  onFile?(path: string): void;
+  onFile?: (path: string) => void;
 }
 
 const inputNames = ({ input, files }: Fields): string[] => [...new Set([input, files].flat())];
