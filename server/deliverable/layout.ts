@@ -1,5 +1,5 @@
 /** From the names in a zip to the tree that it unpacks to. Nothing here touches the disk. */
-import type { Entry } from "@zip.js/zip.js";
+import type { Entry } from "./directory.js";
 import type { Pace } from "./pace.js";
 import { brokenRule, MB, quoted, tooManyFiles, type ZipLimits } from "./rules.js";
 import { pickUsage, isUsageName, missingUsage } from "./usage.js";
@@ -29,9 +29,9 @@ export async function layOut(entries: Entry[], limits: ZipLimits, pace: Pace): P
   const top = newFolder();
   const count = { files: 0, folders: 0, bytes: 0 };
   for (const entry of entries) {
-    const names = namesOf(entry.filename);
+    const names = namesOf(entry.name);
     if (names.some((name) => LITTER.test(name))) continue;
-    const isFolder = entry.directory || entry.filename.endsWith("\\");
+    const isFolder = entry.kind === "folder";
 
     let folder = top;
     for (const name of isFolder ? names : names.slice(0, -1)) {
@@ -44,7 +44,7 @@ export async function layOut(entries: Entry[], limits: ZipLimits, pace: Pace): P
     if (!isFolder) {
       addFile(folder, names.at(-1), entry);
       count.files++;
-      count.bytes += entry.uncompressedSize;
+      count.bytes += entry.bytes;
     }
     if (Math.max(count.files, count.folders) > limits.files) throw tooManyFiles(limits);
     if (count.bytes > limits.unpacked_mb * MB) throw tooLarge(limits);
@@ -78,13 +78,17 @@ function addFile(folder: Folder, name: string | undefined, entry: Entry): void {
   if (name === undefined) throw brokenRule("A file in the zip has no name.", "Make the zip again.");
   const earlier = folder.children.get(name);
   if (earlier) throw clash(entry, earlier);
-  folder.children.set(name, entry.symlink ? { kind: "link", entry, target: "" } : { kind: "file", entry });
+  folder.children.set(
+    name,
+    entry.kind === "link" ? { kind: "link", entry, target: "" } : { kind: "file", entry },
+  );
 }
 
-function clash({ filename, symlink }: Entry, earlier: Item): Error {
-  const throughLink = symlink || earlier.kind === "link" ? " Nothing may be written through a link." : "";
+function clash({ name, kind }: Entry, earlier: Item): Error {
+  const throughLink =
+    kind === "link" || earlier.kind === "link" ? " Nothing may be written through a link." : "";
   return brokenRule(
-    `The path ${quoted(filename)} is a duplicate of, or lies inside, an earlier ${earlier.kind}.${throughLink}`,
+    `The path ${quoted(name)} is a duplicate of, or lies inside, an earlier ${earlier.kind}.${throughLink}`,
     "Store each file once, under its real path.",
   );
 }

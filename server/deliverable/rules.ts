@@ -12,9 +12,6 @@ export const MB = 2 ** 20;
 /** A rule that the deliverable broke. Any other error from this folder is our own fault. */
 export const brokenRule = (message: string, hint: string): Refusal => new Refusal("invalid", message, hint);
 
-export const damaged = (how: string): Refusal =>
-  brokenRule(`The zip is damaged: ${how}.`, "Make the zip again, then submit it.");
-
 export const tooManyFiles = ({ files }: ZipLimits): Refusal =>
   brokenRule(
     `The zip holds too many files or folders: limits.files is ${files}.`,

@@ -7,8 +7,8 @@
 import { closeSync, fchmodSync, mkdirSync, openSync, symlinkSync, writeFileSync, chmodSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import type { Entry } from "@zip.js/zip.js";
 import { type Archive, withArchive } from "./archive.js";
+import type { Entry } from "./directory.js";
 import { type Folder, layOut, walk } from "./layout.js";
 import { follow } from "./links.js";
 import { type Pace, pacer } from "./pace.js";
@@ -76,16 +76,16 @@ async function checkLinks(archive: Archive, root: Folder, pace: Pace): Promise<v
 }
 
 async function targetOf(archive: Archive, link: Entry): Promise<string> {
-  const target = link.uncompressedSize > MOST_LINK_BYTES ? "" : String(await buffer(archive.content(link)));
+  const target = link.bytes > MOST_LINK_BYTES ? "" : String(await buffer(archive.content(link)));
   if (target && !target.includes("\0")) return target;
-  throw brokenRule(`The link ${quoted(link.filename)} has no usable target.`, "Remove it, or make it again.");
+  throw brokenRule(`The link ${quoted(link.name)} has no usable target.`, "Remove it, or make it again.");
 }
 
 async function usageOf(archive: Archive, root: Folder): Promise<Usage> {
   const name = pickUsage([...root.children.keys()]);
   const item = name === undefined ? undefined : follow(root, [name]);
   if (item?.kind !== "file") throw missingUsage();
-  requireUsageSize(item.entry.uncompressedSize);
+  requireUsageSize(item.entry.bytes);
   return parseUsage(await buffer(archive.content(item.entry)));
 }
 
@@ -99,8 +99,7 @@ function makeFolder(path: string): void {
 async function writeFile(path: string, entry: Entry, archive: Archive, pace: Pace): Promise<void> {
   const file = openSync(path, "wx");
   try {
-    // A zip from Windows has no modes, and its `run: ./solve` must still work.
-    fchmodSync(file, entry.executable || entry.unixMode === undefined ? 0o755 : 0o644);
+    fchmodSync(file, entry.executable ? 0o755 : 0o644);
     for await (const chunk of archive.content(entry)) {
       writeFileSync(file, chunk);
       await pace();

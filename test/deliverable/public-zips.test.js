@@ -15,7 +15,7 @@ t.test("the zips of Go's test suite, made by many tools", needsPublicData, async
     const path = publicData("zips", file);
     const read = await withArchive(path, LIMITS, pacer(), async ({ entries, content }) => {
       for (const entry of entries) await buffer(content(entry));
-      return entries.map(({ filename }) => filename);
+      return entries.map(({ name }) => name);
     });
     t.same(read, JSON.parse(names), `${file} is read whole, with good checksums`);
     const message = file === "go/dupdir.zip" ? /duplicate/ : /no USAGE.md/;

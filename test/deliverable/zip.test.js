@@ -131,7 +131,7 @@ t.test("a broken rule is named, by the check and by the unpacking", async (t) =>
     [/does not decompress/, beside({ a: { size: 2 ** 20, packed: zeros(2 ** 20).subarray(0, 500) } })],
     [/more than its declared size/, beside({ a: { size: 10, packed: zeros(2 ** 24) } })],
     [/more than its declared size/, beside({ a: { size: 2 ** 20, packed: zeros(2 ** 24) } })],
-    [/damaged/, beside({ a: { ...deflate64Run(), size: 10 } })],
+    [/more than its declared size/, beside({ a: { ...deflate64Run(), size: 10 } })],
     [/less than its declared size/, beside({ a: { content: "x", size: 2 } })],
     [/overlaps/, beside({ a: { content: USAGE, offset: 0 } })],
     [/limits.unpacked_mb is 8/, beside({ a: { size: 5 * 2 ** 20 }, b: { size: 5 * 2 ** 20 } })],
