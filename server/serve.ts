@@ -1,10 +1,9 @@
 import { rm } from "node:fs/promises";
-import type { AddressInfo } from "node:net";
 import type { FastifyInstance } from "fastify";
 import { removeUnfinished, writeDurably } from "../benchmark-store/durable-file.js";
+import { listen } from "./api/http.js";
 import { createServer } from "./api/server.js";
 import { type App, type AppOptions, openApp } from "./app.js";
-import { codeOf, messageOf, Refusal } from "./support/refusal.js";
 import { serveFile } from "./support/state-files.js";
 import { prepareWebhook } from "./webhooks/webhooks.js";
 
@@ -65,20 +64,4 @@ export async function serve(options: ServeOptions): Promise<Service> {
     await close();
     throw error;
   }
-}
-
-async function listen(http: FastifyInstance, host: string, port: number): Promise<string> {
-  try {
-    await http.listen({ host, port });
-  } catch (error) {
-    const why = codeOf(error) === "EADDRINUSE" ? "something else listens there" : messageOf(error);
-    throw new Refusal(
-      "busy",
-      `Cannot listen on ${host}:${port}: ${why}.`,
-      "Choose another with --host or --port.",
-    );
-  }
-  const bound = http.server.address() as AddressInfo;
-  const name = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
-  return `http://${name.includes(":") ? `[${name}]` : name}:${bound.port}`;
 }

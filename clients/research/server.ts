@@ -2,10 +2,10 @@
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
-import { bearerToken, createHttpApp } from "../../server/api/http.js";
+import { bearerToken, createHttpApp, listen } from "../../server/api/http.js";
 import { createMcpServer, type Toolbox, toolbox } from "../../server/api/mcp.js";
 import { addMcpRoute, isLoopback } from "../../server/api/mcp-http.js";
-import { messageOf, Refusal } from "../../server/support/refusal.js";
+import { Refusal } from "../../server/support/refusal.js";
 import { discoverIssuer, issuedTokens, withoutEndSlash } from "./oidc.js";
 import type { Research } from "./research.js";
 import { namedTokens, wrongToken } from "./tokens.js";
@@ -100,12 +100,6 @@ export async function serveHttp(research: Research, options: HttpOptions, log: L
     }));
   }
 
-  await app.listen({ host: options.host, port: options.port }).catch((error: unknown) => {
-    throw new Refusal(
-      "busy",
-      `The server cannot listen: ${messageOf(error)}.`,
-      "Choose another --port or --host.",
-    );
-  });
+  await listen(app, options.host, options.port);
   return { url: resource(), close: () => app.close() };
 }

@@ -1,3 +1,4 @@
+import type { AddressInfo } from "node:net";
 import Fastify, {
   type FastifyError,
   type FastifyInstance,
@@ -6,7 +7,7 @@ import Fastify, {
   LogController,
 } from "fastify";
 import type { Logger } from "pino";
-import { Refusal } from "../support/refusal.js";
+import { codeOf, messageOf, Refusal } from "../support/refusal.js";
 import { toRefusal } from "./operation.js";
 
 const BODY_LIMIT_BYTES = 2 ** 20;
@@ -56,6 +57,19 @@ export function createHttpApp({
     return reply.code(refusal.httpStatus).type("application/json").send(refusal.toJSON());
   });
   return app;
+}
+
+/** Gives the URL at which this machine reaches the app. */
+export async function listen(http: FastifyInstance, host: string, port: number): Promise<string> {
+  try {
+    await http.listen({ host, port });
+  } catch (error) {
+    const why = codeOf(error) === "EADDRINUSE" ? "something else listens there" : messageOf(error);
+    throw new Refusal("busy", `Cannot listen on ${host}:${port}: ${why}.`, "Choose another address or port.");
+  }
+  const bound = http.server.address() as AddressInfo;
+  const name = ["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host;
+  return `http://${name.includes(":") ? `[${name}]` : name}:${bound.port}`;
 }
 
 export const bearerToken = (request: FastifyRequest): string | undefined =>

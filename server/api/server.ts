@@ -1,6 +1,7 @@
 /** The validator's HTTP face. It only translates: what may happen is decided in the operations. */
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import type { App } from "../app.js";
+import { dashboardRoutes } from "../dashboard/routes.js";
 import { assetRoute } from "../project/assets/route.js";
 import { query } from "../submissions/operations.js";
 import type { Caller } from "../workers/workers.js";
@@ -67,6 +68,7 @@ export async function createServer(app: App, host: string): Promise<FastifyInsta
     },
   });
 
+  await http.register(dashboardRoutes(app, basePath));
   await addOpenApi(http, operations, basePath);
   return http;
 }

@@ -48,6 +48,14 @@ export interface Library {
 export const readLibrary = (...dirs: string[]): Library =>
   libraryOf(Object.assign({}, ...dirs.map(readFiles)) as LibraryFiles);
 
+/** For commands that people run, in what may be the wrong folder. */
+export function requireLibrary(dir: string): Library {
+  const library = readLibrary(dir);
+  if (library.names("loop").length > 0) return library;
+  const message = `There are no loops in ${join(dir, "loops")}.`;
+  throw new Refusal("not_found", message, "Run this in a project's folder.");
+}
+
 function readFiles(dir: string): LibraryFiles {
   const files: LibraryFiles = {};
   for (const { folder, extension } of Object.values(PLACES)) {

@@ -14,6 +14,8 @@ const FrontMatter = z.strictObject({
   ...headingFields,
   output: z.looseObject({ type: z.literal("object") }),
   built_in: z.boolean().default(false),
+  /** For the loop's diagram: a built-in role that may stop for the owner. */
+  asks_owner: z.boolean().default(false),
   command: z.array(z.string()).min(1).optional(),
   tools: z.union([z.array(z.string()), toolList]).optional(),
   model: z.string().optional(),

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Refusal } from "../support/refusal.js";
 import { type Journal, usageByRole } from "./journal.js";
 import { Run, Step, Stop, Usage } from "./records.js";
 import { openStops } from "./stops.js";
@@ -15,4 +16,14 @@ export function viewOf(journal: Journal, id: string): RunView {
   const run = journal.get(id);
   const steps = journal.steps(id);
   return { ...run, steps, usage_by_role: usageByRole(steps), stops: openStops(journal, run) };
+}
+
+export function requireStep(journal: Journal, id: string, key: string): Step {
+  const step = journal.steps(journal.get(id).id).find((each) => each.key === key);
+  if (step) return step;
+  throw new Refusal(
+    "not_found",
+    `Run ${id} has no step ${key}.`,
+    `See them with \`holdout run show ${id}\`.`,
+  );
 }

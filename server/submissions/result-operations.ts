@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { valueText } from "../../benchmark-store/test.js";
 import { type Context, operation } from "../api/context.js";
+import type { App } from "../app.js";
 import type { ResultFilter } from "../measure/results/results.js";
 import { StoredResult, Summary } from "../measure/results/schemas.js";
 import { Rejudged, rejudgeKey } from "../review/rejudge.js";
@@ -28,8 +29,8 @@ export const measurementFields = {
 export const keyOf = ({ id, rejudged }: { id: string; rejudged?: boolean }): string =>
   rejudged ? rejudgeKey(id) : id;
 
-async function resultPage(
-  { benchmark, results }: Context,
+export async function resultPage(
+  { benchmark, results }: App,
   key: string,
   request: PageRequest & ResultFilter,
 ): Promise<z.infer<typeof ResultPage>> {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { EXIT, Refusal } from "../../../server/support/refusal.js";
-import { plural } from "../../../server/support/text.js";
+import { dollars, plural } from "../../../server/support/text.js";
 import { type Improvement, improve } from "../../improve/improve.js";
 import { RESULTS_FILE, type Row } from "../../improve/results.js";
 import type { Define } from "../commands.js";
@@ -29,7 +29,7 @@ function describe({ stopped_by, branch, cost_usd, results }: Improvement): strin
     best &&
       best.metric_value !== null &&
       `The metric went from ${baseline.metric_value} to ${best.metric_value}.`,
-    cost_usd > 0 && `Claude Code cost $${cost_usd.toFixed(2)}.`,
+    cost_usd > 0 && `Claude Code cost ${dollars(cost_usd)}.`,
     best && `Next: git merge ${branch}`,
   ]
     .filter(Boolean)

@@ -2,11 +2,8 @@
 import type { Stop } from "../../../server/loops/records.js";
 import type { RunView } from "../../../server/loops/view.js";
 import { shortDigest } from "../../../server/support/digest.js";
+import { dollars, seconds } from "../../../server/support/text.js";
 import { table } from "../output.js";
-
-export const dollars = (usd: number): string => `$${usd.toFixed(2)}`;
-
-export const seconds = (ms: number): string => `${(ms / 1000).toFixed(1)} s`;
 
 export const describeQuestion = ({ run, step, question, document }: Stop): string =>
   [`Run ${run} asks at step ${step}: ${question}`, document].filter(Boolean).join("\n\n");

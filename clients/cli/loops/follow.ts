@@ -3,9 +3,10 @@ import { createInterface } from "node:readline/promises";
 import type { Answer, RunSummary, Stop } from "../../../server/loops/records.js";
 import type { RunView } from "../../../server/loops/view.js";
 import { EXIT } from "../../../server/support/refusal.js";
+import { seconds } from "../../../server/support/text.js";
 import { type JsonOption, progress, report } from "../output.js";
 import type { Owner } from "../owner.js";
-import { describeOutcome, describeQuestion, seconds } from "./describe.js";
+import { describeOutcome, describeQuestion } from "./describe.js";
 
 /** Reports each step as it ends, until the run stops. */
 export async function follow(owner: Owner, id: string, reported = new Set<string>()): Promise<RunView> {

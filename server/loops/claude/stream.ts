@@ -2,12 +2,15 @@
 import { type Clock, isoTime } from "../../support/clock.js";
 import { type ToolCall, totalUsage, type Usage } from "../records.js";
 
-interface Block {
+export interface Block {
   type: string;
   id?: string;
   name?: string;
   tool_use_id?: string;
   is_error?: boolean;
+  text?: string;
+  input?: unknown;
+  content?: string | Block[];
 }
 
 interface Tokens {
@@ -99,7 +102,7 @@ export function followStream(clock: Clock): Stream {
 }
 
 /** A wrapper around Claude Code may print lines of its own, and a kill may cut one short. */
-function eventOf(line: string): Event {
+export function eventOf(line: string): Event {
   try {
     return JSON.parse(line) ?? {};
   } catch {

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { writeDurably } from "../../../../benchmark-store/durable-file.js";
 import { checkLoop, describeDefects, type LoopCheck } from "../../../../server/loops/check.js";
 import { isStale, stamped } from "../../../../server/loops/definition.js";
-import { type Library, libraryDirOf, pathOf, readLibrary } from "../../../../server/loops/library.js";
+import { libraryDirOf, pathOf, requireLibrary } from "../../../../server/loops/library.js";
 import { summariesOf } from "../../../../server/loops/outline.js";
-import { EXIT, Refusal } from "../../../../server/support/refusal.js";
+import { EXIT } from "../../../../server/support/refusal.js";
 import { plural } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
@@ -29,14 +29,14 @@ export const defineFileCommands: Define = (loop) => {
       .option(...JSON_FLAG);
 
   command("list", "List the project's loops").action((options: Options) => {
-    report(options, { loops: summariesOf(open(options)) }, ({ loops }) =>
+    report(options, { loops: summariesOf(requireLibrary(options.library)) }, ({ loops }) =>
       table(loops.map(({ name, side, kind, description }) => ({ name, side, kind, description }))),
     );
   });
 
   command("check [name]", "Run a loop, or all of them, against stub answers and report defects").action(
     async (name: string | undefined, options: Options) => {
-      const library = open(options);
+      const library = requireLibrary(options.library);
       const loops: LoopCheck[] = [];
       for (const each of name ? [name] : library.names("loop")) loops.push(await checkLoop(library, each));
       const ok = loops.every((check) => check.ok);
@@ -47,7 +47,7 @@ export const defineFileCommands: Define = (loop) => {
 
   command("stamp [name]", "Record that a script, or every script, matches its definition").action(
     async (name: string | undefined, options: Options) => {
-      const library = open(options);
+      const library = requireLibrary(options.library);
       const texts = (each: string) => [library.text("script", each), library.text("loop", each)] as const;
       const stale = (name ? [name] : library.names("loop")).filter((each) => isStale(...texts(each)));
       for (const each of stale)
@@ -58,13 +58,6 @@ export const defineFileCommands: Define = (loop) => {
     },
   );
 };
-
-function open(options: Options): Library {
-  const library = readLibrary(options.library);
-  if (library.names("loop").length > 0) return library;
-  const message = `There are no loops in ${join(options.library, "loops")}.`;
-  throw new Refusal("not_found", message, "Run this in a project's folder, or name a folder with --library.");
-}
 
 const describeCheck = (check: LoopCheck): string =>
   check.ok

@@ -5,11 +5,12 @@ import type { Journal, RunFilter } from "../../../../server/loops/journal.js";
 import { configFor, receiptOf } from "../../../../server/loops/receipts/receipt.js";
 import { recordingOf } from "../../../../server/loops/recording.js";
 import { RunStatus } from "../../../../server/loops/records.js";
-import { viewOf } from "../../../../server/loops/view.js";
+import { requireStep, viewOf } from "../../../../server/loops/view.js";
 import type { PageRequest } from "../../../../server/support/paging.js";
-import { Refusal } from "../../../../server/support/refusal.js";
 import type { Define } from "../../commands.js";
-import { describeOutcome, describeSteps, dollars } from "../../loops/describe.js";
+import { describeOutcome, describeSteps } from "../../loops/describe.js";
+import { dollars } from "../../../../server/support/text.js";
+import { messagesOf } from "../../../../server/loops/claude/transcript.js";
 import { withJournal } from "../../loops/project.js";
 import { numberBetween } from "../../options.js";
 import { JSON_FLAG, type JsonOption, progress, report, table } from "../../output.js";
@@ -65,16 +66,11 @@ function list(journal: Journal, options: JsonOption & RunFilter & PageRequest): 
 }
 
 function show(journal: Journal, id: string, key: string | undefined, options: JsonOption): void {
-  const run = viewOf(journal, id);
-  if (!key) return report(options, run, () => `${describeSteps(run)}\n\n${describeOutcome(run)}`);
+  if (!key)
+    return report(options, viewOf(journal, id), (run) => `${describeSteps(run)}\n\n${describeOutcome(run)}`);
 
-  const step = run.steps.find((each) => each.key === key);
-  if (!step)
-    throw new Refusal(
-      "not_found",
-      `Run ${id} has no step ${key}.`,
-      `See them with \`holdout run show ${id}\`.`,
-    );
+  const step = requireStep(journal, id, key);
   const transcript = journal.transcript(id, key);
-  report(options, { ...step, transcript }, () => `${JSON.stringify(step, null, 2)}\n${transcript}`.trimEnd());
+  const messages = (): string[] => messagesOf(transcript).map(({ from, text }) => `${from}:\n${text}`);
+  report(options, { ...step, transcript }, () => [JSON.stringify(step, null, 2), ...messages()].join("\n\n"));
 }

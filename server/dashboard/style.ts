@@ -1,0 +1,71 @@
+export const STYLE = `
+:root {
+  color-scheme: light dark;
+  --page: #f6f7f9; --card: #fff; --line: #dde1e7; --text: #1a1f29; --soft: #5b6575;
+  --accent: #2757d6; --good: #14753c; --bad: #bb2530; --warn: #8f5b00;
+}
+@media (prefers-color-scheme: dark) {
+  :root {
+    --page: #0f1218; --card: #181c25; --line: #2c333f; --text: #e5e9f0; --soft: #97a1b2;
+    --accent: #82a7ff; --good: #5bd08a; --bad: #ff8b90; --warn: #edb753;
+  }
+}
+* { box-sizing: border-box; }
+body { margin: 0; background: var(--page); color: var(--text); font: 15px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
+a { color: var(--accent); text-decoration: none; }
+a:hover { text-decoration: underline; }
+h1 { font-size: 1.5rem; margin: 0; }
+h2 { font-size: 1.05rem; margin: 0; }
+h3 { font-size: .9rem; margin: 0; }
+p { margin: 0; }
+code, pre { font: 13px/1.45 ui-monospace, monospace; }
+pre { margin: 0; padding: .6rem .75rem; max-height: 26rem; overflow: auto; white-space: pre-wrap; background: var(--page); border-radius: 6px; }
+summary { cursor: pointer; }
+details[open] > summary { margin-bottom: .5rem; }
+
+header { background: var(--card); border-bottom: 1px solid var(--line); }
+nav, main { max-width: 72rem; margin: auto; padding: .75rem 1rem; }
+nav { display: flex; flex-wrap: wrap; align-items: center; gap: .25rem 1.1rem; }
+nav a { color: var(--soft); }
+nav a[aria-current] { color: var(--text); font-weight: 600; }
+nav form { margin-left: auto; }
+main { padding-block: 1.25rem 3rem; }
+main, section, .stack { display: grid; grid-template-columns: minmax(0, 1fr); gap: 1rem; align-content: start; }
+section { gap: .75rem; padding: 1rem; background: var(--card); border: 1px solid var(--line); border-radius: 10px; }
+.columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 25rem), 1fr)); gap: 1rem; }
+.thirds { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 15rem), 1fr)); gap: .75rem; }
+.beside { display: flex; flex-wrap: wrap; gap: 1rem 2rem; }
+.beside > .stack { flex: 1 1 22rem; min-width: 0; gap: .5rem; }
+.row { display: flex; flex-wrap: wrap; align-items: baseline; gap: .25rem .75rem; }
+.soft, th, dt { color: var(--soft); }
+.narrow { max-width: 26rem; margin: 12vh auto; }
+input, button { font: inherit; color: inherit; padding: .4rem .75rem; background: var(--page); border: 1px solid var(--line); border-radius: 6px; }
+button { cursor: pointer; }
+nav button { padding: 0; border: 0; background: none; color: var(--soft); }
+
+dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)); gap: .75rem; margin: 0; }
+dt, th { font-size: .8rem; font-weight: 500; }
+dd { margin: 0; font-size: 1.1rem; font-weight: 600; }
+.scroll { overflow-x: auto; }
+table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: .35rem .9rem .35rem 0; text-align: left; vertical-align: baseline; white-space: nowrap; }
+td { border-top: 1px solid var(--line); }
+.prose { display: block; min-width: 11rem; white-space: normal; }
+
+.good { color: var(--good); } .bad { color: var(--bad); } .warn { color: var(--warn); } .busy { color: var(--accent); }
+.badge, ins, del, .notice { background: color-mix(in srgb, currentColor 12%, transparent); }
+.badge { padding: .05rem .55rem; font-size: .8rem; font-weight: 600; white-space: nowrap; border-radius: 1rem; }
+.notice { padding: .7rem 1rem; border-radius: 10px; white-space: pre-wrap; }
+ins { color: var(--good); text-decoration: none; }
+del { color: var(--bad); text-decoration: none; }
+
+svg { display: block; max-width: 100%; font-size: 11px; fill: currentColor; }
+svg .wire { fill: none; stroke: currentColor; stroke-width: 1.25; }
+svg .plot { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
+svg .dashed { stroke-dasharray: 4 4; }
+svg .faint { color: var(--line); }
+svg .box { fill: color-mix(in srgb, currentColor 9%, var(--card)); stroke: currentColor; }
+svg .name { fill: var(--text); font-size: 13px; }
+.bar { display: inline-block; margin-right: .5rem; border-radius: 4px; background: var(--line); }
+.scroll svg { max-width: none; }
+`;

@@ -1,0 +1,23 @@
+/** A step's transcript as people read it. */
+import { type Block, eventOf } from "./stream.js";
+
+export interface Message {
+  from: string;
+  text: string;
+}
+
+export const messagesOf = (transcript: string): Message[] =>
+  transcript.split("\n").flatMap((line): Message[] => {
+    const { type, message } = eventOf(line);
+    if (type === undefined) return line.trim() ? [{ from: "Printed", text: line }] : [];
+    return Array.isArray(message?.content) ? message.content.flatMap((block) => messageOf(type, block)) : [];
+  });
+
+function messageOf(speaker: string, block: Block): Message[] {
+  const { type, name, input, content = "", is_error, text } = block;
+  if (type === "tool_use") return [{ from: `Calls ${name}`, text: JSON.stringify(input, null, 2) }];
+  if (type !== "tool_result")
+    return text ? [{ from: speaker === "assistant" ? "Says" : "Is told", text }] : [];
+  const result = typeof content === "string" ? content : content.map((part) => part.text).join("\n");
+  return [{ from: is_error ? "The tool refuses" : "The tool answers", text: result }];
+}
