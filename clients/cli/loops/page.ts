@@ -31,12 +31,14 @@ async function render(only: string | undefined, live: boolean): Promise<string> 
   const library = requireLibrary(libraryDirOf(dir));
   const used = loopInUse();
   const params = used ? { [used.loop]: used.params } : {};
-  const page = await withJournal((journal) => loopsPage({ library, journal, params, only, now: Date.now() }));
   const chain = listRuns(dir)
     .slice(0, RESEARCH_RUNS_SHOWN)
     .map(({ path, yaml }) => summaryOf(runFrom(dir, path, yaml)));
-  const body = [researchCards(openWiki(wikiDir(stateDir)).graph(), chain), page.body];
-  return renderPage({ ...page, body, live }, { project: basename(dir) });
+  return withJournal(async (journal) => {
+    const page = await loopsPage({ library, journal, params, only, now: Date.now() });
+    const body = [researchCards(openWiki(wikiDir(stateDir)).graph(), chain), page.body];
+    return renderPage({ ...page, body, live }, { project: basename(dir) });
+  });
 }
 
 export const writeLoopPage = async (only: string | undefined, file: string): Promise<void> =>
