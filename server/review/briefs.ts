@@ -4,7 +4,7 @@
  */
 import { z } from "zod";
 import { isolationOf } from "../project/sheet.js";
-import { valueText } from "../../benchmark-store/test.js";
+import { BASE_LAYER, valueText } from "../../benchmark-store/test.js";
 import type { Operation } from "../api/operation.js";
 import { readUsage } from "../deliverable/usage.js";
 import { Submission } from "../submissions/schemas.js";
@@ -143,7 +143,7 @@ async function coarseResults(review: Review): Promise<object | string> {
   if (!measured) return "It could not be run.";
   if (!measured.usable) return "It gave no answer to any test of a sample.";
   const summary = await review.results.summary(measured.key, (await review.benchmark.snapshot()).layers);
-  const added = summary.layers.filter(({ layer }) => layer !== "base");
+  const added = summary.layers.filter(({ layer }) => layer !== BASE_LAYER);
   const ids = new Set(layerTests(review).map(({ id }) => id));
   const derived = review.facts
     .all("test-admitter")

@@ -7,7 +7,7 @@ import { Counts } from "../submissions/schemas.js";
 import { Refusal } from "../support/refusal.js";
 import { factsOf } from "./facts.js";
 import { describeFailure } from "./feedback/examples.js";
-import { reviewRunId } from "./review.js";
+import { reviewRunId } from "./runs.js";
 import type { Services } from "./services.js";
 
 export const Rejudged = z.object({

@@ -13,8 +13,6 @@ export interface Review extends Services, StepContext {
   workbench: Workbench;
 }
 
-export const reviewRunId = (submissionId: string): string => `review-${submissionId}`;
-
 /** The deliverable as the installer left it, for hidden inputs. */
 export async function installed({ facts, workbench, signal }: Review): Promise<Installed> {
   const record = facts.last("installer");

@@ -12,7 +12,8 @@ import { admit, approve } from "./derived/admit.js";
 import { stage } from "./derived/stage.js";
 import { factsOf, outOfTurn } from "./facts.js";
 import { scanDraft } from "./leaks/gate.js";
-import { type Review, reviewRunId } from "./review.js";
+import type { Review } from "./review.js";
+import { reviewedBy } from "./runs.js";
 import type { Services } from "./services.js";
 import { install } from "./steps/install.js";
 import { measure } from "./steps/measure.js";
@@ -27,8 +28,8 @@ export function createReviewSide(services: Services, workbenches: Workbenches): 
 
   /** Only the queue's own run of a review, or a branch, has a submission. Other runs get nothing of one. */
   function submissionOf({ run, mode }: StepContext): SubmissionRecord | undefined {
-    const isReview = run.subject !== null && (mode === "branch" || run.id === reviewRunId(run.subject));
-    return isReview ? submissions.find(run.subject ?? "") : undefined;
+    const id = mode === "branch" ? run.subject : reviewedBy(run);
+    return id === null ? undefined : submissions.find(id);
   }
 
   const reviewOf = (context: StepContext, submission: SubmissionRecord, workbench: Workbench): Review => ({

@@ -1,4 +1,5 @@
 /** A submission's deliverable on disk. It is made when first needed, so also again after a restart. */
+import pLimit, { type LimitFunction } from "p-limit";
 import { unpackZip } from "../deliverable/zip.js";
 import type { Adapter, Deliverable, Installed, InstallFailure } from "../measure/measurer.js";
 import type { Scratch } from "../sandbox/types.js";
@@ -14,6 +15,8 @@ export interface Workbench {
   playground(): Promise<string>;
   /** Installs once for each adapter. */
   install(adapter: Adapter | undefined, signal: AbortSignal): Promise<Installed | InstallFailure>;
+  /** Runs `work` when no other is running, however a script arranges its calls. */
+  inTurn: LimitFunction;
   /** Removes all that it has made so far. */
   clear(): Promise<void>;
 }
@@ -44,6 +47,7 @@ function openWorkbench(services: Services, submission: SubmissionRecord): Workbe
 
   return {
     deliverable,
+    inTurn: pLimit(1),
     files: async () => (await (files ??= unpack())).path,
     playground: async () => (await (playground ??= unpackShared())).path,
     install(adapter, signal) {

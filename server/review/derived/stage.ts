@@ -9,8 +9,11 @@ const MOST_NEW_TESTS = 200;
 /** What one call of the test-confirmer is asked to work out. */
 const BATCH = { tests: 20, characters: 60_000 };
 
-export const roomForTests = ({ run, facts }: Review): number =>
-  Number(run.params.max_new_tests ?? MOST_NEW_TESTS) - stagedTests(facts).length;
+export function roomForTests({ run, facts, project }: Review): number {
+  // A harness grades only what it runs, so nothing but a reference can show that a new test can be passed.
+  if (project.sheet.benchmark.interface === "runner" && !project.reference) return 0;
+  return Number(run.params.max_new_tests ?? MOST_NEW_TESTS) - stagedTests(facts).length;
+}
 
 function batchesOf(tests: Test[]): string[][] {
   const batches: { ids: string[]; characters: number }[] = [];

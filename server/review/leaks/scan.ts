@@ -10,6 +10,7 @@
  */
 import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
+import { testName } from "../../../benchmark-store/snapshot.js";
 import { type LayerTest, type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import { letters, lowerCase, telling } from "./fold.js";
 import { readingsOf, unescape } from "./readings.js";
@@ -143,7 +144,7 @@ export async function scanForLeaks(text: string, { hidden, publicTexts }: ScanSo
         if (known.get(fold)?.includes(shared)) return;
         for (const [first, last] of spans) {
           for (let line = first + 1; line <= last + 1; line++) {
-            if (!leaks.has(line)) leaks.set(line, { line, test: `${test.layer}:${test.id}`, part });
+            if (!leaks.has(line)) leaks.set(line, { line, test: testName(test), part });
           }
         }
       });
@@ -154,7 +155,7 @@ export async function scanForLeaks(text: string, { hidden, publicTexts }: ScanSo
     for (const [index, test] of tests.entries()) {
       for (const input of textsOf(test.input)) compare(test, "input", input);
       for (const expected of textsOf(test.expected)) compare(test, "expected", expected);
-      for (const id of [test.id, `${test.layer}:${test.id}`]) compare(test, "id", id);
+      for (const id of [test.id, testName(test)]) compare(test, "id", id);
       if (index % 256 === 255) await setImmediate();
     }
   }

@@ -8,7 +8,7 @@ export async function measure(review: Review): Promise<OutputOf<"measurer">> {
   const key = review.mode === "live" ? review.submission.submission_id : review.run.id;
   const snapshot = await review.benchmark.snapshot();
   const request = { key, installed: await installed(review), tests: snapshot.tests(), signal: review.signal };
-  const { usable } = await measureLacking(review, request);
+  const { usable } = await review.workbench.inTurn(() => measureLacking(review, request));
   return { usable, key };
 }
 

@@ -12,16 +12,17 @@ const Told = z.object({
   feedback: z.string().optional(),
 });
 
-/** Newest first. A branch of an old review sees nothing that was published after it began. */
+/** Newest first. A branch of an old review sees nothing that was published later. */
 export async function* earlierResults({
   submissions,
   submission,
 }: Review): AsyncGenerator<z.infer<typeof Told>> {
-  const until = submission.published_at ?? "9";
+  const isEarlier = (at?: string): boolean =>
+    !!at && (!submission.published_at || at < submission.published_at);
   for await (const other of allPages((cursor) =>
     submissions.list({ worker: submission.worker, cursor, limit: 20 }),
   )) {
-    if (other.published_at && other.published_at < until) yield Told.parse(other);
+    if (isEarlier(other.published_at)) yield Told.parse(other);
   }
 }
 

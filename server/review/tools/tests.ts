@@ -1,5 +1,6 @@
 /** The hidden tests and this deliverable's results. No role that has these tools writes for the worker. */
 import { z } from "zod";
+import { testName } from "../../../benchmark-store/snapshot.js";
 import { type LayerTest, type Value, valueText } from "../../../benchmark-store/test.js";
 import { nextCursor, pageFields, pageText } from "../../support/paging.js";
 import { Refusal } from "../../support/refusal.js";
@@ -16,7 +17,6 @@ import { pageStream, tool } from "./tool.js";
 const PAGE_TESTS = 12;
 const EXCERPT_CHARACTERS = 500;
 
-const nameOf = ({ layer, id }: Pick<LayerTest, "layer" | "id">): string => `${layer}:${id}`;
 const clip = (text: string | undefined): string | undefined => text && truncate(text, EXCERPT_CHARACTERS);
 const excerpt = (value: Value | undefined): string | undefined => clip(value && valueText(value));
 
@@ -40,13 +40,13 @@ export const searchTests = tool({
   async run({ facts, benchmark }, { text, cursor }) {
     const wanted = telling(lowerCase(text));
     const holds = (test: LayerTest): boolean =>
-      [nameOf(test), ...textsOf(test.input), ...textsOf(test.expected)].some((hidden) =>
+      [testName(test), ...textsOf(test.input), ...textsOf(test.expected)].some((hidden) =>
         telling(lowerCase(hidden)).includes(wanted),
       );
     async function* matches() {
       for await (const tests of hiddenTests(facts, await benchmark.snapshot())) {
         for (const test of tests.filter(holds)) {
-          yield { name: nameOf(test), input: excerpt(test.input), expected: excerpt(test.expected) };
+          yield { name: testName(test), input: excerpt(test.input), expected: excerpt(test.expected) };
         }
       }
     }
@@ -71,11 +71,11 @@ const listResults = tool({
       ...request,
       limit: PAGE_TESTS,
     });
-    const tests = await snapshot.find(page.items.map(nameOf));
+    const tests = await snapshot.find(page.items.map(testName));
     const items = page.items.map((result) => ({
-      name: nameOf(result),
-      input: excerpt(tests.get(nameOf(result))?.input),
-      expected: excerpt(tests.get(nameOf(result))?.expected),
+      name: testName(result),
+      input: excerpt(tests.get(testName(result))?.input),
+      expected: excerpt(tests.get(testName(result))?.expected),
       outcome: result.outcome,
       output: clip(result.output),
       stderr: clip(result.stderr?.slice(-EXCERPT_CHARACTERS)),

@@ -1,0 +1,45 @@
+/** What can be told of the project's review loop without running it. */
+import { checkLoop, describeDefects } from "../loops/check.js";
+import { type Library, pathOf, readLibrary, SHIPPED_LIBRARY } from "../loops/library.js";
+import { readScript } from "../loops/script/source.js";
+import { costCapOf } from "../loops/start.js";
+import type { Sheet } from "../project/sheet.js";
+import { Refusal } from "../support/refusal.js";
+
+type Choice = Pick<Sheet["review"], "loop" | "params">;
+
+/** For a project's own loop that declares no `max_cost_usd`. */
+const DEFAULT_COST_CAP_USD = 25;
+
+export const costCap = (library: Library, { loop, params }: Choice): number =>
+  costCapOf(library.params(loop, params)) ?? DEFAULT_COST_CAP_USD;
+
+/** The roles that its script, or a child loop's, names. */
+export function rolesOf(library: Library, loop: string): string[] {
+  const source = (name: string) => readScript(library.text("script", name), pathOf("script", name));
+  const { roles, children } = source(loop);
+  return [...roles, ...children.flatMap((child) => source(child).roles)];
+}
+
+function isAsShipped(library: Library, loop: string): boolean {
+  const shipped = readLibrary(SHIPPED_LIBRARY);
+  if (!shipped.names("script").includes(loop)) return false;
+  const roles = rolesOf(shipped, loop).map((role) => pathOf("role", role));
+  const paths = [pathOf("loop", loop), pathOf("script", loop), ...roles];
+  return paths.every((path) => library.files[path] === shipped.files[path]);
+}
+
+/** The check takes seconds, so it is not repeated on a loop that passed it before it was shipped. */
+export async function requireSoundLoop(library: Library, { loop, params }: Choice): Promise<void> {
+  if (isAsShipped(library, loop)) {
+    library.params(loop, params);
+    return;
+  }
+  const checked = await checkLoop(library, loop, { params });
+  if (checked.ok) return;
+  throw new Refusal(
+    "bad_input",
+    `The review loop ${loop} fails its check:\n${describeDefects(checked)}`,
+    `Correct it until \`holdout loop check ${loop}\` passes.`,
+  );
+}

@@ -1,0 +1,47 @@
+/** A review's run, as the journal has it. */
+import { failure } from "../loops/failure.js";
+import type { Journal } from "../loops/journal.js";
+import type { Run, RunSummary } from "../loops/records.js";
+import type { Outcome, SubmissionRecord } from "../submissions/schemas.js";
+import { allPages } from "../support/paging.js";
+
+export const reviewRunId = (submissionId: string): string => `review-${submissionId}`;
+
+/** The submission's id, if this is the run that the queue started for it. */
+export const reviewedBy = ({ id, subject, origin }: RunSummary): string | null =>
+  subject !== null && origin === "live" && id === reviewRunId(subject) ? subject : null;
+
+export const waitsForOwner = (journal: Journal, submissionId: string): boolean =>
+  journal.stops(reviewRunId(submissionId)).some(({ answer }) => !answer);
+
+/** The ids of the submissions whose runs have not ended. */
+export async function openReviews(journal: Journal): Promise<string[]> {
+  const open: RunSummary[] = [];
+  for (const status of ["running", "waiting"] as const) {
+    for await (const run of allPages((cursor) => journal.list({ status, cursor, limit: 100 })))
+      open.push(run);
+  }
+  return open.flatMap((run) => reviewedBy(run) ?? []);
+}
+
+/** What becomes of a submission whose run has ended without publishing. */
+export function unpublished(journal: Journal, run: Run): Outcome {
+  // A script branches on what the roles report, and past the install the deliverable has had a say in that.
+  const swayed = journal.steps(run.id).some(({ role, status }) => status === "done" && role !== "installer");
+  const { kind, role, message, derailed } =
+    run.failure ?? failure("script_error", "The loop ended without publishing.");
+  return {
+    status: "failed",
+    cause: role ? `${role}: ${message}` : message,
+    derailed: derailed || (kind === "script_error" && swayed),
+  };
+}
+
+/** Ends the run of a submission that failed outside it, as when the owner abandons a review. */
+export function closeRun(journal: Journal, submission: SubmissionRecord): void {
+  const { submission_id, status, cause = "", finished_at = null } = submission;
+  const run = status === "failed" ? journal.find(reviewRunId(submission_id)) : undefined;
+  if (!run || run.ended_at) return;
+  const closed: Run = { ...run, status: "failed", failure: failure("refused", cause), ended_at: finished_at };
+  journal.durably(() => journal.saveRun(closed));
+}
