@@ -43,7 +43,7 @@ await t.test(
       sheet: { budget: 4 },
     });
     reviewers.roles["verdict-writer"] = writing("Letters late in the alphabet stay small.");
-    const derived = { id: "late", input: "xyz", derived_from: ["base:6"], variation: "Later letters." };
+    const derived = { input: "xyz", expected: "XYZ", derived_from: ["base:6"], variation: "Later letters." };
     reviewers.roles["test-extender"] = extending([derived]);
     const service = join(tempDir(t), "socket");
     const validator = await makeNamespace(t, {
