@@ -43,8 +43,8 @@ export async function withDemo(
     cpSync(packagePath("docs/examples/durations"), dir, { recursive: true });
     writeFileSync(join(dir, "snoop/project.txt"), dir);
     const initialized = await initProject(dir, { env, fields: { "review.loop": loop } });
-    const { url, close } = await serve({ dir, port, env });
-    await use({ ...initialized, dir, url, pack }).finally(close);
+    const service = await serve({ dir, port, env });
+    await use({ ...initialized, dir, url: service.url, pack }).finally(() => service.close());
   } finally {
     rmSync(dir, { recursive: true, force: true });
   }

@@ -7,7 +7,7 @@ export type Retry = <Result>(step: () => Promise<Result>, options: RetryOptions)
 
 export interface RetryOptions {
   signal?: AbortSignal;
-  onRetry?(refusal: Refusal): void;
+  onRetry?: (refusal: Refusal) => void;
 }
 
 const PASSING: RefusalCode[] = ["unreachable", "internal_error", "upload_in_progress", "rate_limited"];

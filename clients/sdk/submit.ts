@@ -28,7 +28,7 @@ export type Progress =
 
 export interface WaitOptions {
   signal?: AbortSignal;
-  onProgress?(progress: Progress): void;
+  onProgress?: (progress: Progress) => void;
 }
 
 export interface SubmitOptions extends WaitOptions {

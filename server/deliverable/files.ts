@@ -18,7 +18,7 @@ export interface ListedFile {
 /** Every file and link, sorted by name within each folder. No link is followed. */
 export async function* listFiles(dir: string, under = ""): AsyncGenerator<ListedFile> {
   // What cannot be looked at (no permission, a name that is not UTF-8, too long a path) is passed over.
-  for (const name of (await readdir(join(dir, under)).catch(() => [])).sort()) {
+  for (const name of (await readdir(join(dir, under)).catch((): string[] => [])).sort()) {
     const path = under + name;
     const stats = await lstat(join(dir, path)).catch(() => undefined);
     if (stats?.isDirectory()) yield* listFiles(dir, `${path}/`);

@@ -64,7 +64,7 @@ export async function readUsage(dir: string): Promise<Usage> {
 export function parseUsage(bytes: Uint8Array): Usage {
   try {
     const text = decodeText(bytes, NAME);
-    const { yaml } = splitFrontMatter(text);
+    const { yaml } = splitFrontMatter(text.replace(/\r\n?/g, "\n"));
     if (yaml.length > MOST_FRONT_MATTER_CHARACTERS) {
       throw brokenRule(`The front matter of ${NAME} is over 16 KB.`, "Move long commands into a script.");
     }

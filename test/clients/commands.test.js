@@ -14,7 +14,7 @@ import { zipOf } from "../support/zip.js";
 const TASK = "Capitals,\r\nplease.";
 const ODD_TOPIC = 'late <letters> & "more"';
 const topic = (name, letters) =>
-  [...letters].map((input) => ({ input, expected: input.toUpperCase(), topic: name }));
+  letters.split("").map((input) => ({ input, expected: input.toUpperCase(), topic: name }));
 const HALF_RIGHT = running("tr a-e A-E");
 
 const server = await startServer(t, {
@@ -105,7 +105,10 @@ t.test("a wrong command, input or token gives exit code 2, and spends nothing", 
 t.test("a server that is down gives exit code 4", async (t) => {
   const down = { env: { HOLDOUT_URL: `http://127.0.0.1:${await freePort()}` } };
   t.match(await holdout(t, ["status"], down), { exitCode: 4, stderr: /could not be reached/ });
-  t.has(await holdout(t, ["submit", tempDir(t, RIGHT), "--retry-seconds", "0"], down), { exitCode: 4 });
+  const junit = join(tempDir(t, { "old.xml": "a pass from before" }), "old.xml");
+  const submit = ["submit", tempDir(t, RIGHT), "--retry-seconds", "0", "--junit", junit];
+  t.has(await holdout(t, submit, down), { exitCode: 4 });
+  t.match(readFileSync(junit, "utf8"), /failure message="No verdict/);
 
   const proxy = createServer((_request, response) => response.writeHead(502).end("<html>"));
   await once(proxy.listen(0, "127.0.0.1"), "listening");

@@ -49,6 +49,19 @@ t.test("a connection lost at any step costs no second slot", async (t) => {
     t.ok(cuts > 0);
   }
 
+  await t.test("Ctrl-C before the upload arrives frees the slot", async (t) => {
+    const url = await flakyProxy(t, server.url, (method) => method === "PUT" && "before it arrives");
+    const remaining = async () => (await server.worker.get("/v1/submissions")).body.service.remaining;
+    const before = await remaining();
+    const submit = startCli(t, ["submit", dir], {
+      env: { HOLDOUT_URL: url, HOLDOUT_TOKEN: server.worker.token },
+    });
+    await printed(submit, /Trying again/);
+    submit.child.kill("SIGINT");
+    t.match(await submit.result, { stderr: /Interrupted/ });
+    t.equal(await remaining(), before);
+  });
+
   await t.test("and a client that gives up frees its slot", async (t) => {
     const url = await flakyProxy(t, server.url, (method) => method === "PUT" && "before it arrives");
     const client = createClient({ url, token: server.worker.token, retrySeconds: 0 });

@@ -111,7 +111,7 @@ t.test("front matter", (t) => {
   ];
   const piece = fc.oneof(
     fc.constantFrom(...words),
-    fc.constantFrom(..." \t:#'\"[]{}|>,?%\\\0"),
+    fc.constantFrom(..." \t:#'\"[]{}|>,?%\\\0".split("")),
     fc.string({ maxLength: 3, unit: "binary" }),
   );
   return fuzz(t, fc.array(piece, { maxLength: 12 }), (pieces) =>

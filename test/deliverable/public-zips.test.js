@@ -13,9 +13,9 @@ t.test("the zips of Go's test suite, made by many tools", needsPublicData, async
 
   for (const [file, names] of rows.map((row) => row.split("\t"))) {
     const path = publicData("zips", file);
-    const read = await withArchive(path, LIMITS, pacer(), async ({ entries, content }) => {
-      for (const entry of entries) await buffer(content(entry));
-      return entries.map(({ name }) => name);
+    const read = await withArchive(path, LIMITS, pacer(), async (archive) => {
+      for (const entry of archive.entries) await buffer(archive.content(entry));
+      return archive.entries.map(({ name }) => name);
     });
     t.same(read, JSON.parse(names), `${file} is read whole, with good checksums`);
     const message = file === "go/dupdir.zip" ? /duplicate/ : /no USAGE.md/;

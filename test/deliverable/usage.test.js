@@ -55,6 +55,7 @@ t.test("a file saved on Windows, in any letter case, gives the same commands", a
     "Usage.md": "\uFEFF\r\n---\r\ninstall: make\r\nrun: ./solve\r\n---\r\nProse.\r\n",
   });
   t.has(await readUsage(dir), { install: "make", run: "./solve" });
+  t.has(parseUsage(Buffer.from("---\rrun: ./solve\r---\r")), { run: "./solve" });
 });
 
 t.test("prose alone has no commands", async (t) => {

@@ -16,9 +16,9 @@ const renamed = (rename) => Object.entries(CLEAN).map(([path, content]) => [rena
 
 /** Deflate64 for "a" and then 65,538 more: one match of a length that plain Deflate cannot write. */
 function deflate64Run() {
-  const lowFirst = (value, width) => [...value.toString(2).padStart(width, "0")].reverse().join("");
+  const lowFirst = (value, width) => value.toString(2).padStart(width, "0").split("").reverse().join("");
   const bits = ["1", "10", "10010001", "11000101", lowFirst(65535, 16), "00000", "0000000"].join("");
-  const packed = bits.match(/.{1,8}/g).map((byte) => Number.parseInt([...byte].reverse().join(""), 2));
+  const packed = bits.match(/.{1,8}/g).map((byte) => Number.parseInt(byte.split("").reverse().join(""), 2));
   return { content: "a".repeat(65539), method: 9, packed: Buffer.from(packed) };
 }
 

@@ -4,7 +4,7 @@ import { report } from "../output.js";
 import { type ClientFlags, connect, RETRY_FLAG, withClientFlags } from "../submitting/connect.js";
 import { describeStatus } from "../submitting/describe.js";
 import { following } from "../submitting/follow.js";
-import { answerNo, shortfall } from "../submitting/gate.js";
+import { answerNo, dryRunShortfall, shortfall } from "../submitting/gate.js";
 
 export const define: Define = (command) =>
   withClientFlags(command)
@@ -18,5 +18,5 @@ export const define: Define = (command) =>
       const client = connect(flags);
       const final = flags.wait && id && (await following((options) => client.wait(id, options)));
       report(flags, await client.query({ submission_id: id }), describeStatus);
-      if (final) answerNo(shortfall(final));
+      if (final) answerNo(final.dry_run ? dryRunShortfall(final) : shortfall(final));
     });

@@ -22,7 +22,7 @@ export const define: Define = (command) =>
     .action(async (path: string, flags: Flags) => {
       const { minPass, junit } = flags;
       // A path that cannot be written fails before a slot is spent, and no older report is left to be believed.
-      if (junit) writeReport(junit, "");
+      if (junit) writeReport(junit, junitOf(undefined, "No verdict was received."));
       const wait = flags.wait || minPass !== undefined || junit !== undefined;
       const submission = await upload(path, { ...flags, wait });
       report(flags, submission, describeSubmission);

@@ -4,15 +4,16 @@ import { progress } from "../output.js";
 import { passedOf } from "./describe.js";
 
 /** Why a final submission's answer is no, or undefined if it is yes. `minPass` is a share of `base`. */
-export function shortfall(submission: Submission, minPass = 0): string | undefined {
-  const { status, base, examples, runs } = submission;
-  if (status === "checked") {
-    if (!runs) return "The deliverable did not run.";
-    return examples?.failed ? `Only ${passedOf(examples)} public examples passed.` : undefined;
-  }
+export function shortfall({ status, base }: Submission, minPass = 0): string | undefined {
   if (status !== "tested" || !base) return `The submission is ${status}, not tested.`;
   if (base.passed / (base.total || 1) >= minPass) return undefined;
   return `${passedOf(base)} base tests passed, which is under --min-pass ${minPass}.`;
+}
+
+export function dryRunShortfall({ status, examples, runs }: Submission): string | undefined {
+  if (status !== "checked") return `The dry run is ${status}.`;
+  if (!runs) return "The deliverable did not run.";
+  return examples?.failed ? `Only ${passedOf(examples)} public examples passed.` : undefined;
 }
 
 /** Makes the exit code say no, and says why. */

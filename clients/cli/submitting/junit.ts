@@ -12,10 +12,15 @@ interface Case {
   output?: string;
 }
 
-export function junitOf(submission: Submission, shortfall: string | undefined): string {
+export function junitOf(submission: Submission | undefined, shortfall: string | undefined): string {
   const cases: Case[] = [
-    { classname: "holdout", name: "total", failure: shortfall, output: describeSubmission(submission) },
-    ...(submission.topics ?? []).map(({ topic, failing }) => ({
+    {
+      classname: "holdout",
+      name: "total",
+      failure: shortfall,
+      output: submission && describeSubmission(submission),
+    },
+    ...(submission?.topics ?? []).map(({ topic, failing }) => ({
       classname: "holdout.topics",
       name: topic,
       failure: failing === "none" ? undefined : `Failing tests in this topic: ${failing}.`,
