@@ -68,4 +68,10 @@ svg .box { fill: color-mix(in srgb, currentColor 9%, var(--card)); stroke: curre
 svg .name { fill: var(--text); font-size: 13px; }
 .bar { display: inline-block; margin-right: .5rem; border-radius: 4px; background: var(--line); }
 .scroll svg { max-width: none; }
+.chart { max-height: 15rem; }
+th::first-letter { text-transform: uppercase; }
+@media (max-width: 40rem) {
+  .chart { font-size: 15px; }
+  td .bar[width="72"] { display: none; }
+}
 `;

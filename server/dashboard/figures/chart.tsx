@@ -4,6 +4,8 @@ export interface Point {
   label: string;
   passed: number;
   total: number;
+  /** The size of the base layer, which is what the first result grew from. */
+  base?: number;
   href?: string;
 }
 
@@ -24,7 +26,12 @@ export function Chart({ points }: { points: Point[] }): VNode {
 
   return (
     <div>
-      <svg viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label="Tests passed and in all, by submission">
+      <svg
+        class="chart"
+        viewBox={`0 0 ${WIDTH} ${HEIGHT}`}
+        role="img"
+        aria-label="Tests passed and in all, by submission"
+      >
         {[...new Set([0, Math.round(most / 2), most])].map((tests) => (
           <>
             <path class="wire faint" d={`M${PLOT.left} ${y(tests)}H${PLOT.right}`} />
@@ -35,8 +42,8 @@ export function Chart({ points }: { points: Point[] }): VNode {
         ))}
         <polyline class="plot dashed soft" points={line("total")} />
         <polyline class="plot busy" points={line("passed")} />
-        {points.map(({ label, passed, total, href }, at) => {
-          const growth = total - (points[at - 1]?.total ?? total);
+        {points.map(({ label, passed, total, base = total, href }, at) => {
+          const growth = total - (points[at - 1]?.total ?? base);
           return (
             <a href={href}>
               <title>{`${label}: ${passed} of ${total}`}</title>

@@ -14,11 +14,11 @@ export function Timeline({ run, steps }: { run: string; steps: ShownStep[] }): V
   const start = Math.min(...steps.map(startOf));
   const length = Math.max(start + 1, ...steps.map((step) => startOf(step) + step.duration_ms)) - start;
 
-  const rows = steps.map((step) => {
+  const rows = steps.map((step, at) => {
     const { key, role, label, phase, status, duration_ms, usage } = step;
     const from = (startOf(step) - start) / length;
     return {
-      Phase: <span class="soft">{phase}</span>,
+      Phase: <span class="soft">{phase !== steps[at - 1]?.phase && phase}</span>,
       Role: (
         <>
           <a href={pathTo("runs", run, key)}>{role}</a> <span class="soft">{label}</span>

@@ -58,8 +58,8 @@ function WorkerCard({ app, worker: { name, token_sha256 } }: { app: App; worker:
   const tested = app.submissions
     .list({ worker: name, status: "tested", limit: RESULTS_CHARTED })
     .items.reverse();
-  const points = tested.flatMap(({ submission_id: label, tests }) =>
-    tests ? { ...tests, label, href: pathTo("submissions", label) } : [],
+  const points = tested.flatMap(({ submission_id: label, tests, base }) =>
+    tests ? { ...tests, label, base: base?.total, href: pathTo("submissions", label) } : [],
   );
   const aside = (
     <>
