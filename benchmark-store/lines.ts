@@ -37,7 +37,7 @@ function decodeField(test: LayerTest, text: string): void {
   const colon = text.indexOf(":");
   const name = text.slice(1, colon - 1);
   const json = text.slice(colon + 1);
-  if (name === "id") test.id = JSON.parse(json);
+  if (name === "id") test.id = json.includes("\\") ? JSON.parse(json) : json.slice(1, -1);
   else if (name === "input") test.input = json;
   else if (name === "expected") test.expected = json;
   else if (name === "topic") test.topic = JSON.parse(json);

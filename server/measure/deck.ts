@@ -67,12 +67,12 @@ export async function withDeck<Result>(
 
   async function* shuffledPiles(): AsyncGenerator<LayerTest[]> {
     for (const { held, spilled } of piles) {
-      const parts = [held.splice(0)];
+      let tests = held.splice(0);
       for (const { start, length } of spilled) {
         const { buffer } = await (file as FileHandle).read(Buffer.allocUnsafe(length), 0, length, start);
-        parts.push(deserialize(buffer));
+        tests = tests.concat(deserialize(buffer));
       }
-      yield shuffle(parts.flat());
+      yield shuffle(tests);
     }
   }
 
@@ -90,7 +90,9 @@ export async function withDeck<Result>(
 export function shuffle<Item>(items: Item[]): Item[] {
   for (let last = items.length - 1; last > 0; last--) {
     const other = randomInt(last + 1);
-    [items[last], items[other]] = [items[other] as Item, items[last] as Item];
+    const item = items[last] as Item;
+    items[last] = items[other] as Item;
+    items[other] = item;
   }
   return items;
 }

@@ -18,9 +18,9 @@ export interface Examiner {
   examine(tests: Question[], signal: AbortSignal): Promise<(Answer | undefined)[]>;
 }
 
-/** What all the batches of one measurement may hold together. */
-const MOST_BYTES_IN_FLIGHT = 32 * MB;
-const LEAST_BATCH_BYTES = MB;
+/** The slots of one measurement share this much memory, though no batch is cut below the least. */
+const SHARED = { tests: 50_000, bytes: 48 * MB };
+const LEAST_BATCH = { tests: 1000, bytes: MB };
 
 export function poolExaminer(
   pool: Pool,
@@ -60,8 +60,8 @@ export async function* inBatches<Item extends Question>(
   examiner: Examiner,
 ): AsyncGenerator<Item[]> {
   const slots = examiner.slots();
-  const mostTests = Math.min(examiner.mostTests, Math.ceil(count / slots));
-  const mostBytes = Math.max(LEAST_BATCH_BYTES, MOST_BYTES_IN_FLIGHT / slots);
+  const mostTests = Math.min(examiner.mostTests, count / slots, Math.max(LEAST_BATCH.tests, SHARED.tests / slots));
+  const mostBytes = Math.max(LEAST_BATCH.bytes, SHARED.bytes / slots);
   let [batch, bytes] = [[] as Item[], 0];
   for await (const tests of groups) {
     for (const test of tests) {

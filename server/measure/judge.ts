@@ -1,7 +1,8 @@
 /** From answers to results: the grader, then the pass rule. */
-import type { LayerTest } from "../../benchmark-store/test.js";
+import { type LayerTest, type Test, textValue, type Value, valueText } from "../../benchmark-store/test.js";
 import type { BenchmarkTerms } from "../project/sheet.js";
-import type { Attempt, Grader } from "./graders/grader.js";
+import { truncate } from "../support/text.js";
+import type { Grader } from "./graders/grader.js";
 import type { Answer, Metrics, Outcome, TestResult } from "./outcome.js";
 
 type PassRule = BenchmarkTerms["pass"];
@@ -10,6 +11,15 @@ export interface Answered {
   test: LayerTest;
   answer: Answer;
 }
+
+export interface Judge {
+  resultsOf(answered: readonly Answered[], signal?: AbortSignal): Promise<TestResult[]>;
+  /** Throws a MeasuringFault if `results` went ungraded because the grader can grade nothing at all. */
+  requireWorking(tests: readonly Test[], results: readonly TestResult[], signal?: AbortSignal): Promise<void>;
+}
+
+/** An answer is graded whole. A result, which may be held for long, keeps this much of it. */
+const KEPT_CHARACTERS = 2 ** 18;
 
 const OPERATORS: Record<PassRule["op"], (value: number, threshold: number) => boolean> = {
   ">=": (value, threshold) => value >= threshold,
@@ -24,32 +34,35 @@ function passes({ metric, op, threshold }: PassRule, metrics: Metrics): boolean 
   return Number.isFinite(value) && OPERATORS[op](value as number, threshold);
 }
 
-/** The answers that there are to grade. */
-export const attemptsIn = (answered: readonly Answered[]): Attempt[] =>
-  answered
-    .filter(({ answer }) => needsGrading(answer))
-    .map(({ test, answer }) => ({ test, output: answer.output ?? "null" }));
-
-const needsGrading = ({ failure, metrics }: Answer): boolean => !failure && !metrics;
-
-export async function judge(
-  answered: readonly Answered[],
-  grader: Grader,
-  rule: PassRule,
-  signal?: AbortSignal,
-): Promise<TestResult[]> {
-  const attempts = attemptsIn(answered);
-  const grades = attempts.length > 0 ? await grader.grade(attempts, signal) : [];
-  let next = 0;
-  return answered.map(({ test: { layer, position, id, topic }, answer }) => {
+export function createJudge(grader: Grader, rule: PassRule): Judge {
+  function resultOf({ test, answer }: Answered, graded: Metrics | null | undefined): TestResult {
+    const { layer, position, id, topic } = test;
     const { failure, output, stderr, seconds } = answer;
-    const graded = needsGrading(answer) ? grades[next++] : answer.metrics;
     const metrics = seconds === undefined ? (graded ?? {}) : { ...graded, seconds };
     const verdict = answer.rejected ? "wrong" : outcomeOf(rule, metrics);
     const outcome = failure ?? (graded ? verdict : "ungraded");
-    return { layer, position, id, topic, outcome, metrics, output, stderr };
-  });
+    return { layer, position, id, topic, outcome, metrics, output: output && startOf(output), stderr };
+  }
+
+  return {
+    async resultsOf(answered, signal) {
+      const attempts = answered
+        .filter(({ answer }) => needsGrading(answer))
+        .map(({ test, answer }) => ({ test, output: answer.output ?? "null" }));
+      const grades = attempts.length > 0 ? await grader.grade(attempts, signal) : [];
+      let next = 0;
+      return answered.map((one) => resultOf(one, needsGrading(one.answer) ? grades[next++] : one.answer.metrics));
+    },
+    async requireWorking([test], results, signal) {
+      if (test && results.some(({ outcome }) => outcome === "ungraded")) await grader.requireWorking?.(test, signal);
+    },
+  };
 }
+
+const needsGrading = ({ failure, metrics }: Answer): boolean => !failure && !metrics;
+
+const startOf = (output: Value): Value =>
+  output.length > KEPT_CHARACTERS ? textValue(truncate(valueText(output), KEPT_CHARACTERS)) : output;
 
 function outcomeOf(rule: PassRule, metrics: Metrics): Outcome {
   if (rule.metric !== "seconds") return passes(rule, metrics) ? "passed" : "wrong";

@@ -2,81 +2,76 @@
 import { setImmediate } from "node:timers/promises";
 import type { LayerTest } from "../../benchmark-store/test.js";
 import { MB } from "./batch/batch.js";
-import { type Deck, testBytes } from "./deck.js";
+import { type Deck, shuffle, testBytes } from "./deck.js";
 import { type Examiner, inBatches, type Question } from "./examiner.js";
-import type { Grader } from "./graders/grader.js";
-import { type Answered, attemptsIn } from "./judge.js";
+import type { Answered, Judge } from "./judge.js";
 import type { MeasureOptions } from "./measurer.js";
 import { type Answer, isAnswered, type TestResult } from "./outcome.js";
-import { settle, slices } from "./settle.js";
+import { settle } from "./settle.js";
 
 /** A group costs a synced write and perhaps a grader's start. A crash loses the group being gathered. */
 const GROUP = { tests: 4096, bytes: 16 * MB, waitMs: 1000 };
 
-export interface Setup {
-  examiner: Examiner;
-  grader: Grader;
-  judge(answered: readonly Answered[], signal?: AbortSignal): Promise<TestResult[]>;
-}
-
 export async function measureDeck(
   deck: Deck,
-  setup: Setup,
+  examiner: Examiner,
+  judge: Judge,
   options: MeasureOptions,
 ): Promise<{ usable: boolean }> {
-  const sample = await measureSample(deck, setup, options.signal);
-  if (sample.length === 0) return { usable: true };
-  options.onResults(sample);
-  if (options.stopIfUnusable && !sample.some(({ outcome }) => isAnswered(outcome))) return { usable: false };
-  await measureOthers(deck, setup, options);
+  const { signal, onResults, stopIfUnusable } = options;
+  if (deck.sample.length === 0) return { usable: true };
+
+  const sample: TestResult[] = [];
+  const sampling = { signal, onResults: (results: TestResult[]) => sample.push(...results) };
+  await measureBatches(inBatches([deck.sample], deck.sample.length, examiner), examiner, judge, sampling);
+  await judge.requireWorking(deck.sample, sample, signal);
+  onResults(sample);
+  if (stopIfUnusable && !sample.some(({ outcome }) => isAnswered(outcome))) return { usable: false };
+
+  await measureBatches(inBatches(deck.piles(), deck.others, examiner), examiner, judge, options);
   return { usable: true };
 }
 
-async function measureSample({ sample }: Deck, { examiner, grader, judge }: Setup, signal?: AbortSignal) {
-  const answers = await answerAll(sample, examiner, signal);
-  const answered = sample.map((test, at) => ({ test, answer: answers[at] as Answer }));
-  const results = await judge(answered, signal);
-  await grader.requireWorking?.(attemptsIn(answered), signal);
-  return results;
-}
-
-async function measureOthers(deck: Deck, { examiner, judge }: Setup, { signal, onResults }: MeasureOptions) {
-  let waiting: Answered[] = [];
-  let waitingBytes = 0;
-  let dueAt = performance.now() + GROUP.waitMs;
+async function measureBatches(
+  batches: AsyncIterator<LayerTest[]>,
+  examiner: Examiner,
+  judge: Judge,
+  { signal, onResults }: MeasureOptions,
+): Promise<void> {
+  const newGroup = () => ({ answered: [] as Answered[], bytes: 0, dueAt: performance.now() + GROUP.waitMs });
+  let group = newGroup();
 
   async function flush(signal?: AbortSignal): Promise<void> {
-    const groups = slices(waiting, GROUP.tests);
-    [waiting, waitingBytes, dueAt] = [[], 0, performance.now() + GROUP.waitMs];
-    for (const group of groups) {
-      onResults(await judge(group, signal));
-      await setImmediate(undefined, { signal });
-    }
+    const { answered } = group;
+    group = newGroup();
+    if (answered.length > 0) onResults(await judge.resultsOf(answered, signal));
+    await setImmediate(undefined, { signal });
   }
 
-  await settle<LayerTest, Answer>(inBatches(deck.piles(), deck.others, examiner), {
+  await settle<LayerTest, Answer>(batches, {
     ...asking(examiner, signal),
     async onSettled(tests, answers, signal) {
-      for (const [at, test] of tests.entries()) {
-        const answer = answers[at] as Answer;
-        waiting.push({ test, answer });
-        waitingBytes += testBytes(test) + (answer.output?.length ?? 0);
+      for (let at = 0; at < tests.length; at++) {
+        const test = tests[at] as LayerTest;
+ const answer = answers[at] as Answer;
+        group.answered.push({ test, answer });
+        group.bytes += testBytes(test) + (answer.output?.length ?? 0);
+        if (group.answered.length >= GROUP.tests || group.bytes >= GROUP.bytes) await flush(signal);
       }
-      const isFull = waiting.length >= GROUP.tests || waitingBytes >= GROUP.bytes;
-      if (isFull || performance.now() >= dueAt) await flush(signal);
+      if (performance.now() >= group.dueAt) await flush(signal);
     },
   });
   await flush(signal);
 }
 
-/** Asks in the order of `tests`, and keeps every answer. */
+/** Asks in a fresh random order, and gives the answers in the order of `tests`. */
 export async function answerAll(
   tests: readonly Question[],
   examiner: Examiner,
   signal?: AbortSignal,
 ): Promise<Answer[]> {
   const answers: Answer[] = [];
-  const numbered = tests.map((test, at) => ({ ...test, at }));
+  const numbered = shuffle(tests.map((test, at) => ({ ...test, at })));
   await settle<Question & { at: number }, Answer>(inBatches([numbered], tests.length, examiner), {
     ...asking(examiner, signal),
     onSettled: (some, found) => some.forEach(({ at }, index) => (answers[at] = found[index] as Answer)),

@@ -3,14 +3,14 @@ import type { Project } from "../project/project.js";
 import type { Sandbox } from "../sandbox/types.js";
 import type { Pool } from "./batch/batch.js";
 import { createLocalPool } from "./batch/local-pool.js";
-import { shuffle, withDeck } from "./deck.js";
+import { withDeck } from "./deck.js";
 import { type Examiner, poolExaminer } from "./examiner.js";
 import { builtInGrader } from "./graders/built-in.js";
 import { commandGrader } from "./graders/command.js";
 import { isExample } from "./harness/answers.js";
 import { createHarness } from "./harness/harness.js";
 import { install } from "./install.js";
-import { type Answered, attemptsIn, judge } from "./judge.js";
+import { createJudge } from "./judge.js";
 import { answerAll, measureDeck } from "./measure.js";
 import type { Answer, TestResult } from "./outcome.js";
 
@@ -115,13 +115,9 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
     return poolExaminer(pool, installed, terms.interface === "jsonl" ? "jsonl" : "stdio", sheet.limits);
   }
 
-  const judgeAll = (answered: readonly Answered[], signal?: AbortSignal): Promise<TestResult[]> =>
-    judge(answered, grader, terms.pass, signal);
-
+  const judge = createJudge(grader, terms.pass);
   const measure: Measurer["measure"] = (installed, tests, options) =>
-    withDeck(tests, project.stateDir, (deck) =>
-      measureDeck(deck, { examiner: examinerOf(installed), grader, judge: judgeAll }, options),
-    );
+    withDeck(tests, project.stateDir, (deck) => measureDeck(deck, examinerOf(installed), judge, options));
 
   return {
     measure,
@@ -132,21 +128,11 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
       await measure(installed, [tests.map(placed)], { signal, onResults: (some) => results.push(...some) });
       return results.sort((a, b) => a.position - b.position);
     },
-    async answer(installed, tests, signal) {
-      const order = shuffle([...tests.entries()]);
-      const found = await answerAll(
-        order.map(([, test]) => test),
-        examinerOf(installed),
-        signal,
-      );
-      const answers: Answer[] = [];
-      order.forEach(([at], index) => (answers[at] = found[index] as Answer));
-      return answers;
-    },
+    answer: (installed, tests, signal) => answerAll(tests, examinerOf(installed), signal),
     async grade(given, signal) {
       const answered = given.map((test, at) => ({ test: placed(test, at), answer: { output: test.output } }));
-      const results = await judgeAll(answered, signal);
-      await grader.requireWorking?.(attemptsIn(answered), signal);
+      const results = await judge.resultsOf(answered, signal);
+      await judge.requireWorking(given, results, signal);
       return results;
     },
     close: async () => grader.close?.(),

@@ -37,7 +37,7 @@ export interface TestResult {
   topic?: string;
   outcome: Outcome;
   metrics: Metrics;
-  /** Whole. Like `stderr`, it is secret once the deliverable has seen a hidden input. */
+  /** Cut short if it is huge. Like `stderr`, it is secret once the deliverable has seen a hidden input. */
   output?: Value;
   stderr?: string;
 }

@@ -31,8 +31,10 @@ export async function settle<Item, Result>(
   async function tryBatch(items: Item[]): Promise<void> {
     const results = await attempt(items, signal);
     signal.throwIfAborted();
+    if (!results.includes(undefined)) return onSettled(items, results as Result[], signal);
+    if (items.length === 1) throw new Error("A batch of one was left without a result.");
+
     const rest = items.filter((_, at) => results[at] === undefined);
-    if (rest.length > 0 && items.length === 1) throw new Error("A batch of one was left without a result.");
     again.push(...split(rest, rest.length < items.length ? 2 : PIECES_WHEN_STUCK));
     const settled = items.filter((_, at) => results[at] !== undefined);
     const found = results.filter((result) => result !== undefined);
@@ -62,7 +64,6 @@ export async function settle<Item, Result>(
 
 /** The first goes alone: for a program that answers in order, it is the one that stopped it. */
 function split<Item>(items: Item[], pieces: number): Item[][] {
-  if (items.length === 0) return [];
   const others = items.slice(1);
   return [...slices(others, Math.ceil(others.length / pieces)), items.slice(0, 1)];
 }

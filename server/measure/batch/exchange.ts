@@ -1,8 +1,8 @@
 /**
  * The protocol that `jsonl` deliverables and command graders share: JSON lines in, and lines with
- * the same ids out, in any order. Every request is written at once, so nothing depends on a flush.
+ * the same ids out, in any order. No request waits for a reply, so nothing depends on a flush.
  */
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { pacer } from "../../deliverable/pace.js";
 import type { Limits } from "../../project/sheet.js";
 import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
@@ -14,6 +14,7 @@ import { MB, sandboxLimits } from "./batch.js";
 const MOST_HELD_BYTES = 16 * MB;
 /** Allowed on top of `output_mb`, for the id and punctuation around a reply. */
 const ENVELOPE_BYTES = 64;
+const CHUNK_CHARACTERS = 2 ** 17;
 const NEWLINE = 0x0a;
 const SHORTEST_REPLY_BYTES = '{"id":"","":0}'.length;
 
@@ -21,7 +22,8 @@ export interface Exchange<Reply> {
   command: Omit<Command, "limits">;
   limits: Limits;
   ids: readonly string[];
-  requests: string;
+  /** The line for `ids[at]`. */
+  request(at: number): string;
   /** The reply in a line that has a waiting id, or undefined to ignore the line. */
   read(fields: Record<string, unknown>, line: string): Reply | undefined;
 }
@@ -35,18 +37,18 @@ export interface Exchanged<Reply> {
 
 export async function exchange<Reply>(
   sandbox: Sandbox,
-  { command, limits, ids, requests, read }: Exchange<Reply>,
+  { command, limits, ids, request, read }: Exchange<Reply>,
 ): Promise<Exchanged<Reply>> {
   const running = sandbox.start({
     ...command,
     limits: sandboxLimits(limits, limits.startup_seconds + limits.test_seconds),
   });
-  running.stdin.end(requests);
+  Readable.from(requestChunks(ids.length, request)).pipe(running.stdin);
 
   const mostBytes = limits.output_mb * MB + ENVELOPE_BYTES;
-  const replies = Array.from<Reply | undefined>({ length: ids.length });
-  const waiting = new Map<unknown, number>();
-  ids.forEach((id, at) => waiting.set(id, at));
+  const replies = ids.map((): Reply | undefined => undefined);
+  const placeOf = placeFinder(ids);
+  let waiting = ids.length;
   let heldBytes = 0;
   /** What was written since the last reply counts as the next test's output. */
   let sinceReplyBytes = 0;
@@ -55,32 +57,53 @@ export async function exchange<Reply>(
     sinceReplyBytes += end - start + 1;
     if (sinceReplyBytes > mostBytes || end - start < SHORTEST_REPLY_BYTES) return;
     const parsed = parseLine(bytes.toString("utf8", start, end));
-    const at = waiting.get(parsed?.fields.id);
-    if (!parsed || at === undefined) return;
+    const at = parsed && placeOf(parsed.fields.id);
+    if (!parsed || at === undefined || replies[at] !== undefined) return;
     replies[at] = read(parsed.fields, parsed.line);
     if (replies[at] === undefined) return;
-    waiting.delete(parsed.fields.id);
+    waiting--;
     heldBytes += end - start;
     sinceReplyBytes = 0;
   }
 
   /** Says whether it stopped the command. */
   async function listen(): Promise<boolean> {
-    let wereWaiting = waiting.size;
+    let wereWaiting = waiting;
     for await (const unfinishedBytes of splitLines(running.stdout, take)) {
       const tooMuch = sinceReplyBytes + unfinishedBytes > mostBytes || heldBytes > MOST_HELD_BYTES;
-      if (tooMuch || waiting.size === 0) {
+      if (tooMuch || waiting === 0) {
         running.stop();
         return true;
       }
-      if (waiting.size < wereWaiting) running.allow(limits.test_seconds * SECOND_MS);
-      wereWaiting = waiting.size;
+      if (waiting < wereWaiting) running.allow(limits.test_seconds * SECOND_MS);
+      wereWaiting = waiting;
     }
     return false;
   }
 
   const [ending, stopped] = await Promise.all([running.ended, listen()]);
   return { replies, ending: stopped ? { ...ending, outcome: "stopped" } : ending };
+}
+
+function* requestChunks(count: number, request: (at: number) => string): Generator<Buffer> {
+  let lines = "";
+  for (let at = 0; at < count; at++) {
+    lines += request(at);
+    if (lines.length < CHUNK_CHARACTERS && at < count - 1) continue;
+    yield Buffer.from(lines);
+    lines = "";
+  }
+}
+
+/** Most programs reply in order, and then no index of the ids has to be built. */
+function placeFinder(ids: readonly string[]): (id: unknown) => number | undefined {
+  let next = 0;
+  let places: Map<unknown, number> | undefined;
+  return (id) => {
+    if (id === ids[next] && next < ids.length) return next++;
+    places ??= new Map(ids.map((known, at) => [known, at]));
+    return places.get(id);
+  };
 }
 
 /** Hands over each line of `stream`. After each chunk, it yields the length of the unfinished line. */

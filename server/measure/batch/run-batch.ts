@@ -10,7 +10,7 @@ import { APP_DIR, type Batch, type BatchResult, MB, noAnswerAfter, sandboxLimits
 import { exchange } from "./exchange.js";
 import { withInputFiles } from "./input-files.js";
 
-const ID_BYTES = 8;
+const ID_CHARACTERS = 16;
 
 type Start = Omit<Command, "limits">;
 
@@ -48,10 +48,10 @@ async function runStdio(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
 }
 
 async function runJsonl(sandbox: Sandbox, command: Start, { inputs, limits }: Batch): Promise<BatchResult> {
-  const random = randomBytes(inputs.length * ID_BYTES);
-  const ids = inputs.map((_, at) => random.toString("hex", at * ID_BYTES, (at + 1) * ID_BYTES));
-  const requests = inputs.map((input, at) => `{"id":"${ids[at]}","input":${input as JsonText}}\n`).join("");
-  const { replies, ending } = await exchange(sandbox, { command, limits, ids, requests, read: readOutput });
+  const random = randomBytes((inputs.length * ID_CHARACTERS) / 2).toString("hex");
+  const ids = inputs.map((_, at) => random.slice(at * ID_CHARACTERS, (at + 1) * ID_CHARACTERS));
+  const request = (at: number): string => `{"id":"${ids[at]}","input":${inputs[at] as JsonText}}\n`;
+  const { replies, ending } = await exchange(sandbox, { command, limits, ids, request, read: readOutput });
   return {
     outputs: replies.map((reply) => reply ?? null),
     failure: noAnswerAfter(ending),

@@ -59,7 +59,7 @@ export function commandGrader({ sandbox, pool, argv, dir, limits }: CommandGrade
           command: { ...command, mounts: [...(command.mounts ?? []), ...mounts] },
           limits: graderLimits(limits()),
           ids,
-          requests: attempts.map((attempt, at) => request(ids[at] as string, inputs[at], attempt)).join(""),
+          request: (at) => request(ids[at] as string, inputs[at], attempts[at] as Attempt),
           read: ({ metrics }) => (metrics === undefined ? undefined : finiteMetrics(metrics)),
         }),
       ),
@@ -82,9 +82,8 @@ export function commandGrader({ sandbox, pool, argv, dir, limits }: CommandGrade
     return attempts.map((attempt) => graded.get(attempt) ?? null);
   }
 
-  async function requireWorking([first]: Attempt[], signal?: AbortSignal): Promise<void> {
-    if (hasGraded || !first) return;
-    const { test } = first;
+  async function requireWorking(test: Attempt["test"], signal?: AbortSignal): Promise<void> {
+    if (hasGraded) return;
     let log = "";
     for (const output of new Set([test.expected, textValue(""), textValue("0")])) {
       if (output !== undefined) log = (await runOnce([{ test, output }], signal)).ending.log;

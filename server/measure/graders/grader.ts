@@ -9,8 +9,8 @@ export interface Attempt {
 export interface Grader {
   /** Each attempt's metrics, or null where its output crashed or hung the grader. */
   grade(attempts: Attempt[], signal?: AbortSignal): Promise<(Metrics | null)[]>;
-  /** For when it could grade none of `attempts`: throws a MeasuringFault unless their outputs are to blame. */
-  requireWorking?(attempts: Attempt[], signal?: AbortSignal): Promise<void>;
+  /** Throws a MeasuringFault if it has never graded anything, and cannot grade harmless answers to `test`. */
+  requireWorking?(test: Attempt["test"], signal?: AbortSignal): Promise<void>;
   close?(): Promise<void>;
 }
 
