@@ -81,6 +81,7 @@ export async function withDeck<Result>(
       for (const test of tests) deal(sample.offer(test));
       if (heldBytes > MOST_HELD_BYTES) await spill();
     }
+    if (file) await spill(); // leaves the memory to the batches
     return await use({ sample: shuffle(sample.tests()), others, piles: shuffledPiles });
   } finally {
     await file?.close();

@@ -60,7 +60,11 @@ export async function* inBatches<Item extends Question>(
   examiner: Examiner,
 ): AsyncGenerator<Item[]> {
   const slots = examiner.slots();
-  const mostTests = Math.min(examiner.mostTests, count / slots, Math.max(LEAST_BATCH.tests, SHARED.tests / slots));
+  const mostTests = Math.min(
+    examiner.mostTests,
+    count / slots,
+    Math.max(LEAST_BATCH.tests, SHARED.tests / slots),
+  );
   const mostBytes = Math.max(LEAST_BATCH.bytes, SHARED.bytes / slots);
   let [batch, bytes] = [[] as Item[], 0];
   for await (const tests of groups) {

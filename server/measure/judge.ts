@@ -1,6 +1,7 @@
 /** From answers to results: the grader, then the pass rule. */
 import { type LayerTest, type Test, textValue, type Value, valueText } from "../../benchmark-store/test.js";
 import type { BenchmarkTerms } from "../project/sheet.js";
+import { COMPARISONS } from "../support/compare.js";
 import { truncate } from "../support/text.js";
 import type { Grader } from "./graders/grader.js";
 import type { Answer, Metrics, Outcome, TestResult } from "./outcome.js";
@@ -21,17 +22,9 @@ export interface Judge {
 /** An answer is graded whole. A result, which may be held for long, keeps this much of it. */
 const KEPT_CHARACTERS = 2 ** 18;
 
-const OPERATORS: Record<PassRule["op"], (value: number, threshold: number) => boolean> = {
-  ">=": (value, threshold) => value >= threshold,
-  ">": (value, threshold) => value > threshold,
-  "<=": (value, threshold) => value <= threshold,
-  "<": (value, threshold) => value < threshold,
-  "==": (value, threshold) => value === threshold,
-};
-
 function passes({ metric, op, threshold }: PassRule, metrics: Metrics): boolean {
   const value = metrics[metric];
-  return Number.isFinite(value) && OPERATORS[op](value as number, threshold);
+  return Number.isFinite(value) && COMPARISONS[op](value as number, threshold);
 }
 
 export function createJudge(grader: Grader, rule: PassRule): Judge {
@@ -51,10 +44,13 @@ export function createJudge(grader: Grader, rule: PassRule): Judge {
         .map(({ test, answer }) => ({ test, output: answer.output ?? "null" }));
       const grades = attempts.length > 0 ? await grader.grade(attempts, signal) : [];
       let next = 0;
-      return answered.map((one) => resultOf(one, needsGrading(one.answer) ? grades[next++] : one.answer.metrics));
+      return answered.map((one) =>
+        resultOf(one, needsGrading(one.answer) ? grades[next++] : one.answer.metrics),
+      );
     },
     async requireWorking([test], results, signal) {
-      if (test && results.some(({ outcome }) => outcome === "ungraded")) await grader.requireWorking?.(test, signal);
+      if (test && results.some(({ outcome }) => outcome === "ungraded"))
+        await grader.requireWorking?.(test, signal);
     },
   };
 }

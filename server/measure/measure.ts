@@ -53,7 +53,7 @@ async function measureBatches(
     async onSettled(tests, answers, signal) {
       for (let at = 0; at < tests.length; at++) {
         const test = tests[at] as LayerTest;
- const answer = answers[at] as Answer;
+        const answer = answers[at] as Answer;
         group.answered.push({ test, answer });
         group.bytes += testBytes(test) + (answer.output?.length ?? 0);
         if (group.answered.length >= GROUP.tests || group.bytes >= GROUP.bytes) await flush(signal);

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { serve } from "../../../server/serve.js";
 import { createLog } from "../../../server/support/log.js";
 import type { Define } from "../commands.js";
@@ -15,6 +16,8 @@ export const define: Define = (command) =>
       numberBetween(0, 65535),
     )
     .action(async (dir: string, options: { host?: string; port?: number }) => {
+      // On a large machine V8 lets garbage grow to three times the live heap before collecting it.
+      setFlagsFromString("--heap-growing-percent=100");
       const interrupted = once(untilInterrupted(), "abort");
       const { app, url, close } = await serve({
         dir,
