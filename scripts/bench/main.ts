@@ -6,13 +6,14 @@ import { JSON_FLAG, type JsonOption, progress, report } from "../../clients/cli/
 import { EXIT, messageOf } from "../../server/support/refusal.js";
 import { withLab } from "./lab.js";
 import { percentile, type Row } from "./row.js";
+import { historyRows } from "./rows/history.js";
 import { measuringRows } from "./rows/measuring.js";
 import { researchRow } from "./rows/research.js";
 import { runnersRow } from "./rows/runners.js";
 import { serviceRows } from "./rows/service.js";
 import { storageRows } from "./rows/storage.js";
 
-const ROWS = [...measuringRows, ...serviceRows, ...storageRows, researchRow, runnersRow];
+const ROWS = [...measuringRows, ...serviceRows, ...storageRows, ...historyRows, researchRow, runnersRow];
 
 interface Figures {
   name: string;
