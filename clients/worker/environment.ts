@@ -32,16 +32,16 @@ async function asRole(
   try {
     await mkdir(dir, { recursive: true });
     await fill?.(dir);
-    const { wrap, env } = await worker.confinement.workplace({
+    const place = await worker.confinement.workplace({
       scratchDir,
       workTree: { dir, writable: true, readOnly: [] },
     });
     const options = {
       cwd: dir,
-      env: { PATH: worker.env.PATH, ...env, ...worker.secrets.env },
+      env: { PATH: worker.env.PATH, ...place.env, ...worker.secrets.env },
       timeoutMs: TRIAL_MS,
     };
-    return await runProcess(wrap?.(argv) ?? argv, options);
+    return await runProcess(place.wrap?.(argv) ?? argv, options);
   } finally {
     await rm(scratchDir, { recursive: true, force: true });
   }

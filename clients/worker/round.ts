@@ -1,5 +1,5 @@
 /** What a round has done so far, as its journal tells it. No script or model can misreport this. */
-import type { Run } from "../../server/loops/records.js";
+import type { Run, Step } from "../../server/loops/records.js";
 import type { StepContext } from "../../server/loops/side.js";
 import type { Submission } from "../../server/submissions/schemas.js";
 import { Refusal } from "../../server/support/refusal.js";
@@ -25,12 +25,12 @@ export interface Upload {
   submission: Submission | null;
 }
 
+export const actionOf = ({ input }: Step): unknown => (input as { action?: unknown } | null)?.action;
+
 /** The output of the role's latest step, or of its latest with this action. */
 function latest<Output>({ steps }: Round, role: string, action?: string): Output | undefined {
-  const asked = (input: unknown): boolean => !action || (input as { action?: string }).action === action;
-  return steps(role).findLast((step) => step.status === "done" && asked(step.input))?.output as
-    | Output
-    | undefined;
+  const matches = (step: Step): boolean => step.status === "done" && (!action || actionOf(step) === action);
+  return steps(role).findLast(matches)?.output as Output | undefined;
 }
 
 export const startOf = (round: Round): string | undefined =>

@@ -5,16 +5,16 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RunEvent, RunRequest } from "../../server/loops/engine.js";
-import type { FailureKind } from "../../server/loops/failure.js";
+import { type FailureKind, RunError } from "../../server/loops/failure.js";
 import type { Journal } from "../../server/loops/journal.js";
 import type { Run, RunSummary } from "../../server/loops/records.js";
 import { costCapOf } from "../../server/loops/start.js";
 import { HOUR_MS, MINUTE_MS, SECOND_MS, timerMs } from "../../server/support/clock.js";
 import { Refusal } from "../../server/support/refusal.js";
 import type { WorkerEngine } from "./engine.js";
-import { advanceBestBranch, recordExperiment } from "./experiments.js";
+import { advanceBestBranch, experimentId, recordExperiment } from "./experiments.js";
 import { closeResearchRun } from "./roles/research-recorder.js";
-import { ideaOf, type Round, startOf, uploadOf } from "./round.js";
+import { actionOf, ideaOf, type Round, uploadOf } from "./round.js";
 import { BRANCH_PREFIX } from "./trees.js";
 import type { Worker } from "./worker.js";
 
@@ -29,11 +29,11 @@ export type StopReason = "closed" | "rounds" | "idle_rounds" | "cost_usd" | "hou
 export interface RoundsOptions {
   /** Stop after this many. */
   rounds?: number;
-  /** Give up a round that failed, instead of trying its step again. */
+  /** Give up a round that is unfinished or failed, instead of going on with it. */
   newRound?: boolean;
   signal: AbortSignal;
-  onEvent(event: RunEvent): void;
-  onRoundEnd(round: Round): void;
+  onEvent: (event: RunEvent) => void;
+  onRoundEnd: (round: Round) => void;
 }
 
 export async function runRounds(
@@ -60,12 +60,10 @@ async function playUntilStop(
   options: RoundsOptions,
 ): Promise<StopReason> {
   const { limits } = worker.sheet;
-  const last = allRuns(engine.journal).find(
-    ({ subject, origin }) => subject === SUBJECT && origin === "live",
-  );
+  const [last] = engine.journal.list({ subject: SUBJECT, origin: "live", limit: 1 }).items;
   let request: RunRequest | undefined;
-  if (last && goesOn(last, options)) request = { loop: last.loop, id: last.id, retry: true };
-  else if (last) await endRound(worker, engine, engine.journal.get(last.id));
+  if (last && goesOn(last, engine.journal, options)) request = { loop: last.loop, id: last.id, retry: true };
+  else if (last) await endRound(worker, engine, await giveUp(engine, last));
 
   for (let played = 0, idle = 0; ; played++, request = undefined) {
     if (!request) {
@@ -81,10 +79,20 @@ async function playUntilStop(
   }
 }
 
-const goesOn = ({ status, failure }: RunSummary, { newRound }: RoundsOptions): boolean =>
-  failure ? !newRound && !HOPELESS.includes(failure.kind) : status !== "done";
+function goesOn({ id, status, failure }: RunSummary, journal: Journal, { newRound }: RoundsOptions): boolean {
+  if (failure) return !newRound && !HOPELESS.includes(failure.kind);
+  // A submission may have been spent, so its result is fetched whatever was asked.
+  const maySubmit = journal.steps(id, "submitter").some((step) => actionOf(step) === "submit");
+  return status !== "done" && (!newRound || maySubmit);
+}
 
-/** Newest first. */
+/** Fails a run at its next step. One that is over is given as it is. */
+function giveUp(engine: WorkerEngine, { loop, id }: RunSummary): Promise<Run> {
+  const stop = new AbortController();
+  const onEvent = (): void => stop.abort(new RunError("refused", "The owner asked for a new round."));
+  return engine.run({ loop, id, signal: stop.signal, onEvent });
+}
+
 const allRuns = (journal: Journal): RunSummary[] => journal.list({ limit: 2 ** 31 }).items;
 
 export const totalCostUsd = (journal: Journal): number =>
@@ -168,10 +176,10 @@ async function play(
 /** Everything that follows a round, finished or given up. It runs again after a crash, so it must bear repeating. */
 async function endRound(worker: Worker, { journal, trees }: WorkerEngine, run: Run): Promise<Round> {
   const round: Round = { run, steps: (role) => journal.steps(run.id, role) };
-  if (run.failure && startOf(round) && ideaOf(round)) {
+  if (run.failure && ideaOf(round)) {
     const why = `The round was given up: ${run.failure.message}`;
-    if (trees.isOpen(round) && !uploadOf(round, "submit"))
-      await trees.keep(round, (await trees.commit(round, why)).commit);
+    const unsaved = trees.isOpen(round) && !worker.wiki.graph().node(experimentId(round));
+    if (unsaved) await trees.keep(round, (await trees.commit(round, why)).commit);
     recordExperiment(worker.wiki, round, why);
     await closeResearchRun(worker, round);
   }

@@ -12,8 +12,17 @@ import { researchRow } from "./rows/research.js";
 import { runnersRow } from "./rows/runners.js";
 import { serviceRows } from "./rows/service.js";
 import { storageRows } from "./rows/storage.js";
+import { wikiRow } from "./rows/wiki.js";
 
-const ROWS = [...measuringRows, ...serviceRows, ...storageRows, ...historyRows, researchRow, runnersRow];
+const ROWS = [
+  ...measuringRows,
+  ...serviceRows,
+  ...storageRows,
+  ...historyRows,
+  researchRow,
+  wikiRow,
+  runnersRow,
+];
 
 interface Figures {
   name: string;

@@ -111,7 +111,7 @@ await t.test("the browser skill renders a page from inside a role's sandbox", ne
 
   const { confinement } = await openWorker(dir, cleanEnv(t));
   const workTree = { dir: join(dir, ".claude/skills/browser"), writable: false, readOnly: [] };
-  const { wrap } = await confinement.workplace({ scratchDir: tempDir(t), workTree });
+  const place = await confinement.workplace({ scratchDir: tempDir(t), workTree });
   const render = ["bash", "scripts/render.sh", `http://127.0.0.1:${site.address().port}/`];
-  t.match(await runProcess(wrap(render), { env: {} }), { exitCode: 0, stdout: /42 rendered/ });
+  t.match(await runProcess(place.wrap(render), { env: {} }), { exitCode: 0, stdout: /42 rendered/ });
 });

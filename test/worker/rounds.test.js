@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { stateOf } from "#server/wiki/graph.js";
@@ -68,6 +68,29 @@ await t.test("a build that fails its dry run is repaired, and only then submitte
   t.equal(readFileSync(join(dir, "notes.txt"), "utf8"), "The owner's unfinished work.\n");
 });
 
+await t.test("a round replays, and its branch changes nothing", async (t) => {
+  t.equal((await worker.cli("run", "replay", "round-001", "--ci")).exitCode, 0);
+
+  const state = () => [
+    git(dir, "for-each-ref"),
+    readFileSync(join(dir, ".holdout/wiki/events.jsonl"), "utf8"),
+  ];
+  const before = state();
+  model.roles["idea-assessor"] = [{ tool: "wiki_search" }, researchRoles()["idea-assessor"]];
+  model.roles.implementer = [bash(building("tr a-z A-Z")), READY];
+  const branch = await worker.cli("run", "branch", "round-001", "--step", "idea-assessor");
+  t.match(branch, { exitCode: 0, stdout: /done/ });
+  const { nodes } = requestsOf("idea-assessor").at(-1).results[0].value;
+  t.same(
+    nodes.map(({ id, state }) => [id, state]),
+    [[PROBLEM.id, "open"]],
+    "it sees the wiki as it was then",
+  );
+  t.same(state(), before);
+  t.equal(await counted(), 1);
+  model.roles["idea-assessor"] = researchRoles()["idea-assessor"];
+});
+
 await t.test("the same build costs no submission, and idle rounds are bounded", async (t) => {
   model.roles["problem-selector"] = {
     output: { problems: [{ ...PROBLEM, id: "problem:other" }], surveys: [] },
@@ -124,31 +147,43 @@ await t.test("a regression comes first, and the owner's commit on holdout/best i
   t.equal(git(dir, "rev-parse", "holdout/best~1"), steered);
 });
 
-await t.test(
-  "a refused account stops the worker, and a round that runs out of money keeps its idea",
-  async (t) => {
-    const { cost_usd } = (await worker.cli("run", "list", "--json"))
-      .json()
-      .runs.reduce((sum, { usage }) => ({ cost_usd: sum.cost_usd + usage.cost_usd }), { cost_usd: 0 });
-    worker.setSheet({ limits: { cost_usd: cost_usd + 1 } });
-    model.roles["idea-assessor"] = { status: 401, message: "No credit." };
-    t.match(await worker.run(), {
-      exitCode: 2,
-      stderr: /round-005 failed.*No credit.*\nTry: .*--new-round/s,
-    });
+await t.test("a refused account stops the worker, and so does the limit on cost", async (t) => {
+  const { cost_usd } = (await worker.cli("run", "list", "--json"))
+    .json()
+    .runs.reduce((sum, { usage }) => ({ cost_usd: sum.cost_usd + usage.cost_usd }), { cost_usd: 0 });
+  worker.setSheet({ limits: { cost_usd: cost_usd + 1 } });
+  model.roles["idea-assessor"] = { status: 401, message: "No credit." };
+  t.match(await worker.run(), {
+    exitCode: 2,
+    stderr: /round-005 failed.*No credit.*\nTry: .*--new-round/s,
+  });
 
-    const assess = researchRoles()["idea-assessor"];
-    model.roles["idea-assessor"] = [(request) => ({ ...assess(request), tokens: 0 })];
-    model.roles.implementer = { ...bash("echo half > done.txt"), tokens: 30_000 };
-    const run = await worker.run();
-    t.has(
-      run.json(),
-      { stopped: "cost_usd", rounds: [{ id: "round-005", result: "not submitted" }] },
-      { stderr: run.stderr },
-    );
-    t.equal(await counted(), 3);
-  },
-);
+  model.roles["idea-assessor"] = researchRoles()["idea-assessor"];
+  model.roles.implementer = { ...bash("echo half > done.txt"), tokens: 30_000 };
+  const run = await worker.run();
+  t.has(
+    run.json(),
+    { stopped: "cost_usd", rounds: [{ id: "round-005", result: "not submitted" }] },
+    { stderr: run.stderr },
+  );
+  t.equal(await counted(), 3);
+});
+
+await t.test("a round that is given up keeps its work on its branch", async (t) => {
+  worker.setSheet();
+  model.roles.implementer = [bash("echo half > done.txt"), new Promise(() => {})];
+  model.requests.length = 0;
+  const killed = worker.start();
+  await until(() => requestsOf("implementer").length === 2);
+  killed.child.kill("SIGKILL");
+  await killed.result;
+
+  worker.setSheet({ limits: { cost_usd: 0.01 } });
+  t.has((await worker.run("--new-round")).json(), { stopped: "cost_usd" });
+  t.equal(git(dir, "show", "holdout/round-006:done.txt"), "half");
+  t.equal(stateOf(worker.wiki(), worker.wiki().node("idea:round-006-1")), "pending");
+  t.same(readdirSync(join(dir, ".holdout-work/runs")), []);
+});
 
 await t.test("a script edited to skip the dry run cannot submit", async (t) => {
   const script = join(dir, ".claude/workflows/research-iteration.js");

@@ -7,6 +7,9 @@ import { MEMORY_ROLE } from "../experiments.js";
 import { type Idea, nameOf, problemsOf, type Round } from "../round.js";
 import { asProblem, titleOf } from "./problems.js";
 
+/** Where the approach ends in an idea's text. The rationale may cite the wiki, so not everyone is shown it. */
+export const AFTER_APPROACH = "\n\nRationale: ";
+
 const Proposal = z.object({
   slot: z.int().min(0),
   title: z.string(),
@@ -51,7 +54,7 @@ export function rankPool(
     if (!scores) return [];
     const { potential, feasibility, variant_of, based_on } = scores;
     const id = `idea:${nameOf(round.run)}-${slot}`;
-    const text = `${approach}\n\nRationale: ${rationale}\n\nRisks: ${risks}`;
+    const text = `${approach}${AFTER_APPROACH}${rationale}\n\nRisks: ${risks}`;
     const edges = (type: Edge["type"], ids: string[]): Edge[] =>
       ids.filter((to) => to !== id).map((to) => ({ from: id, type, to }));
     const aimedAt = known("problem", targets);

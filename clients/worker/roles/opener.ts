@@ -6,6 +6,7 @@ import type { Graph, WikiNode } from "../../../server/wiki/graph.js";
 import { ineffectiveIdeas, queryPack } from "../../../server/wiki/pack.js";
 import type { Wiki } from "../../../server/wiki/wiki.js";
 import { startingCommit } from "../experiments.js";
+import { AFTER_APPROACH } from "./ideas.js";
 
 const FAILURES_TOLD = 20;
 const CHARACTERS_PER_FAILURE = 1500;
@@ -33,7 +34,7 @@ function failureOf(graph: Graph, { id, title, text = "" }: WikiNode) {
   const [howItEnded = ""] = experiment?.text?.split("\n") ?? [];
   return {
     idea: title,
-    tried: truncate(text.split("\n\nRationale:")[0] ?? "", CHARACTERS_PER_FAILURE),
+    tried: truncate(text.split(AFTER_APPROACH)[0] ?? "", CHARACTERS_PER_FAILURE),
     result:
       experiment?.result === "set aside"
         ? "It was built, and did worse than before."

@@ -1,7 +1,7 @@
 /** Problems, as the selector chooses them and the analyst finds them. */
 import { z } from "zod";
 import { truncate } from "../../../server/support/text.js";
-import type { Graph, WikiNode } from "../../../server/wiki/graph.js";
+import type { WikiNode } from "../../../server/wiki/graph.js";
 import { openProblems } from "../../../server/wiki/pack.js";
 import { type Edge, MOST_TITLE_CHARACTERS, SEVERITIES } from "../../../server/wiki/schema.js";
 import type { Wiki } from "../../../server/wiki/wiki.js";
@@ -80,7 +80,7 @@ export function chooseProblems(wiki: Wiki, { problems, surveys }: z.output<typeo
 }
 
 export function recordAnalysis(wiki: Wiki, round: Round, analysis: z.output<typeof Analysis>): object {
-  const graph: Graph = wiki.graph();
+  const graph = wiki.graph();
   const { id: from, result } = required(graph.node(experimentId(round)), "the round's result");
   // The next round starts without a build that was set aside, so what it solved is not solved.
   const problems = distinct(analysis.problems).filter(

@@ -27,7 +27,7 @@ export function defineRun(command: Command): void {
   command
     .description("Run research rounds until the task closes, going on from wherever the last call stopped")
     .option("--rounds <n>", "stop after this many rounds", numberBetween(1))
-    .option("--new-round", "give up a round that failed, instead of trying its step again")
+    .option("--new-round", "give up a round that is unfinished or failed, keeping its work on its branch")
     .option(...JSON_FLAG)
     .action(async (dir = ".", options: Options) => {
       const worker = await openWorker(dir, process.env, progress);
