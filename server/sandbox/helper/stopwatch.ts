@@ -10,7 +10,8 @@ const CARRIED_WAIT_MS = 100;
 const MOST_STRETCH = 20;
 
 export class Stopwatch {
-  #readAt = performance.now();
+  readonly #now: () => number;
+  #readAt: number;
   #chargedMs = 0;
   #leftMs = 0;
   #stretchLeftMs = 0;
@@ -18,7 +19,9 @@ export class Stopwatch {
   #unforgivenMs = 0;
   #waitedMs = new Map<string, number>();
 
-  constructor(timeMs: number) {
+  constructor(timeMs: number, now = () => performance.now()) {
+    this.#now = now;
+    this.#readAt = now();
     this.extend(timeMs);
   }
 
@@ -28,7 +31,7 @@ export class Stopwatch {
   }
 
   get elapsedMs(): number {
-    return this.#chargedMs + performance.now() - this.#readAt;
+    return this.#chargedMs + this.#now() - this.#readAt;
   }
 
   /** As of the last reading. */
@@ -37,7 +40,7 @@ export class Stopwatch {
   }
 
   allow(timeMs: number): void {
-    this.#leftMs = this.#stretchLeftMs = performance.now() - this.#readAt;
+    this.#leftMs = this.#stretchLeftMs = this.#now() - this.#readAt;
     this.extend(timeMs);
   }
 
@@ -48,7 +51,7 @@ export class Stopwatch {
 
   /** Charges the time since the last reading, unless the command was `held` by us throughout. */
   read(members: Member[], held: boolean): void {
-    const now = performance.now();
+    const now = this.#now();
     const passedMs = now - this.#readAt;
     this.#readAt = now;
     const withoutCoreMs = Math.max(0, passedMs - this.#newCpuMs(members));

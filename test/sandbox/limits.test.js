@@ -1,0 +1,118 @@
+import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import t from "tap";
+import { Stopwatch } from "#server/sandbox/helper/stopwatch.js";
+import { markedSleep, startOwner, USERS } from "./owners.js";
+
+const python = (code) => ["python3", "-S", "-c", `import mmap, os, threading, time\n${code}`];
+
+for (const [name, condition, user] of USERS) {
+  await t.test(name, condition, async (t) => {
+    const { run, scratch } = startOwner(t, { user });
+
+    await t.test("a process that outlives its time is ended, with all that it started", async (t) => {
+      const { sleep, count } = markedSleep();
+      const command = `trap '' TERM; setsid ${sleep} >/dev/null 2>&1 & ${sleep}`;
+      t.has(await run(command, { limits: { timeMs: 200 } }), { outcome: "time", exitCode: null });
+      t.has(
+        await run(`setsid ${sleep} & echo done`),
+        { exitCode: 0, stdout: "done\n" },
+        "so is what it leaves behind",
+      );
+      t.equal(count(), 0);
+    });
+
+    await t.test("memory is that of the whole tree, wherever it is kept", async (t) => {
+      const hogs = {
+        "one process": python("x = b'x' * (200 << 20); time.sleep(20)"),
+        "several, each under the limit": python(
+          "os.fork(); os.fork(); x = b'x' * (50 << 20); time.sleep(20)",
+        ),
+        "a shared mapping": python(
+          "m = mmap.mmap(-1, 200 << 20)\nfor _ in range(200): m.write(b'x' * 2**20)\ntime.sleep(20)",
+        ),
+        files: "head -c 80M /dev/zero | tee /dev/shm/a >/tmp/b; sleep 20",
+      };
+      for (const [kind, command] of Object.entries(hogs))
+        t.has(await run(command), { outcome: "memory" }, kind);
+      const sharing = python("x = b'x' * (60 << 20); os.fork(); os.fork(); time.sleep(0.2)");
+      t.has(await run(sharing), { exitCode: 0 }, "pages that processes share count once");
+    });
+
+    await t.test("processes are counted for each sandbox alone", async (t) => {
+      const forks = python(`try:
+  for count in range(1, 100):
+    if os.fork() == 0: time.sleep(60)
+except BlockingIOError:
+  print(count); time.sleep(0.2)`);
+      const both = await Promise.all([1, 2].map(() => run(forks, { limits: { processes: 8 } })));
+      t.has(both, [{ stdout: "8\n" }, { stdout: "8\n" }]);
+    });
+
+    await t.test("output is bounded, and only the end of the log is kept", async (t) => {
+      t.has(await run("yes"), { outcome: "output" });
+      t.has(await run("head -c 1M /dev/zero"), { exitCode: 0 }, "the limit itself is allowed");
+      const { log } = await run("seq 100000 >&2");
+      t.ok(log.length <= 16_384 && log.endsWith("\n100000\n"));
+    });
+
+    await t.test("what an install writes to disk is bounded", async (t) => {
+      const fillers = {
+        "a file, written quickly": "head -c 3M /dev/zero >big",
+        "a file, while it runs on": "head -c 3M /dev/zero >big; sleep 20",
+        "empty files": "seq 1000 | xargs touch",
+        "a deleted file": "exec 3>big; rm big; head -c 3M /dev/zero >&3; sleep 20",
+        "a closed folder": "mkdir closed; chmod 0 closed; sleep 20",
+      };
+      const install = async (command) =>
+        run(command, {
+          cwd: "/app",
+          mounts: [{ source: await scratch(), target: "/app", writable: true }],
+          limits: { diskMb: 2 },
+        });
+      for (const [kind, command] of Object.entries(fillers))
+        t.has(await install(command), { outcome: "disk" }, kind);
+      t.has(
+        await install("head -c 1M /dev/zero >fits; ln -s /usr system"),
+        { exitCode: 0 },
+        "links are not followed",
+      );
+    });
+  });
+}
+
+await t.test("waiting for a core is not the command's time", async (t) => {
+  const core = /Cpus_allowed_list:\s+(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))[1];
+  const onOneCore = (argv) => ["taskset", "-c", core, ...argv];
+  const { run } = startOwner(t);
+  await run("true");
+  const [program, ...args] = onOneCore(["timeout", "60", "sh", "-c", "while :; do :; done"]);
+  const rivals = [1, 2, 3].map(() => spawn(program, args, { detached: true, stdio: "ignore" }));
+  t.teardown(() => rivals.forEach((rival) => rival.kill()));
+
+  const limits = { timeMs: 750 };
+  const work = onOneCore(python("while time.process_time() < 0.3: pass"));
+  t.has(await run(work, { limits }), { outcome: "exited", exitCode: 0 });
+  t.has(await run(onOneCore(["sleep", "5"]), { limits }), { outcome: "time" }, "sleeping is");
+});
+
+await t.test("the stopwatch", async (t) => {
+  /** What is left of one second, after one in which each thread ran and waited as given. */
+  function leftAfter(threads, { cpuMs, waitedMs }, held = false) {
+    let now = 0;
+    const stopwatch = new Stopwatch(1000, () => now);
+    for (now = 100; now <= 1000; now += 100) {
+      const each = Array.from({ length: threads }, (_, id) => ({ id, waitedMs: (waitedMs * now) / 1000 }));
+      stopwatch.read([{ cpuMs: (threads * cpuMs * now) / 1000, threads: each }], held);
+    }
+    return stopwatch.leftMs;
+  }
+  t.equal(leftAfter(1, { cpuMs: 1000, waitedMs: 0 }), 0, "charges work");
+  t.equal(leftAfter(1, { cpuMs: 250, waitedMs: 750 }), 750, "forgives a busy host");
+  t.equal(
+    leftAfter(20, { cpuMs: 100, waitedMs: 900 }),
+    0,
+    "does not forgive threads that crowd each other out",
+  );
+  t.equal(leftAfter(1, { cpuMs: 0, waitedMs: 0 }, true), 1000, "stands still while we hold the output back");
+});
