@@ -2,6 +2,7 @@
 import type { Command } from "commander";
 import type { z } from "zod";
 import { createProgram } from "../clients/cli/program.js";
+import { WorkerSheet } from "../clients/worker/sheet.js";
 import { fieldsOf, jsonSchemaOf } from "../server/api/fields.js";
 import type { Declaration } from "../server/api/operation.js";
 import { operations } from "../server/api/operations.js";
@@ -85,6 +86,10 @@ process.stdout.write(`# Reference
 Paths are relative to the sheet.
 
 ${sheetTable(SheetFile)}
+
+## The worker's sheet: \`holdout.yaml\`
+
+${sheetTable(WorkerSheet)}
 
 ## Commands
 
