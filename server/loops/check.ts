@@ -23,7 +23,18 @@ export interface CheckOptions {
   params?: Fields;
 }
 
+interface Findings {
+  /** By message, since many trials meet the same one. */
+  defects: Map<string, Defect>;
+  called: Set<string>;
+}
+
 type Report = (kind: string, message: string) => void;
+
+const reporterFor =
+  ({ defects }: Findings): Report =>
+  (kind, message) =>
+    void defects.set(message, { kind, message });
 
 /** Refuses only a loop that does not exist. */
 export async function checkLoop(
@@ -32,33 +43,46 @@ export async function checkLoop(
   options: CheckOptions = {},
 ): Promise<LoopCheck> {
   library.text("loop", loop);
-  const defects = new Map<string, Defect>();
-  const report: Report = (kind, message) => void defects.set(message, { kind, message });
-  const called = new Set<string>();
+  const findings: Findings = { defects: new Map(), called: new Set() };
+  const report = reporterFor(findings);
 
   const definition = attempt("bad_definition", report, () => library.definition(loop));
   const source = definition && checkSource(library, definition, report);
-  if (definition && source) {
-    const samples = samplesOf(library, definition, options, report);
-    const observer = observerFor(library, called, report);
-    const known = source.roles.filter((role) => checkRole(library, definition, role, report));
-    const stoppedShort = (): boolean => [...defects.values()].some(({ kind }) => !HARMLESS.includes(kind));
-    const unreached = (): string[] => (stoppedShort() ? [] : known.filter((role) => !called.has(role)));
+  if (definition && source) await checkRuns(library, definition, source, options, findings);
 
-    await explore(samples, observer);
-    await explore(samples, observer, () => unreached().length > 0);
-    for (const role of called) checkRole(library, definition, role, report);
-    for (const role of unreached()) {
-      report(
-        "unreached_role",
-        `No answer leads ${loop} to call ${role}. If it takes other args, add them to check_args.`,
-      );
-    }
+  const defects = [...findings.defects.values()];
+  const stale = defects.some(({ kind }) => kind === "stale");
+  return { loop, ok: defects.length === 0, stale, roles_called: [...findings.called], defects };
+}
+
+async function checkRuns(
+  library: Library,
+  definition: Definition,
+  source: ScriptSource,
+  options: CheckOptions,
+  findings: Findings,
+): Promise<void> {
+  const { defects, called } = findings;
+  const report = reporterFor(findings);
+  const isSound = (role: string): boolean => checkRole(library, definition, role, report);
+  const named = [
+    ...source.roles,
+    ...source.perhapsRoles.filter((text) => library.names("role").includes(text)),
+  ].filter(isSound);
+  const stoppedShort = (): boolean => [...defects.values()].some(({ kind }) => !HARMLESS.includes(kind));
+  const unreached = (): string[] => (stoppedShort() ? [] : named.filter((role) => !called.has(role)));
+
+  const samples = samplesOf(library, definition, options, report);
+  const observer = observerFor(library, called, report);
+  await explore(samples, observer);
+  await explore(samples, observer, () => unreached().length > 0);
+  called.forEach(isSound);
+  for (const role of unreached()) {
+    report(
+      "unreached_role",
+      `No answer leads ${definition.name} to call ${role}. If it takes other args, add them to check_args.`,
+    );
   }
-
-  const found = [...defects.values()];
-  const stale = found.some(({ kind }) => kind === "stale");
-  return { loop, ok: found.length === 0, stale, roles_called: [...called], defects: found };
 }
 
 /** Defects that stop no trial, and so hide no role. */

@@ -1,7 +1,6 @@
 /** Drives one run: the journal is served up to its end, and the rest is performed live. */
 import { setMaxListeners } from "node:events";
 import { isoTime } from "../support/clock.js";
-
 import { failureOf, RunError } from "./failure.js";
 import { openLedger } from "./ledger.js";
 import { libraryFromSnapshot } from "./library.js";
@@ -16,7 +15,7 @@ export async function drive(
   services: Services,
   opened: Run,
   interruption: AbortSignal,
-  onEvent: (event: RunEvent) => void,
+  onEvent: (event: RunEvent) => void = () => {},
 ): Promise<Run> {
   const { journal, clock } = services;
   const stopping = new AbortController();

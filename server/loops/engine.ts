@@ -105,22 +105,19 @@ export function createEngine(options: EngineOptions): Engine {
       : reopenRun(journal, run);
   }
 
-  async function driveAlone(request: RunRequest & { id: string }, stopping: AbortController): Promise<Run> {
+  async function driveAlone(request: RunRequest & { id: string }, signal: AbortSignal): Promise<Run> {
     const lockFile = join(stateDir, "locks", `${request.id}.lock`);
     const lock = tryLock(lockFile);
     if (!lock) throw new Refusal("busy", `Run ${request.id} is being driven already.`, "Wait for it to end.");
     try {
-      const opened = journal.lightly(() => open(request));
-      if (isFinal(opened)) return opened;
-      let run = opened;
-      do {
-        run = await drive(services, journal.get(run.id), stopping.signal, (event) =>
-          request.onEvent?.(event),
-        );
-        // The owner may have answered one step while others were still at work.
-      } while (run.status === "waiting" && openStops(journal, run).length === 0);
-      if (isFinal(run)) tracing.send(run);
-      return run;
+      for (;;) {
+        const opened = journal.lightly(() => open(request));
+        if (isFinal(opened)) return opened;
+        const run = await drive(services, opened, signal, request.onEvent);
+        if (isFinal(run)) tracing.send(run);
+        // With no question left, the owner has answered one step while others were still at work.
+        if (isFinal(run) || openStops(journal, run).length > 0) return run;
+      }
     } finally {
       // Removed while it is held, and only when a latecomer would find nothing left to drive.
       const left = journal.find(request.id);
@@ -135,7 +132,7 @@ export function createEngine(options: EngineOptions): Engine {
     signal?.throwIfAborted();
     const stopping = new AbortController();
     const stop = (): void => stopping.abort(signal?.reason);
-    const ended = driveAlone({ ...request, id }, stopping);
+    const ended = driveAlone({ ...request, id }, stopping.signal);
     if (driven.has(id)) return ended; // which is refused
     signal?.addEventListener("abort", stop);
     driven.set(id, { stopping, ended });

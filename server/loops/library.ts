@@ -68,7 +68,7 @@ function readFiles(dir: string): LibraryFiles {
 }
 
 /** A checkout's line ends must change no digest. */
-export const readSource = (path: string): string => readText(path).replaceAll("\r\n", "\n");
+export const readSource = (path: string): string => readText(path).replace(/\r\n?/g, "\n");
 
 export const libraryOf = (files: LibraryFiles): Library => libraryFromSnapshot(canonicalJson(files));
 

@@ -12,10 +12,10 @@ export interface Assignment {
   hostTools: boolean;
   signal: AbortSignal;
   /** What is left of the run's limits, as of the last `record`. */
-  allowance(): Allowance;
+  allowance: () => Allowance;
   /** The step so far: after a restart it has a session, attempts and usage. */
-  step(): Step;
-  record(changes: Partial<Step>, transcript?: string): void;
+  step: () => Step;
+  record: (changes: Partial<Step>, transcript?: string) => void;
 }
 
 export interface Performer {

@@ -29,9 +29,9 @@ export interface StepContext {
   task: string;
   signal: AbortSignal;
   /** The journal's record of this run's finished steps, oldest first: all, or those of one role. */
-  steps(role?: string): Step[];
+  steps: (role?: string) => Step[];
   /** The owner's answer to exactly this question. Until there is one it throws, and the run waits. */
-  askOwner(question: Question): Answer;
+  askOwner: (question: Question) => Answer;
 }
 
 export interface BuiltIn<Input extends z.ZodType = z.ZodType> {

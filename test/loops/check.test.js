@@ -74,6 +74,8 @@ await t.test("each defect is named", async (t) => {
     const result = await check(t, loopFiles("main", `${CALLS}await fix(); ${body}`));
     t.match(result, { ok: false, defects: [{ kind, message }] }, body);
   }
+  const throughHelper = `const call = (agentType) => agent({}, { agentType }); if (!(await call("judge"))) await call("fixer");`;
+  t.same(kindsOf(await check(t, loopFiles("main", throughHelper))), ["unreached_role"]);
   const unreached = await check(
     t,
     loopFiles("main", `${CALLS}if ((await judge()).grade === "top") await fix();`),
@@ -138,7 +140,7 @@ await t.test("every loop of the shipped library passes, as each side is seeded w
       checked.add(loop);
     }
   }
-  t.same([...checked].sort(), readLibrary(SHIPPED_LIBRARY).names("loop").sort());
+  t.same(checked, new Set(readLibrary(SHIPPED_LIBRARY).names("loop")));
 });
 
 await t.test("seeding keeps the project's own files, and its side", async (t) => {

@@ -163,29 +163,28 @@ await t.test("an outage is waited out, and paid for once", async (t) => {
 
 await t.test("each failure is named, and only some may be the input's doing", async (t) => {
   let now = 0;
-  const { run, model } = await startPoet(t, DONE, { role: { max_turns: 3 }, clock: () => now });
-  const anHourLater = (reply) => () => ((now += 3_600_000), reply);
-  const cases = [
-    [{ text: "No." }, {}, "no_output", true],
-    [{ tool: "look" }, {}, "turn_cap", true],
-    [{ tool: "look", tokens: 30_000 }, { maxCostUsd: 0.1 }, "cost_cap", true],
-    [
-      { status: 400, message: "prompt is too long: 300000 tokens > 200000 maximum" },
-      {},
-      "request_rejected",
-      true,
-    ],
-    [{ text: "No.", stop: "refusal" }, {}, "request_rejected", true],
-    [anHourLater({ status: 200 }), { timeoutMs: 60_000 }, "outage", false],
-    [{ status: 401 }, {}, "claude_unavailable", false],
-    [anHourLater({ status: 500 }), { timeoutMs: 60_000 }, "outage", false],
-    [anHourLater(gate().opened), { timeoutMs: 60_000 }, "deadline", false],
-  ];
-  for (const [reply, request, kind, derailed] of cases) {
+  const { run, model, engine } = await startPoet(t, DONE, { role: { max_turns: 3 }, clock: () => now });
+  async function expect(kind, derailed, reply, request) {
     model.roles.poet = reply;
-    const { failure } = await run({ id: undefined, ...request });
+    const { failure } = await run({ id: undefined, timeoutMs: 60_000, ...request });
     t.has(failure, { kind, derailed, role: "poet" }, failure?.message);
   }
+  const anHourLater = (reply) => ((now += 3_600_000), reply);
+  const attempts = () => engine.journal.steps(engine.journal.list({ limit: 1 }).items[0].id)[0].attempts;
+  const lasting = (reply) => () => (attempts() > 1 ? anHourLater(reply) : reply);
+
+  await expect("no_output", true, { text: "No." });
+  await expect("turn_cap", true, { tool: "look" });
+  await expect("cost_cap", true, { tool: "look", tokens: 30_000 }, { maxCostUsd: 0.1 });
+  await expect("request_rejected", true, {
+    status: 400,
+    message: "prompt is too long: 300000 tokens > 200000 maximum",
+  });
+  await expect("request_rejected", true, { text: "No.", stop: "refusal" });
+  await expect("claude_unavailable", false, { status: 401 });
+  await expect("outage", false, lasting({ status: 500 }));
+  await expect("outage", false, lasting({ status: 200, message: "This is no message." }));
+  await expect("deadline", false, () => anHourLater(gate().opened));
 });
 
 await t.test("time spent in our own tools is not counted", async (t) => {

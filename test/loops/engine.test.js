@@ -254,3 +254,29 @@ await t.test("the owner's answer holds only for what was shown", async (t) => {
   t.has((await engine.run(request)).output, { decision: "approve", document: "second draft" });
   t.throws(() => engine.answer("r1", second.digest, approve), { code: "wrong_state" });
 });
+
+await t.test("an answer given while other steps are at work is not lost", async (t) => {
+  const body = `return parallel([() => agent({ question: "Go?" }, { agentType: "owner-review" }), () => agent({}, { agentType: "slow" })]);`;
+  const asked = gate();
+  const { engine } = startEngine(t, { files: loopFiles("main", body), roles: { slow: () => asked.opened } });
+  function onEvent({ step, run }) {
+    if (step?.status !== "waiting") return;
+    engine.answer(run.id, openStops(engine.journal, run)[0].digest, { decision: "approve", notes: "" });
+    asked.open({});
+  }
+  t.has(await engine.run({ loop: "main", onEvent }), {
+    status: "done",
+    output: [{ decision: "approve" }, {}],
+  });
+});
+
+await t.test("a validator runs no command that a role file names", async (t) => {
+  const files = {
+    ...loopFiles("main", `return agent({}, { agentType: "shell" });`),
+    ...roleFile("shell", {}, { command: ["echo", "{}"] }),
+  };
+  const runOn = (name) =>
+    startEngine(t, { files, side: { name }, env: { PATH: "/usr/bin:/bin" } }).engine.run({ loop: "main" });
+  t.match((await runOn("validator")).failure, { message: /no validator runs/ });
+  t.has(await runOn("worker"), { status: "done" });
+});

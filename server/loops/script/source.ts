@@ -18,6 +18,8 @@ export interface ScriptSource {
   children: string[];
   phases: string[];
   parameters: string[];
+  /** Texts that it hands to its own functions, if one of those passes on a role's name. */
+  perhapsRoles: string[];
   /** Its uses of the clock and of randomness, reached or not. */
   defects: Defect[];
 }
@@ -39,6 +41,14 @@ export function readScript(text: string, file: string): ScriptSource {
   const firstArguments = (callee: string) => (node: AnyNode) =>
     node.type === "CallExpression" && source(node.callee) === callee ? stringsOf(node.arguments[0]) : [];
 
+  const agentTypes = nodes.flatMap((node) =>
+    node.type === "Property" && nameOf(node.key) === "agentType" ? [node.value] : [],
+  );
+  const ownArguments = (node: AnyNode) =>
+    node.type === "CallExpression" && !/\.|^(agent|workflow|phase|log)$/.test(source(node.callee))
+      ? node.arguments.flatMap(stringsOf)
+      : [];
+
   function defectsOf(node: AnyNode): Defect[] {
     const isNow =
       node.type === "NewExpression" && source(node.callee) === "Date" && node.arguments.length === 0;
@@ -50,9 +60,8 @@ export function readScript(text: string, file: string): ScriptSource {
 
   return {
     meta: parseInput(Meta, literalMeta(program, file), { locate: () => `${file}: meta` }),
-    roles: gather((node) =>
-      node.type === "Property" && nameOf(node.key) === "agentType" ? stringsOf(node.value) : [],
-    ),
+    roles: gather((node) => (agentTypes.some((value) => value === node) ? stringsOf(node) : [])),
+    perhapsRoles: agentTypes.some((value) => value.type === "Identifier") ? gather(ownArguments) : [],
     children: gather(firstArguments("workflow")),
     phases: gather(firstArguments("phase")),
     parameters: gather((node) =>
