@@ -1,5 +1,4 @@
 /** A role that its file gives to a command of the owner's, which needs no model. */
-
 import { runProcess } from "../support/process.js";
 import { messageOf } from "../support/refusal.js";
 import { RunError } from "./failure.js";

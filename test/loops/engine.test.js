@@ -182,7 +182,9 @@ await t.test("a script reaches nothing outside, and is stopped when it runs away
     "/(a+)+$/.test('a'.repeat(60) + '!');": /spins/,
     "const down = () => down() + 1; down();": /stack/,
     "JSON.parse('['.repeat(1e6));": /stack/,
-    "const all = []; for (;;) all.push(new Uint8Array(1e7));": /memory/,
+
+    "const all = []; while (all.length < 30) all.push(new Uint8Array(1e7));": /memory/,
+    "for (;;) echo(1);": /over 10000 calls/,
     "try { Date.now(); } catch {}": /clock/,
     "new (new Date(0).constructor)();": /clock/,
     "Math.random();": /randomness/,

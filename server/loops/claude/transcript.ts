@@ -9,7 +9,7 @@ export interface Message {
 export const messagesOf = (transcript: string): Message[] =>
   transcript.split("\n").flatMap((line): Message[] => {
     const { type, message } = eventOf(line);
-    if (type === undefined) return line.trim() ? [{ from: "Printed", text: line }] : [];
+    if (type === undefined || type === "command") return line.trim() ? [{ from: "Printed", text: line }] : [];
     return Array.isArray(message?.content) ? message.content.flatMap((block) => messageOf(type, block)) : [];
   });
 

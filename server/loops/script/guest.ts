@@ -1,12 +1,24 @@
 /** One QuickJS interpreter, bounded in memory and work. It exchanges nothing but text with the host. */
-import { newQuickJSWASMModule, type QuickJSHandle, type QuickJSWASMModule } from "quickjs-emscripten";
+import {
+  newQuickJSWASMModule,
+  newVariant,
+  type QuickJSHandle,
+  type QuickJSWASMModule,
+  RELEASE_SYNC,
+} from "quickjs-emscripten";
 import { messageOf } from "../../support/refusal.js";
 
-const MEMORY_BYTES = 64 * 2 ** 20;
+/** In pages of 64 KB: 256 MB for all guests. QuickJS's own limit does not add up allocations under WebAssembly. */
+const MEMORY = { initial: 256, maximum: 4096 };
 const STACK_BYTES = 64 * 2 ** 10;
-/** QuickJS asks whether to stop every 10,000 jumps or calls. Counting, not timing, gives every machine the same limit. */
-const MOST_POLLS = 300;
-const MOST_JOBS = 200_000;
+/** Work is counted, not timed, so every machine has the same limit: about half a second. A promise job is 1. */
+const MOST_WORK = 150_000;
+/** QuickJS asks whether to stop every 10,000 jumps or calls. */
+const POLL_WORK = 500;
+const HOST_CALL_WORK = 10;
+
+/** A global that TypeScript declares only for browsers. */
+declare const WebAssembly: { Memory: new (pages: typeof MEMORY) => never };
 
 export class Spinning extends Error {}
 
@@ -22,21 +34,19 @@ let loaded: Promise<QuickJSWASMModule> | undefined;
 
 /** `source` is a function that takes `host` and gives the function that `call` calls. */
 export async function startGuest(source: string, host: (text: string) => string): Promise<Guest> {
-  loaded ??= newQuickJSWASMModule();
-  let polls = 0;
-  let jobs = 0;
-  const spent = (): boolean => polls > MOST_POLLS || jobs > MOST_JOBS;
+  loaded ??= newQuickJSWASMModule(newVariant(RELEASE_SYNC, { wasmMemory: new WebAssembly.Memory(MEMORY) }));
+  let work = 0;
+  const spent = (more = 0): boolean => (work += more) > MOST_WORK;
   const runtime = (await loaded).newRuntime({
-    memoryLimitBytes: MEMORY_BYTES,
     maxStackSizeBytes: STACK_BYTES,
-    interruptHandler: () => ++polls > MOST_POLLS,
+    interruptHandler: () => spent(POLL_WORK),
   });
   const context = runtime.newContext();
 
   const invoke = (callee: QuickJSHandle, argument: QuickJSHandle): QuickJSHandle =>
     argument.consume(() => context.unwrapResult(context.callFunction(callee, context.undefined, argument)));
   const hostFunction = context.newFunction("host", (text) =>
-    context.newString(host(context.getString(text))),
+    context.newString(spent(HOST_CALL_WORK) ? "null" : host(context.getString(text))),
   );
   const entry = context
     .unwrapResult(context.evalCode(source, "dialect"))
@@ -45,7 +55,7 @@ export async function startGuest(source: string, host: (text: string) => string)
   function call(text: string): number {
     const result = invoke(entry, context.newString(text)).consume((handle) => context.getNumber(handle));
     while (runtime.hasPendingJob() && !spent())
-      jobs += context.unwrapResult(runtime.executePendingJobs(1000));
+      work += context.unwrapResult(runtime.executePendingJobs(1000));
     return result;
   }
 
@@ -60,13 +70,13 @@ export async function startGuest(source: string, host: (text: string) => string)
       throw new Spinning();
     },
     refill() {
-      polls = jobs = 0;
+      work = 0;
     },
     dispose() {
       try {
         for (const part of [entry, context, runtime]) part.dispose();
       } catch {
-        loaded = undefined; // a guest that overran the host's stack leaves the module unfit for more
+        loaded = undefined; // a guest that ran out of stack or memory leaves the module unfit for more
       }
     },
   };

@@ -128,6 +128,7 @@ export async function startScript(options: ScriptOptions): Promise<Script> {
       while (!ending?.defect && guest.call("{}") > 0);
     } catch (error) {
       if (!(error instanceof Spinning)) return fail("runtime_error", messageOf(error));
+      if (ending?.defect?.kind === "endless") return;
       ending = { defect: { kind: "endless", message: "The script spins without calling a role." } };
     }
   }
