@@ -1,8 +1,9 @@
+import { existsSync } from "node:fs";
 import t from "tap";
 import { extending, startReviewedServer } from "../support/reviewers.js";
 import { RIGHT, running } from "../support/server.js";
 import { until } from "../support/wait.js";
-import { FLAWED, projectWith, proposal } from "./fixture.js";
+import { FLAWED, projectWith, proposal, watchScratch } from "./fixture.js";
 
 const testsOf = async (app, layer) => {
   const all = [];
@@ -44,6 +45,7 @@ await t.test("JSON tests stay JSON, and wait for the owner if a model labelled t
       review: { params: { max_extension_rounds: 1, approve_model_labelled: true } },
     },
   });
+  const scratch = watchScratch(app.sandbox);
   const ECHO = running(`sed 's/"input"/"output"/'`);
   const child = (input) => ({ input, expected: input, derived_from: ["base:1"], variation: "Larger." });
 
@@ -65,6 +67,7 @@ await t.test("JSON tests stay JSON, and wait for the owner if a model labelled t
     await until(() => app.submissions.get(id).waiting_for_owner);
     const [stop] = app.engine.journal.stops(`review-${id}`);
     t.equal(app.audit.list({ limit: 1, subject: id }).items[0].type, "review.waiting");
+    t.same(scratch.filter(existsSync), [], "a parked review holds no scratch space");
     app.engine.answer(stop.run, stop.digest, { decision, notes: "" });
     const result = await worker.wait(id);
     await app.engine.driving(stop.run);

@@ -34,3 +34,15 @@ export const proposal = (input, expected = input.toUpperCase()) => ({
   derived_from: [PARENT],
   variation: "Other letters.",
 });
+
+/** The paths of all scratch folders made from now on. */
+export function watchScratch(sandbox) {
+  const paths = [];
+  const { scratch } = sandbox;
+  sandbox.scratch = async (copyOf) => {
+    const made = await scratch(copyOf);
+    paths.push(made.path);
+    return made;
+  };
+  return paths;
+}

@@ -110,7 +110,6 @@ async function reviewWithScript(lines, roles) {
   const script = `export const meta = { name: "submission-review", description: "Edited.", phases: [] };
     const call = (agentType, input = {}) => agent(input, { agentType });
     await call("installer");
-    await call("measurer");
     ${lines}`;
   writeFiles(dir, { ".claude/workflows/submission-review.js": script });
   cast(roles);
@@ -127,7 +126,8 @@ await t.test(
     );
     writeFiles(dir, { [roleFile]: widened });
     const result = await reviewWithScript(
-      `const found = await call("test-extender");
+      `await call("measurer");
+     const found = await call("test-extender");
      await call("test-stager");
      await call("test-admitter", { admitted: [{ id: "1" }] });
      await call("verdict-writer", { notes: found });
@@ -166,9 +166,16 @@ await t.test("a pass holds for one text, cannot undo a stop, and cannot stand in
   t.has(approved, { status: "tested", feedback: "" });
 });
 
+await t.test("a script that measures twice at once counts each test once", async (t) => {
+  const result = await reviewWithScript(
+    'await parallel([() => call("measurer"), () => call("measurer")]); await call("publisher");',
+  );
+  t.has(result, { tests: MEASURED, reviewed_by: "measurement" });
+});
+
 await t.test("once tests were seen, no script can end the review for free", async (t) => {
   for (const lines of ["return;", 'throw new Error("It passed too few.");', 'await call("installer");']) {
-    const result = await reviewWithScript(lines);
+    const result = await reviewWithScript(`await call("measurer"); ${lines}`);
     t.same([result.status, chargeOf(result)], ["failed", "attempt"], lines);
   }
 });

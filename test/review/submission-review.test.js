@@ -1,12 +1,14 @@
+import { existsSync } from "node:fs";
 import t from "tap";
 import { openWiki, wikiDir } from "#server/wiki/wiki.js";
 import { cli } from "../support/cli.js";
 import { extending, FINDING, startReviewedServer, writing } from "../support/reviewers.js";
 import { RIGHT, running } from "../support/server.js";
-import { FLAWED, MARKER, PARENT, PROJECT, proposal, TESTS } from "./fixture.js";
+import { FLAWED, MARKER, PARENT, PROJECT, proposal, TESTS, watchScratch } from "./fixture.js";
 
 const server = await startReviewedServer(t, PROJECT);
 const { app, cast, review, requestsOf } = server;
+const scratch = watchScratch(app.sandbox);
 const layers = async () => (await app.benchmark.snapshot()).layers;
 const toolResults = (role) => requestsOf(role).findLast(({ turn }) => turn > 0).results;
 
@@ -219,4 +221,9 @@ await t.test("an embedded answer table is rejected, and adds no layer", async (t
   const { notes, results } = requestsOf("verdict-writer")[0].input;
   t.match(notes, /where: table.tsv\n\[withheld/);
   t.has(results, { base_failing: "none", derived_now_failing: "most" });
+});
+
+await t.test("no review has left scratch space behind", async (t) => {
+  t.ok(scratch.length > 0);
+  t.same(scratch.filter(existsSync), []);
 });

@@ -1,5 +1,7 @@
+import { chmodSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import t from "tap";
-import { writeFiles } from "../support/files.js";
+import { tempDir, writeFiles } from "../support/files.js";
 import { makeReviewedProject, startReviewedServer } from "../support/reviewers.js";
 import { makeProject, running, startServer } from "../support/server.js";
 import { until } from "../support/wait.js";
@@ -47,10 +49,48 @@ await t.test("an outage is waited out, and the cost cap uses an attempt", async 
   t.notOk(failed.tests, "no lesser review is published");
 });
 
+const measuring = (app, id) => until(() => app.engine.journal.steps(`review-${id}`, "measurer").length > 0);
+
+await t.test("an install that fails after a restart uses an attempt, and quotes nothing", async (t) => {
+  const mounted = tempDir(t, { needed: "" });
+  chmodSync(mounted, 0o755);
+  const project = await makeProject(t, { sheet: { runtime: { mounts: [mounted] } } });
+  const first = await startServer(t, { project });
+  const id = await first.worker.upload({
+    "USAGE.md": `---\ninstall: echo its own words; cat ${mounted}/needed\nrun: sleep 500\n---\n`,
+  });
+  await measuring(first.app, id);
+  await first.close();
+  rmSync(join(mounted, "needed"));
+
+  const { app, worker } = await startServer(t, { project });
+  t.notMatch(JSON.stringify(await worker.wait(id)), /own words|exit code/);
+  t.match(app.submissions.get(id), { status: "failed", charge: "attempt", cause: /not again/ });
+});
+
+await t.test("a review waits while the benchmark is blocked, and then publishes", async (t) => {
+  const { app, worker, dir } = await startServer(t);
+  const branch = join(dir, ".holdout/benchmark.git/refs/heads/main");
+  const head = readFileSync(branch);
+  const { summary } = app.results;
+  app.results.summary = (...args) => {
+    app.results.summary = summary;
+    writeFileSync(branch, `${"1".repeat(40)}\n`);
+    return summary(...args);
+  };
+  const id = await worker.upload(FLAWED);
+  await until(() => app.engine.journal.steps(`review-${id}`, "publisher")[0]?.status === "interrupted");
+  t.equal(app.submissions.get(id).status, "reviewing");
+
+  writeFileSync(branch, head);
+  await app.benchmark.verify();
+  t.has(await worker.wait(id), { status: "tested", tests: { total: 3 } });
+});
+
 await t.test("an abandoned review closes its run", async (t) => {
   const { app, worker } = await startServer(t);
   const id = await worker.upload(running("sleep 500"));
-  await until(() => app.engine.journal.steps(`review-${id}`, "measurer").length > 0);
+  await measuring(app, id);
   await app.queue.abandon(id, "It is stuck.");
   t.match(app.reviewer.report(id).run, { status: "failed", failure: { message: /It is stuck/ } });
 });
