@@ -1,5 +1,6 @@
 /** Measures an old deliverable on today's benchmark, for the owner. It calls no model and changes no result. */
 import { z } from "zod";
+import type { Snapshot } from "../benchmark/types.js";
 import type { Journal } from "../loops/journal.js";
 import { measureLacking } from "../measure/measure-lacking.js";
 import { Summary } from "../measure/results/schemas.js";
@@ -9,6 +10,7 @@ import { factsOf } from "./facts.js";
 import { describeFailure } from "./feedback/examples.js";
 import { reviewRunId } from "./runs.js";
 import type { Services } from "./services.js";
+import type { Workbench, Workbenches } from "./workbench.js";
 
 export const Rejudged = z.object({
   submission_id: z.string(),
@@ -26,44 +28,42 @@ export type Rejudge = (submissionId: string, signal?: AbortSignal) => Promise<Re
 /** The key of the per-test results of a submission's latest rejudging. */
 export const rejudgeKey = (submissionId: string): string => `rejudge-${submissionId}`;
 
-export function createRejudge(services: Services, journal: Journal): Rejudge {
-  const { submissions, benchmark, measurer, results } = services;
+export function createRejudge(services: Services, journal: Journal, workbenches: Workbenches): Rejudge {
+  const { submissions, benchmark, results } = services;
   const underWay = new Map<string, Promise<Rejudged>>();
+
+  /** Gives the reason if it cannot be measured. */
+  async function measure(
+    id: string,
+    workbench: Workbench,
+    snapshot: Snapshot,
+    signal?: AbortSignal,
+  ): Promise<Summary | string> {
+    const adapter = factsOf((role) => journal.steps(reviewRunId(id), role)).last("installer")?.adapter;
+    const installed = await workbench.install(adapter, signal);
+    if (!installed.ok) return describeFailure(installed);
+
+    const key = rejudgeKey(id);
+    results.remove(key);
+    const { usable } = await measureLacking(services, { key, installed, tests: snapshot.tests(), signal });
+    return usable ? results.summary(key, snapshot.layers) : "It gave no answer to any test of the sample.";
+  }
 
   async function rejudge(id: string, signal?: AbortSignal): Promise<Rejudged> {
     const submission = submissions.get(id);
-    const { worker, verdict, pruned, deliverable_sha256: sha256 = "" } = submission;
-    if (!verdict || pruned) {
-      const why = pruned ? "its zip has been pruned" : `it is ${submission.status}`;
+    if (!submission.verdict || submission.pruned) {
+      const why = submission.pruned ? "its zip has been pruned" : `it is ${submission.status}`;
       const hint = "Choose a published submission whose zip is still kept.";
       throw new Refusal("wrong_state", `Submission ${id} cannot be rejudged: ${why}.`, hint);
     }
     const snapshot = await benchmark.snapshot();
-    const unmeasured = {
-      submission_id: id,
-      worker,
-      benchmark_commit: snapshot.commit,
-      tests: null,
-      base: null,
-      summary: null,
-    };
-    const adapter = factsOf((role) => journal.steps(reviewRunId(id), role)).last("installer")?.adapter;
-    const installed = await measurer.install(
-      { zip: submissions.zipPath(submission), sha256, adapter },
-      signal,
+    const found = await workbenches.using(rejudgeKey(id), submission, (workbench) =>
+      measure(id, workbench, snapshot, signal),
     );
-    if (!installed.ok) return { ...unmeasured, reason: describeFailure(installed) };
-
-    try {
-      const key = rejudgeKey(id);
-      results.remove(key);
-      const { usable } = await measureLacking(services, { key, installed, tests: snapshot.tests(), signal });
-      if (!usable) return { ...unmeasured, reason: "It gave no answer to any test of the sample." };
-      const summary = await results.summary(key, snapshot.layers);
-      return { ...unmeasured, tests: summary.tests, base: summary.base, summary };
-    } finally {
-      await installed.dispose();
-    }
+    const heading = { submission_id: id, worker: submission.worker, benchmark_commit: snapshot.commit };
+    return typeof found === "string"
+      ? { ...heading, tests: null, base: null, summary: null, reason: found }
+      : { ...heading, tests: found.tests, base: found.base, summary: found };
   }
 
   return (id, signal) => {

@@ -5,7 +5,7 @@
 import type { Engine } from "../loops/engine.js";
 import { failureOf } from "../loops/failure.js";
 import type { Run } from "../loops/records.js";
-import type { SubmissionRecord } from "../submissions/schemas.js";
+import type { Outcome, SubmissionRecord } from "../submissions/schemas.js";
 import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
 import { dryRun } from "./dry-run.js";
@@ -31,6 +31,13 @@ export interface Reviewer {
   /** For the owner alone. Null for a dry run, or until the review has started. */
   report(submissionId: string): ReviewReport | null;
 }
+
+/** The queue keeps a dry run apart from its worker's reviews, but knows nothing of rejudging or branches. */
+const OVERLAPPED: Outcome = {
+  status: "failed",
+  cause: "Another of this worker's deliverables was being measured meanwhile, so nothing could be shown.",
+  derailed: false,
+};
 
 export function createReviewer(services: Services & { engine: Engine; workbenches: Workbenches }): Reviewer {
   const { engine, workbenches, project, submissions } = services;
@@ -68,9 +75,10 @@ export function createReviewer(services: Services & { engine: Engine; workbenche
   async function runDry(submission: SubmissionRecord, signal: AbortSignal): Promise<void> {
     const id = submission.submission_id;
     const writesAdapters = (): boolean => rolesOf(engine.library(), settings.loop).includes("adapter-writer");
-    const outcome = await workbenches.using(id, submission, (workbench) =>
-      dryRun(services, workbench, { writesAdapters, signal }),
-    );
+    const outcome = await workbenches.using(id, submission, async (workbench) => {
+      const found = await dryRun(services, workbench, { writesAdapters, signal });
+      return workbench.hadCompany ? OVERLAPPED : found;
+    });
     submissions.finish(id, outcome);
   }
 
@@ -102,7 +110,7 @@ export function createReviewer(services: Services & { engine: Engine; workbenche
     review,
     recover,
     check: () => requireSoundLoop(engine.library(), settings),
-    rejudge: createRejudge(services, journal),
+    rejudge: createRejudge(services, journal, workbenches),
     report: (submissionId) => reportOf(journal, reviewRunId(submissionId)),
   };
 }

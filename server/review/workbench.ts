@@ -9,20 +9,22 @@ import type { Services } from "./services.js";
 
 export interface Workbench {
   deliverable: Deliverable;
+  /**
+   * Whether another of this worker's deliverables was under review meanwhile. Sandboxes share a kernel,
+   * so that one could have signalled hidden inputs to this one, whose output then must not be quoted.
+   */
+  hadCompany: boolean;
   /** The folder of its files as they were uploaded. Nothing ever runs there. */
   files(): Promise<string>;
   /** The folder of a copy that sandboxes may write to. It is never measured. */
   playground(): Promise<string>;
   /** Installs once for each adapter. */
-  install(adapter: Adapter | undefined, signal: AbortSignal): Promise<Installed | InstallFailure>;
+  install(adapter: Adapter | undefined, signal?: AbortSignal): Promise<Installed | InstallFailure>;
   /** Runs `work` when no other is running, however a script arranges its calls. */
   inTurn: LimitFunction;
   /** Removes all that it has made so far. */
   clear(): Promise<void>;
 }
-
-/** Gives back what `hold` took. */
-export type Release = () => Promise<void>;
 
 function openWorkbench(services: Services, submission: SubmissionRecord): Workbench {
   const { project, sandbox, measurer, submissions } = services;
@@ -47,6 +49,7 @@ function openWorkbench(services: Services, submission: SubmissionRecord): Workbe
 
   return {
     deliverable,
+    hadCompany: false,
     inTurn: pLimit(1),
     files: async () => (await (files ??= unpack())).path,
     playground: async () => (await (playground ??= unpackShared())).path,
@@ -74,7 +77,7 @@ function openWorkbench(services: Services, submission: SubmissionRecord): Workbe
 
 export interface Workbenches {
   /** Whoever holds the same key shares one workbench, which is cleared when the last lets go. */
-  hold(key: string, submission: SubmissionRecord): { workbench: Workbench; release: Release };
+  hold(key: string, submission: SubmissionRecord): { workbench: Workbench; release: () => Promise<void> };
   using<Result>(
     key: string,
     submission: SubmissionRecord,
@@ -82,11 +85,27 @@ export interface Workbenches {
   ): Promise<Result>;
 }
 
+interface Held {
+  submission: SubmissionRecord;
+  workbench: Workbench;
+  holders: number;
+}
+
 export function createWorkbenches(services: Services): Workbenches {
-  const held = new Map<string, { workbench: Workbench; holders: number }>();
+  const held = new Map<string, Held>();
+
+  function open(submission: SubmissionRecord): Held {
+    const workbench = openWorkbench(services, submission);
+    for (const other of held.values()) {
+      if (other.submission.worker !== submission.worker) continue;
+      workbench.hadCompany ||= !other.submission.dry_run;
+      other.workbench.hadCompany ||= !submission.dry_run;
+    }
+    return { submission, workbench, holders: 0 };
+  }
 
   const hold: Workbenches["hold"] = (key, submission) => {
-    const entry = held.get(key) ?? { workbench: openWorkbench(services, submission), holders: 0 };
+    const entry = held.get(key) ?? open(submission);
     held.set(key, entry);
     entry.holders++;
     async function release(): Promise<void> {

@@ -1,7 +1,10 @@
 /**
  * The queue is the `submissions` table: whatever is `queued` or `reviewing` is reviewed, so a restart
  * needs no recovery of its own. Workers take turns, so that one with many submissions delays another
- * by one review at most. Dry runs have their own slots, and never wait behind a long review.
+ * by one review at most. Dry runs have their own slots, and never wait behind another worker's review.
+ *
+ * A worker's dry run and its review never run together. Sandboxes share a kernel, so the one that sees
+ * hidden inputs could signal them to the one whose output is shown.
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
@@ -52,7 +55,7 @@ export function createQueue(dependencies: Dependencies): Queue {
      WHERE status IN ('queued', 'reviewing') AND dry_run = ? AND NOT waiting_for_owner ORDER BY uploaded_at, seq`,
   );
   const selectPaused = db.prepare<[], number>("SELECT queue_paused FROM service").pluck();
-  const running = new Map<string, { dry_run: 0 | 1; stop: AbortController; done: Promise<void> }>();
+  const running = new Map<string, Waiting & { stop: AbortController; done: Promise<void> }>();
   const lastTurn = new Map<string, number>();
   let turns = 0;
 
@@ -61,25 +64,25 @@ export function createQueue(dependencies: Dependencies): Queue {
   const lastTurnOf = (waiting: Waiting): number => lastTurn.get(turnKey(waiting)) ?? 0;
 
   function next(dryRun: 0 | 1): Waiting | undefined {
-    if ([...running.values()].filter(({ dry_run }) => dry_run === dryRun).length >= concurrency)
-      return undefined;
+    const others = [...running.values()].filter(({ dry_run }) => dry_run !== dryRun);
+    if (running.size - others.length >= concurrency) return undefined;
     return selectWaiting
       .all(dryRun)
-      .filter(({ id }) => !running.has(id))
+      .filter(({ id, worker }) => !running.has(id) && !others.some((other) => other.worker === worker))
       .sort((a, b) => b.resumed - a.resumed || lastTurnOf(a) - lastTurnOf(b))[0];
   }
 
   function fillSlots(signal: AbortSignal): void {
     if (signal.aborted || isPaused() || benchmark.blocked()) return;
     for (let waiting = next(0) ?? next(1); waiting; waiting = next(0) ?? next(1)) {
-      const { id, dry_run } = waiting;
+      const { id } = waiting;
       lastTurn.set(turnKey(waiting), ++turns);
       const stop = new AbortController();
       const done = review(id, stop.signal).finally(() => {
         running.delete(id);
         fillSlots(signal);
       });
-      running.set(id, { dry_run, stop, done });
+      running.set(id, { ...waiting, stop, done });
     }
   }
 

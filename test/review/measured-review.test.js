@@ -1,6 +1,7 @@
 import t from "tap";
 import { jsonLines } from "../support/files.js";
 import { RIGHT, running, startServer } from "../support/server.js";
+import { until } from "../support/wait.js";
 
 const topic = (name, count) =>
   Array.from({ length: count }, (_, i) => ({
@@ -125,6 +126,27 @@ await t.test("a layer that arrives during a review is measured before it is publ
     base: { total: 20 },
     benchmark_commit: app.benchmark.check(),
   });
+});
+
+await t.test("nothing is quoted that ran beside another of the worker's deliverables", async (t) => {
+  const { app, worker, addWorker } = await startServer(t, { sheet: { review: { concurrency: 2 } } });
+  const failing = { "USAGE.md": "---\ninstall: echo overheard; false\nrun: cat\n---\n" };
+  const waiting = await worker.upload(running("sleep 500"));
+  await until(() => app.submissions.get(waiting).status === "reviewing");
+  t.match(await worker.submit(failing), {
+    status: "invalid",
+    reason: /^(?!.*overheard).*Nothing is quoted/s,
+  });
+  t.match(await (await addWorker("other")).submit(failing), { reason: /overheard/ });
+  await app.queue.abandon(waiting, "Done.");
+
+  const slow = await worker.submit({ "USAGE.md": "---\ninstall: sleep 0.5\nrun: cat\n---\n" });
+  const dry = await worker.upload(
+    { "USAGE.md": "---\ninstall: sleep 2\nrun: cat\n---\n" },
+    { dry_run: true },
+  );
+  await Promise.all([app.reviewer.rejudge(slow.submission_id), worker.wait(dry)]);
+  t.has(app.submissions.get(dry), { status: "failed", charge: "free" }, "a dry run beside a rejudging");
 });
 
 await t.test("rejudging uses today's benchmark, and the published result stands", async (t) => {

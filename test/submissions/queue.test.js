@@ -27,13 +27,15 @@ await t.test("workers take turns, and a pause outlasts a restart", async (t) => 
   t.same(events.map(({ subject }) => subject).reverse(), [eager[0], late, eager[1], eager[2]]);
 });
 
-await t.test("a dry run overtakes a long review, which the owner can abandon for free", async (t) => {
-  const { app, owner, worker } = await startServer(t);
+await t.test("a dry run overtakes only another worker's review, which the owner can abandon", async (t) => {
+  const { app, owner, worker, addWorker } = await startServer(t);
   const id = await worker.upload(SLOW_INSTALL);
   await untilReviewing(worker, id);
 
-  const dry = await worker.submit(RIGHT, { dry_run: true });
+  const own = await worker.upload(RIGHT, { dry_run: true });
+  const dry = await (await addWorker("other")).submit(RIGHT, { dry_run: true });
   t.equal(dry.status, "checked");
+  t.equal(app.submissions.get(own).status, "queued");
   await until(() => !existsSync(app.submissions.zipPath(dry)));
 
   await owner.post(`/v1/admin/submissions/${id}/abandon`, { reason: "a private reason" });
@@ -44,6 +46,7 @@ await t.test("a dry run overtakes a long review, which the owner can abandon for
     status: 409,
     body: { code: "wrong_state" },
   });
+  t.equal((await worker.wait(own)).status, "checked");
   t.equal((await worker.submit(RIGHT)).status, "tested", "its slot is free again");
 });
 

@@ -9,6 +9,9 @@ import type { Review } from "../review.js";
 import type { Services } from "../services.js";
 import type { Workbench } from "../workbench.js";
 
+const NOT_QUOTED =
+  "The install or a public example failed. Nothing is quoted, because another of your submissions was under review at the time. A dry run will show why.";
+
 /** Why a deliverable did not install as documented, and whether all that it lacks is a `run` line. */
 export async function diagnose(
   { project }: Services,
@@ -54,7 +57,8 @@ export async function install(review: Review): Promise<OutputOf<"installer">> {
     timerMs((review.run.timeout_ms ?? Infinity) - spentMs),
   );
   try {
-    return await installAndTry(review, AbortSignal.any([review.signal, deadline.signal]));
+    const found = await installAndTry(review, AbortSignal.any([review.signal, deadline.signal]));
+    return review.workbench.hadCompany && found.report ? { ...found, report: NOT_QUOTED } : found;
   } finally {
     clearTimeout(timer);
   }
