@@ -54,8 +54,7 @@ export async function startGuest(source: string, host: (text: string) => string)
 
   function call(text: string): number {
     const result = invoke(entry, context.newString(text)).consume((handle) => context.getNumber(handle));
-    while (runtime.hasPendingJob() && !spent())
-      work += context.unwrapResult(runtime.executePendingJobs(1000));
+    while (runtime.hasPendingJob() && !spent()) spent(context.unwrapResult(runtime.executePendingJobs(1000)));
     return result;
   }
 
