@@ -24,16 +24,17 @@ async function type(t, script) {
 }
 const typeUnder = (t, page, heading) => type(t, codeIn(`docs/${page}.md`, { heading }).join("\n"));
 
-const [init, serve, submit] = codeIn("README.md")[1].split("\n");
-[, env.HOLDOUT_TOKEN] = /HOLDOUT_TOKEN=(\S+)/.exec(await type(t, init));
-const server = startProcess(["sh", "-c", `exec ${serve} --port 0`], { cwd, env });
+let server;
 t.teardown(async () => {
   server.stop();
   await server.result;
 });
-await printed(server, /is serving/);
 
 await t.test("three commands lead from a spreadsheet to a verdict", async (t) => {
+  const [init, serve, submit] = codeIn("README.md")[1].split("\n");
+  [, env.HOLDOUT_TOKEN] = /HOLDOUT_TOKEN=(\S+)/.exec(await type(t, init));
+  server = startProcess(["sh", "-c", `exec ${serve} --port 0`], { cwd, env });
+  await printed(server, /is serving/);
   t.match(await type(t, submit), /tested, 2 of 3 tests passed/);
 });
 
