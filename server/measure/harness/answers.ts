@@ -27,7 +27,9 @@ export function withUniqueIds(tests: Asked[]): (Asked & { id: string })[] {
 export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[]): Answer[] {
   const { harness, report } = conducted;
   const entryOf = indexReport(report);
-  const failure = report.some(({ status }) => status === "passed") ? undefined : failureOfAll(conducted);
+  // A test may well expect the deliverable to exit with an error.
+  const anyRight = report.some(({ status, metrics }) => status === "passed" && metrics.correct !== 0);
+  const failure = anyRight ? undefined : failureOfAll(conducted);
   const [publicLog, ownersLog] = [logFor({ layer: EXAMPLES_LAYER }, conducted), logFor({}, conducted)];
   return tests.map((test) => {
     const entry = entryOf(test.id);

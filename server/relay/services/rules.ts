@@ -15,7 +15,9 @@ export interface Call {
 }
 
 /** Said to the caller, with status 403. */
-export class Forbidden extends Error {}
+export class Forbidden extends Error {
+  override name = "Forbidden";
+}
 
 const STORING_OR_FETCHING = [
   ...["store", "background", "conversation", "previous_response_id", "container", "cached_content"],

@@ -1,0 +1,184 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import t from "tap";
+import { createMeasurer } from "#server/measure/measurer.js";
+import { Sheet } from "#server/project/sheet.js";
+import { tempDir } from "../support/files.js";
+import { echoTests, failing, startSandbox } from "../support/measuring.js";
+import { makeProject, RIGHT, startServer } from "../support/server.js";
+
+const sandbox = startSandbox(t);
+const MARKER = "marker-c0ffee";
+
+/** A Python harness. `body` sees `test`, `call(text)` and `report(...)`, once for each test. */
+const harnessOf = (body) => `# ${MARKER}
+import json, os, subprocess, sys
+CALL = os.environ.get("HOLDOUT_CALL")
+def call(text): return subprocess.run([CALL], input=text, capture_output=True, text=True)
+def report(correct=1, **more):
+    with open(os.environ["HOLDOUT_RESULTS"], "a") as file:
+        print(json.dumps({"id": test["id"], "status": "ok", "metrics": {"correct": int(correct)}, **more}), file=file)
+for at, test in enumerate(map(json.loads, open(os.environ["HOLDOUT_TESTS"]))):
+    ${body.replaceAll("\n", "\n    ")}
+`;
+const COMPARE = `said = call(test["input"]); report(said.stdout == test["expected"], output=said.stdout)`;
+const RUNNER = { files: ["harness.py"], test: ["python3", "-S", "harness.py"] };
+const sh = (line) => ["sh", "-c", line];
+
+/** Gives a function that measures a `run` line under this harness. */
+function under(t, body, { runner, limits, pass } = {}) {
+  const sheet = Sheet.parse({
+    benchmark: { tests: "x", interface: "runner", runner: { ...RUNNER, ...runner }, pass },
+    limits,
+  });
+  const project = { sheet, stateDir: tempDir(t), harnessDir: tempDir(t, { "harness.py": harnessOf(body) }) };
+  const measurer = createMeasurer({ sandbox, project });
+  return async (run, tests = echoTests(2)) => {
+    const folder = await sandbox.scratch();
+    await folder.share();
+    return measurer.measureFew({ dir: folder.path, run }, tests);
+  };
+}
+const outcomes = (results) => results.map(({ outcome }) => outcome);
+
+await t.test("a deliverable that looks for the harness, its tests or its results finds none", async (t) => {
+  const tests = echoTests(1).map((test) => ({ ...test, id: MARKER, expected: `"${MARKER}"` }));
+  const look = `env; cat /proc/*/cmdline /proc/self/mountinfo; grep -rs marker- /harness /run /tmp /dev/shm`;
+  const [{ output }] = await under(t, COMPARE)(look, tests);
+  t.match(output, /HOME=/);
+  t.notMatch(output, new RegExp(`${MARKER}|harness.py|HOLDOUT_|call.sock|results|session`));
+});
+
+await t.test("a dialogue goes back and forth, and the exit code comes through", async (t) => {
+  const measure = under(
+    t,
+    `talk = subprocess.Popen([CALL], stdin=-1, stdout=-1, text=True, bufsize=1)
+heard = [print(word, file=talk.stdin) or talk.stdout.readline() for word in "ab"]
+report(heard == ["a!\\n", "b!\\n"] and talk.wait() == 7)`,
+  );
+  t.same(outcomes(await measure("read x; echo $x!; read x; echo $x!; exit 7", echoTests(1))), ["passed"]);
+});
+
+await t.test("a run that reports 3 of 10 tests and exits 0 passes 3", async (t) => {
+  const results = await under(t, `if at < 3: report(); report(id="unknown")`)("cat", echoTests(10));
+  t.same(outcomes(results).sort(), [...Array(3).fill("passed"), ...Array(7).fill("silent")]);
+});
+
+await t.test("a test passes by its status and by the pass rule", async (t) => {
+  const body = `report(**[{"metrics": {"score": 0.9}}, {"metrics": {"score": 0.1}}, {"metrics": {"score": "1"}},
+  {"metrics": {"score": 1}, "status": "failed"}][int(test["input"])])`;
+  const results = await under(t, body, { pass: { metric: "score", threshold: 0.5 } })("cat", echoTests(4));
+  t.same(outcomes(results), ["passed", "wrong", "wrong", "wrong"]);
+  t.same(results[3].metrics, { score: 1 });
+});
+
+await t.test(
+  "past the sample, each test is still measured once, and added ones by layer and id",
+  async (t) => {
+    const tests = [...echoTests(30), { ...echoTests(1)[0], layer: "inc-001", position: 30 }];
+    const results = await under(t, `report(output=test["id"])`)("cat", tests);
+    t.same([failing(results), results.length, results.at(-1).output], [{}, 31, '"inc-001:test-1"']);
+  },
+);
+
+await t.test("each call has its own limits, and one test never fails another", async (t) => {
+  const measure = under(t, COMPARE, { limits: { test_seconds: 0.3 } });
+  t.same(outcomes(await measure("x=$(cat); [ $x = 0 ] && sleep 60; printf $x")), ["wrong", "passed"]);
+  t.same(outcomes(await measure("sleep 60")), ["time", "time"], "with no answer at all, the cause is named");
+});
+
+await t.test("JUnit XML is read, and a suite that always runs whole is run once", async (t) => {
+  const cases = Array.from(
+    { length: 22 },
+    (_, at) => `<testcase classname="a.b" name="test-${at + 3}"/>`,
+  ).join("");
+  const xml = `<testsuites><testsuite><testcase name="test-1"><skipped/></testcase>${cases}
+<testcase name="test-2"><failure>${"&lt;".repeat(2000)}</failure></testcase></testsuite></testsuites>`;
+  const stamped = `echo '${xml}' >$HOLDOUT_RESULTS; echo $$ $(date +%N) >&2`;
+  const results = await under(t, "pass", { runner: { test: sh(stamped) } })("cat", echoTests(24));
+  t.same(failing(results), { 0: "wrong", 1: "wrong" });
+  t.equal(JSON.parse(results[1].output), "<".repeat(2000));
+  t.equal(new Set(results.map(({ stderr }) => stderr)).size, 1);
+});
+
+await t.test("setup, healthcheck and a harness that breaks by itself are our fault", async (t) => {
+  for (const step of ["setup", "healthcheck", "test"]) {
+    const measure = under(t, COMPARE, { runner: { [step]: sh("exit 3") } });
+    await t.rejects(measure("cat"), {
+      message: `The harness's ${step} command failed with exit code 3.`,
+      derailed: false,
+    });
+  }
+  const chokes = under(t, `json.loads(call("").stdout)`);
+  t.same(outcomes(await chokes("echo not json")), ["crash", "crash"], "but not one that an answer breaks");
+});
+
+await t.test(
+  "setup leaves its files for the rest, and a failed smoke test is the deliverable's",
+  async (t) => {
+    const runner = {
+      setup: sh("echo ping >made"),
+      healthcheck: sh("test -f made"),
+      smoke: sh("$HOLDOUT_CALL <made | grep ping"),
+    };
+    const measure = under(t, "report()", { runner });
+    t.same(outcomes(await measure("cat")), ["passed", "passed"]);
+    t.same(outcomes(await measure("true")), ["crash", "crash"]);
+  },
+);
+
+await t.test("a server is awaited, and started again if it dies", async (t) => {
+  const body = `import socket
+for _ in range(200):
+    with socket.create_connection(("127.0.0.1", 8080)) as server:
+        try: server.sendall(test["input"].encode()); server.shutdown(1); said = server.recv(9).decode()
+        except OSError: continue
+    if said: break
+report(said == test["expected"])`;
+  const measure = under(t, body, { runner: { port: 8080 }, limits: { startup_seconds: 1, test_seconds: 1 } });
+  const answersOnce = `sleep 0.2; python3 -S -c 'import socket
+server = socket.create_server(("", 8080))
+while not (said := (caller := server.accept()[0]).recv(9)): pass
+caller.sendall(said); import time; time.sleep(0.3)'`;
+  t.same(outcomes(await measure(answersOnce)), ["passed", "passed"]);
+  t.same(outcomes(await measure("exit 1")), ["crash", "crash"]);
+  t.same(outcomes(await measure("sleep 60")), ["time", "time"]);
+});
+
+await t.test("under shared, a link in place of the results is not followed", async (t) => {
+  const forged = join(
+    tempDir(t, { forged: '{"id":"test-1","status":"ok","metrics":{"correct":1}}' }),
+    "forged",
+  );
+  const measure = under(t, `call("")`, { runner: { shared: true } });
+  t.same(outcomes(await measure(`ln -sf ${forged} $HOLDOUT_RESULTS`, echoTests(1))), ["silent"]);
+});
+
+await t.test("public examples are run only where no hidden test is within reach", async (t) => {
+  const examples = echoTests(1).map((test) => ({ ...test, layer: "examples" }));
+  const [result] = await under(t, `print("harness log", file=sys.stderr); ${COMPARE}`)(
+    "cat; echo mine >&2",
+    examples,
+  );
+  t.has(result, { outcome: "passed", stderr: "mine\n" });
+  t.same(await under(t, COMPARE, { runner: { shared: true } })("cat", examples), []);
+  t.same(
+    await under(t, "pass", { runner: { test: sh("echo hidden | $HOLDOUT_CALL") } })("cat", examples),
+    [],
+  );
+});
+
+await t.test("the harness is frozen at init, and its failure costs a worker nothing", async (t) => {
+  const sheetWith = (runner) => ({ benchmark: { interface: "runner", runner: { ...RUNNER, ...runner } } });
+  const files = { "harness.py": harnessOf(COMPARE) };
+  const project = await makeProject(t, { sheet: sheetWith({}), files });
+  rmSync(join(project.dir, "harness.py"));
+  t.has(await (await startServer(t, { project })).submit(RIGHT), { status: "tested", tests: { passed: 3 } });
+
+  const { submit, worker } = await startServer(t, { sheet: sheetWith({ healthcheck: ["false"] }), files });
+  t.has(await submit(RIGHT), { status: "failed" });
+  t.has((await worker.get("/v1/submissions")).body.service, { counted: 0 });
+  await t.rejects(makeProject(t, { sheet: { benchmark: { interface: "runner" } } }), {
+    message: /go together/,
+  });
+});

@@ -1,0 +1,97 @@
+import t from "tap";
+import { create as tar } from "tar";
+import { buffer } from "node:stream/consumers";
+import { Sheet } from "#server/project/sheet.js";
+import { tempDir } from "../support/files.js";
+import { startServer } from "../support/server.js";
+import { startStandIn } from "../support/stand-in.js";
+import { zipOf } from "../support/zip.js";
+
+const manifest = { name: "shout", version: "1.0.0" };
+const source = tempDir(t, {
+  "package/package.json": JSON.stringify(manifest),
+  "package/index.js": `module.exports = (text) => text.toUpperCase();`,
+});
+const tarball = await buffer(tar({ cwd: source, gzip: true }, ["package"]));
+const wheel = zipOf({
+  "whisper.py": "",
+  "whisper-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: whisper\nVersion: 1.0\n",
+  "whisper-1.0.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+  "whisper-1.0.dist-info/RECORD": "",
+});
+
+const registry = await startStandIn(t, ({ url }) => {
+  if (url.endsWith(".tgz")) return { body: tarball };
+  if (url.endsWith(".whl")) return { body: wheel };
+  return {
+    headers: { "content-type": "text/html" },
+    body: '<a href="/whisper-1.0-py3-none-any.whl">whisper</a>',
+  };
+});
+const unlisted = await startStandIn(t);
+const server = await startServer(t, { sheet: { runtime: { install_hosts: [registry.host] } } });
+const { runtimes } = (await server.worker.get("/v1/requirements")).body.runtime_environment;
+
+const deliverable = (install, run, files) => ({
+  "USAGE.md": `---\ninstall: ${JSON.stringify(install)}\nrun: ${JSON.stringify(run)}\n---\n`,
+  ...files,
+});
+
+/** Prints the status that the proxy gives for each host: asked plainly, then through a tunnel. */
+const ASK = `import http.client, sys
+for host in sys.argv[1:]:
+    for method, target in [("GET", f"http://{host}/health"), ("CONNECT", host)]:
+        proxy = http.client.HTTPConnection("127.0.0.1:18079")
+        proxy.request(method, target)
+        print(proxy.getresponse().status, end=" ")`;
+
+await t.test("npm ci works, and the registry is gone during tests", async (t) => {
+  const dependencies = { shout: "1.0.0" };
+  const packages = {
+    "": { dependencies },
+    "node_modules/shout": { ...manifest, resolved: `${registry.url}/shout.tgz` },
+  };
+  const files = {
+    "package.json": JSON.stringify({ dependencies }),
+    "package-lock.json": JSON.stringify({ lockfileVersion: 3, packages }),
+    "main.js": `console.log(require("shout")(require("fs").readFileSync(0, "utf8")));`,
+    "ask.py": ASK,
+  };
+  const run = `python3 -S ask.py ${registry.host} 2>/dev/null; node main.js`;
+  t.has(await server.submit(deliverable("npm ci", run, files)), { tests: { passed: 3 } });
+  t.same(
+    registry.requests.map(({ url }) => url),
+    ["/shout.tgz"],
+  );
+});
+
+await t.test(
+  "so does pip install",
+  { skip: !runtimes.some(({ name }) => name === "pip3") && "needs pip" },
+  async (t) => {
+    const install = `pip3 install --disable-pip-version-check --index-url ${registry.url}/simple --target lib whisper`;
+    t.has(await server.submit(deliverable(install, "test -f lib/whisper.py && tr a-z A-Z")), {
+      tests: { passed: 3 },
+    });
+  },
+);
+
+await t.test("an unlisted host is refused, the validator's own port among them", async (t) => {
+  const hosts = [registry.host, unlisted.host, new URL(server.url).host].join(" ");
+  const { reason } = await server.submit(
+    deliverable(`python3 -S ask.py ${hosts}; exit 1`, "cat", { "ask.py": ASK }),
+  );
+  t.match(reason, "200 200 403 403 403 403");
+  t.same(unlisted.requests, []);
+});
+
+await t.test("an entry that is no host is refused in the sheet", async (t) => {
+  const parse = (host) =>
+    Sheet.safeParse({ benchmark: { tests: "x" }, runtime: { install_hosts: [host] } }).success;
+  t.same(["pypi.org", "https://mirror.test:8443/npm/", "*.org", "two words"].map(parse), [
+    true,
+    true,
+    false,
+    false,
+  ]);
+});

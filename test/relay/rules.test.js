@@ -1,0 +1,81 @@
+import t from "tap";
+import { checkedCall } from "#server/relay/services/rules.js";
+import { Service } from "#server/relay/settings.js";
+
+const FORBIDDEN = { name: "Forbidden" };
+const paths = ["/v1/chat", "/v1/responses", "GET /search"];
+
+function check({ method = "POST", url = "/v1/chat", text, ...settings }, fields = {}) {
+  const service = Service.parse({
+    url: "http://127.0.0.1:1",
+    paths,
+    query: ["q"],
+    models: ["small"],
+    ...settings,
+  });
+  return checkedCall(
+    service,
+    { method, url, headers: {} },
+    text ?? JSON.stringify({ model: "small", ...fields }),
+  );
+}
+
+const saying = (part) => ({ messages: [{ role: "user", content: [part] }] });
+const schema = { type: "object", properties: { store: { type: "string" }, url: { type: "string" } } };
+
+await t.test("ordinary requests pass", async (t) => {
+  for (const fields of [
+    saying({ type: "text", text: "What is at https://example.org?" }),
+    saying({ type: "image_url", image_url: { url: "data:image/png;base64,AAAA" } }),
+    saying({ type: "tool_use", id: "1", name: "open", input: { url: "https://example.org" } }),
+    { store: false, stream: true },
+    {
+      tools: [
+        { name: "open", input_schema: schema },
+        { type: "function", function: { parameters: schema } },
+      ],
+    },
+  ])
+    t.same(check({}, fields).body, { model: "small", ...fields });
+  t.has(check({ method: "GET", url: "/search?q=a%20b" }), { path: "/search", search: "?q=a+b" });
+});
+
+await t.test("requests that store, fetch or choose another model do not", async (t) => {
+  for (const fields of [
+    { store: true },
+    { Store: true },
+    { previous_response_id: "1" },
+    { mcp_servers: [] },
+    { tools: [{ type: "web_search_20250305", name: "web_search" }] },
+    { tools: [{ urlContext: {} }] },
+    saying({ type: "image_url", image_url: { url: "https://example.org/?hidden" } }),
+    saying({ type: "input_file", file_url: "https://example.org/?hidden" }),
+    saying({ fileData: { fileUri: "https://example.org/?hidden" } }),
+    { model: "large" },
+    { model: undefined },
+    { MODEL: "large" },
+  ])
+    t.throws(() => check({}, fields), FORBIDDEN, JSON.stringify(fields));
+});
+
+await t.test("nor do other paths, methods, queries or bodies", async (t) => {
+  for (const request of [
+    { url: "/v1/chat/../files" },
+    { url: "/v1/chat?store=true" },
+    { method: "GET" },
+    { method: "DELETE" },
+    { text: "model=small" },
+    { text: `{"model":"small","deep":${"[".repeat(50_000)}${"]".repeat(50_000)}}` },
+    { models: [] },
+  ])
+    t.throws(() => check(request), FORBIDDEN, JSON.stringify(request).slice(0, 40));
+});
+
+await t.test("the owner may allow or refuse further fields", async (t) => {
+  t.has(check({ allow_fields: ["store"] }, { store: true }).body, { store: true });
+  t.throws(() => check({ refuse_fields: ["n"] }, { n: 100 }), FORBIDDEN);
+});
+
+await t.test("an API that stores by default is told not to", async (t) => {
+  t.has(check({ url: "/v1/responses" }).body, { store: false });
+});

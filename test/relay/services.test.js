@@ -1,0 +1,131 @@
+import t from "tap";
+import { createRelayedSandbox } from "#server/relay/relayed-sandbox.js";
+import { Service } from "#server/relay/settings.js";
+import { cleanEnv } from "../support/cli.js";
+import { running, startServer } from "../support/server.js";
+import { startStandIn } from "../support/stand-in.js";
+
+const KEY = "key-5d41402abc4b";
+const SETTINGS = {
+  key_env: "KEY",
+  paths: ["/v1/chat"],
+  models: ["small"],
+  calls_per_test: 3,
+  retry_seconds: 0.3,
+};
+const LIMITS = { timeMs: 30_000, memoryMb: 256, processes: 16 };
+
+/** Makes each `[path, body]` call in turn, and prints the status and body of each reply. */
+const CALLER = `import http.client, json, os, sys
+for path, body in json.loads(sys.argv[1]):
+    relay = http.client.HTTPConnection(os.environ["HOLDOUT_SERVICE_MODEL"][7:])
+    relay.request("POST", path, json.dumps(body), {"authorization": "mine", "x-forward-to": "elsewhere"})
+    reply = relay.getresponse()
+    print(reply.status, reply.read().decode())`;
+
+const ask = (say = "hello") => ["/v1/chat", { model: "small", say }];
+
+let answer;
+const provider = await startStandIn(t, (request) => answer(request));
+t.beforeEach(() => {
+  answer = () => ({});
+  provider.requests.length = 0;
+});
+
+const services = {
+  model: Service.parse({ ...SETTINGS, url: provider.url }),
+  judge: Service.parse({ ...SETTINGS, url: provider.url, callers: ["grader"] }),
+};
+const sandbox = createRelayedSandbox({ services }, cleanEnv(t, { KEY }));
+t.teardown(() => sandbox.close());
+
+async function run(command, { access = { as: "deliverable", tests: 1 }, limits } = {}) {
+  const result = await sandbox.run({ command, access, limits: { ...LIMITS, ...limits } });
+  return { ...result, stdout: result.stdout.toString() };
+}
+const call = (calls, options) => run(["python3", "-S", "-c", CALLER, JSON.stringify(calls)], options);
+
+await t.test("the relay adds the key, which appears nowhere in a sandbox", async (t) => {
+  answer = ({ headers }) => ({ body: `You sent ${headers.authorization}` });
+  t.equal((await call([ask()])).stdout, "200 You sent Bearer [key]\n");
+  t.has(provider.requests, [{ url: "/v1/chat", headers: { authorization: `Bearer ${KEY}` } }]);
+  t.notOk(provider.requests[0].headers["x-forward-to"], "the caller's own headers are dropped");
+
+  const { stdout } = await run(
+    "env; cat /proc/*/environ /proc/*/cmdline /proc/self/mountinfo; grep -rs . /run/holdout/bridge /tmp",
+  );
+  t.match(stdout, /HOLDOUT_SERVICE_MODEL/);
+  t.notMatch(stdout, KEY);
+  t.notMatch(stdout, /HOLDOUT_SERVICE_JUDGE/, "a grader's service is not the deliverable's");
+  t.notMatch((await run("env", { access: { as: "install" } })).stdout, /HOLDOUT_SERVICE/);
+});
+
+await t.test("what is not listed never reaches the provider", async (t) => {
+  const calls = [
+    ["/v1/files", ask()[1]],
+    [`${provider.url}/v1/chat`, ask()[1]],
+    ["/v1/chat", { model: "large" }],
+  ];
+  t.match((await call(calls)).stdout, /^(403 .*\n){3}$/);
+  t.same(provider.requests, []);
+});
+
+await t.test("one call past the cap ends the command", async (t) => {
+  const calls = [ask(), ask(), ask(), ask()];
+  t.has(await call(calls), { outcome: "calls", exitCode: null });
+  t.equal(provider.requests.length, 3);
+  t.has(
+    await call(calls, { access: { as: "deliverable", tests: 2 } }),
+    { exitCode: 0 },
+    "a batch has each test's calls",
+  );
+});
+
+await t.test("a short outage is waited out, on our time", async (t) => {
+  answer = () => (provider.requests.length <= 2 ? { status: 503 } : { body: "back" });
+  t.has(await call([ask()]), { exitCode: 0, stdout: "200 back\n" });
+});
+
+await t.test("a long one, or a service that hangs, is our fault", async (t) => {
+  answer = () => ({ status: 503 });
+  await t.rejects(call([ask()]), { code: "unreachable", message: /"model" is not working: status 503/ });
+  answer = () => new Promise(() => {});
+  await t.rejects(call([ask()], { limits: { timeMs: 1000 } }), { code: "unreachable" });
+});
+
+await t.test("a request that is made to fail, or to hang, is no outage", async (t) => {
+  answer = ({ body }) =>
+    body.includes("hang") ? new Promise(() => {}) : { status: body.includes("break") ? 500 : 200 };
+  const limits = { timeMs: 1000 };
+  t.has(
+    await call([ask("break")], { limits }),
+    { exitCode: 0, stdout: "500 {}\n" },
+    "and its retries cost no time",
+  );
+  t.has(await call([ask("hang")], { limits }), { outcome: "time" });
+});
+
+await t.test("a missing key is named at start-up", async (t) => {
+  const keyless = createRelayedSandbox({ services }, cleanEnv(t));
+  await t.rejects(keyless.check(), { message: /services.model: the environment variable KEY/ });
+});
+
+await t.test("in a review, the cap fails a test, and an outage costs the worker nothing", async (t) => {
+  const { submit, worker, logLines } = await startServer(t, {
+    sheet: {
+      services: { model: { ...SETTINGS, url: provider.url, key_env: undefined, key_file: "model.key" } },
+    },
+    files: { "model.key": `${KEY}\r\n` },
+  });
+  const script = `word=$(cat); calls='${JSON.stringify([ask()])}'
+[ $word = two ] && calls='${JSON.stringify([ask(), ask(), ask(), ask()])}'
+python3 -S caller.py "$calls" >&2; echo $word | tr a-z A-Z`;
+  const deliverable = running("sh main.sh", { "main.sh": script, "caller.py": CALLER });
+  t.has(await submit(deliverable), { status: "tested", tests: { passed: 2, total: 3 } });
+  t.equal(provider.requests[0].headers.authorization, `Bearer ${KEY}`);
+
+  answer = () => ({ status: 401, body: `${KEY} is revoked` });
+  t.has(await submit(deliverable), { status: "failed" });
+  t.has((await worker.get("/v1/submissions")).body.service, { counted: 1 });
+  t.notMatch(logLines.join(""), KEY);
+});
