@@ -16,6 +16,9 @@ const DONE = join(DIR, "installed");
 const QUIET = {
   PROMPTFOO_DISABLE_TELEMETRY: "1",
   PROMPTFOO_DISABLE_UPDATE: "1",
+  // Its log files are closed too early after a large run, which crashes it.
+  PROMPTFOO_DISABLE_DEBUG_LOG: "1",
+  PROMPTFOO_DISABLE_ERROR_LOG: "1",
   PROMPTFOO_CACHE_ENABLED: "false",
 };
 

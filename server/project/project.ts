@@ -1,5 +1,4 @@
 import { existsSync, readFileSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { decodeTests } from "../../benchmark-store/lines.js";
 import type { Test } from "../../benchmark-store/test.js";
@@ -57,7 +56,7 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
   const sheet = completeSheet({ ...written, ...frozen }, basename(layout.dir));
   const referenceDigest = terms.files[basename(layout.referenceZip)];
   let examples: Test[] | undefined;
-  let task: Buffer | undefined;
+  let task: { bytes: Buffer; text: string; sha256: string } | undefined;
 
   function requireSameTerms(): void {
     // A limit may be written as any value that it has had on the record.
@@ -91,11 +90,14 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
     hiddenPaths: [layout.dir, ...terms.originals.map((path) => resolve(layout.dir, path))],
     async readTask() {
       const file = resolve(layout.dir, sheet.task);
-      task = await readFile(file).catch((error: unknown) => {
-        if (task) return task; // an editor may take the file away while it saves
-        throw unreadable(file, error);
-      });
-      return { text: task.toString(), sha256: sha256(task) };
+      try {
+        // Every `query` comes here, and an asynchronous read would cost more than all the rest.
+        const bytes = readFileSync(file);
+        if (!task?.bytes.equals(bytes)) task = { bytes, text: bytes.toString(), sha256: sha256(bytes) };
+      } catch (error) {
+        if (!task) throw unreadable(file, error); // an editor may take the file away while it saves
+      }
+      return { text: task.text, sha256: task.sha256 };
     },
     requireSameTerms,
     close: () => void db.close(),

@@ -1,6 +1,6 @@
-import { request } from "node:http";
 import { join } from "node:path";
 import { HOLDOUT, type Lab } from "../lab.js";
+import { callQuery } from "../mcp-caller.js";
 import { percentile, type Row, type Trial, timed, timesItsRate, timesItsTime, underMs } from "../row.js";
 import { CAPITALS, init, projectFolder, serve, startValidator, usage, zipOf } from "../validator.js";
 import { JSONL, pythonZip } from "./measuring.js";
@@ -8,36 +8,13 @@ import { JSONL, pythonZip } from "./measuring.js";
 const CALLS = 8000;
 const CONNECTIONS = 16;
 const QUERY_EVERY_MS = 10;
-const QUERY = JSON.stringify({
-  jsonrpc: "2.0",
-  id: 1,
-  method: "tools/call",
-  params: { name: "query", arguments: {} },
-});
 
-/** One MCP call. The SDK's own client would cost more than either server. */
-function query(url: string, token: string): Promise<void> {
-  const headers = {
-    authorization: `Bearer ${token}`,
-    accept: "application/json, text/event-stream",
-    "content-type": "application/json",
-  };
-  return new Promise((resolve, reject) => {
-    const call = request(`${url}/mcp`, { method: "POST", headers }, (response) => {
-      let reply = "";
-      response.on("data", (chunk) => (reply += chunk));
-      response.on("end", () => (reply.includes('"open"') ? resolve() : reject(new Error(reply))));
-    });
-    call.on("error", reject).end(QUERY);
-  });
-}
-
-function manyQueries(url: string, token: string): Trial {
-  async function caller(): Promise<void> {
-    for (let call = 0; call < CALLS / CONNECTIONS; call++) await query(url, token);
-  }
-  return () => timed(() => Promise.all(Array.from({ length: CONNECTIONS }, caller)));
-}
+const manyQueries =
+  (url: string, token: string): Trial =>
+  () =>
+    timed(() =>
+      Promise.all(Array.from({ length: CONNECTIONS }, () => callQuery(url, token, CALLS / CONNECTIONS))),
+    );
 
 const writeGigabyte = (lab: Lab, cwd: string): Promise<string> =>
   lab.run(["sh", "-c", "head -c 1G /dev/urandom > data.bin"], { cwd });
@@ -78,7 +55,10 @@ export const serviceRows: Row[] = [
       async function ours(): Promise<number> {
         // Sent on a schedule, so that a stall delays as many calls as it would in real use.
         const calls: Promise<number>[] = [];
-        const timer = setInterval(() => calls.push(timed(() => query(url, worker_token))), QUERY_EVERY_MS);
+        const timer = setInterval(
+          () => calls.push(timed(() => callQuery(url, worker_token))),
+          QUERY_EVERY_MS,
+        );
         let busy = true;
         const reviewAgainAndAgain = async (): Promise<void> => {
           while (busy) await review(small);
