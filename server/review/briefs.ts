@@ -16,7 +16,7 @@ import { isJson } from "./derived/proposals.js";
 import { roomForTests } from "./derived/stage.js";
 import { layerTests, stagedTests } from "./derived/staged.js";
 import { type Facts, outOfTurn } from "./facts.js";
-import { coarsen, frequency, topicResults } from "./feedback/topics.js";
+import { coarsen, frequency, topicResults, worstFirst } from "./feedback/topics.js";
 import { draftsOf, flaggedLines, scanned } from "./leaks/gate.js";
 import { overlap } from "./leaks/overlap.js";
 import { linesOf, publicTextsOf } from "./leaks/scan.js";
@@ -92,7 +92,11 @@ const testExtender: Brief = {
       room_for_tests: roomForTests(review),
       layers: summary.layers.slice(-MOST_TOPICS),
       topics: summary.topics.toSorted((a, b) => b.failed - a.failed).slice(0, MOST_TOPICS),
-      earlier_rounds: facts.all("test-extender"),
+      earlier_rounds: facts.all("test-extender").map(({ findings, method, tests }) => ({
+        findings,
+        method,
+        variations: tests.map(({ variation }) => variation),
+      })),
       admitted: admissions.flatMap(({ admitted }) => admitted),
       dropped: [...facts.all("test-stager"), ...admissions].flatMap(({ dropped }) => dropped),
     };
@@ -150,7 +154,7 @@ async function coarseResults(review: Review): Promise<object | string> {
     .flatMap(({ admitted }) => admitted.filter(({ id }) => ids.has(id)));
   const failed = derived.filter(({ outcome }) => outcome !== "passed");
   return {
-    topics: topicResults(summary).slice(0, MOST_TOPICS),
+    topics: worstFirst(topicResults(summary)).slice(0, MOST_TOPICS),
     base_failing: coarsen([summary.base]).failing,
     added_earlier_failing: added.length > 0 ? coarsen(added).failing : null,
     derived_now_failing: derived.length > 0 ? frequency(failed.length, derived.length) : null,

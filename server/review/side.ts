@@ -91,6 +91,8 @@ export function createReviewSide(services: Services, workbenches: Workbenches): 
       }
     },
     postpones: isBlocked,
-    onAnswer: ({ subject }) => void (subject && submissions.find(subject) && submissions.unpark(subject)),
+    onAnswer({ subject }) {
+      if (subject) submissions.unpark(subject);
+    },
   };
 }

@@ -15,7 +15,7 @@ const QUOTES = [
   SECRET,
   Buffer.from(TESTS[1].expected).toString("base64"),
   Buffer.from(TESTS[2].id).toString("hex"),
-  [...SECRET].join(" "),
+  SECRET.split("").join(" "),
 ];
 const stop = (lines, reasons = "It is too close.") => ({ output: { reasons, leaks: true, lines } });
 const chargeOf = ({ submission_id }) => app.submissions.get(submission_id).charge;

@@ -46,13 +46,13 @@ await t.test(
     const { app, worker } = await startServer(t, { project });
     const { steps } = app.reviewer.report(id);
     t.same(
-      readFileSync(join(notes, "deaths"), "utf8").trim().split("\n").sort(),
-      [
+      new Set(readFileSync(join(notes, "deaths"), "utf8").trim().split("\n")),
+      new Set([
         ...steps.map(({ role }) => `before ${role}`),
         "after measurer",
         "after the layer",
         "after publisher",
-      ].sort(),
+      ]),
     );
     t.equal(steps.length, 12);
     t.has((await worker.get(`/v1/submissions/${id}`)).body, {

@@ -114,7 +114,7 @@ await t.test("a layer that arrives during a review is measured before it is publ
   });
   // The first lands before the count is made, and the second between the count and its publication.
   const late = [layer("late"), layer("later")];
-  const { summary } = app.results;
+  const summary = app.results.summary.bind(app.results);
   t.teardown(() => (app.results.summary = summary));
   app.results.summary = async (...args) => {
     if (late.length > 0) await app.benchmark.addLayer(late.shift());

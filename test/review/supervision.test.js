@@ -72,7 +72,7 @@ await t.test("a review waits while the benchmark is blocked, and then publishes"
   const { app, worker, dir } = await startServer(t);
   const branch = join(dir, ".holdout/benchmark.git/refs/heads/main");
   const head = readFileSync(branch);
-  const { summary } = app.results;
+  const summary = app.results.summary.bind(app.results);
   app.results.summary = (...args) => {
     app.results.summary = summary;
     writeFileSync(branch, `${"1".repeat(40)}\n`);

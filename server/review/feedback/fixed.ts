@@ -1,6 +1,6 @@
 /** Feedback that no model wrote: fixed sentences, the owner's topics and coarse frequencies. */
-import { Frequency, type Submission } from "../../submissions/schemas.js";
-import type { TopicResult } from "./topics.js";
+import type { Submission } from "../../submissions/schemas.js";
+import { type TopicResult, worstFirst } from "./topics.js";
 
 const MOST_TOPICS = 100;
 
@@ -11,8 +11,6 @@ export const NO_ANSWERS =
 export const NO_ADAPTER =
   "No way to run the deliverable could be worked out from its USAGE.md. " +
   "Give that file front matter with a `run` line, as the requirements show, and make a dry run, which is free.";
-
-const rank = (failing: Frequency): number => Frequency.options.indexOf(failing);
 
 function section(title: string, items: string[]): string[] {
   if (items.length === 0) return [];
@@ -37,9 +35,8 @@ function changes(topics: TopicResult[], earlier: Submission): string[] {
 
 /** `earlier` is the worker's last tested submission. */
 export function fixedFeedback(topics: TopicResult[], commit: string, earlier?: Submission): string {
-  const failing = topics
+  const failing = worstFirst(topics)
     .filter(({ failing }) => failing !== "none")
-    .sort((a, b) => rank(b.failing) - rank(a.failing))
     .map(({ topic, failing, how }) => `${topic}: ${failing} tests fail (${how.join("; ")}).`);
   const since = earlier ? changes(topics, earlier) : [];
   const moved = since.length > 0 && earlier?.benchmark_commit !== commit;

@@ -1,10 +1,10 @@
 /** Results by topic, made coarse enough to leave the validator. */
 import type { Outcome } from "../../measure/outcome.js";
 import type { Summary, Tally } from "../../measure/results/schemas.js";
-import type { Frequency } from "../../submissions/schemas.js";
+import { Frequency } from "../../submissions/schemas.js";
 
 /** A smaller topic is never named: its frequency would be the result of a single test or two. */
-export const SMALLEST_TOPIC = 5;
+const SMALLEST_TOPIC = 5;
 
 const FAILURES: Record<string, Outcome[]> = {
   "wrong answer": ["wrong", "ungraded"],
@@ -39,6 +39,11 @@ export function coarsen(tallies: readonly Tally[]): CoarseResult {
     how: Object.entries(FAILURES).flatMap(([words, outcomes]) => (outcomes.some(occurs) ? [words] : [])),
   };
 }
+
+const rank = ({ failing }: CoarseResult): number => Frequency.options.indexOf(failing);
+
+export const worstFirst = (topics: TopicResult[]): TopicResult[] =>
+  topics.toSorted((a, b) => rank(b) - rank(a));
 
 export function topicResults({ topics }: Summary): TopicResult[] {
   const named: TopicResult[] = [];

@@ -40,12 +40,12 @@ type Span = [first: number, last: number];
 /** Reports what a hidden text, folded as `fold` says, shares with the text under review. */
 interface Matcher {
   fold: Fold;
-  match(folded: string, found: (shared: string, spans: Span[]) => void): void;
+  match: (folded: string, found: (shared: string, spans: Span[]) => void) => void;
 }
 
 interface Joined {
   text: string;
-  span(start: number, length: number): Span;
+  span: (start: number, length: number) => Span;
 }
 
 function join(lines: string[], fold: Fold): Joined {
