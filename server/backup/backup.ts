@@ -17,12 +17,13 @@ import { createAudit } from "../audit/audit.js";
 import { createHead } from "../benchmark/head.js";
 import type { Verification } from "../benchmark/types.js";
 import { JOURNAL_FILE } from "../loops/journal.js";
-import { isWithin, type Layout, layoutOf } from "../project/layout.js";
+import { type Layout, layoutOf } from "../project/layout.js";
 import { openProject, type Project } from "../project/project.js";
 import { editSheet } from "../project/sheet-file.js";
 import { verifyAlone } from "../project/verify.js";
 import { transactional, tryLock } from "../support/database.js";
 import { sha256, shortDigest } from "../support/digest.js";
+import { isWithin } from "../support/paths.js";
 import { codeOf, Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 

@@ -5,8 +5,9 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { makeFolderDurably, writeDurably } from "../../benchmark-store/durable-file.js";
 import { encodeTest } from "../../benchmark-store/lines.js";
 import { createStore } from "../../benchmark-store/store.js";
+import { isWithin } from "../support/paths.js";
 import { isFolder, readTests } from "./import/read-tests.js";
-import { isWithin, type Layout } from "./layout.js";
+import { type Layout } from "./layout.js";
 import type { SheetFile } from "./sheet.js";
 import { digestFiles, type Terms, termsText } from "./terms.js";
 

@@ -1,4 +1,4 @@
-import { join, relative, resolve, sep } from "node:path";
+import { join, resolve } from "node:path";
 import { stateDirOf } from "../support/state-files.js";
 
 export const SHEET_NAME = "holdout.yaml";
@@ -26,7 +26,3 @@ export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder)))
 }
 
 export type Layout = ReturnType<typeof layoutOf>;
-
-/** Whether `path` is `folder`, or lies inside it. */
-export const isWithin = (folder: string, path: string): boolean =>
-  relative(folder, path).split(sep)[0] !== "..";

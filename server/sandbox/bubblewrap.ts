@@ -1,6 +1,6 @@
 /** The arguments that every use of bubblewrap shares. */
 import { accessSync, constants, lstatSync, readlinkSync } from "node:fs";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, dirname, resolve } from "node:path";
 import { bubblewrapMissing, notLinux } from "./diagnosis.js";
 
 export const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
@@ -48,9 +48,6 @@ export const systemArgs = (): string[] =>
 
 export const envArgs = (env: Readonly<Record<string, string>>): string[] =>
   Object.entries(env).flatMap(([name, value]) => ["--setenv", name, value]);
-
-/** Whether `path` is `folder` or lies under it. */
-export const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWith(join(folder, "/"));
 
 /** The folders that hold `path`, outermost first, without `/`. */
 export function ancestors(path: string): string[] {

@@ -24,7 +24,7 @@ interface Helper {
   gone: Promise<void>;
 }
 
-/** One helper can start sandboxes about as fast as this many cores can run them. */
+/** One helper keeps up with about this many cores running short commands. */
 const CORES_PER_HELPER = 8;
 
 /** Helpers hold `lifeline`, so that scratch space is removed only after their sandboxes are dead. */

@@ -5,7 +5,8 @@
  */
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { ancestors, isWithin, outerFirst, SYSTEM_FOLDERS } from "./bubblewrap.js";
+import { isWithin } from "../support/paths.js";
+import { ancestors, outerFirst, SYSTEM_FOLDERS } from "./bubblewrap.js";
 import { cannotStart } from "./diagnosis.js";
 import { isOpenToSandbox } from "./user.js";
 
@@ -83,8 +84,8 @@ function visibleLayers(shown: string[], hidden: string[], isOpen: typeof isOpenT
   ];
   const layers: Layer[] = [];
   for (const layer of candidates.sort(outerFirst)) {
-    const outer = layers.findLast(({ path }) => isWithin(layer.path, path));
-    const seen = outer ? !outer.hidden : SYSTEM_FOLDERS.some((folder) => isWithin(layer.path, folder));
+    const outer = layers.findLast(({ path }) => isWithin(path, layer.path));
+    const seen = outer ? !outer.hidden : SYSTEM_FOLDERS.some((folder) => isWithin(folder, layer.path));
     if (seen === layer.hidden) layers.push(layer);
   }
   return layers;
@@ -92,7 +93,7 @@ function visibleLayers(shown: string[], hidden: string[], isOpen: typeof isOpenT
 
 /** Nothing can be mounted inside a folder that the sandbox's user cannot enter, so that folder is covered. */
 function coverFor(path: string, roots: string[], isOpen: typeof isOpenToSandbox): string {
-  const isSeen = (folder: string): boolean => roots.some((root) => isWithin(folder, root));
+  const isSeen = (folder: string): boolean => roots.some((root) => isWithin(root, folder));
   return ancestors(path).find((at) => isSeen(at) && existsSync(at) && !isOpen(at)) ?? path;
 }
 
@@ -101,7 +102,7 @@ function aliasLinks(named: string[], shown: string[]): string[] {
   const aliases = [...new Set(named.map((path) => resolve(path)))].filter((path) => real(path) !== path);
   const folders = [...SYSTEM_FOLDERS, ...shown, ...aliases];
   return aliases
-    .filter((alias) => !folders.some((folder) => folder !== alias && isWithin(alias, folder)))
+    .filter((alias) => !folders.some((folder) => folder !== alias && isWithin(folder, alias)))
     .flatMap((alias) => ["--symlink", real(alias), alias]);
 }
 
@@ -113,7 +114,7 @@ const nodeLinks = (): string[] =>
 function requireMountable(path: string): void {
   if (!existsSync(path))
     throw cannotStart(`runtime.mounts names ${path}, which does not exist.`, "Correct it in holdout.yaml.");
-  const covered = SANDBOX_OWN.find((own) => isWithin(own, real(path)));
+  const covered = SANDBOX_OWN.find((own) => isWithin(real(path), own));
   if (covered)
     throw cannotStart(
       `runtime.mounts names ${path}, which would cover the sandbox's own ${covered}.`,

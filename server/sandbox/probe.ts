@@ -1,24 +1,11 @@
 /** Which languages and build tools a deliverable can count on: asked of a real sandbox, not of the host. */
 import type { FoundRuntime, Limits } from "./types.js";
 
-const ASK_VERSION = [
-  ...[
-    "node",
-    "npm",
-    "python3",
-    "pip3",
-    "uv",
-    "bash",
-    "perl",
-    "ruby",
-    "php",
-    "Rscript",
-    "julia",
-    "deno",
-    "bun",
-  ],
-  ...["cc", "c++", "clang", "make", "cmake", "rustc", "cargo", "java", "javac", "dotnet", "ghc", "git"],
-]
+const LANGUAGES = "node deno bun python3 bash perl ruby php Rscript julia cc c++ clang rustc java dotnet ghc";
+const TOOLS = "npm pip3 uv make cmake cargo javac git";
+
+const ASK_VERSION = `${LANGUAGES} ${TOOLS}`
+  .split(" ")
   .map((name) => `${name} --version`)
   .concat("go version", "lua -v");
 

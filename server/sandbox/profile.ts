@@ -21,11 +21,11 @@ export function createProfile(
     ...ISOLATION,
     // The first process is then bubblewrap's own child, whose end it sees only once all the rest are dead.
     "--as-pid-1",
-    ...["--uid", INNER_ID, "--gid", INNER_ID, "--hostname", "sandbox"],
-    ...["--json-status-fd", String(STATUS_FD), "--seccomp", String(SECCOMP_FD)],
+    ["--uid", INNER_ID, "--gid", INNER_ID, "--hostname", "sandbox"],
+    ["--json-status-fd", String(STATUS_FD), "--seccomp", String(SECCOMP_FD)],
     ...systemArgs(),
-    ...["--ro-bind", etc, "/etc", "--ro-bind-try", "/etc/alternatives", "/etc/alternatives"],
-    ...["--proc", "/proc", "--dev", "/dev"],
+    ["--ro-bind", etc, "/etc", "--ro-bind-try", "/etc/alternatives", "/etc/alternatives"],
+    ["--proc", "/proc", "--dev", "/dev"],
     ...deviceArgs(runtime.devices),
     "--clearenv",
     ...envArgs({ HOME: "/tmp", LANG: "C.UTF-8", USER: "sandbox", ...runtime.env }),
@@ -39,10 +39,10 @@ export function createProfile(
       ...(tmp ? mountArgs(tmp) : inMemory("/tmp", limits)),
       ...host.args(),
       ...mounts.filter((mount) => mount !== tmp).flatMap(mountArgs),
-      ...["--remount-ro", "/dev", "--remount-ro", "/"],
+      ["--remount-ro", "/dev", "--remount-ro", "/"],
       ...envArgs(env),
-      ...["/bin/sh", "-c", firstProcess(limits, companions), "sh", cwd, ...argvOf(command)],
-    ];
+      ["/bin/sh", "-c", firstProcess(limits, companions), "sh", cwd, ...argvOf(command)],
+    ].flat();
   };
 }
 
@@ -73,7 +73,9 @@ export const deviceArgs = (devices: readonly string[]): string[] => [
 function firstProcess({ processes }: Limits, companions: readonly (readonly string[])[]): string {
   const withOurs = Math.floor(processes) + 1 + companions.length * THREADS_PER_COMPANION;
   return [
-    ...companions.map((argv) => `{ env -i ${shellWords(argv)} ${READY_FD}>&- & } | read -r _ || exit`),
+    ...companions.map(
+      (argv) => `{ /usr/bin/env -i ${shellWords(argv)} ${READY_FD}>&- & } | read -r _ || exit`,
+    ),
     `{ ulimit -p ${withOurs} || ulimit -u ${withOurs}; } 2>/dev/null`, // dash, or bash
     "ulimit -c 0",
     "echo 1000 >/proc/self/oom_score_adj",

@@ -4,6 +4,7 @@
  * A small shell, the keeper, holds a lock on it and waits for its stdin to close. That happens once this
  * process and its helpers are gone, however they died, and the keeper then removes the folder. One that
  * outlives even its keeper is unlocked, so the next keeper sweeps it, and never one that is in use.
+ * The lock also keeps systemd-tmpfiles from ageing files out of it.
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";

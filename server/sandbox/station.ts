@@ -3,7 +3,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { chmod, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { packagePath } from "../support/package.js";
-import { findBubblewrap, isWithin } from "./bubblewrap.js";
+import { findBubblewrap } from "./bubblewrap.js";
 import { cannotStart } from "./diagnosis.js";
 import { writeEtc } from "./etc.js";
 import { createHelpers, type Helpers } from "./helpers.js";
@@ -18,7 +18,7 @@ import { argsToReach, isRoot, SANDBOX_ID } from "./user.js";
 export interface Station {
   space: ScratchSpace;
   helpers: Helpers;
-  argsFor(command: Command): string[];
+  argsFor: (command: Command) => string[];
 }
 
 const HELPER = [process.execPath, join(import.meta.dirname, "helper/main.js")];
@@ -55,7 +55,7 @@ export async function openStation({ env, hiddenPaths = [], ...options }: Sandbox
 /** Other projects' scratch space lies beside ours, so their common folder is hidden too, unless it is a mount. */
 function scratchPaths({ path }: ScratchSpace, { mounts }: Runtime): string[] {
   const parent = dirname(path);
-  return mounts.some((mount) => isWithin(mount, parent)) ? [path] : [parent];
+  return mounts.some((mount) => existsSync(mount) && realpathSync(mount) === parent) ? [path] : [parent];
 }
 
 /** A device is often open only to its group, such as `video` or `render`. */

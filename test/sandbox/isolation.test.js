@@ -13,7 +13,7 @@ import { join } from "node:path";
 import t from "tap";
 import { tempDir, writeFiles } from "../support/files.js";
 import { startStandIn } from "../support/stand-in.js";
-import { installInto, needsRoot, openDir, startOwner, USERS } from "./owners.js";
+import { installInto, needsMounts, needsRoot, openDir, startOwner, USERS } from "./owners.js";
 
 const SECRET = "marker-7f3a91";
 
@@ -146,6 +146,15 @@ await t.test(
     t.equal(stdout, `${node}\ntool`);
   },
 );
+
+await t.test("it works with what a hardened service is left with", needsMounts, async (t) => {
+  const TMPDIR = openDir(t, {}, 0o1777);
+  const seal = `mount --bind ${TMPDIR} ${TMPDIR} && mount -o remount,bind,ro / && umask 077 && exec "$@"`;
+  const drop = "setpriv --no-new-privs --bounding-set -all --reuid 65534 --regid 65534 --clear-groups";
+  const under = ["unshare", "--mount", "sh", "-c", seal, "sh", ...drop.split(" ")];
+  const { run } = startOwner(t, { under, env: { TMPDIR } });
+  t.has(await run("id -un && touch /tmp/file"), { exitCode: 0, stdout: "sandbox\n" });
+});
 
 const device = ["/dev/fuse", "/dev/loop-control", "/dev/net/tun"].find((path) => existsSync(path));
 

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -8,6 +8,8 @@ import { tempDir } from "../support/files.js";
 
 export const isRoot = process.getuid() === 0;
 export const needsRoot = { skip: !isRoot && "needs root" };
+/** For a test that changes mounts in a namespace of its own. */
+export const needsMounts = { skip: spawnSync("unshare", ["--mount", "true"]).status !== 0 && "cannot mount" };
 export const NOBODY = { uid: 65534, gid: 65534 };
 
 /** The two kinds of user that may run a server. Only root can be both. */

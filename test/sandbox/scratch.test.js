@@ -3,7 +3,16 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import t from "tap";
 import { until } from "../support/wait.js";
-import { childrenOf, markedSleep, NOBODY, needsRoot, openDir, startOwner, USERS } from "./owners.js";
+import {
+  childrenOf,
+  markedSleep,
+  NOBODY,
+  needsMounts,
+  needsRoot,
+  openDir,
+  startOwner,
+  USERS,
+} from "./owners.js";
 
 const writable = (source) => ({
   cwd: "/app",
@@ -79,7 +88,7 @@ await t.test("other local users cannot read root's scratch space", needsRoot, as
   );
 });
 
-await t.test("a full disk is our fault, unless the command passed its own limit", needsRoot, async (t) => {
+await t.test("a full disk is our fault, unless the command passed its own limit", needsMounts, async (t) => {
   const TMPDIR = openDir(t);
   const under = [
     "unshare",
@@ -89,8 +98,6 @@ await t.test("a full disk is our fault, unless the command passed its own limit"
     `mount -t tmpfs -o size=12M small ${TMPDIR} && exec "$@"`,
     "sh",
   ];
-  if (spawnSync(under[0], [...under.slice(1), "true"]).status !== 0)
-    return t.pass("cannot mount here", { skip: true });
   const { run, scratch, remove } = startOwner(t, { under, env: { TMPDIR } });
   const folder = await scratch();
   const fill = "head -c 32M /dev/zero >big";

@@ -9,9 +9,9 @@ import pLimit from "p-limit";
 import type { Snapshot } from "../../../benchmark-store/snapshot.js";
 import type { Audit } from "../../audit/audit.js";
 import { digestOf, sha256OfFile } from "../../support/digest.js";
+import { isWithin } from "../../support/paths.js";
 import { codeOf, Refusal } from "../../support/refusal.js";
 import { fieldNames } from "../import/fields.js";
-import { isWithin } from "../layout.js";
 import type { Project } from "../project.js";
 
 export interface Asset {

@@ -19,13 +19,16 @@ export class Forbidden extends Error {
   override name = "Forbidden";
 }
 
-const STORING_OR_FETCHING = [
-  ...["store", "background", "conversation", "previous_response_id", "container", "cached_content"],
-  ...["prompt_cache_retention", "webhook", "webhooks", "webhook_config", "callback", "file_id", "file_ids"],
-  ...["mcp_servers", "web_search_options", "search_parameters", "enable_search", "data_sources", "plugins"],
+const REFUSED_FIELDS = [
+  // These store data, or read what was stored.
+  ["store", "background", "conversation", "previous_response_id", "container", "cached_content"],
+  ["prompt_cache_retention", "file_id", "file_ids"],
+  // These make the provider call out.
+  ["webhook", "webhooks", "webhook_config", "callback"],
+  ["mcp_servers", "web_search_options", "search_parameters", "enable_search", "data_sources", "plugins"],
   // These choose a model behind the back of `model`.
-  ...["models", "fallbacks"],
-];
+  ["models", "fallbacks"],
+].flat();
 const PASSED_HEADERS = ["accept", "anthropic-version"];
 const MOST_DEPTH = 64;
 
@@ -71,7 +74,7 @@ function checkedBody(service: Service, path: string, text: string): Record<strin
 
   if (isDeeperThan(MOST_DEPTH, body)) throw new Forbidden(`The body is nested more than ${MOST_DEPTH} deep.`);
   checkFields(body, {
-    refused: new Set([...STORING_OR_FETCHING, ...service.refuse_fields].map(plain)),
+    refused: new Set([...REFUSED_FIELDS, ...service.refuse_fields].map(plain)),
     allowed: new Set(service.allow_fields.map(plain)),
   });
   // This API stores a response unless it is told not to.

@@ -3,7 +3,7 @@ import type { JobSpec } from "../protocol.js";
 import type { Outcome } from "../types.js";
 import { bytesHeldOpen, bytesUnder, isFull } from "./disk.js";
 import { Stopwatch } from "./stopwatch.js";
-import { exceedsMemory, membersOf } from "./tree.js";
+import { exceedsMemory, type Member, membersOf } from "./tree.js";
 
 const MB = 2 ** 20;
 const LOOK_EVERY_MS = 25;
@@ -50,15 +50,19 @@ export class Watch {
     this.stopwatch.read(members, this.heldSince < this.stopwatch.readAt);
     if (this.stopwatch.leftMs <= 0) return this.#passed("time");
 
-    // Twice in a row, because a process that is starting another shares its memory with it for a moment.
-    const folders = [`${this.#root}/tmp`, `${this.#root}/dev/shm`];
-    const isOver = exceedsMemory(members, folders, this.#spec.limits.memoryMb * MB);
-    if (isOver && this.#wasOverMemory) return this.#passed("memory");
-    this.#wasOverMemory = isOver;
+    if (this.#hasPassedMemory(members)) return this.#passed("memory");
 
     const restMs = Math.min((performance.now() - began) * REST_PER_LOOK, LONGEST_REST_MS);
     const nextMs = Math.min(Math.max(restMs, LOOK_EVERY_MS), this.stopwatch.leftMs + 1);
     this.#lookTimer = setTimeout(() => this.#look(), nextMs);
+  }
+
+  /** A process that is starting another shares its memory for a moment, so a sum must be over twice in a row. */
+  #hasPassedMemory(members: Member[]): boolean {
+    const limitBytes = this.#spec.limits.memoryMb * MB;
+    const wasOver = this.#wasOverMemory;
+    this.#wasOverMemory = exceedsMemory(members, [`${this.#root}/tmp`, `${this.#root}/dev/shm`], limitBytes);
+    return this.#wasOverMemory && (wasOver || members.some((each) => each.memoryBytes > limitBytes));
   }
 
   async #watchDisk(): Promise<void> {
