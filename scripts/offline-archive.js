@@ -45,9 +45,9 @@ function stagePackage() {
 }
 
 function stageDependencies() {
-  for (const [path, { dev }] of Object.entries(packagesIn("package-lock.json"))) {
+  for (const [path, { dev, inBundle }] of Object.entries(packagesIn("package-lock.json"))) {
     const atTop = path.lastIndexOf("node_modules/") === 0;
-    if (atTop && !dev && path !== SQLITE && existsSync(join(ROOT, path))) link(path);
+    if (atTop && !dev && !inBundle && path !== SQLITE && existsSync(join(ROOT, path))) link(path);
   }
   for (const path of SQLITE_AT_RUN_TIME) link(join(SQLITE, path));
   writeManifest(staged(SQLITE), { ...readManifest(join(ROOT, SQLITE)), scripts: {} });

@@ -12,8 +12,9 @@ import { tempDir } from "../support/files.js";
 
 t.test("the offline archive installs with no network, and its demo runs", async (t) => {
   const cwd = tempDir(t);
+  const env = cleanEnv(t, { npm_config_update_notifier: "false" });
   async function run(...argv) {
-    const { exitCode, stdout, stderr } = await runProcess(argv, { cwd, env: cleanEnv(t) });
+    const { exitCode, stdout, stderr } = await runProcess(argv, { cwd, env });
     t.equal(exitCode, 0, argv.join(" "), { stderr });
     return stdout;
   }
