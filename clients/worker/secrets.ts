@@ -57,5 +57,12 @@ function readPrivateEnv(file: string): Record<string, string> {
   if (process.platform !== "win32" && stats.mode & 0o077) {
     throw new Refusal("bad_input", `${file} is open to other users.`, `Run \`chmod 600 ${file}\`.`);
   }
-  return parseEnv(readText(file)) as Record<string, string>;
+  // Node takes a line of spaces as part of the next name.
+  const env = parseEnv(readText(file).replace(/^[ \t]+$/gm, "")) as Record<string, string>;
+  if (Object.keys(env).every((name) => /^[A-Za-z_]\w*$/.test(name))) return env;
+  throw new Refusal(
+    "bad_input",
+    `${file} has a line that is not NAME=value.`,
+    "Correct it; quote a value that spans lines.",
+  );
 }

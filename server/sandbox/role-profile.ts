@@ -43,21 +43,20 @@ export interface RoleView extends Runtime {
 export function roleArgs({ workTree, own, login, ...view }: RoleView): string[] {
   const shown = [...view.mounts, ...(workTree ? [workTree.dir] : [])];
   const readOnly = (path: string): string[] => ["--ro-bind", path, path];
+  const bind = (source: string, target = source): string[] => ["--bind", source, target];
   return [
-    ...[...ISOLATION, "--share-net", "--cap-drop", "ALL"],
-    ...systemArgs(),
-    ...ETC.flatMap((path) => ["--ro-bind-try", path, path]),
-    ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", ...deviceArgs(view.devices)],
-    ...hostPaths(shown, [...SOURCE_FOLDERS, ...view.hidden], () => true).args(),
-    ...(workTree?.writable
-      ? ["--bind", workTree.dir, workTree.dir, ...workTree.readOnly.flatMap(readOnly)]
-      : []),
-    ...["--bind", own.home, HOME, "--bind", own.claude, CLAUDE_CONFIG, "--ro-bind", own.commands, COMMANDS],
-    ...(existsSync(login) ? ["--bind", login, join(CLAUDE_CONFIG, LOGIN_FILE)] : []),
-    ...["--dir", EMPTY, "--chdir", workTree?.dir ?? EMPTY, "--remount-ro", "/"],
-    ...["CONFIG", "CACHE", "DATA", "STATE"].flatMap((kind) => ["--unsetenv", `XDG_${kind}_HOME`]),
-    ...envArgs({ SHELL: "/bin/bash", ...view.env, HOME, TMPDIR: "/tmp", CLAUDE_CONFIG_DIR: CLAUDE_CONFIG }),
-    ...envArgs({ PATH: [...view.path, COMMANDS, NODE_BIN, SYSTEM_PATH].join(":"), [INSIDE_VARIABLE]: "1" }),
-    "--",
-  ];
+    [...ISOLATION, "--share-net", "--cap-drop", "ALL"],
+    systemArgs(),
+    ETC.flatMap((path) => ["--ro-bind-try", path, path]),
+    ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", ...deviceArgs(view.devices)],
+    hostPaths(shown, [...SOURCE_FOLDERS, ...view.hidden], () => true).args(),
+    workTree?.writable ? [...bind(workTree.dir), ...workTree.readOnly.flatMap(readOnly)] : [],
+    [...bind(own.home, HOME), ...bind(own.claude, CLAUDE_CONFIG), "--ro-bind", own.commands, COMMANDS],
+    existsSync(login) ? bind(login, join(CLAUDE_CONFIG, LOGIN_FILE)) : [],
+    ["--dir", EMPTY, "--chdir", workTree?.dir ?? EMPTY, "--remount-ro", "/"],
+    ["CONFIG", "CACHE", "DATA", "STATE"].flatMap((kind) => ["--unsetenv", `XDG_${kind}_HOME`]),
+    envArgs({ SHELL: "/bin/bash", ...view.env, HOME, TMPDIR: "/tmp", CLAUDE_CONFIG_DIR: CLAUDE_CONFIG }),
+    envArgs({ PATH: [...view.path, COMMANDS, NODE_BIN, SYSTEM_PATH].join(":"), [INSIDE_VARIABLE]: "1" }),
+    ["--"],
+  ].flat();
 }

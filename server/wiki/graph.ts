@@ -38,18 +38,25 @@ const DEFAULTS: Partial<Record<NodeType, Partial<NodeFields>>> = {
 
 export function createGraph(): Graph & { apply(event: WikiEvent): void } {
   const nodes = new Map<string, WikiNode>();
+  const nodesByType: Record<NodeType, WikiNode[]> = { survey: [], idea: [], exp: [], claim: [], problem: [] };
   const edges: Edge[] = [];
   const edgesByNode = new Map<string, Edge[]>();
 
-  function setFields(fields: NodeFields, at: string): void {
-    const { id } = fields;
+  function addNode(id: string, at: string): WikiNode {
     const type = typeOf(id);
-    const node = nodes.get(id) ?? { id, type, title: id, created_at: at, ...DEFAULTS[type] };
-    if (type === "problem" && fields.status) {
+    const node: WikiNode = { id, type, title: id, created_at: at };
+    nodes.set(id, Object.assign(node, DEFAULTS[type]));
+    nodesByType[type].push(node);
+    edgesByNode.set(id, []);
+    return node;
+  }
+
+  function setFields(fields: NodeFields, at: string): void {
+    const node = nodes.get(fields.id) ?? addNode(fields.id, at);
+    if (node.type === "problem" && fields.status) {
       node.regressed = fields.status === "open" && (node.status === "solved" || node.regressed === true);
     }
-    nodes.set(id, Object.assign(node, fields));
-    if (!edgesByNode.has(id)) edgesByNode.set(id, []);
+    Object.assign(node, fields);
   }
 
   /** The newest evidence decides a problem's status, though one that is put off stays so. */
@@ -72,8 +79,9 @@ export function createGraph(): Graph & { apply(event: WikiEvent): void } {
 
   function outcomeOf({ id, outcome }: WikiNode): Outcome {
     if (outcome) return outcome;
-    const supported = linked(id, "supports").length > 0;
-    if (linked(id, "invalidates").length > 0) return supported ? "mixed" : "ineffective";
+    const evidence = edgesAt(id);
+    const supported = evidence.some(({ type }) => type === "supports");
+    if (evidence.some(({ type }) => type === "invalidates")) return supported ? "mixed" : "ineffective";
     return supported ? "effective" : "pending";
   }
 
@@ -83,7 +91,7 @@ export function createGraph(): Graph & { apply(event: WikiEvent): void } {
       for (const edge of event.edges) addEdge(edge, event.at);
     },
     node: (id) => nodes.get(id),
-    nodes: (type) => [...nodes.values()].filter((node) => !type || node.type === type),
+    nodes: (type) => Array.from(type ? nodesByType[type] : nodes.values()),
     edges: () => [...edges],
     edgesAt,
     linked,

@@ -45,7 +45,7 @@ export function openLog(file: string): EventLog {
       return bytes.subarray(0, readSync(fd, bytes, { position: bytesRead }));
     });
     const whole = unread.subarray(0, unread.lastIndexOf("\n") + 1);
-    const lines = new TextDecoder().decode(whole).split("\n").slice(0, -1);
+    const lines = whole.toString().split("\n").slice(0, -1);
     const events = lines.flatMap((line, at) =>
       line.trim() ? parseEvent(line, file, linesRead + at + 1) : [],
     );

@@ -52,17 +52,19 @@ await t.test("init never overwrites the owner's files", async (t) => {
   t.same((await init(t, repo)).json().kept, ["holdout.yaml", "task.md"]);
   writeFiles(repo, {
     "CLAUDE.md": `${read("CLAUDE.md", repo)}More notes.\n`,
-    ".holdout/secrets.env": "MY_KEY=hunter2-hunter2\n",
+    ".holdout/secrets.env": "\uFEFFA=1\r\n  \r\nMY_KEY=hunter2-hunter2\r\n",
   });
   t.same((await init(t, repo, { HOLDOUT_URL: "", HOLDOUT_TOKEN: "" })).json().written, [], "a second time");
 
   for (const [path, text] of Object.entries(own)) t.equal(read(path, repo), text);
   t.match(
     read("CLAUDE.md", repo),
-    /^My notes\.\n<!-- holdout:environment -->[^<]*MY_KEY[^<]*<!-- \/holdout:environment -->\nMore notes\.\n$/,
+    /^My notes\.\n<!-- holdout:environment -->[^<]*: A, MY_KEY\n[^<]*<!-- \/holdout:environment -->\nMore notes\.\n$/,
   );
   t.notMatch(read("CLAUDE.md", repo), "hunter2");
 
+  writeFiles(repo, { ".holdout/secrets.env": "MY KEY=hunter2\n" });
+  await t.rejects(openWorker(repo, {}), { message: /not NAME=value/ });
   chmodSync(join(repo, ".holdout/secrets.env"), 0o644);
   await t.rejects(openWorker(repo, {}), { message: /open to other users/, hint: /chmod 600/ });
 });
