@@ -64,11 +64,16 @@ await t.test("a run that reports 3 of 10 tests and exits 0 passes 3", async (t) 
   t.same(outcomes(results).sort(), [...Array(3).fill("passed"), ...Array(7).fill("silent")]);
 });
 
+await t.test("the owner is told when the results cannot be read", async (t) => {
+  const [result] = await under(t, "pass", { runner: { test: sh("echo PASS >$HOLDOUT_RESULTS") } })("cat");
+  t.match(result, { outcome: "silent", stderr: /HOLDOUT_RESULTS held no/ });
+});
+
 await t.test("a test passes by its status and by the pass rule", async (t) => {
   const body = `report(**[{"metrics": {"score": 0.9}}, {"metrics": {"score": 0.1}}, {"metrics": {"score": "1"}},
-  {"metrics": {"score": 1}, "status": "failed"}][int(test["input"])])`;
-  const results = await under(t, body, { pass: { metric: "score", threshold: 0.5 } })("cat", echoTests(4));
-  t.same(outcomes(results), ["passed", "wrong", "wrong", "wrong"]);
+  {"metrics": {"score": 1}, "status": "failed"}, {"metrics": {"score": float("nan")}}][int(test["input"])])`;
+  const results = await under(t, body, { pass: { metric: "score", threshold: 0.5 } })("cat", echoTests(5));
+  t.same(outcomes(results), ["passed", "wrong", "wrong", "wrong", "wrong"]);
   t.same(results[3].metrics, { score: 1 });
 });
 

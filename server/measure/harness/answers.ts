@@ -9,6 +9,8 @@ import type { Conducted } from "./session.js";
 export type Asked = Question & { layer?: string };
 
 const EXAMPLES_LAYER = "examples";
+const NOTHING_REPORTED =
+  '\n$HOLDOUT_RESULTS held no {"id","status","metrics"} line, and no whole JUnit report.';
 
 export const isExample = (test: object): boolean => "layer" in test && test.layer === EXAMPLES_LAYER;
 
@@ -48,7 +50,8 @@ export function failureOfAll({ starts }: Conducted): NoAnswer | undefined {
 }
 
 /** A worker reads the log of an example, and the harness's own could quote the harness. */
-export function logFor(test: Pick<Asked, "layer">, { harness, starts }: Conducted): string {
+export function logFor(test: Pick<Asked, "layer">, { harness, starts, report }: Conducted): string {
   const deliverable = starts.findLast(({ log }) => log)?.log ?? "";
-  return isExample(test) ? deliverable : deliverable + (harness?.log ?? "");
+  if (isExample(test) || !harness) return deliverable;
+  return deliverable + harness.log + (report.length === 0 ? NOTHING_REPORTED : "");
 }

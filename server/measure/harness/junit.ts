@@ -31,10 +31,14 @@ const children = (element: Element, name: string): Element[] =>
 const textOf = (element: Element | undefined, name: string): string =>
   typeof element?.[name] === "string" ? element[name] : "";
 
-/** Throws if `xml` is not well formed, as when its writer was killed. */
+/** Gives no cases for XML that is not well formed, as when its writer was killed, or that defines entities. */
 export function readJunit(xml: string): JunitCase[] {
-  if (xml.split("<testsuite", 1)[0]?.includes("<!DOCTYPE")) throw new Error("It has a DOCTYPE.");
-  return casesIn(parser.parse(xml, true) as Element);
+  if (xml.split("<testsuite", 1)[0]?.includes("<!DOCTYPE")) return [];
+  try {
+    return casesIn(parser.parse(xml, true) as Element);
+  } catch {
+    return [];
+  }
 }
 
 function casesIn(suite: Element): JunitCase[] {

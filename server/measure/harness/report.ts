@@ -4,6 +4,7 @@ import { readInside } from "../../deliverable/files.js";
 import { Refusal } from "../../support/refusal.js";
 import { MB } from "../batch/batch.js";
 import { finiteMetrics } from "../graders/grader.js";
+import { quoteNotFinite, tryParse } from "../json-tokens.js";
 import type { Metrics } from "../outcome.js";
 
 export interface Entry {
@@ -37,43 +38,37 @@ export async function readReport(dir: string, name: string): Promise<Entry[]> {
 }
 
 /** Whatever cannot be read reports nothing, and a test that is not reported has failed. */
-async function parseReport(text: string): Promise<Entry[]> {
-  if (!text.trimStart().startsWith("<"))
-    return text.split("\n").flatMap((line) => orNothing(() => fromLine(line)));
+const parseReport = (text: string): Entry[] | Promise<Entry[]> =>
+  text.trimStart().startsWith("<") ? fromJunit(text) : text.split("\n").flatMap(fromLine);
+
+async function fromJunit(xml: string): Promise<Entry[]> {
   const { readJunit } = await import("./junit.js");
-  return orNothing(() =>
-    readJunit(text).map(({ id, name, group, status, seconds, message }) => ({
-      id,
-      aliases: [dotted(id), name],
-      topic: group,
-      status,
-      metrics: finiteMetrics({ correct: Number(status === "passed"), seconds }),
-      message,
-    })),
-  );
+  return readJunit(xml).map(({ id, name, group, status, seconds, message }) => ({
+    id,
+    aliases: [dotted(id), name],
+    topic: group,
+    status,
+    metrics: finiteMetrics({ correct: Number(status === "passed"), seconds }),
+    message,
+  }));
 }
 
-function fromLine(line: string): Entry[] {
-  if (!line.trimStart().startsWith("{")) return [];
-  const { id, status, metrics, output } = Line.parse(JSON.parse(line));
-  const message = typeof output === "string" ? output : JSON.stringify(output);
-  const passed = status === "ok";
-  return [
-    {
-      id: String(id),
-      aliases: [],
-      status: passed ? "passed" : "failed",
-      metrics: finiteMetrics(metrics),
-      message,
-    },
-  ];
+function fromLine(text: string): Entry[] {
+  if (!text.includes('"id"')) return [];
+  const line = Line.safeParse(tryParse(text) ?? tryParse(quoteNotFinite(text))).data;
+  if (!line) return [];
+  const { id, metrics, output } = line;
+  const status = line.status === "ok" ? "passed" : "failed";
+  const message = typeof output === "string" ? output : tryStringify(output);
+  return [{ id: String(id), aliases: [], status, metrics: finiteMetrics(metrics), message }];
 }
 
-function orNothing(read: () => Entry[]): Entry[] {
+/** An answer can be nested deeper than can be written out again. */
+function tryStringify(output: unknown): string | undefined {
   try {
-    return read();
+    return JSON.stringify(output);
   } catch {
-    return [];
+    return undefined;
   }
 }
 
