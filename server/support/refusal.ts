@@ -49,7 +49,7 @@ export class Refusal extends Error {
   }
 
   get exitCode(): number {
-    return this.code === "internal_error" || this.code === "unreachable" ? EXIT.failed : EXIT.refused;
+    return ["internal_error", "unreachable", "disk_full"].includes(this.code) ? EXIT.failed : EXIT.refused;
   }
 
   toJSON(): { code: RefusalCode; message: string; hint: string } {
