@@ -2,6 +2,8 @@
 import type { Logger } from "pino";
 import { type Access, createAccess } from "./api/access.js";
 import { type Audit, createAudit } from "./audit/audit.js";
+import { withAuthoring } from "./authoring/side.js";
+import { validatorHost } from "./authoring/validator.js";
 import { createBenchmark } from "./benchmark/benchmark.js";
 import { referenceAsker } from "./benchmark/reference.js";
 import type { Benchmark } from "./benchmark/types.js";
@@ -104,7 +106,7 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
   const { claude, concurrency } = sheet.review;
   const services = { project, benchmark, sandbox, measurer, results, submissions, clock };
   const workbenches = createWorkbenches(services);
-  const side = createReviewSide(services, workbenches);
+  const side = withAuthoring(createReviewSide(services, workbenches), validatorHost(services, env));
   const engine = createEngine({
     stateDir,
     libraryDir: libraryDirOf(project.dir),

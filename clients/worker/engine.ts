@@ -1,4 +1,5 @@
 /** The worker's side of the loop engine: its built-in roles, and where its Claude roles work. */
+import { withAuthoring } from "../../server/authoring/side.js";
 import { createEngine, type Engine } from "../../server/loops/engine.js";
 import type { Journal } from "../../server/loops/journal.js";
 import type { Side, StepContext } from "../../server/loops/side.js";
@@ -10,6 +11,7 @@ import { workerMemory } from "./roles/memory.js";
 import { roundOpener } from "./roles/opener.js";
 import { researchRecorder } from "./roles/research-recorder.js";
 import { submitter } from "./roles/submitter.js";
+import { WorkerSheet } from "./sheet.js";
 import { createTrees, type Trees } from "./trees.js";
 import { connect, type Validator } from "./validator.js";
 import { openWorker, requireConfinement, type Worker } from "./worker.js";
@@ -48,7 +50,13 @@ export function createWorkerEngine(worker: Worker): WorkerEngine {
     postpones: (error) =>
       error instanceof Refusal && error.code !== "bad_input" && error.code !== "forbidden",
   };
-  const engine: Engine = createEngine({ stateDir, libraryDir, side, env, claude: sheet.claude });
+  const hasResult = (): boolean =>
+    worker.wiki
+      .graph()
+      .nodes("exp")
+      .some(({ metrics }) => metrics);
+  const authoring = withAuthoring(side, { dir: worker.dir, env, sheet: WorkerSheet, hasResult });
+  const engine: Engine = createEngine({ stateDir, libraryDir, side: authoring, env, claude: sheet.claude });
 
   async function close(): Promise<void> {
     await trees.sweep((id) => {

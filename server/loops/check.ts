@@ -5,7 +5,7 @@ import { type Definition, isStale, sectionsOf } from "./definition.js";
 import { explore, type Observer, type Sample } from "./explore.js";
 import { type Library, pathOf } from "./library.js";
 import type { Fields } from "./records.js";
-import { ROLE_SECTIONS } from "./role.js";
+import { ROLE_SECTIONS, type Role } from "./role.js";
 import { Defect } from "./script/script.js";
 import { readScript, type ScriptSource } from "./script/source.js";
 
@@ -114,7 +114,7 @@ function checkSource(
   if (isStale(library.text("script", name), library.text("loop", name))) {
     report(
       "stale",
-      `The script of ${name} is older than its definition. Bring it in line, then run \`holdout loop stamp ${name}\`.`,
+      `The script of ${name} is older than its definition. Run \`holdout loop regenerate ${name}\`, or bring it in line and run \`holdout loop stamp ${name}\`.`,
     );
   }
   if (source.meta.name !== name)
@@ -142,9 +142,7 @@ function checkRole(library: Library, loop: Definition, name: string, report: Rep
   const kind = library.names("role").includes(name) ? "bad_role" : "unknown_role";
   const role = attempt(kind, report, () => library.role(name));
   if (!role) return false;
-  const sections = sectionsOf(role.instructions);
-  const missing = ROLE_SECTIONS.filter((title) => !sections.has(title));
-  if (missing.length > 0) report("bad_role", `The role ${name} lacks the sections ${missing.join(", ")}.`);
+  for (const message of lackingSections(role)) report("bad_role", message);
   if (![loop.side, role.side].includes("framework") && role.side !== loop.side) {
     report("wrong_side", `${loop.name} is the ${loop.side}'s loop, but ${name} is the ${role.side}'s role.`);
   }
@@ -152,6 +150,12 @@ function checkRole(library: Library, loop: Definition, name: string, report: Rep
     report("wrong_side", `The role ${name} names a command, which no validator runs.`);
   }
   return true;
+}
+
+export function lackingSections({ name, instructions }: Role): string[] {
+  const sections = sectionsOf(instructions);
+  const missing = ROLE_SECTIONS.filter((title) => !sections.has(title));
+  return missing.length > 0 ? [`The role ${name} lacks the sections ${missing.join(", ")}.`] : [];
 }
 
 function samplesOf(

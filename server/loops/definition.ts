@@ -12,7 +12,7 @@ export const headingFields = {
   side: z.enum([...SideName.options, "framework"]).default("framework"),
 };
 
-export const suitsSide = (file: { side: string }, side: SideName): boolean =>
+export const suitsSide = (file: { side: string }, side: SideName | "framework"): boolean =>
   file.side === side || file.side === "framework";
 
 const FrontMatter = z.strictObject({

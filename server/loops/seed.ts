@@ -13,8 +13,11 @@ import type { SideName } from "./records.js";
 
 /** The project's side, and the library's files as they came: the common ancestor of a three-way update. */
 export interface Baseline {
-  side: SideName;
+  /** `framework` in a folder that is neither a validator nor a worker yet. */
+  side: SideName | "framework";
   version: string;
+  /** The checkout of a shared library that updates come from, from the project's folder. */
+  shared?: string;
   files: LibraryFiles;
 }
 
@@ -25,6 +28,9 @@ export function readBaseline(projectDir: string): Baseline | undefined {
   return existsSync(path) ? (JSON.parse(readText(path)) as Baseline) : undefined;
 }
 
+export const writeBaseline = (projectDir: string, baseline: Baseline): Promise<void> =>
+  writeDurably(baselinePath(projectDir), `${JSON.stringify(baseline, null, 2)}\n`);
+
 /** Writes the side's files where none exists, and gives their paths. It can be run again. */
 export async function seedLibrary(
   projectDir: string,
@@ -32,7 +38,7 @@ export async function seedLibrary(
   from = SHIPPED_LIBRARY,
 ): Promise<string[]> {
   const earlier = readBaseline(projectDir);
-  if (earlier && earlier.side !== side) {
+  if (earlier && !suitsSide(earlier, side)) {
     const message = `${projectDir} is a ${earlier.side}'s project, and a project keeps its side.`;
     throw new Refusal("wrong_state", message, `Give the ${side} a folder of its own.`);
   }
@@ -43,30 +49,36 @@ export async function seedLibrary(
   const modeOf = (path: string): number => statSync(join(from, path)).mode | 0o600;
   await Promise.all(absent.map(([path, text]) => writeDurably(target(path), text, modeOf(path))));
 
-  const baseline: Baseline = {
+  await writeBaseline(projectDir, {
+    ...earlier,
     side,
     version: VERSION,
     files: { ...files, ...earlier?.files, ...Object.fromEntries(absent) },
-  };
-  await writeDurably(baselinePath(projectDir), `${JSON.stringify(baseline, null, 2)}\n`);
+  });
   return absent.map(([path]) => path);
 }
 
-/** The loops, scripts, roles and skills of a library folder that belong to one side. */
-export function filesForSide(dir: string, side: SideName): LibraryFiles {
-  const paths = readdirSync(dir, { recursive: true, withFileTypes: true })
+export const libraryPaths = (dir: string): string[] =>
+  readdirSync(dir, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => relative(dir, join(entry.parentPath, entry.name)).replaceAll("\\", "/"))
     .filter((path) => /^(loops|workflows|agents|skills)\//.test(path))
     .sort();
+
+/** The loops, scripts, roles and skills of a library folder that belong to one side. */
+export function filesForSide(dir: string, side: Baseline["side"]): LibraryFiles {
   const belongs = (path: string): boolean => {
     const head = join(dir, fileWithSide(path));
     const { yaml } = splitFrontMatter(readSource(head));
     return suitsSide(parseYaml(z.object({ side: headingFields.side }), yaml, head), side);
   };
-  return Object.fromEntries(paths.filter(belongs).map((path) => [path, readSource(join(dir, path))]));
+  return Object.fromEntries(
+    libraryPaths(dir)
+      .filter(belongs)
+      .map((path) => [path, readSource(join(dir, path))]),
+  );
 }
 
 /** A script has its definition's side, and a skill's files have that of its `SKILL.md`. */
-const fileWithSide = (path: string): string =>
+export const fileWithSide = (path: string): string =>
   path.replace(/^workflows\/(.*)\.js$/, "loops/$1.md").replace(/^(skills\/[^/]+)\/.*/, "$1/SKILL.md");

@@ -45,8 +45,8 @@ const NEW_SHEET = "# `holdout init` froze budget, benchmark and limits. The rest
 
 export async function initProject(dir: string, options: InitOptions = {}): Promise<Initialized> {
   const layout = layoutOf(dir);
-  const draft = layoutOf(dir, join(layout.stateDir, "draft"));
-  requireNew(layout, draft);
+  const draft = draftOf(layout);
+  requireNew(layout);
   const text =
     options.fields &&
     editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, options.fields);
@@ -59,7 +59,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
   if (!lock)
     throw new Refusal("busy", `Another Holdout is at work in ${layout.dir}.`, "Wait for it to finish.");
   try {
-    requireNew(layout, draft);
+    requireNew(layout);
     for (const path of [layout.benchmarkDir, layout.frozenDir, layout.assetsDir, draft.stateDir])
       remove(path);
     mkdirSync(draft.stateDir);
@@ -76,11 +76,13 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
   }
 }
 
+const draftOf = ({ dir, stateDir }: Layout): Layout => layoutOf(dir, join(stateDir, "draft"));
+
 const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
 
 /** A benchmark with no database beside it is someone's only copy, unless a crash cut `moveIn` short. */
-function requireNew(layout: Layout, draft: Layout): void {
-  const isHalfMoved = existsSync(draft.databaseFile);
+export function requireNew(layout: Layout): void {
+  const isHalfMoved = existsSync(draftOf(layout).databaseFile);
   if (!existsSync(layout.databaseFile) && (isHalfMoved || !existsSync(layout.benchmarkDir))) return;
   throw new Refusal(
     "already_exists",

@@ -11,19 +11,27 @@ import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
 import { sheetFields, sheetOptions } from "./init/flags.js";
 
-type Options = JsonOption & Record<string, unknown>;
+type Options = JsonOption & { from?: string } & Record<string, unknown>;
 
 export const define: Define = (command) => {
   for (const option of sheetOptions()) command.addOption(option);
   command
     .argument("[dir]", "the project's folder", ".")
+    .option(
+      "--from <need>",
+      "say what you need, and write the task and the sheet with Claude; also in a worker's folder",
+    )
     .option("--allow-registries", "let `install` reach the registries in this machine's npm and pip settings")
     .option(...JSON_FLAG)
     .action(async (dir: string, options: Options) => {
       const { sheetFile } = layoutOf(dir);
       const fields = sheetFields(dir, options);
       if (options.allowRegistries) Object.assign(fields, await registryFields(sheetFile));
-      const writesSheet = Object.keys(fields).length > 0;
+      if (options.from) {
+        const { setUpFrom } = await import("./init/from.js");
+        if (!(await setUpFrom(dir, options.from, fields, options))) return;
+      }
+      const writesSheet = !options.from && Object.keys(fields).length > 0;
       const picksLoop = writesSheet && !existsSync(sheetFile) && !options.loop;
       if (picksLoop)
         fields["review.loop"] = (await isClaudeReady()) ? "submission-review" : "measured-review";

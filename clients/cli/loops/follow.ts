@@ -1,12 +1,14 @@
 /** Watches a run from the terminal, and puts its questions to whoever is there. */
 import { createInterface } from "node:readline/promises";
 import type { Answer, RunSummary, Stop } from "../../../server/loops/records.js";
+import type { RunRequest } from "../../../server/loops/start.js";
 import type { RunView } from "../../../server/loops/view.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import { seconds } from "../../../server/support/text.js";
 import { type JsonOption, progress, report } from "../output.js";
 import type { Owner } from "../owner.js";
 import { describeOutcome, describeQuestion } from "./describe.js";
+import { withLoops } from "./project.js";
 
 /** Reports each step as it ends, until the run stops. */
 export async function follow(owner: Owner, id: string, reported = new Set<string>()): Promise<RunView> {
@@ -38,6 +40,14 @@ export async function converse(owner: Owner, id: string): Promise<RunView> {
   }
 }
 
+/** Starts or resumes a run in the project at `dir`, and stays with it until it ends or is left waiting. */
+export const startAndConverse = (request: RunRequest, dir = "."): Promise<RunView> =>
+  withLoops(async (owner) => {
+    const { id, loop } = await owner.call("start_run", request);
+    progress(`Run ${id}. If it is interrupted: holdout loop run ${loop} --id ${id}`);
+    return converse(owner, id);
+  }, dir);
+
 async function ask(stop: Stop): Promise<Answer | undefined> {
   progress(`\n${describeQuestion(stop)}\n`);
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
@@ -57,8 +67,11 @@ async function ask(stop: Stop): Promise<Answer | undefined> {
   }
 }
 
+/** A script says that the answer is no by returning `ok: false`. */
+export const okOf = ({ output }: RunView): unknown => (output as { ok?: unknown } | null)?.ok;
+
 export function reportOutcome(options: JsonOption, run: RunView): void {
   report(options, run, describeOutcome);
-  if (run.status === "failed") process.exitCode = EXIT.no;
+  if (run.status === "failed" || okOf(run) === false) process.exitCode = EXIT.no;
   if (run.status === "running") process.exitCode = EXIT.failed; // it was interrupted
 }

@@ -3,18 +3,17 @@ import { existsSync } from "node:fs";
 import type { Operation } from "../../../server/api/operation.js";
 import type { Engine } from "../../../server/loops/engine.js";
 import { type Journal, readJournal } from "../../../server/loops/journal.js";
-import { layoutOf } from "../../../server/project/layout.js";
+import type { Side } from "../../../server/loops/side.js";
+import { type Layout, layoutOf } from "../../../server/project/layout.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { isWorkerProject } from "../../worker/layout.js";
 import type { Owner } from "../owner.js";
-
-const project = layoutOf(".");
 
 export async function withJournal<Result>(
   use: (journal: Journal) => Result,
   open = readJournal,
 ): Promise<Awaited<Result>> {
-  const journal = open(project.stateDir);
+  const journal = open(layoutOf(".").stateDir);
   try {
     return await use(journal);
   } finally {
@@ -23,12 +22,13 @@ export async function withJournal<Result>(
 }
 
 /** A validator's loops run in its server if that is up. A worker's, and a plain folder's, run here. */
-export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>): Promise<Result> {
+export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>, dir = "."): Promise<Result> {
+  const project = layoutOf(dir);
   if (existsSync(project.databaseFile)) return (await import("../owner.js")).withOwner(project.dir, use);
 
   const { invoke } = await import("../../../server/api/operation.js");
   const { loopOperations } = await import("../../../server/loops/operations.js");
-  const engine = await openLocalEngine();
+  const engine = await openLocalEngine(project);
   const named = (name: string) =>
     loopOperations.find((each) => each.name === name) as Operation<{ engine: Engine }>;
   try {
@@ -38,7 +38,7 @@ export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>):
   }
 }
 
-async function openLocalEngine(): Promise<Engine> {
+async function openLocalEngine(project: Layout): Promise<Engine> {
   if (isWorkerProject(project.dir))
     return (await import("../../worker/engine.js")).openWorkerEngine(project.dir, process.env);
 
@@ -51,10 +51,17 @@ async function openLocalEngine(): Promise<Engine> {
       "Run this in a project's folder.",
     );
   }
+  const { withAuthoring } = await import("../../../server/authoring/side.js");
+  const { readBaseline } = await import("../../../server/loops/seed.js");
+  // A validator that is still being set up has its tests in this folder.
+  const side: Side =
+    readBaseline(project.dir)?.side === "validator"
+      ? { name: "validator", builtIns: {} }
+      : { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) };
   return createEngine({
     stateDir: project.stateDir,
     libraryDir: libraryDirOf(project.dir),
-    side: { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) },
+    side: withAuthoring(side, { dir: project.dir, env: process.env, hasResult: () => false }),
     env: process.env,
   });
 }

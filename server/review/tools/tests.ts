@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { type LayerTest, type Value, valueText } from "../../../benchmark-store/test.js";
+import { operationsOn } from "../../api/operation.js";
 import { nextCursor, pageFields, pageText } from "../../support/paging.js";
 import { Refusal } from "../../support/refusal.js";
 import { truncate } from "../../support/text.js";
@@ -10,7 +11,7 @@ import { Dropped, Proposal } from "../facts.js";
 import { lowerCase, telling } from "../leaks/fold.js";
 import { hiddenTests } from "../leaks/gate.js";
 import { textsOf } from "../leaks/scan.js";
-import { installed } from "../review.js";
+import { installed, type Review } from "../review.js";
 import { resultsKey } from "../steps/measure.js";
 import { pageStream, tool } from "./tool.js";
 
@@ -31,7 +32,7 @@ const Shown = z.object({
 });
 const ShownPage = z.object({ items: z.array(Shown), next_cursor: nextCursor });
 
-export const searchTests = tool({
+export const searchTests = operationsOn<Pick<Review, "facts" | "benchmark">>()({
   name: "search_tests",
   summary:
     "Find the hidden tests whose input, answer or id holds a text, whatever its case, spacing and quotes.",

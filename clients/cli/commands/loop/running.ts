@@ -1,5 +1,6 @@
-/** `loop run` and `loop answer`. */
+/** `loop run`, `loop regenerate` and `loop answer`. */
 import { Argument } from "commander";
+import { libraryDirOf, requireLibrary } from "../../../../server/loops/library.js";
 import { Answer, type Fields } from "../../../../server/loops/records.js";
 import { openStops, waitingStops } from "../../../../server/loops/stops.js";
 import { Refusal } from "../../../../server/support/refusal.js";
@@ -7,9 +8,9 @@ import { readText } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { assignments } from "../../loops/assignments.js";
 import { describeStop } from "../../loops/describe.js";
-import { converse, reportOutcome } from "../../loops/follow.js";
+import { converse, reportOutcome, startAndConverse } from "../../loops/follow.js";
 import { withJournal, withLoops } from "../../loops/project.js";
-import { JSON_FLAG, type JsonOption, progress, report } from "../../output.js";
+import { JSON_FLAG, type JsonOption, report } from "../../output.js";
 
 interface RunOptions extends JsonOption {
   arg?: Fields;
@@ -41,6 +42,15 @@ export const defineRunCommands: Define = (loop) => {
     .action(runLoop);
 
   loop
+    .command("regenerate <name>")
+    .description("Have a loop's script written again from its edited definition, checked, and shown to you")
+    .option(...JSON_FLAG)
+    .action((name: string, options: JsonOption) => {
+      requireLibrary(libraryDirOf(".")).definition(name);
+      return runLoop("loop-authoring", { ...options, arg: { regenerate: name } });
+    });
+
+  loop
     .command("answer")
     .description("Show the questions that wait for the owner, or answer one")
     .argument("[run]", "the run's id")
@@ -56,11 +66,7 @@ export const defineRunCommands: Define = (loop) => {
 async function runLoop(loop: string, options: RunOptions): Promise<void> {
   const { id, arg: args, param: params, retry } = options;
   const task = options.task && readText(options.task);
-  await withLoops(async (owner) => {
-    const run = await owner.call("start_run", { loop, id, args, params, task, retry });
-    progress(`Run ${run.id}. If it is interrupted: holdout loop run ${loop} --id ${run.id}`);
-    reportOutcome(options, await converse(owner, run.id));
-  });
+  reportOutcome(options, await startAndConverse({ loop, id, args, params, task, retry }));
 }
 
 async function showStops(id: string | undefined, options: JsonOption): Promise<void> {

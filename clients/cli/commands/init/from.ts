@@ -1,0 +1,30 @@
+/** `init --from`: the loop `project-setup` writes the task and the sheet with the owner. */
+import { quote } from "shell-quote";
+import type { Fields } from "../../../../server/loops/records.js";
+import { seedLibrary } from "../../../../server/loops/seed.js";
+import { requireNew } from "../../../../server/project/init.js";
+import { layoutOf } from "../../../../server/project/layout.js";
+import { isWorkerProject } from "../../../worker/layout.js";
+import { okOf, reportOutcome, startAndConverse } from "../../loops/follow.js";
+import { type JsonOption, progress } from "../../output.js";
+
+/** Gives whether a validator's sheet has been confirmed and is now to be frozen. Any other outcome is reported. */
+export async function setUpFrom(
+  dir: string,
+  need: string,
+  fields: Fields,
+  options: JsonOption,
+): Promise<boolean> {
+  const isValidator = !isWorkerProject(dir);
+  if (isValidator) requireNew(layoutOf(dir));
+  await seedLibrary(dir, isValidator ? "validator" : "worker");
+
+  const run = await startAndConverse({ loop: "project-setup", args: { need, fields } }, dir);
+  if (isValidator && okOf(run)) return true;
+  reportOutcome(options, run);
+  if (run.status === "waiting") {
+    const next = isValidator ? "holdout init" : "holdout worker run";
+    progress(`Answer in ${quote([dir])}. Once you have confirmed the sheet, run \`${next}\` there.`);
+  }
+  return false;
+}

@@ -1,0 +1,31 @@
+/** What the authoring roles know of the project that they work in. */
+import type { z } from "zod";
+import type { Toolbox } from "../api/mcp.js";
+import { RunError } from "../loops/failure.js";
+import type { Fields } from "../loops/records.js";
+import type { StepContext } from "../loops/side.js";
+import type { Leak } from "../review/leaks/scan.js";
+
+export interface Host {
+  dir: string;
+  env: NodeJS.ProcessEnv;
+  /** A worker's sheet, which is not a validator's. */
+  sheet?: z.ZodType<{ loop: string; params: Fields }>;
+  /** Secrets that are in neither `.holdout/secrets.env` nor a variable named like a key. */
+  keys?(): (string | undefined)[];
+  /** Whether a submission of this project has been judged. */
+  hasResult(): boolean;
+  /** A validator's, once they are frozen. */
+  hiddenTests?: {
+    /** The lines of `text` that quote one, unless it is in the task, the examples or `publicTexts`. */
+    scan(text: string, publicTexts: string[]): Promise<Leak[]>;
+    search: Toolbox;
+  };
+}
+
+/** The last output of any of these roles, from the journal and so not by the script's word. */
+export function lastOutput({ steps }: StepContext, ...roles: string[]): unknown {
+  const step = steps().findLast(({ role }) => roles.includes(role));
+  if (step) return step.output;
+  throw new RunError("script_error", `The script must call ${roles.join(" or ")} first.`);
+}

@@ -1,0 +1,70 @@
+/** Three-way merges between a project's files and a library's, from the baseline that both once were. */
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { isStale, stamped } from "../loops/definition.js";
+import type { LibraryFiles } from "../loops/library.js";
+import { fileWithSide } from "../loops/seed.js";
+import { repository } from "../support/git.js";
+
+export const CONFLICT_SUFFIX = ".conflict";
+
+/** In the order that `git merge-file` takes them. */
+const VERSIONS = ["project", "baseline", "library"] as const;
+
+export type Versions = Record<(typeof VERSIONS)[number], LibraryFiles>;
+
+/** Files that only make sense together: a definition and its script, or a skill's folder. */
+export function groupsOf(paths: readonly string[]): string[][] {
+  const sorted = [...new Set(paths)].sort();
+  return [...new Set(sorted.map(fileWithSide))].map((head) =>
+    sorted.filter((path) => fileWithSide(path) === head),
+  );
+}
+
+export async function inTempFolder<Result>(use: (dir: string) => Promise<Result>): Promise<Result> {
+  const dir = await mkdtemp(join(tmpdir(), "holdout-library-"));
+  try {
+    return await use(dir);
+  } finally {
+    await rm(dir, { recursive: true, force: true });
+  }
+}
+
+export interface Merged {
+  /** Without those that the merge removes. A conflict is marked in its file, as git marks one. */
+  files: LibraryFiles;
+  clean: boolean;
+}
+
+export async function mergeGroup(paths: readonly string[], versions: Versions): Promise<Merged> {
+  const merged: Merged = { files: {}, clean: true };
+  for (const path of paths) {
+    const head = fileWithSide(path);
+    const isScript = path.startsWith("workflows/");
+    // Two edits to a definition always change the stamp twice, so it is merged without one.
+    const texts = VERSIONS.map((name) => versions[name][path]).map((text) =>
+      isScript && text ? stamped(text, "") : text,
+    );
+    const { text, clean } = await mergeTexts(texts);
+    merged.clean &&= clean;
+    if (text === undefined) continue;
+    merged.files[path] = isScript ? stamped(text, merged.files[head] ?? "") : text;
+
+    const { [path]: script, [head]: definition = "" } = versions.project;
+    const wasStale = isScript && script !== undefined && isStale(script, definition);
+    if (wasStale) merged.files[path] = text; // a merge does not bring a script in line
+  }
+  return merged;
+}
+
+async function mergeTexts(texts: (string | undefined)[]): Promise<{ text?: string; clean: boolean }> {
+  const [project, baseline, library] = texts;
+  if (project === baseline) return { text: library, clean: true };
+  if (library === baseline || library === project) return { text: project, clean: true };
+  return inTempFolder(async (dir) => {
+    await Promise.all(VERSIONS.map((name, at) => writeFile(join(dir, name), texts[at] ?? "")));
+    const { exitCode, stdout } = await repository(dir).attempt(["merge-file", "-p", "--diff3", ...VERSIONS]);
+    return { text: stdout, clean: exitCode === 0 };
+  });
+}

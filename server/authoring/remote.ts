@@ -1,0 +1,88 @@
+/** The git remote of a shared library. It is cloned without a checkout, so none of its files is ever on disk. */
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { writeDurably } from "../../benchmark-store/durable-file.js";
+import { RunError } from "../loops/failure.js";
+import type { LibraryFiles } from "../loops/library.js";
+import { MINUTE_MS } from "../support/clock.js";
+import { type Checkout, openCheckout, repository, splitZ } from "../support/git.js";
+import { prepareCommit } from "../support/git-commit.js";
+import { pushCommit } from "../support/git-remote.js";
+import { runProcess } from "../support/process.js";
+import type { Host } from "./host.js";
+import { inTempFolder } from "./merge.js";
+import { NESTED_LIBRARY } from "./update.js";
+
+const TIMEOUT_MS = 5 * MINUTE_MS;
+
+/** A remote that is a path is read from the project's folder. */
+export const withClone = <Result>(
+  { dir }: Host,
+  remote: string,
+  use: (clone: Checkout) => Promise<Result>,
+): Promise<Result> =>
+  inTempFolder(async (folder) => {
+    const url = existsSync(resolve(dir, remote)) ? resolve(dir, remote) : remote;
+    const args = ["clone", "-q", "--no-checkout", "--", url, "."];
+    const { exitCode, stderr } = await repository(folder).attempt(args, { timeoutMs: TIMEOUT_MS });
+    if (exitCode !== 0) throw new RunError("refused", `${remote} could not be cloned: ${stderr.trim()}`);
+    return use(await openCheckout(folder));
+  });
+
+export interface RemoteLibrary {
+  /** The head of its default branch. Null if it has no commit yet. */
+  parent: string | null;
+  /** What goes before a library path in the repository. */
+  prefix: string;
+  files: LibraryFiles;
+}
+
+export async function readRemote(clone: Checkout): Promise<RemoteLibrary> {
+  const parent = (await clone.commitOf("HEAD")) ?? (await clone.commitOf("origin/main"));
+  if (!parent) return { parent: null, prefix: "", files: {} };
+  const all = splitZ(await clone.run(["ls-tree", "-rz", "--name-only", parent]));
+  const prefix = all.some((path) => path.startsWith(`${NESTED_LIBRARY}/`)) ? `${NESTED_LIBRARY}/` : "";
+  const files: LibraryFiles = {};
+  for (const path of all.filter((each) =>
+    new RegExp(`^${prefix}(loops|workflows|agents|skills)/`).test(each),
+  )) {
+    const { stdout } = await clone.attempt(["cat-file", "blob", `${parent}:${path}`]);
+    files[path.slice(prefix.length)] = stdout.replaceAll("\r\n", "\n");
+  }
+  return { parent, prefix, files };
+}
+
+interface Parcel extends Omit<RemoteLibrary, "files"> {
+  branch: string;
+  message: string;
+  changes: readonly { path: string; after: string }[];
+}
+
+/** One commit on `parent`, as a new branch. A branch is named by its content, so one that is there is left. */
+export async function pushBranch(
+  clone: Checkout,
+  { parent, prefix, branch, message, changes }: Parcel,
+): Promise<void> {
+  if (await clone.commitOf(`origin/${branch}`)) return;
+  if (parent) await clone.run(["update-ref", "HEAD", parent]);
+  for (const { path, after } of changes) {
+    await writeDurably(join(clone.dir, prefix + path), after, after.startsWith("#!") ? 0o755 : 0o644);
+  }
+  const { sha } = await prepareCommit(clone, { message, paths: changes.map(({ path }) => prefix + path) });
+  const { rejection } = await pushCommit(clone, { remote: "origin", branch }, sha);
+  if (rejection) throw new RunError("refused", `The remote did not take the branch: ${rejection}`);
+}
+
+/** The pull request's address, or why there is none. */
+export async function openPullRequest(
+  clone: Checkout,
+  { env }: Host,
+  { branch, message }: Parcel,
+): Promise<string> {
+  const argv = ["gh", "pr", "create", "--head", branch, "--title", message, "--body", ""];
+  const opened = await runProcess(argv, { cwd: clone.dir, env, timeoutMs: TIMEOUT_MS }).catch(
+    () => undefined,
+  );
+  if (!opened) return "None was opened, as gh is not installed.";
+  return opened.exitCode === 0 ? opened.stdout.trim() : `gh opened none: ${opened.stderr.trim()}`;
+}

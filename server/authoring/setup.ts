@@ -1,0 +1,140 @@
+/**
+ * `project-setup`. The planner is never shown a test, nor what a reader says of one, and cannot choose
+ * which files workers see. Its task is scanned all the same, because the owner's notes may quote a test.
+ */
+import { existsSync, readdirSync } from "node:fs";
+import { relative, resolve } from "node:path";
+import { z } from "zod";
+import { BASE_LAYER, type LayerTest } from "../../benchmark-store/test.js";
+import { RunError } from "../loops/failure.js";
+import { libraryDirOf, readLibrary } from "../loops/library.js";
+import { summariesOf } from "../loops/outline.js";
+import { type Answer, Fields } from "../loops/records.js";
+import type { RoleCall, StepContext, Workplace } from "../loops/side.js";
+import { readTests } from "../project/import/read-tests.js";
+import { layoutOf, SHEET_NAME } from "../project/layout.js";
+import { SheetFile } from "../project/sheet.js";
+import { editSheet } from "../project/sheet-file.js";
+import { publicTextsOf, scanForLeaks } from "../review/leaks/scan.js";
+import { parseYaml } from "../support/yaml.js";
+import { orRefusal, unseenIn } from "./defects.js";
+import { type Host, lastOutput } from "./host.js";
+import { changesIn, installIfApproved, textAt } from "./install.js";
+
+export const PLANNER = "setup-planner";
+
+const SETTABLE = {
+  validator:
+    /^(budget|attempts|limits\.\w+|review\.(loop|params)|benchmark\.(tests|interface|grader|tolerance|(fields|pass)\.\w+))$/,
+  worker: /^(loop|params|limits\.\w+)$/,
+};
+
+const Plan = z.object({ summary: z.string(), task: z.string().nullable(), fields: Fields });
+
+function sheetText({ dir }: Host): string {
+  const { sheetFile, databaseFile } = layoutOf(dir);
+  if (!existsSync(databaseFile)) return textAt(sheetFile) ?? "";
+  throw new RunError("refused", `${dir} is already set up, and its terms are frozen. Use a new folder.`);
+}
+
+/** The owner's flags lie over whatever is planned. */
+const withFlags = (host: Host, { run }: StepContext, planned: Fields = {}): string =>
+  editSheet(sheetText(host), { ...planned, ...Fields.parse(run.args.fields ?? {}) });
+
+const taskPath = ({ dir }: Host, sheet: string): string =>
+  resolve(dir, parseYaml(z.object({ task: SheetFile.shape.task }), sheet, SHEET_NAME).task);
+
+export function briefPlanner(host: Host, call: RoleCall): Workplace {
+  const sheet = withFlags(host, call);
+  return {
+    input: {
+      ...(call.input as object),
+      side: call.run.side,
+      sheet,
+      sheet_schema: z.toJSONSchema(host.sheet ?? SheetFile, { io: "input" }),
+      task: textAt(taskPath(host, sheet)),
+      files: readdirSync(host.dir)
+        .filter((name) => !name.startsWith("."))
+        .slice(0, 200),
+      loops: summariesOf(readLibrary(libraryDirOf(host.dir))).filter(({ kind }) => kind === "task"),
+    },
+  };
+}
+
+function lastPlan(host: Host, context: StepContext) {
+  const plan = Plan.parse(lastOutput(context, PLANNER));
+  const settable = SETTABLE[context.run.side];
+  const barred = Object.keys(plan.fields).filter((field) => !settable.test(field));
+  const sheet = withFlags(host, context, barred.length > 0 ? {} : plan.fields);
+  const files: Record<string, string> = { [SHEET_NAME]: sheet };
+  // A worker's task is its validator's to write.
+  if (plan.task && context.run.side === "validator")
+    files[relative(host.dir, taskPath(host, sheet))] = plan.task;
+  return { ...plan, barred, sheet, files };
+}
+
+interface Findings {
+  /** For the planner. */
+  defects: string[];
+  /** For the owner alone, as they may quote a test. */
+  test_faults: string[];
+}
+
+export async function checkPlan(host: Host, context: StepContext): Promise<Findings> {
+  const { task, barred, sheet: text, files } = lastPlan(host, context);
+  const library = readLibrary(libraryDirOf(host.dir));
+  const defects = [...barred.map((field) => `${field} is for the owner to set.`), ...unseenIn(files)];
+  defects.push(
+    ...(await orRefusal(() => {
+      const { loop, params } = host.sheet
+        ? parseYaml(host.sheet, text, SHEET_NAME)
+        : parseYaml(SheetFile, text, SHEET_NAME).review;
+      library.params(loop, params);
+      return [];
+    })),
+  );
+  if (defects.length > 0 || context.run.side === "worker") return { defects, test_faults: [] };
+
+  const { benchmark } = parseYaml(SheetFile, text, SHEET_NAME);
+  const { topic, input, expected, id } = benchmark.fields;
+  const ownersTask = textAt(taskPath(host, text));
+  if (!task && ownersTask === null) defects.push("There is no task yet: write one.");
+  if (
+    [input, expected, id].flat().some((field) => field.trim().toLowerCase() === topic.trim().toLowerCase())
+  ) {
+    defects.push("Feedback names topics, so benchmark.fields.topic must be a column of its own.");
+  }
+  const test_faults = await orRefusal(async () => {
+    const lines = await quotingLines(host.dir, benchmark, task ?? "", ownersTask ?? "");
+    if (lines.length > 0) defects.push(`These lines of the task quote a hidden test: ${lines.join(", ")}.`);
+    return [];
+  });
+  return { defects, test_faults };
+}
+
+async function quotingLines(dir: string, terms: SheetFile["benchmark"], task: string, known: string) {
+  async function* read(path: string | null, examples: boolean): AsyncGenerator<LayerTest[]> {
+    if (!path) return;
+    for await (const tests of readTests({ dir, terms, file: resolve(dir, path) }, { examples })) {
+      yield tests.map((test, position) => ({ ...test, layer: BASE_LAYER, position }));
+    }
+  }
+  const publicTexts = [known];
+  for await (const examples of read(terms.examples, true)) publicTexts.push(...publicTextsOf("", examples));
+  const leaks = await scanForLeaks(task, { hidden: read(terms.tests, false), publicTexts });
+  return leaks.map(({ line }) => line);
+}
+
+export async function writePlan(host: Host, context: StepContext): Promise<Answer> {
+  const faults = Object.values(await checkPlan(host, context)).flat();
+  if (faults.length > 0) throw new RunError("refused", `The plan fails its check: ${faults.join(" ")}`);
+
+  const { summary, files } = lastPlan(host, context);
+  const proposal = {
+    question: "Set the project up with this sheet?",
+    preface: `The planner says: ${JSON.stringify(summary)}`,
+    changes: changesIn(host.dir, files),
+    context: Number.MAX_SAFE_INTEGER,
+  };
+  return installIfApproved(host.dir, proposal, context);
+}

@@ -1,0 +1,30 @@
+export const meta = {
+  name: "loop-authoring",
+  description: "Draft a loop, check it, and install what the owner approves.",
+  phases: [{ title: "Draft" }, { title: "Check" }, { title: "Approve" }],
+};
+
+if (!args.need && !args.regenerate) throw new Error('Say what you need, with --arg need="...".');
+
+const notes = [];
+let draft = null;
+let defects = [];
+for (let count = 0; count < args.params.max_drafts; count++) {
+  phase("Draft");
+  draft = await agent({ need: args.need, regenerate: args.regenerate, draft, defects, notes }, { agentType: "loop-drafter" });
+
+  phase("Check");
+  ({ defects } = await agent({}, { agentType: "draft-checker" }));
+  if (defects.length > 0) continue;
+
+  phase("Approve");
+  const answer = await agent({}, { agentType: "draft-installer" });
+  if (answer.decision === "cancel") return { ok: false, reason: "The owner cancelled it." };
+  if (answer.decision === "approve") {
+    return { ok: true, summary: draft.summary, installed: draft.files.map((file) => file.path) };
+  }
+  notes.push(answer.notes);
+}
+return { ok: false, reason: "No draft was approved within max_drafts.", defects };
+
+// definition-sha256: 105420f9247d29b6081c715889b0f81bf608dd714cbdc3202bc4edf04f7fddb3
