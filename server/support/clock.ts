@@ -10,3 +10,8 @@ export const DAY_MS = 24 * HOUR_MS;
 
 /** Node fires a longer timer at once, so a generous limit is cut to the longest it can hold. */
 export const timerMs = (ms: number): number => Math.min(Math.max(0, Math.ceil(ms)), 2 ** 31 - 1);
+
+/** The waits between the tries of something that keeps failing, each twice the one before. */
+export function* backoff(firstMs: number, longestMs: number): Generator<number, never> {
+  for (let waitMs = firstMs; ; waitMs = Math.min(2 * waitMs, longestMs)) yield waitMs;
+}

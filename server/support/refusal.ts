@@ -57,6 +57,9 @@ export class Refusal extends Error {
   }
 }
 
+export const isRefusal = (error: unknown, ...codes: RefusalCode[]): error is Refusal =>
+  error instanceof Refusal && codes.includes(error.code);
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** The system's name for a failure, such as ENOENT. */

@@ -40,6 +40,9 @@ export const plural = (count: number, noun: string): string =>
 export const truncate = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length - 1)}…` : text;
 
+/** Someone else's text, safe to put in a sentence. */
+export const quoted = (text: string): string => JSON.stringify(truncate(text, 200));
+
 export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 3 : 2)}`;
 
 export const seconds = (ms: number): string =>

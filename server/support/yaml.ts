@@ -1,9 +1,13 @@
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
-import type { z } from "zod";
+import { z } from "zod";
 import { parseInput } from "./parse.js";
 import { messageOf, Refusal } from "./refusal.js";
 
 const MOST_CHARACTERS = 2 ** 20;
+
+/** A group of keys. It may be left out, or left empty. */
+export const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+  z.preprocess((written) => written ?? {}, z.strictObject(shape)).prefault({});
 
 /** Parses a person's YAML. Refusals name the file, the line and the field. */
 export function parseYaml<Schema extends z.ZodType>(
