@@ -37,23 +37,32 @@ export async function removeUnfinished(dir: string): Promise<void> {
 
 export async function renameDurably(from: string, to: string): Promise<void> {
   await rename(from, to);
-  await syncFolder(dirname(to));
+  await sync(dirname(to));
 }
 
-export async function makeFolderDurably(path: string): Promise<void> {
+/** Gives the outermost folder that it had to make, if any. */
+export async function makeFolderDurably(path: string): Promise<string | undefined> {
   const firstMade = await mkdir(resolve(path), { recursive: true });
-  if (firstMade === undefined) return;
+  if (firstMade === undefined) return undefined;
   for (let made = resolve(path); made.length >= firstMade.length; made = dirname(made)) {
-    await syncFolder(dirname(made));
+    await sync(dirname(made));
+  }
+  return firstMade;
+}
+
+/** Makes all that something else wrote under `dir` survive a power cut. */
+export async function syncTree(dir: string): Promise<void> {
+  for (const entry of await readdir(dir, { recursive: true, withFileTypes: true })) {
+    if (entry.isFile() || entry.isDirectory()) await sync(join(entry.parentPath, entry.name));
   }
 }
 
-async function syncFolder(path: string): Promise<void> {
-  if (process.platform === "win32") return; // Windows cannot open a folder to sync it
-  const folder = await open(path, "r");
+async function sync(path: string): Promise<void> {
+  if (process.platform === "win32") return; // Windows cannot sync what is open only for reading
+  const handle = await open(path, "r");
   try {
-    await folder.sync();
+    await handle.sync();
   } finally {
-    await folder.close();
+    await handle.close();
   }
 }

@@ -1,10 +1,10 @@
 import { createReadStream, existsSync, readdirSync, rmSync } from "node:fs";
-import { chmod, mkdir, mkdtemp, rm } from "node:fs/promises";
+import { chmod, mkdtemp, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { extract } from "tar";
-import { renameDurably } from "../../benchmark-store/durable-file.js";
+import { makeFolderDurably, renameDurably, syncTree } from "../../benchmark-store/durable-file.js";
 import type { Verification } from "../benchmark/types.js";
 import { isFolder } from "../project/import/read-tests.js";
 import { layoutOf } from "../project/layout.js";
@@ -56,7 +56,7 @@ async function unpack(file: string, dir: string): Promise<void> {
   }
 }
 
-/** `dir` must be new or empty. It gets the project only once that has been verified. */
+/** `dir` must be new or empty. It gets the project only once that has been verified and synced. */
 export async function restore(file: string, dir: string): Promise<Verification> {
   if (existsSync(dir) && (!isFolder(dir) || readdirSync(dir).length > 0)) {
     throw new Refusal(
@@ -65,7 +65,7 @@ export async function restore(file: string, dir: string): Promise<Verification> 
       "Restore into a new one: nothing is ever overwritten.",
     );
   }
-  const firstMade = await mkdir(dir, { recursive: true });
+  const firstMade = await makeFolderDurably(dir);
   try {
     return await withUnpacked(file, dir, async (unpacked) => {
       const { stateDir } = layoutOf(unpacked);
@@ -75,6 +75,7 @@ export async function restore(file: string, dir: string): Promise<Verification> 
           ? damaged(file, error.message)
           : error;
       });
+      await syncTree(unpacked);
       const state = basename(stateDir);
       for (const name of [...readdirSync(unpacked).filter((name) => name !== state), state]) {
         await renameDurably(join(unpacked, name), join(dir, name));

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import t from "tap";
@@ -63,6 +64,22 @@ await t.test("a backup taken under load restores to a service with the same answ
     );
     t.has(restored, { status: original.status, base: original.base });
   }
+});
+
+await t.test("restore syncs every file before it says that it is done", async (t) => {
+  const { dir } = await makeProject(t);
+  const [file, target] = ["backup.tar.gz", "new"].map((name) => join(tempDir(t), name));
+  await backUp(dir, file);
+  const handle = await open(file);
+  await handle.close();
+  const synced = new Set();
+  t.capture(Object.getPrototypeOf(handle), "sync", async function () {
+    synced.add((await this.stat()).ino);
+  });
+
+  await restore(file, target);
+  const isLost = (path) => !synced.has(statSync(join(target, path)).ino);
+  t.strictSame(readdirSync(target, { recursive: true }).filter(isLost), []);
 });
 
 await t.test("restore takes only a whole, true backup, and overwrites nothing", async (t) => {
