@@ -5,7 +5,7 @@ import type { Audit } from "../audit/audit.js";
 import { createBenchmark } from "../benchmark/benchmark.js";
 import type { Clock } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
-import { plural, readText } from "../support/text.js";
+import { readText } from "../support/text.js";
 import { createAssets } from "./assets/assets.js";
 import type { Layout } from "./layout.js";
 import type { Project } from "./project.js";
@@ -58,7 +58,7 @@ interface Trial {
   onProgress?: (message: string) => void;
 }
 
-/** Reads the draft back as `serve` will, checks the assets and the reference, and counts the tests. */
+/** Reads the draft back as `serve` will, checks the assets and the owner's programs, and counts the tests. */
 export async function tryOut({ project, audit, clock, env, onProgress }: Trial): Promise<number> {
   const benchmark = createBenchmark({ project, audit, clock, askReference: async () => [] });
   const { tests } = await benchmark.verify();
@@ -68,10 +68,10 @@ export async function tryOut({ project, audit, clock, env, onProgress }: Trial):
   if (faults.length > 0)
     throw new Refusal("bad_input", faults.join("\n"), "Correct the file, or take it out of `assets`.");
 
-  if (project.reference) {
-    onProgress?.(`Running the reference on ${plural(tests, "test")}`);
-    const { tryReference } = await import("./reference-trial.js");
-    await tryReference(project, await benchmark.snapshot(), env);
+  const { reference, runner, grader } = project.sheet.benchmark;
+  if (reference || (runner ? runner.setup : typeof grader !== "string")) {
+    const { tryPrograms } = await import("./program-trial.js");
+    await tryPrograms({ project, snapshot: await benchmark.snapshot(), env, onProgress });
   }
   return tests;
 }

@@ -49,6 +49,28 @@ await t.test("a sheet that could never work is refused", async (t) => {
   await refused({ sheet: { benchmark: { examples: "tests.jsonl" } } }, /holds the hidden tests/);
 });
 
+await t.test("a grader or a harness's setup that cannot run is not frozen", async (t) => {
+  const grader = (line) => ({ grader: { command: ["sh", "-c", line] } });
+  async function init(benchmark) {
+    const sheet = JSON.stringify({ benchmark: { tests: "tests.jsonl", ...benchmark } });
+    const dir = tempDir(t, { "holdout.yaml": sheet, "task.md": "", "tests.jsonl": jsonLines(CAPITALS) });
+    const said = [];
+    const onProgress = (line) => said.push(line);
+    await initProject(dir, { env: cleanEnv(t), onProgress }).catch(({ message }) => said.push(message));
+    return { frozen: existsSync(join(dir, ".holdout")), said: said.at(-1) };
+  }
+  t.match(await init(grader("./unlisted.py")), { frozen: false, said: /unlisted\.py: not found/ });
+  t.match(await init({ interface: "runner", runner: { setup: ["sh", "-c", "exit 3"], test: ["true"] } }), {
+    frozen: false,
+    said: /setup command failed with exit code 3/,
+  });
+
+  t.match(await init(grader("! read line")), { frozen: true, said: /^Warning.*could not grade/ });
+  const reports = (correct) => grader(`echo '{"id":"1","metrics":{"correct":${correct}}}'`);
+  t.match(await init(reports(true)), { frozen: true, said: /^Warning.*no number "correct"/ });
+  t.match(await init(reports(1)), { frozen: true, said: /^Trying the grader/ });
+});
+
 await t.test("the reference must pass every test, and is frozen", async (t) => {
   const tests = [...CAPITALS, { id: "odd", input: "x", expected: "y" }];
   const dir = tempDir(t, {

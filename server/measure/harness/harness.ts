@@ -28,6 +28,8 @@ export interface HarnessOptions {
 }
 
 export interface Harness {
+  /** Runs its `setup` now, instead of when it is first needed. */
+  setUp(): Promise<unknown>;
   /** For one measurement. */
   examinerOf(deliverable: Session["deliverable"]): Examiner;
   /** What it reports when it is handed no tests: a suite's own list of them. */
@@ -122,6 +124,7 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
   }
 
   return {
+    setUp: harnessDir,
     examinerOf,
     async listTests(deliverable) {
       const unhurried = { ...runner, seconds: runner.seconds ?? limits.install_seconds };
