@@ -1,11 +1,10 @@
 /** A dry run is not a loop, so that no project's script can lead it to a hidden test or a model. */
 import type { Outcome } from "../submissions/schemas.js";
-import { describeExamples, FULL, quote, tryExamples } from "./feedback/examples.js";
+import { describeEmptyRun, describeExamples, FULL, quote, tryExamples } from "./feedback/examples.js";
 import type { Services } from "./services.js";
 import { diagnose } from "./steps/install.js";
 import type { Workbench } from "./workbench.js";
 
-const NO_EXAMPLES = "This task has no public examples, so `run` was not tried.";
 const NEEDS_ADAPTER =
   "A real submission would have an adapter written from the prose of USAGE.md. A dry run calls no model, so nothing was run.";
 
@@ -26,7 +25,9 @@ export async function dryRun(
   const feedback = [
     "The deliverable installs.",
     ...quote("The install printed", install.log || undefined, FULL),
-    trial.counts.total > 0 ? describeExamples(trial, FULL) : NO_EXAMPLES,
+    trial.counts.total > 0
+      ? describeExamples(trial, FULL)
+      : await describeEmptyRun(services, install, signal),
   ].join("\n\n");
   return { status: "checked", feedback, examples: trial.counts, runs: trial.answers };
 }

@@ -98,6 +98,13 @@ await t.test("a dry run shows the install and every example, and touches no hidd
   t.has((await worker.get("/v1/submissions")).body.service, { counted: 0 });
 });
 
+await t.test("with no examples, a dry run still shows whether `run` starts", async (t) => {
+  const { submit } = await startServer(t);
+  const check = (run) => submit(running(run), { dry_run: true });
+  t.match(await check("./misspelt"), { status: "checked", feedback: /empty input.*misspelt: not found/s });
+  t.match((await check("wc -c")).feedback, /Output:\s+0$/, "and it gets no hidden input");
+});
+
 await t.test("a layer that arrives during a review is measured before it is published", async (t) => {
   const layer = (input) => ({
     problem: "p",

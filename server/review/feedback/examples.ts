@@ -1,5 +1,5 @@
 /** The install and the public examples. No hidden test is in their reach, so their output may be quoted. */
-import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
+import { type Test, textValue, type Value, valueText } from "../../../benchmark-store/test.js";
 import type { Installed, InstallFailure } from "../../measure/measurer.js";
 import { isAnswered, type Outcome, type TestResult } from "../../measure/outcome.js";
 import type { Counts } from "../../submissions/schemas.js";
@@ -60,9 +60,29 @@ export const quote = (label: string, text: string | undefined, { quoteCharacters
 export const describeFailure = ({ reason, log }: InstallFailure): string =>
   [reason, ...quote("The install printed", log || undefined, FULL)].join("\n\n");
 
+const textOf = (value?: Value): string | undefined => (value === undefined ? undefined : valueText(value));
+
+/** With no example to try, this still shows a `run` line that cannot start, or a missing module. */
+export async function describeEmptyRun(
+  { project, measurer }: Services,
+  installed: Installed,
+  signal: AbortSignal,
+): Promise<string> {
+  if (project.sheet.benchmark.runner) return "There is no public example to run, so `run` was not tried.";
+  const [{ failure, output, stderr } = {}] = await measurer.answer(
+    installed,
+    [{ input: textValue("") }],
+    signal,
+  );
+  return [
+    `This task has no public examples, so \`run\` was tried on an empty input, which it need not handle. It ${failure ? HEADINGS[failure] : "answered"}.`,
+    ...quote("Output", textOf(output), FULL),
+    ...quote("Stderr", stderr || undefined, FULL),
+  ].join("\n\n");
+}
+
 /** Failures come first, so that they are the last to be left out for lack of room. */
 export function describeExamples({ counts, examples }: Trial, room: Room): string {
-  const textOf = (value?: Value): string | undefined => (value === undefined ? undefined : valueText(value));
   const hasPassed = ({ result }: Trial["examples"][number]): number => Number(result.outcome === "passed");
   let text = `## Public examples\n\n${counts.passed} of ${counts.total} pass.`;
   for (const [shown, { example, result }] of examples
