@@ -59,9 +59,13 @@ export async function invoke<Context>(
   input: unknown,
 ): Promise<unknown> {
   const hint = `Correct the input of ${operation.name} and try again.`;
-  const output = await operation.run(context, parseInput(operation.input, input ?? {}, { hint }));
-  return operation.output.parse(output);
+  const given = operation.tool ? withoutNulls(input ?? {}) : (input ?? {});
+  return operation.output.parse(await operation.run(context, parseInput(operation.input, given, { hint })));
 }
+
+/** Many agents send null for each argument that they leave out. */
+const withoutNulls = (input: object): object =>
+  Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
 
 export type FaultLog = Pick<BaseLogger, "error">;
 

@@ -78,7 +78,8 @@ async function runInstall(
 function whyItFailed({ outcome, exitCode }: Ending, limits: Limits): string {
   if (outcome === "time") return `The install took longer than ${limits.install_seconds} seconds.`;
   if (outcome === "memory") return `The install used more than ${limits.memory_mb} MB of memory.`;
-  if (outcome === "disk") return `The install used more than ${limits.unpacked_mb} MB of disk.`;
+  if (outcome === "disk")
+    return `The install used more than ${limits.unpacked_mb} MB of disk, or made a folder that cannot be read.`;
   return `The install failed with exit code ${exitCode}.`;
 }
 

@@ -8,6 +8,8 @@ import { requireDiskRoom } from "./disk.js";
 import { Reservation, Submission, submissionId } from "./schemas.js";
 
 const PAGE_SIZE = 100;
+/** A timer may fire a little early. */
+const TIMER_SLACK_MS = 10;
 
 export const Service = z.object({
   state: z
@@ -84,18 +86,13 @@ export const query = operation({
     next_cursor: nextCursor.optional(),
   }),
   async run(context, { submission_id: id, wait_seconds, cursor }) {
-    const { submissions, reservations, access, caller } = context;
+    const { submissions, reservations, caller } = context;
     reservations.expireDue();
     if (id === undefined) {
       const { items, next_cursor } = submissions.list({ worker: caller.name, cursor, limit: PAGE_SIZE });
       return { submissions: items.reverse(), next_cursor, service: await serviceOf(context) };
     }
-    if (wait_seconds) {
-      submissions.get(id, caller.name);
-      const patience = AbortSignal.timeout(timerMs(wait_seconds * SECOND_MS));
-      await access.whileWaiting(caller.name, () => submissions.untilFinal(id, patience));
-      reservations.expireDue();
-    }
+    if (wait_seconds) await waitUntilFinal(context, id, wait_seconds);
     return { submission: submissions.get(id, caller.name), service: await serviceOf(context) };
   },
 });
@@ -109,6 +106,20 @@ export const cancelSubmission = operation({
   output: Submission,
   run: ({ reservations, caller }, { submission_id }) => reservations.cancel(caller.name, submission_id),
 });
+
+/** Expiry has no timer and so wakes nobody: the wait pauses at that moment, to look for it. */
+async function waitUntilFinal(context: Context, id: string, seconds: number): Promise<void> {
+  const { submissions, reservations, access, caller, clock } = context;
+  const waitMs = seconds * SECOND_MS;
+  const expiryMs = Date.parse(submissions.get(id, caller.name).expires_at) - clock() + TIMER_SLACK_MS;
+  const pauses = [Math.min(expiryMs, waitMs), waitMs].map((ms) => AbortSignal.timeout(timerMs(ms)));
+  await access.whileWaiting(caller.name, async () => {
+    for (const pause of pauses) {
+      await submissions.untilFinal(id, pause);
+      reservations.expireDue();
+    }
+  });
+}
 
 async function serviceOf({ benchmark, budgets, project, caller }: Context): Promise<Service> {
   const budget = budgets.of(caller.name);

@@ -88,6 +88,11 @@ await t.test("a misspelt argument is refused, rather than spending a submission"
   });
 });
 
+await t.test("an argument that is null is left out", async (t) => {
+  const { structuredContent } = await call("query", { submission_id: null, wait_seconds: null });
+  t.type(structuredContent.submissions, Array);
+});
+
 await t.test("our own fault shows only an id, which the log explains", async (t) => {
   const restore = t.capture(app.project, "readTask", () => Promise.reject(new Error("a secret"))).restore;
   const { content } = await call("task");

@@ -93,6 +93,12 @@ await t.test("a URL expires, but not under an upload that has begun", async (t) 
   t.equal(await slow.status, 200);
 });
 
+await t.test("a waiting query returns when its submission expires", { timeout: 40_000 }, async (t) => {
+  const { worker } = await startServer(t, { sheet: { limits: { upload_minutes: 0.01 } } });
+  const { submission_id } = (await worker.post("/v1/submissions")).body;
+  t.has(await worker.wait(submission_id), { status: "expired" });
+});
+
 await t.test("a submission that is cancelled under its upload stays cancelled", async (t) => {
   const reservation = await reserve();
   const slow = await beginUpload(reservation.upload_url);
