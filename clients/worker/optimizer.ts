@@ -1,0 +1,61 @@
+/** The optimizer on a worker. An edit that won is committed, and the next round starts with it. */
+import { join } from "node:path";
+import type { Engine } from "../../server/loops/engine.js";
+import type { Step } from "../../server/loops/records.js";
+import { answersOf, blame, checkedBy, type Fault } from "../../server/optimizer/faults.js";
+import type { Host } from "../../server/optimizer/host.js";
+import { commitChange } from "../../server/support/git-commit.js";
+import { MEMORY_ROLE, type Result } from "./experiments.js";
+import type { Idea, Upload } from "./round.js";
+import type { Worker } from "./worker.js";
+
+interface Titled {
+  title?: string;
+}
+
+function buildFaults(steps: Step[]): Fault[] {
+  const unfinished = answersOf<{ ready: boolean; summary: string }>(steps, "implementer").flatMap((step) =>
+    step.output.ready ? [] : blame(step, "unfinished", step.output.summary),
+  );
+  const failedDryRuns = answersOf<Upload>(steps, "submitter").flatMap((step) => {
+    const { fault, submission } = step.output;
+    return fault && submission ? blame(checkedBy(steps, step, "implementer"), "dry_run_failed", fault) : [];
+  });
+  return [...unfinished, ...failedDryRuns];
+}
+
+function ideaFaults(steps: Step[]): Fault[] {
+  const authorOf = ({ title }: Titled = {}): Step | undefined =>
+    steps.find(({ output }) => title && (output as Titled | null)?.title === title);
+
+  const assessments = answersOf<{ dropped?: { slot: number; reason: string }[] }>(steps, "idea-assessor");
+  const dropped = assessments.flatMap(({ input, output }) => {
+    const { ideas = [] } = input as { ideas?: (Titled & { slot: number })[] };
+    return (output.dropped ?? []).flatMap(({ slot, reason }) =>
+      blame(authorOf(ideas.find((idea) => idea.slot === slot)), "idea_dropped", reason),
+    );
+  });
+
+  const remembered = answersOf<{ idea?: Idea | null; result?: Result }>(steps, MEMORY_ROLE);
+  const idea = remembered.find(({ output }) => output.idea)?.output.idea;
+  if (!idea || !remembered.some(({ output }) => output.result === "set aside")) return dropped;
+  const detail = `"${idea.title}" was built, and did worse than the best build.`;
+  return [...dropped, ...[authorOf(idea), assessments[0]].flatMap((step) => blame(step, "idea_failed", detail))];
+}
+
+export function workerHost({ checkout, libraryDir, secrets }: Worker, engine: () => Engine): Host {
+  const statusOf = (path: string): Promise<string> =>
+    checkout.run(["status", "--porcelain", "--ignored", "--", join(libraryDir, path)]);
+  return {
+    engine,
+    libraryDir,
+    faults: (steps) => [...buildFaults(steps), ...ideaFaults(steps)],
+    objection: (after) => (secrets.redact(after) === after ? null : "The new text holds a secret."),
+    // A commit would sweep in whatever the owner has changed in that file and not committed.
+    adoptsAlone: async (path) => /^($|\?\?|!!)/.test(await statusOf(path)),
+    async commit(path, message) {
+      if (!(await statusOf(path))) return;
+      await commitChange(checkout, { message: secrets.redact(message), paths: [join(libraryDir, path)] });
+    },
+  };
+}

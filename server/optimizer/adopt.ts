@@ -1,0 +1,77 @@
+/** Puts a tested edit into the project: at once if it won and the side allows that, else on the owner's word. */
+import { z } from "zod";
+import { installChanges, installIfApproved } from "../authoring/install.js";
+import { listCases, markFixed } from "../loops/cases.js";
+import { RunError } from "../loops/failure.js";
+import { type BuiltIn, builtIn, type StepContext } from "../loops/side.js";
+import { dollars, plural, seconds } from "../support/text.js";
+import type { Host } from "./host.js";
+import { REVIEW_LOOP } from "./problems.js";
+import { type Branch, type Tested, testedIn, type Trial } from "./trial.js";
+
+type Proposal = Exclude<Tested, { result: "refused" }>;
+
+export const reviewIdOf = (proposal: string): string => `${REVIEW_LOOP}-${proposal.slice(-100)}`;
+
+/** Only this project's own record counts: an imported one could hold any text. */
+function proposalOf(host: Host, id: string): Proposal {
+  const { journal } = host.engine();
+  const tested = journal.get(id).origin === "live" ? testedIn(journal, id) : undefined;
+  if (tested?.result === "won" || tested?.result === "unproven") return tested;
+  throw new RunError("refused", `Run ${id} made no proposal that can be adopted.`);
+}
+
+function describeBranch({ id, ending, faults, errors, usage, duration_ms }: Branch): string {
+  const kinds = faults.map(({ role, kind }) => `${role}: ${kind}`).join(", ") || "no fault";
+  const effort = [plural(errors, "error"), plural(usage.turns, "turn"), seconds(duration_ms), dollars(usage.cost_usd)];
+  return `${ending} with ${kinds} (${effort.join(", ")}; run ${id})`;
+}
+
+const describeTrial = ({ sighting, result, incumbent, proposal }: Trial): string =>
+  `${sighting.run}, from step ${sighting.step}: ${result}
+  incumbent ${describeBranch(incumbent)}
+  proposal  ${describeBranch(proposal)}`;
+
+const evidenceOf = ({ edit, trials }: Proposal): string =>
+  [`The optimizer's reason: ${JSON.stringify(edit.reason)}`, ...trials.map(describeTrial)].join("\n\n");
+
+async function recordAdoption(host: Host, proposal: Proposal): Promise<void> {
+  const { journal } = host.engine();
+  const { edit, change, trials } = proposal;
+  await host.commit?.(change.path, `Revise ${edit.role} against ${edit.kind}\n\n${evidenceOf(proposal)}`);
+  for (const kept of listCases(journal)) {
+    const fix = trials.find(({ sighting, result }) => sighting.run === kept.run && result === "won");
+    if (fix) markFixed(journal, kept, fix.proposal.id);
+  }
+}
+
+export async function adopt(host: Host, { run, signal }: StepContext): Promise<{ review: string | null }> {
+  const proposal = proposalOf(host, run.id);
+  if (proposal.result === "won" && (await host.adoptsAlone(proposal.change.path))) {
+    await installChanges(host.libraryDir, [proposal.change]);
+    await recordAdoption(host, proposal);
+    return { review: null };
+  }
+  const request = { loop: REVIEW_LOOP, id: reviewIdOf(run.id), args: { proposal: run.id }, signal };
+  return { review: (await host.engine().run(request)).id };
+}
+
+export const proposalApprover = (host: Host): BuiltIn =>
+  builtIn({
+    input: z.object({ proposal: z.string() }),
+    effects: true,
+    async run(input, context) {
+      const proposal = proposalOf(host, input.proposal);
+      const { result, edit, change } = proposal;
+      // Asked again, because the benchmark may have grown while this waited.
+      const objection = await host.objection?.(change.after, change.before);
+      if (objection) throw new RunError("refused", objection);
+
+      const standing = result === "won" ? "It won on every run" : "Its trials did not show that it helps";
+      const question = `Adopt this edit of ${edit.role}? ${standing}. A model wrote it, so read it for anything secret.`;
+      const asked = { question, preface: evidenceOf(proposal), changes: [change] };
+      const { decision, notes } = await installIfApproved(host.libraryDir, asked, context);
+      if (decision === "approve") await recordAdoption(host, proposal);
+      return { adopted: decision === "approve", notes };
+    },
+  });

@@ -1,0 +1,77 @@
+/**
+ * The optimizer is the loop `trajectory-optimizer`, on a side's own engine. A model reads the journal
+ * and proposes one edit. Code finds the problems, bounds the edit, runs its trials and adopts it, and
+ * takes nothing but the order of these steps from the script.
+ */
+import { z } from "zod";
+import type { Run } from "../loops/records.js";
+import { type BuiltIn, builtIn, type Side } from "../loops/side.js";
+import { adopt, proposalApprover } from "./adopt.js";
+import { isInstructed } from "./faults.js";
+import type { Host } from "./host.js";
+import { findProblems, OPTIMIZER_LOOP } from "./problems.js";
+import { testEdit } from "./trial.js";
+
+export function withOptimizer(side: Side, host: Host): Side {
+  const builtIns: Record<string, BuiltIn> = {
+    "problem-finder": builtIn({
+      input: z.object({ case: z.coerce.string().optional() }),
+      effects: false,
+      run: async (input, { run }) => ({ problems: await findProblems(host, run.params, input.case) }),
+    }),
+    "proposal-tester": { input: z.unknown(), effects: false, run: (_input, step) => testEdit(host, step) },
+    "proposal-adopter": { input: z.unknown(), effects: true, run: (_input, step) => adopt(host, step) },
+    "proposal-approver": proposalApprover(host),
+  };
+  return {
+    ...side,
+    builtIns: { ...side.builtIns, ...builtIns },
+    async prepare(call) {
+      const workplace = (await side.prepare?.(call)) ?? {};
+      // Its tools read hidden tests, so a review's script cannot borrow them by calling this role.
+      if (call.role !== OPTIMIZER_LOOP || call.run.loop !== OPTIMIZER_LOOP) return workplace;
+      return { ...workplace, ...(await import("./brief.js")).briefFor(host, call.run) };
+    },
+  };
+}
+
+export interface OptimizeOptions {
+  /** For the model and the trials together. With 0, nothing runs. */
+  maxCostUsd: number;
+  signal: AbortSignal;
+  /** Told of each run of the optimizer that has ended. */
+  onEnd(run: Run): void;
+  onError(error: unknown): void;
+}
+
+/**
+ * Follows a review or a round. It finishes what an interruption left, and starts a run only if there
+ * is a problem to look at. It throws only when `signal` aborts.
+ */
+export async function optimizeAfter(host: Host, runId: string, options: OptimizeOptions): Promise<void> {
+  const { maxCostUsd, signal, onEnd, onError } = options;
+  const engine = host.engine();
+  const { journal } = engine;
+  const loop = OPTIMIZER_LOOP;
+  if (maxCostUsd <= 0 || !journal.steps(runId).some(isInstructed)) return;
+
+  async function attempt(work: () => Promise<Run | undefined>): Promise<void> {
+    try {
+      const run = await work();
+      if (run) onEnd(run);
+    } catch (error) {
+      signal.throwIfAborted();
+      onError(error);
+    }
+  }
+
+  for (const { id } of journal.list({ loop, origin: "live", status: "running", limit: 1 }).items) {
+    await attempt(() => engine.run({ id, loop, signal }));
+  }
+  await attempt(async () => {
+    const library = engine.library();
+    if (!library.names("loop").includes(loop)) return undefined;
+    const params = library.params(loop, { max_cost_usd: maxCostUsd });
+    return (await findProblems(host, params)).length > 0 ? engine.run({ loop, params, signal }) : undefined;
+  });
+}

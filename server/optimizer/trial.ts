@@ -1,0 +1,119 @@
+/**
+ * Tries an edit: each run that showed the problem is branched at the faulty step, once with the role
+ * as it is and once as proposed. The faults that code counts in the two branches decide.
+ */
+import { comparisonOf, type Comparison, INCUMBENT, saveBranches } from "../loops/branch.js";
+import { failure } from "../loops/failure.js";
+import type { Journal } from "../loops/journal.js";
+import { libraryFromSnapshot } from "../loops/library.js";
+import type { Run } from "../loops/records.js";
+import type { StepContext } from "../loops/side.js";
+import { changeOf, Edit, type RoleChange } from "./edit.js";
+import { type Fault, faultsOf, isOwnFailure } from "./faults.js";
+import type { Host } from "./host.js";
+import { firstAnswer, OPTIMIZER_LOOP, problemsOf, type Sighting } from "./problems.js";
+
+/** `unproven`: neither branch showed the problem, or one was cut short through no fault of a role's. */
+type Result = "won" | "lost" | "unproven";
+
+export interface Branch extends Pick<Comparison, "id" | "errors" | "duration_ms" | "usage"> {
+  ending: "finished" | "failed" | "cut short";
+  faults: Fault[];
+}
+
+export interface Trial {
+  sighting: Sighting;
+  result: Result;
+  incumbent: Branch;
+  proposal: Branch;
+}
+
+export type Tested =
+  | { result: "refused"; edit: Edit; why: string }
+  | { result: Result; edit: Edit; change: RoleChange; trials: Trial[] };
+
+/** What came of the edit of one run of the optimizer, if it got as far. */
+export const testedIn = (journal: Journal, run: string): Tested | undefined =>
+  firstAnswer<Tested>(journal, run, "proposal-tester");
+
+/** Takes nothing from the script. Called again, it goes on with the same branches. */
+export async function testEdit(host: Host, context: StepContext): Promise<Tested> {
+  const { run } = context;
+  const { journal } = host.engine();
+  const edit = Edit.parse(firstAnswer<{ edit: unknown }>(journal, run.id, OPTIMIZER_LOOP)?.edit);
+  const refused = (why: string): Tested => ({ result: "refused", edit, why });
+
+  const problem = problemsOf(journal, run.id).find(({ role, kind }) => role === edit.role && kind === edit.kind);
+  if (!problem) return refused("It is for none of the problems that were found.");
+  const change = changeOf(libraryFromSnapshot(journal.snapshot(run.library_sha256)), edit);
+  if (typeof change === "string") return refused(change);
+  const objection = await host.objection?.(change.after, change.before);
+  if (objection) return refused(objection);
+
+  const branch = brancher(host, context);
+  const trials: Trial[] = [];
+  for (const sighting of problem.sightings) {
+    const incumbent = await branch(sighting, INCUMBENT, change.before);
+    const proposal = await branch(sighting, "proposal", change.after);
+    const result = judge(sighting, incumbent, proposal);
+    trials.push({ sighting, result, incumbent, proposal });
+    if (result === "lost") return { result, edit, change, trials };
+  }
+  return { result: trials.every(({ result }) => result === "won") ? "won" : "unproven", edit, change, trials };
+}
+
+/** To win is to finish with less of the problem than the incumbent, and no more faults of other kinds. */
+export function judge({ role, kind }: Fault, incumbent: Branch, proposal: Branch): Result {
+  const same = ({ faults }: Branch): number =>
+    faults.filter((fault) => fault.role === role && fault.kind === kind).length;
+  const others = (branch: Branch): number => branch.faults.length - same(branch);
+
+  if (proposal.ending === "failed") return "lost";
+  if (proposal.ending === "cut short" || incumbent.ending === "cut short") return "unproven";
+  // An incumbent that failed never reached the steps at which it could have made other faults.
+  if (incumbent.ending === "finished" && others(proposal) > others(incumbent)) return "lost";
+  if (same(proposal) < same(incumbent)) return "won";
+  return same(proposal) > 0 ? "lost" : "unproven";
+}
+
+/** Runs branches one after another, each with what is left of the optimizer's own cost cap. */
+function brancher(host: Host, { run, signal }: StepContext) {
+  const engine = host.engine();
+  const { journal } = engine;
+  let leftUsd = (run.max_cost_usd ?? Infinity) - run.usage.cost_usd;
+
+  function save({ run: id, step, role }: Sighting, label: string, text: string): Run {
+    const max_cost_usd = leftUsd > 0 && leftUsd < Infinity ? leftUsd : undefined;
+    const variants = [{ label, roles: { [role]: text } }];
+    return saveBranches(engine, { id, step, variants, max_cost_usd })[0] as Run;
+  }
+
+  return async function branch(sighting: Sighting, variant: string, text: string): Promise<Branch> {
+    const label = `${variant} of ${run.id}`;
+    const begun = journal
+      .list({ origin: "branch", limit: 1000 })
+      .items.find(({ parent }) => parent?.id === sighting.run && parent.label === label);
+    const { id, loop } = begun ?? save(sighting, label, text);
+    if (leftUsd <= 0) close(journal, journal.get(id), "The optimizer's cost cap was reached.");
+    const ended = await engine.run({ id, loop, signal });
+    if (ended.status === "waiting") close(journal, ended, "A trial does not wait for the owner.");
+
+    const { errors, duration_ms, usage } = comparisonOf(ended, journal.steps(id));
+    leftUsd -= usage.cost_usd;
+    return { id, ending: endingOf(journal, ended), faults: await faultsOf(host, ended), errors, duration_ms, usage };
+  };
+}
+
+function close(journal: Journal, run: Run, why: string): void {
+  if (run.ended_at) return;
+  const closed: Run = { ...run, status: "failed", failure: failure("refused", why), ended_at: run.started_at };
+  journal.durably(() => journal.saveRun(closed));
+}
+
+function endingOf(journal: Journal, run: Run): Branch["ending"] {
+  // A side may go on past a failure, so the steps are asked as well as the run.
+  const failed = journal.steps(run.id).filter((step) => !step.inherited && step.failure);
+  const ownDoing = failed.every((step) => step.failure && isOwnFailure(step.failure, step));
+  if (!ownDoing || (run.failure?.kind === "refused" && failed.length === 0)) return "cut short";
+  return run.failure ? "failed" : "finished";
+}
