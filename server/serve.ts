@@ -52,7 +52,7 @@ export async function serve(options: ServeOptions): Promise<Service> {
     http = await createServer(app, host);
     const url = await listen(http, host, port);
     await writeDurably(serveFile(project.stateDir), `${JSON.stringify({ url })}\n`);
-    for (const job of [logAudit, app.reviewer.recover, app.queue.run, ...webhooks]) {
+    for (const job of [logAudit, app.optimize, app.reviewer.recover, app.queue.run, ...webhooks]) {
       background.push(
         job(stopping.signal).catch((error: unknown) => {
           if (!stopping.signal.aborted) throw error;

@@ -40,7 +40,10 @@ function ideaFaults(steps: Step[]): Fault[] {
   const idea = remembered.find(({ output }) => output.idea)?.output.idea;
   if (!idea || !remembered.some(({ output }) => output.result === "set aside")) return dropped;
   const detail = `"${idea.title}" was built, and did worse than the best build.`;
-  return [...dropped, ...[authorOf(idea), assessments[0]].flatMap((step) => blame(step, "idea_failed", detail))];
+  return [
+    ...dropped,
+    ...[authorOf(idea), assessments[0]].flatMap((step) => blame(step, "idea_failed", detail)),
+  ];
 }
 
 export function workerHost({ checkout, libraryDir, secrets }: Worker, engine: () => Engine): Host {

@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { amount, argv, label, name, names, section } from "../../server/project/sheet.js";
+import { amount, argv, label, name, names, optimizerUsd, section } from "../../server/project/sheet.js";
 import { readText } from "../../server/support/text.js";
 import { parseYaml } from "../../server/support/yaml.js";
 
@@ -35,6 +35,7 @@ export const WorkerSheet = z.strictObject({
     .prefault({})
     .describe("The loop's parameters, such as `supervised: true`."),
   claude: argv.default(["claude"]).describe("The command that starts Claude Code."),
+  optimizer_usd: optimizerUsd,
   limits: Limits.describe("When `holdout worker run` stops, short of the end of the budget."),
   runtime: Runtime.describe("What roles get beyond the system's programs and their work tree."),
 });
@@ -56,10 +57,11 @@ export function readWorkerSheet(file: string, env: NodeJS.ProcessEnv): WorkerShe
 
 /** The sheet that `worker init` writes, with the limits spelt out because they decide what is spent. */
 export function newSheet(validator: string): string {
-  const { loop, limits } = WorkerSheet.parse({ validator });
+  const { loop, optimizer_usd, limits } = WorkerSheet.parse({ validator });
   return `validator: ${JSON.stringify(validator)}
 loop: ${loop}
 params: {} # see .claude/loops/${loop}.md
+optimizer_usd: ${optimizer_usd} # for testing one edit of a role, when a problem recurs; 0 for never
 limits:
   cost_usd: ${limits.cost_usd} # for all rounds together
   hours: ${limits.hours} # for one \`holdout worker run\`

@@ -23,7 +23,12 @@ function proposalOf(host: Host, id: string): Proposal {
 
 function describeBranch({ id, ending, faults, errors, usage, duration_ms }: Branch): string {
   const kinds = faults.map(({ role, kind }) => `${role}: ${kind}`).join(", ") || "no fault";
-  const effort = [plural(errors, "error"), plural(usage.turns, "turn"), seconds(duration_ms), dollars(usage.cost_usd)];
+  const effort = [
+    plural(errors, "error"),
+    plural(usage.turns, "turn"),
+    seconds(duration_ms),
+    dollars(usage.cost_usd),
+  ];
   return `${ending} with ${kinds} (${effort.join(", ")}; run ${id})`;
 }
 

@@ -29,7 +29,8 @@ const listFaults = tool({
   summary: "Every fault that code has found in the recent runs, later outcomes included. Newest run first.",
   input: z.object({ cursor }),
   output: z.object({ items: z.array(Sighting), next_cursor: nextCursor }),
-  run: async ({ host, runs }, page) => pageList(await sightingsIn(host, runs), { ...page, limit: FAULTS_A_PAGE }),
+  run: async ({ host, runs }, page) =>
+    pageList(await sightingsIn(host, runs), { ...page, limit: FAULTS_A_PAGE }),
 });
 
 const listSteps = tool({
@@ -47,7 +48,12 @@ const listSteps = tool({
 const readStep = tool({
   name: "read_step",
   summary: "What a step was given, what it said and did, or what it answered.",
-  input: z.object({ run: z.string(), step: z.string(), part: z.enum(["input", "transcript", "output"]), cursor }),
+  input: z.object({
+    run: z.string(),
+    step: z.string(),
+    part: z.enum(["input", "transcript", "output"]),
+    cursor,
+  }),
   output: Text,
   run({ journal }, { run, step, part, cursor }) {
     const { given, input, output, failure } = requireStep(journal, run, step);
@@ -74,7 +80,12 @@ const earlierEdits = (journal: Journal): object[] =>
       if (!tested) return [];
       const review = journal.find(reviewIdOf(id));
       const why = tested.result === "refused" ? tested.why : undefined;
-      return { ...tested.edit, result: tested.result, why, owner: review && (review.output ?? review.status) };
+      return {
+        ...tested.edit,
+        result: tested.result,
+        why,
+        owner: review && (review.output ?? review.status),
+      };
     })
     .slice(0, MOST_EARLIER);
 
@@ -82,11 +93,21 @@ export function briefFor(host: Host, run: Run): Workplace {
   const { journal } = host.engine();
   const library = libraryFromSnapshot(journal.snapshot(run.library_sha256));
   const runs = recentRuns(journal, Number(run.params.recent_runs));
-  const called = new Set(runs.flatMap(({ id }) => journal.steps(id).filter(isInstructed).map(({ role }) => role)));
+  const called = new Set(
+    runs.flatMap(({ id }) =>
+      journal
+        .steps(id)
+        .filter(isInstructed)
+        .map(({ role }) => role),
+    ),
+  );
   const instructionsOf = (role: string): string => library.role(role).instructions;
   return {
     input: {
-      problems: problemsOf(journal, run.id).map((each) => ({ ...each, instructions: instructionsOf(each.role) })),
+      problems: problemsOf(journal, run.id).map((each) => ({
+        ...each,
+        instructions: instructionsOf(each.role),
+      })),
       roles: library
         .names("role")
         .filter((role) => called.has(role))

@@ -43,7 +43,9 @@ export async function testEdit(host: Host, context: StepContext): Promise<Tested
   const edit = Edit.parse(firstAnswer<{ edit: unknown }>(journal, run.id, OPTIMIZER_LOOP)?.edit);
   const refused = (why: string): Tested => ({ result: "refused", edit, why });
 
-  const problem = problemsOf(journal, run.id).find(({ role, kind }) => role === edit.role && kind === edit.kind);
+  const problem = problemsOf(journal, run.id).find(
+    ({ role, kind }) => role === edit.role && kind === edit.kind,
+  );
   if (!problem) return refused("It is for none of the problems that were found.");
   const change = changeOf(libraryFromSnapshot(journal.snapshot(run.library_sha256)), edit);
   if (typeof change === "string") return refused(change);
@@ -59,7 +61,12 @@ export async function testEdit(host: Host, context: StepContext): Promise<Tested
     trials.push({ sighting, result, incumbent, proposal });
     if (result === "lost") return { result, edit, change, trials };
   }
-  return { result: trials.every(({ result }) => result === "won") ? "won" : "unproven", edit, change, trials };
+  return {
+    result: trials.every(({ result }) => result === "won") ? "won" : "unproven",
+    edit,
+    change,
+    trials,
+  };
 }
 
 /** To win is to finish with less of the problem than the incumbent, and no more faults of other kinds. */
@@ -100,13 +107,25 @@ function brancher(host: Host, { run, signal }: StepContext) {
 
     const { errors, duration_ms, usage } = comparisonOf(ended, journal.steps(id));
     leftUsd -= usage.cost_usd;
-    return { id, ending: endingOf(journal, ended), faults: await faultsOf(host, ended), errors, duration_ms, usage };
+    return {
+      id,
+      ending: endingOf(journal, ended),
+      faults: await faultsOf(host, ended),
+      errors,
+      duration_ms,
+      usage,
+    };
   };
 }
 
 function close(journal: Journal, run: Run, why: string): void {
   if (run.ended_at) return;
-  const closed: Run = { ...run, status: "failed", failure: failure("refused", why), ended_at: run.started_at };
+  const closed: Run = {
+    ...run,
+    status: "failed",
+    failure: failure("refused", why),
+    ended_at: run.started_at,
+  };
   journal.durably(() => journal.saveRun(closed));
 }
 

@@ -28,9 +28,19 @@ function checked(steps: Step[]): Fault[] {
     });
 
   return [
-    ...check("leak-scanner", "verdict-writer", "leak", ({ clean }) => !clean && "The scan found a test quoted."),
+    ...check(
+      "leak-scanner",
+      "verdict-writer",
+      "leak",
+      ({ clean }) => !clean && "The scan found a test quoted.",
+    ),
     ...check("leak-reviewer", "verdict-writer", "leak", ({ leaks, reasons }) => leaks && reasons),
-    ...check("installer", "adapter-writer", "adapter_failed", ({ needs_adapter, report }) => needs_adapter && report),
+    ...check(
+      "installer",
+      "adapter-writer",
+      "adapter_failed",
+      ({ needs_adapter, report }) => needs_adapter && report,
+    ),
     ...check("test-admitter", "test-extender", "tests_dropped", ({ admitted, dropped }) => {
       const many = dropped.length > admitted.length / 3;
       return many && `${dropped.length} tests were dropped, and ${admitted.length} admitted.`;

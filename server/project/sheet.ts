@@ -101,12 +101,19 @@ const Runtime = section({
     ),
 });
 
+export const optimizerUsd = z
+  .number()
+  .min(0)
+  .default(20)
+  .describe("What one run of the trajectory optimizer may cost, with its branches. 0 turns it off.");
+
 const Review = section({
   loop: name.default("measured-review").describe("measured-review, submission-review, or your own loop."),
   params: z.record(name, z.unknown()).default({}).describe("The loop's parameters."),
   concurrency: z.int().min(1).default(1).describe("Reviews at once."),
   timeout_minutes: amount.default(1440).describe("The time for a review, less queueing and measuring."),
   claude: argv.default(["claude"]).describe("The command that starts Claude Code."),
+  optimizer_usd: optimizerUsd,
 });
 
 const Server = section({

@@ -6,3 +6,5 @@ export const meta = {
 
 phase("Decide");
 return agent({ proposal: args.proposal }, { agentType: "proposal-approver" });
+
+// definition-sha256: 0363e2cdf1e697fd137741f5d01cd35eb673b001879da95f20aaf3f5512fb838

@@ -19,3 +19,5 @@ if (result === "refused" || result === "lost") return { result, role: edit.role,
 phase("Adopt");
 const { review } = await agent({}, { agentType: "proposal-adopter" });
 return review ? { result, role: edit.role, review } : { result: "adopted", role: edit.role };
+
+// definition-sha256: e93d4481fbdf130d52704fd06cb6e023901c4e66ea4ec189e452351a3a432698
