@@ -9,8 +9,9 @@ import { type FailureKind, RunError } from "../../server/loops/failure.js";
 import type { Journal } from "../../server/loops/journal.js";
 import type { Run, RunSummary } from "../../server/loops/records.js";
 import { costCapOf } from "../../server/loops/start.js";
+import { optimizeAfter } from "../../server/optimizer/optimizer.js";
 import { HOUR_MS, MINUTE_MS, SECOND_MS, timerMs } from "../../server/support/clock.js";
-import { Refusal } from "../../server/support/refusal.js";
+import { messageOf, Refusal } from "../../server/support/refusal.js";
 import type { WorkerEngine } from "./engine.js";
 import { advanceBestBranch, experimentId, recordExperiment } from "./experiments.js";
 import { closeResearchRun } from "./roles/research-recorder.js";
@@ -75,8 +76,18 @@ async function playUntilStop(
     }
     const round = await endRound(worker, engine, await play(worker, engine, request, options));
     options.onRoundEnd(round);
+    await optimize(worker, engine, round, options.signal);
     idle = uploadOf(round, "submit")?.submission?.verdict ? 0 : idle + 1;
   }
+}
+
+function optimize({ sheet, say }: Worker, engine: WorkerEngine, { run }: Round, signal: AbortSignal): Promise<void> {
+  return optimizeAfter(engine.optimizerHost, run.id, {
+    maxCostUsd: Math.min(sheet.optimizer_usd, sheet.limits.cost_usd - totalCostUsd(engine.journal)),
+    signal,
+    onEnd: ({ id, failure, output }) => say(`${id}  ${failure?.message ?? JSON.stringify(output)}`),
+    onError: (error) => say(`The optimizer was interrupted: ${messageOf(error)}`),
+  });
 }
 
 function goesOn({ id, status, failure }: RunSummary, journal: Journal, { newRound }: RoundsOptions): boolean {

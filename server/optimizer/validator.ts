@@ -48,7 +48,7 @@ function checked(steps: Step[]): Fault[] {
   ];
 }
 
-export function validatorHost({ project, benchmark }: Services, engine: () => Engine): Host {
+export function validatorOptimizerHost({ project, benchmark }: Services, engine: () => Engine): Host {
   async function retired(steps: Step[], run: Run): Promise<Fault[]> {
     const layer = (await benchmark.snapshot()).layers.find(({ key }) => key === run.id);
     if (!layer?.retirements.length) return [];

@@ -49,7 +49,7 @@ export const carefulRoles = {
 /** A project under `submission-review`, and the scripted model that its Claude Code talks to. */
 export async function makeReviewedProject(t, { sheet = {}, ...options } = {}) {
   const model = await startModel(t, { ...carefulRoles });
-  const review = { loop: "submission-review", claude: model.claude, ...sheet.review };
+  const review = { loop: "submission-review", claude: model.claude, optimizer_usd: 0, ...sheet.review };
   return { model, project: await makeProject(t, { ...options, sheet: { ...sheet, review } }) };
 }
 

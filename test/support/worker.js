@@ -64,7 +64,7 @@ export async function makeWorker(
 ) {
   const { env } = model;
   const setSheet = (fields) =>
-    writeSheet(dir, { validator: server.url, claude: model.claude, ...sheet, ...fields });
+    writeSheet(dir, { validator: server.url, claude: model.claude, optimizer_usd: 0, ...sheet, ...fields });
   setSheet();
   await initWorker(dir, { ...env, HOLDOUT_TOKEN: token });
   return {
