@@ -13,6 +13,8 @@ import { libraryDirOf } from "./loops/library.js";
 import { createMeasurer, type Measurer } from "./measure/measurer.js";
 import { openQueuePool } from "./measure/queue/open.js";
 import { createResults, type Results } from "./measure/results/results.js";
+import { withOptimizer } from "./optimizer/optimizer.js";
+import { followReviews, validatorOptimizerHost } from "./optimizer/validator.js";
 import { type Assets, createAssets } from "./project/assets/assets.js";
 import { openProject, type Project } from "./project/project.js";
 import { sandboxSettings } from "./project/project-sandbox.js";
@@ -62,6 +64,8 @@ export interface App {
   engine: Engine;
   reviewer: Reviewer;
   queue: Queue;
+  /** Runs the optimizer after each review, until `signal` aborts. */
+  optimize: (signal: AbortSignal) => Promise<void>;
   close(): Promise<void>;
 }
 
@@ -107,10 +111,11 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
   const services = { project, benchmark, sandbox, measurer, results, submissions, clock };
   const workbenches = createWorkbenches(services);
   const side = withAuthoring(createReviewSide(services, workbenches), validatorHost(services, env));
-  const engine = createEngine({
+  const optimizerHost = validatorOptimizerHost(services, () => engine);
+  const engine: Engine = createEngine({
     stateDir,
     libraryDir: libraryDirOf(project.dir),
-    side,
+    side: withOptimizer(side, optimizerHost),
     env,
     claude: commandFrom(project.dir, claude),
     clock,
@@ -149,6 +154,7 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     engine,
     reviewer,
     queue,
+    optimize: followReviews(optimizerHost, { project, audit, log }),
     close,
   };
 }

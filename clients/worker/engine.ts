@@ -3,9 +3,12 @@ import { withAuthoring } from "../../server/authoring/side.js";
 import { createEngine, type Engine } from "../../server/loops/engine.js";
 import type { Journal } from "../../server/loops/journal.js";
 import type { Side, StepContext } from "../../server/loops/side.js";
+import type { Host } from "../../server/optimizer/host.js";
+import { withOptimizer } from "../../server/optimizer/optimizer.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { openWiki, type Wiki, wikiDir } from "../../server/wiki/wiki.js";
 import { MEMORY_ROLE } from "./experiments.js";
+import { workerHost } from "./optimizer.js";
 import { buildKeeper } from "./roles/build-keeper.js";
 import { workerMemory } from "./roles/memory.js";
 import { roundOpener } from "./roles/opener.js";
@@ -20,6 +23,7 @@ import { ROUND_ROLES, workplaces } from "./workplace.js";
 export interface WorkerEngine extends Engine {
   trees: Trees;
   validator: Validator;
+  optimizerHost: Host;
 }
 
 export const openWorkerEngine = async (dir: string, env: NodeJS.ProcessEnv): Promise<WorkerEngine> =>
@@ -56,7 +60,14 @@ export function createWorkerEngine(worker: Worker): WorkerEngine {
       .nodes("exp")
       .some(({ metrics }) => metrics);
   const authoring = withAuthoring(side, { dir: worker.dir, env, sheet: WorkerSheet, hasResult });
-  const engine: Engine = createEngine({ stateDir, libraryDir, side: authoring, env, claude: sheet.claude });
+  const optimizerHost = workerHost(worker, () => engine);
+  const engine: Engine = createEngine({
+    stateDir,
+    libraryDir,
+    side: withOptimizer(authoring, optimizerHost),
+    env,
+    claude: sheet.claude,
+  });
 
   async function close(): Promise<void> {
     await trees.sweep((id) => {
@@ -66,7 +77,7 @@ export function createWorkerEngine(worker: Worker): WorkerEngine {
     await engine.close();
   }
 
-  return { ...engine, trees, validator, close };
+  return { ...engine, trees, validator, optimizerHost, close };
 }
 
 /** A live run has the wiki. A branch has its own copy of it, as it was at the step where the branch left. */

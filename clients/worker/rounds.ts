@@ -81,7 +81,12 @@ async function playUntilStop(
   }
 }
 
-function optimize({ sheet, say }: Worker, engine: WorkerEngine, { run }: Round, signal: AbortSignal): Promise<void> {
+function optimize(
+  { sheet, say }: Worker,
+  engine: WorkerEngine,
+  { run }: Round,
+  signal: AbortSignal,
+): Promise<void> {
   return optimizeAfter(engine.optimizerHost, run.id, {
     maxCostUsd: Math.min(sheet.optimizer_usd, sheet.limits.cost_usd - totalCostUsd(engine.journal)),
     signal,

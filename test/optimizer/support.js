@@ -9,5 +9,10 @@ export const proposing =
   ({ input }) => {
     const { role, instructions } = input.problems.find((problem) => problem.kind === kind);
     const find = instructions.split("\n")[2];
-    return { output: { judgements: [], edit: { role, kind, reason: "It recurs.", find, replace: `${find} ${text}` } } };
+    return {
+      output: {
+        judgements: [],
+        edit: { role, kind, reason: "It recurs.", find, replace: `${find} ${text}` },
+      },
+    };
   };

@@ -23,7 +23,10 @@ const BUILD = loopFiles(
 
 const model = await startModel(t, {});
 const dir = gitRepo(t, { "notes.txt": "Committed.\n", ...BUILD });
-const worker = await makeWorker(t, await startServer(t), model, { dir, sheet: { loop: "build", optimizer_usd: 5 } });
+const worker = await makeWorker(t, await startServer(t), model, {
+  dir,
+  sheet: { loop: "build", optimizer_usd: 5 },
+});
 writeFiles(dir, { "notes.txt": "Staged.\n" });
 git(dir, "add", "notes.txt");
 const head = git(dir, "rev-parse", "HEAD");
@@ -58,7 +61,10 @@ await t.test("one that wins on both is committed alone, with its evidence", asyn
   t.match(said, /"result":"adopted"/);
   t.match(roleText(), RULE);
   t.equal(git(dir, "diff", "--name-only", head, "HEAD"), ROLE);
-  t.match(git(dir, "log", "-1", "--format=%B"), /^Revise implementer[^]*round-006.*: won[^]*round-005.*: won/);
+  t.match(
+    git(dir, "log", "-1", "--format=%B"),
+    /^Revise implementer[^]*round-006.*: won[^]*round-005.*: won/,
+  );
   t.equal(git(dir, "status", "--porcelain", "--untracked-files=no"), "M  notes.txt");
 });
 
@@ -75,7 +81,11 @@ await t.test("what came of an idea and a build is traced to its author", async (
   const steps = [
     ["blank-ideator", idea("Old")],
     ["informed-ideator", idea("Bold")],
-    ["idea-assessor", { dropped: [{ slot: 1, reason: "Tried before." }] }, { ideas: [{ slot: 1, title: "Old" }] }],
+    [
+      "idea-assessor",
+      { dropped: [{ slot: 1, reason: "Tried before." }] },
+      { ideas: [{ slot: 1, title: "Old" }] },
+    ],
     ["worker-memory", { idea: idea("Bold") }],
     ["implementer", READY.output],
     ["submitter", { fault: "No compiler.", submission: {} }],

@@ -52,16 +52,21 @@ async function openLocalEngine(project: Layout): Promise<Engine> {
     );
   }
   const { withAuthoring } = await import("../../../server/authoring/side.js");
+  const { withOptimizer } = await import("../../../server/optimizer/optimizer.js");
   const { readBaseline } = await import("../../../server/loops/seed.js");
   // A validator that is still being set up has its tests in this folder.
   const side: Side =
     readBaseline(project.dir)?.side === "validator"
       ? { name: "validator", builtIns: {} }
       : { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) };
-  return createEngine({
+  const libraryDir = libraryDirOf(project.dir);
+  const authoring = withAuthoring(side, { dir: project.dir, env: process.env, hasResult: () => false });
+  const optimizerHost = { engine: () => engine, libraryDir, adoptsAlone: () => side.name === "worker" };
+  const engine: Engine = createEngine({
     stateDir: project.stateDir,
-    libraryDir: libraryDirOf(project.dir),
-    side: withAuthoring(side, { dir: project.dir, env: process.env, hasResult: () => false }),
+    libraryDir,
+    side: withOptimizer(authoring, optimizerHost),
     env: process.env,
   });
+  return engine;
 }

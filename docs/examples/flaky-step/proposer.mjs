@@ -3,7 +3,10 @@ import { json } from "node:stream/consumers";
 
 const IDEAS = [
   { replace: "Be polite, and make at most 1 call.", reason: "The shop may have hung up on purpose." },
-  { replace: "Lines drop calls, so make at most 3 calls.", reason: "The role gives up after one dropped call." },
+  {
+    replace: "Lines drop calls, so make at most 3 calls.",
+    reason: "The role gives up after one dropped call.",
+  },
 ];
 
 const { input } = await json(process.stdin);
