@@ -11,7 +11,7 @@ export interface Service {
   pid: number;
   /** The first group of the pattern that it was awaited by. */
   found: string;
-  stop(): Promise<void>;
+  stop: () => Promise<void>;
 }
 
 export interface Lab {

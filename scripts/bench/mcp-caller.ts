@@ -1,5 +1,8 @@
 /** Calls `query` over a bare socket: the SDK's client, or even Node's, would cost as much as the server. */
-import { connect } from "node:net";
+import { connect, type Socket } from "node:net";
+
+/** Less than either server keeps a connection. */
+const IDLE_MS = 3000;
 
 const BODY = JSON.stringify({
   jsonrpc: "2.0",
@@ -8,8 +11,8 @@ const BODY = JSON.stringify({
   params: { name: "query", arguments: {} },
 });
 
-/** Makes `count` calls on one connection, each after the reply to the last. */
-export function callQuery(url: string, token: string, count = 1): Promise<void> {
+/** Each call takes an idle connection, or opens another. */
+export function queryCaller(url: string, token: string): () => Promise<void> {
   const { host, hostname, port } = new URL(url);
   const request = [
     "POST /mcp HTTP/1.1",
@@ -22,18 +25,26 @@ export function callQuery(url: string, token: string, count = 1): Promise<void> 
     BODY,
   ].join("\r\n");
 
-  return new Promise((resolve, reject) => {
-    let [left, reply] = [count, ""];
+  const idle = new Set<Socket>();
+
+  function open(): Socket {
     const socket = connect({ host: hostname, port: Number(port), noDelay: true }).setEncoding("latin1");
-    socket.on("error", reject).on("close", () => reject(new Error(`The service was not open: ${reply}`)));
-    socket.on("data", (chunk: string) => {
-      reply += chunk;
-      if (!reply.includes('"open"')) return;
-      reply = "";
-      if (--left > 0) return void socket.write(request);
-      resolve();
-      socket.destroy();
+    return socket.setTimeout(IDLE_MS, () => idle.delete(socket) && socket.destroy()).on("error", () => {});
+  }
+
+  return () =>
+    new Promise((resolve, reject) => {
+      const [socket = open()] = idle;
+      idle.delete(socket);
+      let reply = "";
+      const fail = (): void => reject(new Error(`The service was not open: ${reply}`));
+      function listen(chunk: string): void {
+        reply += chunk;
+        if (/^HTTP\S+ [45]|"isError":true|"blocked"/.test(reply)) return fail();
+        if (!reply.includes('"open"')) return;
+        idle.add(socket.off("data", listen).off("close", fail));
+        resolve();
+      }
+      socket.on("data", listen).on("close", fail).write(request);
     });
-    socket.setTimeout(30_000, () => socket.destroy()).write(request);
-  });
 }

@@ -33,7 +33,7 @@ async function install(lab: Lab): Promise<void> {
 export interface Evaluation {
   provider: string;
   inputs: string[];
-  expected(input: string): string;
+  expected: (input: string) => string;
   files?: Record<string, string>;
 }
 

@@ -13,7 +13,7 @@ export interface Prepared {
   ours: Trial;
   baseline?: Trial;
   /** The server's highest resident memory, asked for after the last round. */
-  peakMb?(): number;
+  peakMb?: () => number;
 }
 
 export interface Row {

@@ -18,9 +18,9 @@ export interface Validator extends Project {
   url: string;
   client: Client;
   /** From the start of the upload until the worker has the result. Every test must pass. */
-  review(zip: string): Promise<number>;
-  peakMb(): number;
-  stop(): Promise<void>;
+  review: (zip: string) => Promise<number>;
+  peakMb: () => number;
+  stop: () => Promise<void>;
 }
 
 /** The task of every row is to write the input in capitals. */

@@ -10,6 +10,7 @@ import { deserialize, serialize } from "node:v8";
 import { BASE_LAYER, type LayerTest, type Test } from "../../benchmark-store/test.js";
 import { sha256 } from "../support/digest.js";
 import type { TestGroups } from "./measurer.js";
+import { ownTurn } from "./turns.js";
 
 export const SAMPLE_TESTS = 20;
 
@@ -28,7 +29,7 @@ export interface Deck {
   /** How many others there are. */
   others: number;
   /** The others, in a fresh order. */
-  piles(): AsyncGenerator<LayerTest[]>;
+  piles: () => AsyncGenerator<LayerTest[]>;
 }
 
 /** Roughly the memory that a test takes. */
@@ -39,7 +40,7 @@ export function testBytes({ input, expected, files }: Pick<Test, "input" | "expe
 
 export async function withDeck<Result>(
   groups: TestGroups,
-  spillDir: string,
+  { spillDir, signal }: { spillDir: string; signal?: AbortSignal },
   use: (deck: Deck) => Promise<Result>,
 ): Promise<Result> {
   const piles = Array.from({ length: PILES }, (): Pile => ({ held: [], spilled: [] }));
@@ -72,12 +73,15 @@ export async function withDeck<Result>(
         const { buffer } = await (file as FileHandle).read(Buffer.allocUnsafe(length), 0, length, start);
         tests = tests.concat(deserialize(buffer));
       }
+      await ownTurn();
       yield shuffle(tests);
     }
   }
 
   try {
     for await (const tests of groups) {
+      await ownTurn();
+      signal?.throwIfAborted();
       for (const test of tests) deal(sample.offer(test));
       if (heldBytes > MOST_HELD_BYTES) await spill();
     }

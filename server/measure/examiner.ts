@@ -11,11 +11,11 @@ export type Question = Pick<Test, "input" | "files"> & Partial<Test>;
 /** How a deliverable is given tests: one of these for each `interface`. */
 export interface Examiner {
   /** How many batches can run at once. */
-  slots(): number;
+  slots: () => number;
   /** The most tests in one batch. */
   mostTests: number;
   /** One batch. A test without an answer is tried again in a smaller one; alone, it must have one. */
-  examine(tests: Question[], signal: AbortSignal): Promise<(Answer | undefined)[]>;
+  examine: (tests: Question[], signal: AbortSignal) => Promise<(Answer | undefined)[]>;
 }
 
 /** The slots of one measurement share this much memory, though no batch is cut below the least. */

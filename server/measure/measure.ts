@@ -1,5 +1,4 @@
 /** One measurement: the fixed sample, then everything else, graded in groups as answers come in. */
-import { setImmediate } from "node:timers/promises";
 import type { LayerTest } from "../../benchmark-store/test.js";
 import { MB } from "./batch/batch.js";
 import { type Deck, shuffle, testBytes } from "./deck.js";
@@ -8,6 +7,7 @@ import type { Answered, Judge } from "./judge.js";
 import type { MeasureOptions } from "./measurer.js";
 import { type Answer, isAnswered, type TestResult } from "./outcome.js";
 import { settle } from "./settle.js";
+import { ownTurn } from "./turns.js";
 
 /** A group costs a synced write and perhaps a grader's start. A crash loses the group being gathered. */
 const GROUP = { tests: 4096, bytes: 16 * MB, waitMs: 1000 };
@@ -44,8 +44,12 @@ async function measureBatches(
   async function flush(signal?: AbortSignal): Promise<void> {
     const { answered } = group;
     group = newGroup();
-    if (answered.length > 0) onResults(await judge.resultsOf(answered, signal));
-    await setImmediate(undefined, { signal });
+    if (answered.length === 0) return;
+    await ownTurn();
+    const results = await judge.resultsOf(answered, signal);
+    await ownTurn();
+    signal?.throwIfAborted();
+    onResults(results);
   }
 
   await settle<LayerTest, Answer>(batches, {

@@ -40,7 +40,7 @@ export interface Installed {
   run: string;
   /** What the install printed. No test was in reach, so a worker may read it. */
   log: string;
-  dispose(): Promise<void>;
+  dispose: () => Promise<void>;
 }
 
 export interface InstallFailure {
@@ -56,7 +56,7 @@ export type TestGroups = AsyncIterable<readonly LayerTest[]> | Iterable<readonly
 export interface MeasureOptions {
   signal?: AbortSignal;
   /** Gets each result once, in groups, in no order. */
-  onResults(results: TestResult[]): void;
+  onResults: (results: TestResult[]) => void;
   /** Stop after the fixed sample if the deliverable answers none of it. */
   stopIfUnusable?: boolean;
 }
@@ -117,7 +117,9 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
 
   const judge = createJudge(grader, terms.pass);
   const measure: Measurer["measure"] = (installed, tests, options) =>
-    withDeck(tests, project.stateDir, (deck) => measureDeck(deck, examinerOf(installed), judge, options));
+    withDeck(tests, { spillDir: project.stateDir, signal: options.signal }, (deck) =>
+      measureDeck(deck, examinerOf(installed), judge, options),
+    );
 
   return {
     measure,

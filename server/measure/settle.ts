@@ -10,10 +10,10 @@ const PIECES_WHEN_STUCK = 20;
 
 export interface Settling<Item, Result> {
   /** How many tries may be under way. Asked again whenever one ends. */
-  width(): number;
+  width: () => number;
   /** A result for each item, or undefined to try it again. An item that is alone must get one. */
-  attempt(items: Item[], signal: AbortSignal): Promise<(Result | undefined)[]>;
-  onSettled(items: Item[], results: Result[], signal: AbortSignal): Promise<void> | void;
+  attempt: (items: Item[], signal: AbortSignal) => Promise<(Result | undefined)[]>;
+  onSettled: (items: Item[], results: Result[], signal: AbortSignal) => Promise<void> | void;
   signal?: AbortSignal;
 }
 

@@ -18,7 +18,7 @@ const positions = (tests) => tests.map(({ position }) => position);
 const sorted = (numbers) => numbers.toSorted((a, b) => a - b);
 
 const deal = (dir, groups) =>
-  withDeck(groups, dir, async ({ sample, piles }) => {
+  withDeck(groups, { spillDir: dir }, async ({ sample, piles }) => {
     const others = [];
     for await (const pile of piles()) others.push(...pile);
     return { sample, others, files: readdirSync(dir) };

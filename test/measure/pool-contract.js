@@ -109,6 +109,15 @@ if x == "25": x = "big" * 50000`;
     t.same(failing(results), {});
   });
 
+  await t.test("jsonl: a run that answers 3 of 10 and exits 0 passes 3", async (t) => {
+    const { measure } = await start(t, jsonl());
+    const results = await measure(jsonlProgram("if int(x) >= 3: continue"), echoTests(10));
+    t.same(
+      results.map(({ outcome }) => outcome),
+      [...Array(3).fill("passed"), ...Array(7).fill("silent")],
+    );
+  });
+
   await t.test("an abort ends the measurement", async (t) => {
     const { measurer, install } = await start(t, { limits: { test_seconds: 600 } });
     const installed = await install({ run: "sleep 600" });

@@ -17,7 +17,9 @@ async function startDistantRunner(t, redis) {
   return runner;
 }
 
-await t.test("three runners give the local counts, with one killed and the queue restarted", async (t) => {
+t.jobs = 2; // these mostly wait for locks to lapse
+
+t.test("three runners give the local counts, with one killed and the queue restarted", async (t) => {
   const tests = Array.from({ length: 90 }, (_, n) => ({ input: `${n}`, expected: `${n % 5 ? n : -1}` }));
   const deliverable = running("read n; sleep 0.1; [ $((n % 7)) = 0 ] && exit 1; echo $n");
   const local = await startServer(t, { tests, sheet: { limits: { parallel: 8 } } });
@@ -38,7 +40,7 @@ await t.test("three runners give the local counts, with one killed and the queue
 
   const id = await worker.upload(deliverable);
   await allBusyAfter(25);
-  process.kill(-runners[0].child.pid, "SIGKILL");
+  process.kill(-Number(runners[0].child.pid), "SIGKILL");
   await until(async () => (await client.get("holdout:batches:id")) >= 45);
   await redis.kill();
   await redis.start();
@@ -48,7 +50,7 @@ await t.test("three runners give the local counts, with one killed and the queue
   t.has((await worker.get("/v1/submissions")).body.service, { counted: 1, remaining: 19 });
 });
 
-await t.test("the batch of a lost runner goes to another", async (t) => {
+t.test("the batch of a lost runner goes to another", async (t) => {
   const redis = await startRedis(t);
   const client = redis.client();
   const { worker, dir } = await startServer(t, { sheet: { queue: { url: redis.url } } });
@@ -64,7 +66,7 @@ await t.test("the batch of a lost runner goes to another", async (t) => {
   t.equal((await runner.result).exitCode, 0, "a runner stops cleanly even without its queue");
 });
 
-await t.test("a password and TLS", async (t) => {
+t.test("a password and TLS", async (t) => {
   const dir = tempDir(t);
   const [cert, key] = [join(dir, "cert.pem"), join(dir, "key.pem")];
   const request =
@@ -96,6 +98,6 @@ await t.test("a password and TLS", async (t) => {
   t.equal((await server.kill("SIGTERM")).exitCode, 0, "a validator stops cleanly even without its queue");
 });
 
-await t.test("a runner that was told of no queue says how to name one", async (t) => {
+t.test("a runner that was told of no queue says how to name one", async (t) => {
   t.match(await cli(t, ["runner"], { cwd: tempDir(t) }), { exitCode: 2, stderr: /--queue redis:/ });
 });

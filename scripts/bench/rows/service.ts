@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { HOLDOUT, type Lab } from "../lab.js";
-import { callQuery } from "../mcp-caller.js";
+import { queryCaller } from "../mcp-caller.js";
 import { percentile, type Row, type Trial, timed, timesItsRate, timesItsTime, underMs } from "../row.js";
 import { CAPITALS, init, projectFolder, serve, startValidator, usage, zipOf } from "../validator.js";
 import { JSONL, pythonZip } from "./measuring.js";
@@ -9,15 +9,16 @@ const CALLS = 8000;
 const CONNECTIONS = 16;
 const QUERY_EVERY_MS = 10;
 
-const manyQueries =
-  (url: string, token: string): Trial =>
-  () =>
-    timed(() =>
-      Promise.all(Array.from({ length: CONNECTIONS }, () => callQuery(url, token, CALLS / CONNECTIONS))),
-    );
+function manyQueries(url: string, token: string): Trial {
+  const query = queryCaller(url, token);
+  async function oneAfterAnother(): Promise<void> {
+    for (let call = 0; call < CALLS / CONNECTIONS; call++) await query();
+  }
+  return () => timed(() => Promise.all(Array.from({ length: CONNECTIONS }, oneAfterAnother)));
+}
 
 const writeGigabyte = (lab: Lab, cwd: string): Promise<string> =>
-  lab.run(["sh", "-c", "head -c 1G /dev/urandom > data.bin"], { cwd });
+  lab.run(["sh", "-c", "head -c 1G /dev/urandom > data.bin; sync data.bin"], { cwd });
 
 async function gigabyteZip(lab: Lab): Promise<string> {
   const cwd = lab.folder({ "USAGE.md": usage("python3 main.py"), "main.py": CAPITALS.jsonl });
@@ -25,6 +26,7 @@ async function gigabyteZip(lab: Lab): Promise<string> {
   const store =
     "import zipfile\nwith zipfile.ZipFile('large.zip', 'w') as z: [z.write(n) for n in ('USAGE.md', 'main.py', 'data.bin')]";
   await lab.run(["python3", "-c", store], { cwd });
+  await lab.run(["sync", "large.zip"], { cwd });
   return join(cwd, "large.zip");
 }
 
@@ -52,13 +54,11 @@ export const serviceRows: Row[] = [
     async prepare(lab) {
       const [small, large] = [await pythonZip(lab, "jsonl"), await gigabyteZip(lab)];
       const { url, worker_token, review, peakMb } = await startValidator(lab, 100_000, JSONL);
+      const query = queryCaller(url, worker_token);
       async function ours(): Promise<number> {
         // Sent on a schedule, so that a stall delays as many calls as it would in real use.
         const calls: Promise<number>[] = [];
-        const timer = setInterval(
-          () => calls.push(timed(() => callQuery(url, worker_token))),
-          QUERY_EVERY_MS,
-        );
+        const timer = setInterval(() => calls.push(timed(query).catch(() => Infinity)), QUERY_EVERY_MS);
         let busy = true;
         const reviewAgainAndAgain = async (): Promise<void> => {
           while (busy) await review(small);

@@ -42,6 +42,12 @@ export const sandboxLimits = (limits: Limits, seconds: number): SandboxLimits =>
   processes: limits.processes,
 });
 
+/** Escaped as JSON, an answer can take six times its size, and must still fit in a string. */
+const MOST_OUTPUT_MB = 64;
+
+export const outputBytes = (limits: Limits): number =>
+  Math.floor(Math.min(limits.output_mb, MOST_OUTPUT_MB) * MB);
+
 /** What to say of a test that a command ended without answering. */
 export function noAnswerAfter({ outcome, exitCode }: Ending): NoAnswer {
   if (outcome === "exited") return exitCode === 0 ? "silent" : "crash";

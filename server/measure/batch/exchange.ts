@@ -8,7 +8,7 @@ import type { Limits } from "../../project/sheet.js";
 import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { quoteNotFinite, tryParse } from "../json-tokens.js";
-import { MB, sandboxLimits } from "./batch.js";
+import { MB, outputBytes, sandboxLimits } from "./batch.js";
 
 /** Once the replies take this much, the command is stopped, and its rest is left for another batch. */
 const MOST_HELD_BYTES = 16 * MB;
@@ -23,9 +23,9 @@ export interface Exchange<Reply> {
   limits: Limits;
   ids: readonly string[];
   /** The line for `ids[at]`. */
-  request(at: number): string;
+  request: (at: number) => string;
   /** The reply in a line that has a waiting id, or undefined to ignore the line. */
-  read(fields: Record<string, unknown>, line: string): Reply | undefined;
+  read: (fields: Record<string, unknown>, line: string) => Reply | undefined;
 }
 
 export interface Exchanged<Reply> {
@@ -45,7 +45,7 @@ export async function exchange<Reply>(
   });
   Readable.from(requestChunks(ids.length, request)).pipe(running.stdin);
 
-  const mostBytes = limits.output_mb * MB + ENVELOPE_BYTES;
+  const mostBytes = outputBytes(limits) + ENVELOPE_BYTES;
   const replies = ids.map((): Reply | undefined => undefined);
   const placeOf = placeFinder(ids);
   let waiting = ids.length;

@@ -34,7 +34,7 @@ export interface CommandGraderOptions {
   argv: readonly string[];
   /** Its frozen files. */
   dir: string;
-  limits(): Limits;
+  limits: () => Limits;
 }
 
 export function commandGrader({ sandbox, pool, argv, dir, limits }: CommandGraderOptions): Grader {

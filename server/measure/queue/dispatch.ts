@@ -15,7 +15,7 @@ import { encode, type Job, RepliedTo, type Reply } from "./messages.js";
 const CANCELLED_SECONDS = 60;
 
 interface Pending {
-  settle(reply: Reply): void;
+  settle: (reply: Reply) => void;
   added: boolean;
   /** A reply may still be on its way when its job is first missed. */
   missed: boolean;
@@ -92,7 +92,9 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
   void listen();
   return {
     send,
-    findLost: async () => void (await Promise.all([...pending].map(lookFor))),
+    async findLost() {
+      await Promise.all([...pending].map(lookFor));
+    },
     drain: () => queue.drain(),
     close() {
       closed = true;

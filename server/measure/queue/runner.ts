@@ -30,7 +30,7 @@ export interface RunnerOptions {
   /** By default, the validator's `limits.parallel`. */
   parallel?: number;
   allowDifferences?: boolean;
-  say(news: string): void;
+  say: (news: string) => void;
   signal: AbortSignal;
 }
 

@@ -102,7 +102,7 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
 
   return {
     async stopCancelled() {
-      for (const [id, stop] of [...active]) if (await redis.exists(keys.cancelled(id))) stop.abort();
+      for (const [id, stop] of active) if (await redis.exists(keys.cancelled(id))) stop.abort();
     },
     async close() {
       const closing = worker.close(redis.status !== "ready").catch(ignore);
