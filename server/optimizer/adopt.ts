@@ -4,10 +4,12 @@ import { installChanges, installIfApproved } from "../authoring/install.js";
 import { listCases, markFixed } from "../loops/cases.js";
 import { RunError } from "../loops/failure.js";
 import { type BuiltIn, builtIn, type StepContext } from "../loops/side.js";
-import { dollars, plural, seconds } from "../support/text.js";
+import { dollars, plural, seconds, truncate } from "../support/text.js";
 import type { Host } from "./host.js";
 import { REVIEW_LOOP } from "./problems.js";
 import { type Branch, type Tested, testedIn, type Trial } from "./trial.js";
+
+const OUTPUT_CHARACTERS = 200;
 
 type Proposal = Exclude<Tested, { result: "refused" }>;
 
@@ -21,7 +23,7 @@ function proposalOf(host: Host, id: string): Proposal {
   throw new RunError("refused", `Run ${id} made no proposal that can be adopted.`);
 }
 
-function describeBranch({ id, ending, faults, errors, usage, duration_ms }: Branch): string {
+function describeBranch({ id, ending, faults, output, errors, usage, duration_ms }: Branch): string {
   const kinds = faults.map(({ role, kind }) => `${role}: ${kind}`).join(", ") || "no fault";
   const effort = [
     plural(errors, "error"),
@@ -29,7 +31,8 @@ function describeBranch({ id, ending, faults, errors, usage, duration_ms }: Bran
     seconds(duration_ms),
     dollars(usage.cost_usd),
   ];
-  return `${ending} with ${kinds} (${effort.join(", ")}; run ${id})`;
+  return `${ending} with ${kinds} (${effort.join(", ")}; run ${id})
+    output: ${truncate(JSON.stringify(output), OUTPUT_CHARACTERS)}`;
 }
 
 const describeTrial = ({ sighting, result, incumbent, proposal }: Trial): string =>

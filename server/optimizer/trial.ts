@@ -16,7 +16,7 @@ import { firstAnswer, OPTIMIZER_LOOP, problemsOf, type Sighting } from "./proble
 /** `unproven`: neither branch showed the problem, or one was cut short through no fault of a role's. */
 type Result = "won" | "lost" | "unproven";
 
-export interface Branch extends Pick<Comparison, "id" | "errors" | "duration_ms" | "usage"> {
+export interface Branch extends Pick<Comparison, "id" | "output" | "errors" | "duration_ms" | "usage"> {
   ending: "finished" | "failed" | "cut short";
   faults: Fault[];
 }
@@ -105,12 +105,13 @@ function brancher(host: Host, { run, signal }: StepContext) {
     const ended = await engine.run({ id, loop, signal });
     if (ended.status === "waiting") close(journal, ended, "A trial does not wait for the owner.");
 
-    const { errors, duration_ms, usage } = comparisonOf(ended, journal.steps(id));
+    const { output, errors, duration_ms, usage } = comparisonOf(ended, journal.steps(id));
     leftUsd -= usage.cost_usd;
     return {
       id,
       ending: endingOf(journal, ended),
       faults: await faultsOf(host, ended),
+      output,
       errors,
       duration_ms,
       usage,

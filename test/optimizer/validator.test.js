@@ -102,7 +102,7 @@ await t.test(
     t.same(others, []);
     t.match(
       stop.document,
-      /won\n +incumbent finished with verdict-writer: leak.*\n +proposal +finished with no fault/,
+      /won\n +incumbent finished with verdict-writer: leak.*\n.*"verdict":"valid".*\n +proposal +finished with no fault/,
     );
     t.match(stop.document, RULE);
     t.has(await answer({ ...stop, digest: "0".repeat(64) }, "approve"), { run: { status: "waiting" } });
