@@ -1,7 +1,8 @@
 /** The optimizer on a worker. An edit that won is committed, and the next round starts with it. */
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { Engine } from "../../server/loops/engine.js";
 import type { Step } from "../../server/loops/records.js";
+import type { RoleChange } from "../../server/optimizer/edit.js";
 import { answersOf, blame, checkedBy, type Fault } from "../../server/optimizer/faults.js";
 import type { Host } from "../../server/optimizer/host.js";
 import { commitChange } from "../../server/support/git-commit.js";
@@ -46,19 +47,33 @@ function ideaFaults(steps: Step[]): Fault[] {
   ];
 }
 
-export function workerHost({ checkout, libraryDir, secrets }: Worker, engine: () => Engine): Host {
-  const statusOf = (path: string): Promise<string> =>
-    checkout.run(["status", "--porcelain", "--ignored", "--", join(libraryDir, path)]);
+export function workerHost({ checkout, dir, libraryDir, secrets }: Worker, engine: () => Engine): Host {
+  const inCheckout = (path: string): string => relative(dir, join(libraryDir, path));
+  const committedText = async (path: string): Promise<string | undefined> => {
+    const { exitCode, stdout } = await checkout.attempt(["cat-file", "blob", `HEAD:${path}`]);
+    return exitCode === 0 ? stdout.replaceAll("\r\n", "\n") : undefined;
+  };
+
+  /** A commit of this file would sweep in what the owner has changed there and not committed. */
+  const isClean = async ({ path, before }: RoleChange): Promise<boolean> =>
+    ((await committedText(inCheckout(path))) ?? before) === before;
+
+  async function commit(change: RoleChange, message: string): Promise<void> {
+    const path = inCheckout(change.path);
+    const ignored = (await checkout.run(["status", "--porcelain", "--ignored", "--", path])).startsWith("!!");
+    if (ignored || !(await isClean(change))) return;
+    // The old text goes in first, so that the edit can be read and reverted by itself.
+    if ((await committedText(path)) === undefined)
+      await commitChange(checkout, { message: `Track ${path}`, contents: { [path]: change.before } });
+    await commitChange(checkout, { message: secrets.redact(message), contents: { [path]: change.after } });
+  }
+
   return {
     engine,
     libraryDir,
     faults: (steps) => [...buildFaults(steps), ...ideaFaults(steps)],
     objection: (after) => (secrets.redact(after) === after ? null : "The new text holds a secret."),
-    // A commit would sweep in whatever the owner has changed in that file and not committed.
-    adoptsAlone: async (path) => /^($|\?\?|!!)/.test(await statusOf(path)),
-    async commit(path, message) {
-      if (!(await statusOf(path))) return;
-      await commitChange(checkout, { message: secrets.redact(message), paths: [join(libraryDir, path)] });
-    },
+    adoptsAlone: isClean,
+    commit,
   };
 }

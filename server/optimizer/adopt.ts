@@ -46,7 +46,7 @@ const evidenceOf = ({ edit, trials }: Proposal): string =>
 async function recordAdoption(host: Host, proposal: Proposal): Promise<void> {
   const { journal } = host.engine();
   const { edit, change, trials } = proposal;
-  await host.commit?.(change.path, `Revise ${edit.role} against ${edit.kind}\n\n${evidenceOf(proposal)}`);
+  await host.commit?.(change, `Revise ${edit.role} against ${edit.kind}\n\n${evidenceOf(proposal)}`);
   for (const kept of listCases(journal)) {
     const fix = trials.find(({ sighting, result }) => sighting.run === kept.run && result === "won");
     if (fix) markFixed(journal, kept, fix.proposal.id);
@@ -55,7 +55,7 @@ async function recordAdoption(host: Host, proposal: Proposal): Promise<void> {
 
 export async function adopt(host: Host, { run, signal }: StepContext): Promise<{ review: string | null }> {
   const proposal = proposalOf(host, run.id);
-  if (proposal.result === "won" && (await host.adoptsAlone(proposal.change.path))) {
+  if (proposal.result === "won" && (await host.adoptsAlone(proposal.change))) {
     await installChanges(host.libraryDir, [proposal.change]);
     await recordAdoption(host, proposal);
     return { review: null };

@@ -1,5 +1,6 @@
 import type { Engine } from "../loops/engine.js";
 import type { Run, Step } from "../loops/records.js";
+import type { RoleChange } from "./edit.js";
 import type { Fault } from "./faults.js";
 
 /** What a side lends the optimizer. */
@@ -10,8 +11,8 @@ export interface Host {
   faults?(steps: Step[], run: Run): Fault[] | Promise<Fault[]>;
   /** Why a role's new text must not be used, if so. `before` is the text that it replaces. */
   objection?(after: string, before: string): string | null | Promise<string | null>;
-  /** Whether a winner may go into this file of the library without the owner's word. */
-  adoptsAlone(path: string): boolean | Promise<boolean>;
+  /** Whether a winner may be installed without the owner's word. */
+  adoptsAlone(change: RoleChange): boolean | Promise<boolean>;
   /** Called once the file is written, and again after a crash. */
-  commit?(path: string, message: string): Promise<void>;
+  commit?(change: RoleChange, message: string): Promise<void>;
 }

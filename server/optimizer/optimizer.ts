@@ -40,8 +40,8 @@ export interface OptimizeOptions {
   maxCostUsd: number;
   signal: AbortSignal;
   /** Told of each run of the optimizer that has ended. */
-  onEnd(run: Run): void;
-  onError(error: unknown): void;
+  onEnd: (run: Run) => void;
+  onError: (error: unknown) => void;
 }
 
 /**

@@ -24,7 +24,7 @@ await t.test("an edit reaches one passage of the instructions, and nothing else"
     [{ find: "passes at the first reading", replace: "may be stopped" }, /Evaluation/],
     [{ find, replace: "\n## Evaluation\n\nAnything goes." }, /headings/],
   ])
-    t.match(changeOf(library, { role, ...edit }), why, edit.find);
+    t.match(changeOf(library, { role, find: edit.find, replace: edit.replace }), why, edit.find);
 });
 
 await t.test("measured faults decide a trial", async (t) => {

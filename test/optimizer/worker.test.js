@@ -61,6 +61,7 @@ await t.test("one that wins on both is committed alone, with its evidence", asyn
   t.match(said, /"result":"adopted"/);
   t.match(roleText(), RULE);
   t.equal(git(dir, "diff", "--name-only", head, "HEAD"), ROLE);
+  t.equal(git(dir, "diff", "--numstat", "HEAD~1", "HEAD"), `1\t1\t${ROLE}`, "so it can be reverted");
   t.match(
     git(dir, "log", "-1", "--format=%B"),
     /^Revise implementer[^]*round-006.*: won[^]*round-005.*: won/,
@@ -70,9 +71,12 @@ await t.test("one that wins on both is committed alone, with its evidence", asyn
 
 await t.test("the owner's unfinished edit and secrets stay out of commits", async (t) => {
   const host = workerHost(await openWorker(dir, model.env));
-  t.ok(await host.adoptsAlone("agents/implementer.md"));
+  const change = () => ({ path: "agents/implementer.md", before: roleText(), after: "Edited." });
+  t.ok(await host.adoptsAlone(change()));
   writeFiles(dir, { [ROLE]: `${roleText()}- A line of the owner's.\n` });
-  t.notOk(await host.adoptsAlone("agents/implementer.md"));
+  t.notOk(await host.adoptsAlone(change()));
+  await host.commit(change(), "Approved by the owner");
+  t.match(git(dir, "log", "-1", "--format=%s"), /^Revise/);
   t.match(host.objection(`Sign in with ${model.env.ANTHROPIC_API_KEY}.`), /secret/);
 });
 
@@ -91,8 +95,8 @@ await t.test("what came of an idea and a build is traced to its author", async (
     ["submitter", { fault: "No compiler.", submission: {} }],
     ["worker-memory", { result: "set aside" }],
   ].map(([role, output, input], at) => ({ role, output, input, key: `${at}`, started_tick: at }));
-  const { faults } = workerHost(await openWorker(dir, model.env));
-  const found = (steps) => faults(steps).map(({ role, kind }) => `${role} ${kind}`);
+  const host = workerHost(await openWorker(dir, model.env));
+  const found = (steps) => host.faults(steps).map(({ role, kind }) => `${role} ${kind}`);
   t.same(found(steps), [
     "implementer dry_run_failed",
     "blank-ideator idea_dropped",
