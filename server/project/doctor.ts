@@ -1,13 +1,16 @@
 /** Whether this machine can serve a project, and the fix for each fault. It changes nothing. */
 import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
 import { claudeStatus, commandFrom } from "../loops/claude/command.js";
 import { freeBytes, requireDiskRoom } from "../submissions/disk.js";
 import { messageOf, Refusal } from "../support/refusal.js";
+import { readText } from "../support/text.js";
 import { type Layout, layoutOf } from "./layout.js";
 import { openProject } from "./project.js";
 import { projectSandbox } from "./project-sandbox.js";
 import { Sheet, type SheetFile } from "./sheet.js";
 import { readSheet } from "./sheet-file.js";
+import { requireNamedTask } from "./task-file.js";
 import { requireSoundSheet } from "./trial.js";
 
 export interface Finding {
@@ -50,7 +53,9 @@ async function finding(name: string, check: () => Found | Promise<Found>): Promi
 
 function checkProject(layout: Layout, sheet: SheetFile): Found {
   requireSoundSheet(layout, sheet);
+  requireNamedTask(layout, sheet, readText(layout.sheetFile));
   if (!existsSync(layout.databaseFile)) return ok("The sheet is in order. Next: holdout init");
+  readText(resolve(layout.dir, sheet.task));
   const project = openProject(layout.dir);
   try {
     project.requireSameTerms();

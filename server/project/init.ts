@@ -21,11 +21,12 @@ import { type Layout, layoutOf } from "./layout.js";
 import { projectOf } from "./project.js";
 import { SheetFile } from "./sheet.js";
 import { editSheet, readSheet } from "./sheet-file.js";
+import { requireNamedTask, seedTask } from "./task-file.js";
 import { termsText } from "./terms.js";
 import { requireSoundSheet, tryOut } from "./trial.js";
 
 export interface InitOptions {
-  /** Where programs are looked up, to run the reference. */
+  /** Where programs are looked up, to run the reference or the grader. */
   env?: NodeJS.ProcessEnv;
   clock?: Clock;
   /** Fields to write into the sheet, such as `benchmark.tests`. They are kept only if `init` succeeds. */
@@ -51,6 +52,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
     options.fields &&
     editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, options.fields);
   const sheet = text ? parseYaml(SheetFile, text, layout.sheetFile) : readSheet(layout.sheetFile);
+  requireNamedTask(layout, sheet, text ?? readText(layout.sheetFile));
   requireSoundSheet(layout, sheet);
 
   const firstMade = mkdirSync(layout.stateDir, { recursive: true });
@@ -65,6 +67,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
     mkdirSync(draft.stateDir);
     const result = await build(draft, sheet, options);
     await seedLibrary(layout.dir, "validator");
+    await seedTask(resolve(layout.dir, sheet.task), options.onProgress);
     if (text) await writeDurably(layout.sheetFile, text);
     await moveIn(draft, layout);
     return result;

@@ -1,11 +1,9 @@
 /** What `init` makes sure of before it freezes terms that could never be put right. */
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Audit } from "../audit/audit.js";
 import { createBenchmark } from "../benchmark/benchmark.js";
 import type { Clock } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
-import { readText } from "../support/text.js";
 import { createAssets } from "./assets/assets.js";
 import type { Layout } from "./layout.js";
 import type { Project } from "./project.js";
@@ -14,15 +12,6 @@ import type { SheetFile } from "./sheet.js";
 export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark }: SheetFile): void {
   const refuse = (problem: string, hint: string) =>
     new Refusal("bad_input", `${sheetFile}: ${problem}.`, hint);
-  const taskFile = resolve(dir, task);
-  if (!existsSync(taskFile)) {
-    throw refuse(
-      `task: ${taskFile} does not exist`,
-      "Write there what workers are to build, or name another file with --task.",
-    );
-  }
-  readText(taskFile);
-
   if ((benchmark.interface === "runner") !== (benchmark.runner !== null)) {
     throw refuse(
       "benchmark: `interface: runner` and `runner` go together",

@@ -49,6 +49,14 @@ await t.test("a sheet that could never work is refused", async (t) => {
   await refused({ sheet: { benchmark: { examples: "tests.jsonl" } } }, /holds the hidden tests/);
 });
 
+await t.test("the tests are all that a project needs", async (t) => {
+  const dir = tempDir(t, { "tests.jsonl": jsonLines(CAPITALS) });
+  const init = await cli(t, ["init", "--tests", "tests.jsonl", "--json"], { cwd: dir });
+  t.match(init, { exitCode: 0, stderr: /Write in .*task\.md what workers are to build/ });
+  const { worker } = await startServer(t, { project: { dir, ...init.json() } });
+  t.match((await worker.get("/v1/task")).body.text, "not written the task yet");
+});
+
 await t.test("a grader or a harness's setup that cannot run is not frozen", async (t) => {
   const grader = (line) => ({ grader: { command: ["sh", "-c", line] } });
   async function init(benchmark) {
