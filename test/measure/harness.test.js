@@ -115,7 +115,7 @@ await t.test("setup, healthcheck and a harness that breaks by itself are our fau
     });
   }
   const chokes = under(t, `json.loads(call("").stdout)`);
-  t.same(outcomes(await chokes("echo not json")), ["crash", "crash"], "but not one that an answer breaks");
+  t.same(outcomes(await chokes("echo not json")), ["wrong", "wrong"], "but not one that an answer breaks");
 });
 
 await t.test(

@@ -27,7 +27,7 @@ export function withUniqueIds(tests: Asked[]): (Asked & { id: string })[] {
 }
 
 export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[]): Answer[] {
-  const { harness, report } = conducted;
+  const { report } = conducted;
   const entryOf = indexReport(report);
   // A test may well expect the deliverable to exit with an error.
   const anyRight = report.some(({ status, metrics }) => status === "passed" && metrics.correct !== 0);
@@ -36,10 +36,17 @@ export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[
   return tests.map((test) => {
     const entry = entryOf(test.id);
     const stderr = isExample(test) ? publicLog : ownersLog;
-    if (!entry) return { failure: failure ?? (harness ? noAnswerAfter(harness) : "crash"), stderr };
+    if (!entry) return { ...(failure ? { failure } : unreported(conducted)), stderr };
     const output = entry.message ? textValue(entry.message) : undefined;
     return { failure, metrics: entry.metrics, rejected: entry.status !== "passed", output, stderr };
   });
+}
+
+/** A deliverable whose answer broke the harness did answer, so it is wrong rather than unusable. */
+function unreported({ harness, starts }: Conducted): Answer {
+  const failure = harness ? noAnswerAfter(harness) : "crash";
+  const brokeHarness = failure === "crash" && starts.at(-1)?.exitCode === 0;
+  return brokeHarness ? { metrics: {}, rejected: true } : { failure };
 }
 
 /** Why the deliverable gave no answer, if it was started and never once ended well. */
