@@ -13,7 +13,10 @@ export interface ClientFlags extends JsonOption {
 
 /** There is no flag for the token, because other users of a machine can read command lines. */
 export const withClientFlags = (command: Command): Command =>
-  command.option("--url <url>", "the validator's address (default: HOLDOUT_URL)").option(...JSON_FLAG);
+  command
+    .option("--url <url>", "the validator's address (default: HOLDOUT_URL)")
+    .option(...JSON_FLAG)
+    .addHelpText("after", "\nThe worker's token is read from HOLDOUT_TOKEN.");
 
 export const RETRY_FLAG = [
   "--retry-seconds <n>",
