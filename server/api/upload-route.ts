@@ -24,6 +24,8 @@ export const uploadRoute =
       },
       handler: async (request) => {
         const { raw, headers, params } = request;
+        // Checking a large zip on a busy server can take longer than a connection may idle.
+        raw.once("end", () => raw.socket.setTimeout?.(0));
         const isForm = request.isMultipart();
         try {
           return await uploads.receive(params.token, {

@@ -7,6 +7,7 @@ import { JSONL, pythonZip } from "./measuring.js";
 
 const CALLS = 8000;
 const CONNECTIONS = 16;
+const BUSY_REVIEWS = 3;
 const QUERY_EVERY_MS = 10;
 
 function manyQueries(url: string, token: string): Trial {
@@ -56,17 +57,20 @@ export const serviceRows: Row[] = [
       const { url, worker_token, review, peakMb } = await startValidator(lab, 100_000, JSONL);
       const query = queryCaller(url, worker_token);
       async function ours(): Promise<number> {
+        await Promise.all(Array.from({ length: CONNECTIONS }, query)); // as clients that are already connected
         // Sent on a schedule, so that a stall delays as many calls as it would in real use.
         const calls: Promise<number>[] = [];
         const timer = setInterval(() => calls.push(timed(query).catch(() => Infinity)), QUERY_EVERY_MS);
-        let busy = true;
-        const reviewAgainAndAgain = async (): Promise<void> => {
-          while (busy) await review(small);
-        };
-        await Promise.all([review(large).finally(() => (busy = false)), reviewAgainAndAgain()]).finally(() =>
+        async function reviewMeanwhile(): Promise<number> {
+          for (let round = 0; round < BUSY_REVIEWS; round++) await review(small);
+          return calls.length;
+        }
+        const [duringBoth] = await Promise.all([reviewMeanwhile(), review(large)]).finally(() =>
           clearInterval(timer),
         );
-        return percentile(await Promise.all(calls), 0.99);
+        // The upload may outlast the reviews, and its quieter end must not hide their worst moments.
+        const times = await Promise.all(calls);
+        return Math.max(percentile(times.slice(0, duringBoth), 0.99), percentile(times, 0.99));
       }
       return { ours, peakMb };
     },

@@ -3,11 +3,11 @@
  * the same ids out, in any order. No request waits for a reply, so nothing depends on a flush.
  */
 import { Readable } from "node:stream";
-import { pacer } from "../../deliverable/pace.js";
 import type { Limits } from "../../project/sheet.js";
 import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { quoteNotFinite, tryParse } from "../json-tokens.js";
+import { ownTurn } from "../turns.js";
 import { MB, outputBytes, sandboxLimits } from "./batch.js";
 
 /** Once the replies take this much, the command is stopped, and its rest is left for another batch. */
@@ -111,7 +111,6 @@ async function* splitLines(
   stream: Readable,
   onLine: (bytes: Buffer, start: number, end: number) => void,
 ): AsyncGenerator<number> {
-  const pace = pacer();
   let unfinished: Buffer[] = [];
   let unfinishedBytes = 0;
   for await (const chunk of stream as AsyncIterable<Buffer>) {
@@ -128,7 +127,7 @@ async function* splitLines(
       unfinishedBytes = bytes.length - start;
     }
     yield unfinishedBytes;
-    await pace();
+    await ownTurn();
   }
   onLine(Buffer.concat(unfinished), 0, unfinishedBytes);
 }
