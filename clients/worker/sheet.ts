@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { amount, argv, label, name, names, optimizerUsd, section } from "../../server/project/sheet.js";
+import { amount, argv, name, names, optimizerUsd, section } from "../../server/project/sheet.js";
 import { readText } from "../../server/support/text.js";
 import { parseYaml } from "../../server/support/yaml.js";
 
@@ -21,7 +21,7 @@ const Runtime = section({
   hidden: names.describe("Paths that roles must not see, though they lie under /usr or a mount."),
   path: names.describe("Folders put in front of PATH."),
   env: z
-    .record(name, label)
+    .record(name, z.string())
     .default({})
     .describe("Environment variables. Secrets go in .holdout/secrets.env."),
   devices: names.describe("Devices passed through, such as a GPU."),

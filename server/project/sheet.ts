@@ -14,8 +14,6 @@ export const name = z.string().min(1);
 export const names = z.array(name).default([]);
 export const argv = z.array(z.string()).min(1);
 export const amount = z.number().positive();
-/** YAML reads `2024` or `true` as other things than the text that was meant. */
-export const label = z.union([z.string(), z.number(), z.boolean()]).pipe(z.coerce.string());
 
 const Fields = section({
   id: name.default("id").describe("The field that names a test. Without it, a test's id is its position."),
@@ -41,9 +39,9 @@ const Benchmark = z.strictObject({
   ),
   fields: Fields.describe("Which field or column holds each part of a test."),
   examples: name.nullable().default(null).describe("Public tests, in any of the same formats."),
-  source: label.nullable().default(null).describe("Where the data came from."),
-  revision: label.nullable().default(null).describe("The version of that source."),
-  split: label.nullable().default(null).describe("The part of that source."),
+  source: z.string().nullable().default(null).describe("Where the data came from."),
+  revision: z.string().nullable().default(null).describe("The version of that source."),
+  split: z.string().nullable().default(null).describe("The part of that source."),
   interface: z
     .enum(["stdio", "jsonl", "runner"])
     .default("stdio")
@@ -91,7 +89,7 @@ const Runtime = section({
   description: z.string().nullable().default(null).describe("What workers are told about this machine."),
   mounts: names.describe("Host folders, read-only, at the same path: a virtual environment, a model."),
   path: names.describe("Folders put in front of PATH."),
-  env: z.record(name, label).default({}).describe("Environment variables."),
+  env: z.record(name, z.string()).default({}).describe("Environment variables."),
   devices: names.describe("Devices passed through, such as a GPU."),
   install_hosts: z
     .array(InstallHost)
@@ -129,7 +127,7 @@ const Server = section({
 
 /** The sheet as written. Defaults that depend on the folder or the machine are still null. */
 export const SheetFile = z.strictObject({
-  name: label.nullable().default(null).describe("The project's name. By default, the folder's."),
+  name: z.string().nullable().default(null).describe("The project's name. By default, the folder's."),
   task: name.default("task.md").describe("What workers are asked to build. Reread on every fetch."),
   budget: z.int().min(1).default(20).describe("Counted submissions per worker. Frozen."),
   attempts: z

@@ -33,13 +33,30 @@ export function parseYaml<Schema extends z.ZodType>(
     return isNode(node) && node.range ? at(node.range[0]) : locate(path.slice(0, -1));
   }
 
-  let value: unknown;
-  try {
-    value = document.toJS();
-  } catch (error) {
-    throw new Refusal("bad_input", `${file}: ${messageOf(error)}`, hint); // an alias unknown or overused
+  function value(): unknown {
+    try {
+      return document.toJS() ?? {};
+    } catch (error) {
+      throw new Refusal("bad_input", `${file}: ${messageOf(error)}`, hint); // an alias unknown or overused
+    }
   }
-  return parseInput(schema, value ?? {}, { locate, hint });
+
+  const parsed = schema.safeParse(value());
+  if (parsed.success) return parsed.data;
+  // Where text is wanted, `1.10`, `0123e45` or `true` is the text that was written.
+  for (const path of pathsWantingText(parsed.error.issues)) {
+    const node = document.getIn(path, true);
+    if (isScalar(node) && node.value !== null) node.value = node.source;
+  }
+  return parseInput(schema, value(), { locate, hint });
+}
+
+function pathsWantingText(issues: z.core.$ZodIssue[], under: PropertyKey[] = []): PropertyKey[][] {
+  return issues.flatMap((issue) => {
+    const path = [...under, ...issue.path];
+    if (issue.code === "invalid_union") return pathsWantingText(issue.errors.flat(), path);
+    return issue.code === "invalid_type" && issue.expected === "string" ? [path] : [];
+  });
 }
 
 /** Splits Markdown at its front matter. `yaml` keeps its line numbers, and is empty if there is none. */

@@ -4,6 +4,7 @@ import t from "tap";
 import { initProject } from "#server/project/init.js";
 import { openProject } from "#server/project/project.js";
 import { findRegistries } from "#server/project/registries.js";
+import { readSheet } from "#server/project/sheet-file.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
 import { CAPITALS, makeProject, RIGHT, running, startServer } from "../support/server.js";
@@ -47,6 +48,18 @@ await t.test("a sheet that could never work is refused", async (t) => {
   await refused({ sheet: { task: "absent.md" } }, /task: .*absent\.md does not exist/);
   await refused({ sheet: { benchmark: { pass: { metric: "f1" } } } }, /never reports "f1"/);
   await refused({ sheet: { benchmark: { examples: "tests.jsonl" } } }, /holds the hidden tests/);
+});
+
+await t.test("where the sheet wants text, what looks like a number stays as it was written", async (t) => {
+  const dir = tempDir(t, {
+    "holdout.yaml": `
+      benchmark: { tests: t.csv, revision: 0123e45, fields: { input: 2024 }, grader: { command: [sleep, 0.50] } }
+      runtime: { env: { PYTHON: 3.10, CI: True } }`,
+  });
+  t.has(readSheet(join(dir, "holdout.yaml")), {
+    benchmark: { revision: "0123e45", fields: { input: "2024" }, grader: { command: ["sleep", "0.50"] } },
+    runtime: { env: { PYTHON: "3.10", CI: "True" } },
+  });
 });
 
 await t.test("the tests are all that a project needs", async (t) => {
