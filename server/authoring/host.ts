@@ -12,7 +12,7 @@ export interface Host {
   /** A worker's sheet, which is not a validator's. */
   sheet?: z.ZodType<{ loop: string; params: Fields }>;
   /** Secrets that are in neither `.holdout/secrets.env` nor a variable named like a key. */
-  keys?(): (string | undefined)[];
+  keys?: () => (string | undefined)[];
   /** Whether a submission of this project has been judged. */
   hasResult(): boolean;
   /** A validator's, once they are frozen. */

@@ -37,23 +37,24 @@ export interface Merged {
   clean: boolean;
 }
 
+const isScript = (path: string): boolean => path.startsWith("workflows/");
+
+/** Two edits to a definition would always clash in the script's stamp, so all versions get the same one. */
+const unstamped = (path: string, text?: string): string | undefined =>
+  text && isScript(path) ? stamped(text, "") : text;
+
+/** A script that was stale stays so: a merge does not bring it in line. */
+const lagsIn = (files: LibraryFiles, script: string): boolean =>
+  files[script] !== undefined && isStale(files[script], files[fileWithSide(script)] ?? "");
+
 export async function mergeGroup(paths: readonly string[], versions: Versions): Promise<Merged> {
   const merged: Merged = { files: {}, clean: true };
   for (const path of paths) {
-    const head = fileWithSide(path);
-    const isScript = path.startsWith("workflows/");
-    // Two edits to a definition always change the stamp twice, so it is merged without one.
-    const texts = VERSIONS.map((name) => versions[name][path]).map((text) =>
-      isScript && text ? stamped(text, "") : text,
-    );
-    const { text, clean } = await mergeTexts(texts);
+    const { text, clean } = await mergeTexts(VERSIONS.map((name) => unstamped(path, versions[name][path])));
     merged.clean &&= clean;
     if (text === undefined) continue;
-    merged.files[path] = isScript ? stamped(text, merged.files[head] ?? "") : text;
-
-    const { [path]: script, [head]: definition = "" } = versions.project;
-    const wasStale = isScript && script !== undefined && isStale(script, definition);
-    if (wasStale) merged.files[path] = text; // a merge does not bring a script in line
+    const definition = merged.files[fileWithSide(path)] ?? "";
+    merged.files[path] = isScript(path) && !lagsIn(versions.project, path) ? stamped(text, definition) : text;
   }
   return merged;
 }

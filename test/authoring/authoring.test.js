@@ -84,7 +84,8 @@ await t.test(
       'await agent({}, { agentType: "role-drafter" });\nawait agent({}, { agentType: "draft-installer" });';
     writeFiles(dir, loopFiles("hasty", body));
     for (const [files, message] of [
-      [{ "agents/../../task.md": "x", "settings.json": "{}" }, /task.md is not .* settings.json is not/],
+      [{ "agents/../../task.md": "x" }, /task.md is not loops/],
+      [{ "settings.json": "{}" }, /settings.json is not loops/],
       [{ [POET]: `${poet()[POET]}\u200b` }, /invisible/],
     ]) {
       model.roles["role-drafter"] = drafting(files);

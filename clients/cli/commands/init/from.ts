@@ -4,6 +4,7 @@ import type { Fields } from "../../../../server/loops/records.js";
 import { seedLibrary } from "../../../../server/loops/seed.js";
 import { requireNew } from "../../../../server/project/init.js";
 import { layoutOf } from "../../../../server/project/layout.js";
+import { Refusal } from "../../../../server/support/refusal.js";
 import { isWorkerProject } from "../../../worker/layout.js";
 import { okOf, reportOutcome, startAndConverse } from "../../loops/follow.js";
 import { type JsonOption, progress } from "../../output.js";
@@ -17,6 +18,10 @@ export async function setUpFrom(
 ): Promise<boolean> {
   const isValidator = !isWorkerProject(dir);
   if (isValidator) requireNew(layoutOf(dir));
+  else if (Object.keys(fields).length > 0) {
+    const message = `${dir} is a worker's folder, and the flags of \`init\` write a validator's sheet.`;
+    throw new Refusal("bad_input", message, "Give --from alone.");
+  }
   await seedLibrary(dir, isValidator ? "validator" : "worker");
 
   const run = await startAndConverse({ loop: "project-setup", args: { need, fields } }, dir);
