@@ -17,6 +17,7 @@ export async function freeze(
   sheet: SheetFile,
   time: string,
   env: NodeJS.ProcessEnv,
+  onWarning?: (message: string) => void,
 ): Promise<{ terms: Terms; commit: string }> {
   const { budget, benchmark, limits } = sheet;
   const { dir } = layout;
@@ -51,7 +52,7 @@ export async function freeze(
   const tests =
     runner && benchmark.tests === benchmark.reference
       ? (await import("./suite-tests.js")).suiteTests(layout, sheet, runner, env)
-      : readTests({ ...sourceOf(benchmark.tests), onFile });
+      : readTests({ ...sourceOf(benchmark.tests), onFile, onWarning });
   const { source, revision, split } = benchmark;
   const { snapshot } = await createStore(
     { gitdir: layout.benchmarkDir, mismatch: (reason) => new Error(reason) },

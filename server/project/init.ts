@@ -100,7 +100,7 @@ async function build(
   { env = {}, clock = Date.now, onProgress }: InitOptions,
 ): Promise<Initialized> {
   onProgress?.(`Reading the tests in ${resolve(draft.dir, sheet.benchmark.tests)}`);
-  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()), env);
+  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()), env, onProgress);
   await writeBranch(draft.benchmarkDir, commit);
 
   const db = openDatabase(draft.databaseFile, "holdout");

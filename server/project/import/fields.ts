@@ -19,6 +19,8 @@ export interface Source {
   dir: string;
   /** Hears of each file that a test names. */
   onFile?: (path: string) => void;
+  /** Hears of what is allowed, but may be a slip. */
+  onWarning?: (message: string) => void;
 }
 
 const inputNames = ({ input, files }: Fields): string[] => [...new Set([input, files].flat())];

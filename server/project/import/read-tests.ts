@@ -1,14 +1,15 @@
 import { statSync } from "node:fs";
 import { compactJson } from "../../../benchmark-store/json.js";
-import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
+import { type Test, textValue, type Value, valueText } from "../../../benchmark-store/test.js";
 import { needsExpected, unfitness } from "../../benchmark/fitness.js";
 import { messageOf } from "../../support/refusal.js";
-import { unreadable } from "../../support/text.js";
+import { plural, truncate, unreadable } from "../../support/text.js";
 import { createFieldReader, fieldNames, type Source } from "./fields.js";
 import { folderTests } from "./folder.js";
 import { jsonRows } from "./json-rows.js";
 import { badTest, type Row } from "./rows.js";
 
+const EMPTY = textValue("");
 const FORMATS_HINT =
   "Give a .jsonl, .json, .csv or .tsv file, or a folder of NAME.in and NAME.out. From a spreadsheet, save as CSV UTF-8.";
 
@@ -49,11 +50,25 @@ export async function* readTests(source: Source, { examples = false } = {}): Asy
     yield* fromRows(jsonRows(file), "json");
   } else if (/\.[ct]sv(\.gz)?$/i.test(file)) {
     const { tableRows } = await import("./table-rows.js");
-    yield* fromRows(tableRows(file, fieldNames(terms.fields), exact), "text");
+    yield* warningOfBlanks(fromRows(tableRows(file, fieldNames(terms.fields), exact), "text"), source);
   } else {
     throw badTest(file, "its ending names no format that Holdout reads", FORMATS_HINT);
   }
   if (ids.size === 0) throw badTest(file, "it holds no tests", FORMATS_HINT);
+}
+
+/** In a table, an answer that is empty looks just like one that was never filled in. */
+async function* warningOfBlanks(groups: AsyncIterable<Test[]>, source: Source): AsyncGenerator<Test[]> {
+  const blank: string[] = [];
+  for await (const tests of groups) {
+    for (const { id, expected } of tests) if (expected === EMPTY) blank.push(id);
+    yield tests;
+  }
+  if (blank.length === 0 || !needsExpected(source.terms)) return;
+  source.onWarning?.(
+    `Warning: only an empty answer passes ${plural(blank.length, "test")}: ${truncate(blank.join(", "), 200)}. ` +
+      "If a cell was left blank by mistake, see `holdout admin layers retire --help`.",
+  );
 }
 
 export function isFolder(path: string): boolean {
