@@ -125,6 +125,6 @@ function requireMountable(path: string): void {
 function closedToOthers(path: string): Error {
   return cannotStart(
     `${path} is closed to other users, and root's sandboxes run as an unprivileged one.`,
-    `Run \`chmod -R o+rX ${path}\`. The folders above it may stay private.`,
+    `Run \`chmod o+rx ${path}\`, and open likewise only what deliverables need in it. The folders above it may stay private.`,
   );
 }
