@@ -1,9 +1,11 @@
 import { rm } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyInstance } from "fastify";
 import { removeUnfinished, writeDurably } from "../benchmark-store/durable-file.js";
 import { listen } from "./api/http.js";
 import { createServer } from "./api/server.js";
 import { type App, type AppOptions, openApp } from "./app.js";
+import { backoff, MINUTE_MS, SECOND_MS } from "./support/clock.js";
 import { serveFile } from "./support/state-files.js";
 import { prepareWebhook } from "./webhooks/webhooks.js";
 
@@ -27,7 +29,7 @@ export async function serve(options: ServeOptions): Promise<Service> {
   const { project, log, audit } = app;
   const { host = project.sheet.server.host, port = project.sheet.server.port } = options;
   const stopping = new AbortController();
-  const background: Promise<void>[] = [];
+  let background: Promise<void>[] = [];
   let http: FastifyInstance | undefined;
 
   async function close(): Promise<void> {
@@ -43,6 +45,20 @@ export async function serve(options: ServeOptions): Promise<Service> {
     }
   }
 
+  /** A job that meets a full disk or a blocked benchmark must take neither itself nor the service down. */
+  async function keepTrying(job: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const { signal } = stopping;
+    for (const waitMs of backoff(SECOND_MS, MINUTE_MS)) {
+      if (signal.aborted) return;
+      try {
+        return await job(signal);
+      } catch (error) {
+        if (!signal.aborted) log.error({ err: error }, "background job failed");
+        await sleep(waitMs, undefined, { signal }).catch(() => {});
+      }
+    }
+  }
+
   try {
     project.requireSameTerms();
     const webhooks = project.sheet.webhooks.map((hook) => prepareWebhook(hook, { ...app, env: options.env }));
@@ -52,13 +68,7 @@ export async function serve(options: ServeOptions): Promise<Service> {
     http = await createServer(app, host);
     const url = await listen(http, host, port);
     await writeDurably(serveFile(project.stateDir), `${JSON.stringify({ url })}\n`);
-    for (const job of [logAudit, app.optimize, app.reviewer.recover, app.queue.run, ...webhooks]) {
-      background.push(
-        job(stopping.signal).catch((error: unknown) => {
-          if (!stopping.signal.aborted) throw error;
-        }),
-      );
-    }
+    background = [logAudit, app.reviewer.recover, app.queue.run, ...webhooks].map(keepTrying);
     return { app, http, url, close };
   } catch (error) {
     await close();

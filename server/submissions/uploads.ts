@@ -11,8 +11,9 @@ import { renameDurably, writeDurably } from "../../benchmark-store/durable-file.
 import type { Benchmark } from "../benchmark/types.js";
 import { checkZip } from "../deliverable/zip.js";
 import type { Limits } from "../project/sheet.js";
+import { MB } from "../support/bytes.js";
 import { MINUTE_MS, timerMs } from "../support/clock.js";
-import { Refusal } from "../support/refusal.js";
+import { isRefusal, Refusal } from "../support/refusal.js";
 import { incomingDir } from "../support/state-files.js";
 import { requireDiskRoom } from "./disk.js";
 import type { Reservations } from "./reservations.js";
@@ -86,17 +87,18 @@ export function createUploads({
       const sha256 = await download(upload, draft);
       await checkZip(draft, limits);
       await renameDurably(draft, kept);
+      benchmark.check(); // again, since an upload may take an hour
       return { submission_id: id, status: reservations.accept(token, sha256).status, sha256 };
     } catch (error) {
       await Promise.all([draft, kept].map((path) => rm(path, { force: true })));
-      throw breaksRule(error) ? invalidate(token, error) : error;
+      throw isRefusal(error, "invalid", "too_large") ? invalidate(token, error) : error;
     }
   }
 
   async function download(upload: Upload, path: string): Promise<string> {
     const { upload_mb } = limits;
     const requireWithinLimit = (bytes: number): void => {
-      if (bytes <= upload_mb * 2 ** 20) return;
+      if (bytes <= upload_mb * MB) return;
       throw new Refusal(
         "too_large",
         `The zip is over the limit of ${upload_mb} MB.`,
@@ -112,7 +114,7 @@ export function createUploads({
       for await (const chunk of upload.open()) {
         bytes += chunk.length;
         requireWithinLimit(bytes);
-        if (upload.declaredBytes === undefined) requireDiskRoom(stateDir);
+        requireDiskRoom(stateDir); // other uploads may be taking the same room
         hash.update(chunk);
         yield chunk;
       }
@@ -130,6 +132,3 @@ export function createUploads({
 
   return { receive };
 }
-
-const breaksRule = (error: unknown): error is Refusal =>
-  error instanceof Refusal && (error.code === "invalid" || error.code === "too_large");

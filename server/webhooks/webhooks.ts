@@ -4,13 +4,14 @@
  * submission's own worker may see.
  */
 import { createHmac } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
+import { unescape } from "node:querystring";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Audit, AuditEvent } from "../audit/audit.js";
 import type { Project } from "../project/project.js";
-import { type Clock, DAY_MS, MINUTE_MS, SECOND_MS } from "../support/clock.js";
+import { backoff, type Clock, DAY_MS, MINUTE_MS, SECOND_MS } from "../support/clock.js";
 import { sha256 } from "../support/digest.js";
-import { messageOf, Refusal } from "../support/refusal.js";
+import { codeOf, messageOf, Refusal } from "../support/refusal.js";
 import type { Webhook, WebhookEvent } from "./settings.js";
 
 const EVENT_OF: Record<string, WebhookEvent | undefined> = {
@@ -39,7 +40,8 @@ export function prepareWebhook(
 ): (signal: AbortSignal) => Promise<void> {
   const { audit, clock, log, env } = dependencies;
   const { db, sheet } = dependencies.project;
-  const host = new URL(hook.url).host; // the rest of a URL may be a secret
+  const { url, authorization } = withoutLogin(hook.url);
+  const { host } = url; // the rest of a URL may be a secret
   const secret = env[hook.secret_env];
   if (!secret) {
     throw new Refusal(
@@ -55,22 +57,26 @@ export function prepareWebhook(
     .pluck();
   const advance = db.prepare("UPDATE webhook_cursors SET audit_seq = ? WHERE url_sha256 = ?");
 
-  async function post(body: string): Promise<void> {
+  async function post(body: string, signal: AbortSignal): Promise<void> {
     const timestamp = String(Math.floor(clock() / SECOND_MS));
     const signature = createHmac("sha256", secret as string)
       .update(`${timestamp}.${body}`)
       .digest("hex");
-    const response = await fetch(hook.url, {
+    // Not `AbortSignal.timeout`, which Node 20 may collect unfired once it is only part of another signal.
+    const patience = new AbortController();
+    const timer = setTimeout(() => patience.abort(new Error("no answer in time")), TIMEOUT_MS);
+    const response = await fetch(url, {
       method: "POST",
       headers: {
+        ...(authorization && { authorization }),
         "content-type": "application/json",
         "holdout-timestamp": timestamp,
         "holdout-signature": `sha256=${signature}`,
       },
       body,
       redirect: "manual",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
+      signal: AbortSignal.any([signal, patience.signal]),
+    }).finally(() => clearTimeout(timer));
     await response.body?.cancel();
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
   }
@@ -83,14 +89,14 @@ export function prepareWebhook(
     const { worker, status, tests, base } = details;
     const submission = event === "blocked" ? {} : { submission_id: subject, worker, status, tests, base };
     const body = JSON.stringify({ id: seq, event, at, project: sheet.name, ...submission });
-    for (let waitMs = SECOND_MS / 2; ; waitMs = Math.min(2 * waitMs, LONGEST_WAIT_MS)) {
+    for (const waitMs of backoff(SECOND_MS / 2, LONGEST_WAIT_MS)) {
       try {
-        await post(body);
-        advance.run(seq, key);
-        return;
+        return await post(body, signal);
       } catch (error) {
+        signal.throwIfAborted();
+        const problem = codeOf((error as Error).cause) ?? messageOf(error);
         const givenUp = clock() - Date.parse(at) > GIVE_UP_AFTER_MS;
-        log.warn({ host, event_id: seq, problem: messageOf(error), givenUp }, "webhook not delivered");
+        log.warn({ host, event_id: seq, problem, given_up: givenUp }, "webhook not delivered");
         if (givenUp) return;
         await sleep(waitMs, undefined, { signal });
       }
@@ -100,7 +106,19 @@ export function prepareWebhook(
   return async (signal) => {
     for await (const entry of audit.follow(cursor.get(key) as number, signal)) {
       const event = EVENT_OF[entry.type];
-      if (event && hook.events.includes(event)) await deliver(event, entry, signal);
+      await setImmediate(); // months of other events may lie between two that it wants
+      if (!event || !hook.events.includes(event)) continue;
+      await deliver(event, entry, signal);
+      advance.run(entry.seq, key);
     }
   };
+}
+
+/** `fetch` refuses a URL that holds a name and password, with an error that quotes them. */
+function withoutLogin(written: string): { url: URL; authorization?: string } {
+  const url = new URL(written);
+  if (!url.username && !url.password) return { url };
+  const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString("base64");
+  url.username = url.password = "";
+  return { url, authorization: `Basic ${login}` };
 }

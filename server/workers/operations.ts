@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { type Context, operation } from "../api/context.js";
+import { transactional } from "../support/database.js";
 import { nextCursor, pageFields } from "../support/paging.js";
 import { Budget } from "./budgets.js";
 
@@ -77,8 +78,11 @@ export const workerOperations = [
     input: z.strictObject({ name }),
     output: WorkerView,
     run(context, { name }) {
-      context.workers.revoke(name);
-      context.reservations.cancelAll(context.workers.get(name).name);
+      const { project, workers, reservations } = context;
+      transactional(project.db, () => {
+        workers.revoke(name);
+        reservations.cancelAll(workers.get(name).name);
+      })();
       return viewOf(context, name);
     },
   }),

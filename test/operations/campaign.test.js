@@ -3,7 +3,7 @@
  * `CAMPAIGN_KILLS=200` runs the long campaign, and `CAMPAIGN_SEED` picks other faults.
  */
 import { once } from "node:events";
-import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -15,6 +15,7 @@ import { allPages } from "#server/support/paging.js";
 import { runProcess } from "#server/support/process.js";
 import { cli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
+import { processesWith } from "../support/processes.js";
 import { caller, makeProject, put, running, startServerProcess } from "../support/server.js";
 import { until } from "../support/wait.js";
 import { zipOf } from "../support/zip.js";
@@ -212,17 +213,5 @@ await t.test(`nothing is lost, overspent, charged twice or left behind over ${KI
     [],
     "no scratch file is left",
   );
-  t.same(
-    readdirSync("/proc").filter((pid) => commandLineOf(pid).includes(STRAY)),
-    [],
-    "no process is left",
-  );
+  t.same(processesWith(STRAY), [], "no process is left");
 });
-
-function commandLineOf(pid) {
-  try {
-    return readFileSync(`/proc/${pid}/cmdline`, "latin1");
-  } catch {
-    return "";
-  }
-}

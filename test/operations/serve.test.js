@@ -5,9 +5,12 @@ import t from "tap";
 import { serve } from "#server/serve.js";
 import { sha256 } from "#server/support/digest.js";
 import { runProcess } from "#server/support/process.js";
+import { layerOf } from "../benchmark/support.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
-import { makeProject, startServer } from "../support/server.js";
+import { processesWith } from "../support/processes.js";
+import { makeProject, running, startServer, startServerProcess } from "../support/server.js";
+import { until } from "../support/wait.js";
 
 await t.test("a project has one server, and a port one listener", async (t) => {
   const { dir, url, worker } = await startServer(t);
@@ -34,6 +37,20 @@ await t.test("a database from a newer version is refused untouched", async (t) =
   const before = sha256(readFileSync(file));
   await t.rejects(startServer(t, { project }), { message: /from a newer Holdout/ });
   t.equal(sha256(readFileSync(file)), before);
+});
+
+await t.test("SIGTERM stops the service in the middle of an owner's long operation", async (t) => {
+  const run = "read word; if [ $word = slow ]; then sleep 3000; fi; echo $word | tr a-z A-Z";
+  const project = await makeProject(t, {
+    sheet: { benchmark: { reference: "solution" }, limits: { test_seconds: 3000 } },
+    files: { "solution/USAGE.md": running(run)["USAGE.md"] },
+  });
+  const { owner, kill } = await startServerProcess(t, project);
+  const adding = t.rejects(owner.post("/v1/admin/layers", layerOf("slow")));
+  await until(() => processesWith("sleep\u00003000").length > 0);
+  t.equal((await kill("SIGTERM")).exitCode, 0);
+  await adding;
+  t.has((await cli(t, ["verify", project.dir, "--json"])).json(), { ok: true, layers: 1 });
 });
 
 await t.test("the systemd unit has this installation's paths, and verifies clean", async (t) => {

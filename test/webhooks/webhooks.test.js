@@ -13,12 +13,13 @@ let status = 500;
 const receiver = createServer(async (request, response) => {
   const text = Buffer.concat(await request.toArray()).toString();
   received.push({ status, text, headers: request.headers, body: JSON.parse(text) });
-  response.writeHead(status).end();
+  if (status) response.writeHead(status).end();
 });
 await once(receiver.listen(0, "127.0.0.1"), "listening");
 t.teardown(() => receiver.close());
-const url = `http://127.0.0.1:${receiver.address().port}/hook`;
-const project = await makeProject(t, { sheet: { webhooks: [{ url, secret_env: "HOOK_SECRET" }] } });
+const url = `http://holdout:pass%20word@127.0.0.1:${receiver.address().port}/hook`;
+const sheet = { webhooks: [{ url, secret_env: "HOOK_SECRET" }] };
+const project = await makeProject(t, { sheet });
 const delivered = () => received.filter((one) => one.status === 200);
 
 await t.test("serve refuses a webhook that it could not sign", async (t) => {
@@ -32,7 +33,7 @@ await t.test("events are signed, retried, kept over a restart, and hold only wha
   await first.close();
 
   status = 200;
-  const { owner, worker } = await startServer(t, { project, env });
+  const { owner, worker, close } = await startServer(t, { project, env });
   await owner.post("/v1/admin/queue/pause");
   await owner.post(`/v1/admin/submissions/${await worker.upload(RIGHT)}/abandon`, { reason: "private" });
   writeFileSync(join(project.dir, ".holdout/benchmark.git/refs/heads/main"), `${"0".repeat(40)}\n`);
@@ -49,5 +50,31 @@ await t.test("events are signed, retried, kept over a restart, and hold only wha
   for (const { headers, text } of received) {
     const signature = createHmac("sha256", env.HOOK_SECRET).update(`${headers["holdout-timestamp"]}.${text}`);
     t.equal(headers["holdout-signature"], `sha256=${signature.digest("hex")}`);
+    t.equal(headers.authorization, `Basic ${btoa("holdout:pass word")}`);
   }
+  t.notMatch(first.logLines.join(), /pass.*word/);
+  await close();
+});
+
+await t.test("a receiver that never answers does not hold up a stop", async (t) => {
+  status = null;
+  const { submit, close, logLines } = await startServer(t, { sheet, env });
+  await Promise.all([once(receiver, "request"), submit(RIGHT)]);
+  await close();
+  t.notMatch(logLines.join(), "webhook not delivered", "it did not wait for the time-out");
+});
+
+await t.test("a delivery that cannot be recorded is repeated, and the service goes on", async (t) => {
+  status = 200;
+  received.length = 0;
+  const { app, submit, logLines } = await startServer(t, { sheet, env });
+  const { db } = app.project;
+  db.exec(
+    "CREATE TRIGGER full BEFORE UPDATE ON webhook_cursors BEGIN SELECT raise(FAIL, 'disk is full'); END",
+  );
+  await submit(RIGHT);
+  await until(() => logLines.some((line) => line.includes("disk is full")));
+  db.exec("DROP TRIGGER full");
+  await until(() => received.length >= 2);
+  t.equal(received[1].body.id, received[0].body.id);
 });

@@ -32,4 +32,5 @@ export const define: Define = (command) =>
       if (blocked) progress(`The service is blocked: ${blocked}\nTry: holdout verify`);
       await interrupted;
       await close();
+      process.exit(); // without waiting for a search or a verification whose caller has gone
     });
