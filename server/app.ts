@@ -98,8 +98,9 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     audit,
     clock,
     askReference: referenceAsker({ project, measurer }),
+    findPublic: (tests) => assets.findPublic(tests),
   });
-  const assets = createAssets({ project, audit, benchmark });
+  const assets: Assets = createAssets({ project, audit, benchmark });
 
   const { limits } = sheet;
   const submissions = createSubmissions({ db, audit, clock, stateDir });
@@ -133,7 +134,10 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     lock?.release();
   }
 
-  await benchmark.start();
+  await benchmark.start().catch(async (error: unknown) => {
+    await close();
+    throw error;
+  });
   return {
     project,
     clock,

@@ -5,37 +5,58 @@ import { isActive } from "../../benchmark-store/layer.js";
 import { testName } from "../../benchmark-store/snapshot.js";
 import { type Store, verifyStore } from "../../benchmark-store/store.js";
 import { BASE_LAYER } from "../../benchmark-store/test.js";
-import type { Audit, NewEvent } from "../audit/audit.js";
+import { type Audit, createAudit, type NewEvent } from "../audit/audit.js";
 import { layoutOf } from "../project/layout.js";
 import type { Project } from "../project/project.js";
 import { changedFiles, putBackFiles, termsText } from "../project/terms.js";
 import { type Clock, isoTime } from "../support/clock.js";
-import { Refusal } from "../support/refusal.js";
+import { stampOf } from "../support/digest.js";
+import { isRefusal, Refusal } from "../support/refusal.js";
 import { createGate, requireAccepted } from "./gate.js";
 import { createHead } from "./head.js";
-import type { AskReference, Benchmark, Layer, NewLayer, Snapshot, Verification } from "./types.js";
+import type {
+  AskReference,
+  Benchmark,
+  FindPublic,
+  Layer,
+  NewLayer,
+  Snapshot,
+  Verification,
+} from "./types.js";
 
 interface Dependencies {
   project: Project;
   audit: Audit;
   clock: Clock;
   askReference: AskReference;
+  findPublic: FindPublic;
 }
 
-export function createBenchmark({ project, audit, clock, askReference }: Dependencies): Benchmark {
+export function createBenchmark(dependencies: Dependencies): Benchmark {
+  const { project, audit, clock, askReference, findPublic } = dependencies;
   const gitdir = project.benchmarkDir;
   const head = createHead({ project, audit, clock });
-  const gate = createGate(project.sheet.benchmark, askReference);
+  const gate = createGate(project.sheet.benchmark, askReference, findPublic);
   const inTurn = pLimit(1);
   /** The store at the recorded head, from the first verification on. */
   let verified: Store | undefined;
+  /** Of the frozen files when they last matched their digests, so that they are not hashed for each review. */
+  let frozenStamp: string | undefined;
+
+  async function checkFrozenFiles(): Promise<void> {
+    const stamp = await stampOf(project.frozenDir);
+    if (stamp === frozenStamp) return;
+    const [changed] = await changedFiles(project.frozenDir, project.terms);
+    if (changed) throw head.block(`the frozen file ${changed} was changed`);
+    frozenStamp = stamp;
+  }
 
   async function verify(spare?: string): Promise<Verification> {
     const { store, terms } = await verifyStore({ gitdir, mismatch: head.block, spare }, await head.settle());
     if (terms !== termsText(project.terms))
       throw head.block("the terms in the database are not those that were frozen");
-    const [changed] = await changedFiles(project.frozenDir, project.terms);
-    if (changed) throw head.block(`the frozen file ${changed} was changed`);
+    frozenStamp = undefined;
+    await checkFrozenFiles();
     head.recordVerified();
     verified = store;
     const { commit, layers } = store.snapshot;
@@ -125,10 +146,11 @@ export function createBenchmark({ project, audit, clock, askReference }: Depende
   return {
     async start() {
       await inTurn(verify).catch((error: unknown) => {
-        if (!(error instanceof Refusal && error.code === "benchmark_changed")) throw error;
+        if (!isRefusal(error, "benchmark_changed")) throw error;
       });
     },
     check: head.check,
+    checkFrozenFiles,
     blocked: head.blocked,
     verifiedAt: () => head.row().verified_at,
     snapshot,
@@ -138,6 +160,21 @@ export function createBenchmark({ project, audit, clock, askReference }: Depende
     verify: () => inTurn(verify),
     unblock,
   };
+}
+
+/** For whoever verifies or reads the benchmark without a service around it. It can add no tests. */
+export function readOnlyBenchmark(
+  project: Project,
+  clock: Clock = Date.now,
+): Pick<Benchmark, "verify" | "snapshot"> {
+  const audit = createAudit({ db: project.db, clock });
+  return createBenchmark({
+    project,
+    audit,
+    clock,
+    askReference: async () => [],
+    findPublic: async () => new Set(),
+  });
 }
 
 export function requireLayer({ layers }: Snapshot, id: string): Layer {

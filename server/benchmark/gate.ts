@@ -6,7 +6,7 @@ import type { BenchmarkTerms } from "../project/sheet.js";
 import { Refusal } from "../support/refusal.js";
 import { plural } from "../support/text.js";
 import { unfitness } from "./fitness.js";
-import type { AskReference, ProposedTest, Screening } from "./types.js";
+import type { AskReference, FindPublic, ProposedTest, Screening } from "./types.js";
 
 type Verdict = Test | Screening["refused"][number];
 
@@ -19,7 +19,7 @@ const screeningOf = (verdicts: Verdict[]): Screening => ({
   refused: verdicts.filter((verdict) => "reason" in verdict),
 });
 
-export function createGate(terms: BenchmarkTerms, askReference: AskReference) {
+export function createGate(terms: BenchmarkTerms, askReference: AskReference, findPublic: FindPublic) {
   /** Equal for inputs that a deliverable should take to be the same. */
   function inputKey({ input }: Pick<Test, "input">): string {
     if (typeof input !== "string") return `\0${input.toString("base64")}`;
@@ -55,6 +55,13 @@ export function createGate(terms: BenchmarkTerms, askReference: AskReference) {
     });
   }
 
+  async function withoutPublic(verdicts: Verdict[]): Promise<Verdict[]> {
+    const known = await findPublic(verdicts.filter(isAccepted));
+    return verdicts.map((test) =>
+      isAccepted(test) && known.has(test.id) ? { id: test.id, reason: "a public asset holds it" } : test,
+    );
+  }
+
   function ifFit(test: Verdict): Verdict {
     const reason = isAccepted(test) && unfitness(test, terms);
     return reason ? { id: test.id, reason } : test;
@@ -64,7 +71,8 @@ export function createGate(terms: BenchmarkTerms, askReference: AskReference) {
     async screen(snapshot: Snapshot, proposed: ProposedTest[]): Promise<Screening> {
       const parents = await snapshot.find(proposed.flatMap((test) => test.derived_from));
       const derived = proposed.map((test) => derive(test, parents));
-      return screeningOf((await withReference(await withoutRepeats(snapshot, derived))).map(ifFit));
+      const answered = await withReference(await withoutRepeats(snapshot, derived));
+      return screeningOf(await withoutPublic(answered.map(ifFit)));
     },
     /** The one check that a change to the benchmark can overturn. */
     rescreen: async (snapshot: Snapshot, tests: Test[]): Promise<Screening> =>

@@ -38,6 +38,9 @@ export type ReferenceAnswer = { expected?: Value } | { fault: string };
 /** Runs the reference on `tests`, grading those that have `expected`. Answers come in the same order. */
 export type AskReference = (tests: Test[]) => Promise<ReferenceAnswer[]>;
 
+/** The ids of those of `tests` that workers can already read in an asset. */
+export type FindPublic = (tests: Test[]) => Promise<Set<string>>;
+
 export interface Verification {
   commit: string;
   layers: number;
@@ -50,6 +53,8 @@ export interface Benchmark {
   start(): Promise<void>;
   /** Throws while blocked, or if the branch is not at the recorded head, which it gives. Cheap. */
   check(): string;
+  /** Throws if the grader's or harness's files, the examples or the reference have changed. */
+  checkFrozenFiles(): Promise<void>;
   /** Why the service is blocked, or null. Looks at the branch as `check` does, but never throws. */
   blocked(): string | null;
   /** When the whole history last passed verification. */

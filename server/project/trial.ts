@@ -1,7 +1,7 @@
 /** What `init` makes sure of before it freezes terms that could never be put right. */
 import { resolve } from "node:path";
 import type { Audit } from "../audit/audit.js";
-import { createBenchmark } from "../benchmark/benchmark.js";
+import { readOnlyBenchmark } from "../benchmark/benchmark.js";
 import type { Clock } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
 import { createAssets } from "./assets/assets.js";
@@ -49,7 +49,7 @@ interface Trial {
 
 /** Reads the draft back as `serve` will, checks the assets and the owner's programs, and counts the tests. */
 export async function tryOut({ project, audit, clock, env, onProgress }: Trial): Promise<number> {
-  const benchmark = createBenchmark({ project, audit, clock, askReference: async () => [] });
+  const benchmark = readOnlyBenchmark(project, clock);
   const { tests } = await benchmark.verify();
 
   if (project.sheet.assets.length > 0) onProgress?.("Searching the assets for hidden tests");

@@ -1,5 +1,4 @@
-import { createAudit } from "../audit/audit.js";
-import { createBenchmark } from "../benchmark/benchmark.js";
+import { readOnlyBenchmark } from "../benchmark/benchmark.js";
 import type { Verification } from "../benchmark/types.js";
 import { openProject } from "./project.js";
 
@@ -7,8 +6,7 @@ import { openProject } from "./project.js";
 export async function verifyAlone(dir: string): Promise<Verification> {
   const project = openProject(dir);
   try {
-    const audit = createAudit({ db: project.db, clock: Date.now });
-    return await createBenchmark({ project, audit, clock: Date.now, askReference: async () => [] }).verify();
+    return await readOnlyBenchmark(project).verify();
   } finally {
     project.close();
   }

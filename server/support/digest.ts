@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { Refusal } from "./refusal.js";
+import { readdir, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { codeOf, Refusal } from "./refusal.js";
 
 export const sha256 = (content: string | Uint8Array): string =>
   createHash("sha256").update(content).digest("hex");
@@ -20,6 +22,20 @@ export const canonicalJson = (value: unknown): string =>
   );
 
 export const digestOf = (value: unknown): string => sha256(canonicalJson(value));
+
+/** Changes whenever the file, or anything in the folder, does. No program can set a change time back. */
+export async function stampOf(path: string): Promise<string> {
+  const marks = async (file: string): Promise<string> => {
+    try {
+      const { ino, size, ctimeNs } = await stat(file, { bigint: true });
+      return `${file} ${ino} ${size} ${ctimeNs}`;
+    } catch (error) {
+      return `${file} ${codeOf(error)}`;
+    }
+  };
+  const inside = await readdir(path, { recursive: true }).catch(() => []);
+  return digestOf(await Promise.all([path, ...inside.map((name) => join(path, name))].map(marks)));
+}
 
 /** How much of a digest people are shown, and the least that they may type. */
 const SHORT_DIGEST_LENGTH = 12;

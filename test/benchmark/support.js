@@ -21,7 +21,11 @@ export const git = (dir, ...args) =>
 export function openBenchmark(dir) {
   const project = openProject(dir);
   const audit = createAudit({ db: project.db, clock: Date.now });
-  return { ...createBenchmark({ project, audit, clock: Date.now }), audit, close: () => project.close() };
+  return {
+    ...createBenchmark({ project, audit, clock: Date.now, findPublic: async () => new Set() }),
+    audit,
+    close: () => project.close(),
+  };
 }
 
 /** A layer as the admin API takes it, with one test for each input. */

@@ -6,6 +6,7 @@ import t from "tap";
 import { create } from "tar";
 import { sha256 } from "#server/support/digest.js";
 import { runProcess } from "#server/support/process.js";
+import { layerOf, newLayer } from "../benchmark/support.js";
 import { cleanEnv } from "../support/cli.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
 import { makeProject, startServer } from "../support/server.js";
@@ -13,12 +14,18 @@ import { zipOf } from "../support/zip.js";
 
 const question = (n) => `Résumé number ${n}:\nhow many "apples" are left in the basket after lunch?`;
 const LONG = [1, 2, 3].map((n) => ({ input: question(n), expected: String(n) }));
-const sums = (from) => Array.from({ length: 30 }, (_, n) => ({ input: `${from + n} 7`, expected: `${from + n + 7}` }));
-const csv = (rows) => rows.map(({ input, expected }, n) => `row${n},"${input.replaceAll('"', '""')}",${expected}\r\n`).join("");
+const sums = (from) =>
+  Array.from({ length: 30 }, (_, n) => ({ input: `${from + n} 7`, expected: `${from + n + 7}` }));
+const csv = (rows) =>
+  rows.map(({ input, expected }, n) => `row${n},"${input.replaceAll('"', '""')}",${expected}\r\n`).join("");
 const tarOf = (t, files) => create({ cwd: tempDir(t, files), sync: true }, ["."]).read();
 
 const withAsset = (t, tests, content, more = {}) =>
-  makeProject(t, { tests, sheet: { assets: ["data"], ...more.sheet }, files: { data: content, ...more.files } });
+  makeProject(t, {
+    tests,
+    sheet: { assets: ["data"], ...more.sheet },
+    files: { data: content, ...more.files },
+  });
 
 await t.test("init refuses an asset that holds hidden tests, however they are saved", async (t) => {
   const one = jsonLines([{ input: question(9), expected: "9" }, LONG[1]]);
@@ -32,20 +39,41 @@ await t.test("init refuses an asset that holds hidden tests, however they are sa
     "zipped in a tarball": gzipSync(tarOf(t, { "a.txt": "fine", "b.zip": zipOf({ b: one }) })),
   };
   for (const [how, content] of Object.entries(assets)) {
-    await t.rejects(withAsset(t, LONG, content), /asset data cannot be public: it holds hidden tests, such as base:\d/, how);
+    await t.rejects(
+      withAsset(t, LONG, content),
+      /asset data cannot be public: it holds hidden tests, such as base:\d/,
+      how,
+    );
   }
   await t.rejects(withAsset(t, sums(0), csv(sums(0))), /holds hidden tests/, "short tests as a table");
-  await t.rejects(withAsset(t, sums(0), JSON.stringify(sums(0), null, 2)), /holds hidden tests/, "short tests, indented");
+  await t.rejects(
+    withAsset(t, sums(0), JSON.stringify(sums(0), null, 2)),
+    /holds hidden tests/,
+    "short tests, indented",
+  );
   await t.rejects(withAsset(t, LONG, zipOf({ a: one }).subarray(0, 60)), /cannot be searched/);
   await t.rejects(makeProject(t, { sheet: { assets: ["."] } }), /which is hidden/);
   await t.rejects(makeProject(t, { sheet: { assets: ["tests.jsonl"] } }), /tests\.jsonl, which is hidden/);
   await t.rejects(makeProject(t, { sheet: { assets: ["absent"] } }), /does not exist/);
+  const benchmark = { interface: "runner", runner: { files: ["repo/suite"], test: ["true"] } };
+  await t.rejects(
+    makeProject(t, {
+      sheet: { assets: ["repo"], benchmark },
+      files: { "repo/suite/test_all.py": "assert f(2) == 4" },
+    }),
+    /repo\/suite, which is hidden/,
+  );
 });
 
 await t.test("data that is only like the tests is accepted", async (t) => {
-  await t.resolves(withAsset(t, LONG, jsonLines([4, 5, 11].map((n) => ({ input: question(n), expected: "1" })))));
+  await t.resolves(
+    withAsset(t, LONG, jsonLines([4, 5, 11].map((n) => ({ input: question(n), expected: "1" })))),
+  );
   await t.resolves(withAsset(t, sums(0), Buffer.concat([Buffer.from(csv(sums(28))), randomBytes(2 ** 21)])));
-  const examples = { sheet: { benchmark: { examples: "e.jsonl" } }, files: { "e.jsonl": jsonLines([LONG[0]]) } };
+  const examples = {
+    sheet: { benchmark: { examples: "e.jsonl" } },
+    files: { "e.jsonl": jsonLines([LONG[0]]) },
+  };
   await t.resolves(withAsset(t, LONG, LONG[0].input, examples), "a public example is no secret");
 });
 
@@ -63,7 +91,10 @@ await t.test("a worker lists and downloads assets, and an edit cannot leak", asy
   t.equal(folder.name, "starter.zip");
 
   const cwd = tempDir(t);
-  await runProcess(["sh", "-c", asset.download_command], { cwd, env: cleanEnv(t, { HOLDOUT_TOKEN: worker.token }) });
+  await runProcess(["sh", "-c", asset.download_command], {
+    cwd,
+    env: cleanEnv(t, { HOLDOUT_TOKEN: worker.token }),
+  });
   t.equal(sha256(readFileSync(join(cwd, name))), asset.sha256);
 
   const part = await fetch(asset.url, { headers: { ...worker.headers, range: "bytes=10-19" } });
@@ -79,4 +110,26 @@ await t.test("a worker lists and downloads assets, and an edit cannot leak", asy
 
   writeFiles(dir, { [name]: "put right" });
   t.match(await listed(), [{ sha256: sha256("put right") }]);
+});
+
+await t.test("a test that an asset already holds cannot be added later", async (t) => {
+  const { app, owner, worker } = await startServer(t, {
+    tests: LONG,
+    sheet: { assets: ["train.csv"] },
+    files: { "train.csv": csv([4, 5].map((n) => ({ input: question(n), expected: "1" }))) + "\nten,TEN" },
+  });
+  const inputs = [question(4), question(5), question(6), "ten"];
+  const reason = "a public asset holds it";
+  const { refused } = await app.benchmark.screen(newLayer(...inputs).tests);
+  t.strictSame(
+    refused,
+    inputs.slice(0, 2).map((id) => ({ id, reason })),
+    "one short test may be there by chance",
+  );
+  t.match(await owner.post("/v1/admin/layers", layerOf(...inputs)), {
+    status: 422,
+    body: { message: reason },
+  });
+  t.equal((await owner.post("/v1/admin/layers", layerOf(...inputs.slice(2)))).status, 201);
+  t.equal((await worker.get("/v1/task")).body.assets.length, 1);
 });

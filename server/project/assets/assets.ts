@@ -1,18 +1,22 @@
 /**
  * Public files for workers. What is served is never the owner's file, but a copy that has been
  * searched for hidden tests. An edit is noticed at the next use, and is copied and searched in turn.
+ * Workers may have the copy already, so a later test that it holds is kept out of the benchmark instead.
  */
 import { constants, existsSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, readdir, rename, rm, stat } from "node:fs/promises";
 import { basename, join, resolve } from "node:path";
 import pLimit from "p-limit";
-import type { Snapshot } from "../../../benchmark-store/snapshot.js";
+import { type Snapshot, testName } from "../../../benchmark-store/snapshot.js";
+import type { Test } from "../../../benchmark-store/test.js";
 import type { Audit } from "../../audit/audit.js";
-import { digestOf, sha256OfFile } from "../../support/digest.js";
-import { isWithin } from "../../support/paths.js";
-import { codeOf, Refusal } from "../../support/refusal.js";
+import type { FindPublic } from "../../benchmark/types.js";
+import { sha256OfFile, stampOf } from "../../support/digest.js";
+import { isWithin, remove } from "../../support/paths.js";
+import { Refusal } from "../../support/refusal.js";
 import { fieldNames } from "../import/fields.js";
 import type { Project } from "../project.js";
+import { createFingerprints, type Fingerprints, type Search } from "./fingerprints.js";
 
 export interface Asset {
   name: string;
@@ -28,6 +32,7 @@ export interface Assets {
   get(name: string): Promise<Asset>;
   /** Why each of the others may not, for the owner. */
   faults(): Promise<string[]>;
+  findPublic: FindPublic;
 }
 
 interface Row {
@@ -45,6 +50,8 @@ interface Dependencies {
   benchmark: { snapshot(): Promise<Snapshot> };
 }
 
+const isServed = (row: Row): boolean => row.withheld_reason === null;
+
 export function createAssets({ project, audit, benchmark }: Dependencies): Assets {
   const { db, assetsDir } = project;
   const select = db.prepare<[string], Row>("SELECT * FROM assets WHERE path = ?");
@@ -54,18 +61,37 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
   const inTurn = pLimit(1);
   const copyOf = (row: Row): string => join(assetsDir, row.sha256);
 
-  async function search(copy: string): Promise<string | undefined> {
-    const [{ createFingerprints }, { searchFile }] = await Promise.all([
-      import("./fingerprints.js"),
-      import("./search.js"),
-    ]);
+  /** Of the tests in `groups` that are not public examples, each under the name that `nameOf` gives it. */
+  async function printsOf<Each extends Test>(
+    groups: AsyncIterable<Each[]> | Each[][],
+    nameOf: (test: Each) => string,
+  ): Promise<Fingerprints> {
     const examples = new Set(project.examples.map(({ input }) => String(input)));
-    const prints = createFingerprints(fieldNames(project.sheet.benchmark.fields), ({ input }) =>
-      examples.has(String(input)),
-    );
-    for await (const tests of (await benchmark.snapshot()).tests())
-      for (const test of tests) prints.add(test);
-    return searchFile(copy, prints, assetsDir);
+    const prints = createFingerprints(fieldNames(project.sheet.benchmark.fields));
+    for await (const tests of groups) {
+      for (const test of tests) if (!examples.has(String(test.input))) prints.add(nameOf(test), test);
+    }
+    return prints;
+  }
+
+  const searchFile = async (file: string, search: Search): Promise<string | undefined> =>
+    (await import("./search.js")).searchFile(file, search, assetsDir);
+
+  async function whyNotPublic(copy: string): Promise<string | undefined> {
+    const prints = await printsOf((await benchmark.snapshot()).tests(), testName);
+    const search = prints.search({ areAllTests: true });
+    const obstacle = await searchFile(copy, search);
+    const [found] = search.found;
+    if (found) return `it holds hidden tests, such as ${found}`;
+    return obstacle && `it cannot be searched for hidden tests (${obstacle})`;
+  }
+
+  async function findPublic(tests: Test[]): Promise<Set<string>> {
+    const served = (await refresh()).filter(isServed);
+    if (served.length === 0) return new Set();
+    const search = (await printsOf([tests], ({ id }) => id)).search({ areAllTests: false });
+    for (const row of served) await searchFile(copyOf(row), search);
+    return search.found;
   }
 
   async function examine(path: string, stamp: string): Promise<Row> {
@@ -89,7 +115,7 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
     if (isFolder)
       await (await import("../../deliverable/pack.js")).packFolder(source, draft, { include: ["**"] });
     else await copyFile(source, draft, constants.COPYFILE_FICLONE);
-    const reason = await search(draft);
+    const reason = await whyNotPublic(draft);
     if (reason) return withheld(reason);
 
     const name = basename(source) + (isFolder ? ".zip" : "");
@@ -106,7 +132,7 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
   }
 
   async function hasCopy(row: Row): Promise<boolean> {
-    return row.withheld_reason !== null || (await stat(copyOf(row)).catch(() => null))?.size === row.size;
+    return !isServed(row) || (await stat(copyOf(row)).catch(() => null))?.size === row.size;
   }
 
   async function refresh(): Promise<Row[]> {
@@ -124,18 +150,19 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
     }
     const stale = existsSync(assetsDir) ? await readdir(assetsDir) : [];
     for (const name of stale.filter((name) => !rows.some((row) => row.sha256 === name))) {
-      await rm(join(assetsDir, name), { recursive: true, force: true });
+      await remove(join(assetsDir, name));
     }
     return rows;
   }
 
   const list = async (): Promise<Asset[]> =>
     (await inTurn(refresh))
-      .filter((row) => row.withheld_reason === null)
+      .filter(isServed)
       .map((row) => ({ name: row.name, size: row.size, sha256: row.sha256, file: copyOf(row) }));
 
   return {
     list,
+    findPublic: (tests) => inTurn(findPublic, tests),
     async get(name) {
       const asset = (await list()).find((asset) => asset.name === name);
       if (asset) return asset;
@@ -143,29 +170,16 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
     },
     faults: async () =>
       (await inTurn(refresh))
-        .filter((row) => row.withheld_reason !== null)
+        .filter((row) => !isServed(row))
         .map((row) => `The asset ${row.path} cannot be public: ${row.withheld_reason}.`),
   };
 }
 
 /** The state, the sheet, or an original that the asset at `path` is, holds or lies in. */
 function hiddenPartOf({ dir, stateDir, sheetFile, sheet }: Project, path: string): string | undefined {
-  const originals = [sheet.benchmark.tests, sheet.benchmark.reference].flatMap((original) => original ?? []);
+  const { tests, reference, runner } = sheet.benchmark;
+  const originals = [tests, reference ?? [], runner?.files ?? []].flat(); // a harness holds the answers
   return [stateDir, sheetFile, ...originals.map((original) => resolve(dir, original))]
     .filter((hidden) => existsSync(hidden))
     .find((hidden) => isWithin(path, realpathSync(hidden)) || isWithin(realpathSync(hidden), path));
-}
-
-/** Changes whenever the file, or anything in the folder, does. No program can set a change time back. */
-async function stampOf(path: string): Promise<string> {
-  const marks = async (file: string): Promise<string> => {
-    try {
-      const { ino, size, ctimeNs } = await stat(file, { bigint: true });
-      return `${file} ${ino} ${size} ${ctimeNs}`;
-    } catch (error) {
-      return `${file} ${codeOf(error)}`;
-    }
-  };
-  const inside = await readdir(path, { recursive: true }).catch(() => []);
-  return digestOf(await Promise.all([path, ...inside.map((name) => join(path, name))].map(marks)));
 }

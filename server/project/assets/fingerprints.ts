@@ -5,8 +5,7 @@
  * A test with a long input is known by that input, and one is enough. A short one is known by its
  * input beside its answer. That can occur by chance, so it takes several, close together.
  */
-import { testName } from "../../../benchmark-store/snapshot.js";
-import { type LayerTest, type Value, valueBytes } from "../../../benchmark-store/test.js";
+import { type Test, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import { createWordReader, type Words, withoutNoise } from "./words.js";
 
 const DISTINCTIVE_BYTES = 32;
@@ -19,16 +18,20 @@ const FILTER_BITS_PER_ANCHOR = 32;
 
 const COMMON_FIELD_NAMES = "id input in question prompt text expected output out answer label target";
 
-export interface Fingerprints {
-  add(test: LayerTest): void;
-  /** Starts on a new stream. The function takes its chunks, then null, and names a test once it has found some. */
-  search(): (chunk: Uint8Array | null) => string | undefined;
+export interface Search {
+  /** Takes a stream's chunks, and null at its end. */
+  take(chunk: Uint8Array | null): void;
+  /** The names of the tests that have been found so far. */
+  found: Set<string>;
 }
 
-export function createFingerprints(
-  fieldNames: string[],
-  isPublic: (test: LayerTest) => boolean,
-): Fingerprints {
+export interface Fingerprints {
+  add(name: string, test: Test): void;
+  /** With `areAllTests`, a benchmark of only a few short tests is found when all of them are. */
+  search(options: { areAllTests: boolean }): Search;
+}
+
+export function createFingerprints(fieldNames: string[]): Fingerprints {
   const readWords = createWordReader(`${COMMON_FIELD_NAMES} ${fieldNames.join(" ")}`, MOST_WORDS);
   const anchorSizes = new Set<number>();
   const lengthsByAnchor = new Map<number, number[]>();
@@ -51,10 +54,8 @@ export function createFingerprints(
     return true;
   }
 
-  function add(test: LayerTest): void {
-    if (isPublic(test)) return;
+  function add(name: string, test: Test): void {
     hasBinaryTests ||= test.files !== undefined || typeof test.input !== "string";
-    const name = testName(test);
     const long = Object.values(test.files ?? {});
     if (scratch.of(valueBytes(test.input)).bytes >= DISTINCTIVE_BYTES) long.push(...spellings([test.input]));
     for (const bytes of long) remember(longPrints, name, scratch.of(bytes));
@@ -65,21 +66,24 @@ export function createFingerprints(
     if (spelled.filter((bytes) => remember(shortPrints, name, scratch.of(bytes))).length > 0) shortTests++;
   }
 
-  function search(): ReturnType<Fingerprints["search"]> {
+  function search({ areAllTests }: { areAllTests: boolean }): Search {
+    const shortNeeded = areAllTests ? Math.min(SHORT_TESTS_NEEDED, shortTests) : SHORT_TESTS_NEEDED;
     const sizes = [...anchorSizes];
     const mayHave = filterOf(lengthsByAnchor);
     const nearby = new Set<string>();
     let lastShortAt = 0;
-    let found: string | undefined;
+    const found = new Set<string>();
 
     function compare(length: number): void {
       const print = words.hashOfLast(length);
-      found ??= longPrints.get(print);
+      const long = longPrints.get(print);
+      if (long) found.add(long);
       const short = shortPrints.get(print);
       if (!short) return;
       if (words.count - length - lastShortAt > NEARBY_WORDS) nearby.clear();
       lastShortAt = words.count;
-      if (nearby.add(short).size >= Math.min(SHORT_TESTS_NEEDED, shortTests)) found ??= short;
+      if (nearby.add(short).size === shortNeeded) for (const name of nearby) found.add(name);
+      else if (nearby.size > shortNeeded) found.add(short);
     }
 
     const words = readWords(() => {
@@ -88,11 +92,11 @@ export function createFingerprints(
         if (mayHave(anchor)) lengthsByAnchor.get(anchor)?.forEach(compare);
       }
     });
-    return (chunk) => {
+    function take(chunk: Uint8Array | null): void {
       if (chunk && !hasBinaryTests) for (const part of withoutNoise(chunk)) words.push(part);
       else words.push(chunk);
-      return found;
-    };
+    }
+    return { take, found };
   }
 
   return { add, search };

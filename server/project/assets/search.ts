@@ -1,79 +1,74 @@
-/** Looks for hidden tests in a file, and in whatever is zipped, tarred or gzipped inside it. */
+/** Reads a file, and whatever is zipped, tarred or gzipped inside it, as one stream after another. */
 import { createReadStream, createWriteStream } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { constants, createGunzip } from "node:zlib";
 import { Parser } from "tar";
 import { withArchive } from "../../deliverable/archive.js";
-import { messageOf, Refusal } from "../../support/refusal.js";
-import type { Fingerprints } from "./fingerprints.js";
+import { pacer } from "../../deliverable/pace.js";
+import { CHUNK_BYTES } from "../../support/bytes.js";
+import { remove } from "../../support/paths.js";
+import { messageOf } from "../../support/refusal.js";
+import type { Search } from "./fingerprints.js";
 
 const MOST_NESTING = 5;
-const CHUNK_BYTES = 256 * 1024;
 const ANY_ZIP = { files: 10_000_000, unpacked_mb: Number.POSITIVE_INFINITY };
 
 type Chunks = AsyncIterable<Uint8Array>;
-type Found = Promise<string | undefined>;
 
 const isGzip = (start: Buffer): boolean => start.toString("hex", 0, 3) === "1f8b08";
 const isZip = (start: Buffer): boolean => start.toString("latin1", 0, 4) === "PK\x03\x04";
 const isTar = (start: Buffer): boolean => start.toString("latin1", 257, 262) === "ustar";
 
-/** Says why `file` must not be public, if so. An archive inside another is unpacked in `scratchDir`. */
-export async function searchFile(file: string, prints: Fingerprints, scratchDir: string): Found {
+/**
+ * Gives why it could not all be searched, if so. One search takes all the members, so that a folder of
+ * short tests is found as a file of them is. An archive inside another is unpacked in `scratchDir`.
+ */
+export async function searchFile(
+  file: string,
+  search: Search,
+  scratchDir: string,
+): Promise<string | undefined> {
   const dir = await mkdtemp(join(scratchDir, "search-"));
-  // One search over all the members, so that a folder of short tests is found as a file of them is.
-  const take = prints.search();
-  const holds = (test?: string): string | undefined => test && `it holds hidden tests, such as ${test}`;
+  const pace = pacer();
 
-  async function inStream(chunks: Chunks, depth: number, path?: string): Found {
+  async function inStream(chunks: Chunks, depth: number, path?: string): Promise<void> {
     const { start, all } = await peek(chunks);
     const open = isGzip(start) ? inGzip : isZip(start) ? inZip : isTar(start) ? inTar : undefined;
-    if (open && depth >= MOST_NESTING)
-      return `its archives nest over ${MOST_NESTING} deep, so it cannot be searched`;
+    if (open && depth >= MOST_NESTING) throw new Error(`its archives nest over ${MOST_NESTING} deep`);
     if (open && path) return open(path, depth + 1);
     if (open) {
       const copy = join(dir, String(depth));
       await pipeline(all, createWriteStream(copy));
       return open(copy, depth + 1);
     }
-    for await (const chunk of all) if (take(chunk)) break;
-    return holds(take(null));
+    for await (const chunk of all) {
+      search.take(chunk);
+      await pace();
+    }
+    search.take(null);
   }
 
-  async function inGzip(path: string, depth: number): Found {
+  async function inGzip(path: string, depth: number): Promise<void> {
     const gunzip = createGunzip({ chunkSize: CHUNK_BYTES, finishFlush: constants.Z_SYNC_FLUSH });
     return inStream(chunksOf(path).compose(gunzip), depth);
   }
 
-  const inZip = (path: string, depth: number): Found =>
-    withArchive(
-      path,
-      ANY_ZIP,
-      async () => {},
-      async (archive) => {
-        for (const entry of archive.entries) {
-          const found = await inStream(archive.content(entry), depth);
-          if (found) return found;
-        }
-        return undefined;
-      },
-    );
+  const inZip = (path: string, depth: number): Promise<void> =>
+    withArchive(path, ANY_ZIP, pace, async (archive) => {
+      for (const entry of archive.entries) await inStream(archive.content(entry), depth);
+    });
 
-  async function inTar(path: string, depth: number): Found {
+  async function inTar(path: string, depth: number): Promise<void> {
     const members = new Readable({ objectMode: true, read() {} });
     const parser = new Parser({ strict: true, onReadEntry: (entry) => members.push(entry) });
     parser.on("end", () => members.push(null)).on("error", (error) => members.destroy(error));
     const source = chunksOf(path).on("error", (error) => members.destroy(error));
     source.pipe(parser as unknown as NodeJS.WritableStream);
     try {
-      for await (const member of members) {
-        const found = await inStream(member as Chunks, depth);
-        if (found) return found;
-      }
-      return undefined;
+      for await (const member of members) await inStream(member as Chunks, depth);
     } finally {
       source.destroy();
     }
@@ -81,13 +76,14 @@ export async function searchFile(file: string, prints: Fingerprints, scratchDir:
 
   const source = chunksOf(file);
   try {
-    return await inStream(source, 0, file);
+    await inStream(source, 0, file);
+    return undefined;
   } catch (error) {
-    if (!(error instanceof Refusal) && Object.hasOwn(Object(error), "syscall")) throw error;
-    return `it cannot be searched for hidden tests (${messageOf(error)})`;
+    if (Object.hasOwn(Object(error), "syscall")) throw error;
+    return messageOf(error);
   } finally {
     source.destroy();
-    await rm(dir, { recursive: true, force: true });
+    await remove(dir);
   }
 }
 
