@@ -1,18 +1,16 @@
 /** Reading a run's files. A path or link from a manifest or a caller never leads out of the run. */
 import { createReadStream, existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { isAbsolute, join, posix, sep } from "node:path";
+import { isAbsolute, join, posix } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { z } from "zod";
 import { sha256, sha256OfFile } from "../../server/support/digest.js";
 import { TEXT_PAGE_CHARACTERS } from "../../server/support/paging.js";
+import { isLitter, isWithin } from "../../server/support/paths.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText, truncate } from "../../server/support/text.js";
 
 const NEWLINE = 0x0a;
-
-/** What a file browser leaves in any folder that it has shown. */
-const LITTER = new Set([".DS_Store", "Thumbs.db", "desktop.ini"]);
 
 export const leadsOut = (path: string): boolean => isAbsolute(path) || path.split(/[/\\]/).includes("..");
 
@@ -26,7 +24,7 @@ export function fileInside(dir: string, path: string): string {
   );
   if (leadsOut(path)) throw outside;
   const real = existsSync(join(dir, path)) ? realpathSync(join(dir, path)) : undefined;
-  if (real && !`${real}${sep}`.startsWith(`${dir}${sep}`)) throw outside;
+  if (real && !isWithin(dir, real)) throw outside;
   if (real && lstatSync(real).isFile()) return real;
   throw new Refusal("not_found", `There is no file ${shown}.`, "The run's manifest lists its files.");
 }
@@ -38,7 +36,7 @@ export function filesUnder(dir: string, path: string): string[] {
   const stats = leadsOut(path) ? undefined : lstatSync(join(dir, path), { throwIfNoEntry: false });
   if (!stats?.isDirectory()) return stats?.isFile() || stats?.isSymbolicLink() ? [posix.normalize(path)] : [];
   return readdirSync(join(dir, path))
-    .filter((name) => !LITTER.has(name) && name !== ".git")
+    .filter((name) => !isLitter(name) && name !== ".git")
     .sort()
     .flatMap((name) => filesUnder(dir, posix.join(path, name)));
 }

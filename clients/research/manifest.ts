@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import { Document, isMap, parseDocument } from "yaml";
 import { z } from "zod";
+import { isObject } from "../../server/support/json.js";
 import { parseYaml } from "../../server/support/yaml.js";
 import { STATUSES } from "./states.js";
 
@@ -11,8 +12,8 @@ export const RAW_DIR = "raw";
 const text = z.coerce.string().nullish();
 const fileName = (usual: string) => text.transform((name) => posix.normalize(name || usual));
 
-/** A mapping that may be absent or left empty. */
-const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
+/** A mapping that may be absent or left empty, and may hold keys of the owner's own. */
+const mapping = <Shape extends z.ZodRawShape>(shape: Shape) =>
   z.preprocess((value) => value ?? {}, z.looseObject(shape));
 
 export const Artifact = z.looseObject({ path: z.string(), type: text, description: text });
@@ -28,19 +29,19 @@ const Manifest = z.looseObject({
   status: z.enum(STATUSES),
   created_at: text,
   updated_at: text,
-  parent_run: section({ run_id: text, path: text }),
-  files: section({
+  parent_run: mapping({ run_id: text, path: text }),
+  files: mapping({
     plan: fileName("01_PLAN.md"),
-    raw_results: section({
+    raw_results: mapping({
       summary: fileName("02_RESULTS_RAW.md"),
       artifacts: z.preprocess((value) => value ?? [], z.array(AnyArtifact)),
     }),
     analysis: fileName("03_ANALYSIS.md"),
     critique: fileName("04_CRITIQUE.md"),
   }),
-  experiment: section({}),
-  approval: section({ plan_approved: z.unknown().optional(), plan_sha256: text }),
-  provenance: section({
+  experiment: mapping({}),
+  approval: mapping({ plan_approved: z.unknown().optional(), plan_sha256: text }),
+  provenance: mapping({
     analysis_author: text,
     analysis_identity: text,
     critique_author: text,
@@ -67,8 +68,7 @@ const YAML_OPTIONS = { compat: "yaml-1.1", intAsBigInt: true, logLevel: "error" 
 export function changeManifest(yaml: string, change: ManifestChange): string {
   const document = parseDocument(yaml, YAML_OPTIONS);
   const set = (path: string[], value: unknown): void => {
-    const isMapping = typeof value === "object" && value !== null && !Array.isArray(value);
-    if (isMapping && isMap(document.getIn(path))) {
+    if (isObject(value) && isMap(document.getIn(path))) {
       for (const [key, item] of Object.entries(value)) set([...path, key], item);
     } else if (value !== undefined) document.setIn(path, value);
   };

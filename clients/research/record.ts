@@ -4,12 +4,14 @@ import { cp, mkdir, readdir, rename, writeFile } from "node:fs/promises";
 import { basename, join, relative, resolve } from "node:path";
 import { finished } from "node:stream/promises";
 import { quote } from "shell-quote";
+import { isPrivateName } from "../../server/deliverable/select.js";
 import { isoTime } from "../../server/support/clock.js";
-import { tryLock } from "../../server/support/database.js";
+import { withLock } from "../../server/support/database.js";
 import { type Checkout, currentBranch, splitZ } from "../../server/support/git.js";
+import { prepareCommit } from "../../server/support/git-commit.js";
+import { isWithin } from "../../server/support/paths.js";
 import { startProcess } from "../../server/support/process.js";
 import { messageOf, Refusal } from "../../server/support/refusal.js";
-import { leadsOut } from "./files.js";
 import { type ManifestChange, RAW_DIR } from "./manifest.js";
 import { RECORDING, saveResults } from "./results.js";
 import { HISTORY_DIR, pickRun, type Run, readRun } from "./runs.js";
@@ -33,15 +35,11 @@ export interface Experiment {
 
 export type Recorded = Saved & { exit_code: number | null; missing_artifacts: string[] };
 
-export async function record(context: Context, experiment: Experiment): Promise<Recorded> {
-  const lock = tryLock(join(context.checkout.gitDir, "holdout-record.lock"));
-  if (!lock)
-    throw new Refusal("busy", "An experiment is being recorded in this checkout.", "Wait for it to end.");
-  try {
-    return await capture(context, await start(context, experiment), experiment);
-  } finally {
-    lock.release();
-  }
+export function record(context: Context, experiment: Experiment): Promise<Recorded> {
+  const lockFile = join(context.checkout.gitDir, "holdout-record.lock");
+  return withLock(lockFile, "An experiment is being recorded in this checkout.", async () =>
+    capture(context, await start(context, experiment), experiment),
+  );
 }
 
 function start(context: Context, { run: name, argv, cwd, details }: Experiment): Promise<Run> {
@@ -62,19 +60,36 @@ function start(context: Context, { run: name, argv, cwd, details }: Experiment):
     const raw = join(run.dir, RAW_DIR);
     await mkdir(raw, { recursive: true });
     if (run.manifest.status === "RUNNING" || existsSync(join(raw, "stdout.log"))) await setAside(raw);
-    if (uncommitted) await writeFile(join(raw, "uncommitted.diff"), uncommitted);
+    if (uncommitted) await writeFile(join(raw, "uncommitted.txt"), uncommitted);
     return readRun(checkout.dir, run.path);
   });
 }
 
-/** What the commit alone does not say about the code. Untracked files may be secrets, so are only named. */
+/**
+ * What the commit alone does not say about the code. A run is pushed, and what the owner has not
+ * committed may be secret: so those files are only named, and their changes stay in this repository.
+ */
 async function uncommittedCode(checkout: Checkout): Promise<string> {
-  const code = ["--", ".", `:(exclude)${HISTORY_DIR}`];
-  const env = { GIT_LITERAL_PATHSPECS: "0" };
-  const others = ["ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory"];
-  const untracked = splitZ(await checkout.run([...others, ...code], { env }));
-  const diff = await checkout.run(["diff-index", "--patch", "--binary", "HEAD", ...code], { env });
-  return untracked.map((path) => `# untracked: ${path}\n`).join("") + (diff && `${diff}\n`);
+  const list = async (...args: string[]): Promise<string[]> =>
+    splitZ(await checkout.run([...args, "-z"])).filter((path) => !isWithin(HISTORY_DIR, path));
+  const untracked = await list(
+    "ls-files",
+    "--others",
+    "--exclude-standard",
+    "--directory",
+    "--no-empty-directory",
+  );
+  const changed = await list("diff", "--name-only", "--no-renames", "HEAD");
+  const lines = [
+    ...untracked.map((path) => `untracked: ${path}\n`),
+    ...changed.map((path) => `changed: ${path}\n`),
+  ];
+  if (changed.length === 0) return lines.join("");
+
+  const { sha } = await prepareCommit(checkout, { message: "Uncommitted changes", paths: changed });
+  const ref = `refs/holdout/uncommitted/${sha}`;
+  await checkout.run(["update-ref", ref, sha]);
+  return `${lines.join("")}Where it ran, \`git show ${ref}\` shows the changes.\n`;
 }
 
 /** An interrupted try is an observation too, so it stays beside the next. */
@@ -144,10 +159,10 @@ async function copyArtifacts(raw: string, { artifacts, cwd }: Experiment): Promi
   const missing: string[] = [];
   for (const artifact of artifacts) {
     const from = resolve(cwd, artifact);
-    if (existsSync(from) && !leadsOut(relative(raw, from))) continue; // it was written in place
+    if (existsSync(from) && isWithin(raw, from)) continue; // it was written in place
     let to = join(raw, basename(from));
     for (let copy = 2; existsSync(to); copy++) to = join(raw, `${copy}-${basename(from)}`);
-    const filter = (path: string): boolean => basename(path) !== ".git";
+    const filter = (path: string): boolean => path === from || !isPrivateName(basename(path));
     await cp(from, to, { recursive: true, dereference: true, filter }).catch(() => missing.push(artifact));
   }
   return missing;

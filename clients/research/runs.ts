@@ -89,12 +89,16 @@ export const currentRun = (runs: Listed[]): Listed | undefined =>
 /** The path of the run that `name` stands for: its path, its folder's name or its id. */
 export function pathOfRun(root: string, name: string): string {
   const wanted = name.replaceAll("\\", "/").replace(/^\.\/|\/$/g, "");
-  const found = runPaths(root).filter((path) => {
+  const paths = runPaths(root);
+  const byPlace = paths.filter((path) => {
     const [, day, folder = ""] = path.split("/");
-    return [path, join(root, path), `${day}/${folder}`, folder, `${day}_${folder.split("_")[0]}`].includes(
-      wanted,
-    );
+    return [path, join(root, path), `${day}/${folder}`, folder].includes(wanted);
   });
+  const hasId = (path: string): boolean => {
+    const yaml = readManifestText(root, path);
+    return yaml.includes(name) && runFrom(root, path, yaml).manifest.run_id === name;
+  };
+  const found = byPlace.length > 0 ? byPlace : paths.filter(hasId);
   if (found[0] && found.length === 1) return found[0];
   throw new Refusal(
     found[0] ? "bad_input" : "not_found",

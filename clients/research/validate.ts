@@ -54,7 +54,7 @@ export async function validate(repo: Repository, only?: string): Promise<Validat
       const problems = await allProblems(run, versions.get(path));
       if (pinned && parent.path && !present.has(parent.path))
         problems.push(`Its parent ${parent.path} is missing.`);
-      if (ids.has(id)) problems.push(`Its run_id is also that of ${ids.get(id)}.`);
+      if (pinned && ids.has(id)) problems.push(`Its run_id is also that of ${ids.get(id)}.`);
       ids.set(id, path);
       return { path, pinned, problems };
     } catch (error) {

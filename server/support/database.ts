@@ -61,3 +61,18 @@ export function tryLock(file: string): Lock | null {
     throw error;
   }
 }
+
+/** Does `work` under a lock. While someone else holds it, refuses with the message `busy`. */
+export async function withLock<Result>(
+  file: string,
+  busy: string,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  const lock = tryLock(file);
+  if (!lock) throw new Refusal("busy", busy, "Wait for it to end, or stop it.");
+  try {
+    return await work();
+  } finally {
+    lock.release();
+  }
+}

@@ -77,6 +77,10 @@ export async function openCheckout(dir: string): Promise<Checkout> {
 /** Splits what git prints under `-z`. */
 export const splitZ = (output: string): string[] => output.split("\0").filter(Boolean);
 
+/** A commit counts as its own ancestor. */
+export const isAncestor = async (repo: Repository, older: string, newer: string): Promise<boolean> =>
+  (await repo.attempt(["merge-base", "--is-ancestor", older, newer])).exitCode === 0;
+
 /** Undefined when HEAD is detached. */
 export async function currentBranch(repo: Repository): Promise<string | undefined> {
   return (await repo.attempt(["branch", "--show-current"])).stdout.trim() || undefined;

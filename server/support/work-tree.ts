@@ -5,10 +5,12 @@
  * index kept beside the folder. Nothing is held in memory, so a work tree outlives a crash.
  */
 import { existsSync, lstatSync, realpathSync } from "node:fs";
-import { copyFile, mkdir, rm, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Checkout, gitPath, type Repository, repository, splitZ } from "./git.js";
 import { commitTree, gitIdentity } from "./git-commit.js";
+import { remove } from "./paths.js";
+import { shared } from "./shared.js";
 
 export interface WorkTree {
   dir: string;
@@ -25,8 +27,6 @@ export interface WorkTree {
 
 /** The owner's object folder, which a sandbox must show read-only for git to work in a work tree. */
 export const objectsDir = (checkout: Checkout): Promise<string> => gitPath(checkout, "objects");
-
-const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
 
 export function workTree(checkout: Checkout, dir: string): WorkTree {
   const index = `${dir}.index`;
@@ -88,8 +88,7 @@ function unfiltered(checkout: Checkout, dir: string, env: NodeJS.ProcessEnv): Re
     ]);
     return repository(dir, { ...env, ...Object.fromEntries(blanks), GIT_CONFIG_COUNT: String(keys.length) });
   }
-  let opening: Promise<Repository> | undefined;
-  const opened = (): Promise<Repository> => (opening ??= open());
+  const opened = shared(open);
   return {
     dir,
     run: async (args, options) => (await opened()).run(args, options),

@@ -2,9 +2,11 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { parse } from "yaml";
+import { runProcess } from "#server/support/process.js";
 import { cli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { bareRemote, git, gitRepo } from "../support/git.js";
+import { codeIn, envWithHoldout } from "../support/manual.js";
 import { overStdio, runUpTo } from "./support.js";
 
 const EXPERIMENT = `echo "accuracy $1"; echo warming up >&2; echo "{}" > "$HOLDOUT_RAW_DIR/metrics.json"; echo "$1" > out.log`;
@@ -45,11 +47,11 @@ await t.test("two full cycles through an MCP client", async (t) => {
   await onlyInOrder("PLAN_READY", /research approve/);
   t.match(await holdout("record", "--", "true"), { exitCode: 2, stderr: /research approve/ });
 
-  const unattended = await holdout("approve");
+  const unattended = await cli(t, ["research", "approve"], { cwd, env: { CLAUDECODE: "1" } });
   t.match(
     unattended,
     { exitCode: 2, stderr: /Try 0\.5/ },
-    "with nobody at a terminal, it shows the plan and stops",
+    "in an agent's shell, it shows the plan and stops",
   );
   t.match(await holdout("approve", "--digest", "0".repeat(12)), { exitCode: 2, stderr: /has digest/ });
   await holdout("approve", "--digest", /--digest (\w+)/.exec(unattended.stderr)[1]);
@@ -67,7 +69,7 @@ await t.test("two full cycles through an MCP client", async (t) => {
   });
   t.same(
     evidence.raw_artifacts.map(({ path }) => path.slice("raw/".length)),
-    ["metrics.json", "out.log", "stderr.log", "stdout.log", "uncommitted.diff"],
+    ["metrics.json", "out.log", "stderr.log", "stdout.log", "uncommitted.txt"],
   );
   t.has(await call("read_run_file", { run_path: first.run_path, relative_path: "raw/stdout.log" }), {
     content: "accuracy 0.5",
@@ -92,8 +94,9 @@ await t.test("two full cycles through an MCP client", async (t) => {
 
   t.has(await call("load_planning_context"), { analysis: "It is chance.\n", critique: "One seed only.\n" });
   const second = await call("create_planned_run", { ...plan, name: "More seeds" });
-  await holdout("approve", "--digest", (await call("get_latest_run", { status: "PLAN_READY" })).plan_sha256);
-  await holdout("record", "--", "sh", "experiment.sh", "0.9");
+  const { plan_sha256 } = await call("get_latest_run", { status: "PLAN_READY" });
+  t.match(await holdout("approve"), { exitCode: 0, stderr: plan_sha256.slice(0, 12) });
+  await holdout("record", second.run_id, "--seed", "1", "--", "sh", "experiment.sh", "0.9");
   await call("save_analysis", { content: "Better.", author: "analyst", run_path: second.run_path });
   await call("save_critique", { content: "Agreed.", author: "critic" });
   const done = await call("complete_run");
@@ -167,3 +170,25 @@ await t.test("read_run_file", async (t) => {
     t.has(await read("inner-link", { end_line: 1 }), { content: "line 1" });
   });
 });
+
+await t.test(
+  "the manual's first steps work, and push nothing that the owner has not committed",
+  async (t) => {
+    const { remote, clone } = bareRemote(t, { "key.txt": "none\n" });
+    const cwd = clone();
+    writeFiles(cwd, { "plan.md": "Try it.", "key.txt": "KEY-MARKER\n", "metrics.json/.env": "KEY-MARKER\n" });
+    const standIns = "claude() { :; }\n";
+    const env = envWithHoldout(t);
+    writeFiles(cwd, { "train.py": "open('metrics.json/loss', 'w').write('1')" });
+    const lines = standIns + codeIn("docs/research.md")[0];
+    t.match(await runProcess(["sh", "-ec", lines], { cwd, env }), {
+      exitCode: 0,
+      stdout: /is RESULTS_READY/,
+    });
+
+    const pushed = git(remote, "log", "--all", "-p");
+    t.match(pushed, /changed: key.txt/);
+    t.notMatch(pushed, /KEY-MARKER/);
+    t.match(git(cwd, "show", /git show (refs\S+)`/.exec(pushed)[1]), /^\+KEY-MARKER/m);
+  },
+);

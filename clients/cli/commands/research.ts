@@ -5,6 +5,5 @@ import { defineServe } from "./research/serve.js";
 import { defineConclusions, definePlanning } from "./research/steps.js";
 
 export const define: Define = (command) => {
-  command.enablePositionalOptions();
   for (const add of [definePlanning, defineRecord, defineConclusions, defineReads, defineServe]) add(command);
 };

@@ -1,4 +1,4 @@
-import { EXIT } from "../../../../server/support/refusal.js";
+import { EXIT, Refusal } from "../../../../server/support/refusal.js";
 import type { Define } from "../../commands.js";
 import { repeated, untilInterrupted } from "../../options.js";
 import { progress } from "../../output.js";
@@ -15,12 +15,22 @@ interface RecordOptions extends StepOptions {
 
 const asSeed = (text: string): number | string => (/^(0|[1-9]\d{0,14})$/.test(text) ? Number(text) : text);
 
+/** The parser drops the `--`, and with it the difference between the run before it and the command. */
+function splitAtDashes(words: string[]): { named?: string; argv: string[] } {
+  const dashes = process.argv.indexOf("--");
+  const argv = dashes < 0 ? words : process.argv.slice(dashes + 1);
+  const before = words.slice(0, words.length - argv.length);
+  if (argv.length > 0 && before.length <= 1) return { named: before[0], argv };
+  throw new Refusal("bad_input", "The command goes after `--`.", "holdout research record -- COMMAND");
+}
+
 export const defineRecord: Define = (command) => {
   stepCommand(
     command,
     "record",
     "Run the approved experiment, and keep its commit, command, output and artifacts",
   )
+    .usage("[options] [run] -- <command...>")
     .argument("<command...>", "after `--`. What it writes to $HOLDOUT_RAW_DIR is kept")
     .option("--run <run>", "the run's id or path (default: the approved one)")
     .option("--artifact <path>", "a file or folder to copy into raw/ afterwards; repeatable", repeated)
@@ -28,10 +38,10 @@ export const defineRecord: Define = (command) => {
     .option("--dataset-version <version>", "for the manifest")
     .option("--split <name>", "for the manifest")
     .option("--seed <seed>", "for the manifest; repeatable", repeated)
-    .passThroughOptions()
-    .action(async (argv: string[], options: RecordOptions) => {
+    .action(async (words: string[], options: RecordOptions) => {
+      const { named, argv } = splitAtDashes(words);
       const { record } = await import("../../../research/record.js");
-      const { run, artifact = [], dataset, datasetVersion, split, seed } = options;
+      const { run = named, artifact = [], dataset, datasetVersion, split, seed } = options;
       const details = { dataset, dataset_version: datasetVersion, split, seeds: seed?.map(asSeed) };
       const here = { cwd: process.cwd(), env: process.env, echo: process.stderr, signal: untilInterrupted() };
       const { exit_code, missing_artifacts } = await takeStep(options, (research, author) =>

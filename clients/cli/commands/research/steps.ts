@@ -22,11 +22,14 @@ async function readDocument(file: string): Promise<string> {
   throw new Refusal("bad_input", `${file === "-" ? "The input" : file} is empty.`, "Write it first.");
 }
 
-/** Shows the plan, and gives its digest if the person at the terminal approves. */
+/**
+ * Shows the plan, and gives its digest once it is approved. With no terminal to ask at, giving the
+ * command is the approval, unless it comes from Claude Code's shell.
+ */
 async function askApproval(research: Research, run: string | undefined): Promise<string> {
   const { path, plan, digest } = await research.planToApprove(run);
   progress(`${path}, plan digest ${shortDigest(digest)}:\n\n${plan}`);
-  if (await confirm("Approve this plan?")) return digest;
+  if (process.stdin.isTTY ? await confirm("Approve this plan?") : !process.env.CLAUDECODE) return digest;
   const hint = `Once you, the human, have read it: holdout research approve --digest ${shortDigest(digest)}`;
   throw new Refusal("wrong_state", "The plan was not approved.", hint);
 }
