@@ -1,36 +1,27 @@
 /** The two roles that take judgement. Each is Claude Code, or a command that the owner names. */
-import { join } from "node:path";
 import type { BuiltIn, StepContext } from "../../server/loops/side.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
 import { agentBrief, judgeBrief } from "./briefs.js";
 import type { Budget } from "./budget.js";
-import { artifactsDir, inTree, type Job } from "./job.js";
+import type { Commands, Job } from "./job.js";
 import { progressOf } from "./progress.js";
 import { type Judgement, role, type Work } from "./roles.js";
 import { howItFailed, lastLine, runLine } from "./shell.js";
 
-export interface Commands {
-  agent?: string;
-  judge?: string;
-}
-
 /** What `sh` exits with when it cannot run or cannot find a program. */
 const NOT_STARTED = [126, 127];
 
-export function briefFor(job: Job, who: keyof Commands, context: StepContext): string {
-  const { attempt, rows, best } = progressOf(context);
-  return who === "agent"
-    ? agentBrief(job, attempt, rows, best)
-    : judgeBrief(job, attempt, rows.indexOf(best));
-}
+export function commandRoles(job: Job, budget: Budget): Record<string, BuiltIn> {
+  const { agent, judge } = job;
 
-export function commandRoles(job: Job, budget: Budget, { agent, judge }: Commands): Record<string, BuiltIn> {
   async function ask(who: keyof Commands, line: string, context: StepContext) {
-    const { attempt } = progressOf(context);
-    const ended = await runLine(line, join(artifactsDir(job, attempt), `${who}.log`), {
-      ...inTree(job, attempt),
-      input: briefFor(job, who, context),
+    const progress = progressOf(context);
+    const { attempt } = progress;
+    const ended = await runLine(job, line, {
+      attempt,
+      logFile: `${who}.log`,
+      input: (who === "agent" ? agentBrief : judgeBrief)(job, progress),
       signal: context.signal,
       timeoutMs: budget.leftMs(),
     });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { truncate } from "../../server/support/text.js";
 import { DIFF_FILE } from "./attempt.js";
 import { artifactsDir, type Job } from "./job.js";
+import type { Progress } from "./progress.js";
 import type { Row } from "./results.js";
 import { someOf } from "./trial.js";
 
@@ -28,7 +29,7 @@ function decisionRule({ settings: { metric, done_when } }: Job, best: Row): stri
   ]);
 }
 
-export function agentBrief(job: Job, attempt: number, rows: readonly Row[], best: Row): string {
+export function agentBrief(job: Job, { attempt, rows, best }: Progress): string {
   const { goal, editable, companion_editable: companions, run } = job.settings;
   const { protectedFiles } = job.scope;
   return sections({
@@ -47,7 +48,7 @@ export function agentBrief(job: Job, attempt: number, rows: readonly Row[], best
 }
 
 /** The judge sees the change and its effect, and not what the agent claims for it. */
-export function judgeBrief(job: Job, attempt: number, bestAttempt: number): string {
+export function judgeBrief(job: Job, { attempt, rows, best }: Progress): string {
   const read = (from: number, name: string): string => {
     const file = join(artifactsDir(job, from), name);
     return existsSync(file) ? readFileSync(file, "utf8") : "";
@@ -55,7 +56,7 @@ export function judgeBrief(job: Job, attempt: number, bestAttempt: number): stri
   return sections({
     Goal: job.settings.goal,
     "The change, which passed the checks": truncate(read(attempt, DIFF_FILE), MOST_DIFF_CHARACTERS),
-    "Output before it": read(bestAttempt, "run.log").slice(-MOST_LOG_CHARACTERS),
+    "Output before it": read(rows.indexOf(best), "run.log").slice(-MOST_LOG_CHARACTERS),
     "Output after it": read(attempt, "run.log").slice(-MOST_LOG_CHARACTERS),
   });
 }

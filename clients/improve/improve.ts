@@ -2,27 +2,30 @@
  * `holdout improve`: the `improve` loop on the shared engine. An agent edits a work tree of its own;
  * code decides what is kept. Every step is journalled, so running the command again resumes it.
  */
-import { mkdir, rm, rmdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { mkdir, rmdir } from "node:fs/promises";
+import { delimiter, dirname, join } from "node:path";
 import { createEngine } from "../../server/loops/engine.js";
 import { type Journal, openJournal } from "../../server/loops/journal.js";
-import { SHIPPED_LIBRARY } from "../../server/loops/library.js";
+import { libraryDirOf, SHIPPED_LIBRARY } from "../../server/loops/library.js";
 import type { Run, RunEvent } from "../../server/loops/records.js";
 import type { Side } from "../../server/loops/side.js";
 import { newRunId } from "../../server/loops/start.js";
-import { tryLock } from "../../server/support/database.js";
+import { withLock } from "../../server/support/database.js";
 import { canonicalJson } from "../../server/support/digest.js";
 import { type Checkout, openCheckout } from "../../server/support/git.js";
+import { isWithin, remove } from "../../server/support/paths.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { stateDirOf } from "../../server/support/state-files.js";
 import { workTree } from "../../server/support/work-tree.js";
+import { createConfinement } from "../worker/confinement.js";
+import { WORK_DIR } from "../worker/layout.js";
 import { commandRoles } from "./agents.js";
 import { timeBudget } from "./budget.js";
-import type { ClaudeOptions } from "./claude.js";
-import type { Job, Terms } from "./job.js";
+import { claudeSide, requireClaude } from "./claude.js";
+import type { Commands, Job, Terms } from "./job.js";
 import { rowsOf } from "./progress.js";
 import { detectChecks, readProject } from "./project.js";
-import { BRANCH, ignoreOutputs, type Row, setAsideEarlierRun, WORK_DIR } from "./results.js";
+import { BRANCH, ignoreOutputs, type Row, setAsideEarlierRun } from "./results.js";
 import { improveRoles } from "./roles.js";
 import { scopeOf } from "./scope.js";
 import { readSettings, SETTINGS_FILE, type Settings } from "./settings.js";
@@ -30,7 +33,13 @@ import { someOf } from "./trial.js";
 
 const LOOP = "improve";
 
-export interface ImproveOptions extends ClaudeOptions {
+export interface ImproveOptions extends Commands {
+  /** The command that starts Claude Code. */
+  claude: string[];
+  /** Folders that the sandbox shows read-only, such as a toolchain or a data set. */
+  mounts: string[];
+  /** Runs the owner's commands outside the sandbox, although Claude Code is the agent. */
+  unconfinedChecks?: boolean;
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
   /** Starts a new run even if the last one is unfinished. */
@@ -51,16 +60,12 @@ export interface Improvement {
 export async function improve(dir: string, options: ImproveOptions): Promise<Improvement> {
   const checkout = await openCheckout(dir);
   const settings = readSettings(checkout.dir);
-  const lock = tryLock(join(checkout.gitDir, "holdout-improve.lock"));
-  if (!lock)
-    throw new Refusal("busy", "`holdout improve` is already running here.", "Wait for it, or stop it.");
-  try {
+  const lockFile = join(checkout.gitDir, "holdout-improve.lock");
+  return withLock(lockFile, "`holdout improve` is already running here.", async () => {
     await ignoreOutputs(checkout);
     const journal = openJournal(stateDirOf(checkout.dir));
-    return await startOrResume(checkout, settings, journal, options).finally(() => journal.close());
-  } finally {
-    lock.release();
-  }
+    return startOrResume(checkout, settings, journal, options).finally(() => journal.close());
+  });
 }
 
 async function startOrResume(
@@ -69,19 +74,17 @@ async function startOrResume(
   journal: Journal,
   options: ImproveOptions,
 ) {
-  const unfinished = options.restart ? undefined : unfinishedRun(journal, settings, options);
+  const unfinished = options.restart ? undefined : await unfinishedRun(checkout, journal, settings, options);
   const terms = (unfinished?.args as Terms | undefined) ?? (await newTerms(checkout, settings, options));
   const job = await jobOf(checkout, terms, options);
-  const needsClaude = !options.agent || !(settings.metric || options.judge);
-  const claude = needsClaude ? await import("./claude.js") : undefined;
-  await claude?.requireClaude(job, options);
+  await requireClaude(job, options.claude);
 
   if (unfinished) options.say(`Resuming run ${unfinished.id}. To start afresh, add --restart.`);
   else for (const note of await setAsideEarlierRun(checkout)) options.say(note);
   await mkdir(dirname(job.tree.dir), { recursive: true });
 
   const id = unfinished?.id ?? newRunId(LOOP);
-  const run = await drive(job, id, journal, options, claude?.claudeSide);
+  const run = await drive(job, id, journal, options);
   if (run.failure) {
     const code = run.failure.kind === "refused" ? "wrong_state" : "internal_error";
     throw new Refusal(code, run.failure.message, "Once that is put right, run the same command to resume.");
@@ -93,15 +96,24 @@ async function startOrResume(
 }
 
 async function clearWorkDir({ tree, checkout }: Job): Promise<void> {
-  await rm(dirname(tree.dir), { recursive: true, force: true, maxRetries: 3 });
+  await remove(dirname(tree.dir));
   await rmdir(join(checkout.dir, WORK_DIR)).catch(() => {}); // a worker may have its own folders there
 }
 
-function unfinishedRun(journal: Journal, settings: Settings, { say }: ImproveOptions): Run | undefined {
+async function unfinishedRun(
+  checkout: Checkout,
+  journal: Journal,
+  settings: Settings,
+  { say }: ImproveOptions,
+): Promise<Run | undefined> {
   const [last] = journal.list({ loop: LOOP, origin: "live", limit: 1 }).items;
   if (!last || last.status === "done") return undefined;
   const run = journal.get(last.id);
-  if (canonicalJson((run.args as Terms).settings) === canonicalJson(settings)) return run;
+  const terms = run.args as Terms;
+  // With no attempt to lose, a commit made since then is most likely the cure for what stopped it.
+  const isBarren = journal.steps(run.id, "improve-decider").length === 0;
+  if (isBarren && terms.start !== (await checkout.commitOf("HEAD"))) return undefined;
+  if (canonicalJson(terms.settings) === canonicalJson(settings)) return run;
   say(`${SETTINGS_FILE} has changed since the unfinished run ${run.id}, so this is a new run.`);
   return undefined;
 }
@@ -122,8 +134,9 @@ async function newTerms(checkout: Checkout, settings: Settings, options: Improve
   return { start, settings, checks };
 }
 
-async function jobOf(checkout: Checkout, terms: Terms, { env, say }: ImproveOptions): Promise<Job> {
-  const scope = scopeOf(terms.settings, terms.checks, await readProject(checkout, terms.start));
+async function jobOf(checkout: Checkout, terms: Terms, options: ImproveOptions): Promise<Job> {
+  const { env, say, agent, judge, claude, mounts, unconfinedChecks } = options;
+  const scope = scopeOf(terms.settings, terms.checks, await readProject(checkout, terms.start), judge);
   const guarded = scope.protectedFiles.filter((path) => path !== SETTINGS_FILE);
   if (guarded.length > 0) {
     say(
@@ -132,28 +145,27 @@ async function jobOf(checkout: Checkout, terms: Terms, { env, say }: ImproveOpti
   }
   // Inside the repository, so that Node finds the owner's node_modules above it.
   const tree = workTree(checkout, join(checkout.dir, WORK_DIR, LOOP, "tree"));
-  return { ...terms, checkout, tree, scope, env };
+  const path = (env.PATH ?? "")
+    .split(delimiter)
+    .filter((dir) => mounts.some((mount) => isWithin(mount, dir)));
+  const confinement = createConfinement({ env, claude, hidden: [checkout.dir], runtime: { mounts, path } });
+  const confinesCommands = !agent && !unconfinedChecks;
+  return { ...terms, checkout, tree, scope, env, agent, judge, confinement, confinesCommands };
 }
 
-async function drive(
-  job: Job,
-  id: string,
-  journal: Journal,
-  options: ImproveOptions,
-  claudeSide?: typeof import("./claude.js").claudeSide,
-): Promise<Run> {
+async function drive(job: Job, id: string, journal: Journal, options: ImproveOptions): Promise<Run> {
   const { start, settings, checks, checkout } = job;
   const budget = timeBudget(settings.time_budget, journal.steps(id));
   let pause = new AbortController();
   const side: Side = {
     name: "worker",
-    builtIns: { ...improveRoles(job, budget), ...commandRoles(job, budget, options) },
-    ...claudeSide?.(job, budget, options, () => pause.abort()),
+    builtIns: { ...improveRoles(job, budget), ...commandRoles(job, budget) },
+    ...claudeSide(job, budget, journal, () => pause.abort()),
   };
   const { env, claude } = options;
   const engine = createEngine({
     stateDir: stateDirOf(checkout.dir),
-    libraryDir: SHIPPED_LIBRARY,
+    libraryDir: [SHIPPED_LIBRARY, libraryDirOf(checkout.dir)],
     side,
     env,
     claude,

@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Checkout, withoutGitLocation } from "../../server/support/git.js";
-import type { ProcessOptions } from "../../server/support/process.js";
-import type { WorkTree } from "../../server/support/work-tree.js";
+import type { Workplace } from "../../server/loops/side.js";
+import type { Checkout } from "../../server/support/git.js";
+import { objectsDir, type WorkTree } from "../../server/support/work-tree.js";
+import type { Confinement } from "../worker/confinement.js";
 import { artifactsOf } from "./results.js";
 import type { Scope } from "./scope.js";
 import type { Settings } from "./settings.js";
@@ -15,19 +17,36 @@ export type Terms = {
   checks: string[];
 };
 
+/** The owner's `sh` lines that stand in for Claude Code. */
+export interface Commands {
+  agent?: string;
+  judge?: string;
+}
+
 /** What the roles of one run share. */
-export interface Job extends Terms {
+export interface Job extends Terms, Commands {
   checkout: Checkout;
   tree: WorkTree;
   scope: Scope;
   env: NodeJS.ProcessEnv;
+  confinement: Confinement;
+  /** The owner's commands run what the agent wrote, so they are confined if it is. */
+  confinesCommands: boolean;
 }
 
 export const artifactsDir = ({ checkout }: Job, attempt: number): string =>
   join(checkout.dir, artifactsOf(attempt));
 
-/** Where every one of the owner's commands runs. */
-export const inTree = (job: Job, attempt: number): ProcessOptions => ({
-  cwd: job.tree.dir,
-  env: { ...withoutGitLocation(job.env), HOLDOUT_ATTEMPT: String(attempt) },
-});
+export const scratchDirOf = ({ tree }: Job, name: string): string => join(`${tree.dir}.scratch`, name);
+
+/** The work tree, with what git and Node need of the owner's repository and nothing else of it. */
+export async function inSandbox(
+  { confinement, checkout, tree }: Job,
+  scratchDir: string,
+): Promise<Workplace> {
+  return confinement.workplace({
+    scratchDir,
+    mounts: [await objectsDir(checkout), join(checkout.dir, "node_modules")].filter(existsSync),
+    workTree: { dir: tree.dir, writable: true, readOnly: [] },
+  });
+}

@@ -1,21 +1,14 @@
 import { COMPARISONS } from "../../server/support/compare.js";
+import { jsonIn } from "../../server/support/json.js";
 import type { Metric, Settings } from "./settings.js";
 
 /** A number that is not part of a word, as the 1 of `f1` is. */
 const NUMBER = /(?<![\w.])[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?/gi;
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 /** The whole output, or else its last line that is JSON, so that a command may log as it goes. */
 function numberInJson(output: string, path: Metric["path"]): unknown {
-  const json =
-    parsed(output) ?? parsed(output.split("\n").findLast((line) => parsed(line) !== undefined) ?? "");
+  const lastJsonLine = (): string => output.split("\n").findLast((line) => jsonIn(line) !== undefined) ?? "";
+  const json = jsonIn(output) ?? jsonIn(lastJsonLine());
   const inside = (value: unknown, key: string): unknown =>
     (value as Record<string, unknown> | undefined)?.[key];
   if (path) return inside(json, path) ?? path.split(".").reduce(inside, json);

@@ -1,12 +1,17 @@
 /** Where a run stands, read from its journal. No role takes the script's word for any of it. */
 import type { Step } from "../../server/loops/records.js";
+import { required } from "../worker/round.js";
 import type { Attempt, Baseline } from "./attempt.js";
 import type { Row } from "./results.js";
 
 type Journalled = { steps: (role: string) => Step[] };
 
-export const lastOutput = <Output>({ steps }: Journalled, role: string): Output =>
-  steps(role).at(-1)?.output as Output;
+/** What `role` gave in the attempt under way. An edited script cannot pass off an earlier attempt's. */
+export function outputOf<Output>({ steps }: Journalled, role: string): Output {
+  const decided = steps("improve-decider").at(-1)?.started_tick ?? 0;
+  const latest = steps(role).findLast(({ started_tick }) => started_tick > decided);
+  return required(latest, role).output as Output;
+}
 
 /** The baseline's row, then one for each decided attempt. */
 export const rowsOf = ({ steps }: Journalled): Row[] =>
@@ -22,6 +27,6 @@ export interface Progress extends Attempt {
 export function progressOf(context: Journalled): Progress {
   const rows = rowsOf(context);
   const best = rows.findLast(({ status }) => status !== "discard") as Row;
-  const baseline = lastOutput<Baseline>(context, "improve-baseline");
+  const baseline = required(context.steps("improve-baseline").at(-1), "improve-baseline").output as Baseline;
   return { rows, best, baseline, attempt: rows.length, parent: best.commit as string };
 }

@@ -1,6 +1,7 @@
 /** What can be told from a repository's files at the commit where a run starts. */
 import { z } from "zod";
 import { type Repository, splitZ } from "../../server/support/git.js";
+import { jsonIn } from "../../server/support/json.js";
 
 export interface Project {
   files: Set<string>;
@@ -13,13 +14,8 @@ export const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 
 const Package = z.object({ scripts: z.record(z.string(), z.string()) });
 
-function scriptsOf(packageJson: string): Project["scripts"] {
-  try {
-    return Package.parse(JSON.parse(packageJson.trim())).scripts;
-  } catch {
-    return {};
-  }
-}
+const scriptsOf = (packageJson: string): Project["scripts"] =>
+  Package.safeParse(jsonIn(packageJson.trim())).data?.scripts ?? {};
 
 export async function readProject(repo: Repository, commit: string): Promise<Project> {
   const files = new Set(splitZ(await repo.run(["ls-tree", "-r", "-z", "--name-only", commit])));

@@ -3,13 +3,13 @@ import { existsSync } from "node:fs";
 import { appendFile, mkdir, readdir, readFile, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
-import { type Checkout, gitPath } from "../../server/support/git.js";
+import { type Checkout, gitPath, isAncestor } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
+import { WORK_DIR } from "../worker/layout.js";
 
 export const BRANCH = "holdout/improve";
 export const RESULTS_FILE = "results.tsv";
 export const ARTIFACTS_DIR = "artifacts";
-export const WORK_DIR = ".holdout-work";
 
 export interface Row {
   attempt: string;
@@ -89,7 +89,7 @@ export async function setAsideEarlierRun(checkout: Checkout): Promise<string[]> 
 
   const notes: string[] = [];
   if (await checkout.commitOf(`refs/heads/${BRANCH}`)) {
-    const merged = (await checkout.attempt(["merge-base", "--is-ancestor", BRANCH, "HEAD"])).exitCode === 0;
+    const merged = await isAncestor(checkout, BRANCH, "HEAD");
     if ((await checkout.run(["branch", "--list", "--format=%(worktreepath)", BRANCH])) !== "") {
       const hint = "Move to a branch of your own with `git switch -c NAME`, then run this again.";
       throw new Refusal("wrong_state", `${BRANCH} is checked out, so keeps cannot be put on it.`, hint);

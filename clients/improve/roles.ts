@@ -1,13 +1,13 @@
 /** The built-in roles of the `improve` loop: everything but making a change and judging one without a metric. */
-import { rm } from "node:fs/promises";
 import { z } from "zod";
 import { type BuiltIn, builtIn, type StepContext } from "../../server/loops/side.js";
+import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
 import { type Candidate, collect, measure, measureBaseline } from "./attempt.js";
 import type { Budget } from "./budget.js";
 import { artifactsDir, type Job } from "./job.js";
 import { isBetter, isDone } from "./metric.js";
-import { lastOutput, progressOf } from "./progress.js";
+import { outputOf, progressOf } from "./progress.js";
 import { artifactsOf, keepOnBranch, labelOf, type Row, writeResults } from "./results.js";
 import type { Trial } from "./trial.js";
 
@@ -43,12 +43,12 @@ async function open(job: Job, budget: Budget, context: StepContext) {
   if (isDone(job.settings, best.metric_value)) return { stop: "done_when" };
   if (most > 0 && attempt > most) return { stop: "max_attempts" };
   if (budget.leftMs() <= 0) return { stop: "time_budget" };
-  await rm(artifactsDir(job, attempt), { recursive: true, force: true });
+  await remove(artifactsDir(job, attempt));
   return { stop: null };
 }
 
 async function checkScope(job: Job, budget: Budget, context: StepContext): Promise<Candidate> {
-  const work = lastOutput<Work>(context, "improver");
+  const work = outputOf<Work>(context, "improver");
   const candidate = await collect(job, progressOf(context), work?.summary ?? "");
   const fault = work
     ? work.fault
@@ -57,7 +57,7 @@ async function checkScope(job: Job, budget: Budget, context: StepContext): Promi
 }
 
 function check(job: Job, budget: Budget, context: StepContext): Promise<Trial & Candidate> {
-  const { commit } = lastOutput<Candidate>(context, "improve-scope");
+  const { commit } = outputOf<Candidate>(context, "improve-scope");
   return measure(job, progressOf(context), commit as string, {
     signal: context.signal,
     leftMs: budget.leftMs(),
@@ -67,13 +67,8 @@ function check(job: Job, budget: Budget, context: StepContext): Promise<Trial & 
 function verdictOn(job: Job, trial: Trial, best: Row, context: StepContext): NonNullable<Judgement> {
   const { metric } = job.settings;
   if (trial.fault) return { keep: false, rationale: trial.fault };
-  if (!metric)
-    return (
-      lastOutput<Judgement>(context, "improve-judge") ?? {
-        keep: false,
-        rationale: "The judge gave no answer.",
-      }
-    );
+  const silent = { keep: false, rationale: "The judge gave no answer." };
+  if (!metric) return outputOf<Judgement>(context, "improve-judge") ?? silent;
 
   const keep = isBetter(metric, trial.metric_value as number, best.metric_value as number);
   const margin = metric.improve_by ? ` by ${metric.improve_by} or more` : "";
@@ -82,12 +77,12 @@ function verdictOn(job: Job, trial: Trial, best: Row, context: StepContext): Non
 
 async function decide(job: Job, context: StepContext): Promise<{ row: Row }> {
   const { attempt, parent, rows, best } = progressOf(context);
-  const candidate = lastOutput<Candidate>(context, "improve-scope");
+  const candidate = outputOf<Candidate>(context, "improve-scope");
   const trial = candidate.fault
     ? { ...candidate, checks: null, metric_value: null }
-    : lastOutput<Trial & Candidate>(context, "improve-checker");
+    : outputOf<Trial & Candidate>(context, "improve-checker");
   const { keep, rationale } = verdictOn(job, trial, best, context);
-  const summary = lastOutput<Work>(context, "improver")?.summary;
+  const summary = outputOf<Work>(context, "improver")?.summary;
 
   const row: Row = {
     attempt: labelOf(attempt),

@@ -75,17 +75,24 @@ function programsOf(line: string, { files, scripts }: Project): string[] {
   });
 }
 
-export function scopeOf(settings: Settings, checks: readonly string[], project: Project): Scope {
+export function scopeOf(
+  settings: Settings,
+  checks: readonly string[],
+  project: Project,
+  judge?: string,
+): Scope {
   const patterns = [...settings.editable, ...settings.companion_editable];
   const matches = matcher(patterns);
   const asksForTests = matcher(patterns.filter((each) => /test|spec/.test(each)));
-  const judging = [...checks, ...(settings.metric ? [settings.metric.command] : [])];
+  const asksForRoles = matcher(patterns.filter((each) => each.includes(".claude")));
+  const judging = [...checks, settings.metric?.command ?? judge ?? ""];
   const programs = new Set(judging.flatMap((line) => programsOf(line, project)));
 
   const isTest = (path: string): boolean =>
     TEST_SETUP.test(path) || (project.files.has(path) && TEST_FILE.test(path));
   const isProtected = (path: string): boolean =>
     path === SETTINGS_FILE ||
+    (path.split("/")[0] === ".claude" && !asksForRoles(path)) ||
     (programs.has(path) && !patterns.includes(path)) ||
     (checks.length > 0 && isTest(path) && !asksForTests(path) && !patterns.includes(path));
 

@@ -18,8 +18,26 @@ const command = z.preprocess((value) => (typeof value === "boolean" ? String(val
 const listOf = <Item extends z.ZodType>(item: Item) =>
   z.preprocess((value) => [value ?? []].flat(), z.array(item));
 
-const word = <const Words extends readonly string[]>(words: Words) =>
-  z.preprocess((value) => (typeof value === "string" ? value.trim().toLowerCase() : value), z.enum(words));
+/** Other ways in which people write the words that fields take. */
+const SYNONYMS = new Map(
+  Object.entries({
+    higher: "max maximize maximise higher_is_better",
+    lower: "min minimize minimise lower_is_better",
+    number: "text plain float",
+    ">=": "gte ge",
+    ">": "gt",
+    "<=": "lte le",
+    "<": "lt",
+    "==": "eq =",
+  }).flatMap(([meant, others]) => others.split(" ").map((other) => [other, meant])),
+);
+
+function plainWord(value: unknown): unknown {
+  const written = typeof value === "string" ? value.trim().toLowerCase() : "";
+  return SYNONYMS.get(written) ?? (written || value);
+}
+
+const word = <const Words extends readonly string[]>(words: Words) => z.preprocess(plainWord, z.enum(words));
 
 const pattern = text
   .transform((path) =>
@@ -33,21 +51,29 @@ const pattern = text
     "must be relative to the repository's top, without `..`.",
   );
 
-const UNIT_MS = { s: SECOND_MS, m: MINUTE_MS, h: HOUR_MS };
+const UNIT_MS: Record<string, number> = { s: SECOND_MS, m: MINUTE_MS, h: HOUR_MS };
+const TIME_SPAN = /(\d*\.?\d+) ?(seconds?|secs?|s|minutes?|mins?|m|hours?|hrs?|h) ?/g;
 
 const durationMs = z.coerce
   .string()
   .toLowerCase()
-  .regex(/^(0|\d*\.?\d+ ?[smh])$/, "must be 0, or a number with its unit, such as 90s, 45m or 1.5h.")
-  .transform((given) => Number.parseFloat(given) * (UNIT_MS[given.at(-1) as keyof typeof UNIT_MS] ?? 0));
+  .max(100, { abort: true })
+  .refine(
+    (given) => given === "0" || (given !== "" && given.replace(TIME_SPAN, "") === ""),
+    "must be 0, or a number with its unit, such as 90s, 45m or 1h30m.",
+  )
+  .transform((given) =>
+    [...given.matchAll(TIME_SPAN)].reduce(
+      (sum, [, count, unit = ""]) => sum + Number(count) * (UNIT_MS[unit.charAt(0)] ?? 0),
+      0,
+    ),
+  );
 
 const Metric = z.strictObject({
   command: command.describe("An `sh` line that prints the metric."),
-  format: word(["json", "number", "text"])
+  format: word(["json", "number"])
     .nullish()
-    .describe(
-      "`json`, or `number` (also `text`) for a last line with one number. By default `json` if there is a `path`.",
-    ),
+    .describe("`json`, or `number` for a last line with one number. By default `json` if there is a `path`."),
   direction: word(["higher", "lower"]).describe("Which way is better."),
   path: z.coerce.string().nullish().describe("Where the number is in the JSON, such as `scores.0.f1`."),
   improve_by: z
@@ -78,7 +104,7 @@ export const Settings = z
     ),
     metric: Metric.nullish().describe("Without one, a judge decides."),
     done_when: z
-      .strictObject({ operator: z.enum(OPERATORS), value: z.number() })
+      .strictObject({ operator: word(OPERATORS), value: z.number() })
       .nullish()
       .describe("Stop once the best value of the metric is this good."),
     max_attempts: z.int().min(0).default(10).describe("0 for no limit."),

@@ -1,27 +1,46 @@
 import { createWriteStream } from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { dirname } from "node:path";
+import { join } from "node:path";
 import { finished } from "node:stream/promises";
+import { launch } from "../../server/loops/launch.js";
+import { MB } from "../../server/support/bytes.js";
+import { withoutGitLocation } from "../../server/support/git.js";
 import { type ProcessOptions, type ProcessResult, startProcess } from "../../server/support/process.js";
+import { artifactsDir, inSandbox, type Job, scratchDirOf } from "./job.js";
 
-const KEPT_BYTES = 8 * 2 ** 20;
-const MOST_LOG_BYTES = 64 * 2 ** 20;
+const KEPT_BYTES = 8 * MB;
+const MOST_LOG_BYTES = 64 * MB;
 
 /** If Holdout is killed, a watcher ends the line's whole process group, so no agent goes on spending. */
 const WATCHED = `( (while kill -0 $PPID; do sleep 1; done; kill -9 0) >/dev/null 2>&1 & ); exec sh -c "$1"`;
 
-/** Runs one of the owner's `sh` lines, adding its output to `logFile`. */
+/** In the sandbox, the lines of one attempt share a home, and no later attempt finds what they left in it. */
+export const COMMANDS_SCRATCH = "commands";
+
+async function commandFor(job: Job, line: string): Promise<{ argv: string[]; options: ProcessOptions }> {
+  const workplace = job.confinesCommands ? await inSandbox(job, scratchDirOf(job, COMMANDS_SCRATCH)) : {};
+  if (workplace.wrap) return launch(["sh", "-c", line], job.env, workplace);
+  const options = { cwd: job.tree.dir, env: withoutGitLocation(job.env) };
+  return { argv: ["sh", "-c", WATCHED, "sh", line], options };
+}
+
+interface LineOptions extends Pick<ProcessOptions, "input" | "signal" | "timeoutMs"> {
+  attempt: number;
+  /** The file among the attempt's artifacts that the output is added to. */
+  logFile: string;
+}
+
+/** Runs one of the owner's `sh` lines in the work tree. */
 export async function runLine(
+  job: Job,
   line: string,
-  logFile: string,
-  options: ProcessOptions,
+  { attempt, logFile, ...rest }: LineOptions,
 ): Promise<ProcessResult> {
-  await mkdir(dirname(logFile), { recursive: true });
-  const { child, result } = startProcess(["sh", "-c", WATCHED, "sh", line], {
-    ...options,
-    keepBytes: KEPT_BYTES,
-  });
-  const log = createWriteStream(logFile, { flags: "a" });
+  await mkdir(artifactsDir(job, attempt), { recursive: true });
+  const { argv, options } = await commandFor(job, line);
+  const env = { ...options.env, HOLDOUT_ATTEMPT: String(attempt) };
+  const { child, result } = startProcess(argv, { ...options, ...rest, env, keepBytes: KEPT_BYTES });
+  const log = createWriteStream(join(artifactsDir(job, attempt), logFile), { flags: "a" });
   let room = MOST_LOG_BYTES;
   log.write(`$ ${line}\n`);
   for (const stream of [child.stdout, child.stderr]) {

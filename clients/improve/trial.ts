@@ -2,14 +2,15 @@
  * Measures one commit. It is checked out afresh, so nothing that an agent left lying about can sway
  * the result, and what is kept is what was measured.
  */
-import { copyFile, lstat, mkdir, rm } from "node:fs/promises";
+import { copyFile, lstat, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { splitZ } from "../../server/support/git.js";
+import { remove } from "../../server/support/paths.js";
 import { plural, truncate } from "../../server/support/text.js";
-import { artifactsDir, inTree, type Job } from "./job.js";
+import { artifactsDir, type Job, scratchDirOf } from "./job.js";
 import { readMetric, whyUnreadable } from "./metric.js";
 import { ARTIFACTS_DIR, type Row } from "./results.js";
-import { howItFailed, lastLine, runLine } from "./shell.js";
+import { COMMANDS_SCRATCH, howItFailed, lastLine, runLine } from "./shell.js";
 
 export interface Trial extends Pick<Row, "checks" | "metric_value"> {
   /** Why the commit cannot be kept, whatever its metric. */
@@ -31,6 +32,9 @@ const STAGES = { checks: "The check", run: "The run command", metric: "The metri
 /** More than this is a build or an install, not something that anyone will read. */
 const MOST_ARTIFACTS = 1000;
 
+/** The record of an attempt, which a judge reads. A made file of the same name must not take its place. */
+const OWN_FILE = /^(change\.diff|(agent|judge|checks|run|metric)\.log)(\/|$)/i;
+
 export const listFiles = async ({ tree }: Job, ...flags: string[]): Promise<string[]> =>
   splitZ(await tree.git.run(["ls-files", "-z", ...flags]));
 
@@ -45,14 +49,10 @@ export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> 
 
   /** Gives the first fault. The attempt's code runs here, and must not alter what judges it next. */
   async function perform(stage: keyof typeof STAGES, lines: readonly string[]): Promise<string | null> {
-    const log = join(artifacts, `${stage}.log`);
-    await rm(log, { force: true });
+    const logFile = `${stage}.log`;
+    await remove(join(artifacts, logFile));
     for (const line of lines) {
-      const ended = await runLine(line, log, {
-        ...inTree(job, attempt),
-        signal,
-        timeoutMs: deadline - Date.now(),
-      });
+      const ended = await runLine(job, line, { attempt, logFile, signal, timeoutMs: deadline - Date.now() });
       const what = `${STAGES[stage]} \`${truncate(line, 100)}\``;
       const rewritten = (await listFiles(job, "--modified")).filter((path) => !mayRewrite(path));
       if (rewritten.length > 0) return `${what} changed ${someOf(rewritten)}, which is not editable.`;
@@ -64,7 +64,7 @@ export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> 
     return null;
   }
 
-  await job.tree.reset(commit);
+  await Promise.all([job.tree.reset(commit), remove(scratchDirOf(job, COMMANDS_SCRATCH))]);
   const failedCheck = await perform("checks", job.checks);
   if (failedCheck) return { fault: failedCheck, checks: "fail", metric_value: null };
 
@@ -88,7 +88,8 @@ async function keepingNewFiles<Result>(
   const meant = (path: string): boolean => path.startsWith(`${ARTIFACTS_DIR}/`);
   for (const path of made.length > MOST_ARTIFACTS ? made.filter(meant) : made) {
     const from = join(job.tree.dir, path);
-    const to = join(artifacts, meant(path) ? path.slice(ARTIFACTS_DIR.length) : path);
+    const name = meant(path) ? path.slice(ARTIFACTS_DIR.length + 1) : path;
+    const to = join(artifacts, OWN_FILE.test(name) ? `made-${name}` : name);
     if (!(await lstat(from)).isFile()) continue;
     await mkdir(dirname(to), { recursive: true });
     await copyFile(from, to);

@@ -3,9 +3,11 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { layoutOf } from "../../server/project/layout.js";
 
+export const WORK_DIR = ".holdout-work";
+
 export function workerLayout(folder: string) {
   const { dir, sheetFile, stateDir } = layoutOf(resolve(folder));
-  const workDir = join(dir, ".holdout-work");
+  const workDir = join(dir, WORK_DIR);
   return {
     dir,
     sheetFile,

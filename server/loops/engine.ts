@@ -28,8 +28,8 @@ export type { RunRequest } from "./start.js";
 export interface EngineOptions {
   /** Where `runs.db` lives: a project's `.holdout/`. */
   stateDir: string;
-  /** Holds `loops/`, `workflows/` and `agents/`: a project's `.claude/`, or `SHIPPED_LIBRARY`. */
-  libraryDir: string;
+  /** Holds `loops/`, `workflows/` and `agents/`: a project's `.claude/`. Of several, the later lie on top. */
+  libraryDir: string | string[];
   side: Side;
   /** Claude Code is handed only the variables of this that it needs. */
   env: NodeJS.ProcessEnv;
@@ -70,7 +70,7 @@ export function createEngine(options: EngineOptions): Engine {
     log = silentLog(),
   } = options;
   const journal = openJournal(stateDir);
-  const library = (): Library => readLibrary(libraryDir);
+  const library = (): Library => readLibrary(...[libraryDir].flat());
   const tracing = createTracing({ journal, env, log });
   const driven = new Map<string, { stopping: AbortController; ended: Promise<unknown> }>();
   mkdirSync(join(stateDir, "locks"), { recursive: true });

@@ -1,9 +1,12 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { SHIPPED_LIBRARY } from "#server/loops/library.js";
+import { runProcess } from "#server/support/process.js";
 import { cli, startCli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
-import { git } from "../support/git.js";
+import { commitFiles, git } from "../support/git.js";
+import { codeIn, envWithHoldout } from "../support/manual.js";
 import { until } from "../support/wait.js";
 import { read, resultsIn, scoredRepo, scriptedAgent } from "./support.js";
 
@@ -178,8 +181,36 @@ await t.test("it does not start on what is already wrong", async (t) => {
     [scoredRepo(t, {}, { "score.sh": "echo {}" }), "true", 2, /no finite number at scores.main/],
     [scoredRepo(t, { max_atempts: 3 }), "true", 2, /autoloop.yaml:\d+: max_atempts: .*"max_attempts"/],
     [scoredRepo(t, {}, { "results.tsv": "mine" }), "true", 2, /results.tsv is a file of your own/],
-    [scoredRepo(t), "./not-committed.sh", 2, /agent could not be started/],
   ];
   for (const [cwd, agent, exitCode, stderr] of cases)
     t.match(await improve(t, cwd, agent), { exitCode, stderr });
+});
+
+await t.test("the manual's example works, once its agent is committed", async (t) => {
+  const cwd = scoredRepo(
+    t,
+    {},
+    {
+      "autoloop.yaml": codeIn("docs/improve.md", { language: "yaml" })[0],
+      "package.json": JSON.stringify({ scripts: { test: "true" } }),
+      "bench.js": `console.log(JSON.stringify({ median_ms: +require("fs").readFileSync("src/value") }))`,
+      "src/value": "80",
+    },
+  );
+  const lines = codeIn("docs/improve.md")[0].split("\n").slice(1).join("\n");
+  const follow = () => runProcess(["sh", "-ec", lines], { cwd, env: envWithHoldout(t) });
+  writeFileSync(join(cwd, "attempt.sh"), set(40), { mode: 0o755 });
+  t.match(await follow(), { exitCode: 2, stderr: /agent could not be started.*\n.*commit the script/ });
+  commitFiles(cwd, {});
+  t.match(await follow(), { exitCode: 0, stdout: /from 80 to 40/ });
+  t.equal(read(cwd, "src/value"), "40\n");
+});
+
+await t.test("the project's own script is run, and cannot keep what was not checked", async (t) => {
+  const script = read(SHIPPED_LIBRARY, "workflows/improve.js");
+  const hasty = script.replace(/if \(.*improve-checker/, (line) => line.replace("(", "(attempt === 1 && "));
+  const cwd = scoredRepo(t, { metric: null }, { ".claude/workflows/improve.js": hasty });
+  const ended = await improve(t, cwd, scriptedAgent(t, [set(20), set(200)]), "--judge", "true");
+  t.match(ended, { exitCode: 2, stderr: /needs improve-checker first/ });
+  t.equal(git(cwd, "show", "holdout/improve:src/value"), "20");
 });

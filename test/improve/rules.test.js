@@ -18,6 +18,9 @@ await t.test("autoloop.yaml is read as people write it", async (t) => {
   });
   t.same(read("done_when:\r\n  operator: >=\r\n  value: 3").done_when, { operator: ">=", value: 3 });
   t.same(read("done_when: { operator: >, value: 3 }").done_when, { operator: ">", value: 3 });
+  t.same(read("done_when: { operator: GTE, value: 3 }").done_when, { operator: ">=", value: 3 });
+  t.equal(read("time_budget: 1h 30 minutes").time_budget, 5_400_000);
+  t.throws(() => read("time_budget: 30ms"), /time_budget: must be/);
   t.throws(() => read("time_budget: 30"), /time_budget: must be 0, or a number with its unit/);
   t.throws(() => read("companion_editable: [../other]"), /must be relative/);
 });
@@ -68,6 +71,7 @@ await t.test("what judges an attempt is protected unless it is asked for", async
     [["train.py"], "python train.py", { "train.py": true }],
     [["src/"], "node --check src/a.js && grep x src/a.js", { "src/a.js": true, "src/a.test.js": false }],
     [["./**/*.py"], "pytest", { "tests/test_a.py": false, "conftest.py": false, "tests/test_new.py": true }],
+    [["**", ".claude/skills"], "true", { ".claude/agents/a.md": false, ".claude/skills/a.md": true }],
     [["tests"], "pytest", { "tests/test_a.py": true }],
     [["."], 'make check "${X:-}" ${}', { Makefile: false, "autoloop.yaml": false, "src/a.js": true }],
     [

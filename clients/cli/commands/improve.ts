@@ -12,11 +12,13 @@ interface Options extends JsonOption {
   agent?: string;
   judge?: string;
   mount?: string[];
+  unconfinedChecks?: boolean;
   yes?: boolean;
   restart?: boolean;
 }
 
-const BASELINE_HINT = "Make it work in a fresh checkout of HEAD, which has no uncommitted or ignored file.";
+const BASELINE_HINT =
+  "Make it work in a fresh checkout of HEAD, which has no uncommitted or ignored file. Without --agent that is in a sandbox: --mount what else it needs.";
 
 function describe({ stopped_by, branch, cost_usd, results }: Improvement): string {
   const [baseline, ...attempts] = results as [Row, ...Row[]];
@@ -46,7 +48,8 @@ export const define: Define = (command) => {
       "--judge <command>",
       "without a metric: an sh line that exits 0 to keep a change (default: Claude Code)",
     )
-    .option("--mount <dir>", "a folder that Claude Code's sandbox shows read-only; repeatable", repeated)
+    .option("--mount <dir>", "a folder that the sandbox shows read-only; repeatable", repeated)
+    .option("--unconfined-checks", "run your commands on Claude Code's changes as you, outside its sandbox")
     .option("--yes", "accept the checks that `checks: auto` detects")
     .option("--restart", "start from HEAD although the last run is unfinished")
     .option(...JSON_FLAG)

@@ -27,4 +27,4 @@ for (let attempt = 1; ; attempt++) {
   await agent({}, { agentType: "improve-decider" });
 }
 
-// definition-sha256: ddba0a4da3e804c2864c36fd6abc2998e6c1fd1cda4760e1a534a4df0b2bb08b
+// definition-sha256: 78f6c7ab297fb2a61c31c64e44c55aef0dcd3162e1a995a8ad58397e9b8db113
