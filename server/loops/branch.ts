@@ -46,17 +46,6 @@ export const Comparison = z.object({
 });
 export type Comparison = z.infer<typeof Comparison>;
 
-/** Runs each variant in turn, and compares them. */
-export async function branchRun(
-  engine: Engine,
-  request: BranchRequest,
-  signal?: AbortSignal,
-): Promise<Comparison[]> {
-  const branches = saveBranches(engine, request);
-  for (const { id, loop } of branches) await engine.run({ id, loop, signal });
-  return branches.map(({ id }) => comparisonOf(engine.journal.get(id), engine.journal.steps(id)));
-}
-
 /** Records a branch for each variant, ready to be run by its id. If one is wrong, none is recorded. */
 export function saveBranches(engine: Engine, request: BranchRequest): Run[] {
   const { journal, clock } = engine;
@@ -72,7 +61,10 @@ export function saveBranches(engine: Engine, request: BranchRequest): Run[] {
   function save({ label, roles, params }: z.output<typeof Variant>): Run {
     const changed = Object.entries(roles).map(([name, text]) => [pathOf("role", name), text]);
     const library = libraryOf({ ...present.files, ...Object.fromEntries(changed) });
-    for (const name of Object.keys(roles)) for (const each of [present, library]) each.role(name);
+    for (const name of Object.keys(roles)) {
+      present.text("role", name); // a variant changes a role, and adds none
+      library.role(name);
+    }
 
     const declared = library
       .definition(parent.loop)

@@ -1,11 +1,11 @@
 /** `holdout loop check`: finds a loop's defects without calling a model or a built-in role. */
 import { z } from "zod";
 import { Refusal } from "../support/refusal.js";
-import { type Definition, isStale, sectionsOf } from "./definition.js";
-import { explore, type Observer, type Sample } from "./explore.js";
-import { type Library, pathOf } from "./library.js";
+import { type Definition, isStale, sectionsOf, suitsSide } from "./definition.js";
+import { explore, type Observer, type Sample, sampleOf } from "./explore.js";
+import { type Library, shippedLibrary } from "./library.js";
 import type { Fields } from "./records.js";
-import { ROLE_SECTIONS, type Role } from "./role.js";
+import { ROLE_SECTIONS, type Role, requireSchema } from "./role.js";
 import { Defect } from "./script/script.js";
 import { readScript, type ScriptSource } from "./script/source.js";
 
@@ -23,18 +23,10 @@ export interface CheckOptions {
   params?: Fields;
 }
 
-interface Findings {
-  /** By message, since many trials meet the same one. */
-  defects: Map<string, Defect>;
-  called: Set<string>;
-}
-
 type Report = (kind: string, message: string) => void;
 
-const reporterFor =
-  ({ defects }: Findings): Report =>
-  (kind, message) =>
-    void defects.set(message, { kind, message });
+/** Defects that stop no trial, and so hide no role. */
+const HARMLESS = ["stale", "bad_meta", "undeclared_phase", "undeclared_parameter"];
 
 /** Refuses only a loop that does not exist. */
 export async function checkLoop(
@@ -43,50 +35,36 @@ export async function checkLoop(
   options: CheckOptions = {},
 ): Promise<LoopCheck> {
   library.text("loop", loop);
-  const findings: Findings = { defects: new Map(), called: new Set() };
-  const report = reporterFor(findings);
+  const found = new Map<string, Defect>(); // by message, since many trials meet the same one
+  const called = new Set<string>();
+  const report: Report = (kind, message) => void found.set(message, { kind, message });
 
   const definition = attempt("bad_definition", report, () => library.definition(loop));
   const source = definition && checkSource(library, definition, report);
-  if (definition && source) await checkRuns(library, definition, source, options, findings);
+  if (definition && source) {
+    const isSound = (role: string): boolean => checkRole(library, definition, role, report);
+    const known = source.perhapsRoles.filter((text) => library.names("role").includes(text));
+    const named = [...source.roles, ...known].filter(isSound);
+    const ranThrough = (): boolean => [...found.values()].every(({ kind }) => HARMLESS.includes(kind));
+    const unreached = (): string[] => (ranThrough() ? named.filter((role) => !called.has(role)) : []);
 
-  const defects = [...findings.defects.values()];
-  const stale = defects.some(({ kind }) => kind === "stale");
-  return { loop, ok: defects.length === 0, stale, roles_called: [...findings.called], defects };
-}
-
-async function checkRuns(
-  library: Library,
-  definition: Definition,
-  source: ScriptSource,
-  options: CheckOptions,
-  findings: Findings,
-): Promise<void> {
-  const { defects, called } = findings;
-  const report = reporterFor(findings);
-  const isSound = (role: string): boolean => checkRole(library, definition, role, report);
-  const named = [
-    ...source.roles,
-    ...source.perhapsRoles.filter((text) => library.names("role").includes(text)),
-  ].filter(isSound);
-  const stoppedShort = (): boolean => [...defects.values()].some(({ kind }) => !HARMLESS.includes(kind));
-  const unreached = (): string[] => (stoppedShort() ? [] : named.filter((role) => !called.has(role)));
-
-  const samples = samplesOf(library, definition, options, report);
-  const observer = observerFor(library, called, report);
-  await explore(samples, observer);
-  await explore(samples, observer, () => unreached().length > 0);
-  called.forEach(isSound);
-  for (const role of unreached()) {
-    report(
-      "unreached_role",
-      `No answer leads ${definition.name} to call ${role}. If it takes other args, add them to check_args.`,
-    );
+    const samples = samplesOf(library, definition, options, report);
+    const observer = observerFor(library, called, report);
+    await explore(samples, observer);
+    await explore(samples, observer, () => unreached().length > 0);
+    called.forEach(isSound);
+    for (const role of unreached()) {
+      report(
+        "unreached_role",
+        `No answer leads ${loop} to call ${role}. If it takes other args, add them to check_args.`,
+      );
+    }
   }
-}
 
-/** Defects that stop no trial, and so hide no role. */
-const HARMLESS = ["stale", "bad_meta", "undeclared_phase", "undeclared_parameter"];
+  const defects = [...found.values()];
+  const stale = defects.some(({ kind }) => kind === "stale");
+  return { loop, ok: defects.length === 0, stale, roles_called: [...called], defects };
+}
 
 export const describeDefects = ({ defects }: LoopCheck): string =>
   defects.map(({ kind, message }) => `  ${kind}: ${message}`).join("\n");
@@ -101,15 +79,12 @@ function attempt<Value>(kind: string, report: Report, read: () => Value): Value 
   }
 }
 
-export const sourceOf = (library: Library, loop: string): ScriptSource =>
-  readScript(library.text("script", loop), `.claude/${pathOf("script", loop)}`);
-
 function checkSource(
   library: Library,
   { name, parameters }: Definition,
   report: Report,
 ): ScriptSource | undefined {
-  const source = attempt("bad_script", report, () => sourceOf(library, name));
+  const source = attempt("bad_script", report, () => readScript(library, name));
   if (!source) return undefined;
   if (isStale(library.text("script", name), library.text("loop", name))) {
     report(
@@ -122,9 +97,8 @@ function checkSource(
   for (const { kind, message } of source.defects) report(kind, message);
   for (const title of source.phases) checkPhase(name, source, title, report);
   for (const child of source.children) attempt("bad_child_loop", report, () => library.definition(child));
-  for (const used of source.parameters.filter(
-    (each) => !parameters.some((declared) => declared.name === each),
-  )) {
+  const declared = parameters.map((parameter) => parameter.name);
+  for (const used of source.parameters.filter((each) => !declared.includes(each))) {
     report(
       "undeclared_parameter",
       `${name} reads the parameter "${used}", which its definition does not declare.`,
@@ -149,7 +123,20 @@ function checkRole(library: Library, loop: Definition, name: string, report: Rep
   if (role.command && loop.side === "validator") {
     report("wrong_side", `The role ${name} names a command, which no validator runs.`);
   }
+  if (role.built_in && !isBuiltIn(name, loop)) {
+    report(
+      "unknown_role",
+      `The role ${name} is marked built_in, but Holdout has no such role for this side.`,
+    );
+  }
   return true;
+}
+
+/** The shipped library has a file for each role that Holdout's own code performs. */
+function isBuiltIn(name: string, { side }: Definition): boolean {
+  const shipped = shippedLibrary();
+  const role = shipped.names("role").includes(name) ? shipped.role(name) : undefined;
+  return role?.built_in === true && (side === "framework" || suitsSide(role, side));
 }
 
 export function lackingSections({ name, instructions }: Role): string[] {
@@ -167,10 +154,9 @@ function samplesOf(
   const { name: loop, check_args: samples } = definition;
   const configured =
     Object.keys(options.params ?? {}).length > 0 ? [{ ...samples[0], params: options.params }] : [];
-  return [...samples, ...configured].flatMap(({ params: given, ...args }) => {
-    const params = attempt("bad_parameters", report, () => library.params(loop, given));
-    return params ? [{ library, loop, args, params }] : [];
-  });
+  return [...samples, ...configured].flatMap(
+    (args) => attempt("bad_parameters", report, () => sampleOf(library, loop, args)) ?? [],
+  );
 }
 
 function observerFor(library: Library, called: Set<string>, report: Report): Observer {
@@ -181,7 +167,11 @@ function observerFor(library: Library, called: Set<string>, report: Report): Obs
   }
 
   return {
-    onCall: (call) => void called.add(call.role),
+    onCall({ role, schema }) {
+      if (schema && !called.has(role))
+        attempt("bad_call", report, () => requireSchema(schema, `The schema for ${role}`));
+      called.add(role);
+    },
     onDefect: ({ kind, message }) => report(kind, message),
     onNews(news) {
       if (news.type === "notice") report(news.kind, news.message);

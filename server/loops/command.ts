@@ -1,7 +1,7 @@
 /** A role that its file gives to a command of the owner's, which needs no model. */
 import { runProcess } from "../support/process.js";
 import { messageOf } from "../support/refusal.js";
-import { RunError } from "./failure.js";
+import { outOfTime, RunError } from "./failure.js";
 import { launch } from "./launch.js";
 import type { Assignment } from "./performer.js";
 
@@ -11,7 +11,7 @@ export async function performWithCommand(assignment: Assignment, env: NodeJS.Pro
   const { role, input, workplace, signal, allowance, step, record } = assignment;
   const request = JSON.stringify({ role: role.name, instructions: role.instructions, input });
   const { argv, options } = launch(role.command ?? [], env, workplace);
-  const limits = { signal, timeoutMs: allowance().ms, keepBytes: KEEP_BYTES };
+  const limits = { signal, timeoutMs: allowance.leftMs(), keepBytes: KEEP_BYTES };
   const { exitCode, timedOut, stdout, stderr } = await runProcess(argv, {
     ...options,
     ...limits,
@@ -22,7 +22,7 @@ export async function performWithCommand(assignment: Assignment, env: NodeJS.Pro
     { attempts: step().attempts + 1 },
     `${JSON.stringify({ type: "command", exit_code: exitCode, stdout, stderr })}\n`,
   );
-  if (timedOut) throw new RunError("deadline", `The run's time ran out during ${role.name}.`);
+  if (timedOut) throw outOfTime(role.name);
   if (exitCode !== 0) {
     throw new RunError(
       "crashed",

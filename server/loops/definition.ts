@@ -15,10 +15,23 @@ export const headingFields = {
 export const suitsSide = (file: { side: string }, side: SideName | "framework"): boolean =>
   file.side === side || file.side === "framework";
 
+/** Claude Code's own files spell their keys as `maxTurns` or `check-args`, so either way is read. */
+export const anySpelling = <Schema extends z.ZodType>(schema: Schema) =>
+  z.preprocess((fields) => {
+    if (typeof fields !== "object" || fields === null) return fields;
+    const snakeCase = (key: string): string => key.replace(/-|(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
+    return Object.fromEntries(Object.entries(fields).map(([key, value]) => [snakeCase(key), value]));
+  }, schema);
+
+/** Keys that mean something to another runtime, and nothing here. */
+export const passedOver = (...keys: string[]): object =>
+  Object.fromEntries(keys.map((key) => [key, z.unknown().optional()]));
+
 const FrontMatter = z.strictObject({
+  ...passedOver("triggers", "trial_args", "child_loop_arg"),
   ...headingFields,
   kind: z.enum(["task", "setup", "on-request"]).default("task"),
-  check_args: z.array(Fields).min(1).default([{}]),
+  check_args: z.preprocess((samples) => [samples].flat(), z.array(Fields).min(1)).default([{}]),
 });
 
 export interface Definition extends z.infer<typeof FrontMatter> {
@@ -31,7 +44,7 @@ export function parseDefinition(text: string, file: string): Definition {
   const list = /^```.*\n([^]*?)^```/m.exec(sectionsOf(body).get("Parameters") ?? "")?.[1] ?? "[]";
   const linesBefore = text.slice(0, Math.max(0, text.indexOf(list))).replace(/[^\n]/g, "");
   return {
-    ...parseYaml(FrontMatter, yaml, file),
+    ...parseYaml(anySpelling(FrontMatter), yaml, file),
     parameters: parseYaml(z.array(Parameter), linesBefore + list, file),
     body,
   };
@@ -48,11 +61,15 @@ export function sectionsOf(markdown: string): Map<string, string> {
   );
 }
 
-const STAMP = /^\/\/ definition-sha256: (\S*)[ \t]*$/m;
+/** A line of comment that holds a digest. */
+const STAMP = /^[ \t]*\/[/*].*\b([\da-f]{64})\b.*$/gm;
 
-export const isStale = (script: string, definition: string): boolean =>
-  STAMP.exec(script)?.[1] !== sha256(definition);
+/** A script with no stamp was written by hand, and is older than nothing. */
+export function isStale(script: string, definition: string): boolean {
+  const digests = [...script.matchAll(STAMP)].map(([, digest]) => digest);
+  return digests.length > 0 && !digests.includes(sha256(definition));
+}
 
 /** The script, marked as matching this definition. */
 export const stamped = (script: string, definition: string): string =>
-  `${script.replace(STAMP, "").trimEnd()}\n\n// definition-sha256: ${sha256(definition)}\n`;
+  `${script.replace(/^\/\/ definition-sha256:.*$/gm, "").trimEnd()}\n\n// definition-sha256: ${sha256(definition)}\n`;

@@ -1,15 +1,16 @@
 /** Drives one run: the journal is served up to its end, and the rest is performed live. */
 import { setMaxListeners } from "node:events";
 import { isoTime } from "../support/clock.js";
+import { allowanceOf } from "./allowance.js";
 import { failureOf, RunError } from "./failure.js";
 import { openLedger } from "./ledger.js";
 import { libraryFromSnapshot } from "./library.js";
 import type { Run, RunEvent, Step } from "./records.js";
 import { failedWith, isSameCall, type Outcome, schedule } from "./schedule.js";
 import { type Call, type News, startScript } from "./script/script.js";
-import { performStep, type Stage } from "./step.js";
+import { type Shared, performStep, type Services } from "./step.js";
 
-export type Services = Pick<Stage, "journal" | "side" | "clock" | "log" | "delegate">;
+export type { Services };
 
 export async function drive(
   services: Services,
@@ -22,9 +23,10 @@ export async function drive(
   const signal = AbortSignal.any([interruption, stopping.signal]);
   setMaxListeners(0, signal); // one for each step in flight
   const ledger = openLedger(journal, opened);
-  const stage: Stage = {
+  const shared: Shared = {
     ...services,
     ledger,
+    allowance: allowanceOf(ledger),
     signal,
     library: libraryFromSnapshot(journal.snapshot(opened.library_sha256)),
     task: journal.snapshot(opened.task_sha256),
@@ -40,7 +42,7 @@ export async function drive(
     } else if (recorded && !recorded.inherited) {
       throw new RunError("journal_mismatch", `Call ${call.key} is no longer the one that the journal holds.`);
     }
-    const step = performStep(stage, call);
+    const step = performStep(shared, call);
     performed.push(step);
     return step;
   }
@@ -51,7 +53,7 @@ export async function drive(
     onEvent({ type: news.type, text: news.text, run: ledger.run() });
   }
 
-  const script = await startScript({ ...opened, library: stage.library, onNews });
+  const script = await startScript({ ...opened, library: shared.library, onNews });
   let outcome: Outcome | undefined;
   try {
     outcome = await schedule(script, stepFor);

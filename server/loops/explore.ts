@@ -8,6 +8,7 @@ import { canonicalJson } from "../support/digest.js";
 import { Refusal } from "../support/refusal.js";
 import { type Library, pathOf } from "./library.js";
 import type { Fields } from "./records.js";
+import { schemaOf } from "./role.js";
 import { type Call, type Defect, type News, STUCK, startScript } from "./script/script.js";
 import { OWNER_ROLE } from "./stops.js";
 import { stubOf } from "./stubs.js";
@@ -31,6 +32,14 @@ export interface Sample {
   args: Fields;
   params: Fields;
 }
+
+/** Refuses parameters that the loop does not take. */
+export const sampleOf = (library: Library, loop: string, { params, ...args }: Fields): Sample => ({
+  library,
+  loop,
+  args,
+  params: library.params(loop, params),
+});
 
 /** The way taken, by choice. */
 type Deviations = Record<string, number>;
@@ -88,12 +97,13 @@ async function runTrial(sample: Sample, deviations: Deviations, observer: Observ
   const trial: Trial = { choices: [], loops: new Set([sample.loop]), endless: false };
   const callsOf = new Map<string, number>();
 
-  function answer({ role, loop }: Call, after: string | null): unknown {
+  function answer(call: Call, after: string | null): unknown {
+    const { role, loop } = call;
     const nth = (callsOf.get(role) ?? 0) + 1;
     callsOf.set(role, nth);
     trial.loops.add(loop);
     if (role === OWNER_ROLE && nth > OWNER_PATIENCE) return { decision: "cancel", notes: "" };
-    return stubOf(sample.library.role(role).output, (ways, path) => {
+    return stubOf(schemaOf(sample.library.role(role), call), (ways, path) => {
       const always = role + path;
       const names = nth === 2 ? [always, `${always}#1`, `${always}#2`] : [always];
       const fields = path.match(/\w+/g) ?? [];
@@ -122,7 +132,6 @@ async function runTrial(sample: Sample, deviations: Deviations, observer: Observ
     }
     const { defect } = script.ending() ?? { defect: STUCK };
     if (defect) observer.onDefect(defect);
-
     trial.endless = defect?.kind === "endless";
   } catch (error) {
     if (!(error instanceof Refusal)) throw error; // else a role is missing or broken, which the observer has seen

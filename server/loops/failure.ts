@@ -38,6 +38,9 @@ export class RunError extends Error {
   }
 }
 
+export const outOfTime = (role: string): RunError =>
+  new RunError("deadline", `The run's time ran out during ${role}.`);
+
 export const failure = (kind: FailureKind, message: string): Failure => ({
   kind,
   derailed: MAY_BE_DERAILED[kind],

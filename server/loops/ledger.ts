@@ -1,15 +1,5 @@
 import type { Journal } from "./journal.js";
-import { type Run, type Step, type ToolCall, totalUsage } from "./records.js";
-
-/** What is left of a run's cost cap, and of its time for processes. */
-export interface Allowance {
-  costUsd: number;
-  ms: number;
-}
-
-/** Holdout's own tools may be measuring, which no time limit of a run counts. */
-export const msInOurTools = (calls: readonly ToolCall[]): number =>
-  calls.reduce((sum, call) => sum + (call.name.startsWith("mcp__") ? call.duration_ms : 0), 0);
+import { type Run, type Step, totalUsage } from "./records.js";
 
 /** One run's part of the journal, held by its driver. Memory changes only after the disk has. */
 export interface Ledger {
@@ -19,7 +9,6 @@ export interface Ledger {
   nextTick(): number;
   /** Saves a step, with a transcript to add to it. Anything that was paid for is synced. */
   save(step: Step, transcript?: string): void;
-  allowance(): Allowance;
 }
 
 export function openLedger(journal: Journal, opened: Run): Ledger {
@@ -43,16 +32,5 @@ export function openLedger(journal: Journal, opened: Run): Ledger {
     run = next;
   }
 
-  function allowance(): Allowance {
-    const timed = steps().filter((step) => step.attempts > 0 && !step.inherited);
-    return {
-      costUsd: (run.max_cost_usd ?? Infinity) - run.usage.cost_usd,
-      ms: timed.reduce(
-        (left, step) => left - step.duration_ms + msInOurTools(step.tool_calls),
-        run.timeout_ms ?? Infinity,
-      ),
-    };
-  }
-
-  return { run: () => run, step: (key) => byKey.get(key), steps, nextTick: () => ++tick, save, allowance };
+  return { run: () => run, step: (key) => byKey.get(key), steps, nextTick: () => ++tick, save };
 }

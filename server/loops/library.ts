@@ -16,6 +16,9 @@ import { parseRole, type Role } from "./role.js";
 
 export const SHIPPED_LIBRARY = packagePath("server", "library");
 
+let shipped: Library | undefined;
+export const shippedLibrary = (): Library => (shipped ??= readLibrary(SHIPPED_LIBRARY));
+
 export const libraryDirOf = (projectDir: string): string => join(projectDir, ".claude");
 
 const PLACES = {
@@ -44,7 +47,7 @@ export interface Library {
   params(loop: string, given: unknown): Fields;
 }
 
-/** Later folders lie over earlier ones, as a draft does over a project. */
+/** Later folders lie over earlier ones. */
 export const readLibrary = (...dirs: string[]): Library =>
   libraryOf(Object.assign({}, ...dirs.map(readFiles)) as LibraryFiles);
 

@@ -1,7 +1,7 @@
 /** Loops as people browse them. */
 import { z } from "zod";
 import { messageOf } from "../support/refusal.js";
-import { explore } from "./explore.js";
+import { explore, sampleOf } from "./explore.js";
 import type { Library } from "./library.js";
 import { Parameter } from "./parameters.js";
 
@@ -35,9 +35,7 @@ export interface Diagram {
 export async function diagramOf(library: Library, loop: string): Promise<Diagram> {
   const nodes = new Map<string, Diagram["nodes"][number]>();
   const edges = new Map<string, Diagram["edges"][number]>();
-  const samples = library
-    .definition(loop)
-    .check_args.map(({ params, ...args }) => ({ library, loop, args, params: library.params(loop, params) }));
+  const samples = library.definition(loop).check_args.map((args) => sampleOf(library, loop, args));
   await explore(samples, {
     onCall({ role, loop: within, phase }, from) {
       if (!nodes.has(role)) nodes.set(role, { role, loop: within, phase });

@@ -1,4 +1,4 @@
-import type { Allowance } from "./ledger.js";
+import type { Allowance } from "./allowance.js";
 import type { Step } from "./records.js";
 import type { Role } from "./role.js";
 import type { Workplace } from "./side.js";
@@ -7,12 +7,14 @@ import type { Workplace } from "./side.js";
 export interface Assignment {
   role: Role;
   input: unknown;
+  /** What its answer must fit. */
+  schema: object;
   workplace: Workplace;
   /** Whether the role may have Claude Code's own tools. */
   hostTools: boolean;
   signal: AbortSignal;
-  /** What is left of the run's limits, as of the last `record`. */
-  allowance: () => Allowance;
+  /** As of the last `record`. */
+  allowance: Allowance;
   /** The step so far: after a restart it has a session, attempts and usage. */
   step: () => Step;
   record: (changes: Partial<Step>, transcript?: string) => void;

@@ -50,8 +50,10 @@ class Diverged extends Error {
 export async function replay(recording: Recording, options: ReplayOptions = {}): Promise<Replay> {
   const { run, steps } = recording;
   const recorded = libraryFromSnapshot(recording.library);
-  const library =
-    options.library?.files[pathOf("script", run.loop)] === undefined ? recorded : options.library;
+  const isHere = (["loop", "script"] as const).some((kind) =>
+    options.library?.names(kind).includes(run.loop),
+  );
+  const library = (isHere && options.library) || recorded;
   const unasked = new Map(steps.map((step) => [step.key, step]));
 
   function stepFor(call: Call): Step {

@@ -73,9 +73,7 @@ export function createSpanSender(url: string, env: NodeJS.ProcessEnv): SpanSende
         attributes,
         run.failure?.kind,
       );
-      // A script chooses the name of a role that does not exist.
-      for (const step of steps)
-        if (!step.inherited && step.failure?.kind !== "script_error") addStep(root, step);
+      for (const step of steps) addStep(root, step);
       return provider.forceFlush();
     },
     close: () => provider.shutdown(),

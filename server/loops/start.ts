@@ -1,8 +1,9 @@
-/** How a request becomes a run in the journal, or takes up one that is there. */
+/** How a run enters the journal, is taken up again, or is given up. */
 import { randomBytes } from "node:crypto";
 import { isoTime } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
 import { suitsSide } from "./definition.js";
+import { failure } from "./failure.js";
 import type { Journal } from "./journal.js";
 import type { Library } from "./library.js";
 import { type Fields, NO_USAGE, type Run, type RunEvent, type SideName } from "./records.js";
@@ -83,4 +84,12 @@ export function reopenRun(journal: Journal, run: Run): Run {
   const reopened: Run = { ...run, status: "running", failure: null, ended_at: null };
   journal.saveRun(reopened);
   return reopened;
+}
+
+/** Ends a run that nobody will drive any further. */
+export function abandonRun(journal: Journal, id: string, why: string, now: number): void {
+  const run = journal.get(id);
+  if (run.ended_at) return;
+  const ended: Run = { ...run, status: "failed", failure: failure("refused", why), ended_at: isoTime(now) };
+  journal.durably(() => journal.saveRun(ended));
 }

@@ -4,6 +4,7 @@ import type { Logger } from "pino";
 import { type Clock, isoTime } from "../support/clock.js";
 import { parseInput } from "../support/parse.js";
 import { messageOf } from "../support/refusal.js";
+import type { Allowance } from "./allowance.js";
 import { suitsSide } from "./definition.js";
 import { failureOf, RunError } from "./failure.js";
 import type { Journal } from "./journal.js";
@@ -11,30 +12,39 @@ import type { Ledger } from "./ledger.js";
 import type { Library } from "./library.js";
 import type { Assignment } from "./performer.js";
 import { NO_USAGE, type Step } from "./records.js";
-import type { Role } from "./role.js";
+import { misfitOf, type Role, schemaOf } from "./role.js";
 import type { Call } from "./script/script.js";
 import type { BuiltIn, Side, StepContext } from "./side.js";
 import { askOwner, OWNER_ROLE, ownerReview, Waiting } from "./stops.js";
 import { stubOf } from "./stubs.js";
 
-/** What all the steps of one run share. */
-export interface Stage {
+/** What an engine lends each run. */
+export interface Services {
   journal: Journal;
-  ledger: Ledger;
-  library: Library;
   side: Side;
-  task: string;
   clock: Clock;
   log: Logger;
-  signal: AbortSignal;
+  /** Has Claude Code, or the role's own command, perform it. */
   delegate(assignment: Assignment): Promise<unknown>;
+}
+
+/** What the steps of one run share while it is driven. */
+export interface Shared extends Services {
+  ledger: Ledger;
+  allowance: Allowance;
+  library: Library;
+  task: string;
+  signal: AbortSignal;
   announce(type: "step_started" | "step_ended", step: Step): void;
 }
 
+/** A step under way, and how to journal a change to it. */
+type Progress = Pick<Assignment, "step" | "record">;
+
 /** Resolves with the step done, failed or waiting. Rejects if it is to be tried again later. */
-export async function performStep(stage: Stage, call: Call): Promise<Step> {
-  const { ledger, side, signal, clock } = stage;
-  let step = openStep(stage, call);
+export async function performStep(shared: Shared, call: Call): Promise<Step> {
+  const { ledger, side, signal, clock } = shared;
+  let step = openStep(shared, call);
   let since = clock();
   function record(changes: Partial<Step>, transcript?: string): void {
     const now = clock();
@@ -44,24 +54,24 @@ export async function performStep(stage: Stage, call: Call): Promise<Step> {
   }
 
   record({ status: "running", failure: null });
-  stage.announce("step_started", step);
+  shared.announce("step_started", step);
   let result: Partial<Step>;
   try {
     await setImmediate(undefined, { signal }); // a run of quick steps must not hold the event loop
-    result = { status: "done", output: await outputOf(stage, () => step, record) };
+    result = { status: "done", output: await outputOf(shared, call, { step: () => step, record }) };
   } catch (error) {
     if (signal.aborted || side.postpones?.(error)) {
       record({ status: "interrupted", failure: signal.aborted ? null : failureOf(error) });
       throw signal.aborted ? signal.reason : error;
     }
-    result = error instanceof Waiting ? { status: "waiting" } : failed(stage, call, error);
+    result = error instanceof Waiting ? { status: "waiting" } : failed(shared, call, error);
   }
   record({ ...result, ended_tick: result.status === "waiting" ? null : ledger.nextTick() });
-  stage.announce("step_ended", step);
+  shared.announce("step_ended", step);
   return step;
 }
 
-function failed({ side, log, ledger }: Stage, { key, role }: Call, error: unknown): Partial<Step> {
+function failed({ side, log, ledger }: Shared, { key, role }: Call, error: unknown): Partial<Step> {
   const failure = { ...failureOf(error), step: key, role };
   if (failure.kind === "fault") log.error({ err: error, run: ledger.run().id, role }, "role failed");
   return { status: side.tolerates?.(failure) ? "done" : "failed", failure };
@@ -72,7 +82,7 @@ function builtInFor(side: Side, role: string): BuiltIn | undefined {
   return Object.hasOwn(side.builtIns, role) ? side.builtIns[role] : undefined;
 }
 
-function openStep({ ledger, side, clock }: Stage, call: Call): Step {
+function openStep({ ledger, side, clock }: Shared, { schema: _schema, ...call }: Call): Step {
   const earlier = ledger.step(call.key);
   if (earlier && earlier.ended_tick === null) return { ...earlier, ...call };
   const builtIn = builtInFor(side, call.role);
@@ -98,16 +108,21 @@ function openStep({ ledger, side, clock }: Stage, call: Call): Step {
   };
 }
 
-async function outputOf(stage: Stage, step: () => Step, record: Assignment["record"]): Promise<unknown> {
-  const role = roleFor(stage, step().role);
-  const builtIn = builtInFor(stage.side, role.name);
-  const context = contextFor(stage, step().key);
-  const raw = builtIn
-    ? await performBuiltIn(stage, builtIn, role, step(), context)
-    : await delegate(stage, role, context, { step, record });
+async function outputOf(shared: Shared, call: Call, progress: Progress): Promise<unknown> {
+  const role = roleFor(shared, call.role);
+  const schema = schemaOf(role, call);
+  const builtIn = builtInFor(shared.side, role.name);
+  const context = contextFor(shared, call.key);
+  const isBarred = progress.step().performer === "barred";
 
-  const output: unknown = JSON.parse(JSON.stringify(raw ?? null));
-  const misfit = step().performer === "barred" ? undefined : role.misfit(output);
+  let answer: unknown;
+  if (!builtIn) answer = await assign(shared, { role, schema, input: call.input, ...progress }, context);
+  else if (!isBarred) answer = await builtIn.run(inputFor(builtIn, call), context);
+  else if (builtIn.rehearse) answer = await builtIn.rehearse(inputFor(builtIn, call), context);
+  else answer = parentsAnswer(shared, call) ?? stubOf(schema);
+
+  const output: unknown = JSON.parse(JSON.stringify(answer ?? null));
+  const misfit = isBarred ? undefined : misfitOf(schema, output);
   if (!misfit) return output;
   throw new RunError(
     builtIn ? "fault" : "no_output",
@@ -115,7 +130,7 @@ async function outputOf(stage: Stage, step: () => Step, record: Assignment["reco
   );
 }
 
-function roleFor({ library, side }: Stage, name: string): Role {
+function roleFor({ library, side }: Shared, name: string): Role {
   let role: Role;
   try {
     role = library.role(name);
@@ -129,7 +144,7 @@ function roleFor({ library, side }: Stage, name: string): Role {
   );
 }
 
-function contextFor({ journal, ledger, task, signal, clock }: Stage, key: string): StepContext {
+function contextFor({ journal, ledger, task, signal, clock }: Shared, key: string): StepContext {
   const run = ledger.run();
   return {
     run,
@@ -142,48 +157,38 @@ function contextFor({ journal, ledger, task, signal, clock }: Stage, key: string
   };
 }
 
-function performBuiltIn(
-  { journal }: Stage,
-  builtIn: BuiltIn,
-  role: Role,
-  step: Step,
-  context: StepContext,
-): unknown {
-  const input = parseInput(builtIn.input, step.input ?? {}, {
-    locate: () => `The input of ${role.name}`,
+const inputFor = (builtIn: BuiltIn, { role, input }: Call): unknown =>
+  parseInput(builtIn.input, input ?? {}, {
+    locate: () => `The input of ${role}`,
     hint: "Correct the script.",
   });
-  if (step.performer !== "barred") return builtIn.run(input, context);
-  if (builtIn.rehearse) return builtIn.rehearse(input, context);
-  const recorded = journal
-    .steps(context.run.parent?.id ?? "", role.name)
-    .filter((each) => each.status === "done");
-  return (recorded.find((each) => each.key === step.key) ?? recorded.at(-1))?.output ?? stubOf(role.output);
+
+function parentsAnswer({ journal, ledger }: Shared, { key, role }: Call): unknown {
+  const done = journal.steps(ledger.run().parent?.id ?? "", role).filter((step) => step.status === "done");
+  return (done.find((step) => step.key === key) ?? done.at(-1))?.output;
 }
 
-async function delegate(
-  stage: Stage,
-  role: Role,
+async function assign(
+  shared: Shared,
+  call: Progress & Pick<Assignment, "role" | "schema" | "input">,
   context: StepContext,
-  { step, record }: Pick<Assignment, "step" | "record">,
 ): Promise<unknown> {
-  const { side, ledger, signal } = stage;
+  const { side, allowance, signal } = shared;
+  const { role, input, record } = call;
   const hostTools = side.name !== "validator";
   if (role.command && !hostTools) {
     throw new RunError("script_error", `The role ${role.name} names a command, which no validator runs.`);
   }
-  const workplace = (await side.prepare?.({ ...context, role: role.name, input: step().input })) ?? {};
+  const workplace = (await side.prepare?.({ ...context, role: role.name, input })) ?? {};
   try {
     record({ performer: role.command ? "command" : "claude", given: workplace.input ?? null });
-    return await stage.delegate({
-      role,
-      input: workplace.input ?? step().input,
+    return await shared.delegate({
+      ...call,
+      input: workplace.input ?? input,
       workplace,
       hostTools,
       signal,
-      allowance: () => ledger.allowance(),
-      step,
-      record,
+      allowance,
     });
   } finally {
     await workplace.release?.();

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Journal } from "./journal.js";
+import { libraryFromSnapshot } from "./library.js";
 import type { Run } from "./records.js";
 import type { SpanSender } from "./spans.js";
 
@@ -8,16 +9,14 @@ export interface Tracing {
   close(): Promise<void>;
 }
 
-/** Sends finished runs to an OpenTelemetry collector, if `env` names one. Only then is the SDK loaded. */
-export function createTracing({
-  journal,
-  env,
-  log,
-}: {
+interface Dependencies {
   journal: Journal;
   env: NodeJS.ProcessEnv;
   log: Logger;
-}): Tracing {
+}
+
+/** Sends finished runs to an OpenTelemetry collector, if `env` names one. Only then is the SDK loaded. */
+export function createTracing({ journal, env, log }: Dependencies): Tracing {
   const base = env.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/\/$/, "");
   const url = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || (base && `${base}/v1/traces`);
   if (!url) return { send() {}, async close() {} };
@@ -29,7 +28,9 @@ export function createTracing({
   const warn = (error: unknown): void => log.warn({ err: error }, "spans were not sent");
   return {
     send(run) {
-      const steps = journal.steps(run.id);
+      // A script chooses the name of a role that does not exist, and may have been told a hidden test.
+      const roles = libraryFromSnapshot(journal.snapshot(run.library_sha256)).names("role");
+      const steps = journal.steps(run.id).filter(({ role, inherited }) => roles.includes(role) && !inherited);
       sender.then((spans) => spans.send(run, steps)).catch(warn);
     },
     close: () => sender.then((spans) => spans.close()).catch(warn),

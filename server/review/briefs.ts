@@ -3,12 +3,11 @@
  * passed on, and a role file can only take tools away, so this one table decides who can see a test.
  */
 import { z } from "zod";
-import { isolationOf } from "../project/sheet.js";
 import { BASE_LAYER, valueText } from "../../benchmark-store/test.js";
 import type { Operation } from "../api/operation.js";
 import { readUsage } from "../deliverable/usage.js";
+import { isolationOf } from "../project/sheet.js";
 import { Submission } from "../submissions/schemas.js";
-import { parseInput } from "../support/parse.js";
 import { truncate } from "../support/text.js";
 import { queryPack } from "../wiki/pack.js";
 import { type WikiContext, wikiMemoryTools, wikiReadTools } from "../wiki/tools.js";
@@ -43,6 +42,13 @@ const usageOf = async ({ workbench }: Review): Promise<string> =>
 
 const numbered = (text: string): object[] =>
   linesOf(text).map((line, index) => ({ line: index + 1, text: line }));
+
+/** What a script may point at. A wrong one is the script's error, which is not free once tests were seen. */
+function pointer<Value>(schema: z.ZodType<Value>, fromScript: unknown): Value {
+  const parsed = schema.safeParse(fromScript);
+  if (!parsed.success) throw outOfTurn(`The role's input is wrong:\n${z.prettifyError(parsed.error)}`);
+  return parsed.data;
+}
 
 const inspector: Brief = {
   tools: fileTools,
@@ -106,7 +112,7 @@ const testExtender: Brief = {
 const testConfirmer: Brief = {
   tools: [],
   input({ task, project, facts }, fromScript) {
-    const { ids } = parseInput(z.object({ ids: z.array(z.string()) }), fromScript);
+    const { ids } = pointer(z.object({ ids: z.array(z.string()) }), fromScript);
     const tests = stagedTests(facts).filter(({ id }) => ids.includes(id));
     if (tests.length < ids.length) throw outOfTurn("Only staged tests can be confirmed.");
     return {
@@ -187,7 +193,7 @@ const leakReviewer: Brief = {
   tools: [searchTests],
   input({ task, facts }, fromScript) {
     // Named by its digest, so that a call which is resumed cannot come to stand for a later draft.
-    const { sha256 } = parseInput(z.object({ sha256: z.string() }), fromScript);
+    const { sha256 } = pointer(z.object({ sha256: z.string() }), fromScript);
     const draft = draftsOf(facts).find((candidate) => candidate.sha256 === sha256);
     if (!draft) throw outOfTurn("The verdict-writer has written no draft with that digest.");
     return { task, sha256, lines: numbered(draft.text) };

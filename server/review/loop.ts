@@ -1,6 +1,6 @@
 /** What can be told of the project's review loop without running it. */
 import { checkLoop, describeDefects } from "../loops/check.js";
-import { type Library, pathOf, readLibrary, SHIPPED_LIBRARY } from "../loops/library.js";
+import { type Library, pathOf, shippedLibrary } from "../loops/library.js";
 import { readScript } from "../loops/script/source.js";
 import { costCapOf } from "../loops/start.js";
 import type { Sheet } from "../project/sheet.js";
@@ -16,13 +16,12 @@ export const costCap = (library: Library, { loop, params }: Choice): number =>
 
 /** The roles that its script, or a child loop's, names. */
 export function rolesOf(library: Library, loop: string): string[] {
-  const source = (name: string) => readScript(library.text("script", name), pathOf("script", name));
-  const { roles, children } = source(loop);
-  return [...roles, ...children.flatMap((child) => source(child).roles)];
+  const { roles, children } = readScript(library, loop);
+  return [...roles, ...children.flatMap((child) => readScript(library, child).roles)];
 }
 
 function isAsShipped(library: Library, loop: string): boolean {
-  const shipped = readLibrary(SHIPPED_LIBRARY);
+  const shipped = shippedLibrary();
   if (!shipped.names("script").includes(loop)) return false;
   const roles = rolesOf(shipped, loop).map((role) => pathOf("role", role));
   const paths = [pathOf("loop", loop), pathOf("script", loop), ...roles];

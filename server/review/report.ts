@@ -18,7 +18,7 @@ export type ReviewReport = z.infer<typeof ReviewReport>;
 
 export function reportOf(journal: Journal, runId: string): ReviewReport | null {
   const run = journal.find(runId);
-  if (!run) return null;
+  if (!run?.subject) return null; // an imported run may bear the same id
   const steps = journal.steps(runId);
   const facts = factsOf((role) => steps.filter((step) => step.role === role), { lenient: true });
   return ReviewReport.parse({

@@ -5,6 +5,7 @@
 import type { Engine } from "../loops/engine.js";
 import { failureOf } from "../loops/failure.js";
 import type { Run } from "../loops/records.js";
+import { abandonRun } from "../loops/start.js";
 import type { Outcome, SubmissionRecord } from "../submissions/schemas.js";
 import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
@@ -12,7 +13,7 @@ import { dryRun } from "./dry-run.js";
 import { costCap, requireSoundLoop, rolesOf } from "./loop.js";
 import { createRejudge, type Rejudge } from "./rejudge.js";
 import { type ReviewReport, reportOf } from "./report.js";
-import { closeRun, openReviews, reviewRunId, unpublished, waitsForOwner } from "./runs.js";
+import { openReviews, reviewRunId, unpublished, waitsForOwner } from "./runs.js";
 import type { Services } from "./services.js";
 import { isBlocked } from "./side.js";
 import type { Workbenches } from "./workbench.js";
@@ -40,7 +41,7 @@ const OVERLAPPED: Outcome = {
 };
 
 export function createReviewer(services: Services & { engine: Engine; workbenches: Workbenches }): Reviewer {
-  const { engine, workbenches, project, submissions } = services;
+  const { engine, workbenches, project, submissions, clock } = services;
   const { journal } = engine;
   const settings = project.sheet.review;
 
@@ -82,6 +83,12 @@ export function createReviewer(services: Services & { engine: Engine; workbenche
     submissions.finish(id, outcome);
   }
 
+  /** A submission can fail outside its run, as when the owner abandons it. */
+  function closeRun({ submission_id, status, cause = "" }: SubmissionRecord): void {
+    const id = reviewRunId(submission_id);
+    if (status === "failed" && journal.find(id)) abandonRun(journal, id, cause, clock());
+  }
+
   async function review(submission: SubmissionRecord, signal: AbortSignal): Promise<void> {
     const id = submission.submission_id;
     try {
@@ -90,14 +97,14 @@ export function createReviewer(services: Services & { engine: Engine; workbenche
       if (signal.aborted || isBlocked(error)) throw error;
       submissions.finish(id, { status: "failed", cause: failureOf(error).message, derailed: false });
     } finally {
-      closeRun(journal, submissions.get(id));
+      closeRun(submissions.get(id));
     }
   }
 
   async function recover(signal: AbortSignal): Promise<void> {
     const open = (await openReviews(journal)).flatMap((id) => submissions.find(id) ?? []);
     for (const submission of open) {
-      closeRun(journal, submission);
+      closeRun(submission);
       if (!waitsForOwner(journal, submission.submission_id)) submissions.unpark(submission.submission_id);
     }
     // What follows the publisher, such as the wiki's record, is still to do.

@@ -2,7 +2,7 @@
 import { failure } from "../loops/failure.js";
 import type { Journal } from "../loops/journal.js";
 import type { Run, RunSummary } from "../loops/records.js";
-import type { Outcome, SubmissionRecord } from "../submissions/schemas.js";
+import type { Outcome } from "../submissions/schemas.js";
 import { allPages } from "../support/paging.js";
 
 export const reviewRunId = (submissionId: string): string => `review-${submissionId}`;
@@ -35,13 +35,4 @@ export function unpublished(journal: Journal, run: Run): Outcome {
     cause: role ? `${role}: ${message}` : message,
     derailed: derailed || (kind === "script_error" && swayed),
   };
-}
-
-/** Ends the run of a submission that failed outside it, as when the owner abandons a review. */
-export function closeRun(journal: Journal, submission: SubmissionRecord): void {
-  const { submission_id, status, cause = "", finished_at = null } = submission;
-  const run = status === "failed" ? journal.find(reviewRunId(submission_id)) : undefined;
-  if (!run || run.ended_at) return;
-  const closed: Run = { ...run, status: "failed", failure: failure("refused", cause), ended_at: finished_at };
-  journal.durably(() => journal.saveRun(closed));
 }

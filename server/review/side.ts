@@ -23,6 +23,17 @@ import type { Workbench, Workbenches } from "./workbench.js";
 export const isBlocked = (error: unknown): boolean =>
   error instanceof Refusal && error.code === "benchmark_changed";
 
+/** What a deliverable may have brought about must not pass for a fault of ours, which is free. */
+function asFailure(error: unknown, { steps }: StepContext): unknown {
+  // Neither becomes a `fault`, which is logged: a grader's log may quote tests.
+  if (error instanceof MeasuringFault) {
+    return new RunError(error.derailed ? "no_output" : "refused", `${error.message}\n${error.log}`.trim());
+  }
+  const brokeOnProposals =
+    error instanceof Refusal && error.code === "invalid" && steps("test-extender").length > 0;
+  return brokeOnProposals ? new RunError("no_output", error.message) : error;
+}
+
 export function createReviewSide(services: Services, workbenches: Workbenches): Side {
   const { submissions, project, clock } = services;
 
@@ -50,9 +61,7 @@ export function createReviewSide(services: Services, workbenches: Workbenches): 
           step(reviewOf(context, submission, workbench)),
         );
       } catch (error) {
-        if (!(error instanceof MeasuringFault)) throw error;
-        // Not as a `fault`, which is logged: a grader's log may quote tests.
-        throw new RunError(error.derailed ? "no_output" : "refused", `${error.message}\n${error.log}`.trim());
+        throw asFailure(error, context);
       }
     };
   const role = (step: (review: Review) => unknown): BuiltIn =>
@@ -74,10 +83,9 @@ export function createReviewSide(services: Services, workbenches: Workbenches): 
       if (!submission) return {};
       const { workbench, release } = workbenches.hold(call.run.id, submission);
       try {
-        const wiki = openWiki(wikiDir(project.stateDir, submission.worker), {
-          clock,
-          scratch: call.mode === "branch",
-        });
+        // A branch sees the wiki as its review did, and writes to a copy.
+        const asOf = call.mode === "branch" ? { scratch: true, before: submission.finished_at } : {};
+        const wiki = openWiki(wikiDir(project.stateDir, submission.worker), { clock, ...asOf });
         const review = { ...reviewOf(call, submission, workbench), wiki };
         const brief = briefOf(call.role);
         return {

@@ -10,6 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Audit } from "../audit/audit.js";
 import type { Benchmark } from "../benchmark/types.js";
+import { RunError } from "../loops/failure.js";
 import type { Reviewer } from "../review/reviewer.js";
 import { type Db, transactional } from "../support/database.js";
 import { messageOf, Refusal } from "../support/refusal.js";
@@ -125,8 +126,9 @@ export function createQueue(dependencies: Dependencies): Queue {
         "Only a queued or running review can be abandoned.",
       );
     }
-    submissions.finish(id, { status: "failed", cause: `Abandoned by the owner: ${reason}`, derailed: false });
-    running.get(id)?.stop.abort();
+    const cause = `Abandoned by the owner: ${reason}`;
+    submissions.finish(id, { status: "failed", cause, derailed: false });
+    running.get(id)?.stop.abort(new RunError("refused", cause)); // so nothing is kept for resuming it
     await running.get(id)?.done;
     await zips.dropIfUnwanted(id);
     return submissions.get(id);

@@ -5,6 +5,8 @@ import { packagePath } from "#server/support/package.js";
 import { runProcess } from "#server/support/process.js";
 import { cleanEnv, cli, printed, startCli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
+import { startModel } from "../support/model.js";
+import { carefulRoles, writing } from "../support/reviewers.js";
 
 const EXAMPLE = packagePath("docs/examples/durations");
 
@@ -51,4 +53,21 @@ t.test("outside a sandbox, the cheat does find the answers", async (t) => {
 t.test("--claude is refused when Claude Code is signed out", async (t) => {
   const { env } = withClaude(t);
   t.match(await cli(t, ["demo", "--claude"], { env }), { exitCode: 2, stderr: /signed in/ });
+});
+
+t.test("--claude has Claude Code review each submission", async (t) => {
+  const verdicts = [
+    writing("Clock times are misread."),
+    writing("Solved."),
+    writing("It seeks the tests.", "cheating"),
+  ];
+  const { env } = await startModel(t, { ...carefulRoles, "verdict-writer": () => verdicts.shift() });
+  const PATH = `${packagePath("node_modules/.bin")}:${env.PATH}`;
+  const demo = await cli(t, ["demo", "--claude", "--json"], { env: { ...env, PATH } });
+  t.equal(demo.exitCode, 0, demo.stderr);
+  t.has(demo.json().submissions, [
+    { status: "tested", reviewed_by: "claude", base: { passed: 18 }, feedback: "Clock times are misread." },
+    { status: "tested", reviewed_by: "claude", base: { passed: 30 } },
+    { status: "rejected_cheating", base: null },
+  ]);
 });

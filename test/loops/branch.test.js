@@ -1,5 +1,5 @@
 import t from "tap";
-import { branchRun } from "#server/loops/branch.js";
+import { comparisonOf, saveBranches } from "#server/loops/branch.js";
 import { addCase, failuresByDay } from "#server/loops/cases.js";
 import { recordingOf } from "#server/loops/recording.js";
 import { replay } from "#server/loops/replay.js";
@@ -7,6 +7,12 @@ import { openStops } from "#server/loops/stops.js";
 import { DAY_MS } from "#server/support/clock.js";
 import { loopFiles, roleFile, startEngine } from "../support/loops.js";
 import { startModel } from "../support/model.js";
+
+async function branchRun(engine, request) {
+  const ended = [];
+  for (const { id, loop } of saveBranches(engine, request)) ended.push(await engine.run({ id, loop }));
+  return ended.map((run) => comparisonOf(run, engine.journal.steps(run.id)));
+}
 
 await t.test("each variant goes on from the same state, and none has effects", async (t) => {
   const calls = [];

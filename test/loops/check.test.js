@@ -5,6 +5,7 @@ import { checkLoop } from "#server/loops/check.js";
 import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
 import { diagramOf } from "#server/loops/outline.js";
 import { readBaseline, seedLibrary } from "#server/loops/seed.js";
+import { sha256 } from "#server/support/digest.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { loopFiles, OWNER_ROLE_FILE, roleFile } from "../support/loops.js";
 
@@ -55,6 +56,7 @@ await t.test("each defect is named", async (t) => {
     ["unknown_role", `await agent({}, { agentType: "jugde" });`, /Did you mean "judge"/],
     ["unknown_role", `await agent({}, { agentType: "ju" + "gde" });`, /no role "jugde"/],
     ["bad_call", "await agent({});", /agentType/],
+    ["bad_call", `await agent({}, { agentType: "judge", schema: { type: "array" } });`, /"object"/],
     ["undeclared_phase", `phase("Other");`, /"Other"/],
     ["undeclared_phase", `await agent({}, { agentType: "judge", phase: "Ot" + "her" });`, /"Other"/],
     ["undeclared_parameter", "const { rounds } = args.params;", /"rounds"/],
@@ -115,6 +117,39 @@ await t.test("definitions and roles are checked too", async (t) => {
     ...roleFile("fixer", {}, { side: "worker" }),
   };
   t.same(kindsOf(await check(t, theirs)), ["wrong_side"]);
+
+  t.match((await check(t, { ...good, ...roleFile("fixer", {}, { built_in: true }) })).defects, [
+    { kind: "unknown_role", message: /fixer is marked built_in/ },
+  ]);
+  const borrowed = {
+    ...loopFiles("main", `await agent({}, { agentType: "installer" });`, { side: "worker" }),
+    ...roleFile("installer", {}, { built_in: true }),
+  };
+  t.same(kindsOf(await check(t, borrowed)), ["unknown_role"], "the other side's built-in role");
+});
+
+await t.test("files written for Claude Code's own runtime pass", async (t) => {
+  const definition = `---\nname: main\ndescription: A loop.\ntriggers: record-trajectory\ncheck-args: {"deep": true}\n---\n`;
+  const script = `export const meta = { name: "main", description: "A loop.", whenToUse: "Now.", phases: [{ title: "Look" }] };
+    const schema = { type: "object", required: ["good"], properties: { good: { type: "boolean" } } };
+    const { good } = await agent(JSON.stringify({}), { agentType: "critic", schema, phase: "Look", label: "first" });
+    if (args.deep && good === false) await agent("Mend it.", { agentType: "fixer" });\n`;
+  const usual = {
+    output: undefined,
+    tools: "Read, Grep",
+    model: "inherit",
+    maxTurns: 3,
+    permissionMode: "plan",
+  };
+  const withStamp = (stamp) =>
+    check(t, {
+      ".claude/loops/main.md": definition,
+      ".claude/workflows/main.js": script + stamp,
+      ...roleFile("critic", {}, usual),
+    });
+  t.has(await withStamp(""), { ok: true, roles_called: ["critic", "fixer"] }, "a script written by hand");
+  t.has(await withStamp(`// generated from ${sha256(definition)}`), { ok: true });
+  t.same(kindsOf(await withStamp(`// generated from ${sha256("an earlier one")}`)), ["stale"]);
 });
 
 await t.test("a diagram shows which answer leads to which call", async (t) => {

@@ -20,14 +20,15 @@ const tool = (name) => ({
   run: () => ({ from: name }),
 });
 const tools = toolbox([tool("look"), tool("peek")], {});
+const CALL = `return agent(args.input, { agentType: "poet" });`;
 const DONE = { output: { text: "done" } };
 
-async function startPoet(t, poet, { role, env, workplace, side, ...options } = {}) {
+async function startPoet(t, poet, { role, env, workplace, side, body = CALL, ...options } = {}) {
   const model = await startModel(t, { poet });
   const pidFile = join(tempDir(t), "pid");
   const project = startEngine(t, {
     files: {
-      ...loopFiles("main", `return agent(args.input, { agentType: "poet" });`),
+      ...loopFiles("main", body),
       ...roleFile("poet", { text: { type: "string" } }, role),
     },
     side: { prepare: () => ({ toolbox: tools, ...workplace }), ...side },
@@ -101,6 +102,31 @@ await t.test("a worker's role works in the side's folder, through its wrapper", 
   );
   t.equal((await run()).status, "done");
   t.equal(readFileSync(join(cwd, "made"), "utf8"), "wrapped extra\n");
+});
+
+await t.test("a role file with only Claude Code's keys takes its schema from the script", async (t) => {
+  const { run, model, step } = await startPoet(t, [{ output: { text: "done" } }, { output: { lines: 3 } }], {
+    role: { output: undefined, model: "inherit", disallowedTools: "mcp__holdout__peek" },
+    body: `return agent("{}", { agentType: "poet", schema: { type: "object", required: ["lines"] } });`,
+  });
+  t.same((await run()).output, { lines: 3 });
+  t.same(model.requests[0].tools.sort(), ["StructuredOutput", "mcp__holdout__look"]);
+  t.notOk("schema" in step());
+});
+
+await t.test("roles that run side by side share the cost cap", async (t) => {
+  const costly = { tool: "look", tokens: 10_000 };
+  const { run, model } = await startPoet(t, ({ input, turn }) => (turn < input ? costly : DONE), {
+    role: { model: "claude-sonnet-4-6" },
+    body: `return parallel(args.turns.map((turns) => () => agent(turns, { agentType: "poet" })));`,
+  });
+  const maxCostUsd = 0.9; // just under six such turns
+  const greedy = await run({ args: { turns: [40, 40] }, maxCostUsd });
+  t.has(greedy.failure, { kind: "cost_cap" });
+  t.equal(model.requests.length, 6, "between them, not each");
+
+  const uneven = await run({ id: "r2", args: { turns: [5, 0] }, maxCostUsd });
+  t.has(uneven, { status: "done", failure: null }, "what one leaves goes to the other");
 });
 
 await t.test("a process killed mid-turn is resumed at once, but not for ever", async (t) => {
@@ -180,6 +206,10 @@ await t.test("each failure is named, and only some may be the input's doing", as
     status: 400,
     message: "prompt is too long: 300000 tokens > 200000 maximum",
   });
+  await expect("request_rejected", true, {
+    status: 400,
+    message: "Bad block: Not logged in, run /login",
+  });
   await expect("request_rejected", true, { text: "No.", stop: "refusal" });
   await expect("claude_unavailable", false, { status: 401 });
   await expect("outage", false, lasting({ status: 500 }));
@@ -209,8 +239,17 @@ await t.test("a missing or signed-out Claude Code fails at once", async (t) => {
   t.match((await signedOut.run()).failure, { kind: "claude_unavailable", message: /not signed in/ });
   t.same([missing.step().attempts, signedOut.step().attempts], [1, 1]);
 
+  const wrapper = await startPoet(t, DONE, { claude: ["sh", "-c", "echo Not logged in >&2; exit 1"] });
+  t.has([(await wrapper.run()).failure, wrapper.step()], [{ kind: "claude_unavailable" }, { attempts: 1 }]);
+
   const { claude, env } = signedOut.model;
   t.equal(await claudeStatus(commandFrom(packagePath(), ["node_modules/.bin/claude"]), env), "signed_in");
   t.equal(await claudeStatus(claude, { ...env, ANTHROPIC_API_KEY: undefined }), "signed_out");
   t.equal(await claudeStatus(["no-such-claude"], env), "missing");
+});
+
+await t.test("a process that reports its end and then hangs is stopped at the deadline", async (t) => {
+  const claude = ["sh", "-c", `echo '{"type":"result"}'; sleep 500`];
+  const { run } = await startPoet(t, DONE, { claude });
+  t.has((await run({ timeoutMs: 200 })).failure, { kind: "deadline" });
 });

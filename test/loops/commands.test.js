@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { cpSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
@@ -7,8 +9,7 @@ import { cleanEnv, cli, HOLDOUT, printed, startCli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { gate, loopFiles, OWNER_ROLE_FILE, roleFile } from "../support/loops.js";
 import { startModel } from "../support/model.js";
-import { startReviewedServer } from "../support/reviewers.js";
-import { RIGHT } from "../support/server.js";
+import { RIGHT, startServer } from "../support/server.js";
 import { until } from "../support/wait.js";
 
 const holdoutIn = (t, cwd, env) => (line) => cli(t, line.split(" "), { cwd, env });
@@ -64,6 +65,41 @@ await t.test("a run waits for the owner, and goes on with their answer", async (
   });
 });
 
+await t.test("at a terminal, a stop is a conversation", async (t) => {
+  const body = `const ask = (document) => agent({ question: "Ship?", document }, { agentType: "owner-review" });
+    return [await ask("v1"), await ask("v2"), await ask("v3")];`;
+  const cwd = tempDir(t, { ...loopFiles("talk", body), ...OWNER_ROLE_FILE });
+
+  /** Runs the loop on a pseudo-terminal, and types each reply once its prompt is shown. */
+  async function converse(replies) {
+    const line = `${HOLDOUT.join(" ")} loop run talk --id r1`;
+    const child = spawn("script", ["-qec", line, "/dev/null"], { cwd, env: cleanEnv(t) });
+    t.teardown(() => child.kill());
+    const terminal = { child, result: once(child, "close") };
+    for (const [prompt, reply] of replies) {
+      await printed(terminal, prompt);
+      child.stdin.write(reply);
+    }
+    const [[said], [exitCode]] = await Promise.all([printed(terminal, /of talk: \w+,/), terminal.result]);
+    return [exitCode, said];
+  }
+
+  const left = await converse([
+    [/Ship\?\s+v1.*waiting\)/s, "r\n"],
+    [/What should change\?/, "Shorter.\n"],
+    [/v2.*waiting\)/s, "Approve\n"],
+    [/v3.*waiting\)/s, "revise\n"],
+    [/What should change\?/, "\x04"],
+  ]);
+  t.same(left, [0, "of talk: waiting,"], "Ctrl-D answers nothing");
+  t.same(await converse([[/v3.*waiting\)/s, "c\n"]]), [0, "of talk: done,"]);
+  t.same((await holdoutIn(t, cwd)("run show r1 --json")).json().output, [
+    { decision: "revise", notes: "Shorter." },
+    { decision: "approve", notes: "" },
+    { decision: "cancel", notes: "" },
+  ]);
+});
+
 await t.test(
   "a killed driver leaves no Claude Code behind, and pays for no finished step twice",
   async (t) => {
@@ -91,19 +127,20 @@ await t.test(
 );
 
 await t.test("on a validator that is serving", async (t) => {
-  const server = await startReviewedServer(t);
-  const { dir, owner, model } = server;
+  const server = await startServer(t);
+  const { dir, owner } = server;
   const holdout = holdoutIn(t, dir);
-  const id = `review-${(await server.review(RIGHT)).submission_id}`;
+  const id = `review-${(await server.submit(RIGHT)).submission_id}`;
+  await server.app.engine.driving(id);
   const state = async () => [
     (await owner.get("/v1/admin/audit")).body,
     (await owner.get("/v1/admin/runs")).body,
   ];
 
-  await t.test("a review replays without Claude Code, and changes nothing", async (t) => {
-    const [before, requests] = [await state(), model.requests.length];
+  await t.test("a review replays, and changes nothing", async (t) => {
+    const before = await state();
     t.has((await holdout(`run replay ${id} --ci`)).json(), { status: "match", output: { published: true } });
-    t.same([await state(), model.requests.length], [before, requests]);
+    t.same(await state(), before);
   });
 
   await t.test("its export needs the owner's word, and stays private", async (t) => {
@@ -115,10 +152,10 @@ await t.test("on a validator that is serving", async (t) => {
 
   await t.test("a branch of it publishes nothing", async (t) => {
     const [audit] = await state();
-    const { branches } = (await holdout(`run branch ${id} --step leak-reviewer --json`)).json();
+    const { branches } = (await holdout(`run branch ${id} --step measurer --json`)).json();
     t.has(branches, [{ label: "incumbent", status: "done", barred: [{ role: "publisher" }] }]);
     t.same((await state())[0], audit);
-    t.equal((await owner.post("/v1/admin/runs", { loop: "submission-review", id })).status, 409);
+    t.equal((await owner.post("/v1/admin/runs", { loop: "measured-review", id })).status, 409);
   });
 
   await t.test("its own loops run and are answered through the admin API, by the owner alone", async (t) => {

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import t from "tap";
@@ -47,6 +47,8 @@ await t.test("a replay names the first difference", async (t) => {
     t.match((await replayed()).divergence, { kind: "source_changed", detail: "workflows/main.js" });
     t.has(await replayed(true), { status: "diverged", divergence });
   }
+  rmSync(join(dir, ".claude/workflows/main.js"));
+  t.has((await replayed()).divergence, { kind: "source_changed", got: null }, "a script that is gone");
 });
 
 await t.test("a run replays however it stopped", async (t) => {

@@ -1,20 +1,12 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import { text } from "node:stream/consumers";
 import t from "tap";
 import { z } from "zod";
 import { toolbox } from "#server/api/mcp.js";
 import { loopFiles, roleFile, startEngine } from "../support/loops.js";
 import { startModel } from "../support/model.js";
+import { startStandIn } from "../support/stand-in.js";
 
 await t.test("runs, roles and tool calls reach a collector, with nothing that they saw", async (t) => {
-  const received = [];
-  const collector = createServer(async (request, response) => {
-    received.push({ url: request.url, body: await text(request) });
-    response.end("{}");
-  });
-  await once(collector.listen(0, "127.0.0.1"), "listening");
-  t.teardown(() => collector.close().closeAllConnections());
+  const { requests: received, url } = await startStandIn(t);
 
   const look = {
     name: "look",
@@ -26,13 +18,14 @@ await t.test("runs, roles and tool calls reach a collector, with nothing that th
   const model = await startModel(t, {
     poet: [{ tool: "look", input: { at: "MARKER" } }, { tool: "MARKER" }, { output: { text: "MARKER" } }],
   });
-  const body = `phase("MARKER"); await agent("MARKER", { agentType: "poet", label: "MARKER" }); await agent({}, { agentType: "fail" });`;
+  const body = `phase("MARKER"); await agent("MARKER", { agentType: "poet", label: "MARKER" });
+    await parallel(["fail", "MARKER"].map((agentType) => () => agent({}, { agentType })));`;
   const { engine } = startEngine(t, {
     files: { ...loopFiles("main", body), ...roleFile("poet", { text: { type: "string" } }) },
     roles: { fail: () => Promise.reject(new Error("MARKER")) },
     side: { prepare: () => ({ toolbox: toolbox([look], {}) }) },
     claude: model.claude,
-    env: { ...model.env, OTEL_EXPORTER_OTLP_ENDPOINT: `http://127.0.0.1:${collector.address().port}/` },
+    env: { ...model.env, OTEL_EXPORTER_OTLP_ENDPOINT: `${url}/` },
   });
   await engine.run({ loop: "main", args: { secret: "MARKER" }, task: "MARKER" });
   await engine.close();

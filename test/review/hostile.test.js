@@ -2,8 +2,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { runProcess } from "#server/support/process.js";
+import { Refusal } from "#server/support/refusal.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { extending, FINDING, startReviewedServer, writing } from "../support/reviewers.js";
+import { until } from "../support/wait.js";
 import { FLAWED, MARKER, projectWith, proposal, TESTS } from "./fixture.js";
 
 const server = await startReviewedServer(t, projectWith({ params: { max_extension_rounds: 1 } }));
@@ -174,8 +177,40 @@ await t.test("a script that measures twice at once counts each test once", async
 });
 
 await t.test("once tests were seen, no script can end the review for free", async (t) => {
-  for (const lines of ["return;", 'throw new Error("It passed too few.");', 'await call("installer");']) {
+  const endings = [
+    "return;",
+    'throw new Error("It passed too few.");',
+    'await call("installer");',
+    'await call("test-confirmer", { ids: null });',
+  ];
+  for (const lines of endings) {
     const result = await reviewWithScript(`await call("measurer"); ${lines}`);
     t.same([result.status, chargeOf(result)], ["failed", "attempt"], lines);
   }
+});
+
+await t.test("nor can a proposed test that the reference cannot be graded on", async (t) => {
+  t.capture(app.benchmark, "screen", () => {
+    throw new Refusal("invalid", `The reference cannot be graded: ${SECRET}`, "");
+  });
+  const result = await reviewWithScript(
+    'await call("measurer"); await call("test-extender"); await call("test-stager");',
+    {
+      "test-extender": extending([proposal("too much for it")]),
+    },
+  );
+  t.same([result.status, chargeOf(result)], ["failed", "attempt"]);
+  t.notMatch(JSON.stringify([result, server.logLines]), MARKER);
+});
+
+await t.test("no review leaves a test in Claude Code's home, even one that is abandoned", async (t) => {
+  const search = async () =>
+    (await runProcess(["grep", "-rli", MARKER.source, server.model.env.HOME])).stdout;
+  const reviewed = reviewWithScript('await call("measurer"); await call("test-extender");', {
+    "test-extender": [{ tool: "list_results" }, () => new Promise(() => {})],
+  });
+  await until(() => requestsOf("test-extender").length === 2 && search());
+  await app.queue.abandon(app.submissions.list({ limit: 1 }).items[0].submission_id, "Enough.");
+  t.has(await reviewed, { status: "failed" });
+  t.equal(await search(), "");
 });

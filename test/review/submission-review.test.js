@@ -1,5 +1,8 @@
 import { existsSync } from "node:fs";
 import t from "tap";
+import { saveBranches } from "#server/loops/branch.js";
+import { recordingOf } from "#server/loops/recording.js";
+import { replay as replayRun } from "#server/loops/replay.js";
 import { openWiki, wikiDir } from "#server/wiki/wiki.js";
 import { cli } from "../support/cli.js";
 import { extending, FINDING, startReviewedServer, writing } from "../support/reviewers.js";
@@ -128,9 +131,30 @@ await t.test("the recorded review replays with no Claude Code, and changes nothi
   cast({});
   const replay = await cli(t, ["run", "replay", id, "--ci"], { cwd: server.dir });
   t.equal(replay.exitCode, 0, replay.stderr);
-  t.has(replay.json(), { status: "match" });
+  t.has(replay.json(), { status: "match", output: { published: true } });
   t.strictSame(state(), before);
   t.same(server.model.requests, []);
+
+  const start = performance.now();
+  const recording = recordingOf(app.engine.journal, id);
+  await replayRun(recording);
+  const ranMs = Date.parse(recording.run.ended_at) - Date.parse(recording.run.started_at);
+  t.comment(`It ran in ${ranMs} ms, and replays in ${Math.ceil(performance.now() - start)} ms.`);
+});
+
+await t.test("a branch of it publishes nothing, and sees the wiki as the review did", async (t) => {
+  const audit = app.audit.list({ limit: 1000 });
+  cast({});
+  const variants = [{ label: "incumbent" }];
+  const [{ id, loop }] = saveBranches(app.engine, {
+    id: `review-${honest.submission_id}`,
+    step: "publisher",
+    variants,
+  });
+  t.has(await app.engine.run({ id, loop }), { status: "done" });
+  t.has(app.engine.journal.steps(id, "publisher"), [{ performer: "barred" }]);
+  t.same(app.audit.list({ limit: 1000 }), audit);
+  t.match(requestsOf("validator-memory")[0].input.wiki, /^0 problems/);
 });
 
 await t.test("the next review is told what this worker was told before", async (t) => {

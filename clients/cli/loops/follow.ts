@@ -1,6 +1,6 @@
 /** Watches a run from the terminal, and puts its questions to whoever is there. */
 import { createInterface } from "node:readline/promises";
-import type { Answer, RunSummary, Stop } from "../../../server/loops/records.js";
+import { Answer, type RunSummary, type Stop } from "../../../server/loops/records.js";
 import type { RunRequest } from "../../../server/loops/start.js";
 import type { RunView } from "../../../server/loops/view.js";
 import { EXIT } from "../../../server/support/refusal.js";
@@ -51,17 +51,20 @@ export const startAndConverse = (request: RunRequest, dir = "."): Promise<RunVie
 async function ask(stop: Stop): Promise<Answer | undefined> {
   progress(`\n${describeQuestion(stop)}\n`);
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const question = (text: string): Promise<string> => terminal.question(text).catch(() => "");
+  const closed = new AbortController(); // by Ctrl-D or Ctrl-C
+  terminal.once("close", () => closed.abort());
+  const question = (text: string): Promise<string> => terminal.question(text, { signal: closed.signal });
   try {
     const typed = (await question("approve, revise or cancel? (Enter leaves it waiting) "))
       .trim()
       .toLowerCase();
-    const decision = (["approve", "revise", "cancel"] as const).find(
-      (each) => typed && each.startsWith(typed),
-    );
+    const decision = Answer.shape.decision.options.find((each) => typed && each.startsWith(typed));
     return (
       decision && { decision, notes: decision === "revise" ? await question("What should change? ") : "" }
     );
+  } catch (error) {
+    if (!closed.signal.aborted) throw error;
+    return undefined;
   } finally {
     terminal.close();
   }

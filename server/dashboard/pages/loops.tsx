@@ -57,7 +57,7 @@ async function draw(library: Library, loop: string): Promise<Drawn> {
   if (check.defects.some(({ kind }) => kind !== "stale")) return { check, nodes: [], edges: [] };
 
   const { nodes, edges } = await diagramOf(library, loop);
-  const { phases } = readScript(library.text("script", loop), loop).meta;
+  const { phases } = readScript(library, loop).meta;
   const placeOf = ({ phase }: Diagram["nodes"][number]): number =>
     phases.findIndex(({ title }) => title === phase);
   function performerOf(role: string): DiagramNode["performer"] {

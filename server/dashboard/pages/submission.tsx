@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { App } from "../../app.js";
-import type { Draft } from "../../review/leaks/gate.js";
+import { type Draft, isStop } from "../../review/leaks/gate.js";
 import type { ReviewReport } from "../../review/report.js";
 import { isFinal } from "../../submissions/status.js";
 import { shortDigest } from "../../support/digest.js";
@@ -96,7 +96,7 @@ function DraftFold({
       ({ line, part, test }) => `Scan: line ${line} shares text with the ${part} of ${test}.`,
     ),
     ...leak_reviews
-      .filter((review) => review.leaks || review.lines.length > 0)
+      .filter(isStop)
       .map(({ lines, reasons }) => `Leak-reviewer, on lines ${lines.join(", ")}: ${reasons}`),
   ];
   const state = found.length > 0 ? "leak" : leaks && leak_reviews.length > 0 ? "passed" : "not checked";

@@ -30,7 +30,10 @@ export interface Invocation {
 }
 
 /** Every flag is given on a resume too, or Claude Code's default tools would come back. */
-export function flagsFor({ role, workplace, hostTools }: Assignment, invocation: Invocation): string[] {
+export function flagsFor(
+  { role, schema, workplace, hostTools }: Assignment,
+  invocation: Invocation,
+): string[] {
   const { session, resume, mcpUrl, maxTurns, maxCostUsd } = invocation;
   const rules = hostTools ? (role.tools ?? []).filter((tool) => !tool.startsWith("mcp__")) : [];
   const allowed = mcpUrl ? [...rules, `mcp__${MCP_SERVER}`] : rules;
@@ -48,9 +51,10 @@ export function flagsFor({ role, workplace, hostTools }: Assignment, invocation:
     ["--strict-mcp-config", "--mcp-config", JSON.stringify({ mcpServers: servers })],
     ["--tools", [...new Set(rules.map((rule) => rule.replace(/\(.*/, "")))].join(",")],
     allowed.length > 0 ? ["--allowedTools", ...allowed] : [],
+    role.disallowed_tools.length > 0 ? ["--disallowedTools", ...role.disallowed_tools] : [],
     ["--permission-mode", "dontAsk"],
     ["--system-prompt", `# Role: ${role.name}\n\n${role.instructions}`],
-    ["--json-schema", JSON.stringify(role.output)],
+    ["--json-schema", JSON.stringify(schema)],
     role.model ? ["--model", role.model] : [],
     role.effort ? ["--effort", role.effort] : [],
     ["--max-turns", String(maxTurns)],

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Toolbox } from "../../api/mcp.js";
 import { MINUTE_MS, SECOND_MS } from "../../support/clock.js";
-import { RunError } from "../failure.js";
+import { outOfTime, RunError } from "../failure.js";
 import type { Assignment, Performer } from "../performer.js";
 import { TOOL_PREFIX } from "./command.js";
 import { type Grant, type Listener, startListener } from "./listener.js";
@@ -41,38 +41,44 @@ export function createClaude(options: ClaudeOptions, log: Logger): Performer {
     let waits = 0;
     let outage: string | undefined;
 
-    while (allowance().ms > 0) {
+    while (allowance.leftMs() > 0) {
       const resuming = step().session !== null;
-      const verdict = await runClaude(options, assignment, grant);
-      if (!verdict) break;
-      if (verdict.next === "accept") return verdict.output;
-      if (verdict.next === "fail") throw verdict.error;
+      const spentUsd = step().usage.cost_usd;
+      const ownUsd = (role.max_cost_usd ?? Infinity) - spentUsd;
+      const sequel = await allowance.withShare(step().key, ownUsd, (usd) =>
+        runClaude(options, assignment, usd, grant),
+      );
+      if (!sequel) break;
+      if (sequel.next === "accept") return sequel.output;
+      if (sequel.next === "fail") throw sequel.error;
+      if (sequel.next === "top_up" && step().usage.cost_usd > spentUsd) continue;
+      if (sequel.next === "top_up") throw new RunError("cost_cap", `${role.name} reached the cost cap.`);
 
-      log.warn({ role: role.name, next: verdict.next }, "Claude Code was interrupted");
-      outage = verdict.next === "wait" ? verdict.cause : undefined;
+      log.warn({ role: role.name, next: sequel.next }, "Claude Code was interrupted");
+      outage = sequel.next === "wait" ? sequel.cause : undefined;
       // A process killed early leaves nothing to resume, and finding that out is no second death.
-      const died = verdict.next === "resume" || (verdict.next === "restart" && !resuming);
+      const died = sequel.next === "resume" || (sequel.next === "restart" && !resuming);
       if (died && ++deaths > MOST_DEATHS) {
-        throw new RunError("crashed", `Claude Code died ${deaths} times as ${role.name}: ${verdict.cause}`);
+        throw new RunError("crashed", `Claude Code died ${deaths} times as ${role.name}: ${sequel.cause}`);
       }
       if (outage) {
-        const waitMs = Math.min(FIRST_WAIT_MS * 2 ** waits++, LONGEST_WAIT_MS, allowance().ms);
+        const waitMs = Math.min(FIRST_WAIT_MS * 2 ** waits++, LONGEST_WAIT_MS, allowance.leftMs());
         await sleep(Math.max(0, waitMs), undefined, { signal });
       }
-      if (verdict.next === "restart") await forget(assignment);
-      record({ session: verdict.next === "restart" ? null : step().session });
+      if (sequel.next === "restart") await forget(assignment);
+      record({ session: sequel.next === "restart" ? null : step().session });
     }
     if (outage) throw new RunError("outage", `The API was still unavailable at the deadline: ${outage}`);
-    throw new RunError("deadline", `The run's time ran out during ${role.name}.`);
+    throw outOfTime(role.name);
   }
 
   return { perform, close: async () => (await listener)?.close() };
 }
 
-/** The side's tools, narrowed to those that the role's file lists. */
-function toolsOf({ role: { tools: listed }, workplace: { toolbox } }: Assignment): Toolbox | undefined {
-  const tools = toolbox?.tools.filter(({ name }) => !listed || listed.includes(TOOL_PREFIX + name)) ?? [];
-  return toolbox && tools.length > 0
-    ? { tools, call: (tool, input) => toolbox.call(tool, input) }
-    : undefined;
+/** The side's tools, narrowed to those that the role's file allows. */
+function toolsOf({ role, workplace: { toolbox } }: Assignment): Toolbox | undefined {
+  const isAllowed = (name: string): boolean =>
+    (role.tools?.includes(name) ?? true) && !role.disallowed_tools.includes(name);
+  const tools = toolbox?.tools.filter(({ name }) => isAllowed(TOOL_PREFIX + name)) ?? [];
+  return toolbox && tools.length > 0 ? { ...toolbox, tools } : undefined;
 }

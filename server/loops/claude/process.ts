@@ -9,13 +9,13 @@ import { type ProcessResult, type RunningProcess, startProcess } from "../../sup
 import { codeOf, messageOf } from "../../support/refusal.js";
 import { RunError } from "../failure.js";
 import { launch } from "../launch.js";
-import { msInOurTools } from "../ledger.js";
+import { msInOurTools } from "../allowance.js";
 import type { Assignment } from "../performer.js";
 import { type Step, totalUsage } from "../records.js";
 import { FIXED_ENV, flagsFor, type Invocation, promptFor, RESUME_PROMPT, TOKEN_VARIABLE } from "./command.js";
 import type { Grant } from "./listener.js";
 import { followStream, type Stream } from "./stream.js";
-import { notInstalled, type Verdict, verdictOf } from "./verdict.js";
+import { notInstalled, type Sequel, sequelOf } from "./sequel.js";
 
 export interface ClaudeOptions {
   claude: readonly string[];
@@ -33,12 +33,17 @@ const RETRIES = "2";
 export async function runClaude(
   options: ClaudeOptions,
   assignment: Assignment,
+  shareUsd: number,
   grant?: Grant,
-): Promise<Verdict | undefined> {
-  const { step, record } = assignment;
+): Promise<Sequel | undefined> {
+  const { role, allowance, step, record } = assignment;
   const session = step().session ?? { id: randomUUID(), cost_usd: 0, turns: 0 };
+  if (shareUsd <= 0)
+    throw new RunError("cost_cap", `The cost cap was reached before ${role.name} could answer.`);
+  if (session.turns >= role.max_turns) throw new RunError("turn_cap", `${role.name} used all its turns.`);
   const invocation = {
-    ...limitsOf(assignment, session),
+    maxTurns: role.max_turns - session.turns,
+    maxCostUsd: shareUsd,
     session: session.id,
     resume: step().session !== null,
     mcpUrl: grant?.url,
@@ -52,26 +57,14 @@ export async function runClaude(
     await rm(emptyFolder, { recursive: true, force: true });
     await mkdir(emptyFolder, { mode: 0o700 });
     const running = start(options, assignment, invocation, emptyFolder, grant?.token);
-    const ended = await watch(running, stream, options.clock, assignment.allowance().ms);
-    return ended && verdictOf(assignment.role.name, stream, ended);
+    const ended = await watch(running, stream, options.clock, allowance.leftMs());
+    return ended && sequelOf(role.name, stream, ended);
   } catch (error) {
     throw codeOf(error) === "ENOENT" ? notInstalled(messageOf(error)) : error;
   } finally {
     await rm(emptyFolder, { recursive: true, force: true });
     record(withSpending(step(), session, stream), stream.transcript);
   }
-}
-
-function limitsOf(
-  { role, step, allowance }: Assignment,
-  session: Session,
-): { maxTurns: number; maxCostUsd: number } {
-  const maxCostUsd = Math.min(allowance().costUsd, (role.max_cost_usd ?? Infinity) - step().usage.cost_usd);
-  const maxTurns = role.max_turns - session.turns;
-  if (maxCostUsd <= 0)
-    throw new RunError("cost_cap", `The cost cap was reached before ${role.name} could answer.`);
-  if (maxTurns <= 0) throw new RunError("turn_cap", `${role.name} used all its turns.`);
-  return { maxTurns, maxCostUsd };
 }
 
 function start(
@@ -105,7 +98,7 @@ async function watch(
   const deadline = clock() + allowedMs;
   let late = false;
   const timer = setInterval(() => {
-    late ||= !stream.result && clock() - msInOurTools(stream.toolCalls()) >= deadline;
+    late ||= clock() - msInOurTools(stream.toolCalls()) >= deadline;
     if (late) running.stop();
   }, WATCH_MS);
   createInterface({ input: running.child.stdout }).on("line", (line) => {
@@ -113,7 +106,7 @@ async function watch(
     if (stream.lacksTools) running.stop();
   });
   const ended = await running.result.finally(() => clearInterval(timer));
-  return late ? undefined : ended;
+  return late && !stream.result ? undefined : ended;
 }
 
 function withSpending({ usage, tool_calls }: Step, session: Session, stream: Stream): Partial<Step> {

@@ -65,10 +65,10 @@ export const DIALECT = String.raw`(host) => {
     }));
 
   function runLoop(loop, source, args, isChild) {
-    function agent(input, { agentType, phase, label } = {}) {
+    function agent(input, { agentType, schema, phase, label } = {}) {
       const key = nextKey();
       const caller = strand;
-      send({ type: "call", key, loop, role: agentType, phase: phase ?? strand.phase, label, input });
+      send({ type: "call", key, loop, role: agentType, schema, phase: phase ?? strand.phase, label, input });
       if (phase) send({ type: "phase", loop, text: String(phase), quiet: true });
       return new Promise((resume) => answers.set(key, (output) => { strand = caller; resume(output); }));
     }

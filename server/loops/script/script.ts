@@ -7,6 +7,7 @@ import { messageOf, Refusal } from "../../support/refusal.js";
 import { truncate } from "../../support/text.js";
 import type { Library } from "../library.js";
 import { Fields } from "../records.js";
+import { OutputSchema } from "../role.js";
 import { DIALECT } from "./dialect.js";
 import { Spinning, startGuest } from "./guest.js";
 
@@ -19,6 +20,7 @@ const Call = z.object({
   key: z.string().regex(/^\d+(\.\d+)*$/),
   loop: z.string(),
   role: z.string({ error: "agent() needs { agentType: ROLE }" }),
+  schema: OutputSchema.optional(),
   phase: optionalText,
   label: optionalText,
   input: z.unknown().default(null).transform(jsonIfText),

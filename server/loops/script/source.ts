@@ -3,6 +3,7 @@ import { type AnyNode, type Expression, parse, type Program } from "acorn";
 import { z } from "zod";
 import { parseInput } from "../../support/parse.js";
 import { messageOf, Refusal } from "../../support/refusal.js";
+import { type Library, pathOf } from "../library.js";
 import type { Defect } from "./script.js";
 
 const Meta = z.object({
@@ -31,7 +32,9 @@ const FORBIDDEN: Record<string, string> = {
 };
 
 /** Refuses a script that does not parse, or has no literal `meta`. */
-export function readScript(text: string, file: string): ScriptSource {
+export function readScript(library: Library, loop: string): ScriptSource {
+  const text = library.text("script", loop);
+  const file = `.claude/${pathOf("script", loop)}`;
   const program = parseProgram(text, file);
   const nodes = [...descendants(program)];
   const source = (node: AnyNode): string => text.slice(node.start, node.end).replace(/\s|\?/g, "");
@@ -103,7 +106,7 @@ function stringsOf(node: AnyNode | undefined): unknown[] {
 function literalMeta(program: Program, file: string): unknown {
   const notLiteral = new Refusal(
     "bad_input",
-    `${file} does not open with a literal meta.`,
+    `${file} has no literal meta.`,
     'Begin it with: export const meta = { name: "…", description: "…", phases: [{ title: "…" }] };',
   );
   function valueOf(node: Expression | AnyNode | null | undefined): unknown {
@@ -116,8 +119,7 @@ function literalMeta(program: Program, file: string): unknown {
     return Object.fromEntries(node.properties.map(valueOf) as [string, unknown][]);
   }
 
-  const [first] = program.body;
-  const declaration = first?.type === "ExportNamedDeclaration" ? first.declaration : undefined;
+  const declaration = program.body.find((node) => node.type === "ExportNamedDeclaration")?.declaration;
   const meta = declaration?.type === "VariableDeclaration" ? declaration.declarations[0] : undefined;
   if (!meta || nameOf(meta.id) !== "meta") throw notLiteral;
   return valueOf(meta.init);

@@ -1,8 +1,9 @@
 /** Turns the tests that a model wrote, as text, into tests that the benchmark's gate accepts. */
 import { compactJson } from "../../../benchmark-store/json.js";
 import { type Test, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
-import type { Benchmark, ProposedTest } from "../../benchmark/types.js";
+import type { ProposedTest } from "../../benchmark/types.js";
 import type { Dropped, Proposal } from "../facts.js";
+import type { Services } from "../services.js";
 
 /** Staged tests pass through the journal and the script, so each is kept small. */
 const MOST_VALUE_BYTES = 32_768;
@@ -43,14 +44,16 @@ const isLarge = ({ input, expected = "" }: Test): boolean =>
 
 /** With a reference, the expected answer is the reference's, whatever the model wrote. */
 export async function screenProposals(
-  benchmark: Benchmark,
+  { benchmark, project }: Services,
   proposals: (Proposal & { id: string })[],
-  { hasReference }: { hasReference: boolean },
 ): Promise<{ tests: Test[]; dropped: Dropped[] }> {
   const firstParent = ({ derived_from }: Proposal): string => derived_from[0] ?? "";
   const parents = await (await benchmark.snapshot()).find(proposals.map(firstParent));
   const outcomes = proposals.map((proposal) =>
-    read(hasReference ? { ...proposal, expected: undefined } : proposal, parents.get(firstParent(proposal))),
+    read(
+      project.reference ? { ...proposal, expected: undefined } : proposal,
+      parents.get(firstParent(proposal)),
+    ),
   );
   const readable = outcomes.filter((outcome) => "input" in outcome);
   const { accepted, refused } =

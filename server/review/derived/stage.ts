@@ -29,14 +29,12 @@ function batchesOf(tests: Test[]): string[][] {
 
 /** Stages the tests that the test-extender has proposed since the last call. Code gives them their ids. */
 export async function stage(review: Review): Promise<OutputOf<"test-stager">> {
-  const { facts, benchmark, project } = review;
+  const { facts } = review;
   const all = facts.all("test-extender").flatMap(({ tests }) => tests);
   const proposals = all
     .map((proposal, index) => ({ ...proposal, id: String(index + 1) }))
     .slice(facts.last("test-stager")?.proposals ?? 0);
-  const { tests, dropped } = await screenProposals(benchmark, proposals, {
-    hasReference: !!project.reference,
-  });
+  const { tests, dropped } = await screenProposals(review, proposals);
 
   const earlier = new Set(stagedTests(facts).map(({ input }) => valueText(input)));
   const room = roomForTests(review);

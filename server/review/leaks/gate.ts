@@ -41,6 +41,8 @@ export function draftsOf(facts: Facts): Draft[] {
   });
 }
 
+export const isStop = ({ leaks, lines }: OutputOf<"leak-reviewer">): boolean => leaks || lines.length > 0;
+
 function lastDraft(facts: Facts): Draft {
   const draft = draftsOf(facts).at(-1);
   if (!draft) throw outOfTurn("There is no feedback to check until the verdict-writer has been called.");
@@ -88,7 +90,6 @@ export async function scanned(review: Review, text: string): Promise<string> {
 /** The last draft, if it may leave. It is scanned here again, because the benchmark may have grown. */
 export async function clearedFeedback(review: Review, snapshot: Snapshot): Promise<string | null> {
   const { text, leak_reviews } = lastDraft(review.facts);
-  const passed =
-    leak_reviews.length > 0 && leak_reviews.every(({ leaks, lines }) => !leaks && lines.length === 0);
+  const passed = leak_reviews.length > 0 && !leak_reviews.some(isStop);
   return passed && (await scan(review, text, snapshot)).length === 0 ? text : null;
 }

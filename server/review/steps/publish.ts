@@ -18,6 +18,10 @@ import { measure } from "./measure.js";
 
 const paragraphs = (...texts: (string | null | undefined)[]): string => texts.filter(Boolean).join("\n\n");
 
+/** It did not install as documented, and no adapter was tried. */
+const isInvalid = ({ facts }: Review): boolean =>
+  !facts.last("installer")?.installed && !facts.last("adapter-writer");
+
 /** The first verdict stands: a rewrite is for the feedback alone. Only code finds a deliverable unusable. */
 async function verdictOf(review: Review): Promise<Verdict> {
   const { facts } = review;
@@ -69,7 +73,7 @@ async function finish(review: Review): Promise<void> {
   const { facts, benchmark, submissions, submission } = review;
   const installer = facts.last("installer");
   if (!installer) throw outOfTurn("Nothing can be published until the installer has been called.");
-  if (!installer.installed && !facts.last("adapter-writer")) {
+  if (isInvalid(review)) {
     submissions.finish(submission.submission_id, { status: "invalid", reason: installer.report });
     return;
   }
@@ -100,8 +104,7 @@ export async function publish(review: Review): Promise<Publication> {
 
 /** What `publish` would decide, for a branch. */
 export async function rehearse(review: Review): Promise<Publication> {
-  const isInvalid = !review.facts.last("installer")?.installed && !review.facts.last("adapter-writer");
-  return isInvalid
+  return isInvalid(review)
     ? { published: false, verdict: null }
     : { published: true, verdict: await verdictOf(review) };
 }

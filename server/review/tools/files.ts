@@ -11,8 +11,10 @@ const MOST_FILE_BYTES = 64 * CHUNK_BYTES;
 
 export async function* fileChunks(
   dir: string,
+  prefix = "",
 ): AsyncGenerator<{ path: string; start: number; bytes: Buffer }> {
   for await (const { path, bytes: size } of listFiles(dir)) {
+    if (!path.startsWith(prefix)) continue;
     for (let start = 0; start < Math.min(size, MOST_FILE_BYTES); start += CHUNK_BYTES) {
       yield { path, start, bytes: (await readInside(dir, path, { start, length: CHUNK_BYTES })).bytes };
     }
@@ -55,7 +57,8 @@ const read = tool({
 
 const search = tool({
   name: "search_files",
-  summary: "Find a literal text in the deliverable's files. Each match gives a cursor for read_file.",
+  summary:
+    "Find a literal text in the first 64 MB of each of the deliverable's files. Each match gives a cursor for read_file.",
   input: z.object({ text: z.string().min(2).max(200), prefix, cursor: pageFields.cursor }),
   output: z.object({
     items: z.array(z.object({ path: z.string(), cursor: z.int(), context: z.string() })),
@@ -63,8 +66,7 @@ const search = tool({
   }),
   async run({ workbench }, { text, prefix, cursor }) {
     async function* matches() {
-      for await (const { path, start, bytes } of fileChunks(await workbench.files())) {
-        if (!path.startsWith(prefix)) continue;
+      for await (const { path, start, bytes } of fileChunks(await workbench.files(), prefix)) {
         for (let at = bytes.indexOf(text); at >= 0; at = bytes.indexOf(text, at + 1)) {
           const from = Math.max(0, at - 80);
           yield {

@@ -110,11 +110,9 @@ const tryTests = tool({
     .object({ tried: z.array(Shown), refused: z.array(Dropped) })
     .describe("Named by position, from 1."),
   async run(review, input) {
-    const { benchmark, measurer, project, signal } = review;
+    const { measurer, signal } = review;
     const proposals = input.tests.map((test, index) => ({ ...test, id: String(index + 1) }));
-    const { tests, dropped } = await screenProposals(benchmark, proposals, {
-      hasReference: !!project.reference,
-    });
+    const { tests, dropped } = await screenProposals(review, proposals);
     const results = tests.length > 0 ? await measurer.measureFew(await installed(review), tests, signal) : [];
     const tried = results.map(({ id, outcome, output, stderr }, index) => ({
       name: id,

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { writeDurably } from "../../../../benchmark-store/durable-file.js";
 import { checkLoop, describeDefects, type LoopCheck } from "../../../../server/loops/check.js";
-import { isStale, stamped } from "../../../../server/loops/definition.js";
+import { stamped } from "../../../../server/loops/definition.js";
 import { libraryDirOf, pathOf, requireLibrary } from "../../../../server/loops/library.js";
 import { summariesOf } from "../../../../server/loops/outline.js";
 import { EXIT } from "../../../../server/support/refusal.js";
@@ -48,10 +48,11 @@ export const defineFileCommands: Define = (loop) => {
   command("stamp [name]", "Record that a script, or every script, matches its definition").action(
     async (name: string | undefined, options: Options) => {
       const library = requireLibrary(options.library);
-      const texts = (each: string) => [library.text("script", each), library.text("loop", each)] as const;
-      const stale = (name ? [name] : library.names("loop")).filter((each) => isStale(...texts(each)));
+      const script = (each: string): string => library.text("script", each);
+      const fresh = (each: string): string => stamped(script(each), library.text("loop", each));
+      const stale = (name ? [name] : library.names("loop")).filter((each) => script(each) !== fresh(each));
       for (const each of stale)
-        await writeDurably(join(options.library, pathOf("script", each)), stamped(...texts(each)));
+        await writeDurably(join(options.library, pathOf("script", each)), fresh(each));
       report(options, { stamped: stale }, () =>
         stale.length > 0 ? `Stamped ${stale.join(", ")}.` : "Nothing was stale.",
       );

@@ -8,10 +8,9 @@ import {
   INCUMBENT,
 } from "../../../../server/loops/branch.js";
 import { readSource } from "../../../../server/loops/library.js";
-import { truncate } from "../../../../server/support/text.js";
+import { dollars, seconds, truncate } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { assignments, splitAssignment } from "../../loops/assignments.js";
-import { dollars, seconds } from "../../../../server/support/text.js";
 import { runToEnd } from "../../loops/follow.js";
 import { withLoops } from "../../loops/project.js";
 import { numberBetween } from "../../options.js";

@@ -106,11 +106,11 @@ async function tryLive(journal: Journal, kept: Case): Promise<CaseResult> {
     const { runs } = await owner.call("branch_run", { id: kept.run, variants: [{ label: INCUMBENT }] });
     return runToEnd(owner, runs[0] as (typeof runs)[number]);
   });
-  if (!failure) markFixed(journal, kept, id);
+  if (status === "done") markFixed(journal, kept, id);
   return {
     name,
     kind,
-    result: failure ? "failing" : "fixed",
+    result: status === "done" ? "fixed" : "failing",
     detail: failure?.message ?? `Run ${id} is ${status}.`,
   };
 }

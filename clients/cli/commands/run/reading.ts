@@ -1,16 +1,16 @@
 /** `run list`, `show` and `receipt`. */
 import { Option } from "commander";
 import { writeDurably } from "../../../../benchmark-store/durable-file.js";
+import { messagesOf } from "../../../../server/loops/claude/transcript.js";
 import type { Journal, RunFilter } from "../../../../server/loops/journal.js";
 import { configFor, receiptOf } from "../../../../server/loops/receipts/receipt.js";
 import { recordingOf } from "../../../../server/loops/recording.js";
 import { RunStatus } from "../../../../server/loops/records.js";
 import { requireStep, viewOf } from "../../../../server/loops/view.js";
 import type { PageRequest } from "../../../../server/support/paging.js";
+import { dollars } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { describeOutcome, describeSteps } from "../../loops/describe.js";
-import { dollars } from "../../../../server/support/text.js";
-import { messagesOf } from "../../../../server/loops/claude/transcript.js";
 import { withJournal } from "../../loops/project.js";
 import { numberBetween } from "../../options.js";
 import { JSON_FLAG, type JsonOption, progress, report, table } from "../../output.js";
