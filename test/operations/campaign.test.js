@@ -13,7 +13,7 @@ import { isFinal } from "#server/submissions/status.js";
 import { sha256 } from "#server/support/digest.js";
 import { allPages } from "#server/support/paging.js";
 import { runProcess } from "#server/support/process.js";
-import { cli } from "../support/cli.js";
+import { cli, printed } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { processesWith } from "../support/processes.js";
 import { caller, makeProject, put, running, startServerProcess } from "../support/server.js";
@@ -139,7 +139,9 @@ await t.test(`nothing is lost, overspent, charged twice or left behind over ${KI
 
   const roll = dice(1);
   for (let kill = 0; kill < KILLS; kill++) {
-    await sleep(roll() * 15);
+    // Counted in logged events rather than time, so that a slow machine gets just as far between kills.
+    await printed(state.server, new RegExp(`^(.*\\n){${1 + Math.floor(roll() / 4)}}`));
+    await sleep(roll());
     if (roll() < 30) {
       await disk.fill();
       await sleep(roll() * 10);
