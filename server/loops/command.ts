@@ -1,11 +1,12 @@
 /** A role that its file gives to a command of the owner's, which needs no model. */
+import { MB } from "../support/bytes.js";
 import { runProcess } from "../support/process.js";
 import { messageOf } from "../support/refusal.js";
 import { outOfTime, RunError } from "./failure.js";
 import { launch } from "./launch.js";
 import type { Assignment } from "./performer.js";
 
-const KEEP_BYTES = 8 * 2 ** 20;
+const KEEP_BYTES = 8 * MB;
 
 export async function performWithCommand(assignment: Assignment, env: NodeJS.ProcessEnv): Promise<unknown> {
   const { role, input, workplace, signal, allowance, step, record } = assignment;

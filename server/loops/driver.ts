@@ -10,8 +10,6 @@ import { failedWith, isSameCall, type Outcome, schedule } from "./schedule.js";
 import { type Call, type News, startScript } from "./script/script.js";
 import { type Shared, performStep, type Services } from "./step.js";
 
-export type { Services };
-
 export async function drive(
   services: Services,
   opened: Run,

@@ -2,6 +2,8 @@
  * Runs loops. A script only schedules, in QuickJS; every call that it makes is performed here, by a
  * built-in role or a process, and is on disk before the script hears its answer. So after a crash the
  * script is simply run again from its top, and finished steps are served from the journal.
+ *
+ * A call goes one way: script → schedule → driver → step → its performer → ledger → journal.
  */
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -12,13 +14,14 @@ import { silentLog } from "../support/log.js";
 import { parseInput } from "../support/parse.js";
 import { Refusal } from "../support/refusal.js";
 import { performWithCommand } from "./command.js";
-import { drive, type Services } from "./driver.js";
+import { drive } from "./driver.js";
 import { type Journal, openJournal } from "./journal.js";
 import { type Library, readLibrary } from "./library.js";
 import type { Performer } from "./performer.js";
 import { type Answer, isFinal, type Run, RunId, type Stop } from "./records.js";
 import type { Side } from "./side.js";
 import { newRunId, reopenRun, type RunRequest, saveNewRun } from "./start.js";
+import type { Services } from "./step.js";
 import { answerStop, openStops } from "./stops.js";
 import { createTracing } from "./tracing.js";
 
@@ -91,18 +94,15 @@ export function createEngine(options: EngineOptions): Engine {
   };
 
   function open(request: RunRequest & { id: string }): Run {
-    let run = journal.find(request.id);
-    if (run?.origin === "imported") {
-      journal.renameRun(run.id, newRunId(run.id)); // another project's record must never be served as ours
-      run = undefined;
-    }
+    // Another project's record must never be served as ours.
+    if (journal.find(request.id)?.origin === "imported") journal.renameRun(request.id, newRunId(request.id));
+    const run = journal.find(request.id);
     if (!run) return saveNewRun(journal, library(), side.name, request, clock());
     if (run.loop !== request.loop) {
       throw new Refusal("already_exists", `Run ${run.id} is a run of ${run.loop}.`, "Choose another id.");
     }
-    return run.status === "done" || (run.status === "failed" && !request.retry)
-      ? run
-      : reopenRun(journal, run);
+    const isRetry = run.status === "failed" && request.retry;
+    return isFinal(run) && !isRetry ? run : reopenRun(journal, run);
   }
 
   async function driveAlone(request: RunRequest & { id: string }, signal: AbortSignal): Promise<Run> {

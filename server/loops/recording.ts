@@ -2,6 +2,7 @@
 import { readFileSync } from "node:fs";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { z } from "zod";
+import { MB } from "../support/bytes.js";
 import { digestOf, sha256 } from "../support/digest.js";
 import { parseInput } from "../support/parse.js";
 import { codeOf, Refusal } from "../support/refusal.js";
@@ -53,7 +54,7 @@ export function readArchive(path: string): Recording {
   const hint = "Give a file that `holdout run export` wrote.";
   let value: unknown;
   try {
-    value = JSON.parse(gunzipSync(readFileSync(path), { maxOutputLength: MOST_MB * 2 ** 20 }).toString());
+    value = JSON.parse(gunzipSync(readFileSync(path), { maxOutputLength: MOST_MB * MB }).toString());
   } catch (error) {
     if (codeOf(error) === "ERR_BUFFER_TOO_LARGE")
       throw new Refusal(

@@ -3,11 +3,11 @@
  * as it is and once as proposed. The faults that code counts in the two branches decide.
  */
 import { comparisonOf, type Comparison, INCUMBENT, saveBranches } from "../loops/branch.js";
-import { failure } from "../loops/failure.js";
 import type { Journal } from "../loops/journal.js";
 import { libraryFromSnapshot } from "../loops/library.js";
 import type { Run } from "../loops/records.js";
 import type { StepContext } from "../loops/side.js";
+import { abandonRun } from "../loops/start.js";
 import { changeOf, Edit, type RoleChange } from "./edit.js";
 import { type Fault, faultsOf, isOwnFailure } from "./faults.js";
 import type { Host } from "./host.js";
@@ -101,9 +101,10 @@ function brancher(host: Host, { run, signal }: StepContext) {
       .list({ origin: "branch", limit: 1000 })
       .items.find(({ parent }) => parent?.id === sighting.run && parent.label === label);
     const { id, loop } = begun ?? save(sighting, label, text);
-    if (leftUsd <= 0) close(journal, journal.get(id), "The optimizer's cost cap was reached.");
+    if (leftUsd <= 0) abandonRun(journal, id, "The optimizer's cost cap was reached.", engine.clock());
     const ended = await engine.run({ id, loop, signal });
-    if (ended.status === "waiting") close(journal, ended, "A trial does not wait for the owner.");
+    if (ended.status === "waiting")
+      abandonRun(journal, id, "A trial does not wait for the owner.", engine.clock());
 
     const { output, errors, duration_ms, usage } = comparisonOf(ended, journal.steps(id));
     leftUsd -= usage.cost_usd;
@@ -117,17 +118,6 @@ function brancher(host: Host, { run, signal }: StepContext) {
       usage,
     };
   };
-}
-
-function close(journal: Journal, run: Run, why: string): void {
-  if (run.ended_at) return;
-  const closed: Run = {
-    ...run,
-    status: "failed",
-    failure: failure("refused", why),
-    ended_at: run.started_at,
-  };
-  journal.durably(() => journal.saveRun(closed));
 }
 
 function endingOf(journal: Journal, run: Run): Branch["ending"] {

@@ -11,7 +11,7 @@ import { Submission } from "../submissions/schemas.js";
 import { truncate } from "../support/text.js";
 import { queryPack } from "../wiki/pack.js";
 import { type WikiContext, wikiMemoryTools, wikiReadTools } from "../wiki/tools.js";
-import { isJson } from "./derived/proposals.js";
+import { computesAnswers, isJson } from "./derived/proposals.js";
 import { roomForTests } from "./derived/stage.js";
 import { layerTests, stagedTests } from "./derived/staged.js";
 import { type Facts, outOfTurn } from "./facts.js";
@@ -94,7 +94,7 @@ const testExtender: Brief = {
     const admissions = facts.all("test-admitter");
     return {
       task,
-      has_reference: project.reference !== null,
+      has_reference: computesAnswers(project),
       room_for_tests: roomForTests(review),
       layers: summary.layers.slice(-MOST_TOPICS),
       topics: summary.topics.toSorted((a, b) => b.failed - a.failed).slice(0, MOST_TOPICS),

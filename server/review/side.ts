@@ -5,7 +5,7 @@ import { RunError } from "../loops/failure.js";
 import { type BuiltIn, builtIn, type Side, type StepContext } from "../loops/side.js";
 import { MeasuringFault } from "../measure/fault.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
-import { Refusal } from "../support/refusal.js";
+import { isRefusal } from "../support/refusal.js";
 import { openWiki, wikiDir } from "../wiki/wiki.js";
 import { briefOf } from "./briefs.js";
 import { admit, approve } from "./derived/admit.js";
@@ -20,8 +20,7 @@ import { measure } from "./steps/measure.js";
 import { publish, rehearse } from "./steps/publish.js";
 import type { Workbench, Workbenches } from "./workbench.js";
 
-export const isBlocked = (error: unknown): boolean =>
-  error instanceof Refusal && error.code === "benchmark_changed";
+export const isBlocked = (error: unknown): boolean => isRefusal(error, "benchmark_changed");
 
 /** What a deliverable may have brought about must not pass for a fault of ours, which is free. */
 function asFailure(error: unknown, { steps }: StepContext): unknown {
@@ -29,9 +28,8 @@ function asFailure(error: unknown, { steps }: StepContext): unknown {
   if (error instanceof MeasuringFault) {
     return new RunError(error.derailed ? "no_output" : "refused", `${error.message}\n${error.log}`.trim());
   }
-  const brokeOnProposals =
-    error instanceof Refusal && error.code === "invalid" && steps("test-extender").length > 0;
-  return brokeOnProposals ? new RunError("no_output", error.message) : error;
+  const hasProposals = steps("test-extender").length > 0;
+  return hasProposals && isRefusal(error, "invalid") ? new RunError("no_output", error.message) : error;
 }
 
 export function createReviewSide(services: Services, workbenches: Workbenches): Side {

@@ -14,6 +14,7 @@ import {
   readSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { jsonIn } from "../support/json.js";
 import { Refusal } from "../support/refusal.js";
 import type { WikiEvent } from "./schema.js";
 
@@ -68,12 +69,7 @@ export function openLog(file: string): EventLog {
 }
 
 function parseEvent(line: string, file: string, number: number): WikiEvent {
-  let event: Partial<WikiEvent> | null = null;
-  try {
-    event = JSON.parse(line) as Partial<WikiEvent> | null;
-  } catch {
-    // Refused below, with its place.
-  }
+  const event = jsonIn(line) as Partial<WikiEvent> | undefined;
   if (event?.format === 1 && Array.isArray(event.nodes) && Array.isArray(event.edges))
     return event as WikiEvent;
   throw new Refusal(

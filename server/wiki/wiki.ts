@@ -56,14 +56,12 @@ export function openWiki(dir: string, { clock = Date.now, scratch = false, befor
     return { nodes: event.nodes.length, edges: event.edges.length };
   }
 
-  const rebuild = (): void =>
-    writePages(
-      dir,
-      state,
-      graph()
-        .nodes()
-        .map(({ id }) => id),
-    );
+  function rebuild(): void {
+    const ids = graph()
+      .nodes()
+      .map(({ id }) => id);
+    writePages(dir, state, ids);
+  }
 
   return { graph, record, rebuild };
 }

@@ -166,11 +166,12 @@ await t.test("a diagram shows which answer leads to which call", async (t) => {
 
 await t.test("every loop of the shipped library passes, as each side is seeded with it", async (t) => {
   const checked = new Set();
-  for (const side of ["validator", "worker"]) {
+  // Both sides are seeded with all of the framework, so its loops are checked once, with no more than that.
+  for (const side of ["framework", "validator", "worker"]) {
     const dir = tempDir(t);
     await seedLibrary(dir, side);
     const library = readLibrary(join(dir, ".claude"));
-    for (const loop of library.names("loop")) {
+    for (const loop of library.names("loop").filter((name) => !checked.has(name))) {
       t.same((await checkLoop(library, loop)).defects, [], `${loop} on the ${side}`);
       checked.add(loop);
     }

@@ -1,7 +1,7 @@
 /** Claude Code's command line. */
 import { tmpdir } from "node:os";
 import { resolve } from "node:path";
-import { SECOND_MS } from "../../support/clock.js";
+import { HOUR_MS, SECOND_MS } from "../../support/clock.js";
 import { runProcess } from "../../support/process.js";
 import { handedOn } from "../launch.js";
 import type { Assignment } from "../performer.js";
@@ -11,7 +11,7 @@ export const TOOL_PREFIX = `mcp__${MCP_SERVER}__`;
 export const TOKEN_VARIABLE = "HOLDOUT_ROLE_TOKEN";
 
 /** A tool may run a deliverable or the reference, and by default a reply may take only a minute. */
-const TOOL_TIMEOUT_MS = 6 * 3600 * SECOND_MS;
+const TOOL_TIMEOUT_MS = 6 * HOUR_MS;
 
 export const FIXED_ENV = {
   CLAUDE_CODE_DISABLE_ATTACHMENTS: "1", // else `@/path` in quoted text would inline a host file

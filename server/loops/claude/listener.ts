@@ -20,22 +20,18 @@ export interface Listener {
 
 export async function startListener(log: Logger): Promise<Listener> {
   const boxes = new Map<string, Toolbox>();
-  const app = createHttpApp({
-    log,
-    idleTimeoutMs: 0,
-  });
+  const app = createHttpApp({ log, idleTimeoutMs: 0 });
   await addMcpRoute(app, {
     name: MCP_SERVER,
     allowsHost: isLoopback,
     authenticate(request) {
       const box = boxes.get(bearerToken(request) ?? "");
-      if (!box)
-        throw new Refusal(
-          "unauthorized",
-          "This token opens no tools.",
-          "A token lasts for one call of a role.",
-        );
-      return box;
+      if (box) return box;
+      throw new Refusal(
+        "unauthorized",
+        "This token opens no tools.",
+        "A token lasts for one call of a role.",
+      );
     },
   });
   const address = await app.listen({

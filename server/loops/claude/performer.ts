@@ -5,7 +5,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Toolbox } from "../../api/mcp.js";
-import { MINUTE_MS, SECOND_MS } from "../../support/clock.js";
+import { backoff, MINUTE_MS, SECOND_MS } from "../../support/clock.js";
 import { outOfTime, RunError } from "../failure.js";
 import type { Assignment, Performer } from "../performer.js";
 import { TOOL_PREFIX } from "./command.js";
@@ -38,7 +38,7 @@ export function createClaude(options: ClaudeOptions, log: Logger): Performer {
   async function supervise(assignment: Assignment, grant?: Grant): Promise<unknown> {
     const { role, signal, allowance, step, record } = assignment;
     let deaths = 0;
-    let waits = 0;
+    const waits = backoff(FIRST_WAIT_MS, LONGEST_WAIT_MS);
     let outage: string | undefined;
 
     while (allowance.leftMs() > 0) {
@@ -51,8 +51,10 @@ export function createClaude(options: ClaudeOptions, log: Logger): Performer {
       if (!sequel) break;
       if (sequel.next === "accept") return sequel.output;
       if (sequel.next === "fail") throw sequel.error;
-      if (sequel.next === "top_up" && step().usage.cost_usd > spentUsd) continue;
-      if (sequel.next === "top_up") throw new RunError("cost_cap", `${role.name} reached the cost cap.`);
+      if (sequel.next === "top_up") {
+        if (step().usage.cost_usd > spentUsd) continue;
+        throw new RunError("cost_cap", `What is left of the cost cap buys ${role.name} no turn.`);
+      }
 
       log.warn({ role: role.name, next: sequel.next }, "Claude Code was interrupted");
       outage = sequel.next === "wait" ? sequel.cause : undefined;
@@ -62,7 +64,7 @@ export function createClaude(options: ClaudeOptions, log: Logger): Performer {
         throw new RunError("crashed", `Claude Code died ${deaths} times as ${role.name}: ${sequel.cause}`);
       }
       if (outage) {
-        const waitMs = Math.min(FIRST_WAIT_MS * 2 ** waits++, LONGEST_WAIT_MS, allowance.leftMs());
+        const waitMs = Math.min(waits.next().value, allowance.leftMs());
         await sleep(Math.max(0, waitMs), undefined, { signal });
       }
       if (sequel.next === "restart") await forget(assignment);

@@ -1,10 +1,11 @@
 /** One Claude Code process, from its start to the journal's record of it. */
 import { randomUUID } from "node:crypto";
-import { mkdir, readdir, rm } from "node:fs/promises";
+import { mkdir, readdir } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Clock } from "../../support/clock.js";
+import { remove } from "../../support/paths.js";
 import { type ProcessResult, type RunningProcess, startProcess } from "../../support/process.js";
 import { codeOf, messageOf } from "../../support/refusal.js";
 import { RunError } from "../failure.js";
@@ -54,7 +55,7 @@ export async function runClaude(
   const emptyFolder = join(tmpdir(), `holdout-role-${session.id}`);
   const stream = followStream(options.clock);
   try {
-    await rm(emptyFolder, { recursive: true, force: true });
+    await remove(emptyFolder);
     await mkdir(emptyFolder, { mode: 0o700 });
     const running = start(options, assignment, invocation, emptyFolder, grant?.token);
     const ended = await watch(running, stream, options.clock, allowance.leftMs());
@@ -62,7 +63,7 @@ export async function runClaude(
   } catch (error) {
     throw codeOf(error) === "ENOENT" ? notInstalled(messageOf(error)) : error;
   } finally {
-    await rm(emptyFolder, { recursive: true, force: true });
+    await remove(emptyFolder);
     record(withSpending(step(), session, stream), stream.transcript);
   }
 }
@@ -125,6 +126,6 @@ export async function forgetSession(env: NodeJS.ProcessEnv, session: Session | n
   const projects = join(env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), ".claude"), "projects");
   const folders = await readdir(projects).catch(() => []);
   for (const folder of folders.filter((name) => name.endsWith(session.id))) {
-    await rm(join(projects, folder), { recursive: true, force: true });
+    await remove(join(projects, folder));
   }
 }

@@ -1,5 +1,6 @@
 /** Follows what one Claude Code process prints under `--output-format stream-json`. */
 import { type Clock, isoTime } from "../../support/clock.js";
+import { jsonIn } from "../../support/json.js";
 import { type ToolCall, totalUsage, type Usage } from "../records.js";
 
 export interface Block {
@@ -102,13 +103,7 @@ export function followStream(clock: Clock): Stream {
 }
 
 /** A wrapper around Claude Code may print lines of its own, and a kill may cut one short. */
-export function eventOf(line: string): Event {
-  try {
-    return JSON.parse(line) ?? {};
-  } catch {
-    return {};
-  }
-}
+export const eventOf = (line: string): Event => jsonIn(line) ?? {};
 
 const usageOf = (tokens: Tokens): Usage => ({
   cost_usd: 0,

@@ -6,11 +6,12 @@ import {
   type QuickJSWASMModule,
   RELEASE_SYNC,
 } from "quickjs-emscripten";
+import { KB } from "../../support/bytes.js";
 import { messageOf } from "../../support/refusal.js";
 
 /** In pages of 64 KB: 256 MB for all guests. QuickJS's own limit does not add up allocations under WebAssembly. */
 const MEMORY = { initial: 256, maximum: 4096 };
-const STACK_BYTES = 64 * 2 ** 10;
+const STACK_BYTES = 64 * KB;
 /** Work is counted, not timed, so every machine has the same limit: about half a second. A promise job is 1. */
 const MOST_WORK = 150_000;
 /** QuickJS asks whether to stop every 10,000 jumps or calls. */

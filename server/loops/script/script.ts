@@ -3,6 +3,7 @@
  * their answers one at a time. The engine, replay and `loop check` differ only in where answers come from.
  */
 import { z } from "zod";
+import { jsonIn } from "../../support/json.js";
 import { messageOf, Refusal } from "../../support/refusal.js";
 import { truncate } from "../../support/text.js";
 import type { Library } from "../library.js";
@@ -150,9 +151,5 @@ export async function startScript(options: ScriptOptions): Promise<Script> {
 
 /** Claude Code's own scripts pass their input as JSON text. */
 function jsonIfText(input: unknown): unknown {
-  try {
-    return typeof input === "string" && /^\s*[[{]/.test(input) ? JSON.parse(input) : input;
-  } catch {
-    return input;
-  }
+  return typeof input === "string" && /^\s*[[{]/.test(input) ? (jsonIn(input) ?? input) : input;
 }

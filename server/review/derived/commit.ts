@@ -1,4 +1,4 @@
-import { Refusal } from "../../support/refusal.js";
+import { isRefusal } from "../../support/refusal.js";
 import { truncate } from "../../support/text.js";
 import type { Review } from "../review.js";
 import { proposed } from "./proposals.js";
@@ -26,7 +26,7 @@ export async function commitLayer(review: Review): Promise<void> {
       await benchmark.addLayer({ ...layer, tests });
       return;
     } catch (error) {
-      if (!(error instanceof Refusal && error.code === "invalid")) throw error;
+      if (!isRefusal(error, "invalid")) throw error;
       // The benchmark has changed since they were staged: another review may have added the same input.
       const { accepted } = await benchmark.screen(tests);
       tests = accepted.length < tests.length ? accepted.map(proposed) : [];

@@ -2,6 +2,7 @@
 import { compactJson } from "../../../benchmark-store/json.js";
 import { type Test, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import type { ProposedTest } from "../../benchmark/types.js";
+import { jsonIn } from "../../support/json.js";
 import type { Dropped, Proposal } from "../facts.js";
 import type { Services } from "../services.js";
 
@@ -14,12 +15,7 @@ export const isJson = (value: Value | undefined): boolean =>
 /** Reads `text` as the same kind of value as `model`: JSON, or else text. Null if it is not JSON. */
 export function valueLike(model: Value | undefined, text: string): Value | null {
   if (!isJson(model)) return textValue(text);
-  try {
-    JSON.parse(text);
-    return compactJson(text);
-  } catch {
-    return null;
-  }
+  return jsonIn(text) === undefined ? null : compactJson(text);
 }
 
 export const proposed = ({ id, input, expected, derived_from = [], variation = "" }: Test): ProposedTest => ({
@@ -42,7 +38,11 @@ function read({ id, ...proposal }: Proposal & { id: string }, parent?: Test): Pr
 const isLarge = ({ input, expected = "" }: Test): boolean =>
   [input, expected].some((value) => valueBytes(value).length > MOST_VALUE_BYTES);
 
-/** With a reference, the expected answer is the reference's, whatever the model wrote. */
+/** Under a harness the reference gives no answer: it is only judged by the one proposed. */
+export const computesAnswers = ({ reference, sheet }: Services["project"]): boolean =>
+  reference !== null && sheet.benchmark.interface !== "runner";
+
+/** Where the reference computes the expected answer, that holds, whatever the model wrote. */
 export async function screenProposals(
   { benchmark, project }: Services,
   proposals: (Proposal & { id: string })[],
