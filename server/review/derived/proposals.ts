@@ -51,7 +51,7 @@ export async function screenProposals(
   const parents = await (await benchmark.snapshot()).find(proposals.map(firstParent));
   const outcomes = proposals.map((proposal) =>
     read(
-      project.reference ? { ...proposal, expected: undefined } : proposal,
+      computesAnswers(project) ? { ...proposal, expected: undefined } : proposal,
       parents.get(firstParent(proposal)),
     ),
   );
