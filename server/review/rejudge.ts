@@ -56,6 +56,7 @@ export function createRejudge(services: Services, journal: Journal, workbenches:
       const hint = "Choose a published submission whose zip is still kept.";
       throw new Refusal("wrong_state", `Submission ${id} cannot be rejudged: ${why}.`, hint);
     }
+    await benchmark.checkFrozenFiles();
     const snapshot = await benchmark.snapshot();
     const found = await workbenches.using(rejudgeKey(id), submission, (workbench) =>
       measure(id, workbench, snapshot, signal),

@@ -92,6 +92,7 @@ export function createReviewer(services: Services & { engine: Engine; workbenche
   async function review(submission: SubmissionRecord, signal: AbortSignal): Promise<void> {
     const id = submission.submission_id;
     try {
+      await services.benchmark.checkFrozenFiles();
       await (submission.dry_run ? runDry : runLoop)(submission, signal);
     } catch (error) {
       if (signal.aborted || isBlocked(error)) throw error;

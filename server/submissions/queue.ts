@@ -13,7 +13,7 @@ import type { Benchmark } from "../benchmark/types.js";
 import { RunError } from "../loops/failure.js";
 import type { Reviewer } from "../review/reviewer.js";
 import { type Db, transactional } from "../support/database.js";
-import { messageOf, Refusal } from "../support/refusal.js";
+import { isRefusal, Refusal } from "../support/refusal.js";
 import { OWNER } from "../workers/workers.js";
 import type { SubmissionRecord } from "./schemas.js";
 import type { Submissions } from "./submissions.js";
@@ -59,6 +59,7 @@ export function createQueue(dependencies: Dependencies): Queue {
   const running = new Map<string, Waiting & { stop: AbortController; done: Promise<void> }>();
   const lastTurn = new Map<string, number>();
   let turns = 0;
+  let retry: NodeJS.Timeout | undefined;
 
   const isPaused = (): boolean => selectPaused.get() === 1;
   const turnKey = ({ worker, dry_run }: Waiting): string => `${dry_run}:${worker}`;
@@ -73,30 +74,34 @@ export function createQueue(dependencies: Dependencies): Queue {
       .sort((a, b) => b.resumed - a.resumed || lastTurnOf(a) - lastTurnOf(b))[0];
   }
 
+  function start(waiting: Waiting, signal: AbortSignal): void {
+    lastTurn.set(turnKey(waiting), ++turns);
+    const stop = new AbortController();
+    const done = review(waiting.id, stop.signal).finally(() => {
+      running.delete(waiting.id);
+      fillSlots(signal);
+    });
+    running.set(waiting.id, { ...waiting, stop, done });
+  }
+
   function fillSlots(signal: AbortSignal): void {
-    if (signal.aborted || isPaused() || benchmark.blocked()) return;
-    for (let waiting = next(0) ?? next(1); waiting; waiting = next(0) ?? next(1)) {
-      const { id } = waiting;
-      lastTurn.set(turnKey(waiting), ++turns);
-      const stop = new AbortController();
-      const done = review(id, stop.signal).finally(() => {
-        running.delete(id);
-        fillSlots(signal);
-      });
-      running.set(id, { ...waiting, stop, done });
+    clearTimeout(retry);
+    try {
+      if (signal.aborted || isPaused() || benchmark.blocked()) return;
+      for (let waiting = next(0) ?? next(1); waiting; waiting = next(0) ?? next(1)) start(waiting, signal);
+    } catch (error) {
+      log.error({ err: error }, "no review could be started");
+      retry = setTimeout(fillSlots, RETRY_MS, signal).unref();
     }
   }
 
+  /** Whatever is thrown leaves the submission in the queue: the reviewer ends those that it cannot review. */
   async function review(id: string, signal: AbortSignal): Promise<void> {
     try {
-      await reviewer.review(submissions.start(id), signal).catch((error: unknown) => {
-        if (signal.aborted || benchmark.blocked()) return;
-        log.error({ err: error, submission_id: id }, "review failed");
-        submissions.finish(id, { status: "failed", cause: messageOf(error), derailed: false });
-      });
+      await reviewer.review(submissions.start(id), signal);
       await zips.dropIfUnwanted(id);
     } catch (error) {
-      // Not even the failure could be recorded, most likely for a full disk. The review will be tried again.
+      if (signal.aborted || isRefusal(error, "benchmark_changed")) return;
       log.error({ err: error, submission_id: id }, "review could not be recorded");
       await sleep(RETRY_MS);
     }

@@ -8,6 +8,8 @@ import { startProcess } from "#server/support/process.js";
 import { printed } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { makeProject, RIGHT, startServer } from "../support/server.js";
+import { until } from "../support/wait.js";
+import { zipOf } from "../support/zip.js";
 import { git, gitdirOf, layerOf, newLayer, openBenchmark } from "./support.js";
 
 const BASE_PART = "main:layers/base/tests-00001.jsonl";
@@ -118,6 +120,37 @@ await t.test("the service starts blocked, charges nothing, and comes back from a
 
   foreignCommit(project.dir);
   t.equal((await worker.get("/health")).status, 503, "a moved branch is noticed at the next use");
+});
+
+await t.test(
+  "a frozen file that changes while serving stops the next review, which then goes on",
+  async (t) => {
+    const { dir, app, worker, owner } = await startServer(t, {
+      sheet: { benchmark: { examples: "examples.jsonl" } },
+      files: { "examples.jsonl": '{"input":"a","expected":"A"}' },
+    });
+    const file = join(dir, ".holdout/frozen/examples.jsonl");
+    const frozen = readFileSync(file);
+    writeFileSync(file, "");
+    const id = await worker.upload(RIGHT);
+    await until(() => app.benchmark.blocked() ?? app.submissions.get(id).verdict);
+    t.match(app.benchmark.blocked(), "the frozen file examples.jsonl was changed");
+
+    writeFileSync(file, frozen);
+    await owner.post("/v1/admin/verify");
+    t.has(await worker.wait(id), { status: "tested", tests: { passed: 3 } });
+  },
+);
+
+await t.test("an upload that ends after the service was blocked is not accepted", async (t) => {
+  const { dir, app, worker } = await startServer(t);
+  const { submission_id, upload_url } = (await worker.post("/v1/submissions")).body;
+  async function* open() {
+    foreignCommit(dir);
+    yield zipOf(RIGHT);
+  }
+  await t.rejects(app.uploads.receive(upload_url.split("/").at(-1), { open }), CHANGED);
+  t.has(app.submissions.get(submission_id), { status: "awaiting_upload" });
 });
 
 await t.test("a crash between the record and the branch is finished at start-up", async (t) => {

@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmdirSync } from "node:fs";
+import { join } from "node:path";
 import t from "tap";
 import { makeProject, RIGHT, running, startServer, startServerProcess } from "../support/server.js";
 import { until } from "../support/wait.js";
@@ -48,6 +49,21 @@ await t.test("a dry run overtakes only another worker's review, which the owner 
   });
   t.equal((await worker.wait(own)).status, "checked");
   t.equal((await worker.submit(RIGHT)).status, "tested", "its slot is free again");
+});
+
+await t.test("the queue outlasts a benchmark that cannot be read for a while", async (t) => {
+  const { dir, app, worker, logLines } = await startServer(t);
+  app.queue.setPaused(true);
+  const id = await worker.upload(RIGHT);
+  const branch = join(dir, ".holdout/benchmark.git/refs/heads/main");
+  renameSync(branch, `${branch}.away`);
+  mkdirSync(branch);
+  app.queue.setPaused(false);
+  await until(() => logLines.some((line) => line.includes("no review could be started")));
+
+  rmdirSync(branch);
+  renameSync(`${branch}.away`, branch);
+  t.equal((await worker.wait(id)).status, "tested");
 });
 
 for (const signal of ["SIGKILL", "SIGTERM"]) {
