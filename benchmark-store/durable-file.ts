@@ -40,6 +40,12 @@ export async function renameDurably(from: string, to: string): Promise<void> {
   await sync(dirname(to));
 }
 
+/** Moves all that `from` holds into `to`. `last` is what shows the move to be complete. */
+export async function moveContents(from: string, to: string, last: string): Promise<void> {
+  const others = (await readdir(from)).filter((name) => name !== last);
+  for (const name of [...others, last]) await renameDurably(join(from, name), join(to, name));
+}
+
 /** Gives the outermost folder that it had to make, if any. */
 export async function makeFolderDurably(path: string): Promise<string | undefined> {
   const firstMade = await mkdir(resolve(path), { recursive: true });

@@ -109,6 +109,9 @@ export function withRetirement(layer: Layer, retirement: Retirement): Layer {
   return { ...layer, active, retiredIds, retirements: [...layer.retirements, retirement] };
 }
 
+export const countActive = (layers: readonly Layer[]): number =>
+  layers.reduce((sum, { active }) => sum + active, 0);
+
 export const isActive = (layer: Layer, id: string): boolean => layer.active > 0 && !layer.retiredIds.has(id);
 
 export async function readPart(objects: Objects, { layer, oid, start }: Part): Promise<LayerTest[]> {

@@ -32,7 +32,6 @@ import type { Clock } from "./support/clock.js";
 import { tryLock } from "./support/database.js";
 import { silentLog } from "./support/log.js";
 import { Refusal } from "./support/refusal.js";
-import { lockFile } from "./support/state-files.js";
 import { type Budgets, createBudgets } from "./workers/budgets.js";
 import { createWorkers, type Workers } from "./workers/workers.js";
 
@@ -73,7 +72,7 @@ export interface App {
 export async function openApp({ dir, env, clock = Date.now, log = silentLog() }: AppOptions): Promise<App> {
   const project = openProject(dir);
   const { db, sheet, stateDir } = project;
-  const lock = tryLock(lockFile(stateDir));
+  const lock = tryLock(project.lockFile);
   if (!lock) {
     project.close();
     throw new Refusal(
@@ -103,10 +102,10 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
   const assets: Assets = createAssets({ project, audit, benchmark });
 
   const { limits } = sheet;
-  const submissions = createSubmissions({ db, audit, clock, stateDir });
+  const submissions = createSubmissions({ db, audit, clock, layout: project });
   const reservations = createReservations({ db, audit, clock, submissions, budgets, limits });
-  const zips = createZips({ db, audit, clock, stateDir, submissions });
-  const uploads = createUploads({ stateDir, submissions, reservations, limits, benchmark });
+  const zips = createZips({ db, audit, clock, layout: project, submissions });
+  const uploads = createUploads({ layout: project, submissions, reservations, limits, benchmark });
 
   const { claude, concurrency } = sheet.review;
   const services = { project, benchmark, sandbox, measurer, results, submissions, clock };

@@ -6,7 +6,6 @@ import { listen } from "./api/http.js";
 import { createServer } from "./api/server.js";
 import { type App, type AppOptions, openApp } from "./app.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "./support/clock.js";
-import { serveFile } from "./support/state-files.js";
 import { prepareWebhook } from "./webhooks/webhooks.js";
 
 export interface ServeOptions extends AppOptions {
@@ -34,7 +33,7 @@ export async function serve(options: ServeOptions): Promise<Service> {
 
   async function close(): Promise<void> {
     stopping.abort();
-    await rm(serveFile(project.stateDir), { force: true });
+    await rm(project.serveFile, { force: true });
     await Promise.all([http?.close(), ...background]);
     await app.close();
   }
@@ -67,7 +66,7 @@ export async function serve(options: ServeOptions): Promise<Service> {
 
     http = await createServer(app, host);
     const url = await listen(http, host, port);
-    await writeDurably(serveFile(project.stateDir), `${JSON.stringify({ url })}\n`);
+    await writeDurably(project.serveFile, `${JSON.stringify({ url })}\n`);
     background = [logAudit, app.reviewer.recover, app.queue.run, ...webhooks].map(keepTrying);
     return { app, http, url, close };
   } catch (error) {

@@ -9,11 +9,11 @@ import type { z } from "zod";
 import { pathFieldsOf } from "../../server/api/fields.js";
 import { type Declaration, invoke, type Operation, type Route } from "../../server/api/operation.js";
 import { type OperationNamed, type OperationName, operations } from "../../server/api/operations.js";
+import { layoutOf, servedUrl } from "../../server/project/layout.js";
 import { tryLock } from "../../server/support/database.js";
-import { Refusal } from "../../server/support/refusal.js";
-import { lockFile, ownerTokenFile, serveFile, stateDirOf } from "../../server/support/state-files.js";
 import { readText } from "../../server/support/text.js";
 import { OWNER } from "../../server/workers/workers.js";
+import { baseOf } from "../sdk/api.js";
 import { receive, send } from "../sdk/http.js";
 
 export interface Owner {
@@ -30,16 +30,15 @@ export async function withOwner<Result>(
   dir: string,
   use: (owner: Owner) => Promise<Result>,
 ): Promise<Result> {
-  const stateDir = stateDirOf(dir);
+  const layout = layoutOf(dir);
   const { HOLDOUT_URL, HOLDOUT_TOKEN } = process.env;
-  if (HOLDOUT_URL && !existsSync(stateDir)) return use(ownerBy(overHttp(HOLDOUT_URL, HOLDOUT_TOKEN ?? "")));
+  if (HOLDOUT_URL && !existsSync(layout.stateDir))
+    return use(ownerBy(overHttp(baseOf(HOLDOUT_URL), HOLDOUT_TOKEN)));
 
-  if (isServing(stateDir)) {
-    const { url } = JSON.parse(readText(serveFile(stateDir))) as { url: string };
-    const token = existsSync(ownerTokenFile(stateDir))
-      ? readText(ownerTokenFile(stateDir)).trim()
-      : HOLDOUT_TOKEN;
-    return use(ownerBy(overHttp(url, token ?? "")));
+  const url = servedUrl(layout);
+  if (url && isLocked(layout.lockFile)) {
+    const token = existsSync(layout.ownerTokenFile) ? readText(layout.ownerTokenFile).trim() : HOLDOUT_TOKEN;
+    return use(ownerBy(overHttp(url, token)));
   }
 
   const { openApp } = await import("../../server/app.js");
@@ -55,9 +54,8 @@ export async function withOwner<Result>(
 }
 
 /** A killed server leaves its address behind, but not its lock. */
-function isServing(stateDir: string): boolean {
-  if (!existsSync(serveFile(stateDir))) return false;
-  const lock = tryLock(lockFile(stateDir));
+function isLocked(lockFile: string): boolean {
+  const lock = tryLock(lockFile);
   lock?.release();
   return !lock;
 }
@@ -68,13 +66,11 @@ const ownerBy = (call: Call): Owner => ({
 });
 
 const overHttp =
-  (baseUrl: string, token: string): Call =>
+  (baseUrl: string, token = ""): Call =>
   (operation: Declaration, input): Promise<object | Readable> => {
     const route = operation.http?.[0] as Route;
     const path = route.url.replace(/:(\w+)/g, (_, name: string) => encodeURIComponent(String(input[name])));
-    const url = URL.parse(baseUrl.replace(/\/+$/, "") + path);
-    if (!url)
-      throw new Refusal("bad_input", "HOLDOUT_URL is not a URL.", "Set it to one such as http://host:8765.");
+    const url = new URL(baseUrl + path);
 
     const rest = Object.entries(input).filter(
       ([name, value]) => value !== undefined && !pathFieldsOf(route).includes(name),

@@ -51,7 +51,7 @@ export function createApi(address: string, token: string): Api {
 }
 
 /** People also paste the address that they gave their MCP client. */
-function baseOf(address: string): string {
+export function baseOf(address: string): string {
   const url = URL.parse(address.trim());
   if (url && /^https?:$/.test(url.protocol)) return url.origin + url.pathname.replace(/(\/mcp)?\/?$/, "");
   throw new Refusal(

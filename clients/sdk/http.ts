@@ -4,6 +4,7 @@
  */
 import { type IncomingMessage, type OutgoingHttpHeaders, request } from "node:http";
 import type { Readable } from "node:stream";
+import { isObject, jsonIn } from "../../server/support/json.js";
 import { codeOf, messageOf, Refusal, type RefusalCode } from "../../server/support/refusal.js";
 
 export interface HttpRequest {
@@ -60,11 +61,8 @@ const textOf = async (response: IncomingMessage): Promise<string> =>
   (await response.setEncoding("utf8").toArray()).join("");
 
 function objectIn(text: string): Record<string, unknown> | undefined {
-  try {
-    return text.startsWith("{") ? (JSON.parse(text) as Record<string, unknown>) : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = jsonIn(text);
+  return isObject(value) ? value : undefined;
 }
 
 function refusalIn({ code, message, hint, ...details }: Record<string, unknown> = {}): Refusal | undefined {

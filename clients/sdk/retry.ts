@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { SECOND_MS } from "../../server/support/clock.js";
-import { Refusal, type RefusalCode } from "../../server/support/refusal.js";
+import { backoff, SECOND_MS } from "../../server/support/clock.js";
+import { isRefusal, type Refusal, type RefusalCode } from "../../server/support/refusal.js";
 
 /** Runs a step that is safe to repeat until it works, fails for good, or has failed for too long. */
 export type Retry = <Result>(step: () => Promise<Result>, options: RetryOptions) => Promise<Result>;
@@ -22,17 +22,18 @@ export function createRetry(retrySeconds?: number): Retry {
 
   return async (step, { signal, onRetry }) => {
     let firstFailure: number | undefined;
-    for (let pauseMs = PAUSE_MS.first; ; pauseMs = Math.min(2 * pauseMs, PAUSE_MS.longest)) {
+    const pauses = backoff(PAUSE_MS.first, PAUSE_MS.longest);
+    for (;;) {
       try {
         const result = await step();
         contact = true;
         return result;
       } catch (error) {
-        if (!(error instanceof Refusal && PASSING.includes(error.code))) throw error;
+        if (!isRefusal(error, ...PASSING)) throw error;
         const { cause, retry_after_seconds = 0 } = error.details;
         contact ||= error.code !== "unreachable" || cause === "ECONNRESET" || cause === "EPIPE";
         firstFailure ??= Date.now();
-        const waitMs = Math.max(pauseMs, Number(retry_after_seconds) * SECOND_MS);
+        const waitMs = Math.max(pauses.next().value, Number(retry_after_seconds) * SECOND_MS);
         if (Date.now() + waitMs > firstFailure + patienceMs()) throw error;
         onRetry?.(error);
         await sleep(waitMs, undefined, { signal });

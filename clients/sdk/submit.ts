@@ -5,13 +5,15 @@
  */
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { access, constants, mkdtemp, rm, stat } from "node:fs/promises";
+import { access, constants, mkdtemp, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { LeftOut } from "../../server/deliverable/select.js";
 import type { Submission } from "../../server/submissions/schemas.js";
 import { isFinal } from "../../server/submissions/status.js";
-import { Refusal, type RefusalCode } from "../../server/support/refusal.js";
+import { MB } from "../../server/support/bytes.js";
+import { remove } from "../../server/support/paths.js";
+import { isRefusal, Refusal, type RefusalCode } from "../../server/support/refusal.js";
 import { unreadable } from "../../server/support/text.js";
 import type { Api } from "./api.js";
 import { send } from "./http.js";
@@ -71,7 +73,7 @@ export async function submit(
     options.onProgress?.({ stage: "packed", ...packed });
     return await submitZip(connection, zip, options);
   } finally {
-    await rm(scratch, { recursive: true, force: true });
+    await remove(scratch);
   }
 }
 
@@ -103,7 +105,7 @@ async function submitZip(connection: Connection, zip: string, options: SubmitOpt
 async function upload(zip: string, url: string, submissionId: string, options: WaitOptions): Promise<void> {
   const { signal, onProgress } = options;
   const { size: totalBytes } = await stat(zip);
-  const body = createReadStream(zip, { highWaterMark: 2 ** 20 }).pause();
+  const body = createReadStream(zip, { highWaterMark: MB }).pause();
   body.on("data", () =>
     onProgress?.({ stage: "uploading", submissionId, sentBytes: body.bytesRead, totalBytes }),
   );
@@ -111,10 +113,9 @@ async function upload(zip: string, url: string, submissionId: string, options: W
   try {
     await send({ method: "PUT", url: new URL(url), headers, body, signal });
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
     // The URL was replaced by another run with our key, or spent by an upload whose reply we lost.
-    if (error.code === "not_found") throw new Refusal("upload_in_progress", error.message, error.hint);
-    if (!ENDS_SUBMISSION.includes(error.code)) throw error;
+    if (isRefusal(error, "not_found")) throw new Refusal("upload_in_progress", error.message, error.hint);
+    if (!isRefusal(error, ...ENDS_SUBMISSION)) throw error;
   }
 }
 

@@ -7,10 +7,11 @@ import Fastify, {
   LogController,
 } from "fastify";
 import type { Logger } from "pino";
+import { MB } from "../support/bytes.js";
 import { codeOf, messageOf, Refusal } from "../support/refusal.js";
 import { toRefusal } from "./operation.js";
 
-const BODY_LIMIT_BYTES = 2 ** 20;
+const BODY_LIMIT_BYTES = MB;
 const HEADERS_TIMEOUT_MS = 20_000;
 /** Longer than the longest waiting query. A long upload is fine so long as it keeps moving. */
 const IDLE_TIMEOUT_MS = 75_000;

@@ -1,5 +1,6 @@
 import type { FastifyInstance } from "fastify";
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
+import { countActive } from "../../benchmark-store/layer.js";
 import type { App } from "../app.js";
 import { freeBytes } from "../submissions/disk.js";
 import { STATUSES } from "../submissions/status.js";
@@ -43,9 +44,7 @@ export function addMetrics(http: FastifyInstance, app: App): void {
   gauge("queue_paused", "1 while the owner has paused the queue.", () => Number(app.queue.isPaused()));
   gauge("disk_free_bytes", "Free space on the project's disk.", () => freeBytes(app.project.stateDir));
   gauge("benchmark_tests", "Active tests; 0 while blocked.", async () =>
-    app.benchmark.blocked()
-      ? 0
-      : (await app.benchmark.snapshot()).layers.reduce((sum, { active }) => sum + active, 0),
+    app.benchmark.blocked() ? 0 : countActive((await app.benchmark.snapshot()).layers),
   );
   gaugeBy("status", "submissions", "Submissions by status.", async () => {
     const counts = app.submissions.countByStatus();

@@ -1,11 +1,12 @@
 /** Operations as REST routes. Path, query and body together are the operation's input. */
 import type { FastifyInstance, FastifyRequest } from "fastify";
+import { MB } from "../support/bytes.js";
 import { decodeText } from "../support/text.js";
 import { fieldsOf, fromText, parseObject } from "./fields.js";
 import { invoke, type Operation } from "./operation.js";
 
 /** An operation that keeps numbers exact carries tests, so its body may be far larger than others. */
-const TESTS_BODY_LIMIT_BYTES = 32 * 2 ** 20;
+const TESTS_BODY_LIMIT_BYTES = 32 * MB;
 
 /** `admit` gives the context of a call, or refuses it. It runs before the body is read. */
 export function restRoutes<Context>(

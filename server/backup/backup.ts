@@ -7,7 +7,7 @@
  * both before it and after it, since the service adds and prunes them meanwhile.
  */
 import { existsSync, statSync } from "node:fs";
-import { copyFile, link, mkdir, readdir, rm, stat, symlink, writeFile } from "node:fs/promises";
+import { copyFile, link, mkdir, readdir, stat, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join, normalize, relative, resolve } from "node:path";
 import Database from "better-sqlite3";
 import { create } from "tar";
@@ -21,9 +21,10 @@ import { type Layout, layoutOf } from "../project/layout.js";
 import { openProject, type Project } from "../project/project.js";
 import { editSheet } from "../project/sheet-file.js";
 import { verifyAlone } from "../project/verify.js";
+import { MB } from "../support/bytes.js";
 import { transactional, tryLock } from "../support/database.js";
 import { sha256, shortDigest } from "../support/digest.js";
-import { isWithin } from "../support/paths.js";
+import { isWithin, remove } from "../support/paths.js";
 import { codeOf, Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 
@@ -47,18 +48,18 @@ export async function backUp(
     requireHarmless(project, resolve(file));
     requireUnblocked(project);
 
-    await rm(copy.dir, { recursive: true, force: true });
+    await remove(copy.dir);
     await copyState(project, copy);
     await linkPublicFiles(project, copy);
     const verification = await verifyAlone(copy.dir);
     const archive = create(
-      { cwd: copy.dir, gzip: { level: 1 }, follow: true, portable: true, strict: true, maxReadSize: 2 ** 20 },
+      { cwd: copy.dir, gzip: { level: 1 }, follow: true, portable: true, strict: true, maxReadSize: MB },
       ["."],
     );
     await writeDurably(file, archive, 0o600);
     return { file, bytes: (await stat(file)).size, ...verification };
   } finally {
-    if (lock) await rm(copy.dir, { recursive: true, force: true });
+    if (lock) await remove(copy.dir);
     lock?.release();
     project.close();
   }

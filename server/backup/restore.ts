@@ -1,15 +1,15 @@
 import { createReadStream, existsSync, readdirSync, rmSync } from "node:fs";
-import { chmod, mkdtemp, rm } from "node:fs/promises";
+import { chmod, mkdtemp } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { extract } from "tar";
-import { makeFolderDurably, renameDurably, syncTree } from "../../benchmark-store/durable-file.js";
+import { makeFolderDurably, moveContents, syncTree } from "../../benchmark-store/durable-file.js";
 import type { Verification } from "../benchmark/types.js";
-import { isFolder } from "../project/import/read-tests.js";
 import { layoutOf } from "../project/layout.js";
 import { verifyAlone } from "../project/verify.js";
-import { messageOf, Refusal } from "../support/refusal.js";
+import { isFolder, remove } from "../support/paths.js";
+import { isRefusal, messageOf, Refusal } from "../support/refusal.js";
 import { unreadable } from "../support/text.js";
 
 const damaged = (file: string, why: string): Refusal =>
@@ -32,7 +32,7 @@ export async function withUnpacked<Result>(
     if (![databaseFile, sheetFile].every(existsSync)) throw damaged(file, "it holds no project.");
     return await use(dir);
   } finally {
-    await rm(dir, { recursive: true, force: true, maxRetries: 3 });
+    await remove(dir);
   }
 }
 
@@ -71,15 +71,10 @@ export async function restore(file: string, dir: string): Promise<Verification> 
       const { stateDir } = layoutOf(unpacked);
       await chmod(stateDir, 0o700);
       const verification = await verifyAlone(unpacked).catch((error: unknown) => {
-        throw error instanceof Refusal && error.code === "benchmark_changed"
-          ? damaged(file, error.message)
-          : error;
+        throw isRefusal(error, "benchmark_changed") ? damaged(file, error.message) : error;
       });
       await syncTree(unpacked);
-      const state = basename(stateDir);
-      for (const name of [...readdirSync(unpacked).filter((name) => name !== state), state]) {
-        await renameDurably(join(unpacked, name), join(dir, name));
-      }
+      await moveContents(unpacked, dir, basename(stateDir));
       return verification;
     });
   } catch (error) {

@@ -1,7 +1,7 @@
 /** The benchmark as the service uses it: one change at a time, each through the gate, all on the record. */
 import pLimit from "p-limit";
 import { createRepository, isRepository, readBranch, writeBranch } from "../../benchmark-store/branch.js";
-import { isActive } from "../../benchmark-store/layer.js";
+import { countActive, isActive } from "../../benchmark-store/layer.js";
 import { testName } from "../../benchmark-store/snapshot.js";
 import { type Store, verifyStore } from "../../benchmark-store/store.js";
 import { BASE_LAYER } from "../../benchmark-store/test.js";
@@ -60,7 +60,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
     head.recordVerified();
     verified = store;
     const { commit, layers } = store.snapshot;
-    return { commit, layers: layers.length, tests: layers.reduce((sum, { active }) => sum + active, 0) };
+    return { commit, layers: layers.length, tests: countActive(layers) };
   }
 
   async function snapshot(): Promise<Snapshot> {

@@ -6,11 +6,13 @@
 import { open } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
 import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
+import { CHUNK_BYTES } from "../support/bytes.js";
 import { codeOf, type Refusal } from "../support/refusal.js";
+import { quoted } from "../support/text.js";
 import { type Entry, readDirectory } from "./directory.js";
 import type { Pace } from "./pace.js";
-import { brokenRule, quoted, type ZipLimits } from "./rules.js";
-import { blame, CHUNK_BYTES, type Source, sourceOf } from "./source.js";
+import { brokenRule, type ZipLimits } from "./rules.js";
+import { blame, type Source, sourceOf } from "./source.js";
 
 const LOCAL_HEADER = { signature: 0x04034b50, bytes: 30, nameLengthAt: 26, extraLengthAt: 28 };
 const OVERSIZE = "unpacks to more than its declared size, as in a zip bomb";

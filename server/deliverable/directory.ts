@@ -1,7 +1,9 @@
 /** A zip's list of entries, read by zip.js, which knows every tool's way of writing one. */
 import { configure, type FileEntry, Reader, ZipReader } from "@zip.js/zip.js/lib/zip-core-native.js";
+import { MB } from "../support/bytes.js";
+import { quoted } from "../support/text.js";
 import type { Pace } from "./pace.js";
-import { brokenRule, MB, quoted, tooManyFiles, type ZipLimits } from "./rules.js";
+import { brokenRule, tooManyFiles, type ZipLimits } from "./rules.js";
 import { blame, type Source } from "./source.js";
 
 /** What the zip says of an entry, little of which is known to be true yet. */

@@ -6,7 +6,7 @@ import { constants } from "node:fs";
 import { type FileHandle, lstat, open, readdir, readlink, realpath } from "node:fs/promises";
 import { join, sep } from "node:path";
 import { Refusal } from "../support/refusal.js";
-import { quoted } from "./rules.js";
+import { quoted } from "../support/text.js";
 
 export interface ListedFile {
   /** From the deliverable's top, with `/` between names. */

@@ -1,7 +1,10 @@
 /** From the names in a zip to the tree that it unpacks to. Nothing here touches the disk. */
+import { MB } from "../support/bytes.js";
+import { isLitter } from "../support/paths.js";
+import { quoted } from "../support/text.js";
 import type { Entry } from "./directory.js";
 import type { Pace } from "./pace.js";
-import { brokenRule, MB, quoted, tooManyFiles, type ZipLimits } from "./rules.js";
+import { brokenRule, tooManyFiles, type ZipLimits } from "./rules.js";
 import { pickUsage, isUsageName, missingUsage } from "./usage.js";
 
 export interface Folder {
@@ -18,8 +21,6 @@ export interface Link {
   target: string;
 }
 
-/** What macOS and Windows add to a folder without being asked. */
-const LITTER = /^(__MACOSX|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini)$/s;
 const MOST = { nameBytes: 255, pathBytes: 2048, depth: 64 };
 
 const newFolder = (): Folder => ({ kind: "folder", children: new Map() });
@@ -30,7 +31,7 @@ export async function layOut(entries: Entry[], limits: ZipLimits, pace: Pace): P
   const count = { files: 0, folders: 0, bytes: 0 };
   for (const entry of entries) {
     const names = namesOf(entry.name);
-    if (names.some((name) => LITTER.test(name))) continue;
+    if (names.some(isLitter)) continue;
     const isFolder = entry.kind === "folder";
 
     let folder = top;

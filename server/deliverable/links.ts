@@ -1,5 +1,6 @@
+import { quoted } from "../support/text.js";
 import type { Folder, Item } from "./layout.js";
-import { brokenRule, quoted } from "./rules.js";
+import { brokenRule } from "./rules.js";
 
 /** Far more than any real chain of links takes, and what ends a loop. */
 const MOST_STEPS = 512;

@@ -8,9 +8,9 @@ import {
   realpathSync,
 } from "node:fs";
 import { join } from "node:path";
+import { MB } from "../support/bytes.js";
 import { unreadable } from "../support/text.js";
 import { pacer } from "./pace.js";
-import { MB } from "./rules.js";
 import { type LeftOut, selectFiles } from "./select.js";
 import { type ZipWriter, zipWriter } from "./writer.js";
 

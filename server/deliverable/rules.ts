@@ -1,13 +1,10 @@
 import { Refusal } from "../support/refusal.js";
-import { truncate } from "../support/text.js";
 
 /** The part of the sheet's `limits` that a zip must keep to. */
 export interface ZipLimits {
   files: number;
   unpacked_mb: number;
 }
-
-export const MB = 2 ** 20;
 
 /** A rule that the deliverable broke. Any other error from this folder is our own fault. */
 export const brokenRule = (message: string, hint: string): Refusal => new Refusal("invalid", message, hint);
@@ -17,6 +14,3 @@ export const tooManyFiles = ({ files }: ZipLimits): Refusal =>
     `The zip holds too many files or folders: limits.files is ${files}.`,
     "Leave out what is not needed to run, such as caches and version history.",
   );
-
-/** A name from the zip, safe to put in a sentence. */
-export const quoted = (name: string): string => JSON.stringify(truncate(name, 200));

@@ -1,8 +1,7 @@
 import { readSync } from "node:fs";
 import type { FileHandle } from "node:fs/promises";
-import { Refusal, messageOf } from "../support/refusal.js";
-
-export const CHUNK_BYTES = 256 * 1024;
+import { CHUNK_BYTES } from "../support/bytes.js";
+import { isSystemError, messageOf, Refusal } from "../support/refusal.js";
 
 /** The bytes of a zip on disk. A range is cut to what the file really has. */
 export interface Source {
@@ -32,6 +31,6 @@ export async function sourceOf(file: FileHandle): Promise<Source> {
 
 /** Failures of the system, and rules already named, pass. The rest are complaints about the bytes. */
 export function blame(error: unknown, refuse: (complaint: string) => Refusal): unknown {
-  const passes = error instanceof Refusal || Object.hasOwn(Object(error), "syscall");
+  const passes = error instanceof Refusal || isSystemError(error);
   return passes ? error : refuse(messageOf(error));
 }

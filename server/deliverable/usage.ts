@@ -2,11 +2,12 @@
 import { readdir } from "node:fs/promises";
 import { isScalar, isSeq, parseDocument } from "yaml";
 import { z } from "zod";
+import { MB } from "../support/bytes.js";
 import { Refusal } from "../support/refusal.js";
-import { decodeText } from "../support/text.js";
+import { decodeText, quoted } from "../support/text.js";
 import { parseYaml, splitFrontMatter } from "../support/yaml.js";
 import { readInside } from "./files.js";
-import { brokenRule, MB, quoted } from "./rules.js";
+import { brokenRule } from "./rules.js";
 
 export interface Usage {
   install?: string;

@@ -7,7 +7,7 @@ import { writeSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { crc32, createDeflateRaw, deflateRawSync } from "node:zlib";
-import { MB } from "./rules.js";
+import { MB } from "../support/bytes.js";
 
 export interface ZipWriter {
   add(name: string, unixMode: number, content: Buffer | Readable): Promise<void>;

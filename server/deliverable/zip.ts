@@ -7,12 +7,13 @@
 import { closeSync, fchmodSync, mkdirSync, openSync, symlinkSync, writeFileSync, chmodSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { quoted } from "../support/text.js";
 import { type Archive, withArchive } from "./archive.js";
 import type { Entry } from "./directory.js";
 import { type Folder, layOut, walk } from "./layout.js";
 import { follow } from "./links.js";
 import { type Pace, pacer } from "./pace.js";
-import { brokenRule, quoted, type ZipLimits } from "./rules.js";
+import { brokenRule, type ZipLimits } from "./rules.js";
 import { missingUsage, parseUsage, pickUsage, requireUsageSize, type Usage } from "./usage.js";
 
 const MOST_LINK_BYTES = 1024;

@@ -3,6 +3,7 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { claudeStatus, commandFrom } from "../loops/claude/command.js";
 import { freeBytes, requireDiskRoom } from "../submissions/disk.js";
+import { GB, MB } from "../support/bytes.js";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 import { type Layout, layoutOf } from "./layout.js";
@@ -23,7 +24,6 @@ export interface Finding {
 
 type Found = Omit<Finding, "name">;
 
-const GB = 2 ** 30;
 const ok = (message: string): Found => ({ status: "ok", message });
 
 export async function examine(dir: string, env: NodeJS.ProcessEnv): Promise<Finding[]> {
@@ -121,7 +121,7 @@ function checkDisk(dir: string, { limits }: SheetFile): Found {
   } catch {
     return { status: "fault", message: `${message} Uploads would be refused.`, fix };
   }
-  const largestBytes = (limits.upload_mb + limits.unpacked_mb) * 2 ** 20;
+  const largestBytes = (limits.upload_mb + limits.unpacked_mb) * MB;
   if (freeBytes(dir) >= largestBytes) return ok(message);
   return { status: "warning", message: `${message} The largest deliverable allowed would not fit.`, fix };
 }

@@ -3,16 +3,16 @@
  * place, the database last. A project is set up once its database is there, so a failure or a crash
  * before that freezes nothing.
  */
-import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { renameDurably, writeDurably } from "../../benchmark-store/durable-file.js";
+import { moveContents, writeDurably } from "../../benchmark-store/durable-file.js";
 import { writeBranch } from "../../benchmark-store/branch.js";
 import { createAudit } from "../audit/audit.js";
 import { seedLibrary } from "../loops/seed.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { openDatabase, tryLock } from "../support/database.js";
+import { remove } from "../support/paths.js";
 import { Refusal } from "../support/refusal.js";
-import { lockFile } from "../support/state-files.js";
 import { readText } from "../support/text.js";
 import { parseYaml } from "../support/yaml.js";
 import { createWorkers } from "../workers/workers.js";
@@ -57,22 +57,23 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
 
   const firstMade = mkdirSync(layout.stateDir, { recursive: true });
   chmodSync(layout.stateDir, 0o700);
-  const lock = tryLock(lockFile(layout.stateDir));
+  const lock = tryLock(layout.lockFile);
   if (!lock)
     throw new Refusal("busy", `Another Holdout is at work in ${layout.dir}.`, "Wait for it to finish.");
   try {
     requireNew(layout);
     for (const path of [layout.benchmarkDir, layout.frozenDir, layout.assetsDir, draft.stateDir])
-      remove(path);
+      await remove(path);
     mkdirSync(draft.stateDir);
     const result = await build(draft, sheet, options);
     await seedLibrary(layout.dir, "validator");
     await seedTask(resolve(layout.dir, sheet.task), options.onProgress);
     if (text) await writeDurably(layout.sheetFile, text);
-    await moveIn(draft, layout);
+    await moveContents(draft.stateDir, layout.stateDir, basename(draft.databaseFile));
+    await remove(draft.stateDir);
     return result;
   } catch (error) {
-    if (!existsSync(layout.benchmarkDir)) remove(firstMade ? layout.stateDir : draft.stateDir);
+    if (!existsSync(layout.benchmarkDir)) await remove(firstMade ? layout.stateDir : draft.stateDir);
     throw error;
   } finally {
     lock.release();
@@ -81,9 +82,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
 
 const draftOf = ({ dir, stateDir }: Layout): Layout => layoutOf(dir, join(stateDir, "draft"));
 
-const remove = (path: string): void => rmSync(path, { recursive: true, force: true });
-
-/** A benchmark with no database beside it is someone's only copy, unless a crash cut `moveIn` short. */
+/** A benchmark with no database beside it is someone's only copy, unless a crash cut the move short. */
 export function requireNew(layout: Layout): void {
   const isHalfMoved = existsSync(draftOf(layout).databaseFile);
   if (!existsSync(layout.databaseFile) && (isHalfMoved || !existsSync(layout.benchmarkDir))) return;
@@ -113,18 +112,10 @@ async function build(
     })();
     const tests = await tryOut({ project: projectOf(draft, db, sheet), audit, clock, env, onProgress });
     const workers = createWorkers({ db, audit, clock });
-    const owner_token = await workers.rotateOwnerToken(draft.stateDir);
+    const owner_token = await workers.rotateOwnerToken(draft.ownerTokenFile);
     await writeDurably(join(draft.stateDir, ".gitignore"), "*\n");
     return { owner_token, worker_token: workers.add({ name: FIRST_WORKER }).token, tests };
   } finally {
     db.close();
   }
-}
-
-async function moveIn(draft: Layout, layout: Layout): Promise<void> {
-  const database = basename(draft.databaseFile);
-  for (const name of [...readdirSync(draft.stateDir).filter((name) => name !== database), database]) {
-    await renameDurably(join(draft.stateDir, name), join(layout.stateDir, name));
-  }
-  remove(draft.stateDir);
 }

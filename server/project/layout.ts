@@ -1,7 +1,10 @@
+/** This module loads nothing heavy, so that clients can use it. */
+import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { stateDirOf } from "../support/state-files.js";
 
 export const SHEET_NAME = "holdout.yaml";
+
+export const stateDirOf = (dir: string): string => join(dir, ".holdout");
 
 /** Where a project keeps things. `init` and `restore` build the state elsewhere, then move it in. */
 export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder))) {
@@ -13,6 +16,15 @@ export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder)))
     stateDir,
     databaseFile: join(stateDir, "holdout.db"),
     benchmarkDir: join(stateDir, "benchmark.git"),
+    ownerTokenFile: join(stateDir, "owner.token"),
+    /** Holds `{url}` while `serve` runs. */
+    serveFile: join(stateDir, "serve.json"),
+    /** Held by the one process that may change the project's state. */
+    lockFile: join(stateDir, "serve.lock"),
+    /** Accepted uploads, as `<submission id>.zip`. */
+    deliverablesDir: join(stateDir, "deliverables"),
+    /** Uploads on their way in. Nothing here has been acknowledged. */
+    incomingDir: join(stateDir, "incoming"),
     /** Checked copies of the assets, which can be made again. */
     assetsDir: join(stateDir, "assets"),
     frozenDir,
@@ -26,3 +38,7 @@ export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder)))
 }
 
 export type Layout = ReturnType<typeof layoutOf>;
+
+/** Where the project is served, or was until its server was killed. */
+export const servedUrl = ({ serveFile }: Layout): string | undefined =>
+  existsSync(serveFile) ? (JSON.parse(readFileSync(serveFile, "utf8")) as { url: string }).url : undefined;

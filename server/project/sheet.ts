@@ -4,6 +4,7 @@ import { z } from "zod";
 import { QUEUE_FIELDS } from "../measure/queue/settings.js";
 import { Runner } from "../measure/harness/settings.js";
 import { InstallHost, Services } from "../relay/settings.js";
+import { OPERATORS } from "../support/compare.js";
 import { Webhook } from "../webhooks/settings.js";
 
 /** A group of keys. It may be left out, or left empty. */
@@ -57,7 +58,7 @@ const Benchmark = z.strictObject({
   tolerance: z.number().min(0).default(1e-6).describe("How far numbers may differ, absolute or relative."),
   pass: section({
     metric: name.default("correct").describe("A metric that the grader reports, or `seconds` under stdio."),
-    op: z.enum([">=", ">", "<=", "<", "=="]).default(">=").describe("How it is compared."),
+    op: z.enum(OPERATORS).default(">=").describe("How it is compared."),
     threshold: z.number().default(1).describe("What it is compared with."),
   }).describe("When a test passes."),
   reference: name

@@ -2,6 +2,7 @@
 import { cp, readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { canonicalJson, sha256OfFile } from "../support/digest.js";
+import { isObject } from "../support/json.js";
 import { codeOf } from "../support/refusal.js";
 import type { SheetFile } from "./sheet.js";
 
@@ -21,12 +22,9 @@ export interface Difference {
   written: unknown;
 }
 
-const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** Compares the stored keys alone, so that a later version can add keys with defaults. */
 export function differences(frozen: unknown, written: unknown, path: string[] = []): Difference[] {
-  if (isMapping(frozen) && isMapping(written)) {
+  if (isObject(frozen) && isObject(written)) {
     return Object.keys(frozen).flatMap((key) => differences(frozen[key], written[key], [...path, key]));
   }
   return canonicalJson(frozen) === canonicalJson(written) ? [] : [{ field: path.join("."), frozen, written }];

@@ -1,7 +1,8 @@
 import { statfsSync } from "node:fs";
+import { MB } from "../support/bytes.js";
 import { Refusal } from "../support/refusal.js";
 
-const MOST_RESERVE_BYTES = 256 * 2 ** 20;
+const MOST_RESERVE_BYTES = 256 * MB;
 
 export function freeBytes(dir: string): number {
   const { bavail, bsize } = statfsSync(dir);

@@ -1,5 +1,6 @@
 /** The owner's view of results, test by test. None of it is for workers. */
 import { z } from "zod";
+import { testName } from "../../benchmark-store/snapshot.js";
 import { valueText } from "../../benchmark-store/test.js";
 import { type Context, operation } from "../api/context.js";
 import type { App } from "../app.js";
@@ -36,10 +37,9 @@ export async function resultPage(
 ): Promise<z.infer<typeof ResultPage>> {
   const snapshot = await benchmark.snapshot();
   const { items, next_cursor } = await results.list(key, snapshot.layers, request);
-  const nameOf = ({ layer, id }: StoredResult): string => `${layer}:${id}`;
-  const tests = await snapshot.find(items.map(nameOf));
+  const tests = await snapshot.find(items.map(testName));
   const outcomeOf = (result: StoredResult): z.infer<typeof TestOutcome> => {
-    const { input = "", expected } = tests.get(nameOf(result)) ?? {};
+    const { input = "", expected } = tests.get(testName(result)) ?? {};
     const [shownInput = "", shownExpected] = [input, expected].map(
       (value) => value && truncate(valueText(value), SHOWN_CHARACTERS),
     );

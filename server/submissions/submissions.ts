@@ -8,9 +8,9 @@
  */
 import { join } from "node:path";
 import type { Audit } from "../audit/audit.js";
+import type { Layout } from "../project/layout.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
-import { deliverablesDir } from "../support/state-files.js";
 import { createSubmissionRecords, type SubmissionRecords } from "./records.js";
 import { Checked, type Outcome, Published, type SubmissionRecord, type Verdict } from "./schemas.js";
 import { isFinal, type Status } from "./status.js";
@@ -32,7 +32,7 @@ interface Dependencies {
   db: Db;
   audit: Audit;
   clock: Clock;
-  stateDir: string;
+  layout: Layout;
 }
 
 const STATUS_OF: Record<Verdict, Status> = {
@@ -46,7 +46,7 @@ const OUR_FAULT =
 const DERAILED =
   "The review could not be completed, and the deliverable may have been the cause. It used an attempt, but no budget.";
 
-export function createSubmissions({ db, audit, clock, stateDir }: Dependencies): Submissions {
+export function createSubmissions({ db, audit, clock, layout }: Dependencies): Submissions {
   const records = createSubmissionRecords(db);
   const setReviewing = db.prepare(
     "UPDATE submissions SET status = 'reviewing', started_at = ? WHERE id = ? AND status = 'queued'",
@@ -92,7 +92,7 @@ export function createSubmissions({ db, audit, clock, stateDir }: Dependencies):
 
   return {
     ...records,
-    zipPath: ({ submission_id }) => join(deliverablesDir(stateDir), `${submission_id}.zip`),
+    zipPath: ({ submission_id }) => join(layout.deliverablesDir, `${submission_id}.zip`),
     start,
     finish,
     park: (id) => setParked(id, true),

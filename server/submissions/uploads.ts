@@ -10,11 +10,11 @@ import type { Readable } from "node:stream";
 import { renameDurably, writeDurably } from "../../benchmark-store/durable-file.js";
 import type { Benchmark } from "../benchmark/types.js";
 import { checkZip } from "../deliverable/zip.js";
+import type { Layout } from "../project/layout.js";
 import type { Limits } from "../project/sheet.js";
 import { MB } from "../support/bytes.js";
 import { MINUTE_MS, timerMs } from "../support/clock.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
-import { incomingDir } from "../support/state-files.js";
 import { requireDiskRoom } from "./disk.js";
 import type { Reservations } from "./reservations.js";
 import type { UploadReceipt } from "./schemas.js";
@@ -34,7 +34,7 @@ export interface Uploads {
 }
 
 interface Dependencies {
-  stateDir: string;
+  layout: Layout;
   submissions: Submissions;
   reservations: Reservations;
   limits: Limits;
@@ -42,7 +42,7 @@ interface Dependencies {
 }
 
 export function createUploads({
-  stateDir,
+  layout,
   submissions,
   reservations,
   limits,
@@ -81,7 +81,7 @@ export function createUploads({
 
   async function store(id: string, token: string, upload: Upload): Promise<UploadReceipt> {
     benchmark.check();
-    const draft = join(incomingDir(stateDir), `${randomUUID()}.zip`);
+    const draft = join(layout.incomingDir, `${randomUUID()}.zip`);
     const kept = submissions.zipPath({ submission_id: id });
     try {
       const sha256 = await download(upload, draft);
@@ -106,7 +106,7 @@ export function createUploads({
       );
     };
     requireWithinLimit(upload.declaredBytes ?? 0);
-    requireDiskRoom(stateDir, upload.declaredBytes);
+    requireDiskRoom(layout.stateDir, upload.declaredBytes);
 
     const hash = createHash("sha256");
     async function* measured(): AsyncGenerator<Buffer> {
@@ -114,7 +114,7 @@ export function createUploads({
       for await (const chunk of upload.open()) {
         bytes += chunk.length;
         requireWithinLimit(bytes);
-        requireDiskRoom(stateDir); // other uploads may be taking the same room
+        requireDiskRoom(layout.stateDir); // other uploads may be taking the same room
         hash.update(chunk);
         yield chunk;
       }

@@ -3,9 +3,10 @@ import { readdir, rm } from "node:fs/promises";
 import { basename } from "node:path";
 import { makeFolderDurably } from "../../benchmark-store/durable-file.js";
 import type { Audit } from "../audit/audit.js";
+import type { Layout } from "../project/layout.js";
 import { type Clock, DAY_MS, isoTime } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
-import { deliverablesDir, incomingDir } from "../support/state-files.js";
+import { remove } from "../support/paths.js";
 import { OWNER } from "../workers/workers.js";
 import type { SubmissionRecord } from "./schemas.js";
 import { isFinal } from "./status.js";
@@ -24,14 +25,14 @@ interface Dependencies {
   db: Db;
   audit: Audit;
   clock: Clock;
-  stateDir: string;
+  layout: Layout;
   submissions: Submissions;
 }
 
 const isUnwanted = ({ deliverable_sha256, pruned, dry_run, status }: SubmissionRecord): boolean =>
   !deliverable_sha256 || pruned || (dry_run && isFinal(status));
 
-export function createZips({ db, audit, clock, stateDir, submissions }: Dependencies): Zips {
+export function createZips({ db, audit, clock, layout, submissions }: Dependencies): Zips {
   const markPruned = transactional(db, (days: number): string[] => {
     const ids = db
       .prepare<[string], string>(
@@ -51,10 +52,9 @@ export function createZips({ db, audit, clock, stateDir, submissions }: Dependen
 
   return {
     async sweep() {
-      await rm(incomingDir(stateDir), { recursive: true, force: true });
-      await makeFolderDurably(deliverablesDir(stateDir));
-      for (const name of await readdir(deliverablesDir(stateDir)))
-        await dropIfUnwanted(basename(name, ".zip"));
+      await remove(layout.incomingDir);
+      await makeFolderDurably(layout.deliverablesDir);
+      for (const name of await readdir(layout.deliverablesDir)) await dropIfUnwanted(basename(name, ".zip"));
     },
     dropIfUnwanted,
     async prune(days) {

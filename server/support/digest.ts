@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
+import { MB } from "./bytes.js";
 import { codeOf, Refusal } from "./refusal.js";
 
 export const sha256 = (content: string | Uint8Array): string =>
@@ -9,7 +10,7 @@ export const sha256 = (content: string | Uint8Array): string =>
 
 export async function sha256OfFile(path: string): Promise<string> {
   const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) hash.update(chunk as Buffer);
+  for await (const chunk of createReadStream(path, { highWaterMark: MB })) hash.update(chunk as Buffer);
   return hash.digest("hex");
 }
 

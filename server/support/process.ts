@@ -3,6 +3,7 @@
  * `sandbox/`. Each program leads a process group, so that ending it ends what it started.
  */
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import { MB } from "./bytes.js";
 import { timerMs } from "./clock.js";
 
 export interface ProcessOptions {
@@ -37,7 +38,7 @@ export const runProcess = (argv: readonly string[], options: ProcessOptions = {}
   startProcess(argv, options).result;
 
 export function startProcess(argv: readonly string[], options: ProcessOptions = {}): RunningProcess {
-  const { cwd, env, input, timeoutMs, signal, keepBytes = 256 * 2 ** 20 } = options;
+  const { cwd, env, input, timeoutMs, signal, keepBytes = 256 * MB } = options;
   signal?.throwIfAborted();
   const [program = "", ...args] = argv;
   const child = spawn(program, args, { cwd, env, detached: process.platform !== "win32" });

@@ -65,6 +65,9 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 /** The system's name for a failure, such as ENOENT. */
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | null)?.code;
 
+/** A failure of a file or a socket, as opposed to a complaint about the bytes that came through it. */
+export const isSystemError = (error: unknown): boolean => Object.hasOwn(Object(error), "syscall");
+
 export function tooSoon(message: string, waitMs: number): Refusal {
   const seconds = Math.max(1, Math.ceil(waitMs / 1000));
   return new Refusal("rate_limited", message, `Try again in ${seconds} s.`, { retry_after_seconds: seconds });

@@ -1,9 +1,10 @@
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
 import { z } from "zod";
+import { MB } from "./bytes.js";
 import { parseInput } from "./parse.js";
 import { messageOf, Refusal } from "./refusal.js";
 
-const MOST_CHARACTERS = 2 ** 20;
+const MOST_CHARACTERS = MB;
 
 /** A group of keys. It may be left out, or left empty. */
 export const section = <Shape extends z.ZodRawShape>(shape: Shape) =>

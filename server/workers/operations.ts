@@ -115,7 +115,7 @@ export const workerOperations = [
     output: IssuedToken,
     run: async ({ workers, project, caller }) => ({
       name: caller.name,
-      token: await workers.rotateOwnerToken(project.stateDir),
+      token: await workers.rotateOwnerToken(project.ownerTokenFile),
     }),
   }),
 ];

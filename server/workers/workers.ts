@@ -6,7 +6,6 @@ import { type Db, transactional } from "../support/database.js";
 import { sha256 } from "../support/digest.js";
 import { type Page, type PageRequest, pageRows } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";
-import { ownerTokenFile } from "../support/state-files.js";
 import { newToken } from "../support/token.js";
 
 export interface Caller {
@@ -47,8 +46,8 @@ export interface Workers {
   rotate(name: string): IssuedToken;
   revoke(name: string): void;
   grant(name: string, more: { budget?: number; attempts?: number }): void;
-  /** Replaces the owner's token, and writes it to `owner.token` in `stateDir`. */
-  rotateOwnerToken(stateDir: string): Promise<string>;
+  /** Replaces the owner's token, and writes it to `file`. */
+  rotateOwnerToken(file: string): Promise<string>;
   /** Changes whenever the owner's token does. */
   ownerTokenSha256(): string | null;
   identify(token: string): Caller | undefined;
@@ -128,9 +127,9 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
       addGrant.run(budget, attempts, worker.name);
       record("worker.granted", worker.name, { budget, attempts });
     }),
-    async rotateOwnerToken(stateDir) {
+    async rotateOwnerToken(file) {
       const token = newToken("owner");
-      await writeDurably(ownerTokenFile(stateDir), `${token}\n`, 0o600);
+      await writeDurably(file, `${token}\n`, 0o600);
       setOwnerToken(token);
       return token;
     },

@@ -2,8 +2,7 @@ import type { Verification } from "../../../server/benchmark/types.js";
 import { openProject } from "../../../server/project/project.js";
 import { verifyAlone } from "../../../server/project/verify.js";
 import { tryLock } from "../../../server/support/database.js";
-import { EXIT, Refusal } from "../../../server/support/refusal.js";
-import { lockFile } from "../../../server/support/state-files.js";
+import { EXIT, isRefusal } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, report } from "../output.js";
@@ -20,8 +19,7 @@ export const define: Define = (command) =>
           (result) => `Verified ${describeVerification(result)}.`,
         );
       } catch (error) {
-        if (!(error instanceof Refusal && ["benchmark_changed", "terms_changed"].includes(error.code)))
-          throw error;
+        if (!isRefusal(error, "benchmark_changed", "terms_changed")) throw error;
         report(options, { ok: false, ...error.toJSON() }, ({ message, hint }) => `${message}\nTry: ${hint}`);
         process.exitCode = EXIT.no;
       }
@@ -33,7 +31,7 @@ export const describeVerification = ({ commit, layers, tests }: Verification): s
 async function verify(dir: string): Promise<Verification> {
   const project = openProject(dir);
   project.close();
-  const lock = tryLock(lockFile(project.stateDir));
+  const lock = tryLock(project.lockFile);
   const verification = lock
     ? await verifyAlone(dir).finally(() => lock.release())
     : await (await import("../owner.js")).withOwner(dir, (owner) => owner.call("verify", {}));

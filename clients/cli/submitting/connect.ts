@@ -1,7 +1,6 @@
-import { existsSync, readFileSync } from "node:fs";
 import type { Command } from "commander";
+import { layoutOf, servedUrl } from "../../../server/project/layout.js";
 import { Refusal } from "../../../server/support/refusal.js";
-import { serveFile, stateDirOf } from "../../../server/support/state-files.js";
 import { type Client, createClient } from "../../sdk/index.js";
 import { numberBetween } from "../options.js";
 import { JSON_FLAG, type JsonOption } from "../output.js";
@@ -25,7 +24,7 @@ export const RETRY_FLAG = [
 ] as const;
 
 export function connect({ url, retrySeconds }: ClientFlags): Client {
-  const address = url || process.env.HOLDOUT_URL || servedHere();
+  const address = url || process.env.HOLDOUT_URL || servedUrl(layoutOf("."));
   const token = process.env.HOLDOUT_TOKEN;
   if (!address) {
     throw new Refusal(
@@ -42,9 +41,4 @@ export function connect({ url, retrySeconds }: ClientFlags): Client {
     );
   }
   return createClient({ url: address, token, retrySeconds });
-}
-
-function servedHere(): string | undefined {
-  const file = serveFile(stateDirOf("."));
-  return existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as { url: string }).url : undefined;
 }

@@ -1,5 +1,6 @@
 /** Sees a submission through: progress on stderr, and a way back to it if the command ends early. */
 import type { LeftOut } from "../../../server/deliverable/select.js";
+import { KB, MB } from "../../../server/support/bytes.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
 import type { Progress, WaitOptions } from "../../sdk/index.js";
@@ -73,4 +74,4 @@ function leftOutLines(leftOut: LeftOut[]): string[] {
 }
 
 const sizeOf = (bytes: number): string =>
-  bytes < 2 ** 20 ? `${Math.ceil(bytes / 2 ** 10)} KB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
+  bytes < MB ? `${Math.ceil(bytes / KB)} KB` : `${(bytes / MB).toFixed(1)} MB`;

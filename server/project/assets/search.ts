@@ -10,7 +10,7 @@ import { withArchive } from "../../deliverable/archive.js";
 import { pacer } from "../../deliverable/pace.js";
 import { CHUNK_BYTES } from "../../support/bytes.js";
 import { remove } from "../../support/paths.js";
-import { messageOf } from "../../support/refusal.js";
+import { isSystemError, messageOf } from "../../support/refusal.js";
 import type { Search } from "./fingerprints.js";
 
 const MOST_NESTING = 5;
@@ -79,7 +79,7 @@ export async function searchFile(
     await inStream(source, 0, file);
     return undefined;
   } catch (error) {
-    if (Object.hasOwn(Object(error), "syscall")) throw error;
+    if (isSystemError(error)) throw error;
     return messageOf(error);
   } finally {
     source.destroy();

@@ -1,12 +1,14 @@
 /** A folder of NAME.in with NAME.out or NAME.ans. A test's id is its path without the ending. */
 import { isUtf8 } from "node:buffer";
 import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { type Test, textValue, type Value } from "../../../benchmark-store/test.js";
+import { isLitter } from "../../support/paths.js";
 import { unreadable } from "../../support/text.js";
 import { badTest, MOST_TEST_BYTES, tooLarge } from "./rows.js";
 
-const LITTER = /(^|\/)(\.|__MACOSX\/)/;
+const isPassedOver = (path: string): boolean =>
+  path.split(sep).some((name) => name.startsWith(".") || isLitter(name));
 
 export function readBounded(path: string): Buffer {
   try {
@@ -31,7 +33,7 @@ export function* folderTests(dir: string, exact: boolean): Generator<{ test: Tes
 }
 
 function pairsIn(dir: string): Map<string, { input?: string; expected?: string }> {
-  const paths = readdirSync(dir, { recursive: true, encoding: "utf8" }).filter((path) => !LITTER.test(path));
+  const paths = readdirSync(dir, { recursive: true, encoding: "utf8" }).filter((path) => !isPassedOver(path));
   const pairs = new Map<string, { input?: string; expected?: string }>();
   for (const path of paths.sort(new Intl.Collator("en", { numeric: true }).compare)) {
     const [, id, ending] = /^(.+)\.(in|out|ans)$/is.exec(path) ?? [];

@@ -1,9 +1,9 @@
-import { statSync } from "node:fs";
 import { compactJson } from "../../../benchmark-store/json.js";
 import { type Test, textValue, type Value, valueText } from "../../../benchmark-store/test.js";
 import { needsExpected, unfitness } from "../../benchmark/fitness.js";
+import { isFolder } from "../../support/paths.js";
 import { messageOf } from "../../support/refusal.js";
-import { plural, truncate, unreadable } from "../../support/text.js";
+import { plural, truncate } from "../../support/text.js";
 import { createFieldReader, fieldNames, type Source } from "./fields.js";
 import { folderTests } from "./folder.js";
 import { jsonRows } from "./json-rows.js";
@@ -69,14 +69,6 @@ async function* warningOfBlanks(groups: AsyncIterable<Test[]>, source: Source): 
     `Warning: only an empty answer passes ${plural(blank.length, "test")}: ${truncate(blank.join(", "), 200)}. ` +
       "If a cell was left blank by mistake, see `holdout admin layers retire --help`.",
   );
-}
-
-export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch (error) {
-    throw unreadable(path, error);
-  }
 }
 
 function parsedJson(expected: Value, where: string): Value {

@@ -3,6 +3,7 @@ import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import type { JsonText } from "../../../benchmark-store/test.js";
 import { MOST_TEST_MB } from "../../benchmark/fitness.js";
+import { CHUNK_BYTES, MB } from "../../support/bytes.js";
 import { codeOf, Refusal } from "../../support/refusal.js";
 import { notUtf8, unreadable } from "../../support/text.js";
 
@@ -14,7 +15,7 @@ export interface Row {
   values: readonly JsonText[];
 }
 
-export const MOST_TEST_BYTES = MOST_TEST_MB * 2 ** 20;
+export const MOST_TEST_BYTES = MOST_TEST_MB * MB;
 
 /** `where` is a file, with its line if it has one. */
 export const badTest = (where: string, problem: string, hint = "Correct it, then run this again."): Refusal =>
@@ -29,8 +30,6 @@ export const tooLarge = (where: string): Refusal =>
 
 /** Names match whatever their letter case and the space around them. */
 export const looseName = (name: string): string => name.trim().toLowerCase();
-
-const CHUNK_BYTES = 256 * 1024;
 
 /** A file's text, less its byte order mark, unpacked if it ends in .gz. */
 export async function* textChunks(file: string): AsyncGenerator<string> {

@@ -12,8 +12,8 @@ import {
   recordingOf,
 } from "../../../../server/loops/recording.js";
 import { type Replay, replay } from "../../../../server/loops/replay.js";
+import { stateDirOf } from "../../../../server/project/layout.js";
 import { EXIT, Refusal } from "../../../../server/support/refusal.js";
-import { stateDirOf } from "../../../../server/support/state-files.js";
 import { plural } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { withJournal } from "../../loops/project.js";
