@@ -3,7 +3,13 @@ import { checkedCall } from "#server/relay/services/rules.js";
 import { Service } from "#server/relay/settings.js";
 
 const FORBIDDEN = { name: "Forbidden" };
-const paths = ["/v1/chat", "/v1/responses", "GET /search"];
+const paths = [
+  "/v1/chat",
+  "/v1/responses",
+  "/v1/interactions",
+  "/models/small:generateContent",
+  "GET /search",
+];
 
 function check({ method = "POST", url = "/v1/chat", text, ...settings }, fields = {}) {
   const service = Service.parse({
@@ -28,7 +34,9 @@ await t.test("ordinary requests pass", async (t) => {
     saying({ type: "text", text: "What is at https://example.org?" }),
     saying({ type: "image_url", image_url: { url: "data:image/png;base64,AAAA" } }),
     saying({ type: "tool_use", id: "1", name: "open", input: { url: "https://example.org" } }),
-    { store: false, stream: true },
+    saying({ functionCall: { name: "open", args: { url: "https://example.org" } } }),
+    { tools: [{ functionDeclarations: [{ parameters: { ...schema, type: "OBJECT" } }] }] },
+    { store: false, stream: true, background: false, previous_response_id: null },
     {
       tools: [
         { name: "open", input_schema: schema },
@@ -37,6 +45,7 @@ await t.test("ordinary requests pass", async (t) => {
     },
   ])
     t.same(check({}, fields).body, { model: "small", ...fields });
+  t.same(check({ url: "/models/small:generateContent", text: "{}" }).body, {}, "a path may name the model");
   t.has(check({ method: "GET", url: "/search?q=a%20b" }), { path: "/search", search: "?q=a+b" });
 });
 
@@ -45,6 +54,13 @@ await t.test("requests that store, fetch or choose another model do not", async 
     { store: true },
     { Store: true },
     { previous_response_id: "1" },
+    { previous_interaction_id: "1" },
+    { agent: "deep-research" },
+    { prompt: { id: "stored" } },
+    { input: [{ type: "item_reference", id: "1" }] },
+    { type: "tool_use", input: { image_url: "https://example.org/?hidden" } },
+    { tools: [{ input_schema: {}, googleSearch: {} }] },
+    saying({ type: "file", file: { file_data: "https://example.org/?hidden" } }),
     { mcp_servers: [] },
     { tools: [{ type: "web_search_20250305", name: "web_search" }] },
     { tools: [{ urlContext: {} }] },
@@ -77,5 +93,6 @@ await t.test("the owner may allow or refuse further fields", async (t) => {
 });
 
 await t.test("an API that stores by default is told not to", async (t) => {
-  t.has(check({ url: "/v1/responses" }).body, { store: false });
+  for (const url of ["/v1/responses", "/v1/interactions"])
+    for (const fields of [{}, { store: null }]) t.has(check({ url }, fields).body, { store: false });
 });

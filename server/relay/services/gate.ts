@@ -1,6 +1,7 @@
 /** One command's way to one service: it counts the calls, holds each to the rules, and passes it on. */
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import pLimit from "p-limit";
+import { MB } from "../../support/bytes.js";
 import type { Service } from "../settings.js";
 import { checkedCall, Forbidden } from "./rules.js";
 import { errorReply, type Reply, type Upstream } from "./upstream.js";
@@ -18,7 +19,7 @@ export interface Gate {
   hasUnanswered(): boolean;
 }
 
-const MOST_BODY_BYTES = 8 * 2 ** 20;
+const MOST_BODY_BYTES = 8 * MB;
 /** With the two limits on size, this bounds the memory that one sandbox can make us hold. */
 const MOST_AT_ONCE = 16;
 
@@ -64,6 +65,6 @@ async function readBody(request: IncomingMessage): Promise<string> {
   } catch {
     throw new Forbidden("The request broke off.");
   }
-  if (bytes > MOST_BODY_BYTES) throw new Forbidden(`The body is over ${MOST_BODY_BYTES / 2 ** 20} MB.`);
+  if (bytes > MOST_BODY_BYTES) throw new Forbidden(`The body is over ${MOST_BODY_BYTES / MB} MB.`);
   return Buffer.concat(chunks).toString();
 }

@@ -6,10 +6,11 @@
  * making decides, and all other calls wait meanwhile, so that a rate limit which they used up can recover.
  */
 import { setTimeout as sleep } from "node:timers/promises";
+import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { messageOf, Refusal } from "../../support/refusal.js";
 import type { Service } from "../settings.js";
-import type { Call } from "./rules.js";
+import { type Call, withoutStoring } from "./rules.js";
 
 export interface Reply {
   status: number;
@@ -29,7 +30,7 @@ const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 15 * SECOND_MS;
 const HEALTH_TIMEOUT_MS = 30 * SECOND_MS;
 const DELAY_STEP_MS = 100;
-const MOST_REPLY_BYTES = 32 * 2 ** 20;
+const MOST_REPLY_BYTES = 32 * MB;
 
 export const errorReply = (status: number, message: string): Reply => ({
   status,
@@ -86,12 +87,21 @@ export function createUpstream(name: string, service: Service, key: string | und
   return { send, requireUp };
 }
 
-/** The least that a model's API could be asked. If it objects to the shape, it is at least up. */
+/** The least that a model's API could be asked. */
 function healthCall({ models: [model], paths, health_path }: Service): Call {
   const path = paths.find((each) => each.startsWith("/"));
   if (!model || !path) return { method: "GET", path: health_path, search: "", headers: {} };
-  const body = { model, max_tokens: 16, messages: [{ role: "user", content: "Say OK." }] };
+  const body = withoutStoring(path, smallQuestion(path, model));
   return { method: "POST", path, search: "", body, headers: { "anthropic-version": "2023-06-01" } };
+}
+
+/** A provider objects to a wrong shape even while its model is down, which would pass for health. */
+function smallQuestion(path: string, model: string): Record<string, unknown> {
+  const text = "Say OK.";
+  const messages = [{ role: "user", content: text }];
+  if (/generateContent$/i.test(path)) return { contents: [{ parts: [{ text }] }] };
+  if (/(responses|interactions|embeddings)$/.test(path)) return { model, input: text };
+  return path.endsWith("/chat/completions") ? { model, messages } : { model, messages, max_tokens: 16 };
 }
 
 /** The reply is read whole, so that one that breaks off can be tried again, and the key struck from it. */
