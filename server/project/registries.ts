@@ -13,7 +13,12 @@ export interface Registries {
   env: Record<string, string>;
 }
 
-export async function findRegistries(env: NodeJS.ProcessEnv): Promise<Registries> {
+interface PackageSettings {
+  npm: Record<string, unknown>;
+  pip: (name: string) => string | undefined;
+}
+
+export async function readPackageSettings(env: NodeJS.ProcessEnv): Promise<PackageSettings> {
   const ask = async (...argv: string[]): Promise<string> => {
     const result = await runProcess(argv, { env, cwd: tmpdir(), timeoutMs: 30 * SECOND_MS }).catch(
       () => undefined,
@@ -25,20 +30,24 @@ export async function findRegistries(env: NodeJS.ProcessEnv): Promise<Registries
     ask("python3", "-m", "pip", "config", "list"),
   ]);
 
-  const npm = Object.entries({
-    registry: env.npm_config_registry ?? PUBLIC_NPM,
-    ...JSON.parse(npmSettings || "{}"),
-  })
+  return {
+    npm: JSON.parse(npmSettings || "{}"),
+    // The environment overrides [install], which overrides [global].
+    pip: (name) =>
+      env[`PIP_${name.toUpperCase().replaceAll("-", "_")}`] ??
+      ["install", "global"]
+        .map((section) => new RegExp(`^${section}\\.${name}='(.*)'$`, "m").exec(pipSettings)?.[1])
+        .find(Boolean),
+  };
+}
+
+export async function findRegistries(env: NodeJS.ProcessEnv): Promise<Registries> {
+  const settings = await readPackageSettings(env);
+  const npm = Object.entries({ registry: env.npm_config_registry ?? PUBLIC_NPM, ...settings.npm })
     .filter(([key]) => /^(@.+:)?registry$/.test(key))
     .flatMap(([key, url]) => urlsIn(String(url)).map((url) => [key, url] as const));
-  // The environment overrides [install], which overrides [global].
-  const pipSetting = (name: string): string | undefined =>
-    env[`PIP_${name.toUpperCase().replaceAll("-", "_")}`] ??
-    ["install", "global"]
-      .map((section) => new RegExp(`^${section}\\.${name}='(.*)'$`, "m").exec(pipSettings)?.[1])
-      .find(Boolean);
-  const [index] = urlsIn(pipSetting("index-url") ?? PUBLIC_PIP);
-  const extras = urlsIn(pipSetting("extra-index-url")?.replaceAll("\\n", " ") ?? "");
+  const [index] = urlsIn(settings.pip("index-url") ?? PUBLIC_PIP);
+  const extras = urlsIn(settings.pip("extra-index-url")?.replaceAll("\\n", " ") ?? "");
   const pip = [index ?? [], extras].flat();
 
   const hosts = [...npm.map(([, url]) => url), ...pip].map((url) => url.host);

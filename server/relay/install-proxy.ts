@@ -1,10 +1,13 @@
 /** An HTTP proxy to `runtime.install_hosts` and nowhere else. No test is in reach while it is open. */
-import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from "node:http";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { connect } from "node:net";
+import http, { type ClientRequest, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import https from "node:https";
+import { connect, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { endpointsOf, portOf } from "./settings.js";
+import type { OuterProxy, ProxyFor } from "./outer-proxy.js";
+import { endpointOf, endpointsOf, portOf } from "./settings.js";
 import { splice } from "./splice.js";
 
 export const PROXY_PORT = 18079;
@@ -23,23 +26,20 @@ export const PROXY_ENV: Record<string, string> = {
   ...(existsSync(CERTIFICATES) && { NODE_EXTRA_CA_CERTS: CERTIFICATES, PIP_CERT: CERTIFICATES }),
 };
 
-export function createInstallProxy(hosts: readonly string[]): Server {
+export function createInstallProxy(hosts: readonly string[], proxyFor: ProxyFor): Server {
   const listed = new Set(hosts.flatMap(endpointsOf));
   const refusal = `An install may reach only these hosts: ${hosts.join(", ")}\n`;
 
   /** The name that is checked is the parsed one, and that same one is connected to. */
   function listedUrl(text: string): URL | undefined {
     const url = URL.parse(text);
-    return url?.protocol === "http:" && listed.has(`${url.hostname}:${portOf(url)}`) ? url : undefined;
+    return url?.protocol === "http:" && listed.has(endpointOf(url)) ? url : undefined;
   }
 
   function forward(incoming: IncomingMessage, response: ServerResponse): void {
     const url = listedUrl(incoming.url ?? "");
     if (!url) return void response.writeHead(403).end(refusal);
-    const headers = { ...incoming.headers, host: url.host };
-    const { hostname, port, pathname, search } = url;
-    const to = { host: unbracketed(hostname), port, path: pathname + search };
-    const outgoing = request({ ...to, method: incoming.method, headers, agent: false }, (reply) => {
+    const outgoing = send(url, incoming, proxyFor(url.hostname)).on("response", (reply) => {
       response.writeHead(Math.max(reply.statusCode ?? 0, 200), reply.headers);
       pipeline(reply, response).catch(() => response.destroy());
     });
@@ -51,17 +51,59 @@ export function createInstallProxy(hosts: readonly string[]): Server {
   function tunnel(incoming: IncomingMessage, sandbox: Duplex, head: Buffer): void {
     const url = listedUrl(`http://${incoming.url}`);
     if (!url) return void sandbox.end(`HTTP/1.1 403 Forbidden\r\n\r\n${refusal}`);
-    const host = connect({ host: unbracketed(url.hostname), port: portOf(url), allowHalfOpen: true });
-    const unreachable = (): void => void sandbox.end("HTTP/1.1 502 Bad Gateway\r\n\r\n");
-    host.once("error", unreachable).once("connect", () => {
-      sandbox.write("HTTP/1.1 200 Connection established\r\n\r\n");
-      host.off("error", unreachable).write(head);
-      splice(sandbox, host);
-    });
-    sandbox.once("close", () => host.destroy());
+    const gone = new AbortController();
+    sandbox.once("close", () => gone.abort());
+    reach(url, proxyFor(url.hostname), gone.signal).then(
+      (host) => {
+        sandbox.write("HTTP/1.1 200 Connection established\r\n\r\n");
+        host.write(head);
+        splice(sandbox, host);
+      },
+      () => sandbox.end("HTTP/1.1 502 Bad Gateway\r\n\r\n"),
+    );
   }
 
-  return createServer(forward).on("connect", tunnel);
+  return http.createServer(forward).on("connect", tunnel);
 }
 
-const unbracketed = (hostname: string): string => hostname.replace(/^\[|\]$/g, "");
+function send(url: URL, { method, headers }: IncomingMessage, proxy?: OuterProxy): ClientRequest {
+  const path = (proxy ? url.origin : "") + url.pathname + url.search;
+  return request(proxy?.url ?? url, {
+    method,
+    path,
+    headers: { ...headers, ...proxy?.headers, host: url.host },
+  });
+}
+
+async function reach(url: URL, proxy: OuterProxy | undefined, signal: AbortSignal): Promise<Socket> {
+  if (!proxy) {
+    const host = connect({ host: hostOf(url), port: portOf(url), allowHalfOpen: true, signal });
+    await once(host, "connect");
+    return host;
+  }
+  const path = endpointOf(url);
+  const asked = request(proxy.url, {
+    method: "CONNECT",
+    path,
+    headers: { ...proxy.headers, host: path },
+    signal,
+  });
+  const [reply, host, head] = (await once(asked.end(), "connect")) as [IncomingMessage, Socket, Buffer];
+  if (reply.statusCode !== 200) {
+    host.destroy();
+    throw new Error(`The proxy refused ${path}.`);
+  }
+  host.unshift(head);
+  return host;
+}
+
+const request = (to: URL, options: http.RequestOptions): ClientRequest =>
+  (to.protocol === "https:" ? https : http).request({
+    host: hostOf(to),
+    port: portOf(to),
+    agent: false,
+    ...options,
+  });
+
+/** Without the brackets of an IPv6 address. */
+const hostOf = (url: URL): string => url.hostname.replace(/^\[|\]$/g, "");

@@ -3,12 +3,14 @@ import { PassThrough } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { createSandbox } from "../sandbox/sandbox.js";
 import type { Access, Command, Ending, Running, Runtime, Sandbox } from "../sandbox/types.js";
+import { shared } from "../support/shared.js";
 import { createInstallProxy, PROXY_ENV, PROXY_PORT } from "./install-proxy.js";
+import { findOuterProxy } from "./outer-proxy.js";
 import { createRelay, type Route } from "./relay.js";
 import { createGate, type GateEvents } from "./services/gate.js";
 import { readKey } from "./services/keys.js";
 import { createUpstream, type Upstream } from "./services/upstream.js";
-import { type Service, type Services, urlVariable } from "./settings.js";
+import { type Service, type Services, servicesFor, urlVariable } from "./settings.js";
 
 /** Plain data with absolute paths and no key, so that it can be sent to a runner. */
 export interface RelayedSettings {
@@ -32,6 +34,7 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
   const installHosts = runtime?.install_hosts ?? [];
   const sandbox = createSandbox({ runtime, hiddenPaths, env });
   const relay = createRelay(sandbox);
+  const outerProxy = shared(() => findOuterProxy(env));
   const upstreams = new Map<string, Upstream>();
 
   function upstreamOf(name: string, service: Service): Upstream {
@@ -40,18 +43,16 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
     return upstream;
   }
 
-  const servicesFor = (caller: "deliverable" | "grader"): [string, Service][] =>
-    Object.entries(services).filter(([, service]) => service.callers.includes(caller));
-
   const needsRelay = (access?: Access): access is Access =>
-    access !== undefined && (access.as === "install" ? installHosts : servicesFor(access.as)).length > 0;
+    access !== undefined &&
+    (access.as === "install" ? installHosts : servicesFor(access.as, services)).length > 0;
 
-  function linksFor(access: Access, events: GateEvents): Link[] {
+  async function linksFor(access: Access, events: GateEvents): Promise<Link[]> {
     if (access.as === "install") {
-      const server = createInstallProxy(installHosts);
+      const server = createInstallProxy(installHosts, await outerProxy());
       return [{ route: { direction: "out", port: PROXY_PORT, server }, env: PROXY_ENV }];
     }
-    return servicesFor(access.as).map(([name, service], index) => {
+    return servicesFor(access.as, services).map(([name, service], index) => {
       const upstream = upstreamOf(name, service);
       const gate = createGate(service, upstream, access.tests, events);
       const port = FIRST_SERVICE_PORT + index;
@@ -71,7 +72,7 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
     let running: Running | undefined;
     let capped = false;
     const outages: unknown[] = [];
-    const links = linksFor(access, {
+    const links = await linksFor(access, {
       onDelay: (timeMs) => running?.extend(timeMs),
       onCap() {
         capped = true;

@@ -6,13 +6,15 @@ const texts = z.array(text).default([]);
 
 export const portOf = (url: URL): number => Number(url.port) || (url.protocol === "https:" ? 443 : 80);
 
+export const endpointOf = (url: URL): string => `${url.hostname}:${portOf(url)}`;
+
 /** The `host:port` pairs that an entry of `install_hosts` stands for: none if it cannot be read. */
 export function endpointsOf(entry: string): string[] {
   const hasScheme = /^https?:\/\//i.test(entry);
   const urls = hasScheme ? [entry] : [`http://${entry}`, `https://${entry}`];
   return urls.flatMap((text) => {
     const url = URL.parse(text);
-    return url && !/\*|:\/\/.*:\/\//.test(text) ? [`${url.hostname}:${portOf(url)}`] : [];
+    return url && !/\*|:\/\/.*:\/\//.test(text) ? [endpointOf(url)] : [];
   });
 }
 
@@ -61,6 +63,9 @@ export type Service = z.output<typeof Service>;
 
 export const Services = z.record(z.string().regex(/^[A-Za-z][\w-]*$/), Service);
 export type Services = z.output<typeof Services>;
+
+export const servicesFor = (caller: Service["callers"][number], services: Services): [string, Service][] =>
+  Object.entries(services).filter(([, service]) => service.callers.includes(caller));
 
 export const urlVariable = (name: string, { url_env }: Service): string =>
   url_env ?? `HOLDOUT_SERVICE_${name.toUpperCase().replaceAll("-", "_")}`;

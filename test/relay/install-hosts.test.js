@@ -1,7 +1,11 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import t from "tap";
 import { create as tar } from "tar";
 import { buffer } from "node:stream/consumers";
 import { Sheet } from "#server/project/sheet.js";
+import { createRelayedSandbox } from "#server/relay/relayed-sandbox.js";
+import { cleanEnv } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { startServer } from "../support/server.js";
 import { startStandIn } from "../support/stand-in.js";
@@ -83,6 +87,33 @@ await t.test("an unlisted host is refused, the validator's own port among them",
   );
   t.match(reason, "200 200 403 403 403 403");
   t.same(unlisted.requests, []);
+});
+
+await t.test("an install goes through the proxy that the server's own npm names", async (t) => {
+  const asked = [];
+  const note = ({ method, url, headers }) => asked.push([method, url, headers["proxy-authorization"]]);
+  const outer = createServer((request, response) => response.end(void note(request)));
+  outer.on("connect", (request, socket) => note(request) && socket.end("HTTP/1.1 200 OK\r\n\r\n"));
+  await once(outer.listen(0, "127.0.0.1"), "listening");
+  t.teardown(() => outer.close());
+
+  // The registry's address in a spelling that does not go directly, as 127.0.0.1 does.
+  const far = `[::ffff:7f00:1]:${registry.port}`;
+  const HOME = tempDir(t, { ".npmrc": `https-proxy=http://me:p%40ss@127.0.0.1:${outer.address().port}` });
+  const runtime = { install_hosts: [far, registry.host] };
+  const sandbox = createRelayedSandbox({ runtime }, cleanEnv(t, { HOME }));
+  t.teardown(() => sandbox.close());
+  const { stdout } = await sandbox.run({
+    command: ["python3", "-S", "-c", ASK, far, registry.host, unlisted.host],
+    access: { as: "install" },
+    limits: { timeMs: 30_000, memoryMb: 256, processes: 16 },
+  });
+  t.equal(stdout.toString(), "200 200 200 200 403 403 ");
+  const login = `Basic ${btoa("me:p@ss")}`;
+  t.same(asked, [
+    ["GET", `http://${far}/health`, login],
+    ["CONNECT", far, login],
+  ]);
 });
 
 await t.test("an entry that is no host is refused in the sheet", async (t) => {
