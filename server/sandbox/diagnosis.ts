@@ -49,8 +49,7 @@ export const diagnose = (complaint: string, env: NodeJS.ProcessEnv, host = thisH
 const ABOUT_NAMESPACES = /namespace|userns|[ug]id map|loopback|mount proc|pivot_root|slave|not permitted/i;
 
 function fixFor(complaint: string, host: Host): string {
-  if (complaint.includes("Unknown option"))
-    return "Install bubblewrap 0.8 or later, which Debian 12 and Ubuntu 24.04 have.";
+  if (complaint.includes("Unknown option")) return OLD_BUBBLEWRAP_FIX;
   if (!ABOUT_NAMESPACES.test(complaint))
     return "Check `runtime` in holdout.yaml, and the host's free memory and disk; then run `holdout doctor`.";
   if (host.setting("user/max_user_namespaces") === "0")
@@ -65,6 +64,11 @@ function fixFor(complaint: string, host: Host): string {
   ];
   return suspects.filter(Boolean).join("\n") || "Allow unprivileged user namespaces on this host.";
 }
+
+const OLD_BUBBLEWRAP_FIX = `This bubblewrap is too old: Holdout needs 0.8 or later. Ubuntu 22.04 has no such package, so build it:
+  sudo apt-get install -y git gcc meson pkg-config libcap-dev
+  git clone --depth 1 --branch v0.11.0 https://github.com/containers/bubblewrap && cd bubblewrap
+  meson setup _build && sudo meson install -C _build`;
 
 const APPARMOR_FIX =
   "AppArmor keeps bubblewrap from using user namespaces, as on Ubuntu 24.04. Allow it with " +

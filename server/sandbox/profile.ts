@@ -1,13 +1,15 @@
 /** Everything that a command can see and do, as bubblewrap's arguments. */
 import { existsSync } from "node:fs";
+import { MB } from "../support/bytes.js";
 import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "./bubblewrap.js";
 import { INNER_ID } from "./etc.js";
 import { type HostPaths, NODE_BIN } from "./host-paths.js";
 import { READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "./protocol.js";
 import type { Command, Limits, Mount, Runtime } from "./types.js";
 
-const MB = 2 ** 20;
 const THREADS_PER_COMPANION = 8;
+/** For each process. It bounds what pipes can hold in the kernel, where no look finds it. */
+const MOST_OPEN_FILES = 4096;
 
 /** A command line that is one program and its arguments, with nothing for a shell to interpret. */
 const PLAIN_WORDS = /^[\w./-]+( +[\w./:=,+@-]+){0,100}$/;
@@ -77,6 +79,7 @@ function firstProcess({ processes }: Limits, companions: readonly (readonly stri
       (argv) => `{ /usr/bin/env -i ${shellWords(argv)} ${READY_FD}>&- & } | read -r _ || exit`,
     ),
     `{ ulimit -p ${withOurs} || ulimit -u ${withOurs}; } 2>/dev/null`, // dash, or bash
+    `ulimit -n ${MOST_OPEN_FILES} 2>/dev/null`,
     "ulimit -c 0",
     "echo 1000 >/proc/self/oom_score_adj",
     `echo ${READY} >&${READY_FD}`,

@@ -21,18 +21,22 @@ const REFUSED = {
   userfaultfd: { x64: 323, arm64: 282 },
   syslog: { x64: 103, arm64: 116 },
 };
+/** It would fill a disk between two looks. Told that the file system lacks it, programs write instead. */
+const FALLOCATE = { x64: 285, arm64: 47 };
 const SOCKET = { x64: 41, arm64: 198 };
 const AUDIT_ARCH = { x64: 0xc000003e, arm64: 0xc00000b7 };
 const FIRST_X32_CALL = 0x40000000;
 const AF_VSOCK = 40;
 const ENOSYS = 38;
+const EOPNOTSUPP = 95;
 
 /** Offsets into the kernel's `struct seccomp_data`. */
 const FIELD = { call: 0, architecture: 4, firstArgument: 16 };
 
 const load = (field: number): Instruction => [0x20, 0, 0, field];
 const ALLOW: Instruction = [0x06, 0, 0, 0x7fff0000];
-const REFUSE: Instruction = [0x06, 0, 0, 0x00050000 | ENOSYS];
+const failWith = (errno: number): Instruction => [0x06, 0, 0, 0x00050000 | errno];
+const REFUSE = failWith(ENOSYS);
 const ifEqual = (value: number, then: Instruction): Instruction[] => [[0x15, 0, 1, value], then];
 const unlessEqual = (value: number, then: Instruction): Instruction[] => [[0x15, 1, 0, value], then];
 const ifAtLeast = (value: number, then: Instruction): Instruction[] => [[0x35, 0, 1, value], then];
@@ -45,6 +49,7 @@ function program(arch: string): Instruction[] {
     load(FIELD.call),
     ...ifAtLeast(FIRST_X32_CALL, REFUSE),
     ...Object.values(REFUSED).flatMap((call) => ifEqual(call[arch], REFUSE)),
+    ...ifEqual(FALLOCATE[arch], failWith(EOPNOTSUPP)),
     ...unlessEqual(SOCKET[arch], ALLOW),
     load(FIELD.firstArgument),
     ...ifEqual(AF_VSOCK, REFUSE),

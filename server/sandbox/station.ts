@@ -22,7 +22,7 @@ export interface Station {
 }
 
 const HELPER = [process.execPath, join(import.meta.dirname, "helper/main.js")];
-const HELPER_FILES = [process.execPath, import.meta.dirname, packagePath("package.json")];
+const HELPER_FILES = [process.execPath, dirname(import.meta.dirname), packagePath("package.json")];
 
 export async function openStation({ env, hiddenPaths = [], ...options }: SandboxOptions): Promise<Station> {
   const runtime: Runtime = { mounts: [], path: [], env: {}, devices: [], ...options.runtime };

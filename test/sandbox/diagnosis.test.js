@@ -44,7 +44,10 @@ await t.test("an old bubblewrap is named", async (t) => {
   writeFileSync(join(PATH, "bwrap"), "#!/bin/sh\necho 'bwrap: Unknown option --size' >&2; exit 1", {
     mode: 0o755,
   });
-  await t.rejects(check(t, { env: { PATH } }), refused(/Unknown option/, /0\.8 or later/));
+  await t.rejects(
+    check(t, { env: { PATH } }),
+    refused(/Unknown option/, /0\.8 or later.*22\.04[^]*meson install/),
+  );
 });
 
 await t.test("a wrong setting is named", async (t) => {

@@ -31,6 +31,7 @@ for (const [name, condition, user] of USERS) {
         "a shared mapping": python(
           "m = mmap.mmap(-1, 200 << 20)\nfor _ in range(200): m.write(b'x' * 2**20)\ntime.sleep(20)",
         ),
+        sockets: python("import _socket\nheld = [_socket.socketpair() for _ in range(1000)]; time.sleep(20)"),
         files: "head -c 80M /dev/zero | tee /dev/shm/a >/tmp/b; sleep 20",
       };
       for (const [kind, command] of Object.entries(hogs))
@@ -47,6 +48,10 @@ except BlockingIOError:
   print(count); time.sleep(0.2)`);
       const both = await Promise.all([1, 2].map(() => run(forks, { limits: { processes: 8 } })));
       t.has(both, [{ stdout: "8\n" }, { stdout: "8\n" }]);
+    });
+
+    await t.test("so are open files, for each process", async (t) => {
+      t.ok(Number((await run("ulimit -Hn")).stdout) <= 4096);
     });
 
     await t.test("output is bounded, and only the end of the log is kept", async (t) => {
@@ -72,6 +77,12 @@ except BlockingIOError:
         });
       for (const [kind, command] of Object.entries(fillers))
         t.has(await install(command), { outcome: "disk" }, kind);
+      t.match(
+        (await install("fallocate -l 3M big")).log,
+        /not supported/,
+        "space cannot be taken at a stroke",
+      );
+      t.has(await install("fallocate --posix -l 1M fits"), { exitCode: 0 }, "but can be written");
       t.has(
         await install("head -c 1M /dev/zero >fits; ln -s /usr system"),
         { exitCode: 0 },

@@ -20,6 +20,8 @@ export interface Member {
 const MS_PER_TICK = 10;
 const TMPFS = 0x01021994;
 const BYTES_PER_INODE = 1024;
+const FREE_SOCKETS = 1024;
+const BYTES_PER_SOCKET = 256 * 1024;
 
 /** A process can end at any moment, and its files go with it. */
 export function unlessGone<T>(read: () => T, otherwise: T): T {
@@ -76,18 +78,25 @@ function bytesInMemory(folder: string): number {
   return (fs.blocks - fs.bfree) * fs.bsize + (fs.files - fs.ffree) * BYTES_PER_INODE;
 }
 
+/** The kernel does not say what sockets hold, so past a generous number each counts as full. */
+function bytesInSockets(root: string): number {
+  const used = Number(/\d+/.exec(read(`${root}/proc/1/net/sockstat`))?.[0] ?? 0);
+  return Math.max(0, used - FREE_SOCKETS) * BYTES_PER_SOCKET;
+}
+
 /**
- * Whether the processes and `folders` together hold more than `limitBytes`. The quick sum counts a page once
+ * Whether its processes, sockets and files in memory hold more than `limitBytes`. The quick sum counts a page once
  * for each process that shares it, so an excess is confirmed with the slow one, which does not.
  */
-export function exceedsMemory(members: Member[], folders: string[], limitBytes: number): boolean {
-  const files = sum(folders.map(bytesInMemory));
-  if (files + sum(members.map((each) => each.memoryBytes)) <= limitBytes) return false;
+export function exceedsMemory(root: string, members: Member[], limitBytes: number): boolean {
+  const roomBytes = limitBytes - bytesInSockets(root);
+  const files = bytesInMemory(`${root}/tmp`) + bytesInMemory(`${root}/dev/shm`);
+  if (files + sum(members.map((each) => each.memoryBytes)) <= roomBytes) return false;
   const shares = members.map((each) => ({
     rollup: read(`${each.dir}/smaps_rollup`),
     status: read(`${each.dir}/status`),
   }));
   const total = (field: string): number => sum(shares.map(({ rollup }) => bytesOf(rollup, field)));
   const pageTables = sum(shares.map(({ status }) => bytesOf(status, "VmPTE")));
-  return total("Pss_Anon") + total("SwapPss") + pageTables + Math.max(total("Pss_Shmem"), files) > limitBytes;
+  return total("Pss_Anon") + total("SwapPss") + pageTables + Math.max(total("Pss_Shmem"), files) > roomBytes;
 }

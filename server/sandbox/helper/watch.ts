@@ -1,11 +1,11 @@
 /** Holds a running sandbox to its limits on time, memory and disk. */
+import { MB } from "../../support/bytes.js";
 import type { JobSpec } from "../protocol.js";
 import type { Outcome } from "../types.js";
 import { bytesHeldOpen, bytesUnder, isFull } from "./disk.js";
 import { Stopwatch } from "./stopwatch.js";
 import { exceedsMemory, type Member, membersOf } from "./tree.js";
 
-const MB = 2 ** 20;
 const LOOK_EVERY_MS = 25;
 const DISK_EVERY_MS = 200;
 /** A look that is slow is taken less often, so that watching costs a small share of one core. */
@@ -61,7 +61,7 @@ export class Watch {
   #hasPassedMemory(members: Member[]): boolean {
     const limitBytes = this.#spec.limits.memoryMb * MB;
     const wasOver = this.#wasOverMemory;
-    this.#wasOverMemory = exceedsMemory(members, [`${this.#root}/tmp`, `${this.#root}/dev/shm`], limitBytes);
+    this.#wasOverMemory = exceedsMemory(this.#root, members, limitBytes);
     return this.#wasOverMemory && (wasOver || members.some((each) => each.memoryBytes > limitBytes));
   }
 
