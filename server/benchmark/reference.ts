@@ -90,7 +90,9 @@ export function referenceAsker(dependencies: Dependencies): AskReference {
 
   return (tests) =>
     withReference(dependencies, async (installed) => {
-      const results = (await measurer.measureFew(installed, tests.filter(isGraded))).values();
+      // Named as added tests are, so that a harness that ignores them cannot pass one by a base test's id.
+      const graded = tests.filter(isGraded).map((test) => ({ ...test, layer: "proposed" }));
+      const results = (await measurer.measureFew(installed, graded)).values();
       const answers = (
         await measurer.answer(
           installed,

@@ -8,6 +8,7 @@ import { type FileHandle, open, unlink } from "node:fs/promises";
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { BASE_LAYER, type LayerTest, type Test } from "../../benchmark-store/test.js";
+import { MB } from "../support/bytes.js";
 import { sha256 } from "../support/digest.js";
 import type { TestGroups } from "./measurer.js";
 import { ownTurn } from "./turns.js";
@@ -15,7 +16,7 @@ import { ownTurn } from "./turns.js";
 export const SAMPLE_TESTS = 20;
 
 const PILES = 256;
-const MOST_HELD_BYTES = 40 * 2 ** 20;
+const MOST_HELD_BYTES = 40 * MB;
 const OBJECT_BYTES = 250;
 
 interface Pile {

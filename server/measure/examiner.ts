@@ -1,6 +1,8 @@
 import type { Test } from "../../benchmark-store/test.js";
-import type { Limits } from "../project/sheet.js";
-import { type Batch, MB, type Pool } from "./batch/batch.js";
+import type { Sheet } from "../project/sheet.js";
+import { servicesFor } from "../relay/settings.js";
+import { MB } from "../support/bytes.js";
+import { type Batch, type Pool } from "./batch/batch.js";
 import { testBytes } from "./deck.js";
 import type { Installed } from "./measurer.js";
 import type { Answer } from "./outcome.js";
@@ -25,14 +27,16 @@ const LEAST_BATCH = { tests: 1000, bytes: MB };
 export function poolExaminer(
   pool: Pool,
   installed: Installed,
-  calling: Batch["interface"],
-  limits: Limits,
+  { benchmark, limits, services }: Sheet,
 ): Examiner {
+  const calling = benchmark.interface === "jsonl" ? "jsonl" : "stdio";
+  // A call to a service does not say which test it is for, so in a batch one could spend another's.
+  const oneAtATime = calling === "stdio" || servicesFor("deliverable", services).length > 0;
   return {
     slots: () => pool.slots(),
-    mostTests: calling === "stdio" ? 1 : Infinity,
+    mostTests: oneAtATime ? 1 : Infinity,
     async examine(tests, signal) {
-      const batch = {
+      const batch: Batch = {
         interface: calling,
         limits,
         inputs: tests.map(({ input }) => input),

@@ -20,12 +20,3 @@ export const parseKeepingDigits = (json: string): unknown =>
 /** Python writes NaN and Infinity bare, which is not JSON. */
 export const quoteNotFinite = (json: string): string =>
   withPlainQuotes(json).replace(NOT_FINITE_OR_STRING, (token) => (isString(token) ? token : `"${token}"`));
-
-/** Undefined if it is not JSON. */
-export function tryParse(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
-}

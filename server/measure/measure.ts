@@ -1,6 +1,6 @@
 /** One measurement: the fixed sample, then everything else, graded in groups as answers come in. */
 import type { LayerTest } from "../../benchmark-store/test.js";
-import { MB } from "./batch/batch.js";
+import { MB } from "../support/bytes.js";
 import { type Deck, shuffle, testBytes } from "./deck.js";
 import { type Examiner, inBatches, type Question } from "./examiner.js";
 import type { Answered, Judge } from "./judge.js";

@@ -112,7 +112,7 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
     if (harness) return harness.examinerOf(installed);
     // What the reference prints is an expected answer, so it never leaves this machine.
     const pool = installed.deliverable.zip === project.reference?.zip ? local : (remote ?? local);
-    return poolExaminer(pool, installed, terms.interface === "jsonl" ? "jsonl" : "stdio", sheet.limits);
+    return poolExaminer(pool, installed, sheet);
   }
 
   const judge = createJudge(grader, terms.pass);

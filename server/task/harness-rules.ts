@@ -1,6 +1,6 @@
 /** What `requirements` says of the owner's harness and services. */
 import type { Sheet } from "../project/sheet.js";
-import { urlVariable } from "../relay/settings.js";
+import { servicesFor, urlVariable } from "../relay/settings.js";
 
 export function harnessRules({ benchmark: { runner }, limits }: Sheet): string[] {
   if (runner?.shared)
@@ -23,17 +23,15 @@ export function harnessRules({ benchmark: { runner }, limits }: Sheet): string[]
 }
 
 export const serviceRules = ({ services }: Sheet): string[] =>
-  Object.entries(services)
-    .filter(([, service]) => service.callers.includes("deliverable"))
-    .map(([name, service]) =>
-      [
-        `During tests, the service "${name}" is at the URL in $${urlVariable(name, service)}. It needs no key: if your client wants one, give any text.`,
-        `Paths (POST with a JSON body, unless marked GET): ${service.paths.join(", ")}.`,
-        service.query.length > 0 && `Query parameters: ${service.query.join(", ")}.`,
-        service.models.length > 0 && `Models: ${service.models.join(", ")}.`,
-        `More than ${service.calls_per_test} calls fail a test, refused calls included. Outages are retried for you.`,
-        "Fields that store data with the provider or make it fetch a URL, and tools that the provider runs, get status 403.",
-      ]
-        .filter(Boolean)
-        .join(" "),
-    );
+  servicesFor("deliverable", services).map(([name, service]) =>
+    [
+      `During tests, the service "${name}" is at the URL in $${urlVariable(name, service)}. It needs no key: if your client wants one, give any text.`,
+      `Paths (POST with a JSON body, unless marked GET): ${service.paths.join(", ")}.`,
+      service.query.length > 0 && `Query parameters: ${service.query.join(", ")}.`,
+      service.models.length > 0 && `Models: ${service.models.join(", ")}.`,
+      `More than ${service.calls_per_test} calls fail a test, refused calls included. Outages are retried for you.`,
+      "Fields that store data with the provider or make it fetch a URL, and tools that the provider runs, get status 403.",
+    ]
+      .filter(Boolean)
+      .join(" "),
+  );

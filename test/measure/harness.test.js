@@ -59,6 +59,20 @@ report(heard == ["a!\\n", "b!\\n"] and talk.wait() == 7)`,
   t.same(outcomes(await measure("read x; echo $x!; read x; echo $x!; exit 7", echoTests(1))), ["passed"]);
 });
 
+await t.test("input that the deliverable does not read waits in the harness", async (t) => {
+  const measure = under(
+    t,
+    `import select
+talk = subprocess.Popen([CALL], stdin=-1, stdout=-1, bufsize=0)
+talk.stdout.readline(); sent = 0
+while sent < 2**24 and select.select([], [talk.stdin], [], 0.5)[1]: sent += talk.stdin.write(bytes(4096))
+report(sent < 2**22)`,
+  );
+  t.same(outcomes(await measure("echo started; sleep 60", echoTests(1))), ["passed"]);
+  const large = under(t, `report(call("x" * 2**21).stdout == "x" * 2**21)`);
+  t.same(outcomes(await large("cat", echoTests(1))), ["passed"], "and what it reads arrives whole");
+});
+
 await t.test("a run that reports 3 of 10 tests and exits 0 passes 3", async (t) => {
   const results = await under(t, `if at < 3: report(); report(id="unknown")`)("cat", echoTests(10));
   t.same(outcomes(results).sort(), [...Array(3).fill("passed"), ...Array(7).fill("silent")]);
@@ -166,6 +180,12 @@ await t.test("public examples are run only where no hidden test is within reach"
     examples,
   );
   t.has(result, { outcome: "passed", stderr: "mine\n" });
+  const junit = `<testsuite><testcase name='test-1'><failure>${MARKER}</failure></testcase></testsuite>`;
+  const [failed] = await under(t, `open(os.environ["HOLDOUT_RESULTS"], "w").write("${junit}")`)(
+    "cat",
+    examples,
+  );
+  t.has(failed, { outcome: "wrong", output: undefined }, "a suite's trace quotes the suite");
   t.same(await under(t, COMPARE, { runner: { shared: true } })("cat", examples), []);
   t.same(
     await under(t, "pass", { runner: { test: sh("echo hidden | $HOLDOUT_CALL") } })("cat", examples),

@@ -1,7 +1,12 @@
 import t from "tap";
+import { createMeasurer } from "#server/measure/measurer.js";
+import { Sheet } from "#server/project/sheet.js";
 import { createRelayedSandbox } from "#server/relay/relayed-sandbox.js";
+import { createUpstream } from "#server/relay/services/upstream.js";
 import { Service } from "#server/relay/settings.js";
 import { cleanEnv } from "../support/cli.js";
+import { tempDir } from "../support/files.js";
+import { echoTests, failing } from "../support/measuring.js";
 import { running, startServer } from "../support/server.js";
 import { startStandIn } from "../support/stand-in.js";
 
@@ -105,9 +110,33 @@ await t.test("a request that is made to fail, or to hang, is no outage", async (
   t.has(await call([ask("hang")], { limits }), { outcome: "time" });
 });
 
+await t.test("an outage is seen by an API that takes only questions of its own shape", async (t) => {
+  const shapes = { "/v1/responses": "input", "/models/small:generateContent": "contents" };
+  for (const [path, field] of Object.entries(shapes)) {
+    answer = ({ body }) => ({ status: field in JSON.parse(body) ? 503 : 400 });
+    const upstream = createUpstream("model", { ...services.model, paths: [path], retry_seconds: 0 });
+    await t.rejects(upstream.requireUp(), { code: "unreachable" }, path);
+  }
+});
+
 await t.test("a missing key is named at start-up", async (t) => {
   const keyless = createRelayedSandbox({ services }, cleanEnv(t));
   await t.rejects(keyless.check(), { message: /services.model: the environment variable KEY/ });
+});
+
+await t.test("under jsonl, a test cannot spend the calls of another", async (t) => {
+  const sheet = Sheet.parse({
+    benchmark: { tests: "x", interface: "jsonl" },
+    limits: { parallel: 1 },
+    services,
+  });
+  const measurer = createMeasurer({ sandbox, project: { sheet, stateDir: tempDir(t) } });
+  const folder = await sandbox.scratch(tempDir(t, { "caller.py": CALLER }));
+  const greedy = `python3 -S caller.py '${JSON.stringify([ask(), ask(), ask(), ask()])}'`;
+  const run = `while read -r line; do case $line in *'"0"'*) ${greedy};; esac; echo "$line" | sed s/input/output/; done`;
+  t.same(failing(await measurer.measureFew({ dir: folder.path, run, deliverable: {} }, echoTests(2))), {
+    0: "calls",
+  });
 });
 
 await t.test("in a review, the cap fails a test, and an outage costs the worker nothing", async (t) => {

@@ -1,11 +1,10 @@
 import type { Value } from "../../../benchmark-store/test.js";
 import type { Limits } from "../../project/sheet.js";
 import type { Ending, Limits as SandboxLimits } from "../../sandbox/types.js";
+import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
 import type { Installed } from "../measurer.js";
 import type { NoAnswer } from "../outcome.js";
-
-export const MB = 2 ** 20;
 
 /** Where a sandbox finds the deliverable's folder. */
 export const APP_DIR = "/app";
@@ -48,8 +47,14 @@ const MOST_OUTPUT_MB = 64;
 export const outputBytes = (limits: Limits): number =>
   Math.floor(Math.min(limits.output_mb, MOST_OUTPUT_MB) * MB);
 
+/** For a start that serves one test. */
+export const testLimits = (limits: Limits): SandboxLimits => ({
+  ...sandboxLimits(limits, limits.test_seconds),
+  outputBytes: outputBytes(limits),
+});
+
 /** What to say of a test that a command ended without answering. */
-export function noAnswerAfter({ outcome, exitCode }: Ending): NoAnswer {
+export function noAnswerAfter({ outcome, exitCode }: Pick<Ending, "outcome" | "exitCode">): NoAnswer {
   if (outcome === "exited") return exitCode === 0 ? "silent" : "crash";
   if (outcome === "disk") return "memory"; // during tests, all that is writable is in memory
   return outcome === "stopped" ? "output" : outcome;

@@ -5,10 +5,12 @@
 import { Readable } from "node:stream";
 import type { Limits } from "../../project/sheet.js";
 import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
+import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
-import { quoteNotFinite, tryParse } from "../json-tokens.js";
+import { jsonIn } from "../../support/json.js";
+import { quoteNotFinite } from "../json-tokens.js";
 import { ownTurn } from "../turns.js";
-import { MB, outputBytes, sandboxLimits } from "./batch.js";
+import { outputBytes, sandboxLimits } from "./batch.js";
 
 /** Once the replies take this much, the command is stopped, and its rest is left for another batch. */
 const MOST_HELD_BYTES = 16 * MB;
@@ -135,6 +137,6 @@ async function* splitLines(
 function parseLine(text: string): { fields: Record<string, unknown>; line: string } | undefined {
   let line = text.trim();
   if (!line.startsWith("{") || !line.includes('"id"')) return undefined;
-  const fields = tryParse(line) ?? tryParse((line = quoteNotFinite(line)));
+  const fields = jsonIn(line) ?? jsonIn((line = quoteNotFinite(line)));
   return fields ? { fields: fields as Record<string, unknown>, line } : undefined;
 }

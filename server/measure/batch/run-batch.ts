@@ -6,7 +6,7 @@ import { type JsonText, textValue, type Value, valueBytes } from "../../../bench
 import type { Command, Sandbox } from "../../sandbox/types.js";
 import { SECOND_MS } from "../../support/clock.js";
 import type { Installed } from "../measurer.js";
-import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, outputBytes, sandboxLimits } from "./batch.js";
+import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, testLimits } from "./batch.js";
 import { exchange } from "./exchange.js";
 import { withInputFiles } from "./input-files.js";
 
@@ -36,7 +36,7 @@ async function runStdio(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
   const { stdout, ...ending } = await sandbox.run({
     ...command,
     input: valueBytes(inputs[0] as Value),
-    limits: { ...sandboxLimits(limits, limits.test_seconds), outputBytes: outputBytes(limits) },
+    limits: testLimits(limits),
   });
   const output = isUtf8(stdout) ? textValue(stdout.toString()) : stdout;
   return {

@@ -3,7 +3,8 @@ import { type Value, valueBytes, valueText } from "../../../benchmark-store/test
 import { isDecimal } from "../../benchmark/fitness.js";
 import { pacer } from "../../deliverable/pace.js";
 import type { BenchmarkTerms } from "../../project/sheet.js";
-import { parseKeepingDigits, tryParse } from "../json-tokens.js";
+import { jsonIn } from "../../support/json.js";
+import { parseKeepingDigits } from "../json-tokens.js";
 import type { Metrics } from "../outcome.js";
 import type { Grader } from "./grader.js";
 
@@ -22,7 +23,7 @@ const MATCHERS: Record<Name, (output: Value, expected: Value, terms: Terms) => b
     if (typeof output !== "string" || typeof expected !== "string") return false;
     const json = terms.interface === "stdio" ? valueText(output).trim() : output;
     if (json === expected) return true;
-    if (tryParse(json) === undefined) return false;
+    if (jsonIn(json) === undefined) return false;
     return sameValue(parseKeepingDigits(json), parseKeepingDigits(expected), terms.tolerance);
   },
 };

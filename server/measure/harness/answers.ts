@@ -37,7 +37,8 @@ export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[
     const entry = entryOf(test.id);
     const stderr = isExample(test) ? publicLog : ownersLog;
     if (!entry) return { ...(failure ? { failure } : unreported(conducted)), stderr };
-    const output = entry.message ? textValue(entry.message) : undefined;
+    const said = entry.output ?? (isExample(test) ? undefined : entry.trace);
+    const output = said ? textValue(said) : undefined;
     return { failure, metrics: entry.metrics, rejected: entry.status !== "passed", output, stderr };
   });
 }
@@ -57,8 +58,7 @@ export function failureOfAll({ starts }: Conducted): NoAnswer | undefined {
 }
 
 /** A worker reads the log of an example, and the harness's own could quote the harness. */
-export function logFor(test: Pick<Asked, "layer">, { harness, starts, report }: Conducted): string {
-  const deliverable = starts.findLast(({ log }) => log)?.log ?? "";
-  if (isExample(test) || !harness) return deliverable;
-  return deliverable + harness.log + (report.length === 0 ? NOTHING_REPORTED : "");
+export function logFor(test: Pick<Asked, "layer">, { harness, log, report }: Conducted): string {
+  if (isExample(test) || !harness) return log;
+  return log + harness.log + (report.length === 0 ? NOTHING_REPORTED : "");
 }

@@ -8,13 +8,16 @@ import { createInterface } from "node:readline";
 
 /** One JSON line each. Bytes are in base64. */
 export type ToDeliverable = { args: string[] } | { stdin: string | null };
-export type FromDeliverable = { stdout: string } | { stderr: string; exitCode: number };
+export type FromDeliverable = { taken: true } | { stdout: string } | { stderr: string; exitCode: number };
 
 const socket = connect("/run/holdout/call.sock");
 const send = (message: ToDeliverable): boolean => socket.write(`${JSON.stringify(message)}\n`);
 
 send({ args: process.argv.slice(2) });
-process.stdin.on("data", (chunk) => send({ stdin: chunk.toString("base64") }));
+process.stdin.on("data", (chunk) => {
+  process.stdin.pause();
+  send({ stdin: chunk.toString("base64") });
+});
 process.stdin.on("end", () => send({ stdin: null }));
 
 process.exitCode = 125; // unless the deliverable's own arrives
@@ -23,6 +26,7 @@ createInterface(socket)
   .on("error", () => {}) // input that was sent after the deliverable had ended
   .on("line", (line) => {
     const message = JSON.parse(line) as FromDeliverable;
+    if ("taken" in message) return void process.stdin.resume();
     if ("stdout" in message) return void process.stdout.write(Buffer.from(message.stdout, "base64"));
     process.stderr.write(message.stderr);
     process.exitCode = message.exitCode;

@@ -2,7 +2,8 @@
 import { createServer, type Socket } from "node:net";
 import { createInterface } from "node:readline";
 import type { Ending, Running } from "../../sandbox/types.js";
-import { MB, sandboxLimits } from "../batch/batch.js";
+import { jsonIn } from "../../support/json.js";
+import { testLimits } from "../batch/batch.js";
 import type { FromDeliverable, ToDeliverable } from "./call.js";
 import type { Link, Starting } from "./link.js";
 
@@ -15,47 +16,46 @@ export const callLink = (starting: Starting): Link => ({
   route: { path: CALL_SOCKET, server: createServer((caller) => serveCall(caller, starting)) },
 });
 
+/** An argv that adds its further arguments to the end of a `run` line. */
+export const takingArguments = (run: string): string[] => ["/bin/sh", "-c", `${run.trimEnd()} "$@"`, "sh"];
+
 function serveCall(caller: Socket, starting: Starting): void {
   let running: Running | undefined;
   caller.once("close", () => running?.stop());
   createInterface(caller)
     .on("error", () => caller.destroy())
     .on("line", (line) => {
-      const message = parsed(line);
+      const message = jsonIn(line) as ToDeliverable | undefined; // a caller that is killed leaves half a line
       if (!message) caller.destroy();
       else if ("args" in message) running ??= startCall(caller, message.args, starting);
       else if (message.stdin === null) running?.stdin.end();
-      else running?.stdin.write(Buffer.from(message.stdin, "base64"));
+      else running?.stdin.write(Buffer.from(message.stdin, "base64"), () => send(caller, TAKEN));
     });
 }
 
-/** A caller that is killed leaves half a line. */
-function parsed(line: string): ToDeliverable | undefined {
-  try {
-    return JSON.parse(line) as ToDeliverable;
-  } catch {
-    return undefined;
-  }
-}
+/** The caller sends no more until it hears this, so input that goes unread does not pile up here. */
+const TAKEN: FromDeliverable = { taken: true };
+
+const send = (caller: Socket, message: FromDeliverable): boolean =>
+  caller.write(`${JSON.stringify(message)}\n`);
 
 function startCall(caller: Socket, args: string[], starting: Starting): Running {
   const { sandbox, command, limits } = starting;
-  const send = (message: FromDeliverable): boolean => caller.write(`${JSON.stringify(message)}\n`);
   const run = command.command;
   starting.onReached();
   const running = sandbox.start({
     ...command,
-    command: args.length > 0 ? ["/bin/sh", "-c", `${run.trimEnd()} "$@"`, "sh", ...args] : run,
+    command: args.length > 0 ? [...takingArguments(run), ...args] : run,
     access: { as: "deliverable", tests: 1 },
-    limits: { ...sandboxLimits(limits, limits.test_seconds), outputBytes: Math.floor(limits.output_mb * MB) },
+    limits: testLimits(limits),
   });
 
   async function passOn(): Promise<Ending> {
-    for await (const chunk of running.stdout) send({ stdout: (chunk as Buffer).toString("base64") });
+    for await (const chunk of running.stdout) send(caller, { stdout: (chunk as Buffer).toString("base64") });
     const ending = await running.ended;
     const { outcome, exitCode, log } = ending;
     const stderr = exitCode === null ? `${log}holdout: the deliverable passed its limit (${outcome})\n` : log;
-    send({ stderr, exitCode: exitCode ?? (outcome === "time" ? EXIT_TIMED_OUT : EXIT_KILLED) });
+    send(caller, { stderr, exitCode: exitCode ?? (outcome === "time" ? EXIT_TIMED_OUT : EXIT_KILLED) });
     return ending;
   }
   starting.track(passOn());

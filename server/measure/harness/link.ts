@@ -19,6 +19,6 @@ export interface Starting {
 /** How the harness reaches the deliverable. */
 export interface Link {
   route: Route;
-  /** Gives the deliverable's ending if it could not be made ready. */
-  prepare?(): Promise<Ending | undefined>;
+  /** Starts a deliverable that must be running before the harness is. */
+  failsToStart?(): Promise<boolean>;
 }

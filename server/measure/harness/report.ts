@@ -1,10 +1,11 @@
 /** What a harness wrote to `$HOLDOUT_RESULTS`: JSON lines, or JUnit XML. */
 import { z } from "zod";
 import { readInside } from "../../deliverable/files.js";
+import { MB } from "../../support/bytes.js";
+import { jsonIn } from "../../support/json.js";
 import { Refusal } from "../../support/refusal.js";
-import { MB } from "../batch/batch.js";
 import { finiteMetrics } from "../graders/grader.js";
-import { quoteNotFinite, tryParse } from "../json-tokens.js";
+import { quoteNotFinite } from "../json-tokens.js";
 import type { Metrics } from "../outcome.js";
 
 export interface Entry {
@@ -14,7 +15,10 @@ export interface Entry {
   topic?: string;
   status: "passed" | "failed" | "skipped";
   metrics: Metrics;
-  message?: string;
+  /** What the deliverable answered. */
+  output?: string;
+  /** Why a suite failed it. This quotes the suite, so no worker may read it. */
+  trace?: string;
 }
 
 export const REPORT_MB = 64;
@@ -49,18 +53,18 @@ async function fromJunit(xml: string): Promise<Entry[]> {
     topic: group,
     status,
     metrics: finiteMetrics({ correct: Number(status === "passed"), seconds }),
-    message,
+    trace: message,
   }));
 }
 
-function fromLine(text: string): Entry[] {
-  if (!text.includes('"id"')) return [];
-  const line = Line.safeParse(tryParse(text) ?? tryParse(quoteNotFinite(text))).data;
+function fromLine(json: string): Entry[] {
+  if (!json.includes('"id"')) return [];
+  const line = Line.safeParse(jsonIn(json) ?? jsonIn(quoteNotFinite(json))).data;
   if (!line) return [];
   const { id, metrics, output } = line;
   const status = line.status === "ok" ? "passed" : "failed";
-  const message = typeof output === "string" ? output : tryStringify(output);
-  return [{ id: String(id), aliases: [], status, metrics: finiteMetrics(metrics), message }];
+  const text = typeof output === "string" ? output : tryStringify(output);
+  return [{ id: String(id), aliases: [], status, metrics: finiteMetrics(metrics), output: text }];
 }
 
 /** An answer can be nested deeper than can be written out again. */

@@ -3,7 +3,7 @@ import { setMaxListeners } from "node:events";
 import { createServer, type Socket } from "node:net";
 import { createInlet, type Inlet } from "../../relay/inlet.js";
 import { splice } from "../../relay/splice.js";
-import type { Command, Ending } from "../../sandbox/types.js";
+import type { Command } from "../../sandbox/types.js";
 import { DAY_MS } from "../../support/clock.js";
 import { sandboxLimits } from "../batch/batch.js";
 import type { Link, Starting } from "./link.js";
@@ -12,7 +12,6 @@ interface Served {
   inlet: Inlet;
   /** Aborts once it has ended. */
   alive: AbortSignal;
-  ended: Promise<Ending>;
 }
 
 export function portLink(port: number, starting: Starting): Link {
@@ -35,11 +34,11 @@ export function portLink(port: number, starting: Starting): Link {
 
   return {
     route: { direction: "out", port, server: createServer({ allowHalfOpen: true }, connect) },
-    prepare() {
-      const { inlet, alive, ended } = current();
+    failsToStart() {
+      const { inlet, alive } = current();
       return inlet.listening(alive).then(
-        () => undefined,
-        () => ended,
+        () => false,
+        () => true,
       );
     },
   };
@@ -67,5 +66,5 @@ function serve(port: number, starting: Starting): Served {
     return running.ended;
   });
   starting.track(ended.finally(() => life.abort()));
-  return { inlet, alive: life.signal, ended };
+  return { inlet, alive: life.signal };
 }

@@ -21,7 +21,7 @@ import { withInputFiles } from "../batch/input-files.js";
 import { filesOf, type Question } from "../examiner.js";
 import { graderLimits } from "../graders/command.js";
 import type { Installed } from "../measurer.js";
-import { callLink } from "./calls.js";
+import { callLink, takingArguments } from "./calls.js";
 import type { Starting } from "./link.js";
 import { type Entry, REPORT_MB, readReport } from "./report.js";
 import { portLink } from "./served.js";
@@ -53,7 +53,9 @@ export interface Conducted {
   /** Absent if the deliverable's server never listened. */
   harness?: Ending;
   /** How each start of the deliverable ended. */
-  starts: Ending[];
+  starts: Pick<Ending, "outcome" | "exitCode">[];
+  /** The last log that it left. There may be too many starts to keep them all. */
+  log: string;
   /** False if nothing that happened can be the deliverable's doing. */
   reached: boolean;
   report: Entry[];
@@ -92,7 +94,7 @@ const testLine = ({ id, expected }: Session["tests"][number], input?: Value): st
   `{"id":${textValue(id)},"input":${asJson(input)},"expected":${asJson(expected)}}\n`;
 
 async function writeCall(path: string, { runner, deliverable }: Session): Promise<void> {
-  const inPlace = shellWords(["/bin/sh", "-c", `${deliverable.run.trimEnd()} "$@"`, "sh"]);
+  const inPlace = shellWords(takingArguments(deliverable.run));
   if (runner.shared) await writeFile(path, `#!/bin/sh\ncd ${APP_DIR} && exec ${inPlace} "$@"\n`);
   else await copyFile(join(import.meta.dirname, "call.js"), path);
   await chmod(path, 0o755);
@@ -107,14 +109,16 @@ async function runBothSides(
   const app = { source: deliverable.dir, target: APP_DIR };
   const [over, fault] = [new AbortController(), new AbortController()];
   setMaxListeners(0, over.signal);
-  const starts: Ending[] = [];
+  const starts: Conducted["starts"] = [];
+  let log = "";
   const tracked: Promise<unknown>[] = [];
   let running: Running | undefined;
   let reached = runner.shared;
   let excusableMs = Math.max(tests.length, MOST_EXCUSED_TESTS) * limits.test_seconds * SECOND_MS;
 
   function onEnded(ending: Ending): void {
-    starts.push(ending);
+    starts.push({ outcome: ending.outcome, exitCode: ending.exitCode });
+    log = ending.log || log;
     if (runner.port) return;
     running?.extend(Math.min(ending.elapsedMs, excusableMs));
     excusableMs = Math.max(0, excusableMs - ending.elapsedMs);
@@ -137,22 +141,25 @@ async function runBothSides(
   const end = (): void => over.abort();
   signal.addEventListener("abort", end);
   const mounts = [...own, ...inputs, ...(runner.shared ? [app] : [])];
+  let harness: Ending | undefined;
   try {
     signal.throwIfAborted();
-    if (await link.prepare?.()) return { starts, reached: true };
-    const command = { ...harnessCommand(session, mounts), signal };
-    const harness = await relay.withRoutes(command, runner.shared ? [] : [link.route], (bridged) => {
-      running = sandbox.start(bridged);
-      running.stdin.end();
-      return running.ended;
-    });
-    return { harness, starts, reached };
+    if (await link.failsToStart?.()) reached = true;
+    else {
+      const command = { ...harnessCommand(session, mounts), signal };
+      harness = await relay.withRoutes(command, runner.shared ? [] : [link.route], (bridged) => {
+        running = sandbox.start(bridged);
+        running.stdin.end();
+        return running.ended;
+      });
+    }
   } finally {
     signal.removeEventListener("abort", end);
     end();
     await Promise.all(tracked);
     signal.throwIfAborted();
   }
+  return { harness, starts, log, reached };
 }
 
 function harnessCommand({ runner, limits, harnessDir, argv, tests }: Session, mounts: Mount[]): Command {

@@ -8,7 +8,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
-import { tryParse } from "../json-tokens.js";
+import { jsonIn } from "../../support/json.js";
 import { BEAT_MS, ignore, keysOf, PREFIX, type QueueAddress } from "./connection.js";
 import { encode, type Job, RepliedTo, type Reply } from "./messages.js";
 
@@ -46,7 +46,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
   async function listen(): Promise<void> {
     while (!closed) {
       const popped = await listener.blpop(keys.replies(validator), 5).catch(() => sleep(BEAT_MS, null));
-      const { data } = RepliedTo.safeParse(popped && tryParse(popped[1]));
+      const { data } = RepliedTo.safeParse(popped && jsonIn(popped[1]));
       if (data) pending.get(data.job)?.settle(data.reply);
     }
   }

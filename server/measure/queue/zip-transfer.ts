@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import type { Redis } from "ioredis";
-import { MB } from "../batch/batch.js";
+import { MB } from "../../support/bytes.js";
 import type { Job } from "./messages.js";
 
 const PART_BYTES = 4 * MB;
