@@ -1,6 +1,6 @@
 /** A dry run is not a loop, so that no project's script can lead it to a hidden test or a model. */
 import type { Outcome } from "../submissions/schemas.js";
-import { describeEmptyRun, describeExamples, FULL, quote, tryExamples } from "./feedback/examples.js";
+import { describeExamples, FULL, quote, tryEmptyInput, tryExamples } from "./feedback/examples.js";
 import type { Services } from "./services.js";
 import { diagnose } from "./steps/install.js";
 import type { Workbench } from "./workbench.js";
@@ -22,12 +22,14 @@ export async function dryRun(
   }
 
   const trial = await tryExamples(services, install, signal);
+  const { report, runs } =
+    trial.counts.total > 0
+      ? { report: describeExamples(trial, FULL), runs: trial.answers }
+      : await tryEmptyInput(services, install, signal);
   const feedback = [
     "The deliverable installs.",
     ...quote("The install printed", install.log || undefined, FULL),
-    trial.counts.total > 0
-      ? describeExamples(trial, FULL)
-      : await describeEmptyRun(services, install, signal),
+    report,
   ].join("\n\n");
-  return { status: "checked", feedback, examples: trial.counts, runs: trial.answers };
+  return { status: "checked", feedback, examples: trial.counts, runs };
 }

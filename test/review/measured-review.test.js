@@ -101,7 +101,8 @@ await t.test("a dry run shows the install and every example, and touches no hidd
 await t.test("with no examples, a dry run still shows whether `run` starts", async (t) => {
   const { submit } = await startServer(t);
   const check = (run) => submit(running(run), { dry_run: true });
-  t.match(await check("./misspelt"), { status: "checked", feedback: /empty input.*misspelt: not found/s });
+  t.match(await check("./misspelt"), { status: "checked", runs: false, feedback: /misspelt: not found/ });
+  t.has(await check("read word"), { runs: true }, "it may fail on an empty input");
   t.match((await check("wc -c")).feedback, /Output:\s+0$/, "and it gets no hidden input");
 });
 

@@ -62,23 +62,27 @@ export const describeFailure = ({ reason, log }: InstallFailure): string =>
 
 const textOf = (value?: Value): string | undefined => (value === undefined ? undefined : valueText(value));
 
+const SHELL_CANNOT_START = /^(\/bin\/)?sh: .*(not found|Permission denied)$/m;
+
 /** With no example to try, this still shows a `run` line that cannot start, or a missing module. */
-export async function describeEmptyRun(
+export async function tryEmptyInput(
   { project, measurer }: Services,
   installed: Installed,
   signal: AbortSignal,
-): Promise<string> {
-  if (project.sheet.benchmark.runner) return "There is no public example to run, so `run` was not tried.";
-  const [{ failure, output, stderr } = {}] = await measurer.answer(
-    installed,
-    [{ input: textValue("") }],
-    signal,
-  );
-  return [
-    `This task has no public examples, so \`run\` was tried on an empty input, which it need not handle. It ${failure ? HEADINGS[failure] : "answered"}.`,
+): Promise<{ report: string; runs: boolean }> {
+  if (project.sheet.benchmark.runner)
+    return { report: "There is no public example to run, so `run` was not tried.", runs: true };
+  const empty = { input: textValue("") };
+  const [{ failure, output, stderr = "" } = {}] = await measurer.answer(installed, [empty], signal);
+  const runs = !(failure && SHELL_CANNOT_START.test(stderr));
+  const ending = failure ? HEADINGS[failure] : "answered";
+  const report = [
+    "This task has no public examples, so `run` was tried on an empty input.",
+    runs ? `It ${ending}. It need not handle such an input.` : "It could not be started.",
     ...quote("Output", textOf(output), FULL),
     ...quote("Stderr", stderr || undefined, FULL),
   ].join("\n\n");
+  return { report, runs };
 }
 
 /** Failures come first, so that they are the last to be left out for lack of room. */
