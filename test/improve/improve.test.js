@@ -200,7 +200,7 @@ await t.test("the manual's example works, once its agent is committed", async (t
   const lines = codeIn("docs/improve.md")[0].split("\n").slice(1).join("\n");
   const follow = () => runProcess(["sh", "-ec", lines], { cwd, env: envWithHoldout(t) });
   writeFileSync(join(cwd, "attempt.sh"), set(40), { mode: 0o755 });
-  t.match(await follow(), { exitCode: 2, stderr: /agent could not be started.*\n.*commit the script/ });
+  t.match(await follow(), { exitCode: 2, stderr: /agent could not be started.*commit the script/ });
   commitFiles(cwd, {});
   t.match(await follow(), { exitCode: 0, stdout: /from 80 to 40/ });
   t.equal(read(cwd, "src/value"), "40\n");
