@@ -3,7 +3,7 @@
  * Without it, Claude Code's own sandbox holds the shell, and its restricted mode the file tools.
  */
 import { existsSync, realpathSync } from "node:fs";
-import { mkdir, rm, writeFile } from "node:fs/promises";
+import { mkdir, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { quote } from "shell-quote";
@@ -13,6 +13,7 @@ import { diagnose } from "../../server/sandbox/diagnosis.js";
 import { INSIDE_VARIABLE, LOGIN_FILE, type RoleView, roleArgs } from "../../server/sandbox/role-profile.js";
 import type { Runtime } from "../../server/sandbox/types.js";
 import { packagePath } from "../../server/support/package.js";
+import { remove } from "../../server/support/paths.js";
 import { runProcess } from "../../server/support/process.js";
 
 export interface ConfinementOptions {
@@ -116,7 +117,7 @@ export function createConfinement(options: ConfinementOptions): Confinement {
   async function check(scratchDir: string): Promise<void> {
     const argv = (await workplace({ scratchDir })).wrap?.(["true"]);
     const ended = argv && (await runProcess(argv, { env: {} }));
-    await rm(scratchDir, { recursive: true, force: true });
+    await remove(scratchDir);
     if (ended && ended.exitCode !== 0) throw diagnose(ended.stderr, env);
   }
 
@@ -142,7 +143,7 @@ async function makeOwnFolders(
   };
   for (const folder of Object.values(own)) await mkdir(folder, { recursive: true, mode: 0o700 });
   // The login is mounted here, so an earlier process of this call must not have left a link in its place.
-  await rm(join(own.claude, LOGIN_FILE), { recursive: true, force: true });
+  await remove(join(own.claude, LOGIN_FILE));
   for (const [name, argv] of Object.entries(commands)) {
     await writeFile(join(own.commands, name), `#!/bin/sh\nexec ${quote(argv)} "$@"\n`, { mode: 0o700 });
   }

@@ -1,13 +1,14 @@
 /** What roles are told about the machine, and the scripts that they run experiments with. Both are tried first. */
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { cp, mkdir, realpath, rename, rm } from "node:fs/promises";
+import { cp, mkdir, realpath, rename } from "node:fs/promises";
 import { availableParallelism, machine, totalmem, type } from "node:os";
 import { join } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { probeRuntimes } from "../../server/sandbox/probe.js";
 import { MINUTE_MS } from "../../server/support/clock.js";
 import { packagePath } from "../../server/support/package.js";
+import { remove } from "../../server/support/paths.js";
 import { type ProcessResult, runProcess } from "../../server/support/process.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
@@ -43,7 +44,7 @@ async function asRole(
     };
     return await runProcess(place.wrap?.(argv) ?? argv, options);
   } finally {
-    await rm(scratchDir, { recursive: true, force: true });
+    await remove(scratchDir);
   }
 }
 
@@ -69,7 +70,7 @@ export async function tryScripts(
 /** The scripts that were there are left beside the new ones, until the next time. */
 export async function keepScripts({ libraryDir }: Worker, draft: string): Promise<void> {
   const kept = join(libraryDir, SCRIPTS);
-  await Promise.all([`${kept}.new`, `${kept}.old`].map((path) => rm(path, { recursive: true, force: true })));
+  await Promise.all([`${kept}.new`, `${kept}.old`].map(remove));
   await cp(draft, `${kept}.new`, { recursive: true, dereference: true });
   if (existsSync(kept)) await rename(kept, `${kept}.old`);
   await rename(`${kept}.new`, kept);

@@ -1,12 +1,14 @@
 /** The rule that never loses ground: which builds are kept, and where the next round starts. */
 import type { Counts, Submission } from "../../server/submissions/schemas.js";
-import type { Checkout } from "../../server/support/git.js";
+import { type Checkout, isAncestor } from "../../server/support/git.js";
 import { commitTree } from "../../server/support/git-commit.js";
+import { shortDigest } from "../../server/support/digest.js";
 import { truncate } from "../../server/support/text.js";
 import type { Graph, WikiNode } from "../../server/wiki/graph.js";
-import { type Change, type Edge, MOST_TEXT_CHARACTERS } from "../../server/wiki/schema.js";
+import { type Change, MOST_TEXT_CHARACTERS } from "../../server/wiki/schema.js";
 import type { Wiki } from "../../server/wiki/wiki.js";
 import { buildOf, ideaOf, nameOf, type Round, uploadOf } from "./round.js";
+import type { Worker } from "./worker.js";
 
 export const MEMORY_ROLE = "worker-memory";
 
@@ -24,9 +26,7 @@ export async function startingCommit(checkout: Checkout, graph: Graph): Promise<
   const kept = bestExperiment(graph)?.commit;
   const branch = await checkout.commitOf(`refs/heads/${BEST_BRANCH}`);
   if (!kept) return branch ?? (await checkout.commitOf("HEAD")) ?? emptyCommit(checkout);
-  if (!branch) return kept;
-  const { exitCode } = await checkout.attempt(["merge-base", "--is-ancestor", kept, branch]);
-  return exitCode === 0 ? branch : kept;
+  return branch && (await isAncestor(checkout, kept, branch)) ? branch : kept;
 }
 
 async function emptyCommit(checkout: Checkout): Promise<string> {
@@ -34,11 +34,18 @@ async function emptyCommit(checkout: Checkout): Promise<string> {
   return commitTree(checkout, { tree, parent: undefined, message: "Start from nothing" });
 }
 
-/** Git moves it only forwards, and not while the owner has it checked out. The wiki is the record. */
-export async function advanceBestBranch(checkout: Checkout, graph: Graph): Promise<void> {
-  const kept = bestExperiment(graph)?.commit;
-  const quietly = ["--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "-q"];
-  if (kept) await checkout.attempt(["fetch", ...quietly, ".", `${kept}:refs/heads/${BEST_BRANCH}`]);
+/** The wiki is the record. The branch follows it, and drops no commit of the owner's on the way. */
+export async function advanceBestBranch({ checkout, wiki, say }: Worker): Promise<void> {
+  const kept = bestExperiment(wiki.graph())?.commit;
+  const tip = await checkout.commitOf(`refs/heads/${BEST_BRANCH}`);
+  if (!kept || (tip && (await isAncestor(checkout, kept, tip)))) return;
+  if (tip && !(await isAncestor(checkout, tip, kept))) {
+    const aside = `${BEST_BRANCH}-${shortDigest(tip)}`;
+    await checkout.run(["branch", "--move", "--force", BEST_BRANCH, aside]);
+    say(`The best build lacks your commits on ${BEST_BRANCH}. They are now on ${aside}.`);
+  }
+  const { exitCode } = await checkout.attempt(["branch", "--force", BEST_BRANCH, kept]);
+  if (exitCode !== 0) say(`${BEST_BRANCH} is checked out. Bring it up to date with \`git merge ${kept}\`.`);
 }
 
 /** Tests gained on the best build so far. Tests that the owner has retired since count neither way. */
@@ -86,10 +93,10 @@ export function recordExperiment(wiki: Wiki, round: Round, fault: string | null)
     edges: [],
   };
   if (idea) {
-    const evidence = (type: Edge["type"]): number => change.edges.push({ from: id, type, to: idea.id });
     change.edges.push({ from: idea.id, type: "tested_by", to: id });
-    if (gain > 0) evidence("supports");
-    else if (gain < 0 && wasAttempted(round)) evidence("invalidates");
+    if (gain > 0) change.edges.push({ from: id, type: "supports", to: idea.id });
+    else if (gain < 0 && wasAttempted(round))
+      change.edges.push({ from: id, type: "invalidates", to: idea.id });
     else if (result === "kept") change.ideas.push({ id: idea.id, outcome: "mixed" });
   }
   wiki.record(MEMORY_ROLE, change);

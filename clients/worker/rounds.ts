@@ -199,7 +199,7 @@ async function endRound(worker: Worker, { journal, trees }: WorkerEngine, run: R
     recordExperiment(worker.wiki, round, why);
     await closeResearchRun(worker, round);
   }
-  await advanceBestBranch(worker.checkout, worker.wiki.graph());
+  await advanceBestBranch(worker);
   await trees.sweep((id) => id === run.id);
   return round;
 }

@@ -30,25 +30,18 @@ export function readSecrets(file: string, hostEnv: NodeJS.ProcessEnv): Secrets {
     )
     .filter((value) => value.length >= SHORTEST_TELLING);
 
-  async function filesWithOne(tree: Repository): Promise<string[]> {
-    if (telling.length === 0) return [];
-    const grep = [
-      "grep",
-      "--untracked",
-      "--no-exclude-standard",
-      "--no-recurse-submodules",
-      "-lzF",
-      "-f",
-      "-",
-    ];
-    const { exitCode, stdout, stderr } = await tree.attempt(grep, { input: `${telling.join("\n")}\n` });
-    if (exitCode === 0 || exitCode === 1) return splitZ(stdout);
-    throw new Error(`The search for secrets failed: ${stderr}`);
-  }
-
   const redact = (text: string): string =>
     telling.reduce((rest, value) => rest.replaceAll(value, "(secret)"), text);
-  return { env, filesWithOne, redact };
+  return { env, filesWithOne: (tree) => filesHolding(tree, telling), redact };
+}
+
+/** The files of a work tree, ignored ones too, that hold any of `values`. */
+export async function filesHolding(tree: Repository, values: string[]): Promise<string[]> {
+  if (values.length === 0) return [];
+  const grep = ["grep", "--untracked", "--no-exclude-standard", "--no-recurse-submodules", "-lzF", "-f", "-"];
+  const { exitCode, stdout, stderr } = await tree.attempt(grep, { input: `${values.join("\n")}\n` });
+  if (exitCode === 0 || exitCode === 1) return splitZ(stdout);
+  throw new Error(`The search for secrets failed: ${stderr}`);
 }
 
 function readPrivateEnv(file: string): Record<string, string> {

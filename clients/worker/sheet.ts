@@ -2,6 +2,7 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
+import { commandFrom } from "../../server/loops/claude/command.js";
 import { amount, argv, name, names, optimizerUsd, section } from "../../server/project/sheet.js";
 import { readText } from "../../server/support/text.js";
 import { parseYaml } from "../../server/support/yaml.js";
@@ -52,7 +53,7 @@ export function readWorkerSheet(file: string, env: NodeJS.ProcessEnv): WorkerShe
   const { runtime } = sheet;
   for (const key of ["mounts", "hidden", "path", "devices"] as const)
     runtime[key] = runtime[key].map(absolute);
-  return sheet;
+  return { ...sheet, claude: commandFrom(dirname(file), sheet.claude) };
 }
 
 /** The sheet that `worker init` writes, with the limits spelt out because they decide what is spent. */

@@ -3,14 +3,17 @@
  * touched. The folder outlives a crash, and can be made again from the run's journal.
  */
 import { existsSync } from "node:fs";
-import { cp, mkdir, readdir, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { packFolder } from "../../server/deliverable/pack.js";
 import { isPrivateName } from "../../server/deliverable/select.js";
 import { commitTree } from "../../server/support/git-commit.js";
+import { remove } from "../../server/support/paths.js";
+import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
 import { type WorkTree, workTree } from "../../server/support/work-tree.js";
 import { buildOf, ideaOf, nameOf, type Round, required, startOf } from "./round.js";
+import { filesHolding } from "./secrets.js";
 import type { Worker } from "./worker.js";
 
 /** The owner's, copied into every work tree. Roles cannot write them, and no build changes them. */
@@ -22,8 +25,6 @@ const COPIED = [
 ];
 
 export const BRANCH_PREFIX = "holdout/";
-
-const remove = (path: string): Promise<void> => rm(path, { recursive: true, force: true, maxRetries: 3 });
 
 export interface Trees {
   folderOf(runId: string): string;
@@ -40,7 +41,7 @@ export interface Trees {
   sweep(isOver: (runId: string) => boolean): Promise<void>;
 }
 
-export function createTrees({ dir, workDir, checkout, secrets }: Worker): Trees {
+export function createTrees({ dir, workDir, checkout, secrets, token }: Worker): Trees {
   const runsDir = join(workDir, "runs");
   const folderOf = (runId: string): string => join(runsDir, runId);
   const treeOf = ({ run }: Round): WorkTree => workTree(checkout, join(folderOf(run.id), "tree"));
@@ -61,6 +62,7 @@ export function createTrees({ dir, workDir, checkout, secrets }: Worker): Trees 
     for (const path of COPIED.filter((path) => existsSync(join(dir, path)))) {
       await cp(join(dir, path), join(tree.dir, path), { recursive: true, dereference: true });
     }
+    await requireNoToken(tree, token);
     await writeFile(`${tree.dir}.ready`, "");
   }
 
@@ -109,6 +111,17 @@ export function createTrees({ dir, workDir, checkout, secrets }: Worker): Trees 
   };
 
   return { folderOf, isOpen, open, commit, keep, pack, sweep };
+}
+
+/** As when an MCP client's settings were committed. A role that read it could submit. */
+async function requireNoToken(tree: WorkTree, token: string): Promise<void> {
+  const [file] = await filesHolding(tree.git, [token]);
+  if (!file) return;
+  throw new Refusal(
+    "wrong_state",
+    `${file} holds the worker's token, and roles would read it.`,
+    "Take it out. If it was committed, git keeps it: have the token rotated, and run `holdout worker init` with the new one.",
+  );
 }
 
 function isOfBuild(path: string): boolean {

@@ -1,9 +1,9 @@
 /** The validator, as an unattended worker needs it: with the token, and with patience when it is away. */
 import type { Service } from "../../server/submissions/operations.js";
+import { OUR_FAULT } from "../../server/submissions/status.js";
 import { MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
 import { allPages } from "../../server/support/paging.js";
 import type { Refusal } from "../../server/support/refusal.js";
-import { readText } from "../../server/support/text.js";
 import {
   createClient,
   type Progress,
@@ -20,7 +20,7 @@ import type { Worker } from "./worker.js";
 /** These were never judged, so the same build may be submitted again. */
 const UNCOUNTED: readonly Submission["status"][] = ["expired", "invalid", "failed"];
 
-const DRY_RUN_TRIES = 3;
+const MOST_FAILED_REVIEWS = 3;
 
 export interface Validator {
   service(signal: AbortSignal): Promise<Service>;
@@ -33,9 +33,8 @@ export interface Validator {
 }
 
 export function connect(worker: Worker): Validator {
-  const { sheet, env, tokenFile, say } = worker;
+  const { sheet, token, say } = worker;
   const retrySeconds = (sheet.limits.offline_minutes * MINUTE_MS) / SECOND_MS;
-  const token = env.HOLDOUT_TOKEN || readText(tokenFile).trim();
   const client = createClient({ url: sheet.validator, token, retrySeconds });
   const retry = createRetry(retrySeconds);
 
@@ -54,14 +53,14 @@ export function connect(worker: Worker): Validator {
     sayOnce(`Submission ${progress.submission.submission_id} is ${progress.submission.status}.`);
   }
 
-  /** A slot that expired while we were down, or a dry run that the validator fumbled, takes the next key. */
+  /** A slot that expired while we were down, or a review that failed at no charge, takes the next key. */
   const judge: Validator["judge"] = async (zip, { idempotencyKey, ...rest }) => {
     const options = { ...rest, onProgress };
-    for (let attempt = 1, fumbled = 0; ; attempt++) {
-      const sent = await client.submit(zip, { ...options, idempotencyKey: `${idempotencyKey}/${attempt}` });
+    for (let upload = 1, failures = 0; ; upload++) {
+      const sent = await client.submit(zip, { ...options, idempotencyKey: `${idempotencyKey}/${upload}` });
       const final = await client.wait(sent.submission_id, options);
       if (final.status === "expired") continue;
-      if (final.status !== "failed" || !final.dry_run || ++fumbled === DRY_RUN_TRIES) return final;
+      if (final.reason !== OUR_FAULT || ++failures === MOST_FAILED_REVIEWS) return final;
     }
   };
 

@@ -5,6 +5,7 @@ import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { type Checkout, openCheckout } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
+import { readText } from "../../server/support/text.js";
 import { openWiki, type Wiki, wikiDir } from "../../server/wiki/wiki.js";
 import { type Confinement, createConfinement } from "./confinement.js";
 import { isWorkerProject, type WorkerLayout, workerLayout } from "./layout.js";
@@ -14,6 +15,7 @@ import { readWorkerSheet, type WorkerSheet } from "./sheet.js";
 export interface Worker extends WorkerLayout {
   sheet: WorkerSheet;
   env: NodeJS.ProcessEnv;
+  token: string;
   checkout: Checkout;
   wiki: Wiki;
   secrets: Secrets;
@@ -39,6 +41,7 @@ export async function openWorker(
     ...layout,
     sheet: { ...sheet, validator: env.HOLDOUT_URL || sheet.validator },
     env,
+    token: env.HOLDOUT_TOKEN || readText(layout.tokenFile).trim(),
     checkout,
     wiki: openWiki(wikiDir(layout.stateDir)),
     secrets: readSecrets(layout.secretsFile, env),

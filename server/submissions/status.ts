@@ -7,3 +7,7 @@ export const STATUSES = [...IN_FLIGHT, ...PUBLISHED, "checked", "expired", "inva
 export type Status = (typeof STATUSES)[number];
 
 export const isFinal = (status: Status): boolean => !(IN_FLIGHT as readonly Status[]).includes(status);
+
+/** The `reason` of a `failed` submission that cost its worker nothing. */
+export const OUR_FAULT =
+  "The review could not be completed. Nothing was charged, so submit again; the owner can see why.";

@@ -13,7 +13,7 @@ import { type Clock, isoTime } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
 import { createSubmissionRecords, type SubmissionRecords } from "./records.js";
 import { Checked, type Outcome, Published, type SubmissionRecord, type Verdict } from "./schemas.js";
-import { isFinal, type Status } from "./status.js";
+import { isFinal, OUR_FAULT, type Status } from "./status.js";
 
 export interface Submissions extends SubmissionRecords {
   zipPath(submission: { submission_id: string }): string;
@@ -41,8 +41,6 @@ const STATUS_OF: Record<Verdict, Status> = {
   unusable: "unusable",
 };
 
-const OUR_FAULT =
-  "The review could not be completed. Nothing was charged, so submit again; the owner can see why.";
 const DERAILED =
   "The review could not be completed, and the deliverable may have been the cause. It used an attempt, but no budget.";
 

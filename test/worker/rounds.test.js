@@ -50,7 +50,7 @@ await t.test("a build that fails its dry run is repaired, and only then submitte
     rounds: [{ id: "round-001", result: "kept" }],
     best: { base_passed: 2 },
   });
-  t.match(run.stderr, /round-001 +\$0\.\d\d +Build +implementer\n/);
+  t.match(run.stderr, /round-001 +\$0\.\d+ +Build +implementer\n/);
   t.match(requestsOf("implementer").at(-1).input.fault, "no compiler here");
   t.equal(await counted(), 1);
 

@@ -14,7 +14,7 @@ const Input = z.discriminatedUnion("action", [
   Analysis.extend({ action: z.literal("analysis") }),
 ]);
 
-export function workerMemory({ checkout, secrets }: Worker, wikiOf: (context: StepContext) => Wiki): BuiltIn {
+export function workerMemory(worker: Worker, wikiOf: (context: StepContext) => Wiki): BuiltIn {
   function remember(input: z.output<typeof Input>, context: StepContext): object {
     const wiki = wikiOf(context);
     switch (input.action) {
@@ -23,7 +23,7 @@ export function workerMemory({ checkout, secrets }: Worker, wikiOf: (context: St
       case "rank":
         return { idea: rankPool(wiki, context, input) };
       case "result":
-        return { result: recordExperiment(wiki, context, input.fault && secrets.redact(input.fault)) };
+        return { result: recordExperiment(wiki, context, input.fault && worker.secrets.redact(input.fault)) };
       case "analysis":
         return recordAnalysis(wiki, context, input);
     }
@@ -35,7 +35,7 @@ export function workerMemory({ checkout, secrets }: Worker, wikiOf: (context: St
     rehearse: remember,
     async run(input, context) {
       const output = remember(input, context);
-      if (input.action === "result") await advanceBestBranch(checkout, wikiOf(context).graph());
+      if (input.action === "result") await advanceBestBranch(worker);
       return output;
     },
   });

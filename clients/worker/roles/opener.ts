@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/side.js";
 import type { Checkout } from "../../../server/support/git.js";
+import { Refusal } from "../../../server/support/refusal.js";
 import { truncate } from "../../../server/support/text.js";
 import type { Graph, WikiNode } from "../../../server/wiki/graph.js";
 import { ineffectiveIdeas, queryPack } from "../../../server/wiki/pack.js";
@@ -11,11 +12,20 @@ import { AFTER_APPROACH } from "./ideas.js";
 const FAILURES_TOLD = 20;
 const CHARACTERS_PER_FAILURE = 1500;
 
+/** `holdout loop run` fetches none, and a round without it would spend money and a submission on nothing. */
+const noTask = (): Refusal =>
+  new Refusal(
+    "bad_input",
+    "This round has no task.",
+    "Run `holdout worker run --rounds 1`, or add `--task task.md`.",
+  );
+
 export const roundOpener = (checkout: Checkout, wikiOf: (context: StepContext) => Wiki): BuiltIn =>
   builtIn({
     input: z.object({}),
     effects: false,
     async run(_input, context) {
+      if (context.mode === "live" && !context.run.subject && !context.task) throw noTask();
       const graph = wikiOf(context).graph();
       return {
         commit: await startingCommit(checkout, graph),

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/side.js";
 import type { Submission } from "../../../server/submissions/schemas.js";
 import { sha256OfFile } from "../../../server/support/digest.js";
-import { Refusal } from "../../../server/support/refusal.js";
+import { isRefusal, Refusal } from "../../../server/support/refusal.js";
 import { truncate } from "../../../server/support/text.js";
 import { buildOf, ideaOf, keyOf, nameOf, planOf, required, type Upload, uploadOf } from "../round.js";
 import type { Trees } from "../trees.js";
@@ -46,7 +46,7 @@ export function submitter(validator: Validator, trees: Trees): BuiltIn {
         submission: await upload(await trees.pack(context, commit), commit, false, context),
       };
     } catch (error) {
-      if (!isSpent(error)) throw error;
+      if (!isRefusal(error, "budget_spent", "attempts_spent")) throw error;
       return { commit, fault: error.message, submission: null };
     }
   }
@@ -60,9 +60,6 @@ export function submitter(validator: Validator, trees: Trees): BuiltIn {
     },
   });
 }
-
-const isSpent = (error: unknown): error is Refusal =>
-  error instanceof Refusal && (error.code === "budget_spent" || error.code === "attempts_spent");
 
 /** These hold however the loop's script is edited. */
 function requireFitToSubmit(commit: string, context: StepContext): void {

@@ -1,9 +1,10 @@
 import type { Command } from "commander";
 import type { RunEvent } from "../../../../server/loops/engine.js";
-import { tryLock } from "../../../../server/support/database.js";
-import { EXIT, Refusal } from "../../../../server/support/refusal.js";
+import { withLock } from "../../../../server/support/database.js";
+import { EXIT } from "../../../../server/support/refusal.js";
+import { dollars } from "../../../../server/support/text.js";
 import { createWorkerEngine, type WorkerEngine } from "../../../worker/engine.js";
-import { bestExperiment, experimentId } from "../../../worker/experiments.js";
+import { BEST_BRANCH, bestExperiment, experimentId } from "../../../worker/experiments.js";
 import { type Round, uploadOf } from "../../../worker/round.js";
 import { runRounds, type StopReason, totalCostUsd } from "../../../worker/rounds.js";
 import { openWorker, requireConfinement, type Worker } from "../../../worker/worker.js";
@@ -31,26 +32,16 @@ export function defineRun(command: Command): void {
     .option(...JSON_FLAG)
     .action(async (dir = ".", options: Options) => {
       const worker = await openWorker(dir, process.env, progress);
-      const lock = tryLock(worker.lockFile);
-      if (!lock)
-        throw new Refusal(
-          "busy",
-          `A worker is already running in ${worker.dir}.`,
-          "Wait for it, or stop it.",
-        );
-      await requireConfinement(worker);
-      const engine = createWorkerEngine(worker);
-      try {
-        await run(worker, engine, options);
-      } finally {
-        await engine.close();
-        lock.release();
-      }
+      await withLock(worker.lockFile, `A worker is already running in ${worker.dir}.`, async () => {
+        await requireConfinement(worker);
+        const engine = createWorkerEngine(worker);
+        await run(worker, engine, options).finally(() => engine.close());
+      });
     });
 }
 
 async function run(worker: Worker, engine: WorkerEngine, options: Options): Promise<void> {
-  const spent = (): string => `$${totalCostUsd(engine.journal).toFixed(2)}`;
+  const spent = (): string => dollars(totalCostUsd(engine.journal));
   const rounds: ReturnType<typeof summaryOf>[] = [];
 
   function onEvent(event: RunEvent): void {
@@ -78,7 +69,7 @@ async function run(worker: Worker, engine: WorkerEngine, options: Options): Prom
   const { id, commit, metrics } = bestExperiment(worker.wiki.graph()) ?? {};
   const best = id ? { experiment: id, commit, ...metrics } : null;
   const ground = best
-    ? `The best build passes ${metrics?.base_passed} of ${metrics?.base_total} base tests: commit ${commit}, on the branch holdout/best.`
+    ? `The best build passes ${metrics?.base_passed} of ${metrics?.base_total} base tests: commit ${commit}, on the branch ${BEST_BRANCH}.`
     : "No build has been kept yet.";
   report(
     options,
