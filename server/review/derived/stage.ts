@@ -1,11 +1,14 @@
 import { encodeTest } from "../../../benchmark-store/lines.js";
 import { type Test, valueText } from "../../../benchmark-store/test.js";
+import { MB } from "../../support/bytes.js";
 import type { OutputOf } from "../facts.js";
 import type { Review } from "../review.js";
 import { screenProposals } from "./proposals.js";
 import { stagedTests } from "./staged.js";
 
 const MOST_NEW_TESTS = 200;
+/** Staged tests pass through the journal and the script, with their parents' files. */
+const MOST_STAGED_BYTES = 16 * MB;
 /** What one call of the test-confirmer is asked to work out. */
 const BATCH = { tests: 20, characters: 60_000 };
 
@@ -39,10 +42,13 @@ export async function stage(review: Review): Promise<OutputOf<"test-stager">> {
   const earlier = new Set(stagedTests(facts).map(({ input }) => valueText(input)));
   const room = roomForTests(review);
   const staged: Test[] = [];
+  let bytes = 0;
   for (const test of tests) {
-    if (earlier.has(valueText(test.input))) dropped.push({ id: test.id, reason: "It was proposed before." });
-    else if (staged.length >= room)
-      dropped.push({ id: test.id, reason: "This review may add no more tests." });
+    const { id, input } = test;
+    bytes += encodeTest(test).length;
+    const isFull = staged.length >= room || bytes > MOST_STAGED_BYTES;
+    if (earlier.has(valueText(input))) dropped.push({ id, reason: "It was proposed before." });
+    else if (isFull) dropped.push({ id, reason: "There is no room for it." });
     else staged.push(test);
   }
   return {
