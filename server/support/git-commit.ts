@@ -22,8 +22,9 @@ export async function gitIdentity(repo: Repository): Promise<Identity> {
 export async function commitTree(
   repo: Repository,
   { tree, parent, message }: { tree: string; parent: string | undefined; message: string },
+  committer?: Identity,
 ): Promise<string> {
-  const { name, email } = await gitIdentity(repo);
+  const { name, email } = committer ?? (await gitIdentity(repo));
   const identity = ["-c", `user.name=${name}`, "-c", `user.email=${email}`];
   const input = `${message.replaceAll("\0", "")}\n`;
   return repo.run([...identity, "commit-tree", tree, ...(parent ? ["-p", parent] : [])], { input });

@@ -35,6 +35,7 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
     GIT_WORK_TREE: dir,
     GIT_INDEX_FILE: index,
   });
+  const borrowed = shared(() => borrowedFrom(checkout));
   const changes = async (): Promise<string[]> =>
     splitZ(await git.run(["ls-files", "-z", "--exclude-standard", "--modified", "--others"]));
 
@@ -46,7 +47,7 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
     await removeAll();
     await mkdir(dir, { recursive: true });
     await git.run(["read-tree", "--reset", "-u", "--no-sparse-checkout", commit]);
-    await addOwnGitDir(checkout, dir, commit);
+    await addOwnGitDir(dir, commit, await borrowed());
     await copyFile(index, join(dir, ".git/index"));
   }
 
@@ -68,7 +69,7 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
     );
     const tree = await git.run(["write-tree"], { env });
     await remove(env.GIT_INDEX_FILE);
-    return commitTree(checkout, { tree, parent, message });
+    return commitTree(checkout, { tree, parent, message }, (await borrowed()).identity);
   };
 
   return { dir, git, reset, changes, commit, remove: removeAll };
@@ -105,17 +106,26 @@ function liesIn(dir: string, path: string): boolean {
   return Boolean(stats && (stats.isFile() || stats.isSymbolicLink()));
 }
 
-async function addOwnGitDir(checkout: Checkout, dir: string, commit: string): Promise<void> {
-  const own = repository(dir);
-  const [objects, shallow, { name, email }] = await Promise.all([
+/** What a work tree takes from the owner's repository. It is asked for once, not at every reset. */
+async function borrowedFrom(checkout: Checkout) {
+  const [objects, shallow, identity] = await Promise.all([
     objectsDir(checkout),
     gitPath(checkout, "shallow"),
     gitIdentity(checkout),
-    own.run(["init", "-q", "--template=", `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`]),
   ]);
+  return { objects, shallow, identity };
+}
+
+async function addOwnGitDir(
+  dir: string,
+  commit: string,
+  { objects, shallow, identity }: Awaited<ReturnType<typeof borrowedFrom>>,
+): Promise<void> {
+  const own = repository(dir);
+  await own.run(["init", "-q", "--template=", `--object-format=${commit.length === 64 ? "sha256" : "sha1"}`]);
   await writeFile(join(dir, ".git/objects/info/alternates"), `${objects}\n`);
   if (existsSync(shallow)) await copyFile(shallow, join(dir, ".git/shallow"));
   await own.run(["update-ref", "HEAD", commit]);
-  await own.run(["config", "user.name", name]);
-  await own.run(["config", "user.email", email]);
+  await own.run(["config", "user.name", identity.name]);
+  await own.run(["config", "user.email", identity.email]);
 }

@@ -137,7 +137,7 @@ await t.test("a history from before Holdout opens as it is", async (t) => {
     }),
     ...documents(open, "01_PLAN.md", "02_RESULTS_RAW.md", "03_ANALYSIS.md", "raw/metrics.json"),
     [`${open}/00_MANIFEST.yaml`]: `\ufeffschema_version: 2
-run_id: 2025-01-06_exp01
+run_id: second-try
 status: "RESULTS_READY" # set by the executor
 updated_at: '2025-01-06T10:00:00+09:00'
 cluster: { job: 12345678901234567890 }
@@ -156,7 +156,11 @@ provenance:
     latest_by_status: { COMPLETED: { path: old } },
   });
 
-  await research.saveAnalysis({ content: "Real text in place of the placeholder.", author: "a" });
+  await research.saveAnalysis({
+    run: "second-try",
+    content: "Real text in place of the placeholder.",
+    author: "a",
+  });
   writeFiles(join(dir, open), { "04_CRITIQUE.md": "Somebody's draft." });
   await t.rejects(research.saveCritique({ content: "Other text.", author: "b" }), { code: "already_exists" });
   rmSync(join(dir, open, "04_CRITIQUE.md"));

@@ -2,9 +2,11 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { stateOf } from "#server/wiki/graph.js";
+import { runProcess } from "#server/support/process.js";
 import { printed } from "../support/cli.js";
 import { writeFiles } from "../support/files.js";
 import { git, gitRepo } from "../support/git.js";
+import { codeIn, envWithHoldout } from "../support/manual.js";
 import { startModel } from "../support/model.js";
 import { makeProject, startServerProcess } from "../support/server.js";
 import { until } from "../support/wait.js";
@@ -128,6 +130,12 @@ await t.test("Ctrl-C and a validator that is away lose nothing", async (t) => {
   t.equal(requestsOf("problem-selector").length, 1, "no finished step is paid for twice");
   t.equal(requestsOf("problem-selector")[0].input.task, "A revised task.\n");
   t.equal(stateOf(worker.wiki(), worker.wiki().node(PROBLEM.id)), "regressed");
+});
+
+await t.test("the manual's wiki commands work", async (t) => {
+  const [lines] = codeIn("docs/worker.md", { heading: "The wiki" });
+  const shown = await runProcess(["sh", "-ec", lines], { cwd: dir, env: envWithHoldout(t) });
+  t.match(shown, { exitCode: 0, stdout: /problem:other[^]*set aside/ });
 });
 
 await t.test("a regression comes first, and the owner's commit on holdout/best is built on", async (t) => {

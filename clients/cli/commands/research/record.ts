@@ -18,7 +18,7 @@ const asSeed = (text: string): number | string => (/^(0|[1-9]\d{0,14})$/.test(te
 /** The parser drops the `--`, and with it the difference between the run before it and the command. */
 function splitAtDashes(words: string[]): { named?: string; argv: string[] } {
   const dashes = process.argv.indexOf("--");
-  const argv = dashes < 0 ? words : process.argv.slice(dashes + 1);
+  const argv = dashes < 0 ? [] : process.argv.slice(dashes + 1);
   const before = words.slice(0, words.length - argv.length);
   if (argv.length > 0 && before.length <= 1) return { named: before[0], argv };
   throw new Refusal("bad_input", "The command goes after `--`.", "holdout research record -- COMMAND");
