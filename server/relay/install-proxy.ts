@@ -6,6 +6,8 @@ import https from "node:https";
 import { connect, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { SECOND_MS } from "../support/clock.js";
+import { Refusal } from "../support/refusal.js";
 import type { OuterProxy, ProxyFor } from "./outer-proxy.js";
 import { endpointOf, endpointsOf, portOf } from "./settings.js";
 import { splice } from "./splice.js";
@@ -26,7 +28,16 @@ export const PROXY_ENV: Record<string, string> = {
   ...(existsSync(CERTIFICATES) && { NODE_EXTRA_CA_CERTS: CERTIFICATES, PIP_CERT: CERTIFICATES }),
 };
 
-export function createInstallProxy(hosts: readonly string[], proxyFor: ProxyFor): Server {
+const TRIAL_MS = 10 * SECOND_MS;
+
+export interface InstallProxy {
+  server: Server;
+  /** Throws the Refusal `unreachable` if a host that the install could not reach is down for us too. */
+  requireUp: () => Promise<void>;
+}
+
+export function createInstallProxy(hosts: readonly string[], proxyFor: ProxyFor): InstallProxy {
+  const missed = new Set<string>();
   const listed = new Set(hosts.flatMap(endpointsOf));
   const refusal = `An install may reach only these hosts: ${hosts.join(", ")}\n`;
 
@@ -43,7 +54,11 @@ export function createInstallProxy(hosts: readonly string[], proxyFor: ProxyFor)
       response.writeHead(Math.max(reply.statusCode ?? 0, 200), reply.headers);
       pipeline(reply, response).catch(() => response.destroy());
     });
-    outgoing.on("error", () => (response.headersSent ? response.destroy() : response.writeHead(502).end()));
+    outgoing.on("error", () => {
+      missed.add(url.hostname);
+      if (response.headersSent) response.destroy();
+      else response.writeHead(502).end();
+    });
     response.once("close", () => outgoing.destroy());
     incoming.pipe(outgoing);
   }
@@ -59,11 +74,28 @@ export function createInstallProxy(hosts: readonly string[], proxyFor: ProxyFor)
         host.write(head);
         splice(sandbox, host);
       },
-      () => sandbox.end("HTTP/1.1 502 Bad Gateway\r\n\r\n"),
+      () => {
+        missed.add(url.hostname);
+        sandbox.end("HTTP/1.1 502 Bad Gateway\r\n\r\n");
+      },
     );
   }
 
-  return http.createServer(forward).on("connect", tunnel);
+  /** An install could pick a port that its host never had open, so all that are listed are tried. */
+  async function requireUp(): Promise<void> {
+    const urls = [...listed].map((endpoint) => new URL(`http://${endpoint}`));
+    for (const hostname of missed) {
+      const trials = urls
+        .filter((url) => url.hostname === hostname)
+        .map(async (url) => (await reach(url, proxyFor(hostname), AbortSignal.timeout(TRIAL_MS))).destroy());
+      await Promise.any(trials).catch(() => {
+        const hint = "Check runtime.install_hosts in holdout.yaml, and this machine's network.";
+        throw new Refusal("unreachable", `The install's host ${hostname} cannot be reached.`, hint);
+      });
+    }
+  }
+
+  return { server: http.createServer(forward).on("connect", tunnel), requireUp };
 }
 
 function send(url: URL, { method, headers }: IncomingMessage, proxy?: OuterProxy): ClientRequest {

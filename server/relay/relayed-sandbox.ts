@@ -23,8 +23,8 @@ export interface RelayedSettings {
 interface Link {
   route: Route;
   env: Record<string, string>;
-  /** Throws if a service that left the command waiting turns out to be down. */
-  afterEnd?(): Promise<void>;
+  /** Throws if what the command could not get an answer from turns out to be down. */
+  afterEnd(ending: Ending): Promise<void>;
 }
 
 const FIRST_SERVICE_PORT = PROXY_PORT + 1;
@@ -49,8 +49,9 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
 
   async function linksFor(access: Access, events: GateEvents): Promise<Link[]> {
     if (access.as === "install") {
-      const server = createInstallProxy(installHosts, await outerProxy());
-      return [{ route: { direction: "out", port: PROXY_PORT, server }, env: PROXY_ENV }];
+      const { server, requireUp } = createInstallProxy(installHosts, await outerProxy());
+      const afterEnd: Link["afterEnd"] = async ({ exitCode }) => (exitCode === 0 ? undefined : requireUp());
+      return [{ route: { direction: "out", port: PROXY_PORT, server }, env: PROXY_ENV, afterEnd }];
     }
     return servicesFor(access.as, services).map(([name, service], index) => {
       const upstream = upstreamOf(name, service);
@@ -92,7 +93,7 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
     });
     if (outages.length > 0) throw outages[0];
     if (capped) return { ...ending, outcome: "calls", exitCode: null };
-    for (const link of links) await link.afterEnd?.();
+    for (const link of links) await link.afterEnd(ending);
     return ending;
   }
 

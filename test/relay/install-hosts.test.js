@@ -49,6 +49,13 @@ for host in sys.argv[1:]:
         proxy.request(method, target)
         print(proxy.getresponse().status, end=" ")`;
 
+function installerOf(t, install_hosts, env) {
+  const sandbox = createRelayedSandbox({ runtime: { install_hosts } }, cleanEnv(t, env));
+  t.teardown(() => sandbox.close());
+  const limits = { timeMs: 30_000, memoryMb: 256, processes: 16 };
+  return (command) => sandbox.run({ command, access: { as: "install" }, limits });
+}
+
 await t.test("npm ci works, and the registry is gone during tests", async (t) => {
   const dependencies = { shout: "1.0.0" };
   const packages = {
@@ -100,20 +107,28 @@ await t.test("an install goes through the proxy that the server's own npm names"
   // The registry's address in a spelling that does not go directly, as 127.0.0.1 does.
   const far = `[::ffff:7f00:1]:${registry.port}`;
   const HOME = tempDir(t, { ".npmrc": `https-proxy=http://me:p%40ss@127.0.0.1:${outer.address().port}` });
-  const runtime = { install_hosts: [far, registry.host] };
-  const sandbox = createRelayedSandbox({ runtime }, cleanEnv(t, { HOME }));
-  t.teardown(() => sandbox.close());
-  const { stdout } = await sandbox.run({
-    command: ["python3", "-S", "-c", ASK, far, registry.host, unlisted.host],
-    access: { as: "install" },
-    limits: { timeMs: 30_000, memoryMb: 256, processes: 16 },
-  });
+  const install = installerOf(t, [far, registry.host], { HOME });
+  const { stdout } = await install(["python3", "-S", "-c", ASK, far, registry.host, unlisted.host]);
   t.equal(stdout.toString(), "200 200 200 200 403 403 ");
   const login = `Basic ${btoa("me:p@ss")}`;
   t.same(asked, [
     ["GET", `http://${far}/health`, login],
     ["CONNECT", far, login],
   ]);
+});
+
+await t.test("a registry that is down is our fault, unless the install does without it", async (t) => {
+  const gone = createServer();
+  await once(gone.listen(0, "127.0.0.1"), "listening");
+  const host = `127.0.0.1:${gone.address().port}`;
+  gone.close();
+  const ask = (exitCode) => `python3 -S -c '${ASK}' ${host}; exit ${exitCode}`;
+
+  const install = installerOf(t, [host]);
+  await t.rejects(install(ask(1)), { code: "unreachable" });
+  t.has(await install(ask(0)), { exitCode: 0 });
+  t.has(await install("exit 1"), { exitCode: 1 });
+  t.has(await installerOf(t, [host, registry.host])(ask(1)), { exitCode: 1 }, "one closed port is no outage");
 });
 
 await t.test("an entry that is no host is refused in the sheet", async (t) => {
