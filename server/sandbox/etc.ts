@@ -10,8 +10,9 @@ const COPIED = [
 /** The id that a command sees as its own, whoever runs the server. */
 export const INNER_ID = "1000";
 
-const WRITE = `umask 022 && mkdir "$1" "$1/alternatives" && cd /etc || exit
+const WRITE = `umask 022 && mkdir "$1" && cd /etc || exit
 cp -RL --parents ${COPIED} "$1" 2>/dev/null
+cp -RP alternatives "$1" 2>/dev/null
 cd "$1" &&
 echo 'sandbox:x:${INNER_ID}:${INNER_ID}::/tmp:/bin/sh' >passwd &&
 echo 'sandbox:x:${INNER_ID}:' >group &&

@@ -79,6 +79,7 @@ for (const [name, condition, user] of USERS) {
       t.notMatch(stdout, new RegExp(`${SECRET}|original.csv|shadow|owner-process`));
       t.match(stdout, /^GIVEN=yes$/m);
       t.match(stdout, /^PATH=\/first:/m);
+      t.has(await run("awk BEGIN{}"), { exitCode: 0 }, "programs that Debian links through /etc are found");
       t.equal((await run("node --version")).stdout.trim(), process.version);
     });
 
