@@ -6,7 +6,7 @@ import type { Installed, Measurer, TestGroups } from "../measure/measurer.js";
 import type { Answer, TestResult } from "../measure/outcome.js";
 import type { Project } from "../project/project.js";
 import { Refusal } from "../support/refusal.js";
-import { plural, truncate } from "../support/text.js";
+import { plural, quoted } from "../support/text.js";
 import type { AskReference, ReferenceAnswer } from "./types.js";
 
 interface Dependencies {
@@ -42,11 +42,10 @@ async function withReference<Result>(
   }
 }
 
-const quoted = (text: string): string => JSON.stringify(truncate(text.trim(), 200));
-
 function faultOf({ outcome, output, stderr }: Pick<TestResult, "outcome" | "output" | "stderr">): string {
-  if (outcome === "wrong") return `the reference disagrees, and answers ${quoted(valueText(output ?? '""'))}`;
-  return `the reference fails it (${outcome})${stderr?.trim() ? `, saying ${quoted(stderr.slice(-200))}` : ""}`;
+  if (outcome === "wrong")
+    return `the reference disagrees, and answers ${quoted(valueText(output ?? '""').trim())}`;
+  return `the reference fails it (${outcome})${stderr?.trim() ? `, saying ${quoted(stderr.trim().slice(-200))}` : ""}`;
 }
 
 /** Refuses, naming the tests, unless the reference passes them all. */
@@ -84,7 +83,7 @@ export function referenceAsker(dependencies: Dependencies): AskReference {
       JSON.parse(text);
       return { expected: compactJson(text) };
     } catch {
-      return { fault: `the reference's answer is not JSON: ${quoted(text)}` };
+      return { fault: `the reference's answer is not JSON: ${quoted(text.trim())}` };
     }
   }
 

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { unpackZip } from "../deliverable/zip.js";
 import type { Limits } from "../project/sheet.js";
 import type { Ending, Sandbox } from "../sandbox/types.js";
-import { Refusal } from "../support/refusal.js";
+import { isRefusal, Refusal } from "../support/refusal.js";
 import { APP_DIR, sandboxLimits } from "./batch/batch.js";
 import type { Deliverable, InstallFailure, Installed } from "./measurer.js";
 
@@ -44,7 +44,7 @@ export async function install(
     return { ok: true, deliverable, dir: folder.path, run, log, dispose };
   } catch (error) {
     await dispose();
-    if (!(error instanceof Refusal && error.code === "invalid")) throw error;
+    if (!isRefusal(error, "invalid")) throw error;
     return { ok: false, reason: `${error.message} ${error.hint}`.trim(), log };
   }
 }

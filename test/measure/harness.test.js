@@ -173,6 +173,16 @@ await t.test("under shared, a link in place of the results is not followed", asy
   t.same(outcomes(await measure(`ln -sf ${forged} $HOLDOUT_RESULTS`, echoTests(1))), ["silent"]);
 });
 
+await t.test("a report of too many lines or tags is not read to its end", async (t) => {
+  const after = (filler) => `yes '${filler}' | head -n 500000`;
+  const line = `${after("")}; echo '{"id":"test-1","status":"ok","metrics":{"correct":1}}'`;
+  const xml = `echo '<testsuite>'; ${after("<a/>")}; echo '<testcase name="test-1"/></testsuite>'`;
+  for (const report of [line, xml]) {
+    const measure = under(t, "pass", { runner: { test: sh(`{ ${report}; } >$HOLDOUT_RESULTS`) } });
+    t.same(outcomes(await measure("cat", echoTests(1))), ["silent"]);
+  }
+});
+
 await t.test("public examples are run only where no hidden test is within reach", async (t) => {
   const examples = echoTests(1).map((test) => ({ ...test, layer: "examples" }));
   const [result] = await under(t, `print("harness log", file=sys.stderr); ${COMPARE}`)(

@@ -1,6 +1,7 @@
 /** What a harness wrote to `$HOLDOUT_RESULTS`: JSON lines, or JUnit XML. */
 import { z } from "zod";
 import { readInside } from "../../deliverable/files.js";
+import { pacer } from "../../deliverable/pace.js";
 import { MB } from "../../support/bytes.js";
 import { jsonIn } from "../../support/json.js";
 import { Refusal } from "../../support/refusal.js";
@@ -22,6 +23,8 @@ export interface Entry {
 }
 
 export const REPORT_MB = 64;
+/** Lines or tags. Each takes far more memory once read than it does in the file. */
+const MOST_PARTS = 500_000;
 
 const Line = z.object({
   id: z.union([z.string(), z.number()]),
@@ -42,8 +45,17 @@ export async function readReport(dir: string, name: string): Promise<Entry[]> {
 }
 
 /** Whatever cannot be read reports nothing, and a test that is not reported has failed. */
-const parseReport = (text: string): Entry[] | Promise<Entry[]> =>
-  text.trimStart().startsWith("<") ? fromJunit(text) : text.split("\n").flatMap(fromLine);
+async function parseReport(text: string): Promise<Entry[]> {
+  if (text.trimStart().startsWith("<"))
+    return text.split("<", MOST_PARTS).length < MOST_PARTS ? fromJunit(text) : [];
+  const pace = pacer();
+  const entries: Entry[] = [];
+  for (const line of text.split("\n", MOST_PARTS)) {
+    entries.push(...fromLine(line));
+    await pace();
+  }
+  return entries;
+}
 
 async function fromJunit(xml: string): Promise<Entry[]> {
   const { readJunit } = await import("./junit.js");
