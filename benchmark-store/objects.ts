@@ -46,15 +46,7 @@ export function openObjects({ gitdir, mismatch, spare }: Repository): Objects {
 
   /** The object with its header, unless it is missing or damaged. */
   async function find(repository: string, oid: Oid): Promise<Buffer | undefined> {
-    const path = loosePath(repository, oid);
-    let object: Buffer;
-    try {
-      object = inflateSync(fs.readFileSync(path), { chunkSize: 2 ** 16 });
-    } catch (error) {
-      if (isOurFault(error)) throw error;
-      if (fs.existsSync(path)) return undefined;
-      object = await readPacked(repository, oid, packCache);
-    }
+    const object = readLoose(loosePath(repository, oid)) ?? (await readPacked(repository, oid, packCache));
     return oidOf(object) === oid ? object : undefined;
   }
 
@@ -90,10 +82,40 @@ function isOurFault(error: unknown): boolean {
   return syscall !== undefined && code !== "ENOENT";
 }
 
+/** Undefined if it is not there, and empty if it is damaged. */
+function readLoose(path: string): Buffer | undefined {
+  try {
+    return (
+      fs.statSync(path, { throwIfNoEntry: false }) &&
+      inflateSync(fs.readFileSync(path), { chunkSize: 2 ** 16 })
+    );
+  } catch (error) {
+    if (isOurFault(error)) throw error;
+    return fs.existsSync(path) ? Buffer.alloc(0) : undefined; // `git gc` may have packed it just now
+  }
+}
+
+/**
+ * For each object, isomorphic-git calls `stat` twice, and probes `readFile` twice with no path. The trips
+ * to the thread pool, and the errors of the probes, would take longer than reading the object.
+ */
+const packFs = {
+  ...fs.promises,
+  stat: async (path: string) => fs.statSync(path),
+  readFile: async (path?: string, encoding?: BufferEncoding) => path && fs.promises.readFile(path, encoding),
+};
+
+/** Empty if it is missing or damaged. */
 async function readPacked(gitdir: string, oid: Oid, cache: object): Promise<Buffer> {
   const { readObject } = await import("isomorphic-git");
   try {
-    const { type, object } = await readObject({ fs, gitdir, oid, cache, format: "content" });
+    const { type, object } = await readObject({
+      fs: { promises: packFs },
+      gitdir,
+      oid,
+      cache,
+      format: "content",
+    });
     return withHeader(type, object as Uint8Array);
   } catch (error) {
     if (isOurFault(error)) throw error;
