@@ -25,7 +25,8 @@ export type Progress =
   | { stage: "uploading"; submissionId: string; sentBytes: number; totalBytes: number }
   /** The idempotency key named an earlier submission, so nothing was uploaded. */
   | { stage: "repeated"; submissionId: string }
-  | { stage: "waiting"; submission: Submission }
+  /** While the service is `blocked`, no review goes on. */
+  | { stage: "waiting"; submission: Submission; blocked: boolean }
   | { stage: "retrying"; refusal: Refusal };
 
 export interface WaitOptions {
@@ -92,7 +93,8 @@ async function submitZip(connection: Connection, zip: string, options: SubmitOpt
   }
 
   try {
-    return await look(connection, await retry(reserveAndUpload, retryOptions(options)), 0, options);
+    const id = await retry(reserveAndUpload, retryOptions(options));
+    return (await look(connection, id, 0, options)).submission;
   } catch (error) {
     // Nobody can come back to a key that we made up, so its slot is freed rather than left to expire.
     if (reserved && !idempotencyKey) {
@@ -120,18 +122,13 @@ async function upload(zip: string, url: string, submissionId: string, options: W
 }
 
 export async function wait(connection: Connection, id: string, options: WaitOptions): Promise<Submission> {
-  let submission = await look(connection, id, 0, options);
-  while (!isFinal(submission.status)) {
-    options.onProgress?.({ stage: "waiting", submission });
+  for (let seconds = 0; ; ) {
+    const { submission, blocked } = await look(connection, id, seconds, options);
+    if (isFinal(submission.status)) return submission;
+    options.onProgress?.({ stage: "waiting", submission, blocked });
     // A waiting query returns early only for a final status, so the start of the review is looked for.
-    submission = await look(
-      connection,
-      id,
-      submission.status === "queued" ? 5 : LONGEST_WAIT_SECONDS,
-      options,
-    );
+    seconds = submission.status === "queued" ? 5 : LONGEST_WAIT_SECONDS;
   }
-  return submission;
 }
 
 async function look(
@@ -139,9 +136,10 @@ async function look(
   id: string,
   seconds: number,
   options: WaitOptions,
-): Promise<Submission> {
+): Promise<{ submission: Submission; blocked: boolean }> {
   const query = () => api.query({ submission_id: id, wait_seconds: seconds }, options.signal);
-  return (await retry(query, retryOptions(options))).submission as Submission;
+  const { submission, service } = await retry(query, retryOptions(options));
+  return { submission: submission as Submission, blocked: service.state === "blocked" };
 }
 
 const retryOptions = ({ signal, onProgress }: WaitOptions) => ({

@@ -5,11 +5,8 @@ import { QUEUE_FIELDS } from "../measure/queue/settings.js";
 import { Runner } from "../measure/harness/settings.js";
 import { InstallHost, Services } from "../relay/settings.js";
 import { OPERATORS } from "../support/compare.js";
+import { section } from "../support/yaml.js";
 import { Webhook } from "../webhooks/settings.js";
-
-/** A group of keys. It may be left out, or left empty. */
-export const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
-  z.preprocess((written) => written ?? {}, z.strictObject(shape)).prefault({});
 
 export const name = z.string().min(1);
 export const names = z.array(name).default([]);

@@ -5,7 +5,7 @@ import t from "tap";
 import { backUp } from "#server/backup/backup.js";
 import { openProject } from "#server/project/project.js";
 import { startProcess } from "#server/support/process.js";
-import { printed } from "../support/cli.js";
+import { printed, startCli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { makeProject, RIGHT, startServer } from "../support/server.js";
 import { until } from "../support/wait.js";
@@ -26,11 +26,18 @@ function inDatabase(dir, sql) {
   project.close();
 }
 
+const { dir: intact } = await makeProject(t);
+const original = openBenchmark(intact);
+for (const input of ["four", "five"]) await original.addLayer(newLayer(input));
+original.close();
+
 async function withLayers(t) {
-  const { dir } = await makeProject(t);
+  const dir = tempDir(t);
+  for (const name of [".holdout", "holdout.yaml"])
+    cpSync(join(intact, name), join(dir, name), { recursive: true });
   const benchmark = openBenchmark(dir);
   t.teardown(benchmark.close);
-  for (const input of ["four", "five"]) await benchmark.addLayer(newLayer(input));
+  await benchmark.verify();
   return { dir, benchmark };
 }
 
@@ -57,13 +64,11 @@ for (const [name, tamper] of Object.entries(TAMPERINGS)) {
   await t.test(`${name} blocks, until the record is put back`, async (t) => {
     const { dir, benchmark } = await withLayers(t);
     const good = await benchmark.verify();
-    const spare = tempDir(t);
-    cpSync(dir, spare, { recursive: true });
     tamper(dir);
     await t.rejects(benchmark.verify(), CHANGED);
     await t.rejects(benchmark.snapshot(), CHANGED);
     await t.rejects(benchmark.addLayer(newLayer("six")), CHANGED);
-    t.strictSame(await benchmark.unblock({ reason: "a drill", spare }), good);
+    t.strictSame(await benchmark.unblock({ reason: "a drill", spare: intact }), good);
     t.equal(benchmark.blocked(), null);
   });
 }
@@ -125,7 +130,7 @@ await t.test("the service starts blocked, charges nothing, and comes back from a
 await t.test(
   "a frozen file that changes while serving stops the next review, which then goes on",
   async (t) => {
-    const { dir, app, worker, owner } = await startServer(t, {
+    const { dir, url, app, worker, owner } = await startServer(t, {
       sheet: { benchmark: { examples: "examples.jsonl" } },
       files: { "examples.jsonl": '{"input":"a","expected":"A"}' },
     });
@@ -135,10 +140,13 @@ await t.test(
     const id = await worker.upload(RIGHT);
     await until(() => app.benchmark.blocked() ?? app.submissions.get(id).verdict);
     t.match(app.benchmark.blocked(), "the frozen file examples.jsonl was changed");
+    const env = { HOLDOUT_URL: url, HOLDOUT_TOKEN: worker.token };
+    const waiting = startCli(t, ["status", id, "--wait"], { env });
+    await printed(waiting, /is reviewing, but the service is blocked/);
 
     writeFileSync(file, frozen);
     await owner.post("/v1/admin/verify");
-    t.has(await worker.wait(id), { status: "tested", tests: { passed: 3 } });
+    t.match(await waiting.result, { exitCode: 0, stdout: /tested, 3 of 3/ });
   },
 );
 

@@ -8,6 +8,7 @@ import { untilInterrupted } from "../options.js";
 import { progress } from "../output.js";
 
 const MOST_LISTED = 20;
+const BLOCKED = ", but the service is blocked: nothing goes on until its owner has put that right";
 const CLEAR_LINE = "\r\x1b[K";
 
 const WHY_LEFT_OUT: Record<LeftOut["why"], string> = {
@@ -59,7 +60,7 @@ function lineFor(event: Progress): string {
     case "repeated":
       return `This idempotency key already names ${event.submissionId}, so nothing was uploaded`;
     case "waiting":
-      return `${event.submission.submission_id} is ${event.submission.status}`;
+      return `${event.submission.submission_id} is ${event.submission.status}${event.blocked ? BLOCKED : ""}`;
     case "retrying":
       return `${event.refusal.message} Trying again.`;
   }
