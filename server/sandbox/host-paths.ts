@@ -8,6 +8,7 @@ import { dirname, join, resolve } from "node:path";
 import { isWithin } from "../support/paths.js";
 import { ancestors, outerFirst, SYSTEM_FOLDERS } from "./bubblewrap.js";
 import { cannotStart } from "./diagnosis.js";
+import { read } from "./helper/tree.js";
 import { isOpenToSandbox } from "./user.js";
 
 export interface HostPaths {
@@ -66,6 +67,12 @@ export function hostPaths(
   };
   return { shown, args };
 }
+
+/** The machine's own npm settings often lie under `/usr`. Only those with a login are worth a mount to hide. */
+export const npmLogins = (): string[] =>
+  [NODE_PREFIX, "/usr", "/usr/local"]
+    .map((prefix) => join(prefix, "etc/npmrc"))
+    .filter((file) => /_auth|_password|:\/\/.*@/.test(read(file)));
 
 /** A repository that holds a hidden path has its contents too. */
 const withHistory = (path: string): string[] => [

@@ -7,7 +7,7 @@ import { findBubblewrap } from "./bubblewrap.js";
 import { cannotStart } from "./diagnosis.js";
 import { writeEtc } from "./etc.js";
 import { createHelpers, type Helpers } from "./helpers.js";
-import { hostPaths } from "./host-paths.js";
+import { hostPaths, npmLogins } from "./host-paths.js";
 import { createProfile } from "./profile.js";
 import type { HelperSettings } from "./protocol.js";
 import { openScratchSpace, type ScratchSpace } from "./scratch.js";
@@ -30,7 +30,7 @@ export async function openStation({ env, hiddenPaths = [], ...options }: Sandbox
   const groups = runtime.devices.map(groupOfDevice).filter((group) => group !== 0);
   const space = await openScratchSpace(env);
   try {
-    const host = hostPaths(runtime.mounts, [...hiddenPaths, ...scratchPaths(space, runtime)]);
+    const host = hostPaths(runtime.mounts, [...hiddenPaths, ...npmLogins(), ...scratchPaths(space, runtime)]);
     const etc = join(space.path, "etc");
     const seccompFile = join(space.path, "seccomp");
     await writeEtc(etc);

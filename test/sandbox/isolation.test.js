@@ -133,7 +133,12 @@ await t.test(
   "root's Node.js, Holdout, mounts and TMPDIR may all lie under a private home",
   needsRoot,
   async (t) => {
-    const home = writeFiles(tempDir(t), { "venv/tool": "tool", "private.txt": SECRET, "tmp/.keep": "" });
+    const home = writeFiles(tempDir(t), {
+      "venv/tool": "tool",
+      "private.txt": SECRET,
+      ".nvm/etc/npmrc": `_auth=${SECRET}`,
+      "tmp/.keep": "",
+    });
     const node = join(home, ".nvm/bin/node");
     mkdirSync(join(home, ".nvm/bin"), { recursive: true });
     copyFileSync(process.execPath, node);
@@ -141,9 +146,11 @@ await t.test(
       node,
       dir: installInto(join(home, "holdout")),
       env: { TMPDIR: join(home, "tmp") },
-      options: { runtime: { mounts: [join(home, "venv")] } },
+      options: { runtime: { mounts: [join(home, "venv"), join(home, ".nvm")] } },
     });
-    const { stdout } = await run(`node -p process.execPath; cat ${home}/venv/tool ${home}/private.txt`);
+    const { stdout } = await run(
+      `node -p process.execPath; cat ${home}/venv/tool ${home}/private.txt ${home}/.nvm/etc/npmrc`,
+    );
     t.equal(stdout, `${node}\ntool`);
   },
 );
