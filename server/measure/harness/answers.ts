@@ -46,19 +46,19 @@ export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[
 /** A deliverable whose answer broke the harness did answer, so it is wrong rather than unusable. */
 function unreported({ harness, starts }: Conducted): Answer {
   const failure = harness ? noAnswerAfter(harness) : "crash";
-  const brokeHarness = failure === "crash" && starts.at(-1)?.exitCode === 0;
+  const brokeHarness = failure === "crash" && starts.endings.at(-1)?.exitCode === 0;
   return brokeHarness ? { metrics: {}, rejected: true } : { failure };
 }
 
 /** Why the deliverable gave no answer, if it was started and never once ended well. */
 export function failureOfAll({ starts }: Conducted): NoAnswer | undefined {
-  const [first] = starts;
-  if (!first || starts.some(({ exitCode }) => exitCode === 0)) return undefined;
+  const [first] = starts.endings;
+  if (!first || starts.endings.some(({ exitCode }) => exitCode === 0)) return undefined;
   return first.outcome === "stopped" ? "time" : noAnswerAfter(first); // the harness gave up on it
 }
 
 /** A worker reads the log of an example, and the harness's own could quote the harness. */
-export function logFor(test: Pick<Asked, "layer">, { harness, log, report }: Conducted): string {
+export function logFor(test: Pick<Asked, "layer">, { harness, starts: { log }, report }: Conducted): string {
   if (isExample(test) || !harness) return log;
   return log + harness.log + (report.length === 0 ? NOTHING_REPORTED : "");
 }

@@ -42,7 +42,7 @@ const send = (caller: Socket, message: FromDeliverable): boolean =>
 function startCall(caller: Socket, args: string[], starting: Starting): Running {
   const { sandbox, command, limits } = starting;
   const run = command.command;
-  starting.onReached();
+  starting.starts.reached = true;
   const running = sandbox.start({
     ...command,
     command: args.length > 0 ? [...takingArguments(run), ...args] : run,
@@ -58,6 +58,6 @@ function startCall(caller: Socket, args: string[], starting: Starting): Running 
     send(caller, { stderr, exitCode: exitCode ?? (outcome === "time" ? EXIT_TIMED_OUT : EXIT_KILLED) });
     return ending;
   }
-  starting.track(passOn());
+  starting.starts.track(passOn());
   return running;
 }

@@ -139,8 +139,8 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
       try {
         await empty.share();
         const standIn = { dir: empty.path, run: runner.port ? HANG_UP : "false" };
-        const { reached, report } = await run({ deliverable: standIn, argv: runner.test, tests: [] });
-        return report.length === 0 && !reached;
+        const { starts, report } = await run({ deliverable: standIn, argv: runner.test, tests: [] });
+        return report.length === 0 && !starts.reached;
       } finally {
         await empty.remove();
       }
@@ -156,7 +156,7 @@ const harnessFault = (step: string, { outcome, exitCode, log }: Ending): Measuri
   );
 
 /** A harness that breaks before it has turned to the deliverable is at fault by itself. */
-function requireWorking({ harness, reached, report }: Conducted): void {
-  if (harness && harness.exitCode !== 0 && !reached && report.length === 0)
+function requireWorking({ harness, starts, report }: Conducted): void {
+  if (harness && harness.exitCode !== 0 && !starts.reached && report.length === 0)
     throw harnessFault("test", harness);
 }

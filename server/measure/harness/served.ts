@@ -24,7 +24,7 @@ export function portLink(port: number, starting: Starting): Link {
   }
 
   function connect(harness: Socket): void {
-    starting.onReached();
+    starting.starts.reached = true;
     const { inlet, alive } = current();
     inlet.connect(alive).then(
       (deliverable) => splice(harness, deliverable),
@@ -65,6 +65,6 @@ function serve(port: number, starting: Starting): Served {
     );
     return running.ended;
   });
-  starting.track(ended.finally(() => life.abort()));
+  starting.starts.track(ended.finally(() => life.abort()));
   return { inlet, alive: life.signal };
 }

@@ -7,7 +7,6 @@
  * The two sides have no file in common but a test's input files. Under `shared` there is only the left one,
  * with `/app` in it.
  */
-import { setMaxListeners } from "node:events";
 import { copyFile, chmod, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { textValue, type Value } from "../../../benchmark-store/test.js";
@@ -26,6 +25,7 @@ import type { Starting } from "./link.js";
 import { type Entry, REPORT_MB, readReport } from "./report.js";
 import { portLink } from "./served.js";
 import type { Runner } from "./settings.js";
+import { Starts } from "./starts.js";
 
 export const HARNESS_DIR = "/harness";
 const SESSION_DIR = "/run/holdout/session";
@@ -52,12 +52,7 @@ export interface Session {
 export interface Conducted {
   /** Absent if the deliverable's server never listened. */
   harness?: Ending;
-  /** How each start of the deliverable ended. */
-  starts: Pick<Ending, "outcome" | "exitCode">[];
-  /** The last log that it left. There may be too many starts to keep them all. */
-  log: string;
-  /** False if nothing that happened can be the deliverable's doing. */
-  reached: boolean;
+  starts: Starts;
   report: Entry[];
 }
 
@@ -107,59 +102,35 @@ async function runBothSides(
 ): Promise<Omit<Conducted, "report">> {
   const { sandbox, relay, runner, limits, deliverable, tests } = session;
   const app = { source: deliverable.dir, target: APP_DIR };
-  const [over, fault] = [new AbortController(), new AbortController()];
-  setMaxListeners(0, over.signal);
-  const starts: Conducted["starts"] = [];
-  let log = "";
-  const tracked: Promise<unknown>[] = [];
   let running: Running | undefined;
-  let reached = runner.shared;
-  let excusableMs = Math.max(tests.length, MOST_EXCUSED_TESTS) * limits.test_seconds * SECOND_MS;
+  let excusableMs = runner.port
+    ? 0
+    : Math.max(tests.length, MOST_EXCUSED_TESTS) * limits.test_seconds * SECOND_MS;
+  const starts = new Starts(session.signal, ({ elapsedMs }) => {
+    running?.extend(Math.min(elapsedMs, excusableMs));
+    excusableMs = Math.max(0, excusableMs - elapsedMs);
+  });
+  starts.reached = runner.shared;
 
-  function onEnded(ending: Ending): void {
-    starts.push({ outcome: ending.outcome, exitCode: ending.exitCode });
-    log = ending.log || log;
-    if (runner.port) return;
-    running?.extend(Math.min(ending.elapsedMs, excusableMs));
-    excusableMs = Math.max(0, excusableMs - ending.elapsedMs);
-  }
-  const starting: Starting = {
-    sandbox,
-    relay,
-    limits,
-    tests: Math.max(1, tests.length),
-    command: { command: deliverable.run, cwd: APP_DIR, mounts: [app, ...inputs], signal: over.signal },
-    onReached: () => (reached = true),
-    track: (ended) =>
-      tracked.push(
-        ended.then(onEnded, (error: unknown) => error !== over.signal.reason && fault.abort(error)),
-      ),
-  };
+  const { signal } = starts;
+  const command = { command: deliverable.run, cwd: APP_DIR, mounts: [app, ...inputs], signal };
+  const starting: Starting = { sandbox, relay, limits, tests: Math.max(1, tests.length), command, starts };
   const link = runner.port ? portLink(runner.port, starting) : callLink(starting);
-
-  const signal = AbortSignal.any([fault.signal, session.signal ?? []].flat());
-  const end = (): void => over.abort();
-  signal.addEventListener("abort", end);
   const mounts = [...own, ...inputs, ...(runner.shared ? [app] : [])];
-  let harness: Ending | undefined;
+  const runHarness = (bridged: Command): Promise<Ending> => {
+    running = sandbox.start({ ...bridged, signal });
+    running.stdin.end();
+    return running.ended;
+  };
+
   try {
     signal.throwIfAborted();
-    if (await link.failsToStart?.()) reached = true;
-    else {
-      const command = { ...harnessCommand(session, mounts), signal };
-      harness = await relay.withRoutes(command, runner.shared ? [] : [link.route], (bridged) => {
-        running = sandbox.start(bridged);
-        running.stdin.end();
-        return running.ended;
-      });
-    }
+    if (await link.failsToStart?.()) return { starts };
+    const routes = runner.shared ? [] : [link.route];
+    return { starts, harness: await relay.withRoutes(harnessCommand(session, mounts), routes, runHarness) };
   } finally {
-    signal.removeEventListener("abort", end);
-    end();
-    await Promise.all(tracked);
-    signal.throwIfAborted();
+    await starts.close();
   }
-  return { harness, starts, log, reached };
 }
 
 function harnessCommand({ runner, limits, harnessDir, argv, tests }: Session, mounts: Mount[]): Command {

@@ -7,7 +7,7 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import { MB } from "../../support/bytes.js";
-import { SECOND_MS } from "../../support/clock.js";
+import { backoff, SECOND_MS } from "../../support/clock.js";
 import { messageOf, Refusal } from "../../support/refusal.js";
 import type { Service } from "../settings.js";
 import { type Call, withoutStoring } from "./rules.js";
@@ -49,14 +49,9 @@ export function createUpstream(name: string, service: Service, key: string | und
 
   async function awaitHealth(): Promise<void> {
     const deadline = performance.now() + service.retry_seconds * SECOND_MS;
-    for (let waitMs = FIRST_WAIT_MS; ; waitMs = Math.min(2 * waitMs, LONGEST_WAIT_MS)) {
-      const timeoutMs = Math.min(HEALTH_TIMEOUT_MS, Math.max(2, service.retry_seconds) * SECOND_MS);
-      const reply = await fetchOnce(
-        service,
-        key,
-        healthCall(service),
-        AbortSignal.timeout(Math.ceil(timeoutMs)),
-      );
+    const timeoutMs = Math.min(HEALTH_TIMEOUT_MS, Math.ceil(Math.max(2, service.retry_seconds) * SECOND_MS));
+    for (const waitMs of backoff(FIRST_WAIT_MS, LONGEST_WAIT_MS)) {
+      const reply = await fetchOnce(service, key, healthCall(service), AbortSignal.timeout(timeoutMs));
       if (!hasFailed(reply)) return;
       if (performance.now() >= deadline) throw outage(name, reply);
       await sleep(Math.min(waitMs, deadline - performance.now()), undefined, { ref: false });
