@@ -54,3 +54,6 @@ export function answerStop(journal: Journal, run: Run, digest: string, answer: A
   journal.durably(() => journal.saveStop(answered));
   return answered;
 }
+
+export const answerCommand = ({ run, digest }: Stop): string =>
+  `holdout loop answer ${run} approve|revise|cancel --digest ${shortDigest(digest)}`;

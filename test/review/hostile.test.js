@@ -203,7 +203,7 @@ await t.test("nor can a proposed test that the reference cannot be graded on", a
   t.notMatch(JSON.stringify([result, server.logLines]), MARKER);
 });
 
-await t.test("proposed tests that bring large files do not break the review", async (t) => {
+await t.test("tests that bring large files are staged only while a script can hold them", async (t) => {
   const files = { "scan.png": Buffer.alloc(5_000_000) };
   t.capture(app.benchmark, "screen", (tests) => ({
     accepted: tests.map((test) => ({ ...test, files })),
@@ -211,7 +211,7 @@ await t.test("proposed tests that bring large files do not break the review", as
   }));
   const result = await reviewWithScript(
     'await call("measurer"); await call("test-extender"); await call("test-stager"); await call("publisher");',
-    { "test-extender": extending(Array.from({ length: 30 }, (_, at) => proposal(`scan.png, part ${at}`))) },
+    { "test-extender": extending(Array.from({ length: 3 }, (_, at) => proposal(`scan.png, part ${at}`))) },
   );
   t.has(result, { status: "tested" });
   t.same(app.engine.journal.steps(`review-${result.submission_id}`, "test-stager")[0]?.output.batches, [

@@ -1,7 +1,7 @@
 /** Runs, steps and stops as people read them. */
 import type { Stop } from "../../../server/loops/records.js";
+import { answerCommand } from "../../../server/loops/stops.js";
 import type { RunView } from "../../../server/loops/view.js";
-import { shortDigest } from "../../../server/support/digest.js";
 import { dollars, seconds } from "../../../server/support/text.js";
 import { table } from "../output.js";
 
@@ -9,7 +9,7 @@ export const describeQuestion = ({ run, step, question, document }: Stop): strin
   [`Run ${run} asks at step ${step}: ${question}`, document].filter(Boolean).join("\n\n");
 
 export const describeStop = (stop: Stop): string =>
-  `${describeQuestion(stop)}\n\nAnswer with: holdout loop answer ${stop.run} approve|revise|cancel --digest ${shortDigest(stop.digest)}`;
+  `${describeQuestion(stop)}\n\nAnswer with: ${answerCommand(stop)}`;
 
 export function describeOutcome({ id, loop, status, usage, failure, output, stops, steps }: RunView): string {
   const postponed = steps.filter((step) => step.status === "interrupted" && step.failure);

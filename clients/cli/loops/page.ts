@@ -47,7 +47,7 @@ export const writeLoopPage = async (only: string | undefined, file: string): Pro
 export async function serveLoopPage(
   only: string | undefined,
   port: number,
-): Promise<{ url: string; close(): Promise<void> }> {
+): Promise<{ url: string; close: () => Promise<void> }> {
   await render(only, true); // so that a wrong folder or name is refused in the terminal
   const http = createHttpApp({ log: createLog({ HOLDOUT_LOG: "warn" }) });
   http.get("/", async (request, reply) => {

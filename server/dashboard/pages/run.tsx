@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import type { App } from "../../app.js";
-import { isFinal } from "../../loops/records.js";
 import { messagesOf } from "../../loops/claude/transcript.js";
+import { isFinal } from "../../loops/records.js";
+import { answerCommand } from "../../loops/stops.js";
 import { requireStep, viewOf } from "../../loops/view.js";
-import { shortDigest } from "../../support/digest.js";
 import { pageList } from "../../support/paging.js";
 import { dollars, truncate } from "../../support/text.js";
 import type { Page } from "../document.js";
@@ -31,10 +31,10 @@ export function runPage({ engine, submissions }: App, { id = "" }: { id?: string
         )}
       </Heading>
       {run.failure && <p class="notice bad">{`${run.failure.kind}: ${run.failure.message}`}</p>}
-      {run.stops.map(({ question, document, digest }) => (
-        <Card title={question} aside={<Badge state="waiting" />}>
-          <pre>{document}</pre>
-          <code>{`holdout loop answer ${id} approve|revise|cancel --digest ${shortDigest(digest)}`}</code>
+      {run.stops.map((stop) => (
+        <Card title={stop.question} aside={<Badge state="waiting" />}>
+          <pre>{stop.document}</pre>
+          <code>{answerCommand(stop)}</code>
         </Card>
       ))}
       <Card title="Steps">
