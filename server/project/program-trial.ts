@@ -7,9 +7,11 @@ import { createLocalPool } from "../measure/batch/local-pool.js";
 import { MeasuringFault } from "../measure/fault.js";
 import { createHarness } from "../measure/harness/harness.js";
 import { createMeasurer, type Measurer } from "../measure/measurer.js";
+import type { Sandbox } from "../sandbox/types.js";
 import { Refusal } from "../support/refusal.js";
 import type { Project } from "./project.js";
 import { projectSandbox } from "./project-sandbox.js";
+import type { BenchmarkTerms } from "./sheet.js";
 
 interface ProgramTrial {
   project: Project;
@@ -21,7 +23,7 @@ interface ProgramTrial {
 /** A reference puts the grader or the harness to full use. Without one, they are only started. */
 export async function tryPrograms(trial: ProgramTrial): Promise<void> {
   const { project, env, onProgress } = trial;
-  const { benchmark, limits } = project.sheet;
+  const { benchmark } = project.sheet;
   const sandbox = projectSandbox(project, env);
   const measurer = createMeasurer({ sandbox, project });
   try {
@@ -31,14 +33,7 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
       await requireReferencePasses({ project, measurer }, everyTest(trial));
     } else if (benchmark.runner) {
       onProgress?.("Running the harness's setup");
-      const pool = createLocalPool(sandbox, () => 1);
-      await createHarness({
-        sandbox,
-        pool,
-        runner: benchmark.runner,
-        dir: project.harnessDir,
-        limits,
-      }).setUp();
+      await trySetup(trial, sandbox, benchmark.runner);
     } else {
       onProgress?.("Trying the grader on one test");
       await tryGrader(trial, measurer);
@@ -59,6 +54,29 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
 async function* everyTest({ project, snapshot }: ProgramTrial): AsyncGenerator<LayerTest[]> {
   yield* snapshot.tests();
   yield project.examples.map((example, position) => ({ ...example, layer: "examples", position }));
+}
+
+/** What a setup lacks is usually in `runtime`, which is not frozen, so a failure is only warned about. */
+async function trySetup(
+  { project, onProgress }: ProgramTrial,
+  sandbox: Sandbox,
+  runner: NonNullable<BenchmarkTerms["runner"]>,
+): Promise<void> {
+  const pool = createLocalPool(sandbox, () => 1);
+  try {
+    await createHarness({
+      sandbox,
+      pool,
+      runner,
+      dir: project.harnessDir,
+      limits: project.sheet.limits,
+    }).setUp();
+  } catch (error) {
+    if (!(error instanceof MeasuringFault)) throw error;
+    onProgress?.(
+      `Warning: reviews will fail, for free, until this is put right. ${error.message}\n${error.log}`.trim(),
+    );
+  }
 }
 
 /** A right answer need not look like `expected`, so a grader that starts is only warned about. */

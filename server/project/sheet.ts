@@ -9,7 +9,7 @@ import { section } from "../support/yaml.js";
 import { Webhook } from "../webhooks/settings.js";
 
 export const name = z.string().min(1);
-export const names = z.array(name).default([]);
+export const names = z.preprocess((written) => written ?? [], z.array(name)).prefault([]);
 export const argv = z.array(z.string()).min(1);
 export const amount = z.number().positive();
 

@@ -71,7 +71,7 @@ await t.test("the tests are all that a project needs", async (t) => {
   t.match((await worker.get("/v1/task")).body.text, "not written the task yet");
 });
 
-await t.test("a grader or a harness's setup that cannot run is not frozen", async (t) => {
+await t.test("a grader that cannot run is not frozen, and a failing setup is warned about", async (t) => {
   const grader = (line) => ({ grader: { command: ["sh", "-c", line] } });
   async function init(benchmark) {
     const sheet = JSON.stringify({ benchmark: { tests: "tests.jsonl", ...benchmark } });
@@ -83,8 +83,8 @@ await t.test("a grader or a harness's setup that cannot run is not frozen", asyn
   }
   t.match(await init(grader("./unlisted.py")), { frozen: false, said: /unlisted\.py: not found/ });
   t.match(await init({ interface: "runner", runner: { setup: ["sh", "-c", "exit 3"], test: ["true"] } }), {
-    frozen: false,
-    said: /setup command failed with exit code 3/,
+    frozen: true,
+    said: /^Warning.*setup command failed with exit code 3/,
   });
 
   t.match(await init(grader("! read line")), { frozen: true, said: /^Warning.*could not grade/ });
