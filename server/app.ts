@@ -65,7 +65,7 @@ export interface App {
   queue: Queue;
   /** Runs the optimizer after each review, until `signal` aborts. */
   optimize: (signal: AbortSignal) => Promise<void>;
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 /** Opens a project for this process alone. Nothing listens or is reviewed until `serve` says so. */

@@ -19,7 +19,7 @@ export interface Service {
   /** Where it can be reached from this machine. */
   url: string;
   /** Stops at once and loses nothing: a review under way goes on at the next start. */
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 /** Opens a project, checks that it can be served, and then listens and reviews until closed. */

@@ -27,7 +27,7 @@ export interface Reviewer {
   /** Refuses a review loop, or parameters, that `holdout loop check` finds fault with. */
   check(): Promise<void>;
   /** For start-up: takes up the runs that a crash cut short and that the queue will not come back to. */
-  recover(signal: AbortSignal): Promise<void>;
+  recover: (signal: AbortSignal) => Promise<void>;
   rejudge: Rejudge;
   /** For the owner alone. Null for a dry run, or until the review has started. */
   report(submissionId: string): ReviewReport | null;

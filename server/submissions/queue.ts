@@ -21,7 +21,7 @@ import type { Zips } from "./zips.js";
 
 export interface Queue {
   /** Reviews until `signal` aborts. Reviews under way are then stopped, to go on at the next start. */
-  run(signal: AbortSignal): Promise<void>;
+  run: (signal: AbortSignal) => Promise<void>;
   /** While paused, uploads are still taken and reviews under way finish. A pause outlasts a restart. */
   setPaused(paused: boolean): void;
   isPaused(): boolean;

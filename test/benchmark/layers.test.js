@@ -5,16 +5,31 @@ import { git, layerOf, newLayer, openBenchmark } from "./support.js";
 const LAYERS = "/v1/admin/layers";
 
 await t.test("the owner adds and retires tests", async (t) => {
-  const tests = [...CAPITALS.map((test) => ({ ...test, topic: "words" })), { input: { a: 1, b: 2 }, expected: '{"A":1,"B":2}' }];
+  const tests = [
+    ...CAPITALS.map((test) => ({ ...test, topic: "words" })),
+    { input: { a: 1, b: 2 }, expected: '{"A":1,"B":2}' },
+  ];
   const { dir, url, owner, submit } = await startServer(t, { tests });
   const withTest = (change) => ({ ...layerOf(), tests: [{ ...layerOf("new").tests[0], ...change }] });
 
   await t.test("a layer is one commit that stock git reads", async (t) => {
     const { status, body } = await owner.post(LAYERS, layerOf("four", "five"));
     t.strictSame([status, body], [201, { id: "inc-001", tests: 2, commit: git(dir, "rev-parse", "main") }]);
-    const stored = git(dir, "show", "main:layers/inc-001/tests-00001.jsonl").split("\n").map((line) => JSON.parse(line));
-    t.has(stored[0], { id: "four", input: "four", expected: "FOUR", topic: "words", derived_from: ["base:1"] });
-    t.match(await submit(RIGHT), { tests: { total: 6, passed: 6 }, base: { total: 4 }, benchmark_commit: body.commit });
+    const stored = git(dir, "show", "main:layers/inc-001/tests-00001.jsonl")
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    t.has(stored[0], {
+      id: "four",
+      input: "four",
+      expected: "FOUR",
+      topic: "words",
+      derived_from: ["base:1"],
+    });
+    t.match(await submit(RIGHT), {
+      tests: { total: 6, passed: 6 },
+      base: { total: 4 },
+      benchmark_commit: body.commit,
+    });
   });
 
   await t.test("the gate refuses the whole layer, naming the test", async (t) => {
@@ -29,20 +44,30 @@ await t.test("the owner adds and retires tests", async (t) => {
       [withTest({ expected: undefined }), /no expected answer/],
       [layerOf(), /it has no tests/],
     ];
-    for (const [layer, message] of cases) t.match(await owner.post(LAYERS, layer), { status: 422, body: { message } });
+    for (const [layer, message] of cases)
+      t.match(await owner.post(LAYERS, layer), { status: 422, body: { message } });
     t.equal(git(dir, "rev-parse", "main"), head);
   });
 
   await t.test("of two layers that race with one input, one is added", async (t) => {
     const replies = await Promise.all([1, 2].map(() => owner.post(LAYERS, layerOf("race"))));
-    t.strictSame(replies.map(({ status }) => status).sort((a, b) => a - b), [201, 422]);
+    t.strictSame(
+      replies.map(({ status }) => status).sort((a, b) => a - b),
+      [201, 422],
+    );
   });
 
   await t.test("numbers keep every digit, and a key makes a repeat harmless", async (t) => {
-    const body = JSON.stringify({ ...withTest({ id: 7, input: "N" }), idempotency_key: "k" }).replace('"N"', "[12345678901234567890.10]");
-    const add = async () => (await fetch(url + LAYERS, { method: "POST", headers: owner.headers, body })).json();
+    const body = JSON.stringify({ ...withTest({ id: 7, input: "N" }), idempotency_key: "k" }).replace(
+      '"N"',
+      "[12345678901234567890.10]",
+    );
+    const add = async () =>
+      (await fetch(url + LAYERS, { method: "POST", headers: owner.headers, body })).json();
     t.strictSame(await add(), await add());
-    t.match((await owner.get(`${LAYERS}/inc-003/tests`)).body.tests, [{ name: "inc-003:7", input: "[12345678901234567890.10]" }]);
+    t.match((await owner.get(`${LAYERS}/inc-003/tests`)).body.tests, [
+      { name: "inc-003:7", input: "[12345678901234567890.10]" },
+    ]);
   });
 
   await t.test("retired tests stop counting, and can be corrected", async (t) => {
@@ -56,7 +81,10 @@ await t.test("the owner adds and retires tests", async (t) => {
     t.equal((await owner.post(LAYERS, layerOf("one"))).status, 201);
 
     const { layers } = (await owner.get(LAYERS)).body;
-    t.strictSame(layers.map(({ active }) => active), [3, 2, 1, 0, 1]);
+    t.strictSame(
+      layers.map(({ active }) => active),
+      [3, 2, 1, 0, 1],
+    );
     t.match(await submit(RIGHT), { tests: { total: 7, passed: 7 }, base: { total: 3 } });
     t.notMatch(git(dir, "log", "--format=", "--name-status"), /^[^A\n]/m, "every commit only adds");
     t.equal(git(dir, "fsck", "--strict", "--no-dangling"), "");
@@ -64,14 +92,23 @@ await t.test("the owner adds and retires tests", async (t) => {
 });
 
 await t.test("a reference supplies missing answers and checks given ones", async (t) => {
-  const { owner } = await startServer(t, { sheet: { benchmark: { reference: "r" } }, files: { "r/USAGE.md": RIGHT["USAGE.md"] } });
+  const { owner } = await startServer(t, {
+    sheet: { benchmark: { reference: "r" } },
+    files: { "r/USAGE.md": RIGHT["USAGE.md"] },
+  });
   const layer = layerOf("four", "five");
   delete layer.tests[0].expected;
   layer.tests[1].expected = "5";
-  t.match(await owner.post(LAYERS, layer), { status: 422, body: { message: /five: the reference disagrees/ } });
+  t.match(await owner.post(LAYERS, layer), {
+    status: 422,
+    body: { message: /five: the reference disagrees/ },
+  });
   layer.tests[1].expected = "FIVE";
   await owner.post(LAYERS, layer);
-  t.match((await owner.get(`${LAYERS}/inc-001/tests`)).body.tests, [{ expected: "FOUR" }, { expected: "FIVE" }]);
+  t.match((await owner.get(`${LAYERS}/inc-001/tests`)).body.tests, [
+    { expected: "FOUR" },
+    { expected: "FIVE" },
+  ]);
 });
 
 await t.test("a layer in several parts is read, searched and sampled as one", async (t) => {

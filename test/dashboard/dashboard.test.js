@@ -27,8 +27,7 @@ cast({
   "test-extender": extending([
     { input: "zzz", expected: "ZZZ", derived_from: ["base:2"], variation: HOSTILE },
   ]),
-  "verdict-writer": ({ input }) =>
-    writing(input.rewrite ? HOSTILE : `It fails on ${SECRET}.`),
+  "verdict-writer": ({ input }) => writing(input.rewrite ? HOSTILE : `It fails on ${SECRET}.`),
 });
 const hostile = running("tr a-w A-W | tee /tmp/out; if grep -q z /tmp/out; then cat evil; cat evil >&2; fi", {
   evil: HOSTILE,

@@ -156,5 +156,5 @@ await t.test("statuses and budgets always match the model", async (t) => {
     real.db.close();
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 20270102, numRuns: 150 }));
-  t.same([...reached].sort(), [...COUNTED, "awaiting_upload", "expired", "failed", "invalid"].sort());
+  t.same(reached, new Set([...COUNTED, "awaiting_upload", "expired", "failed", "invalid"]));
 });

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 
 /** An HTTP server on loopback that records its requests. `answer` gives `{ status?, body?, headers? }`. */
-export async function startStandIn(t, answer = () => ({})) {
+export async function startStandIn(t, answer = async () => ({})) {
   const requests = [];
   const server = createServer(async (incoming, response) => {
     const { method, url, headers } = incoming;
