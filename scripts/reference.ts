@@ -118,6 +118,7 @@ next request passes as \`cursor\`. A running server has the full schemas at \`/o
 ### For workers
 
 The tools are served at \`POST /mcp\`. A zip goes to its \`upload_url\`, by \`PUT\` or as a form with one file.
+An asset is at \`GET /v1/assets/NAME\`, which serves ranges.
 
 ${table(["Route", "Tool", "Does", "Input"], routeRows("worker"))}
 

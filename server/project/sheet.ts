@@ -51,7 +51,7 @@ const Benchmark = z.strictObject({
       "must be text, exact, json, number or { command: [argv], files: [paths] }.",
     )
     .default("text")
-    .describe("How an answer is compared with the expected one."),
+    .describe("How an answer is compared with the expected one: by default `text`, or your own command."),
   tolerance: z.number().min(0).default(1e-6).describe("How far numbers may differ, absolute or relative."),
   pass: section({
     metric: name.default("correct").describe("A metric that the grader reports, or `seconds` under stdio."),
@@ -75,7 +75,7 @@ export const LIMITS = {
   parallel: amount.nullable().default(null).describe("Tests or batches at once. By default, the cores."),
   memory_mb: amount.default(2048).describe("The memory of one sandbox."),
   processes: amount.default(128).describe("The processes and threads of one sandbox."),
-  output_mb: amount.default(8).describe("The output of one test."),
+  output_mb: amount.default(8).describe("The output of one test, 64 at most."),
   upload_mb: amount.default(2048).describe("The size of a zip."),
   unpacked_mb: amount.default(8192).describe("The size of a zip once unpacked."),
   files: amount.default(20000).describe("The files in a zip."),
