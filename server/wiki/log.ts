@@ -1,6 +1,7 @@
 /**
  * `events.jsonl`, the wiki's only truth. One write is one line, so a crash loses a whole write or
- * none of it: a last line without its end was never acknowledged, and the next write replaces it.
+ * none of it: a last line that breaks off was never acknowledged, and the next write replaces it.
+ * One that lacks only its line end, as an editor may leave it, is whole.
  */
 import {
   appendFileSync,
@@ -25,10 +26,13 @@ export interface EventLog {
   append(event: WikiEvent): void;
 }
 
+const decoder = new TextDecoder();
+
 export function openLog(file: string): EventLog {
   let bytesRead = 0;
   let linesRead = 0;
   let torn = false;
+  let lineIsOpen = false;
 
   function withFile<Result>(flags: string, use: (fd: number) => Result): Result {
     const fd = openSync(file, flags);
@@ -45,14 +49,16 @@ export function openLog(file: string): EventLog {
       const bytes = Buffer.alloc(Math.max(0, fstatSync(fd).size - bytesRead));
       return bytes.subarray(0, readSync(fd, bytes, { position: bytesRead }));
     });
-    const whole = unread.subarray(0, unread.lastIndexOf("\n") + 1);
-    const lines = whole.toString().split("\n").slice(0, -1);
+    const lastLine = unread.lastIndexOf("\n") + 1;
+    const whole = jsonIn(decoder.decode(unread.subarray(lastLine))) ? unread : unread.subarray(0, lastLine);
+    const lines = decoder.decode(whole).split("\n");
     const events = lines.flatMap((line, at) =>
       line.trim() ? parseEvent(line, file, linesRead + at + 1) : [],
     );
     torn = whole.length < unread.length;
     bytesRead += whole.length;
-    linesRead += lines.length;
+    linesRead += lines.length - 1;
+    if (whole.length > 0) lineIsOpen = whole.length > lastLine;
     return events;
   }
 
@@ -60,7 +66,7 @@ export function openLog(file: string): EventLog {
     mkdirSync(dirname(file), { recursive: true });
     withFile("a", (fd) => {
       if (torn) ftruncateSync(fd, bytesRead);
-      appendFileSync(fd, `${JSON.stringify(event)}\n`);
+      appendFileSync(fd, `${lineIsOpen ? "\n" : ""}${JSON.stringify(event)}\n`);
       fsyncSync(fd);
     });
   }

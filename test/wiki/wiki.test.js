@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import t from "tap";
@@ -150,6 +150,14 @@ await t.test("the log survives a torn write, and the pages follow from it", asyn
 
   appendFileSync(join(dir, "events.jsonl"), "not json\n");
   t.throws(() => wiki.graph(), { message: /events\.jsonl:3 is not an event/ });
+});
+
+await t.test("a log that an editor saved, with a BOM and no last line end, loses nothing", async (t) => {
+  const { dir, record, read } = newWiki(t);
+  record({ claims: [titled("claim:a")] });
+  writeFileSync(join(dir, "events.jsonl"), `\uFEFF${read("events.jsonl").trimEnd()}`);
+  newWiki(t, dir).record({ claims: [titled("claim:b")] });
+  t.has(openWiki(dir).graph().nodes(), [{ id: "claim:a" }, { id: "claim:b" }]);
 });
 
 await t.test("only the memory role's tools write, and orders to a model are held back", async (t) => {
