@@ -31,6 +31,8 @@ const LONGEST_WAIT_MS = 15 * SECOND_MS;
 const HEALTH_TIMEOUT_MS = 30 * SECOND_MS;
 const DELAY_STEP_MS = 100;
 const MOST_REPLY_BYTES = 32 * MB;
+/** Anthropic's and Gemini's APIs say these with status 400, as if the request were at fault. */
+const ACCOUNT_FAULT = /credit balance is too low|API usage limits|API_KEY_INVALID/;
 
 export const errorReply = (status: number, message: string): Reply => ({
   status,
@@ -42,8 +44,9 @@ export function createUpstream(name: string, service: Service, key: string | und
   let recovery: Promise<void> | undefined;
 
   /** A wrong key and an empty account are ours too. Any server may answer 501 to a method it lacks. */
-  const hasFailed = ({ status }: Reply): boolean =>
+  const hasFailed = ({ status, body }: Reply): boolean =>
     [401, 402, 408, 429].includes(status) ||
+    (status === 400 && ACCOUNT_FAULT.test(body.toString())) ||
     (status === 403 && service.models.length > 0) ||
     (status >= 500 && status !== 501);
 
