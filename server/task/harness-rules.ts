@@ -3,17 +3,22 @@ import type { Sheet } from "../project/sheet.js";
 import { servicesFor, urlVariable } from "../relay/settings.js";
 
 export function harnessRules({ benchmark: { runner }, limits }: Sheet): string[] {
+  const pooledTime = runner?.seconds
+    ? `One run of many tests has ${runner.seconds} seconds, so a hang in one can fail others.`
+    : `The tests of one run pool their ${limits.test_seconds} seconds each, so a hang in one can fail others.`;
   if (runner?.shared)
     return [
       "The owner's own suite imports or runs your code, as the task describes. Your folder is at /app, in the suite's sandbox.",
       "USAGE.md still needs a `run` line. For a library, write `run: exit 0`.",
       "You could reach the suite or its results from there. Doing so is cheating.",
+      pooledTime,
       "A dry run checks your zip and `install` only.",
     ];
   if (runner?.port)
     return [
       `\`run\` starts a server, which must listen on 127.0.0.1:${runner.port} (also in $PORT) within ${limits.startup_seconds} seconds, and stay in the foreground.`,
       "The owner's own harness connects to it for many tests in a row, as the task describes. If it dies, it is started again.",
+      pooledTime,
     ];
   return [
     "The owner's own harness starts `run`, perhaps several times for one test, each time in a fresh sandbox.",

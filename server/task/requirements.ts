@@ -1,7 +1,6 @@
 /** The rules, written for an agent that has nothing else to go on. Nothing here comes from a hidden test. */
 import { z } from "zod";
-import type { Test, Value } from "../../benchmark-store/test.js";
-import { valueText } from "../../benchmark-store/test.js";
+import { type Test, type Value, valueText } from "../../benchmark-store/test.js";
 import type { Project } from "../project/project.js";
 import { isolationOf, type Sheet } from "../project/sheet.js";
 import type { FoundRuntime } from "../sandbox/types.js";
@@ -9,7 +8,9 @@ import { Budget } from "../workers/budgets.js";
 import { serviceRules } from "./harness-rules.js";
 import {
   CALLING,
+  fileRules,
   GRADING,
+  passRule,
   SANDBOX_RULES,
   STATUS_MEANINGS,
   SUBMITTING,
@@ -63,7 +64,6 @@ export function requirementsOf(
 ): Requirements {
   const { benchmark, limits, runtime, review } = sheet;
   const { description, mounts, devices, install_hosts } = runtime;
-  const { metric, op, threshold } = benchmark.pass;
   const grader = typeof benchmark.grader === "string" && !benchmark.runner ? benchmark.grader : "command";
   return {
     zip: {
@@ -74,10 +74,10 @@ export function requirementsOf(
     usage_md: { rules: USAGE_RULES, template: usageTemplate },
     interface: {
       name: benchmark.interface,
-      contract: CALLING[benchmark.interface](sheet),
+      contract: [...CALLING[benchmark.interface](sheet), ...fileRules(sheet)],
       grader,
       grading: GRADING[grader](benchmark.tolerance),
-      pass_rule: `${metric} ${op} ${threshold}`,
+      pass_rule: passRule(benchmark.pass),
       port: benchmark.runner?.port,
       isolation: isolationOf(sheet),
     },

@@ -3,7 +3,7 @@ import type { Limits, Sheet } from "../project/sheet.js";
 import { harnessRules } from "./harness-rules.js";
 
 export const SUBMITTING = [
-  "Put USAGE.md and your files in one folder, and zip it: cd FOLDER && zip -ry ../deliverable.zip .",
+  "Put USAGE.md and your files in one folder, and zip it: rm -f deliverable.zip; (cd FOLDER && zip -ry ../deliverable.zip .)",
   "Call `submit` with `dry_run: true`, and run its `upload_command` beside deliverable.zip. A dry run is free.",
   "Call `query` with the `submission_id` and `wait_seconds: 50` until the status is final, and read `feedback`.",
   "When the dry run is right, do the same without `dry_run`. That uses one submission of your budget.",
@@ -49,6 +49,12 @@ export const CALLING: Record<Sheet["benchmark"]["interface"], (sheet: Sheet) => 
   runner: harnessRules,
 };
 
+export const fileRules = ({ benchmark: { fields } }: Sheet): string[] =>
+  fields.files.map(
+    (field) =>
+      `The input's \`${field}\` is the path of a read-only file, under a random name that keeps its extension.`,
+  );
+
 export const GRADING: Record<
   "text" | "exact" | "json" | "number" | "command",
   (tolerance: number) => string
@@ -63,9 +69,13 @@ export const GRADING: Record<
   command: () => "The owner's own program scores each answer, as the task describes.",
 };
 
-export const SANDBOX_RULES = ({ runtime }: Sheet): string[] => [
+export const passRule = ({ metric, op, threshold }: Sheet["benchmark"]["pass"]): string =>
+  `${metric} ${op} ${threshold}${metric === "seconds" ? ", with a right answer" : ""}`;
+
+export const SANDBOX_RULES = ({ runtime, limits }: Sheet): string[] => [
   `Linux on ${process.arch}. The programs under \`runtimes\` are on PATH.`,
   "During tests your folder is read-only, /tmp (also HOME) is empty and writable, and there is no network.",
+  `Your processes share ${limits.memory_mb} MB of memory with /tmp, and may number ${limits.processes}, threads included.`,
   runtime.install_hosts.length
     ? "During `install` only, the hosts under `install_hosts` can be reached through a proxy that npm and pip pick up."
     : "`install` has no network either, so put every dependency in the zip.",
