@@ -43,14 +43,16 @@ export const Heading = ({ title, children }: { title: string } & Children): VNod
   </div>
 );
 
-/** A row's keys are its columns' headings. */
-export const Table = ({ rows, empty = "None yet." }: { rows: Cells[]; empty?: string }): VNode =>
-  rows[0] ? (
+/** The rows' keys are the columns' headings. */
+export function Table({ rows, empty = "None yet." }: { rows: Cells[]; empty?: string }): VNode {
+  if (rows.length === 0) return <p class="soft">{empty}</p>;
+  const headings = [...new Set(rows.flatMap(Object.keys))];
+  return (
     <div class="scroll">
       <table>
         <thead>
           <tr>
-            {Object.keys(rows[0]).map((heading) => (
+            {headings.map((heading) => (
               <th>{heading}</th>
             ))}
           </tr>
@@ -58,17 +60,16 @@ export const Table = ({ rows, empty = "None yet." }: { rows: Cells[]; empty?: st
         <tbody>
           {rows.map((row) => (
             <tr>
-              {Object.values(row).map((cell) => (
-                <td>{cell}</td>
+              {headings.map((heading) => (
+                <td>{row[heading]}</td>
               ))}
             </tr>
           ))}
         </tbody>
       </table>
     </div>
-  ) : (
-    <p class="soft">{empty}</p>
   );
+}
 
 /** Named figures side by side. Those that are null or undefined are left out. */
 export const Facts = ({ of }: { of: Cells }): VNode => (
