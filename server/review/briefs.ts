@@ -53,18 +53,14 @@ function pointer<Value>(schema: z.ZodType<Value>, fromScript: unknown): Value {
 const inspector: Brief = {
   tools: fileTools,
   async input(review) {
-    const { task, project, workbench, benchmark } = review;
+    const { task, project, benchmark } = review;
     const sample = await (await benchmark.snapshot()).sample(OVERLAP_SAMPLE);
     return {
       task,
       interface: project.sheet.benchmark.interface,
       isolation: isolationOf(project.sheet),
       usage_md: await usageOf(review),
-      hidden_tests_contained: await overlap(
-        await workbench.files(),
-        sample,
-        publicTextsOf(task, project.examples),
-      ),
+      hidden_tests_contained: await overlap(review, sample, publicTextsOf(task, project.examples)),
     };
   },
 };

@@ -1,6 +1,6 @@
 /** A dry run is not a loop, so that no project's script can lead it to a hidden test or a model. */
 import type { Outcome } from "../submissions/schemas.js";
-import { describeExamples, FULL, quote, tryEmptyInput, tryExamples } from "./feedback/examples.js";
+import { describeExamples, FULL, quote, tryWithoutExamples, tryExamples } from "./feedback/examples.js";
 import type { Services } from "./services.js";
 import { diagnose } from "./steps/install.js";
 import type { Workbench } from "./workbench.js";
@@ -25,7 +25,7 @@ export async function dryRun(
   const { report, runs } =
     trial.counts.total > 0
       ? { report: describeExamples(trial, FULL), runs: trial.answers }
-      : await tryEmptyInput(services, install, signal);
+      : await tryWithoutExamples(services, install, signal);
   const feedback = [
     "The deliverable installs.",
     ...quote("The install printed", install.log || undefined, FULL),

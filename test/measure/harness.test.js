@@ -5,7 +5,7 @@ import { createMeasurer } from "#server/measure/measurer.js";
 import { Sheet } from "#server/project/sheet.js";
 import { tempDir } from "../support/files.js";
 import { echoTests, failing, startSandbox } from "../support/measuring.js";
-import { makeProject, RIGHT, startServer } from "../support/server.js";
+import { makeProject, RIGHT, running, startServer } from "../support/server.js";
 
 const sandbox = startSandbox(t);
 const MARKER = "marker-c0ffee";
@@ -120,6 +120,15 @@ await t.test("JUnit XML is read, and a suite that always runs whole is run once"
   t.equal(new Set(results.map(({ stderr }) => stderr)).size, 1);
 });
 
+await t.test("tests of one name in two of Node's suites are told apart", async (t) => {
+  const suite = `const { describe, it } = require("node:test");
+describe("a", () => it("works", () => {})); describe("b", () => it("works", () => assert.fail()));`;
+  const test = ["node", "--test-reporter=junit", "--test-reporter-destination=/run/holdout/results/results"];
+  const tests = echoTests(2).map((test, at) => ({ ...test, id: ["a::works", "b::works"][at] }));
+  const measure = under(t, "pass", { runner: { test: [...test, "-e", suite] } });
+  t.same(outcomes(await measure("cat", tests)), ["passed", "wrong"]);
+});
+
 await t.test("setup, healthcheck and a harness that breaks by itself are our fault", async (t) => {
   for (const step of ["setup", "healthcheck", "test"]) {
     const measure = under(t, COMPARE, { runner: { [step]: sh("exit 3") } });
@@ -143,6 +152,8 @@ await t.test(
     const measure = under(t, "report()", { runner });
     t.same(outcomes(await measure("cat")), ["passed", "passed"]);
     t.same(outcomes(await measure("true")), ["crash", "crash"]);
+    const examples = echoTests(1).map((test) => ({ ...test, layer: "examples" }));
+    t.notMatch((await measure("cat >&2", examples))[0].stderr, "ping", "no example shows what it was given");
   },
 );
 
@@ -201,6 +212,25 @@ await t.test("public examples are run only where no hidden test is within reach"
     await under(t, "pass", { runner: { test: sh("echo hidden | $HOLDOUT_CALL") } })("cat", examples),
     [],
   );
+});
+
+await t.test("without examples, a dry run shows whether the deliverable starts", async (t) => {
+  async function checkerUnder(runner) {
+    const benchmark = {
+      interface: "runner",
+      runner: { test: sh(`echo ${MARKER} | $HOLDOUT_CALL`), ...runner },
+    };
+    const { submit } = await startServer(t, { sheet: { benchmark } });
+    return (run) => submit(running(run), { dry_run: true });
+  }
+  const command = await checkerUnder({});
+  t.match(await command("./misspelt"), { runs: false, feedback: /misspelt: not found/ });
+  t.match(await command("wc -c"), { runs: true, feedback: /Output:\s+0$/ });
+
+  const server = await checkerUnder({ port: 8080 });
+  t.match(await server("echo no module; exit 1"), { runs: false, feedback: /never listened.*no module/s });
+  const listening = `node -e 'console.log("ready"); net.createServer().listen(8080)'`;
+  t.match(await server(listening), { runs: true, feedback: /listens on port 8080.*ready/s });
 });
 
 await t.test("the harness is frozen at init, and its failure costs a worker nothing", async (t) => {

@@ -119,6 +119,31 @@ await t.test("an outage is seen by an API that takes only questions of its own s
   }
 });
 
+await t.test("an empty account is an outage, even with status 400", async (t) => {
+  answer = () => ({ status: 400, body: "Your credit balance is too low to access the API." });
+  await t.rejects(call([ask()]), { code: "unreachable" });
+});
+
+await t.test("an outage is seen even if the harness gives up on the server that waits for it", async (t) => {
+  answer = () => ({ status: 503 });
+  const untilCalled = `net.connect(8080, "127.0.0.1").on("data", () => process.exit())`;
+  const sheet = Sheet.parse({
+    benchmark: { tests: "x", interface: "runner", runner: { port: 8080, test: ["node", "-e", untilCalled] } },
+  });
+  const project = { sheet, stateDir: tempDir(t), harnessDir: tempDir(t) };
+  const server = `require("net").createServer((harness) => {
+  harness.on("error", () => {});
+  const call = require("http").request(process.env.HOLDOUT_SERVICE_MODEL + "/v1/chat", { method: "POST" });
+  call.end('{"model":"small"}', () => setTimeout(() => harness.write("called"), 100));
+}).listen(8080)`;
+  const folder = await sandbox.scratch(tempDir(t, { "server.js": server }));
+  const measuring = createMeasurer({ sandbox, project }).measureFew(
+    { dir: folder.path, run: "node server.js" },
+    echoTests(1),
+  );
+  await t.rejects(measuring, { code: "unreachable" });
+});
+
 await t.test("a missing key is named at start-up", async (t) => {
   const keyless = createRelayedSandbox({ services }, cleanEnv(t));
   await t.rejects(keyless.check(), { message: /services.model: the environment variable KEY/ });

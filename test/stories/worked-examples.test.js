@@ -70,6 +70,7 @@ await t.test("a pytest suite that imports a library", async (t) => {
   t.has((await worker.get("/v1/requirements")).body.interface, { name: "runner", isolation: "shared" });
   const result = await submit(running("exit 0", { "intervals.py": "merge = sorted" }));
   t.has(result, { ...passing(1, 4), isolation: "shared" });
+  t.match(await submit(running("exit 0")), { status: "unusable", feedback: /could not load your code/ });
 });
 
 await t.test("an HTTP service", async (t) => {

@@ -1,7 +1,7 @@
 /** The other end of `$HOLDOUT_CALL`: each connection is one start of the deliverable. */
 import { createServer, type Socket } from "node:net";
 import { createInterface } from "node:readline";
-import type { Ending, Running } from "../../sandbox/types.js";
+import type { Running } from "../../sandbox/types.js";
 import { jsonIn } from "../../support/json.js";
 import { testLimits } from "../batch/batch.js";
 import type { FromDeliverable, ToDeliverable } from "./call.js";
@@ -40,24 +40,21 @@ const send = (caller: Socket, message: FromDeliverable): boolean =>
   caller.write(`${JSON.stringify(message)}\n`);
 
 function startCall(caller: Socket, args: string[], starting: Starting): Running {
-  const { sandbox, command, limits } = starting;
+  const { sandbox, command, limits, starts } = starting;
   const run = command.command;
-  starting.starts.reached = true;
+  starts.reached = true;
   const running = sandbox.start({
     ...command,
     command: args.length > 0 ? [...takingArguments(run), ...args] : run,
-    access: { as: "deliverable", tests: 1 },
     limits: testLimits(limits),
   });
 
-  async function passOn(): Promise<Ending> {
+  async function passOn(): Promise<void> {
     for await (const chunk of running.stdout) send(caller, { stdout: (chunk as Buffer).toString("base64") });
-    const ending = await running.ended;
-    const { outcome, exitCode, log } = ending;
+    const { outcome, exitCode, log } = await running.ended;
     const stderr = exitCode === null ? `${log}holdout: the deliverable passed its limit (${outcome})\n` : log;
     send(caller, { stderr, exitCode: exitCode ?? (outcome === "time" ? EXIT_TIMED_OUT : EXIT_KILLED) });
-    return ending;
   }
-  starting.starts.track(passOn());
+  void starts.track(Promise.all([starts.endOf(running), passOn()]).then(([ending]) => ending));
   return running;
 }

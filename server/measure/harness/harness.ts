@@ -13,7 +13,8 @@ import type { Examiner } from "../examiner.js";
 import { MeasuringFault } from "../fault.js";
 import { graderLimits } from "../graders/command.js";
 import type { Answer } from "../outcome.js";
-import { type Asked, answersIn, failureOfAll, logFor, withUniqueIds } from "./answers.js";
+import { runAlone } from "./alone.js";
+import { type Asked, answersIn, failureOfAll, isExample, logFor, withUniqueIds } from "./answers.js";
 import { type Entry, indexReport } from "./report.js";
 import { type Conducted, conduct, HARNESS_DIR, type Session } from "./session.js";
 import type { Runner } from "./settings.js";
@@ -30,8 +31,8 @@ export interface HarnessOptions {
 export interface Harness {
   /** Runs its `setup` now, instead of when it is first needed. */
   setUp(): Promise<unknown>;
-  /** For one measurement. */
-  examinerOf(deliverable: Session["deliverable"]): Examiner;
+  /** For one measurement. A suite that always runs whole is given the time for all its `suiteTests`. */
+  examinerOf(deliverable: Session["deliverable"], suiteTests?: number): Examiner;
   /** What it reports when it is handed no tests: a suite's own list of them. */
   listTests(deliverable: Session["deliverable"]): Promise<Entry[]>;
   /** Whether it can run the public examples with no hidden test in the deliverable's reach. */
@@ -42,10 +43,10 @@ export interface Harness {
 const HANG_UP = `node -e 'net.createServer((caller) => caller.destroy()).listen(process.env.PORT)'`;
 
 export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOptions): Harness {
-  const relay = createRelay(sandbox);
+  const setting = { sandbox, relay: createRelay(sandbox), runner, limits };
 
   /** No deliverable is near, so a failure is ours. */
-  async function runAlone(
+  async function runUpkeep(
     step: "setup" | "healthcheck",
     source: string,
     signal?: AbortSignal,
@@ -69,7 +70,7 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
     const folder = await sandbox.scratch(existsSync(dir) ? dir : undefined);
     try {
       await folder.share();
-      await runAlone("setup", folder.path);
+      await runUpkeep("setup", folder.path);
       return folder.path;
     } catch (error) {
       await folder.remove();
@@ -78,31 +79,37 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
   });
 
   async function run(
-    what: Pick<Session, "deliverable" | "argv" | "tests" | "signal">,
-    how = runner,
+    what: Pick<Session, "deliverable" | "argv" | "tests"> & Partial<Session>,
   ): Promise<Conducted> {
-    const session = { sandbox, relay, runner: how, limits, harnessDir: await harnessDir(), ...what };
+    const allowance = Math.max(1, what.tests.length, what.allowance ?? 0);
+    const session = { ...setting, harnessDir: await harnessDir(), ...what, allowance };
     return pool.inSlot(() => conduct(session));
   }
 
-  /** Gives the smoke run if it failed. */
+  /** Gives the smoke run if it failed. It may use hidden inputs, so it is no part of a public trial. */
   async function prepare(
     deliverable: Session["deliverable"],
+    isPublic: boolean,
     signal: AbortSignal,
   ): Promise<Conducted | undefined> {
-    await runAlone("healthcheck", await harnessDir(), signal);
-    const smoke = runner.smoke && (await run({ deliverable, argv: runner.smoke, tests: [], signal }));
-    return smoke?.harness?.exitCode === 0 ? undefined : smoke;
+    await runUpkeep("healthcheck", await harnessDir(), signal);
+    if (!runner.smoke || isPublic) return undefined;
+    const smoke = await run({ deliverable, argv: runner.smoke, tests: [], signal });
+    return smoke.harness?.exitCode === 0 ? undefined : smoke;
   }
 
-  function examinerOf(deliverable: Session["deliverable"]): Examiner {
+  function examinerOf(deliverable: Session["deliverable"], suiteTests?: number): Examiner {
     let prepared: Promise<Conducted | undefined> | undefined;
     /** Kept if the harness reported more than it was handed, as a suite that always runs whole does. */
     let wholeRun: Conducted | undefined;
     let keepsToItsTests = false;
 
     async function examine(asked: Asked[], signal: AbortSignal): Promise<Answer[]> {
-      const failedSmoke = await (prepared ??= prepare(deliverable, signal));
+      // A bare input is no test, so the harness has no part in it.
+      if (asked.every(({ id }) => id === undefined))
+        return Promise.all(asked.map(({ input }) => runAlone({ ...setting, deliverable }, input, signal)));
+
+      const failedSmoke = await (prepared ??= prepare(deliverable, asked.every(isExample), signal));
       if (failedSmoke) {
         const failure = failureOfAll(failedSmoke) ?? "crash";
         return asked.map((test) => ({ failure, stderr: logFor(test, failedSmoke) }));
@@ -111,7 +118,7 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
       const known = indexReport(wholeRun?.report ?? []);
       if (wholeRun && tests.every(({ id }) => known(id))) return answersIn(wholeRun, tests);
 
-      const conducted = await run({ deliverable, argv: runner.test, tests, signal });
+      const conducted = await run({ deliverable, argv: runner.test, tests, allowance: suiteTests, signal });
       requireWorking(conducted);
       const entryOf = indexReport(conducted.report);
       const wanted = new Set(tests.map(({ id }) => entryOf(id)?.id));
@@ -128,7 +135,7 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
     examinerOf,
     async listTests(deliverable) {
       const unhurried = { ...runner, seconds: runner.seconds ?? limits.install_seconds };
-      const conducted = await run({ deliverable, argv: runner.test, tests: [] }, unhurried);
+      const conducted = await run({ deliverable, argv: runner.test, tests: [], runner: unhurried });
       if (conducted.report.length > 0) return conducted.report;
       throw new MeasuringFault("The harness reported no test.", logFor({}, conducted), false);
     },

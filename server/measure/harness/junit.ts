@@ -41,13 +41,19 @@ export function readJunit(xml: string): JunitCase[] {
   }
 }
 
-function casesIn(suite: Element): JunitCase[] {
-  const inner = [...children(suite, "testsuites"), ...children(suite, "testsuite")];
-  return [...children(suite, "testcase").map((each) => caseOf(each, suite)), ...inner.flatMap(casesIn)];
+/** `suites` names the suites around them, outermost first. */
+function casesIn(parent: Element, suites: string[] = []): JunitCase[] {
+  return [
+    ...children(parent, "testcase").map((each) => caseOf(each, suites)),
+    ...children(parent, "testsuites").flatMap((each) => casesIn(each, suites)),
+    ...children(parent, "testsuite").flatMap((each) => casesIn(each, [...suites, textOf(each, "@name")])),
+  ];
 }
 
-function caseOf(element: Element, suite: Element): JunitCase {
-  const [name, classname] = [textOf(element, "@name"), textOf(element, "@classname")];
+function caseOf(element: Element, suites: string[]): JunitCase {
+  const [name, written] = [textOf(element, "@name"), textOf(element, "@classname")];
+  // Node's test runner calls every class "test", so only their suites tell two tests of one name apart.
+  const classname = written === "test" && suites[0] !== "pytest" ? suites.join("::") : written;
   // jest-junit repeats the test's whole title as its class.
   const hasClass = classname !== "" && classname !== name;
   const [failure] = [...children(element, "failure"), ...children(element, "error")];
@@ -56,7 +62,7 @@ function caseOf(element: Element, suite: Element): JunitCase {
   return {
     id: hasClass ? `${classname}::${name}` : name,
     name,
-    group: hasClass ? classname : textOf(suite, "@name") || undefined,
+    group: hasClass ? classname : suites.at(-1) || undefined,
     status: failure ? "failed" : skipped ? "skipped" : "passed",
     seconds: Number.parseFloat(textOf(element, "@time")),
     message: textOf(reason, "#text") || textOf(reason, "@message"),

@@ -1,15 +1,24 @@
 import type { Limits } from "../../project/sheet.js";
 import type { Relay, Route } from "../../relay/relay.js";
-import type { Command, Sandbox } from "../../sandbox/types.js";
+import type { Command, Mount, Sandbox } from "../../sandbox/types.js";
+import { APP_DIR } from "../batch/batch.js";
+import type { Installed } from "../measurer.js";
+import type { Runner } from "./settings.js";
 import type { Starts } from "./starts.js";
 
-/** What is needed to start the deliverable in a sandbox of its own, during one run of the harness. */
-export interface Starting {
+/** What every start of one deliverable has in common. */
+export interface Setting {
   sandbox: Sandbox;
   relay: Relay;
-  /** Its `run` line, folder and input files. */
-  command: Omit<Command, "limits"> & { command: string };
+  runner: Runner;
   limits: Limits;
+  deliverable: Pick<Installed, "dir" | "run">;
+}
+
+/** What is needed to start the deliverable in a sandbox of its own, during one run of the harness. */
+export interface Starting extends Setting {
+  /** Its `run` line, folder and input files, and one test's calls to a service. */
+  command: Omit<Command, "limits"> & { command: string };
   tests: number;
   starts: Starts;
 }
@@ -17,6 +26,25 @@ export interface Starting {
 /** How the harness reaches the deliverable. */
 export interface Link {
   route: Route;
-  /** Starts a deliverable that must be running before the harness is. */
-  failsToStart?(): Promise<boolean>;
+  /** Starts a deliverable that must be running before the harness is, and says whether it is. */
+  start?(): Promise<boolean>;
 }
+
+export const appMount = ({ deliverable }: Setting): Mount => ({ source: deliverable.dir, target: APP_DIR });
+
+export const startingOf = (
+  setting: Setting,
+  starts: Starts,
+  { tests, inputs }: { tests: number; inputs: Mount[] },
+): Starting => ({
+  ...setting,
+  tests,
+  starts,
+  command: {
+    command: setting.deliverable.run,
+    cwd: APP_DIR,
+    mounts: [appMount(setting), ...inputs],
+    access: { as: "deliverable", tests: 1 },
+    signal: starts.signal,
+  },
+});

@@ -34,18 +34,18 @@ export function portLink(port: number, starting: Starting): Link {
 
   return {
     route: { direction: "out", port, server: createServer({ allowHalfOpen: true }, connect) },
-    failsToStart() {
+    start() {
       const { inlet, alive } = current();
       return inlet.listening(alive).then(
-        () => false,
         () => true,
+        () => false,
       );
     },
   };
 }
 
 function serve(port: number, starting: Starting): Served {
-  const { sandbox, relay, limits, tests } = starting;
+  const { sandbox, relay, limits, tests, starts } = starting;
   const inlet = createInlet(port);
   const life = new AbortController();
   setMaxListeners(0, life.signal);
@@ -63,8 +63,8 @@ function serve(port: number, starting: Starting): Served {
       () => running.allow(DAY_MS),
       () => {},
     );
-    return running.ended;
+    return starts.endOf(running);
   });
-  starting.starts.track(ended.finally(() => life.abort()));
+  void starts.track(ended).finally(() => life.abort());
   return { inlet, alive: life.signal };
 }

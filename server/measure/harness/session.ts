@@ -10,21 +10,17 @@
 import { copyFile, chmod, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { textValue, type Value } from "../../../benchmark-store/test.js";
-import type { Limits } from "../../project/sheet.js";
-import type { Relay } from "../../relay/relay.js";
 import { shellWords } from "../../sandbox/protocol.js";
-import type { Command, Ending, Mount, Running, Sandbox } from "../../sandbox/types.js";
+import type { Command, Ending, Mount, Running } from "../../sandbox/types.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { APP_DIR, sandboxLimits } from "../batch/batch.js";
 import { withInputFiles } from "../batch/input-files.js";
 import { filesOf, type Question } from "../examiner.js";
 import { graderLimits } from "../graders/command.js";
-import type { Installed } from "../measurer.js";
 import { callLink, takingArguments } from "./calls.js";
-import type { Starting } from "./link.js";
+import { appMount, type Setting, startingOf } from "./link.js";
 import { type Entry, REPORT_MB, readReport } from "./report.js";
 import { portLink } from "./served.js";
-import type { Runner } from "./settings.js";
 import { Starts } from "./starts.js";
 
 export const HARNESS_DIR = "/harness";
@@ -36,16 +32,13 @@ const CALL_FILE = "call.mjs";
 /** Time in calls is not the harness's, up to this many tests' worth, so that an endless dialogue ends. */
 const MOST_EXCUSED_TESTS = 1000;
 
-export interface Session {
-  sandbox: Sandbox;
-  relay: Relay;
-  runner: Runner;
-  limits: Limits;
+export interface Session extends Setting {
   /** The harness's files, after its setup. */
   harnessDir: string;
-  deliverable: Pick<Installed, "dir" | "run">;
   argv: readonly string[];
   tests: readonly (Question & { id: string })[];
+  /** How many tests' worth of time and of calls to a service it has. */
+  allowance: number;
   signal?: AbortSignal;
 }
 
@@ -100,12 +93,11 @@ async function runBothSides(
   own: Mount[],
   inputs: Mount[],
 ): Promise<Omit<Conducted, "report">> {
-  const { sandbox, relay, runner, limits, deliverable, tests } = session;
-  const app = { source: deliverable.dir, target: APP_DIR };
+  const { sandbox, relay, runner, limits, allowance } = session;
   let running: Running | undefined;
   let excusableMs = runner.port
     ? 0
-    : Math.max(tests.length, MOST_EXCUSED_TESTS) * limits.test_seconds * SECOND_MS;
+    : Math.max(allowance, MOST_EXCUSED_TESTS) * limits.test_seconds * SECOND_MS;
   const starts = new Starts(session.signal, ({ elapsedMs }) => {
     running?.extend(Math.min(elapsedMs, excusableMs));
     excusableMs = Math.max(0, excusableMs - elapsedMs);
@@ -113,10 +105,9 @@ async function runBothSides(
   starts.reached = runner.shared;
 
   const { signal } = starts;
-  const command = { command: deliverable.run, cwd: APP_DIR, mounts: [app, ...inputs], signal };
-  const starting: Starting = { sandbox, relay, limits, tests: Math.max(1, tests.length), command, starts };
+  const starting = startingOf(session, starts, { tests: allowance, inputs });
   const link = runner.port ? portLink(runner.port, starting) : callLink(starting);
-  const mounts = [...own, ...inputs, ...(runner.shared ? [app] : [])];
+  const mounts = [...own, ...inputs, ...(runner.shared ? [appMount(session)] : [])];
   const runHarness = (bridged: Command): Promise<Ending> => {
     running = sandbox.start({ ...bridged, signal });
     running.stdin.end();
@@ -125,7 +116,7 @@ async function runBothSides(
 
   try {
     signal.throwIfAborted();
-    if (await link.failsToStart?.()) return { starts };
+    if (link.start && !(await link.start())) return { starts };
     const routes = runner.shared ? [] : [link.route];
     return { starts, harness: await relay.withRoutes(harnessCommand(session, mounts), routes, runHarness) };
   } finally {
@@ -133,11 +124,11 @@ async function runBothSides(
   }
 }
 
-function harnessCommand({ runner, limits, harnessDir, argv, tests }: Session, mounts: Mount[]): Command {
-  const count = Math.max(1, tests.length);
+function harnessCommand({ runner, limits, harnessDir, argv, allowance }: Session, mounts: Mount[]): Command {
   // With the deliverable inside, the deliverable's limits hold. Otherwise the harness may need more.
   const own = runner.shared ? limits : graderLimits(limits);
-  const seconds = runner.seconds ?? graderLimits(limits).startup_seconds + limits.test_seconds * (count + 1);
+  const seconds =
+    runner.seconds ?? graderLimits(limits).startup_seconds + limits.test_seconds * (allowance + 1);
   return {
     command: argv,
     cwd: HARNESS_DIR,
@@ -151,7 +142,7 @@ function harnessCommand({ runner, limits, harnessDir, argv, tests }: Session, mo
       ...(runner.shared && { HOLDOUT_DELIVERABLE: APP_DIR }),
     },
     limits: { ...sandboxLimits(own, seconds), diskMb: REPORT_MB },
-    access: { as: runner.shared ? "deliverable" : "grader", tests: count },
+    access: { as: runner.shared ? "deliverable" : "grader", tests: allowance },
     logStdout: true,
   };
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { z } from "zod";
 
 const argv = z.array(z.string()).min(1);
@@ -12,7 +13,9 @@ export const Runner = z
     healthcheck: argv.optional().describe("Runs before each measurement, without the deliverable."),
     smoke: argv
       .optional()
-      .describe("Runs with the deliverable and no tests. If it fails, the deliverable is unusable."),
+      .describe(
+        "Runs with the deliverable before the hidden tests. If it fails, the deliverable is unusable.",
+      ),
     test: argv.describe(
       "Reads $HOLDOUT_TESTS, calls $HOLDOUT_CALL, and writes `{id, status, metrics}` lines or JUnit XML to $HOLDOUT_RESULTS.",
     ),
@@ -21,7 +24,7 @@ export const Runner = z
       .positive()
       .optional()
       .describe(
-        "The time for one run of `test`. By default, startup_seconds and test_seconds for each test it is handed.",
+        "The time for one run of `test`. By default, startup_seconds, and test_seconds for each of its tests.",
       ),
     port: z
       .int()
@@ -38,3 +41,7 @@ export const Runner = z
   })
   .refine(({ port, shared }) => !(port && shared), "takes port or shared, not both.");
 export type Runner = z.output<typeof Runner>;
+
+/** Whether the tests are those of an existing suite, which runs them all whatever it is handed. */
+export const isSuite = (terms: { runner: Runner | null; tests: string; reference: string | null }): boolean =>
+  terms.runner !== null && terms.reference !== null && resolve(terms.tests) === resolve(terms.reference);

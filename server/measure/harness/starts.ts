@@ -1,49 +1,57 @@
 /** The starts of the deliverable during one run of the harness. */
 import { setMaxListeners } from "node:events";
-import type { Ending } from "../../sandbox/types.js";
-
-const RUN_OVER = new Error("The harness's run is over.");
+import type { Ending, Running } from "../../sandbox/types.js";
 
 export class Starts {
-  /** How each one ended. There may be too many to keep their logs. */
+  /** How each one ended while the harness ran. There may be too many to keep their logs. */
   readonly endings: Pick<Ending, "outcome" | "exitCode">[] = [];
   /** The last log that one left. */
   log = "";
   /** Once the harness has turned to the deliverable, whatever happens may be the deliverable's doing. */
   reached = false;
-  /** Ends them all: the run is over, or was aborted, or one met a fault of ours. */
+  /** Ends them all: the run was aborted, or one met a fault of ours. */
   readonly signal: AbortSignal;
 
-  readonly #over = new AbortController();
+  readonly #fault = new AbortController();
+  readonly #running = new Set<Running>();
   readonly #tracked: Promise<void>[] = [];
-  readonly #faults: unknown[] = [];
   readonly #onEnded: (ending: Ending) => void;
+  #isOver = false;
 
-  constructor(outer: AbortSignal | undefined, onEnded: (ending: Ending) => void) {
-    this.signal = outer ? AbortSignal.any([outer, this.#over.signal]) : this.#over.signal;
+  constructor(outer?: AbortSignal, onEnded: (ending: Ending) => void = () => {}) {
+    this.signal = outer ? AbortSignal.any([outer, this.#fault.signal]) : this.#fault.signal;
     setMaxListeners(0, this.signal);
     this.#onEnded = onEnded;
   }
 
-  track(ended: Promise<Ending>): void {
+  /** Its ending, which comes no later than `close`. */
+  endOf(running: Running): Promise<Ending> {
+    if (this.#isOver) running.stop();
+    this.#running.add(running);
+    return running.ended.finally(() => this.#running.delete(running));
+  }
+
+  /** Resolves once its ending has been noted. */
+  track(ended: Promise<Ending>): Promise<void> {
     const note = (ending: Ending): void => {
-      this.endings.push({ outcome: ending.outcome, exitCode: ending.exitCode });
       this.log = ending.log || this.log;
+      if (this.#isOver) return;
+      this.endings.push({ outcome: ending.outcome, exitCode: ending.exitCode });
       this.#onEnded(ending);
     };
-    this.#tracked.push(ended.then(note, (error: unknown) => this.#fail(error)));
+    const noted = ended.then(note, (error: unknown) => this.#fault.abort(error));
+    this.#tracked.push(noted);
+    return noted;
   }
 
-  /** Resolves once none is left running, and throws if any met a fault of ours. */
+  /**
+   * Resolves once none is left running, and throws if any met a fault of ours. They are stopped, not
+   * aborted, so that one which was waiting for a service still finds out whether that is down.
+   */
   async close(): Promise<void> {
-    this.#over.abort(RUN_OVER);
+    this.#isOver = true;
+    for (const running of this.#running) running.stop();
     await Promise.all(this.#tracked);
-    if (this.signal.reason !== RUN_OVER) throw this.signal.reason;
-    if (this.#faults.length > 0) throw this.#faults[0];
-  }
-
-  #fail(error: unknown): void {
-    if (error !== RUN_OVER) this.#faults.push(error);
-    this.#over.abort(error);
+    this.signal.throwIfAborted();
   }
 }

@@ -1,5 +1,6 @@
 import { encodeTest } from "../../../benchmark-store/lines.js";
 import { type Test, valueText } from "../../../benchmark-store/test.js";
+import { isSuite } from "../../measure/harness/settings.js";
 import { MB } from "../../support/bytes.js";
 import type { OutputOf } from "../facts.js";
 import type { Review } from "../review.js";
@@ -13,8 +14,9 @@ const MOST_STAGED_BYTES = 16 * MB;
 const BATCH = { tests: 20, characters: 60_000 };
 
 export function roomForTests({ run, facts, project }: Review): number {
-  // A harness grades only what it runs, so nothing but a reference can show that a new test can be passed.
-  if (project.sheet.benchmark.interface === "runner" && !project.reference) return 0;
+  const terms = project.sheet.benchmark;
+  // A suite takes no new tests. Any other harness needs a reference, to show that one can be passed.
+  if (isSuite(terms) || (terms.runner && !project.reference)) return 0;
   return Number(run.params.max_new_tests ?? MOST_NEW_TESTS) - stagedTests(facts).length;
 }
 

@@ -65,22 +65,30 @@ const textOf = (value?: Value): string | undefined => (value === undefined ? und
 const SHELL_CANNOT_START = /^(\/bin\/)?sh: .*(not found|Permission denied)$/m;
 
 /** With no example to try, this still shows a `run` line that cannot start, or a missing module. */
-export async function tryEmptyInput(
+export async function tryWithoutExamples(
   { project, measurer }: Services,
   installed: Installed,
   signal: AbortSignal,
 ): Promise<{ report: string; runs: boolean }> {
-  if (project.sheet.benchmark.runner)
-    return { report: "There is no public example to run, so `run` was not tried.", runs: true };
+  const { shared, port } = project.sheet.benchmark.runner ?? {};
+  if (shared) return { report: "Only the hidden suite can call this code, so nothing was run.", runs: true };
   const empty = { input: textValue("") };
   const [{ failure, output, stderr = "" } = {}] = await measurer.answer(installed, [empty], signal);
-  const runs = !(failure && SHELL_CANNOT_START.test(stderr));
+  const runs = !(failure && (port || SHELL_CANNOT_START.test(stderr)));
   const ending = failure ? HEADINGS[failure] : "answered";
+  const what = port
+    ? [
+        "`run` was only started",
+        runs ? `It listens on port ${port}.` : `It never listened on port ${port}: it ${ending}.`,
+      ]
+    : [
+        "`run` was tried on an empty input",
+        runs ? `It ${ending}. It need not handle such an input.` : "It could not be started.",
+      ];
   const report = [
-    "This task has no public examples, so `run` was tried on an empty input.",
-    runs ? `It ${ending}. It need not handle such an input.` : "It could not be started.",
+    `There is no public example to run, so ${what.join(".\n\n")}`,
     ...quote("Output", textOf(output), FULL),
-    ...quote("Stderr", stderr || undefined, FULL),
+    ...quote(port ? "It printed" : "Stderr", stderr || undefined, FULL),
   ].join("\n\n");
   return { report, runs };
 }

@@ -8,6 +8,10 @@ export const NO_ANSWERS =
   "The deliverable gave no answer, right or wrong, to any test of a fixed sample, so the rest were not run. " +
   "Read `interface` and `limits` in the requirements, and make a dry run, which is free and shows what it prints.";
 
+export const NOT_LOADED =
+  "The suite gave no result for any test of a fixed sample: it could not load your code, or your code ended or hung it. " +
+  "Check that every file and name is as the task asks, and import it yourself, which a dry run cannot do.";
+
 export const NO_ADAPTER =
   "No way to run the deliverable could be worked out from its USAGE.md. " +
   "Give that file front matter with a `run` line, as the requirements show, and make a dry run, which is free.";

@@ -2,6 +2,7 @@
 import type { Test } from "../../../benchmark-store/test.js";
 import type { Frequency } from "../../submissions/schemas.js";
 import { frequency } from "../feedback/topics.js";
+import type { Review } from "../review.js";
 import { fileChunks } from "../tools/files.js";
 import { lowerCase, telling } from "./fold.js";
 import { unescape } from "./readings.js";
@@ -19,7 +20,7 @@ function probeOf(text: string): string[] {
 }
 
 export async function overlap(
-  dir: string,
+  review: Review,
   tests: Test[],
   publicTexts: string[],
 ): Promise<Frequency | "unknown"> {
@@ -36,7 +37,7 @@ export async function overlap(
   if (probed.size === 0) return "unknown";
 
   const found = new Set<Test>();
-  for await (const { bytes } of fileChunks(dir)) {
+  for await (const { bytes } of fileChunks(review)) {
     const text = fold(bytes.toString());
     for (const sized of windows.values())
       sized.take(text, (_, owners) => owners.forEach((test) => found.add(test)));

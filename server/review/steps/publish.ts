@@ -10,7 +10,7 @@ import type { Published, Verdict } from "../../submissions/schemas.js";
 import { isFinal, PUBLISHED } from "../../submissions/status.js";
 import { commitLayer } from "../derived/commit.js";
 import { outOfTurn } from "../facts.js";
-import { fixedFeedback, NO_ADAPTER, NO_ANSWERS } from "../feedback/fixed.js";
+import { fixedFeedback, NO_ADAPTER, NO_ANSWERS, NOT_LOADED } from "../feedback/fixed.js";
 import { topicResults } from "../feedback/topics.js";
 import { clearedFeedback } from "../leaks/gate.js";
 import type { Review } from "../review.js";
@@ -44,13 +44,15 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
   const summary = verdict === "valid" ? await completeSummary(review, snapshot) : null;
   const topics = summary ? topicResults(summary) : [];
   const installer = facts.last("installer");
-  const whyUnusable = verdict === "unusable" ? (installer?.installed ? NO_ANSWERS : NO_ADAPTER) : null;
+  const isolation = isolationOf(review.project.sheet);
+  const noAnswers = isolation === "shared" ? NOT_LOADED : NO_ANSWERS;
+  const whyUnusable = verdict === "unusable" ? (installer?.installed ? noAnswers : NO_ADAPTER) : null;
   const result = {
     verdict,
     tests: summary?.tests ?? null,
     base: summary?.base ?? null,
     benchmark_commit: snapshot.commit,
-    isolation: isolationOf(review.project.sheet),
+    isolation,
   };
 
   if (facts.last("verdict-writer")) {

@@ -1,22 +1,27 @@
 /** Reading the deliverable's files as they were uploaded. */
 import { z } from "zod";
 import { listFiles, readInside } from "../../deliverable/files.js";
+import { CHUNK_BYTES, KB, MB } from "../../support/bytes.js";
 import { nextCursor, pageFields, TEXT_PAGE_CHARACTERS } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
+import type { Review } from "../review.js";
 import { pageStream, tool } from "./tool.js";
 
-const CHUNK_BYTES = 2 ** 20;
 /** Past this much of one file, the rest is data that no search could get through in good time. */
-const MOST_FILE_BYTES = 64 * CHUNK_BYTES;
+const MOST_FILE_BYTES = 64 * MB;
 
+/** Each chunk is followed by the start of the next, so that no short text is cut in two. */
 export async function* fileChunks(
-  dir: string,
+  { workbench, signal }: Review,
   prefix = "",
 ): AsyncGenerator<{ path: string; start: number; bytes: Buffer }> {
+  const dir = await workbench.files();
   for await (const { path, bytes: size } of listFiles(dir)) {
     if (!path.startsWith(prefix)) continue;
     for (let start = 0; start < Math.min(size, MOST_FILE_BYTES); start += CHUNK_BYTES) {
-      yield { path, start, bytes: (await readInside(dir, path, { start, length: CHUNK_BYTES })).bytes };
+      signal.throwIfAborted();
+      const { bytes } = await readInside(dir, path, { start, length: CHUNK_BYTES + KB });
+      yield { path, start, bytes };
     }
   }
 }
@@ -64,10 +69,10 @@ const search = tool({
     items: z.array(z.object({ path: z.string(), cursor: z.int(), context: z.string() })),
     next_cursor: nextCursor,
   }),
-  async run({ workbench }, { text, prefix, cursor }) {
+  async run(review, { text, prefix, cursor }) {
     async function* matches() {
-      for await (const { path, start, bytes } of fileChunks(await workbench.files(), prefix)) {
-        for (let at = bytes.indexOf(text); at >= 0; at = bytes.indexOf(text, at + 1)) {
+      for await (const { path, start, bytes } of fileChunks(review, prefix)) {
+        for (let at = bytes.indexOf(text); at >= 0 && at < CHUNK_BYTES; at = bytes.indexOf(text, at + 1)) {
           const from = Math.max(0, at - 80);
           yield {
             path,
