@@ -23,11 +23,12 @@ export const Badge = ({ state, tone = toneOf(state) }: { state: string; tone?: s
 );
 
 export const Card = ({
+  id,
   title,
   aside,
   children,
-}: { title: string; aside?: ComponentChildren } & Children): VNode => (
-  <section>
+}: { id?: string; title: string; aside?: ComponentChildren } & Children): VNode => (
+  <section id={id}>
     <div class="row">
       <h2>{title}</h2>
       {aside}
@@ -103,23 +104,28 @@ export const Fold = ({
   </details>
 );
 
-/** The stretch from `from` to `to` of a whole, both as shares. */
+/** The stretch from `from` to `to` of a whole, both as shares. However short, it can be seen. */
 export const Bar = ({
   from = 0,
   to,
   tone,
-  width = 72,
+  wide,
 }: {
   from?: number;
   to: number;
   tone: string;
-  width?: number;
+  wide?: boolean;
 }): VNode => (
-  <svg class={`bar ${tone}`} width={width} height="8" aria-hidden="true">
+  <svg
+    class={`bar ${tone}${wide ? " wide" : ""}`}
+    viewBox="0 0 100 1"
+    preserveAspectRatio="none"
+    aria-hidden="true"
+  >
     <rect
-      x={Math.min(from * width, width - 2).toFixed(1)}
-      width={to > 0 ? Math.max(2, (to - from) * width).toFixed(1) : 0}
-      height="8"
+      x={Math.min(100 * from, 99).toFixed(1)}
+      width={to > 0 ? Math.max(1, 100 * (to - from)).toFixed(1) : 0}
+      height="1"
     />
   </svg>
 );
@@ -141,13 +147,15 @@ export const More = ({
   path,
   cursor,
   query,
+  anchor = "",
 }: {
   path: string;
   cursor: number | null;
   query?: Record<string, string>;
+  anchor?: string;
 }): VNode | null =>
   cursor === null ? null : (
-    <a href={`${path}?${new URLSearchParams({ ...query, cursor: String(cursor) }).toString()}`}>
+    <a href={`${path}?${new URLSearchParams({ ...query, cursor: String(cursor) }).toString()}${anchor}`}>
       Next page →
     </a>
   );

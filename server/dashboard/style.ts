@@ -43,14 +43,14 @@ input, button { font: inherit; color: inherit; padding: .4rem .75rem; background
 button { cursor: pointer; }
 nav button { padding: 0; border: 0; background: none; color: var(--soft); }
 
-dl { display: grid; grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)); gap: .75rem; margin: 0; }
+dl { display: grid; align-items: end; grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)); gap: .75rem; margin: 0; }
 dt, th { font-size: .8rem; font-weight: 500; }
 dd { margin: 0; font-size: 1.1rem; font-weight: 600; }
 .scroll { overflow-x: auto; }
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: .35rem .9rem .35rem 0; text-align: left; vertical-align: baseline; white-space: nowrap; }
 td { border-top: 1px solid var(--line); }
-.prose { display: block; min-width: 11rem; white-space: normal; }
+.prose { display: block; min-width: 11rem; white-space: pre-wrap; }
 
 .good { color: var(--good); } .bad { color: var(--bad); } .warn { color: var(--warn); } .busy { color: var(--accent); }
 .badge, ins, del, .notice { background: color-mix(in srgb, currentColor 12%, transparent); }
@@ -61,17 +61,21 @@ del { color: var(--bad); text-decoration: none; }
 
 svg { display: block; max-width: 100%; font-size: 11px; fill: currentColor; }
 svg .wire { fill: none; stroke: currentColor; stroke-width: 1.25; }
-svg .plot { fill: none; stroke: currentColor; stroke-width: 2; stroke-linejoin: round; }
+svg .plot { fill: none; stroke: currentColor; stroke-width: 2; }
 svg .dashed { stroke-dasharray: 4 4; }
 svg .faint { color: var(--line); }
 svg .box { fill: color-mix(in srgb, currentColor 9%, var(--card)); stroke: currentColor; }
 svg .name { fill: var(--text); font-size: 13px; }
-.bar { display: inline-block; margin-right: .5rem; border-radius: 4px; background: var(--line); }
+.bar { display: inline-block; width: 72px; height: 8px; margin-right: .5rem; border-radius: 4px; background: var(--line); }
+.bar.wide { width: min(26vw, 22rem); }
 .scroll svg { max-width: none; }
-.chart { max-height: 15rem; }
+.chart { padding-left: 2.5rem; }
+.chart svg { overflow: visible; font-size: 12px; }
 th::first-letter { text-transform: uppercase; }
 @media (max-width: 40rem) {
-  .chart { font-size: 15px; }
-  td .bar[width="72"] { display: none; }
+  nav strong { flex: 1 0 60%; }
+  nav a { order: 1; }
+  th, td { padding-right: .6rem; font-size: .85rem; }
+  td .bar, .timeline tr > :is(:first-child, :nth-child(3)) { display: none; }
 }
 `;

@@ -20,15 +20,16 @@ export function rolesOf(library: Library, loop: string): string[] {
   return [...roles, ...children.flatMap((child) => readScript(library, child).roles)];
 }
 
-function isAsShipped(library: Library, loop: string): boolean {
+/** A check takes seconds, so it is not repeated on a loop that passed it before it was shipped. */
+export function isAsShipped(library: Library, loop: string): boolean {
   const shipped = shippedLibrary();
   if (!shipped.names("script").includes(loop)) return false;
   const roles = rolesOf(shipped, loop).map((role) => pathOf("role", role));
-  const paths = [pathOf("loop", loop), pathOf("script", loop), ...roles];
+  const loops = [loop, ...readScript(shipped, loop).children];
+  const paths = [...loops.flatMap((name) => [pathOf("loop", name), pathOf("script", name)]), ...roles];
   return paths.every((path) => library.files[path] === shipped.files[path]);
 }
 
-/** The check takes seconds, so it is not repeated on a loop that passed it before it was shipped. */
 export async function requireSoundLoop(library: Library, { loop, params }: Choice): Promise<void> {
   if (isAsShipped(library, loop)) {
     library.params(loop, params);

@@ -24,14 +24,18 @@ export function Timeline({ run, steps }: { run: string; steps: ShownStep[] }): V
           <a href={pathTo("runs", run, key)}>{role}</a> <span class="soft">{label}</span>
         </>
       ),
-      When: (
-        <Bar from={from} to={Math.max(1e-9, from + duration_ms / length)} tone={toneOf(status)} width={300} />
-      ),
+      When: <Bar from={from} to={Math.max(1e-9, from + duration_ms / length)} tone={toneOf(status)} wide />,
       Time: status === "done" ? seconds(duration_ms) : <Badge state={status} />,
-      Turns: usage.turns || "",
-      Tokens: usage.turns ? (usage.input_tokens + usage.output_tokens).toLocaleString("en-US") : "",
-      Cost: usage.turns ? dollars(usage.cost_usd) : "",
+      ...(usage.turns > 0 && {
+        Cost: dollars(usage.cost_usd),
+        Turns: usage.turns,
+        Tokens: (usage.input_tokens + usage.output_tokens).toLocaleString("en-US"),
+      }),
     };
   });
-  return <Table rows={rows} empty="No step has started." />;
+  return (
+    <div class="timeline">
+      <Table rows={rows} empty="No step has started." />
+    </div>
+  );
 }

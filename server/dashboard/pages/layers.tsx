@@ -62,8 +62,16 @@ export async function layerPage(
   const rows = (await snapshot.slice(layer, cursor, end)).map((test) => ({
     Test: [<code>{test.id} </code>, !isActive(layer, test.id) && <Badge state="retired" />],
     Topic: test.topic,
-    Input: <Prose text={valueText(test.input)} />,
-    Expected: <Prose text={test.expected && valueText(test.expected)} />,
+    Input: (
+      <code>
+        <Prose text={valueText(test.input)} />
+      </code>
+    ),
+    Expected: (
+      <code>
+        <Prose text={test.expected && valueText(test.expected)} />
+      </code>
+    ),
     ...(test.derived_from && {
       "Derived from": test.derived_from.map((parent) => (
         <a href={pathTo("layers", parent.split(":")[0] ?? "")}>{parent} </a>

@@ -6,6 +6,7 @@ import type { Journal } from "../../loops/journal.js";
 import type { Library } from "../../loops/library.js";
 import { type Diagram, diagramOf, type LoopSummary, summariesOf } from "../../loops/outline.js";
 import { readScript } from "../../loops/script/source.js";
+import { isAsShipped } from "../../review/loop.js";
 import { dollars } from "../../support/text.js";
 import type { Page } from "../document.js";
 import { type DiagramNode, LoopDiagram } from "../figures/loop-diagram.js";
@@ -24,7 +25,7 @@ export interface LoopSources {
 }
 
 interface Drawn {
-  check: LoopCheck;
+  defects: LoopCheck["defects"];
   nodes: DiagramNode[];
   edges: Diagram["edges"];
 }
@@ -53,19 +54,27 @@ export async function loopsPage(sources: LoopSources): Promise<Page> {
 }
 
 async function draw(library: Library, loop: string): Promise<Drawn> {
-  const check = await checkLoop(library, loop);
-  if (check.defects.some(({ kind }) => kind !== "stale")) return { check, nodes: [], edges: [] };
+  const defects = isAsShipped(library, loop) ? [] : (await checkLoop(library, loop)).defects;
+  if (defects.some(({ kind }) => kind !== "stale")) return { defects, nodes: [], edges: [] };
 
   const { nodes, edges } = await diagramOf(library, loop);
   const { phases } = readScript(library, loop).meta;
-  const placeOf = ({ phase }: Diagram["nodes"][number]): number =>
-    phases.findIndex(({ title }) => title === phase);
+  // A child loop has phases of its own, so its roles follow the role that leads to them.
+  const places = new Map<string | null | undefined, number>();
+  for (const { role, phase, loop: within } of nodes) {
+    const before = places.get(edges.find(({ to }) => to === role)?.from) ?? -1;
+    places.set(
+      role,
+      within === loop ? phases.findIndex(({ title }) => title === phase) : Math.floor(before) + 0.5,
+    );
+  }
+  const placeOf = ({ role }: Diagram["nodes"][number]): number => places.get(role) ?? 0;
   function performerOf(role: string): DiagramNode["performer"] {
     const { asks_owner, built_in, command } = library.role(role);
     return asks_owner ? "owner stop" : built_in ? "built in" : command ? "command" : "Claude Code";
   }
   const inOrder = nodes.toSorted((a, b) => placeOf(a) - placeOf(b));
-  return { check, edges, nodes: inOrder.map((node) => ({ ...node, performer: performerOf(node.role) })) };
+  return { defects, edges, nodes: inOrder.map((node) => ({ ...node, performer: performerOf(node.role) })) };
 }
 
 function LoopCard({
@@ -96,13 +105,13 @@ function LoopCard({
   );
 
   const aside = [
-    <Badge state={drawn.check.ok ? "ok" : "defects"} />,
+    <Badge state={drawn.defects.length === 0 ? "ok" : "defects"} />,
     name in params && <Badge state="in use" tone="busy" />,
   ];
   return (
     <Card title={name} aside={aside}>
       <p class="soft">{loop.description}</p>
-      {drawn.check.defects.map(({ kind, message }) => (
+      {drawn.defects.map(({ kind, message }) => (
         <p class="notice bad">{`${kind}: ${message}`}</p>
       ))}
       <div class="beside">

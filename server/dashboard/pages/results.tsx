@@ -3,8 +3,10 @@ import type { VNode } from "preact";
 import { BASE_LAYER } from "../../../benchmark-store/test.js";
 import type { App } from "../../app.js";
 import type { Layer } from "../../benchmark/types.js";
+import { isSuite } from "../../measure/harness/settings.js";
 import type { Summary, Tally } from "../../measure/results/schemas.js";
 import { resultPage } from "../../submissions/result-operations.js";
+import { plural } from "../../support/text.js";
 import { Difference } from "../figures/difference.js";
 import { Badge, Card, Facts, Fold, More, Passed, Prose, pathTo, Table } from "../parts.js";
 
@@ -16,7 +18,10 @@ export async function resultCards(app: App, id: string, cursor?: number): Promis
   const summary = await app.results.summary(id, layers);
   if (summary.tests.total === 0) return null;
   const failing = await resultPage(app, id, { failing: true, cursor, limit: FAILURES_SHOWN });
-  const means = summary.metrics.map(({ name, mean }) => [`Mean ${name}`, Number(mean.toPrecision(4))]);
+  const means = summary.metrics.map(({ name, mean, count }) => [
+    `Mean ${name}${count < summary.tests.total ? `, over ${plural(count, "test")}` : ""}`,
+    Number(mean.toPrecision(4)),
+  ]);
 
   return (
     <>
@@ -39,7 +44,7 @@ export async function resultCards(app: App, id: string, cursor?: number): Promis
           />
         </Card>
       </div>
-      <Card title="Failing tests" aside={<span class="soft">{summary.tests.failed}</span>}>
+      <Card id="failing" title="Failing tests" aside={<span class="soft">{summary.tests.failed}</span>}>
         {failing.results.map(
           ({ layer, position, id: test, topic, outcome, input, expected, output, stderr }, at) => (
             <Fold
@@ -51,12 +56,16 @@ export async function resultCards(app: App, id: string, cursor?: number): Promis
                 <span class="soft"> {topic}</span>,
               ]}
             >
-              <Difference input={input} expected={expected} actual={output} />
+              {isSuite(app.project.sheet.benchmark) ? (
+                output && <pre>{output}</pre>
+              ) : (
+                <Difference input={input} expected={expected} actual={output} />
+              )}
               {stderr && <pre class="soft">{stderr}</pre>}
             </Fold>
           ),
         )}
-        <More path={pathTo("submissions", id)} cursor={failing.next_cursor} />
+        <More path={pathTo("submissions", id)} cursor={failing.next_cursor} anchor="#failing" />
       </Card>
     </>
   );

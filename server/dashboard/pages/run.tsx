@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { stringify } from "yaml";
 import type { App } from "../../app.js";
 import { messagesOf } from "../../loops/claude/transcript.js";
 import { isFinal } from "../../loops/records.js";
@@ -13,8 +14,12 @@ import { Badge, Card, Heading, More, pathTo, timeOf } from "../parts.js";
 const MESSAGES_SHOWN = 100;
 const SHOWN_CHARACTERS = 50_000;
 
-const Json = ({ value }: { value: unknown }): VNode => (
-  <pre>{truncate(JSON.stringify(value ?? null, null, 2), SHOWN_CHARACTERS)}</pre>
+const clipped = (_key: unknown, value: unknown): unknown =>
+  typeof value === "string" ? truncate(value, SHOWN_CHARACTERS) : value;
+
+/** As YAML, in which long texts keep their lines. */
+const Data = ({ value }: { value: unknown }): VNode => (
+  <pre>{truncate(stringify(value ?? null, clipped, { lineWidth: 0 }), SHOWN_CHARACTERS)}</pre>
 );
 
 export function runPage({ engine, submissions }: App, { id = "" }: { id?: string }): Page {
@@ -41,7 +46,7 @@ export function runPage({ engine, submissions }: App, { id = "" }: { id?: string
         <Timeline run={id} steps={run.steps} />
       </Card>
       <Card title="Output">
-        <Json value={run.output} />
+        <Data value={run.output} />
       </Card>
     </>
   );
@@ -70,10 +75,10 @@ export function stepPage(
       {step.failure && <p class="notice bad">{step.failure.message}</p>}
       <div class="columns">
         <Card title="Input">
-          <Json value={step.given ?? step.input} />
+          <Data value={step.given ?? step.input} />
         </Card>
         <Card title="Output">
-          <Json value={step.output} />
+          <Data value={step.output} />
         </Card>
       </div>
       {items.length > 0 && (
