@@ -62,6 +62,14 @@ function settledByResults({ sha256: pins, files, experiment }: Manifest): Facts 
   };
 }
 
+/** A manifest may name who is expected to write a document. That is settled only once it is written. */
+function settledProvenance({ sha256: pins, files, provenance }: Manifest): Facts {
+  const documents = { raw_: files.raw_results.summary, analysis_: files.analysis, critique_: files.critique };
+  const isAhead = (key: string): boolean =>
+    Object.entries(documents).some(([prefix, path]) => key.startsWith(prefix) && !pins[path]);
+  return Object.fromEntries(Object.entries(provenance).filter(([key]) => !isAhead(key)));
+}
+
 /** What a manifest has settled for good, by name. One from before Holdout settles nothing. */
 function settledBy(manifest: Manifest | undefined): Map<string, string> {
   if (!manifest?.enforced_by) return new Map();
@@ -70,7 +78,7 @@ function settledBy(manifest: Manifest | undefined): Map<string, string> {
   const facts = Object.entries({
     ...named("the pinned hash of ", pins),
     ...named("the document saved at ", Object.fromEntries(saved)),
-    ...named("provenance.", manifest.provenance),
+    ...named("provenance.", settledProvenance(manifest)),
     ...settledByResults(manifest),
     enforced_by,
     run_id,

@@ -1,6 +1,6 @@
 /** `00_MANIFEST.yaml`, versions 1 and 2. Keys and comments that Holdout does not know are kept. */
 import { posix } from "node:path";
-import { Document, isMap, parseDocument } from "yaml";
+import { Document, isMap, isScalar, parseDocument, type Scalar, type Tags } from "yaml";
 import { z } from "zod";
 import { isObject } from "../../server/support/json.js";
 import { parseYaml } from "../../server/support/yaml.js";
@@ -9,7 +9,7 @@ import { STATUSES } from "./states.js";
 export const MANIFEST_FILE = "00_MANIFEST.yaml";
 export const RAW_DIR = "raw";
 
-const text = z.coerce.string().nullish();
+const text = z.string().nullish();
 const fileName = (usual: string) => text.transform((name) => posix.normalize(name || usual));
 
 /** A mapping that may be absent or left empty, and may hold keys of the owner's own. */
@@ -24,7 +24,7 @@ const AnyArtifact = z.preprocess((value) => (typeof value === "string" ? { path:
 
 const Manifest = z.looseObject({
   schema_version: z.coerce.number().max(2, "is newer than this Holdout reads.").optional(),
-  run_id: z.coerce.string(),
+  run_id: z.string(),
   name: text,
   status: z.enum(STATUSES),
   created_at: text,
@@ -39,7 +39,7 @@ const Manifest = z.looseObject({
     analysis: fileName("03_ANALYSIS.md"),
     critique: fileName("04_CRITIQUE.md"),
   }),
-  experiment: mapping({}),
+  experiment: mapping({ code_commit_sha: text, dataset_version: text }),
   approval: mapping({ plan_approved: z.unknown().optional(), plan_sha256: text }),
   provenance: mapping({
     analysis_author: text,
@@ -52,7 +52,7 @@ const Manifest = z.looseObject({
   /** Set at a run's first step under Holdout. A run without it has no pins to be held to. */
   enforced_by: text,
   /** The pins: each saved file's hash, by its path in the run. */
-  sha256: z.preprocess((value) => value ?? {}, z.record(z.string(), z.coerce.string())),
+  sha256: z.preprocess((value) => value ?? {}, z.record(z.string(), z.string())),
 });
 
 export type Manifest = z.output<typeof Manifest>;
@@ -62,15 +62,27 @@ export const parseManifest = (yaml: string, file: string): Manifest => parseYaml
 /** Values to set. A mapping sets only the keys that it names. */
 export type ManifestChange = Record<string, unknown>;
 
-/** Quotes what an older YAML reader would take for a date or a boolean, and keeps every digit. */
-const YAML_OPTIONS = { compat: "yaml-1.1", intAsBigInt: true, logLevel: "error" } as const;
+/** What YAML takes for a number may be an id or a commit, such as `001` or `1234e56`. It is written as it was read. */
+const keepingDigits = (tags: Tags): Tags =>
+  tags.map((tag) =>
+    typeof tag === "object" && !tag.collection && /:(int|float)$/.test(tag.tag)
+      ? { ...tag, stringify: ({ source, value }: Scalar) => source ?? String(value) }
+      : tag,
+  );
+
+/** `compat` quotes what an older YAML reader would take for a date or a boolean. */
+const YAML_OPTIONS = { compat: "yaml-1.1", customTags: keepingDigits, logLevel: "error" } as const;
 
 export function changeManifest(yaml: string, change: ManifestChange): string {
   const document = parseDocument(yaml, YAML_OPTIONS);
   const set = (path: string[], value: unknown): void => {
-    if (isObject(value) && isMap(document.getIn(path))) {
+    const node = document.getIn(path, true);
+    if (isObject(value) && isMap(node)) {
       for (const [key, item] of Object.entries(value)) set([...path, key], item);
-    } else if (value !== undefined) document.setIn(path, value);
+    } else if (value !== undefined) {
+      if (isScalar(node)) node.source = undefined; // the node is reused, for its comment
+      document.setIn(path, value);
+    }
   };
   set([], change);
   return document.toString({ lineWidth: 0 });

@@ -12,6 +12,7 @@ import { prepareCommit } from "../../server/support/git-commit.js";
 import { isWithin } from "../../server/support/paths.js";
 import { startProcess } from "../../server/support/process.js";
 import { messageOf, Refusal } from "../../server/support/refusal.js";
+import { tether } from "../../server/support/tether.js";
 import { type ManifestChange, RAW_DIR } from "./manifest.js";
 import { RECORDING, saveResults } from "./results.js";
 import { HISTORY_DIR, pickRun, type Run, readRun } from "./runs.js";
@@ -135,6 +136,7 @@ async function execute(raw: string, run: Run, { argv, cwd, env, echo, signal }: 
     signal,
     keepBytes: 1,
   });
+  tether(child); // left running, it would write into the next try's folder
   const logs = (["stdout", "stderr"] as const).map((name) => {
     const log = createWriteStream(join(raw, `${name}.log`));
     child[name].pipe(log, { end: false });

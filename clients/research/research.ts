@@ -15,8 +15,17 @@ import {
 import { readDocument } from "./files.js";
 import { type Approval, approve, create, type NewRun, planToApprove, ready } from "./plans.js";
 import { type GivenResults, recordResults } from "./results.js";
-import { listRuns, pathOfRun, type RunSummary, readRun, runFrom, statusOf, summaryOf } from "./runs.js";
-import { hasReached, type Status } from "./states.js";
+import {
+  currentRun,
+  listRuns,
+  pathOfRun,
+  type RunSummary,
+  readRun,
+  runFrom,
+  statusOf,
+  summaryOf,
+} from "./runs.js";
+import { hasReached, nextAction, type Status } from "./states.js";
 import { exclusively, save, staleness, writing } from "./store.js";
 import { STARTING_FILES } from "./texts.js";
 import type { Context } from "./transition.js";
@@ -38,7 +47,7 @@ export async function openResearch(dir: string, { clock = Date.now }: { clock?: 
       const missing = Object.entries(STARTING_FILES).filter(([path]) => !existsSync(join(root, path)));
       const contents = Object.fromEntries(missing);
       if (missing.length > 0) await save(checkout, { message: "research: start the protocol", contents });
-      return { written: Object.keys(contents) };
+      return { written: Object.keys(contents), next_protocol_action: nextAction(currentRun(listRuns(root))) };
     });
 
   async function status({ fetch }: { fetch: boolean }) {

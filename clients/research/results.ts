@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { extname, join } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
+import { splitZ } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { filesUnder, leadsOut } from "./files.js";
 import { type ManifestChange, RAW_DIR } from "./manifest.js";
@@ -21,7 +22,7 @@ export interface Results {
 }
 
 /** Pins and commits whatever is in `raw/`. */
-export function saveResults(
+export async function saveResults(
   context: Context,
   run: Run,
   { author, summary, experiment }: Results,
@@ -34,7 +35,11 @@ export function saveResults(
   );
   const sizeOf = (path: string): number =>
     statSync(join(run.dir, path), { throwIfNoEntry: false })?.size ?? 0;
-  const inventory = paths.map((path) => `- \`${path}\`, ${sizeOf(path)} bytes\n`).join("");
+  const absent = [...planned.keys()].filter((path) => filesUnder(run.dir, path).length === 0);
+  const inventory = [
+    ...paths.map((path) => `- \`${path}\`, ${sizeOf(path)} bytes\n`),
+    ...absent.map((path) => `- \`${path}\` was planned, and is not there\n`),
+  ].join("");
   return advance(context, run, {
     status: "RESULTS_READY",
     documents: { [files.raw_results.summary]: `${asDocument(summary)}\n## Raw files\n\n${inventory}` },
@@ -44,8 +49,15 @@ export function saveResults(
       experiment,
       provenance: { raw_author: author },
     },
+    alsoCommit: await removedRawFiles(context, run),
     keepIfRejected: true,
   });
+}
+
+/** Such as the committed output of an earlier try. Left in git, a clone would hold them without a pin. */
+async function removedRawFiles({ checkout }: Context, { path }: Run): Promise<string[]> {
+  const removed = ["diff", "--name-only", "-z", "--no-renames", "--diff-filter=D", `--relative=${path}/`];
+  return splitZ(await checkout.run([...removed, "HEAD", "--", `${path}/${RAW_DIR}`]));
 }
 
 export interface GivenResults extends Results {

@@ -4,12 +4,18 @@
  * that race, one happens whole and the other leaves its checkout as it was.
  */
 import { existsSync } from "node:fs";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE_MS } from "../../server/support/clock.js";
 import { type Lock, tryLock } from "../../server/support/database.js";
 import { type Checkout, currentBranch } from "../../server/support/git.js";
-import { type Change, prepareCommit } from "../../server/support/git-commit.js";
+import {
+  type Change,
+  checkOutHeadsChange,
+  type PreparedCommit,
+  prepareCommit,
+} from "../../server/support/git-commit.js";
 import {
   compareWithUpstream,
   fetchUpstream,
@@ -17,7 +23,7 @@ import {
   upstreamOf,
 } from "../../server/support/git-remote.js";
 import { Refusal } from "../../server/support/refusal.js";
-import { plural } from "../../server/support/text.js";
+import { plural, readText } from "../../server/support/text.js";
 
 const LOCK_RETRY_MS = 25;
 const LOCK_WAIT_MS = 2 * MINUTE_MS;
@@ -31,9 +37,27 @@ async function waitForLock(file: string): Promise<Lock> {
   throw new Refusal("busy", "Another writer is still saving in this checkout.", "Try again in a moment.");
 }
 
+/** Names the commit that is being put on the branch and on disk. */
+const applyingFile = ({ gitDir }: Checkout): string => join(gitDir, "holdout-research.applying");
+
+async function apply(checkout: Checkout, commit: PreparedCommit): Promise<void> {
+  await writeFile(applyingFile(checkout), commit.sha);
+  await commit.apply();
+  await rm(applyingFile(checkout));
+}
+
+/** A crash, or another git holding the index, can leave a step on the branch and not yet on disk. */
+async function finishApplying(checkout: Checkout): Promise<void> {
+  const file = applyingFile(checkout);
+  if (!existsSync(file)) return;
+  if (readText(file) === (await checkout.commitOf("HEAD"))) await checkOutHeadsChange(checkout);
+  await rm(file);
+}
+
 export async function exclusively<Result>(checkout: Checkout, work: () => Promise<Result>): Promise<Result> {
   const lock = await waitForLock(join(checkout.gitDir, "holdout-research.lock"));
   try {
+    await finishApplying(checkout);
     return await work();
   } finally {
     lock.release();
@@ -84,7 +108,7 @@ export async function save(checkout: Checkout, change: Change, options: SaveOpti
   const commit = await prepareCommit(checkout, change);
   const upstream = await upstreamOf(checkout);
   const { rejection } = upstream ? await pushCommit(checkout, upstream, commit.sha) : {};
-  if (!rejection || options.keepIfRejected) await commit.apply();
+  if (!rejection || options.keepIfRejected) await apply(checkout, commit);
   if (!upstream || !rejection) return commit.sha;
 
   const from = `${upstream.remote} ${upstream.branch}`;

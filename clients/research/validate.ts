@@ -1,8 +1,10 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Repository } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { committedVersions, historyProblems, type Version, wasEnforced } from "./history.js";
 import { problemsOf } from "./rules.js";
-import { type Run, readRun, runPaths } from "./runs.js";
+import { HISTORY_DIR, type Run, readRun, runPaths } from "./runs.js";
 
 export interface Validation {
   ok: boolean;
@@ -50,13 +52,14 @@ export async function validate(repo: Repository, only?: string): Promise<Validat
     try {
       const run = readRun(repo.dir, path);
       const { run_id: id, parent_run: parent, enforced_by } = run.manifest;
-      const pinned = Boolean(enforced_by);
       const problems = await allProblems(run, versions.get(path));
-      if (pinned && parent.path && !present.has(parent.path))
+      if (!enforced_by) return { path, pinned: false, problems };
+      // A run from before Holdout may spell its parent's path another way, and can no longer change it.
+      if (parent.path?.startsWith(HISTORY_DIR) && !existsSync(join(repo.dir, parent.path)))
         problems.push(`Its parent ${parent.path} is missing.`);
-      if (pinned && ids.has(id)) problems.push(`Its run_id is also that of ${ids.get(id)}.`);
+      if (ids.has(id)) problems.push(`Its run_id is also that of ${ids.get(id)}.`);
       ids.set(id, path);
-      return { path, pinned, problems };
+      return { path, pinned: true, problems };
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       return { path, pinned: false, problems: [error.message] };

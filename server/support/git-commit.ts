@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Checkout, gitSetting, type Repository, repository } from "./git.js";
+import { type Checkout, gitSetting, type Repository, repository, splitZ } from "./git.js";
 
 export interface Identity {
   name: string;
@@ -66,6 +66,17 @@ export async function prepareCommit(checkout: Checkout, change: Change): Promise
       await withPaths(checkout, ["checkout", "-q", "HEAD"], Object.keys(contents));
     },
   };
+}
+
+/** Finishes an `apply` that moved the branch and got no further. */
+export async function checkOutHeadsChange(checkout: Checkout): Promise<void> {
+  const diff = ["diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", "HEAD"];
+  await withPaths(checkout, ["reset", "-q"], splitZ(await checkout.run(diff)));
+  await withPaths(
+    checkout,
+    ["checkout", "-q", "HEAD"],
+    splitZ(await checkout.run([...diff, "--diff-filter=d"])),
+  );
 }
 
 async function writeTree(checkout: Checkout, parent: string | undefined, change: Change): Promise<string> {

@@ -178,3 +178,31 @@ provenance:
     "its files are pinned from its first step here",
   );
 });
+
+await t.test("an experiment that was under way before Holdout is recorded and concluded", async (t) => {
+  const [old, open] = ["2025-01-05/exp01_old", "2025-01-06/exp01_open"].map(
+    (run) => `research_runs_history/${run}`,
+  );
+  const dir = gitRepo(t, {
+    [`${old}/00_MANIFEST.yaml`]: "run_id: 001\nstatus: PLANNING\n",
+    [`${open}/01_PLAN.md`]: "Measure it.\n",
+    [`${open}/raw/partial.json`]: "{}\n",
+    [`${open}/00_MANIFEST.yaml`]: `schema_version: 1
+run_id: 001
+status: RUNNING
+parent_run: { path: ../../2025-01-05/exp01_old }
+files: { raw_results: { artifacts: [{ path: raw/metrics.json }] } }
+experiment: { dataset_version: 1.10 }
+provenance: { raw_author: the executor, analysis_author: to be decided }
+`,
+  });
+  t.has((await cli(t, ["research", "record", "--json", "--", "true"], { cwd: dir })).json(), {
+    run_id: "001",
+  });
+  const research = await openResearch(dir);
+  await research.saveAnalysis({ content: "Nothing came of it.", author: "analyst" });
+  t.equal(await problemsIn(research), "");
+  t.equal(git(dir, "status", "--porcelain"), "", "a clone holds the same files");
+  t.match(git(dir, "show", `HEAD:${open}/00_MANIFEST.yaml`), "schema_version: 2\nrun_id: 001\n");
+  t.match(git(dir, "show", `HEAD:${open}/02_RESULTS_RAW.md`), /"1\.10"[^]*raw\/metrics.json` was planned/);
+});

@@ -2,9 +2,11 @@ import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { openResearch } from "#clients/research/research.js";
+import { markedSleep } from "../sandbox/owners.js";
 import { cli, printed, startCli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { bareRemote, commitFiles, git, gitRepo } from "../support/git.js";
+import { until } from "../support/wait.js";
 import { runUpTo } from "./support.js";
 
 const PLAN = { name: "Next", plan: "Measure it.", author: "planner" };
@@ -79,19 +81,36 @@ await t.test("results are saved even if the remote moves during the experiment",
   t.has(await research.saveAnalysis({ content: "It is 42.", author: "analyst" }), { status: "ANALYZED" });
 });
 
+await t.test("a step that met another git at work is finished by the next", async (t) => {
+  const dir = gitRepo(t);
+  const { research } = await runUpTo(dir, "RESULTS_READY");
+  writeFiles(dir, { ".git/index.lock": "" });
+  await t.rejects(research.saveAnalysis({ content: "It is chance.", author: "analyst" }), /index\.lock/);
+  rmSync(join(dir, ".git/index.lock"));
+  t.has(await research.saveCritique({ content: "One seed only.", author: "critic" }), {
+    status: "CRITIQUED",
+  });
+  t.equal(git(dir, "status", "--porcelain"), "");
+});
+
 await t.test("an interrupted experiment is kept beside the next, and a failure is a result", async (t) => {
   const cwd = gitRepo(t);
   const { research, run } = await runUpTo(cwd, "PLAN_APPROVED");
   const record = (...args) => cli(t, ["research", "record", "--json", ...args], { cwd });
   t.match(await record("--", "no-such-program"), { exitCode: 2, stderr: /could not be run/ });
 
-  const running = startCli(t, ["research", "record", "--", "sh", "-c", "echo epoch 1; exec sleep 600"], {
+  const { sleep, count } = markedSleep();
+  const running = startCli(t, ["research", "record", "--", "sh", "-c", `echo epoch 1; exec ${sleep}`], {
     cwd,
   });
   await printed(running, /epoch 1/);
   t.match(await record("--", "true"), { exitCode: 2, stderr: /being recorded/ });
   await t.rejects(research.saveAnalysis({ content: "x", author: "x" }), { hint: /Wait for the experiment/ });
-  running.stop();
+  running.child.kill("SIGKILL");
+  await t.resolves(
+    until(() => count() === 0),
+    "the experiment does not outlive the recording",
+  );
   await running.result;
 
   const failed = await record("--artifact", "absent.json", "--", "sh", "-c", "exit 3");

@@ -41,10 +41,8 @@ export const definePlanning: Define = (command) => {
     .argument("[dir]", "a git checkout", ".")
     .option(...JSON_FLAG)
     .action(async (dir: string, options: JsonOption) => {
-      report(options, await (await openResearch(dir)).init(), ({ written }) =>
-        [...written.map((path) => `Wrote ${path}.`), 'Next: holdout research new "NAME" --plan FILE'].join(
-          "\n",
-        ),
+      report(options, await (await openResearch(dir)).init(), ({ written, next_protocol_action }) =>
+        [...written.map((path) => `Wrote ${path}.`), `Next: ${next_protocol_action}`].join("\n"),
       );
     });
 
