@@ -7,7 +7,8 @@ import type { Budget } from "./budget.js";
 import type { Commands, Job } from "./job.js";
 import { progressOf } from "./progress.js";
 import { type Judgement, role, type Work } from "./roles.js";
-import { howItFailed, lastLine, runLine } from "./shell.js";
+import { howItFailed, runLine } from "./shell.js";
+import { lastLine } from "./text.js";
 
 /** What `sh` exits with when it cannot run or cannot find a program. */
 const NOT_STARTED = [126, 127];

@@ -6,8 +6,9 @@ import { MINUTE_MS } from "../../server/support/clock.js";
 import { commitTree } from "../../server/support/git-commit.js";
 import { truncate } from "../../server/support/text.js";
 import { artifactsDir, type Job } from "./job.js";
-import { labelOf, oneLine } from "./results.js";
-import { listFiles, runTrial, someOf, type Trial } from "./trial.js";
+import { labelOf } from "./results.js";
+import { oneLine, someOf } from "./text.js";
+import { listFiles, runTrial, type Trial } from "./trial.js";
 
 export const DIFF_FILE = "change.diff";
 

@@ -6,7 +6,7 @@ import { DIFF_FILE } from "./attempt.js";
 import { artifactsDir, type Job } from "./job.js";
 import type { Progress } from "./progress.js";
 import type { Row } from "./results.js";
-import { someOf } from "./trial.js";
+import { someOf } from "./text.js";
 
 const MOST_ROWS = 30;
 const MOST_DIFF_CHARACTERS = 100_000;

@@ -2,6 +2,7 @@
  * `holdout improve`: the `improve` loop on the shared engine. An agent edits a work tree of its own;
  * code decides what is kept. Every step is journalled, so running the command again resumes it.
  */
+import { existsSync } from "node:fs";
 import { mkdir, rmdir } from "node:fs/promises";
 import { delimiter, dirname, join } from "node:path";
 import { createEngine } from "../../server/loops/engine.js";
@@ -13,10 +14,10 @@ import { newRunId } from "../../server/loops/start.js";
 import { stateDirOf } from "../../server/project/layout.js";
 import { withLock } from "../../server/support/database.js";
 import { canonicalJson } from "../../server/support/digest.js";
-import { type Checkout, openCheckout } from "../../server/support/git.js";
-import { isWithin, remove } from "../../server/support/paths.js";
+import { type Checkout, openCheckout, uncommittedPaths } from "../../server/support/git.js";
+import { isWithin } from "../../server/support/paths.js";
 import { Refusal } from "../../server/support/refusal.js";
-import { workTree } from "../../server/support/work-tree.js";
+import { removeWorkedIn, workTree } from "../../server/support/work-tree.js";
 import { createConfinement } from "../worker/confinement.js";
 import { WORK_DIR } from "../worker/layout.js";
 import { commandRoles } from "./agents.js";
@@ -25,11 +26,11 @@ import { claudeSide, requireClaude } from "./claude.js";
 import type { Commands, Job, Terms } from "./job.js";
 import { rowsOf } from "./progress.js";
 import { detectChecks, readProject } from "./project.js";
-import { BRANCH, ignoreOutputs, type Row, setAsideEarlierRun } from "./results.js";
+import { BRANCH, ignoreInGit, OUTPUTS, type Row, setAsideEarlierRun } from "./results.js";
 import { improveRoles } from "./roles.js";
 import { scopeOf } from "./scope.js";
 import { readSettings, SETTINGS_FILE, type Settings } from "./settings.js";
-import { someOf } from "./trial.js";
+import { someOf } from "./text.js";
 
 const LOOP = "improve";
 
@@ -58,14 +59,26 @@ export interface Improvement {
 }
 
 export async function improve(dir: string, options: ImproveOptions): Promise<Improvement> {
+  checkOptions(options);
   const checkout = await openCheckout(dir);
   const settings = readSettings(checkout.dir);
   const lockFile = join(checkout.gitDir, "holdout-improve.lock");
   return withLock(lockFile, "`holdout improve` is already running here.", async () => {
-    await ignoreOutputs(checkout);
+    await ignoreInGit(checkout, [".holdout/", `${WORK_DIR}/`]);
     const journal = openJournal(stateDirOf(checkout.dir));
     return startOrResume(checkout, settings, journal, options).finally(() => journal.close());
   });
+}
+
+function checkOptions({ agent, judge, mounts }: ImproveOptions): void {
+  // As from a variable that is not set. Claude Code, which costs money, must not stand in unasked.
+  if ([agent, judge].some((line) => line?.trim() === "")) {
+    const hint = "Give the command, or leave the flag out to use Claude Code.";
+    throw new Refusal("bad_input", "The command of --agent or --judge is empty.", hint);
+  }
+  const absent = mounts.find((path) => !existsSync(path));
+  if (absent)
+    throw new Refusal("not_found", `--mount names ${absent}, which does not exist.`, "Check the path.");
 }
 
 async function startOrResume(
@@ -80,7 +93,7 @@ async function startOrResume(
   await requireClaude(job, options.claude);
 
   if (unfinished) options.say(`Resuming run ${unfinished.id}. To start afresh, add --restart.`);
-  else for (const note of await setAsideEarlierRun(checkout)) options.say(note);
+  else for (const note of await makeRoom(job)) options.say(note);
   await mkdir(dirname(job.tree.dir), { recursive: true });
 
   const id = unfinished?.id ?? newRunId(LOOP);
@@ -95,8 +108,17 @@ async function startOrResume(
   return { run_id: id, stopped_by, branch: BRANCH, cost_usd: run.usage.cost_usd, results };
 }
 
+/** Clears the way for a new run, and gives what the owner should know of it. */
+async function makeRoom({ checkout }: Job): Promise<string[]> {
+  const notes = await setAsideEarlierRun(checkout);
+  await ignoreInGit(checkout, OUTPUTS); // only now that they are known not to be the owner's
+  const unused = (await uncommittedPaths(checkout)).filter((path) => path !== SETTINGS_FILE);
+  if (unused.length > 0) notes.push(`It starts from HEAD, without your uncommitted ${someOf(unused)}.`);
+  return notes;
+}
+
 async function clearWorkDir({ tree, checkout }: Job): Promise<void> {
-  await remove(dirname(tree.dir));
+  await removeWorkedIn(dirname(tree.dir));
   await rmdir(join(checkout.dir, WORK_DIR)).catch(() => {}); // a worker may have its own folders there
 }
 
@@ -186,6 +208,7 @@ async function drive(job: Job, id: string, journal: Journal, options: ImproveOpt
 }
 
 function narrate(event: RunEvent, say: ImproveOptions["say"]): void {
+  if (event.type === "log") say(event.text);
   if (event.type === "step_started" && event.step.label) say(`${event.step.label}…`);
   const row = event.type === "step_ended" && (event.step.output as { row?: Row } | null)?.row;
   if (!row) return;

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { type Checkout, gitPath, isAncestor } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
-import { WORK_DIR } from "../worker/layout.js";
+import { oneLine } from "./text.js";
 
 export const BRANCH = "holdout/improve";
 export const RESULTS_FILE = "results.tsv";
@@ -30,8 +30,6 @@ export const labelOf = (attempt: number): string => (attempt ? String(attempt).p
 export const artifactsOf = (attempt: number): string =>
   `${ARTIFACTS_DIR}/${attempt ? "attempt-" : ""}${labelOf(attempt)}`;
 
-export const oneLine = (text: string): string => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
-
 /** No text can start a row, a quoted cell or a formula. */
 const cellOf = (value: Row[keyof Row]): string =>
   typeof value === "string" ? oneLine(value).replace(/^(?=[=+\-@"])/, "'") : String(value ?? "—");
@@ -52,14 +50,16 @@ export async function keepOnBranch(checkout: Checkout, commit: string, parent?: 
   await checkout.run(["branch", "--force", BRANCH, commit]); // which git refuses while it is checked out
 }
 
+export const OUTPUTS = [
+  RESULTS_FILE,
+  ...["baseline", "attempt-*", "earlier-*"].map((name) => `${ARTIFACTS_DIR}/${name}/`),
+];
+
 /** In git's private list, so that the owner's .gitignore stays as it is. */
-export async function ignoreOutputs(checkout: Checkout): Promise<void> {
+export async function ignoreInGit(checkout: Checkout, paths: readonly string[]): Promise<void> {
   const file = await gitPath(checkout, "info/exclude");
   const listed = existsSync(file) ? (await readFile(file, "utf8")).split("\n") : [];
-  const folders = ["baseline", "attempt-*", "earlier-*"].map((name) => `${ARTIFACTS_DIR}/${name}/`);
-  const missing = [RESULTS_FILE, ...folders, ".holdout/", `${WORK_DIR}/`]
-    .map((path) => `/${path}`)
-    .filter((line) => !listed.includes(line));
+  const missing = paths.map((path) => `/${path}`).filter((line) => !listed.includes(line));
   await mkdir(dirname(file), { recursive: true });
   if (missing.length > 0) await appendFile(file, `\n${missing.join("\n")}\n`);
 }

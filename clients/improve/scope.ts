@@ -15,8 +15,9 @@ export interface Scope {
   protectedFiles: string[];
 }
 
+/** The word before a script: an interpreter, or the `run` of `uv run` and `go run`. */
 const INTERPRETER =
-  /^((ba|da|z)?sh|source|\.|node|deno|bun|tsx|python[\d.]*|ruby|perl|php|Rscript|julia|pytest)$/;
+  /^((ba|da|z)?sh|source|\.|node|deno|bun|tsx|python[\d.]*|ruby|perl|php|Rscript|julia|pytest|run)$/;
 /** Flags under which an interpreter only reads the file that follows. */
 const READS_ONLY = /^(--check|-n|py_compile|compileall)$/;
 const TEST_FILE = /(^|\/)((tests?|__tests__|spec)\/|test_[^/]*$)|[._](test|spec)\.\w+$/;
@@ -47,6 +48,12 @@ function commandsOf(line: string): string[][] {
   return commands;
 }
 
+/** Where `python -m NAME` looks first. A new file there would take the place of an installed module. */
+function modulesOf(words: string[]): string[] {
+  const path = words.includes("-m") && words[words.indexOf("-m") + 1]?.replaceAll(".", "/");
+  return path ? [`${path}.py`, `${path}/__main__.py`] : [];
+}
+
 /** The repository's files that `line` runs as programs, as opposed to those that it only names. */
 function programsOf(line: string, { files, scripts }: Project): string[] {
   let folder = ".";
@@ -68,10 +75,9 @@ function programsOf(line: string, { files, scripts }: Project): string[] {
       .filter((word) => !/^(\w+=|(env|exec|time|timeout|nice|\d+\w?)$)/.test(word))
       .slice(0, 1);
     const candidates = interpreter < 0 ? first : [...first, ...words.slice(interpreter + 1)];
-    return candidates
-      .map((word) => posix.join(folder, word))
-      .filter((path) => files.has(path))
-      .slice(0, 1);
+    const script = candidates.map((word) => posix.join(folder, word)).find((path) => files.has(path));
+    const modules = interpreter < 0 ? [] : modulesOf(words.slice(interpreter));
+    return [...modules.map((path) => posix.join(folder, path)), ...(script ? [script] : [])];
   });
 }
 

@@ -6,13 +6,11 @@ import { launch } from "../../server/loops/launch.js";
 import { MB } from "../../server/support/bytes.js";
 import { withoutGitLocation } from "../../server/support/git.js";
 import { type ProcessOptions, type ProcessResult, startProcess } from "../../server/support/process.js";
+import { tether } from "../../server/support/tether.js";
 import { artifactsDir, inSandbox, type Job, scratchDirOf } from "./job.js";
 
 const KEPT_BYTES = 8 * MB;
 const MOST_LOG_BYTES = 64 * MB;
-
-/** If Holdout is killed, a watcher ends the line's whole process group, so no agent goes on spending. */
-const WATCHED = `( (while kill -0 $PPID; do sleep 1; done; kill -9 0) >/dev/null 2>&1 & ); exec sh -c "$1"`;
 
 /** In the sandbox, the lines of one attempt share a home, and no later attempt finds what they left in it. */
 export const COMMANDS_SCRATCH = "commands";
@@ -21,7 +19,7 @@ async function commandFor(job: Job, line: string): Promise<{ argv: string[]; opt
   const workplace = job.confinesCommands ? await inSandbox(job, scratchDirOf(job, COMMANDS_SCRATCH)) : {};
   if (workplace.wrap) return launch(["sh", "-c", line], job.env, workplace);
   const options = { cwd: job.tree.dir, env: withoutGitLocation(job.env) };
-  return { argv: ["sh", "-c", WATCHED, "sh", line], options };
+  return { argv: ["sh", "-c", line], options };
 }
 
 interface LineOptions extends Pick<ProcessOptions, "input" | "signal" | "timeoutMs"> {
@@ -40,6 +38,7 @@ export async function runLine(
   const { argv, options } = await commandFor(job, line);
   const env = { ...options.env, HOLDOUT_ATTEMPT: String(attempt) };
   const { child, result } = startProcess(argv, { ...options, ...rest, env, keepBytes: KEPT_BYTES });
+  tether(child); // so that no agent goes on spending once Holdout is killed
   const log = createWriteStream(join(artifactsDir(job, attempt), logFile), { flags: "a" });
   let room = MOST_LOG_BYTES;
   log.write(`$ ${line}\n`);
@@ -52,8 +51,6 @@ export async function runLine(
   const [ended] = await Promise.all([result.finally(() => log.end()), finished(log)]);
   return ended;
 }
-
-export const lastLine = (output: string): string => output.trim().split("\n").at(-1)?.trim() ?? "";
 
 export function howItFailed({ exitCode, timedOut }: ProcessResult): string | undefined {
   if (timedOut) return "ran out of time";

@@ -6,11 +6,13 @@ import { copyFile, lstat, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { splitZ } from "../../server/support/git.js";
 import { remove } from "../../server/support/paths.js";
-import { plural, truncate } from "../../server/support/text.js";
+import { truncate } from "../../server/support/text.js";
+import { removeWorkedIn } from "../../server/support/work-tree.js";
 import { artifactsDir, type Job, scratchDirOf } from "./job.js";
 import { readMetric, whyUnreadable } from "./metric.js";
 import { ARTIFACTS_DIR, type Row } from "./results.js";
-import { COMMANDS_SCRATCH, howItFailed, lastLine, runLine } from "./shell.js";
+import { COMMANDS_SCRATCH, howItFailed, runLine } from "./shell.js";
+import { lastLine, someOf } from "./text.js";
 
 export interface Trial extends Pick<Row, "checks" | "metric_value"> {
   /** Why the commit cannot be kept, whatever its metric. */
@@ -38,9 +40,6 @@ const OWN_FILE = /^(change\.diff|(agent|judge|checks|run|metric)\.log)(\/|$)/i;
 export const listFiles = async ({ tree }: Job, ...flags: string[]): Promise<string[]> =>
   splitZ(await tree.git.run(["ls-files", "-z", ...flags]));
 
-export const someOf = (paths: readonly string[]): string =>
-  paths.slice(0, 5).join(", ") + (paths.length > 5 ? ` and ${plural(paths.length - 5, "other")}` : "");
-
 export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> {
   const { attempt, commit, signal, deadline, mayRewrite } = options;
   const { run, metric } = job.settings;
@@ -64,7 +63,7 @@ export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> 
     return null;
   }
 
-  await Promise.all([job.tree.reset(commit), remove(scratchDirOf(job, COMMANDS_SCRATCH))]);
+  await Promise.all([job.tree.reset(commit), removeWorkedIn(scratchDirOf(job, COMMANDS_SCRATCH))]);
   const failedCheck = await perform("checks", job.checks);
   if (failedCheck) return { fault: failedCheck, checks: "fail", metric_value: null };
 

@@ -77,6 +77,12 @@ export async function openCheckout(dir: string): Promise<Checkout> {
 /** Splits what git prints under `-z`. */
 export const splitZ = (output: string): string[] => output.split("\0").filter(Boolean);
 
+/** What differs from HEAD in a checkout, less what git ignores. A folder that is all new is one path. */
+export async function uncommittedPaths(repo: Repository): Promise<string[]> {
+  const status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
+  return splitZ(await repo.run(status, { env: { GIT_OPTIONAL_LOCKS: "0" } })).map((line) => line.slice(3));
+}
+
 /** A commit counts as its own ancestor. */
 export const isAncestor = async (repo: Repository, older: string, newer: string): Promise<boolean> =>
   (await repo.attempt(["merge-base", "--is-ancestor", older, newer])).exitCode === 0;

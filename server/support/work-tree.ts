@@ -10,6 +10,7 @@ import { dirname, join } from "node:path";
 import { type Checkout, gitPath, type Repository, repository, splitZ } from "./git.js";
 import { commitTree, gitIdentity } from "./git-commit.js";
 import { remove } from "./paths.js";
+import { runProcess } from "./process.js";
 import { shared } from "./shared.js";
 
 export interface WorkTree {
@@ -28,6 +29,16 @@ export interface WorkTree {
 /** The owner's object folder, which a sandbox must show read-only for git to work in a work tree. */
 export const objectsDir = (checkout: Checkout): Promise<string> => gitPath(checkout, "objects");
 
+/** Deletes a folder that an agent has worked in. Tools leave read-only folders, as Go does its modules. */
+export async function removeWorkedIn(dir: string): Promise<void> {
+  try {
+    await remove(dir);
+  } catch {
+    await runProcess(["chmod", "-R", "u+rwx", dir]); // which follows no link on the way down
+    await remove(dir);
+  }
+}
+
 export function workTree(checkout: Checkout, dir: string): WorkTree {
   const index = `${dir}.index`;
   const git = unfiltered(checkout, dir, {
@@ -40,7 +51,7 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
     splitZ(await git.run(["ls-files", "-z", "--exclude-standard", "--modified", "--others"]));
 
   async function removeAll(): Promise<void> {
-    await Promise.all([dir, index, `${index}.lock`].map(remove));
+    await Promise.all([removeWorkedIn(dir), remove(index), remove(`${index}.lock`)]);
   }
 
   async function reset(commit: string): Promise<void> {

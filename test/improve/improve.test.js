@@ -62,6 +62,7 @@ await t.test("keeps what is better and in scope, and leaves the owner's checkout
     ),
   );
   t.has(ended.json(), { stopped_by: "max_attempts" });
+  t.match(ended.stderr, "without your uncommitted src/value, staged.txt, untracked.txt.");
   const [baseline, ...rows] = resultsIn(cwd);
   t.has(baseline, { attempt: "baseline", status: "baseline", checks: "pass", metric_value: "10" });
   t.equal(rows.length, attempts.length);
@@ -181,6 +182,7 @@ await t.test("it does not start on what is already wrong", async (t) => {
     [scoredRepo(t, {}, { "score.sh": "echo {}" }), "true", 2, /no finite number at scores.main/],
     [scoredRepo(t, { max_atempts: 3 }), "true", 2, /autoloop.yaml:\d+: max_atempts: .*"max_attempts"/],
     [scoredRepo(t, {}, { "results.tsv": "mine" }), "true", 2, /results.tsv is a file of your own/],
+    [scoredRepo(t), "", 2, /--agent or --judge is empty/],
   ];
   for (const [cwd, agent, exitCode, stderr] of cases)
     t.match(await improve(t, cwd, agent), { exitCode, stderr });

@@ -1,10 +1,14 @@
+import { chmodSync, existsSync } from "node:fs";
+import { join } from "node:path";
 import t from "tap";
 import { isBetter, readMetric } from "#clients/improve/metric.js";
 import { scopeOf } from "#clients/improve/scope.js";
 import { readSettings, Settings } from "#clients/improve/settings.js";
 import { checkLoop } from "#server/loops/check.js";
 import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
-import { tempDir } from "../support/files.js";
+import { removeWorkedIn } from "#server/support/work-tree.js";
+import { isRoot, NOBODY, openDir } from "../sandbox/owners.js";
+import { tempDir, writeFiles } from "../support/files.js";
 
 await t.test("autoloop.yaml is read as people write it", async (t) => {
   const start =
@@ -68,6 +72,12 @@ await t.test("what judges an attempt is protected unless it is asked for", async
       "cd tools && MODE=1 timeout 5 python3 -u check.py ../train.py",
       { "tools/check.py": false, "train.py": true },
     ],
+    [
+      ["**"],
+      "python3 -m tools.check && python3 -m unittest",
+      { "tools/check.py": false, "unittest.py": false },
+    ],
+    [["**"], "uv run tools/check.py train.py", { "tools/check.py": false, "train.py": true }],
     [["train.py"], "python train.py", { "train.py": true }],
     [["src/"], "node --check src/a.js && grep x src/a.js", { "src/a.js": true, "src/a.test.js": false }],
     [["./**/*.py"], "pytest", { "tests/test_a.py": false, "conftest.py": false, "tests/test_new.py": true }],
@@ -88,6 +98,19 @@ await t.test("what judges an attempt is protected unless it is asked for", async
       check,
     );
   }
+});
+
+await t.test("a read-only folder that a tool left is cleared away, also by an ordinary user", async (t) => {
+  const dir = join(openDir(t, {}, 0o777), "home");
+  if (isRoot) process.seteuid(NOBODY.uid);
+  try {
+    writeFiles(dir, { "go/module/file": "" });
+    chmodSync(join(dir, "go/module"), 0o555);
+    await removeWorkedIn(dir);
+  } finally {
+    if (isRoot) process.seteuid(0);
+  }
+  t.notOk(existsSync(dir));
 });
 
 await t.test("the shipped loop passes its check", async (t) => {
