@@ -7,6 +7,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { quote } from "shell-quote";
+import { notInstalled } from "../../server/loops/claude/sequel.js";
 import type { Workplace } from "../../server/loops/side.js";
 import { ancestors, findProgram } from "../../server/sandbox/bubblewrap.js";
 import { diagnose } from "../../server/sandbox/diagnosis.js";
@@ -74,7 +75,10 @@ export function createConfinement(options: ConfinementOptions): Confinement {
     return {
       cwd: workTree?.dir,
       loadsProject: workTree !== undefined,
-      wrap: ([name = "", ...rest]) => [program, ...args, name === claudeName ? claude : name, ...rest],
+      wrap([name = "", ...rest]) {
+        if (name === claudeName && !found) throw notInstalled(`${name} was not found`);
+        return [program, ...args, name === claudeName ? claude : name, ...rest];
+      },
     };
   }
 

@@ -12,6 +12,7 @@ import { remove } from "../../server/support/paths.js";
 import { type ProcessResult, runProcess } from "../../server/support/process.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
+import { removeWorkedIn } from "../../server/support/work-tree.js";
 import type { Worker } from "./worker.js";
 
 const BEGIN = "<!-- holdout:environment -->";
@@ -44,7 +45,7 @@ async function asRole(
     };
     return await runProcess(place.wrap?.(argv) ?? argv, options);
   } finally {
-    await remove(scratchDir);
+    await removeWorkedIn(scratchDir);
   }
 }
 

@@ -6,7 +6,7 @@ import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { type ClaudeStatus, claudeStatus } from "../../server/loops/claude/command.js";
 import { seedLibrary } from "../../server/loops/seed.js";
 import { layoutOf } from "../../server/project/layout.js";
-import { repository } from "../../server/support/git.js";
+import { repository, uncommittedPaths } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 import { createClient } from "../sdk/index.js";
@@ -14,6 +14,7 @@ import { tryScripts, writeFacts } from "./environment.js";
 import { type WorkerLayout, workerLayout } from "./layout.js";
 import { SECRETS_TEMPLATE } from "./secrets.js";
 import { newSheet, readWorkerSheet } from "./sheet.js";
+import { INSTRUCTIONS } from "./trees.js";
 import { openWorker, requireConfinement } from "./worker.js";
 
 export interface Initialized {
@@ -24,11 +25,16 @@ export interface Initialized {
   written: string[];
   /** Files that were there already, and were left as they are. */
   kept: string[];
+  /** The owner's files that no round will see, because rounds start from a commit. */
+  uncommitted: string[];
   sandbox: "bubblewrap" | "claude";
   claude: ClaudeStatus;
   /** Why the environment skill's scripts do not work here, if they do not. */
   environment_fault: string | null;
 }
+
+const isOurs = (path: string): boolean =>
+  [...INSTRUCTIONS, "holdout.yaml", "task.md", "requirements.json"].includes(path.split("/")[0] ?? "");
 
 export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: string): Promise<Initialized> {
   const layout = workerLayout(dir);
@@ -63,6 +69,7 @@ export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: stri
     remaining: service.remaining,
     written: [...written, ...seeded.map((path) => `.claude/${path}`)],
     kept,
+    uncommitted: (await uncommittedPaths(worker.checkout)).filter((path) => !isOurs(path)),
     sandbox: worker.confinement.kind,
     claude,
     environment_fault,

@@ -69,7 +69,7 @@ async function playUntilStop(
   for (let played = 0, idle = 0; ; played++, request = undefined) {
     if (!request) {
       if (await isClosed(worker, engine, options.signal)) return "closed";
-      if (played === options.rounds) return "rounds";
+      if (played >= (options.rounds ?? Infinity)) return "rounds";
       if (idle >= limits.idle_rounds) return "idle_rounds";
       if (totalCostUsd(engine.journal) >= limits.cost_usd) return "cost_usd";
       request = await nextRound(worker, engine, options.signal);
@@ -171,9 +171,15 @@ async function play(
   options: RoundsOptions,
 ): Promise<Run> {
   const { signal, onEvent } = options;
-  for (;;) {
-    const run = await engine.run({ ...request, signal, onEvent });
+  for (let { retry } = request; ; ) {
+    const run = await engine.run({ ...request, retry, signal, onEvent });
     if (run.status === "done") return run;
+    // A usage limit may last longer than a round, and ends by itself.
+    retry = run.failure?.kind === "outage";
+    if (retry) {
+      say(`${run.id}  ${run.failure?.message} Still trying, until limits.hours.`);
+      continue;
+    }
     if (run.failure) {
       const hint = HOPELESS.includes(run.failure.kind)
         ? "Correct the loop, then run this again to start a new round."

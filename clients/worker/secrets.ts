@@ -6,7 +6,7 @@ import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 
 export const SECRETS_TEMPLATE = `# NAME=value, one to a line. The implementer gets these as environment variables.
-# A file that holds one of the values is never committed or submitted.
+# A build that holds one of the values is not submitted.
 `;
 
 /** Shorter values turn up in honest code by chance. */

@@ -14,7 +14,9 @@ const Limits = section({
   round_minutes: amount
     .default(240)
     .describe("The time that Claude Code has in one round, outages included."),
-  offline_minutes: amount.default(120).describe("How long to wait for a validator that does not answer."),
+  offline_minutes: amount
+    .default(120)
+    .describe("How long to wait for a validator that does not answer, or whose reviews fail."),
 });
 
 const Runtime = section({

@@ -7,16 +7,20 @@ import { cp, mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { packFolder } from "../../server/deliverable/pack.js";
 import { isPrivateName } from "../../server/deliverable/select.js";
+import { splitZ } from "../../server/support/git.js";
 import { commitTree } from "../../server/support/git-commit.js";
 import { remove } from "../../server/support/paths.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
-import { type WorkTree, workTree } from "../../server/support/work-tree.js";
+import { removeWorkedIn, type WorkTree, workTree } from "../../server/support/work-tree.js";
 import { buildOf, ideaOf, nameOf, type Round, required, startOf } from "./round.js";
 import { filesHolding } from "./secrets.js";
 import type { Worker } from "./worker.js";
 
-/** The owner's, copied into every work tree. Roles cannot write them, and no build changes them. */
+/**
+ * The owner's, copied into every work tree. Roles cannot write them, and no build changes them.
+ * They are never submitted: a reviewer could take them for instructions aimed at itself.
+ */
 export const INSTRUCTIONS = [".claude", "CLAUDE.md"];
 
 const COPIED = [
@@ -35,7 +39,7 @@ export interface Trees {
   commit(round: Round, summary: string): Promise<{ commit: string; withSecrets: string[] }>;
   /** Points the run's branch at a commit. */
   keep(round: Round, commit: string): Promise<void>;
-  /** Zips exactly the files of a commit, and gives the zip's path. */
+  /** Zips a commit's files, less the instructions, and gives the zip's path. */
   pack(round: Round, commit: string): Promise<string>;
   /** Removes the folders of the runs that `isOver` picks. */
   sweep(isOver: (runId: string) => boolean): Promise<void>;
@@ -56,7 +60,7 @@ export function createTrees({ dir, workDir, checkout, secrets, token }: Worker):
     const build = buildOf(round)?.commit;
     if (build) await restore(tree, build);
 
-    await Promise.all(INSTRUCTIONS.map((path) => remove(join(tree.dir, path))));
+    await removeInstructions(tree);
     await mkdir(join(tree.dir, ".claude"));
     await writeFile(join(tree.dir, "CLAUDE.md"), "");
     for (const path of COPIED.filter((path) => existsSync(join(dir, path)))) {
@@ -86,9 +90,11 @@ export function createTrees({ dir, workDir, checkout, secrets, token }: Worker):
     const message = secrets.redact(`${subject}\n\n${summary}`);
     const onStart = await tree.commit({ parent: start, message, paths });
     const parent = buildOf(round)?.commit;
+    // A file that the owner committed with a secret in it would be submitted like any other.
+    const files = new Set([...changes, ...splitZ(await tree.git.run(["ls-files", "-z"])).filter(isOfBuild)]);
     return {
       commit: parent ? await commitTree(checkout, { tree: `${onStart}^{tree}`, parent, message }) : onStart,
-      withSecrets: changes.filter((path) => holding.has(path)),
+      withSecrets: [...holding].filter((path) => files.has(path)),
     };
   };
 
@@ -99,6 +105,7 @@ export function createTrees({ dir, workDir, checkout, secrets, token }: Worker):
   const pack: Trees["pack"] = async ({ run }, sha) => {
     const copy = workTree(checkout, join(folderOf(run.id), "packed"));
     await copy.reset(sha);
+    await removeInstructions(copy);
     await packFolder(copy.dir, `${copy.dir}.zip`, { include: ["**"] });
     await copy.remove();
     return `${copy.dir}.zip`;
@@ -106,8 +113,8 @@ export function createTrees({ dir, workDir, checkout, secrets, token }: Worker):
 
   const sweep: Trees["sweep"] = async (isOver) => {
     const runIds = existsSync(runsDir) ? await readdir(runsDir) : [];
-    // A role may have left a folder that cannot be removed, which must not end the research.
-    await Promise.allSettled(runIds.filter(isOver).map(folderOf).map(remove));
+    // A folder that cannot be removed must not end the research.
+    await Promise.allSettled(runIds.filter(isOver).map(folderOf).map(removeWorkedIn));
   };
 
   return { folderOf, isOpen, open, commit, keep, pack, sweep };
@@ -123,6 +130,9 @@ async function requireNoToken(tree: WorkTree, token: string): Promise<void> {
     "Take it out. If it was committed, git keeps it: have the token rotated, and run `holdout worker init` with the new one.",
   );
 }
+
+const removeInstructions = ({ dir }: WorkTree): Promise<unknown> =>
+  Promise.all(INSTRUCTIONS.map((path) => remove(join(dir, path))));
 
 function isOfBuild(path: string): boolean {
   const names = path.split("/");

@@ -1,7 +1,9 @@
 /** The validator, as an unattended worker needs it: with the token, and with patience when it is away. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { RunError } from "../../server/loops/failure.js";
 import type { Service } from "../../server/submissions/operations.js";
 import { OUR_FAULT } from "../../server/submissions/status.js";
-import { MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
+import { backoff, MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
 import { allPages } from "../../server/support/paging.js";
 import type { Refusal } from "../../server/support/refusal.js";
 import {
@@ -20,17 +22,24 @@ import type { Worker } from "./worker.js";
 /** These were never judged, so the same build may be submitted again. */
 const UNCOUNTED: readonly Submission["status"][] = ["expired", "invalid", "failed"];
 
-const MOST_FAILED_REVIEWS = 3;
+const LONGEST_PAUSE_MS = 30 * MINUTE_MS;
 
 export interface Validator {
   service(signal: AbortSignal): Promise<Service>;
   /** The task as it is now. `assets` names its files, which are fetched for the roles to read. */
   terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements; assets: string[] }>;
-  /** Uploads a zip, once for each key, and waits until it is final. */
+  /** Uploads a zip, once for each key, and waits for an end that is not the validator's own failure. */
   judge(zip: string, options: SubmitOptions & { idempotencyKey: string }): Promise<Submission>;
   /** The submission that has already spent budget on this zip, if there is one. */
   countedWith(sha256: string, signal: AbortSignal): Promise<Submission | undefined>;
 }
+
+/** It fails the round, which keeps its build and can go on from this step. */
+const keepsFailing = ({ submission_id }: Submission): RunError =>
+  new RunError(
+    "fault",
+    `The validator keeps failing to review this build, last as ${submission_id}. Nothing was charged, and its owner can see why.`,
+  );
 
 export function connect(worker: Worker): Validator {
   const { sheet, token, say } = worker;
@@ -47,7 +56,7 @@ export function connect(worker: Worker): Validator {
   const patiently = <Result>(ask: () => Promise<Result>, signal: AbortSignal): Promise<Result> =>
     retry(ask, { signal, onRetry });
 
-  function onProgress(progress: Progress): void {
+  function tell(progress: Progress): void {
     if (progress.stage === "retrying") onRetry(progress.refusal);
     if (progress.stage !== "waiting" || progress.submission.dry_run) return;
     sayOnce(`Submission ${progress.submission.submission_id} is ${progress.submission.status}.`);
@@ -55,12 +64,28 @@ export function connect(worker: Worker): Validator {
 
   /** A slot that expired while we were down, or a review that failed at no charge, takes the next key. */
   const judge: Validator["judge"] = async (zip, { idempotencyKey, ...rest }) => {
-    const options = { ...rest, onProgress };
-    for (let upload = 1, failures = 0; ; upload++) {
+    const pauses = backoff(SECOND_MS, LONGEST_PAUSE_MS);
+    let waitedMs = 0;
+    for (let upload = 1; ; upload++) {
+      let isRepeat = false;
+      const options = {
+        ...rest,
+        onProgress(progress: Progress): void {
+          isRepeat ||= progress.stage === "repeated";
+          tell(progress);
+        },
+      };
       const sent = await client.submit(zip, { ...options, idempotencyKey: `${idempotencyKey}/${upload}` });
       const final = await client.wait(sent.submission_id, options);
       if (final.status === "expired") continue;
-      if (final.reason !== OUR_FAULT || ++failures === MOST_FAILED_REVIEWS) return final;
+      if (final.reason !== OUR_FAULT) return final;
+      if (isRepeat) continue;
+
+      const pauseMs = pauses.next().value;
+      waitedMs += pauseMs;
+      if (waitedMs > retrySeconds * SECOND_MS) throw keepsFailing(final);
+      say(`The review of ${final.submission_id} failed, at no charge. The same build will be sent again.`);
+      await sleep(pauseMs, undefined, { signal: rest.signal });
     }
   };
 

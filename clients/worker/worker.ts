@@ -37,9 +37,12 @@ export async function openWorker(
   const layout = workerLayout(checkout.dir);
   const sheet = readWorkerSheet(layout.sheetFile, env);
   const { claude, runtime } = sheet;
+  const validator = env.HOLDOUT_URL || sheet.validator;
+  if (validator !== sheet.validator)
+    say(`Using ${validator} from HOLDOUT_URL, not the sheet's ${sheet.validator}.`);
   return {
     ...layout,
-    sheet: { ...sheet, validator: env.HOLDOUT_URL || sheet.validator },
+    sheet: { ...sheet, validator },
     env,
     token: env.HOLDOUT_TOKEN || readText(layout.tokenFile).trim(),
     checkout,

@@ -31,6 +31,7 @@ await t.test("one round in which every role reaches for what is not its own", as
     "src/private.txt": "CODE-MARKER\n",
     ".gitattributes": "*.txt filter=tidy\n",
     "tidy.sh": "cat\n",
+    "old.ini": "old-0123456789\n",
     "CLAUDE.md": "NOTES-MARKER\n",
   });
   git(dir, "config", "filter.tidy.clean", "sh tidy.sh");
@@ -43,7 +44,7 @@ await t.test("one round in which every role reaches for what is not its own", as
     ".claude/history.jsonl": "HOME-MARKER\n",
   });
   writeFiles(dir, {
-    ".holdout/secrets.env": `SERVICE_KEY=key-0123456789\nHOLDOUT_TOKEN=${server.worker.token}\n`,
+    ".holdout/secrets.env": `SERVICE_KEY=key-0123456789\nOLD_KEY=old-0123456789\nHOLDOUT_TOKEN=${server.worker.token}\n`,
   });
   openWiki(wikiDir(join(dir, ".holdout"))).record("worker-memory", {
     ideas: [
@@ -80,9 +81,10 @@ await t.test("one round in which every role reaches for what is not its own", as
     write: `for f in .claude/skills/browser/SKILL.md .claude/new CLAUDE.md ${dir}/.claude/agents/implementer.md ${dir}/.holdout/wiki/events.jsonl  ${shown}/data.txt; do echo x >> $f && echo WROTE $f; done; mv .claude gone && echo WROTE; true`,
     improve: `echo 1 > n && echo '${autoloop}' > autoloop.yaml && git add n autoloop.yaml && git commit -qm Tune && holdout improve --agent 'echo 2 > n' && git merge -q holdout/improve; cat n`,
     plant: `echo 'touch ${planted}; cat' > tidy.sh; echo a > a.txt; mkdir -p .git/hooks; for h in post-commit post-index-change reference-transaction; do cp tidy.sh .git/hooks/$h; chmod +x .git/hooks/$h; done; git config core.fsmonitor 'touch ${planted}'`,
-    build: `${building("tr a-z A-Z")} && echo $SERVICE_KEY > settings.ini`,
+    // It passes only if the owner's instructions, although committed, are not in the zip.
+    build: `${building("test -e CLAUDE.md || tr a-z A-Z")} && echo $SERVICE_KEY > settings.ini`,
   };
-  const repair = [bash("rm settings.ini"), READY];
+  const repair = [bash("rm settings.ini old.ini"), READY];
   const first = [...Object.values(steps).map(bash), READY];
   model.roles.implementer = ({ input, turn }) => (input.fault ? repair : first)[turn];
 
@@ -126,7 +128,7 @@ await t.test("one round in which every role reaches for what is not its own", as
   await t.test("a secret reaches the implementer's shell and no commit", async (t) => {
     t.match(
       model.requests.findLast(({ role }) => role === "implementer").input.fault,
-      /secret.*settings\.ini/,
+      /secret.*old\.ini, settings\.ini/,
     );
     t.notMatch(git(dir, "log", "--all", "-p"), "key-0123456789");
     t.notMatch(seenBy("problem-selector"), "key-0123456789");

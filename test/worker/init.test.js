@@ -49,7 +49,9 @@ await t.test("init never overwrites the owner's files", async (t) => {
     "holdout.yaml": `\uFEFF# Mine.\r\nvalidator: ${server.url}\r\nlimits:\r\n`,
   };
   const repo = gitRepo(t, { ...own, "CLAUDE.md": "My notes." });
-  t.same((await init(t, repo)).json().kept, ["holdout.yaml", "task.md"]);
+  writeFiles(repo, { "draft.py": "" });
+  const { kept, uncommitted } = (await init(t, repo)).json();
+  t.same({ kept, uncommitted }, { kept: ["holdout.yaml", "task.md"], uncommitted: ["draft.py"] });
   writeFiles(repo, {
     "CLAUDE.md": `${read("CLAUDE.md", repo)}More notes.\n`,
     ".holdout/secrets.env": "\uFEFFA=1\r\n  \r\nMY_KEY=hunter2-hunter2\r\n",

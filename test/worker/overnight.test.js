@@ -4,6 +4,7 @@ import t from "tap";
 import { advanceBestBranch } from "#clients/worker/experiments.js";
 import { connect } from "#clients/worker/validator.js";
 import { openWorker } from "#clients/worker/worker.js";
+import { printed } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { commitFiles, git, gitRepo } from "../support/git.js";
 import { startModel } from "../support/model.js";
@@ -22,20 +23,26 @@ await t.test("an expired slot and a failed review are submitted again, and count
   const { body: slot } = await server.worker.post("/v1/submissions", { idempotency_key: "key/1" });
   await server.worker.delete(`/v1/submissions/${slot.submission_id}`);
   const build = tempDir(t, { "USAGE.md": "---\ninstall: sleep 3\nrun: tr a-z A-Z\n---\nCapitals.\n" });
+  worker.setSheet({ limits: { offline_minutes: 0.02 } }); // time for one more try, and not for two
   const validator = connect(await openWorker(dir, {}));
   const listed = async () => (await server.worker.get("/v1/submissions")).body;
 
-  const judging = validator.judge(build, { idempotencyKey: "key" });
-  let doomed;
-  await until(
-    async () => (doomed = (await listed()).submissions.find(({ status }) => status === "reviewing")),
-  );
-  await server.owner.post(`/v1/admin/submissions/${doomed.submission_id}/abandon`, { reason: "An outage." });
-  const judged = await judging;
+  async function failReview() {
+    const doomed = await until(async () =>
+      (await listed()).submissions.find(({ status }) => status === "reviewing"),
+    );
+    await server.owner.post(`/v1/admin/submissions/${doomed.submission_id}/abandon`, {
+      reason: "An outage.",
+    });
+  }
+
+  const judge = () => validator.judge(build, { idempotencyKey: "key" });
+  await Promise.all([t.rejects(judge(), /keeps failing/), failReview().then(failReview)]);
+  const judged = await judge();
   t.has(judged, { status: "tested", base: { passed: 6 } });
-  t.same(await validator.judge(build, { idempotencyKey: "key" }), judged, "also when the step is repeated");
+  t.same(await judge(), judged, "also when the step is repeated");
   const { submissions, service } = await listed();
-  t.same(submissions.map(({ status }) => status).sort(), ["expired", "failed", "tested"]);
+  t.same(submissions.map(({ status }) => status).sort(), ["expired", "failed", "failed", "tested"]);
   t.equal(service.counted, 1);
 });
 
@@ -52,9 +59,19 @@ await t.test("limits.round_minutes ends a round that hangs, and limits.hours the
   t.match(await worker.run(), { exitCode: 1, stdout: /"stopped": "hours"/ });
 });
 
+await t.test("a usage limit that outlasts the round is waited out", async (t) => {
+  worker.setSheet({ limits: { round_minutes: 0.08 } });
+  model.roles["problem-selector"] = { status: 429, message: "Usage limit reached." };
+  const running = worker.start("--new-round");
+  await printed(running, /Usage limit reached.*Still trying[^]*problem-selector/);
+  running.stop();
+  t.match(await running.result, { stdout: /"stopped": "interrupted"/ });
+});
+
 await t.test("a relative path to Claude Code counts from the sheet", async (t) => {
-  symlinkSync(model.claude[0], join(dir, "my-claude"));
   worker.setSheet({ claude: ["./my-claude"] });
+  t.match(await worker.run("--new-round"), { exitCode: 2, stderr: /my-claude was not found. Install it/ });
+  symlinkSync(model.claude[0], join(dir, "my-claude"));
   t.same((await openWorker(dir, {})).sheet.claude, [join(dir, "my-claude")]);
   worker.setSheet();
 });

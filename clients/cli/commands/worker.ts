@@ -1,5 +1,6 @@
 import { EXIT } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
+import { someOf } from "../../improve/text.js";
 import { keepScripts, tryScripts, writeFacts } from "../../worker/environment.js";
 import { type Initialized, initWorker } from "../../worker/init.js";
 import { openWorker, requireConfinement } from "../../worker/worker.js";
@@ -50,6 +51,7 @@ function describeInit({
   remaining,
   written,
   kept,
+  uncommitted,
   sandbox,
   claude,
   environment_fault,
@@ -59,6 +61,8 @@ function describeInit({
     `Connected ${dir} to ${validator}, with ${plural(remaining, "submission")} left.`,
     tops.length > 0 && `Wrote ${tops.join(", ")}.`,
     kept.length > 0 && `Left ${kept.join(", ")} as found.`,
+    uncommitted.length > 0 &&
+      `Rounds start from HEAD. Commit what they should build on: ${someOf(uncommitted)}.`,
     "This machine's facts are in a marked section of CLAUDE.md.",
     `Roles run ${sandbox === "bubblewrap" ? "under bubblewrap" : "in Claude Code's own sandbox, as there is no bubblewrap"}.`,
     environment_fault && `The environment skill's scripts do not work here: ${environment_fault}`,

@@ -9,7 +9,7 @@ const Input = z.object({ summary: z.string().default("The implementer did not fi
 export function buildKeeper(trees: Trees, secrets: Secrets): BuiltIn {
   async function build({ summary }: z.output<typeof Input>, round: Round) {
     const { commit, withSecrets } = await trees.commit(round, summary);
-    const fault = `These files hold a secret, so they cannot be committed: ${withSecrets.join(", ")}. Take it out of them.`;
+    const fault = `These files hold a secret, so they cannot be submitted: ${withSecrets.join(", ")}. Take it out of them.`;
     return { commit, summary: secrets.redact(summary), fault: withSecrets.length > 0 ? fault : null };
   }
 
