@@ -1,4 +1,5 @@
 /** One QuickJS interpreter, bounded in memory and work. It exchanges nothing but text with the host. */
+import { setFlagsFromString } from "node:v8";
 import {
   newQuickJSWASMModule,
   newVariant,
@@ -33,9 +34,15 @@ export interface Guest {
 
 let loaded: Promise<QuickJSWASMModule> | undefined;
 
+function load(): Promise<QuickJSWASMModule> {
+  // Optimising the interpreter costs V8 more than scripts this short win back, and an exit waits for it.
+  setFlagsFromString("--liftoff-only");
+  return newQuickJSWASMModule(newVariant(RELEASE_SYNC, { wasmMemory: new WebAssembly.Memory(MEMORY) }));
+}
+
 /** `source` is a function that takes `host` and gives the function that `call` calls. */
 export async function startGuest(source: string, host: (text: string) => string): Promise<Guest> {
-  loaded ??= newQuickJSWASMModule(newVariant(RELEASE_SYNC, { wasmMemory: new WebAssembly.Memory(MEMORY) }));
+  loaded ??= load();
   let work = 0;
   const spent = (more = 0): boolean => (work += more) > MOST_WORK;
   const runtime = (await loaded).newRuntime({
