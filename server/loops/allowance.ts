@@ -1,9 +1,15 @@
-/** What is left of a run's time and of its cost cap, for the processes that perform its roles. */
+/** What is left of a run's time, cost cap and slots, for the processes that perform its roles. */
+import pLimit from "p-limit";
 import type { Ledger } from "./ledger.js";
 import type { ToolCall } from "./records.js";
 
+/** A script may fan out over thousands of items, and each Claude Code takes over 100 MB. */
+const SLOTS = 8;
+
 export interface Allowance {
   leftMs(): number;
+  /** Does `work` once fewer than `SLOTS` others are at it. */
+  withSlot<Result>(work: () => Promise<Result>): Promise<Result>;
   /**
    * Holds a share of the cost cap, `mostUsd` at most, while `work` runs for a step. So the processes
    * at work are never promised more than is left between them. A share of 0 or less means it is spent.
@@ -37,11 +43,11 @@ export function allowanceOf(ledger: Ledger): Allowance {
       .filter(
         ({ key, status, performer }) => status === "running" && performer === "claude" && !shares.has(key),
       );
-    const usd = Math.min(mostUsd, freeUsd() / claimants.length);
+    const usd = Math.min(mostUsd, freeUsd() / Math.min(claimants.length, SLOTS - shares.size));
     const working = work(usd).finally(() => shares.delete(step));
     shares.set(step, { usd, returned: working.catch(() => {}) });
     return working;
   };
 
-  return { leftMs, withShare };
+  return { leftMs, withSlot: pLimit(SLOTS), withShare };
 }

@@ -28,7 +28,7 @@ export async function drive(
     signal,
     library: libraryFromSnapshot(journal.snapshot(opened.library_sha256)),
     task: journal.snapshot(opened.task_sha256),
-    announce: (type, step) => onEvent({ type, step, run: ledger.run() }),
+    onEvent,
   };
   const performed: Promise<Step>[] = [];
   const resumed = ledger.steps().length > 0;

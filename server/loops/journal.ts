@@ -1,5 +1,5 @@
 /** The one record of every run, in `runs.db`. Resume, replay, branches, traces and receipts all read it. */
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { type Db, openDatabase } from "../support/database.js";
@@ -68,7 +68,8 @@ export const readJournal = (stateDir: string): Journal =>
     : journalOn(openDatabase(":memory:", "runs"));
 
 export function openJournal(stateDir: string): Journal {
-  mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+  const isNew = mkdirSync(stateDir, { recursive: true, mode: 0o700 }) !== undefined;
+  if (isNew) writeFileSync(join(stateDir, ".gitignore"), "*\n"); // a run may quote hidden tests
   return journalOn(openDatabase(join(stateDir, JOURNAL_FILE), "runs"));
 }
 

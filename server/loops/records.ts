@@ -1,5 +1,6 @@
 /** What the journal holds, as every reader sees it. */
 import { z } from "zod";
+import { parseInput } from "../support/parse.js";
 import { Failure } from "./failure.js";
 
 export const SideName = z.enum(["validator", "worker"]);
@@ -38,6 +39,8 @@ export const isFinal = ({ status }: { status: RunStatus }): boolean =>
 export const RunId = z
   .string()
   .regex(/^\w[\w.-]{0,119}$/, "may hold letters, digits, dots, dashes and underscores.");
+
+export const parseRunId = (id: string): string => parseInput(RunId, id, { locate: () => "A run's id" });
 
 export const RunSummary = z.object({
   id: z.string(),
@@ -89,7 +92,7 @@ export const Step = z.object({
   input: z.unknown().describe("What the script passed."),
   given: z.unknown().describe("What the role was given in its place; null if it was given `input`."),
   output: z.unknown(),
-  failure: Failure.nullable(),
+  failure: Failure.nullable().describe("Of a step that has not ended: what holds it up."),
   usage: Usage,
   tool_calls: z.array(ToolCall),
   attempts: z.int().describe("How many processes were started for it."),

@@ -11,7 +11,7 @@ import type { Journal } from "./journal.js";
 import type { Ledger } from "./ledger.js";
 import type { Library } from "./library.js";
 import type { Assignment } from "./performer.js";
-import { NO_USAGE, type Step } from "./records.js";
+import { NO_USAGE, type RunEvent, type Step } from "./records.js";
 import { misfitOf, type Role, schemaOf } from "./role.js";
 import type { Call } from "./script/script.js";
 import type { BuiltIn, Side, StepContext } from "./side.js";
@@ -35,7 +35,7 @@ export interface Shared extends Services {
   library: Library;
   task: string;
   signal: AbortSignal;
-  announce(type: "step_started" | "step_ended", step: Step): void;
+  onEvent(event: RunEvent): void;
 }
 
 /** A step under way, and how to journal a change to it. */
@@ -43,7 +43,7 @@ type Progress = Pick<Assignment, "step" | "record">;
 
 /** Resolves with the step done, failed or waiting. Rejects if it is to be tried again later. */
 export async function performStep(shared: Shared, call: Call): Promise<Step> {
-  const { ledger, side, signal, clock } = shared;
+  const { ledger, allowance, side, signal, clock } = shared;
   let step = openStep(shared, call);
   let since = clock();
   function record(changes: Partial<Step>, transcript?: string): void {
@@ -51,14 +51,23 @@ export async function performStep(shared: Shared, call: Call): Promise<Step> {
     step = { ...step, ...changes, duration_ms: step.duration_ms + now - since };
     since = now;
     ledger.save(step, transcript);
+    if (step.status === "running" && changes.failure)
+      shared.onEvent({ type: "log", text: `${step.role}: ${changes.failure.message}`, run: ledger.run() });
+  }
+
+  function perform(): Promise<unknown> {
+    since = clock(); // waiting for a slot is not the role's time
+    signal.throwIfAborted();
+    return outputOf(shared, call, { step: () => step, record });
   }
 
   record({ status: "running", failure: null });
-  shared.announce("step_started", step);
+  shared.onEvent({ type: "step_started", step, run: ledger.run() });
   let result: Partial<Step>;
   try {
     await setImmediate(undefined, { signal }); // a run of quick steps must not hold the event loop
-    result = { status: "done", output: await outputOf(shared, call, { step: () => step, record }) };
+    const output = await (builtInFor(side, call.role) ? perform() : allowance.withSlot(perform));
+    result = { status: "done", output };
   } catch (error) {
     if (signal.aborted || side.postpones?.(error)) {
       record({ status: "interrupted", failure: signal.aborted ? null : failureOf(error) });
@@ -67,7 +76,7 @@ export async function performStep(shared: Shared, call: Call): Promise<Step> {
     result = error instanceof Waiting ? { status: "waiting" } : failed(shared, call, error);
   }
   record({ ...result, ended_tick: result.status === "waiting" ? null : ledger.nextTick() });
-  shared.announce("step_ended", step);
+  shared.onEvent({ type: "step_ended", step, run: ledger.run() });
   return step;
 }
 

@@ -2,7 +2,6 @@ import type { Logger } from "pino";
 import type { Journal } from "./journal.js";
 import { libraryFromSnapshot } from "./library.js";
 import type { Run } from "./records.js";
-import type { SpanSender } from "./spans.js";
 
 export interface Tracing {
   send(run: Run): void;
@@ -21,18 +20,16 @@ export function createTracing({ journal, env, log }: Dependencies): Tracing {
   const url = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || (base && `${base}/v1/traces`);
   if (!url) return { send() {}, async close() {} };
 
-  const sender: Promise<SpanSender> = import("./spans.js").then((module) =>
-    module.createSpanSender(url, env),
-  );
-  // A collector that is down costs spans, and never a run.
+  // A collector that is down, or wrongly named, costs spans and never a run.
   const warn = (error: unknown): void => log.warn({ err: error }, "spans were not sent");
+  const sender = import("./spans.js").then((module) => module.createSpanSender(url, env)).catch(warn);
   return {
     send(run) {
       // A script chooses the name of a role that does not exist, and may have been told a hidden test.
       const roles = libraryFromSnapshot(journal.snapshot(run.library_sha256)).names("role");
       const steps = journal.steps(run.id).filter(({ role, inherited }) => roles.includes(role) && !inherited);
-      sender.then((spans) => spans.send(run, steps)).catch(warn);
+      sender.then((spans) => spans?.send(run, steps)).catch(warn);
     },
-    close: () => sender.then((spans) => spans.close()).catch(warn),
+    close: () => sender.then((spans) => spans?.close()).catch(warn),
   };
 }

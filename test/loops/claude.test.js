@@ -182,8 +182,10 @@ await t.test("an interrupted run goes on in the same conversation", async (t) =>
 await t.test("an outage is waited out, and paid for once", async (t) => {
   const replies = [{ tool: "look" }, { status: 429 }, DONE, { tool: "look" }, DONE];
   const { run, step } = await startPoet(t, () => replies.shift());
-  const interrupted = await run();
-  t.equal(step().attempts, 2);
+  const said = [];
+  const interrupted = await run({ onEvent: ({ text }) => text && said.push([text, step().failure.kind]) });
+  t.match(said, [[/^poet: Waiting for the API/, "outage"]], "the owner can see why it waits");
+  t.has(step(), { attempts: 2, failure: null });
   t.same(interrupted.usage, (await run({ id: "r2" })).usage);
 });
 

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import t from "tap";
@@ -51,6 +51,7 @@ await t.test(
     );
     t.same(events.slice(0, 4), ["One", "hello", "step_started", "step_ended"]);
     t.same(readdirSync(join(dir, ".holdout/locks")), [], "a finished run leaves no lock");
+    t.equal(readFileSync(join(dir, ".holdout/.gitignore"), "utf8"), "*\n", "and git leaves the journal out");
 
     await t.rejects(engine.run({ loop: "main", params: { count: 6 } }), {
       code: "bad_input",
@@ -270,6 +271,18 @@ await t.test("an answer given while other steps are at work is not lost", async 
     status: "done",
     output: [{ decision: "approve" }, {}],
   });
+});
+
+await t.test("a script that fans out has eight roles at work at a time", async (t) => {
+  const body = `return pipeline([...Array(20).keys()], (item) => agent(item, { agentType: "shell" }));`;
+  let [atWork, most] = [0, 0];
+  const prepare = () => ((most = Math.max(most, ++atWork)), { release: () => atWork-- });
+  const { engine } = startEngine(t, {
+    files: { ...loopFiles("main", body), ...roleFile("shell", {}, { command: ["/bin/echo", "{}"] }) },
+    side: { name: "worker", prepare },
+  });
+  t.same((await engine.run({ loop: "main" })).output, Array(20).fill({}));
+  t.equal(most, 8);
 });
 
 await t.test("a validator runs no command that a role file names", async (t) => {

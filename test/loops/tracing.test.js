@@ -1,7 +1,7 @@
 import t from "tap";
 import { z } from "zod";
 import { toolbox } from "#server/api/mcp.js";
-import { loopFiles, roleFile, startEngine } from "../support/loops.js";
+import { gate, loopFiles, roleFile, startEngine } from "../support/loops.js";
 import { startModel } from "../support/model.js";
 import { startStandIn } from "../support/stand-in.js";
 
@@ -47,4 +47,15 @@ await t.test("runs, roles and tool calls reach a collector, with nothing that th
   t.same(spans[1].attributes.find(({ key }) => key === "gen_ai.usage.input_tokens").value, {
     intValue: 3000,
   });
+});
+
+await t.test("a collector's address that is no address costs only the spans", async (t) => {
+  const warned = gate();
+  const { engine } = startEngine(t, {
+    files: loopFiles("main", ""),
+    env: { OTEL_EXPORTER_OTLP_ENDPOINT: "no address" },
+    log: { warn: (_error, message) => warned.open(message) },
+  });
+  t.equal(await warned.opened, "spans were not sent");
+  t.has(await engine.run({ loop: "main" }), { status: "done" });
 });

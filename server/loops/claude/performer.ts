@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Toolbox } from "../../api/mcp.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "../../support/clock.js";
-import { outOfTime, RunError } from "../failure.js";
+import { failure, outOfTime, RunError } from "../failure.js";
 import type { Assignment, Performer } from "../performer.js";
 import { TOOL_PREFIX } from "./command.js";
 import { type Grant, type Listener, startListener } from "./listener.js";
@@ -64,11 +64,12 @@ export function createClaude(options: ClaudeOptions, log: Logger): Performer {
         throw new RunError("crashed", `Claude Code died ${deaths} times as ${role.name}: ${sequel.cause}`);
       }
       if (outage) {
+        record({ failure: failure("outage", `Waiting for the API. ${outage}`) });
         const waitMs = Math.min(waits.next().value, allowance.leftMs());
         await sleep(Math.max(0, waitMs), undefined, { signal });
       }
       if (sequel.next === "restart") await forget(assignment);
-      record({ session: sequel.next === "restart" ? null : step().session });
+      record({ failure: null, session: sequel.next === "restart" ? null : step().session });
     }
     if (outage) throw new RunError("outage", `The API was still unavailable at the deadline: ${outage}`);
     throw outOfTime(role.name);

@@ -19,7 +19,7 @@ const NOT_EXECUTABLE = [126, 127];
 export const notInstalled = (detail: string): RunError =>
   new RunError(
     "claude_unavailable",
-    `Claude Code could not be started: ${detail}. Install it, or name its command in the sheet.`,
+    `Claude Code could not be started: ${detail}. Install it on PATH, or name its command in a project's sheet.`,
   );
 
 const fail = (kind: FailureKind, message: string): Sequel => ({
