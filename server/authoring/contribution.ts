@@ -4,6 +4,7 @@
  */
 import { z } from "zod";
 import { RunError } from "../loops/failure.js";
+import { libraryDirOf } from "../loops/library.js";
 import { readBaseline } from "../loops/seed.js";
 import type { StepContext, Workplace } from "../loops/side.js";
 import { digestOf, shortDigest } from "../support/digest.js";
@@ -50,7 +51,7 @@ export async function planContribution(host: Host, { run }: StepContext): Promis
 
 async function scan(host: Host, changes: readonly FileChange[]): Promise<string[]> {
   const files = Object.fromEntries(changes.map(({ path, after }) => [path, after]));
-  const published = readBaseline(host.dir)?.files ?? {};
+  const published = readBaseline(libraryDirOf(host.dir))?.files ?? {};
   const found = [...unseenIn(files), ...secretsIn(host, files, published)];
 
   // One pass over the benchmark for all files. A file's name stands as its line 0.

@@ -74,7 +74,8 @@ export async function checkDraft(host: Host, context: StepContext): Promise<{ de
     };
   }
   const misfits = await orRefusal(() => misfitsOf(files, present, context));
-  return { defects: [...unseenIn(files), ...misfits, ...(await defectsOf(present, files))] };
+  const defects = await defectsOf(present, files, { side: context.run.side });
+  return { defects: [...unseenIn(files), ...misfits, ...defects] };
 }
 
 /** How a draft that may be sound in itself fails this project or this request. */

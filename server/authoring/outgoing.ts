@@ -6,7 +6,7 @@ import { fileWithSide, libraryPaths, readBaseline } from "../loops/seed.js";
 import { splitFrontMatter } from "../support/yaml.js";
 import { defectsOf } from "./defects.js";
 import { type FileChange, textAt } from "./install.js";
-import { CONFLICT_SUFFIX, groupsOf, mergeGroup } from "./merge.js";
+import { groupsOf, mergeGroup } from "./merge.js";
 import { hasConflict } from "./update.js";
 
 export interface Outgoing {
@@ -19,9 +19,7 @@ export interface Outgoing {
 function projectFiles(dir: string): LibraryFiles {
   const namesSide = (path: string): boolean =>
     /^side:/m.test(splitFrontMatter(textAt(join(dir, fileWithSide(path))) ?? "").yaml);
-  const skills = libraryPaths(dir).filter(
-    (path) => path.startsWith("skills/") && !path.endsWith(CONFLICT_SUFFIX) && namesSide(path),
-  );
+  const skills = libraryPaths(dir).filter((path) => path.startsWith("skills/") && namesSide(path));
   return {
     ...readLibrary(dir).files,
     ...Object.fromEntries(skills.map((path) => [path, readSource(join(dir, path))])),
@@ -35,7 +33,7 @@ export async function outgoingOf(
   only: readonly string[],
 ): Promise<Outgoing> {
   const dir = libraryDirOf(projectDir);
-  const baseline = readBaseline(projectDir)?.files ?? {};
+  const baseline = readBaseline(dir)?.files ?? {};
   const project = projectFiles(dir);
   const unknown = only.find((path) => !(path in project));
   if (unknown)

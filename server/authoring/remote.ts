@@ -1,9 +1,11 @@
 /** The git remote of a shared library. It is cloned without a checkout, so none of its files is ever on disk. */
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { RunError } from "../loops/failure.js";
 import type { LibraryFiles } from "../loops/library.js";
+import { LIBRARY_PATH } from "../loops/seed.js";
 import { MINUTE_MS } from "../support/clock.js";
 import { type Checkout, openCheckout, repository, splitZ } from "../support/git.js";
 import { prepareCommit } from "../support/git-commit.js";
@@ -40,16 +42,18 @@ export interface RemoteLibrary {
 export async function readRemote(clone: Checkout): Promise<RemoteLibrary> {
   const parent = (await clone.commitOf("HEAD")) ?? (await clone.commitOf("origin/main"));
   if (!parent) return { parent: null, prefix: "", files: {} };
-  const all = splitZ(await clone.run(["ls-tree", "-rz", "--name-only", parent]));
-  const prefix = all.some((path) => path.startsWith(`${NESTED_LIBRARY}/`)) ? `${NESTED_LIBRARY}/` : "";
-  const files: LibraryFiles = {};
-  for (const path of all.filter((each) =>
-    new RegExp(`^${prefix}(loops|workflows|agents|skills)/`).test(each),
-  )) {
-    const { stdout } = await clone.attempt(["cat-file", "blob", `${parent}:${path}`]);
-    files[path.slice(prefix.length)] = stdout.replaceAll("\r\n", "\n");
-  }
-  return { parent, prefix, files };
+  const prefix = (await clone.run(["ls-tree", parent, NESTED_LIBRARY])) ? `${NESTED_LIBRARY}/` : "";
+  const blobs = splitZ(await clone.run(["ls-tree", "-rz", `${parent}:${prefix}`])).flatMap((entry) => {
+    const [, id, path = ""] = /^\d+ blob (\w+)\t(.*)$/.exec(entry) ?? [];
+    return LIBRARY_PATH.test(path) ? [{ id, path }] : [];
+  });
+
+  const heading = randomUUID(); // git prints it as a line before each file
+  const input = blobs.map(({ id }) => `${id}\n`).join("");
+  const printed = await clone.run(["cat-file", `--batch=${heading}`], { input });
+  const texts = `\n${printed}`.split(`\n${heading}\n`).slice(1);
+  const files = blobs.map(({ path }, at) => [path, texts[at]?.replaceAll("\r\n", "\n")]);
+  return { parent, prefix, files: Object.fromEntries(files) as LibraryFiles };
 }
 
 interface Parcel extends Omit<RemoteLibrary, "files"> {

@@ -26,7 +26,7 @@ export async function updateLibrary(
   { from, dryRun }: { from?: string; dryRun?: boolean },
 ): Promise<Omit<FileUpdate, "text">[]> {
   const dir = libraryDirOf(projectDir);
-  const earlier: Baseline = readBaseline(projectDir) ?? { side: "framework", version: VERSION, files: {} };
+  const earlier: Baseline = readBaseline(dir) ?? { side: "framework", version: VERSION, files: {} };
   const shared = from === undefined ? earlier.shared : relative(projectDir, from) || ".";
   const sources = [SHIPPED_LIBRARY, ...(shared ? [sharedLibrary(resolve(projectDir, shared))] : [])];
   const library = Object.assign(
@@ -47,7 +47,7 @@ export async function updateLibrary(
       if (earlier.files[path] === undefined) delete files[path];
       else files[path] = earlier.files[path];
     }
-    await writeBaseline(projectDir, { side: earlier.side, version: VERSION, shared, files });
+    await writeBaseline(dir, { side: earlier.side, version: VERSION, shared, files });
   }
   return updates.map(({ path, action }) => ({ path, action }));
 }
@@ -57,7 +57,8 @@ function sharedLibrary(checkout: string): string {
     ["loops", "agents", "skills"].some((each) => existsSync(join(dir, each)));
   const found = [join(checkout, NESTED_LIBRARY), checkout].find(holdsOne);
   if (found) return found;
-  const hint = "Name a checkout of the shared library with --from.";
+  const hint =
+    'Name a checkout of the shared library with --from, or take "shared" out of .claude/library.json.';
   throw new Refusal("not_found", `${checkout} holds no loops/, agents/ or skills/.`, hint);
 }
 

@@ -4,7 +4,7 @@ import { Refusal } from "../support/refusal.js";
 import { type Definition, isStale, sectionsOf, suitsSide } from "./definition.js";
 import { explore, type Observer, type Sample, sampleOf } from "./explore.js";
 import { type Library, shippedLibrary } from "./library.js";
-import type { Fields } from "./records.js";
+import type { Fields, SideName } from "./records.js";
 import { ROLE_SECTIONS, type Role, requireSchema } from "./role.js";
 import { Defect } from "./script/script.js";
 import { readScript, type ScriptSource } from "./script/source.js";
@@ -21,6 +21,8 @@ export type LoopCheck = z.infer<typeof LoopCheck>;
 export interface CheckOptions {
   /** Parameters that it will run with. They are tried as well as the samples' own. */
   params?: Fields;
+  /** The project's side. Without it, the loop is held only to the side that it names itself. */
+  side?: SideName | "framework";
 }
 
 type Report = (kind: string, message: string) => void;
@@ -42,7 +44,12 @@ export async function checkLoop(
   const definition = attempt("bad_definition", report, () => library.definition(loop));
   const source = definition && checkSource(library, definition, report);
   if (definition && source) {
-    const isSound = (role: string): boolean => checkRole(library, definition, role, report);
+    const side = options.side && options.side !== "framework" ? options.side : definition.side;
+    for (const name of [loop, ...source.children]) {
+      const each = attempt("bad_child_loop", report, () => library.definition(name));
+      if (each) checkSide("loop", each, side, report);
+    }
+    const isSound = (role: string): boolean => checkRole(library, side, role, report);
     const known = source.perhapsRoles.filter((text) => library.names("role").includes(text));
     const named = [...source.roles, ...known].filter(isSound);
     const ranThrough = (): boolean => [...found.values()].every(({ kind }) => HARMLESS.includes(kind));
@@ -96,7 +103,6 @@ function checkSource(
     report("bad_meta", `The script of ${name} calls itself "${source.meta.name}".`);
   for (const { kind, message } of source.defects) report(kind, message);
   for (const title of source.phases) checkPhase(name, source, title, report);
-  for (const child of source.children) attempt("bad_child_loop", report, () => library.definition(child));
   const declared = parameters.map((parameter) => parameter.name);
   for (const used of source.parameters.filter((each) => !declared.includes(each))) {
     report(
@@ -112,18 +118,24 @@ function checkPhase(loop: string, { meta }: ScriptSource, title: string, report:
   report("undeclared_phase", `${loop} enters the phase "${title}", which its meta.phases does not list.`);
 }
 
-function checkRole(library: Library, loop: Definition, name: string, report: Report): boolean {
+function checkSide(kind: string, file: Definition | Role, side: Definition["side"], report: Report): void {
+  if (side === "framework" || suitsSide(file, side)) return;
+  report(
+    "wrong_side",
+    `The ${kind} ${file.name} is the ${file.side}'s, and cannot run on the ${side}'s side.`,
+  );
+}
+
+function checkRole(library: Library, side: Definition["side"], name: string, report: Report): boolean {
   const kind = library.names("role").includes(name) ? "bad_role" : "unknown_role";
   const role = attempt(kind, report, () => library.role(name));
   if (!role) return false;
   for (const message of lackingSections(role)) report("bad_role", message);
-  if (![loop.side, role.side].includes("framework") && role.side !== loop.side) {
-    report("wrong_side", `${loop.name} is the ${loop.side}'s loop, but ${name} is the ${role.side}'s role.`);
-  }
-  if (role.command && loop.side === "validator") {
+  checkSide("role", role, side, report);
+  if (role.command && side === "validator") {
     report("wrong_side", `The role ${name} names a command, which no validator runs.`);
   }
-  if (role.built_in && !isBuiltIn(name, loop)) {
+  if (role.built_in && !isBuiltIn(name, side)) {
     report(
       "unknown_role",
       `The role ${name} is marked built_in, but Holdout has no such role for this side.`,
@@ -133,7 +145,7 @@ function checkRole(library: Library, loop: Definition, name: string, report: Rep
 }
 
 /** The shipped library has a file for each role that Holdout's own code performs. */
-function isBuiltIn(name: string, { side }: Definition): boolean {
+function isBuiltIn(name: string, side: Definition["side"]): boolean {
   const shipped = shippedLibrary();
   const role = shipped.names("role").includes(name) ? shipped.role(name) : undefined;
   return role?.built_in === true && (side === "framework" || suitsSide(role, side));

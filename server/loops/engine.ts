@@ -11,14 +11,13 @@ import type { Logger } from "pino";
 import type { Clock } from "../support/clock.js";
 import { tryLock } from "../support/database.js";
 import { silentLog } from "../support/log.js";
-import { parseInput } from "../support/parse.js";
 import { Refusal } from "../support/refusal.js";
 import { performWithCommand } from "./command.js";
 import { drive } from "./driver.js";
 import { type Journal, openJournal } from "./journal.js";
 import { type Library, readLibrary } from "./library.js";
 import type { Performer } from "./performer.js";
-import { type Answer, isFinal, type Run, RunId, type Stop } from "./records.js";
+import { type Answer, isFinal, parseRunId, type Run, type SideName, type Stop } from "./records.js";
 import type { Side } from "./side.js";
 import { newRunId, reopenRun, type RunRequest, saveNewRun } from "./start.js";
 import type { Services } from "./step.js";
@@ -43,6 +42,7 @@ export interface EngineOptions {
 }
 
 export interface Engine {
+  side: SideName;
   journal: Journal;
   clock: Clock;
   log: Logger;
@@ -127,7 +127,7 @@ export function createEngine(options: EngineOptions): Engine {
   }
 
   async function run(request: RunRequest): Promise<Run> {
-    const id = parseInput(RunId, request.id ?? newRunId(request.loop), { locate: () => "A run's id" });
+    const id = parseRunId(request.id ?? newRunId(request.loop));
     const { signal } = request;
     signal?.throwIfAborted();
     const stopping = new AbortController();
@@ -145,6 +145,7 @@ export function createEngine(options: EngineOptions): Engine {
   }
 
   return {
+    side: side.name,
     journal,
     clock,
     log,

@@ -99,12 +99,7 @@ function createLibrary(snapshot: string): Library {
   function text(kind: FileKind, name: string): string {
     const found = files[pathOf(kind, name)];
     if (found !== undefined) return found;
-    const guess = names(kind).length > 0 ? `${didYouMean(name, names(kind))} ` : "";
-    throw new Refusal(
-      "not_found",
-      `There is no ${kind} "${name}".`,
-      `${guess}It belongs in .claude/${pathOf(kind, name)}.`,
-    );
+    throw new Refusal("not_found", `There is no ${kind} "${name}".`, whereToFind(kind, name, names(kind)));
   }
 
   function parsed<File extends { name: string }>(
@@ -123,6 +118,13 @@ function createLibrary(snapshot: string): Library {
   const parserOf = remembered((loop) => parameterParser(loop, definition(loop).parameters));
   const params = (loop: string, given: unknown): Fields => parserOf(loop)(given);
   return { files, snapshot, names, text, definition, role: parsed("role", parseRole), params };
+}
+
+function whereToFind(kind: FileKind, name: string, present: string[]): string {
+  const path = pathOf(kind, name);
+  if (path in shippedLibrary().files)
+    return `Holdout comes with one: run \`holdout library update\`, or copy ${join(SHIPPED_LIBRARY, path)}.`;
+  return `${present.length > 0 ? `${didYouMean(name, present)} ` : ""}It belongs in .claude/${path}.`;
 }
 
 function remembered<Value>(make: (name: string) => Value): (name: string) => Value {

@@ -3,14 +3,13 @@
  * with the role's tools, model, limits and output schema, is never in reach.
  */
 import { z } from "zod";
+import { UNSEEN } from "../authoring/defects.js";
 import type { FileChange } from "../authoring/install.js";
 import { sectionsOf } from "../loops/definition.js";
 import { type Library, pathOf } from "../loops/library.js";
 import { splitFrontMatter } from "../support/yaml.js";
 
 const MOST_CHARACTERS = 1500;
-/** The owner could not see these in a diff. */
-const UNSEEN = /[^\P{C}\n\t]|\p{Variation_Selector}/u;
 
 export const Edit = z.object({
   role: z.string(),

@@ -10,9 +10,9 @@ import { ownerOf, startClaude } from "./support.js";
 
 const HIDDEN = "the heron waits at quarter past nine";
 const PASS = { output: { reasons: "It is general.", leaks: false } };
-const INSPECTOR = ".claude/agents/inspector.md";
+const DRAFTER = ".claude/agents/role-drafter.md";
 const shipped = readLibrary(SHIPPED_LIBRARY).files;
-const ORIGINAL = shipped["agents/inspector.md"];
+const ORIGINAL = shipped["agents/role-drafter.md"];
 
 const model = await startClaude(t, { "contribution-reviewer": PASS });
 const { remote, clone } = bareRemote(t, shipped);
@@ -40,18 +40,18 @@ await t.test("nothing is shared before a submission has finished", async (t) => 
 await t.test("a planted hidden test or key is stopped", async (t) => {
   const keys = [first.project.owner_token, `ghp_${"a1".repeat(18)}`, "plain-looking-words"];
   first.write({
-    [INSPECTOR]: ORIGINAL + [...keys, HIDDEN, btoa(HIDDEN)].map((text) => `Mind ${text}\n`).join(""),
+    [DRAFTER]: ORIGINAL + [...keys, HIDDEN, btoa(HIDDEN)].map((text) => `Mind ${text}\n`).join(""),
   });
   const { exitCode, output } = await first.contribute();
   t.equal(exitCode, 1);
   t.match(output.blocked, [
-    ...keys.map(() => /inspector.md:\d+ holds a secret/),
+    ...keys.map(() => /role-drafter.md:\d+ holds a secret/),
     /hidden test base:1/,
     /hidden test base:1/,
   ]);
   t.same(model.requests, []);
 
-  first.write({ [INSPECTOR]: `${ORIGINAL}Mind wading birds at 9:15.\n` });
+  first.write({ [DRAFTER]: `${ORIGINAL}Mind wading birds at 9:15.\n` });
   model.roles["contribution-reviewer"] = [
     { tool: "search_tests", input: { text: "nine" } },
     ({ results }) => ({ output: { reasons: `It retells ${results[0].value.items[0].name}.`, leaks: true } }),
@@ -71,34 +71,37 @@ await t.test("a loop of the project's own cannot go round the gate", async (t) =
 });
 
 await t.test("two projects send what their owners read, and neither undoes the other", async (t) => {
-  first.write({ [INSPECTOR]: `${ORIGINAL}An early thought.\n` });
-  const early = await first.contribute(INSPECTOR);
-  first.write({ [INSPECTOR]: `${ORIGINAL}From the first.\n` });
-  const asked = await first.contribute(INSPECTOR);
+  first.write({ [DRAFTER]: `${ORIGINAL}An early thought.\n` });
+  const early = await first.contribute(DRAFTER);
+  first.write({ [DRAFTER]: `${ORIGINAL}From the first.\n` });
+  const asked = await first.contribute(DRAFTER);
   t.match(asked.stops[0].document, "\n+From the first.\n");
   t.match(await first.answer({ ...early, id: asked.id }, "approve"), { stderr: /approval names digest/ });
   t.equal(branches(), "");
 
-  first.write({ [INSPECTOR]: `${ORIGINAL}Written after the question.\n` });
+  first.write({ [DRAFTER]: `${ORIGINAL}Written after the question.\n` });
   const { output: one } = await first.answer(asked, "approve");
-  t.equal(git(remote, "diff", "--name-only", "main", one.branch), "agents/inspector.md");
+  t.equal(git(remote, "diff", "--name-only", "main", one.branch), "agents/role-drafter.md");
   git(remote, "branch", "-f", "main", one.branch);
 
   second.write({
-    [INSPECTOR]: ORIGINAL.replace("## Inputs", "From the second.\n\n## Inputs"),
+    [DRAFTER]: ORIGINAL.replace("## Inputs", "From the second.\n\n## Inputs"),
     ...roleFile("poet"),
     ".claude/agents/mine.md": "An agent for Claude Code alone.\n",
   });
   const next = await second.contribute();
   t.match(next.stops[0].document, "Stays here: agents/mine.md fails its check");
   const { output: two } = await second.answer(next, "approve");
-  t.equal(git(remote, "diff", "--name-only", "main", two.branch), "agents/inspector.md\nagents/poet.md");
-  t.match(git(remote, "show", `${two.branch}:agents/inspector.md`), /From the second[^]*From the first\.$/);
+  t.equal(git(remote, "diff", "--name-only", "main", two.branch), "agents/poet.md\nagents/role-drafter.md");
+  t.match(
+    git(remote, "show", `${two.branch}:agents/role-drafter.md`),
+    /From the second[^]*From the first\.$/,
+  );
   t.equal(git(remote, "rev-parse", `${two.branch}^`), git(remote, "rev-parse", one.branch));
   t.equal(two.pull_request, "https://example.test/pull/1");
   t.match(readFileSync(join(bin, "gh.args"), "utf8"), `pr create --head ${two.branch}`);
 
-  t.match((await first.contribute(INSPECTOR)).output.withheld, [/conflicts with the library/]);
+  t.match((await first.contribute(DRAFTER)).output.withheld, [/conflicts with the library/]);
   await second.holdout("library", "update", "--from", clone());
-  t.match(second.read(INSPECTOR), /From the second[^]*From the first/);
+  t.match(second.read(DRAFTER), /From the second[^]*From the first/);
 });

@@ -1,6 +1,8 @@
 import { readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { defectsOf } from "#server/authoring/defects.js";
+import { updateLibrary } from "#server/authoring/update.js";
 import { stamped } from "#server/loops/definition.js";
 import { sha256OfFile } from "#server/support/digest.js";
 import { tempDir, writeFiles } from "../support/files.js";
@@ -44,6 +46,9 @@ await t.test("an update keeps the project's edits, and touches nothing but the l
     ...edit(role("clash"), "A role.", "Theirs."),
     ...editLoop(FIRST[DEFINITION].replace("A loop.", "Newer."), "log(1)", "log(10)"),
     ...roleFile("new"),
+    ".claude/agents/.DS_Store": Buffer.from([0xff]),
+    ".claude/agents/README.md": "Our roles.\n",
+    ".claude/skills/README.md": "Our skills.\n",
     ...roleFile("other-side", {}, { side: "worker" }),
   });
   rmSync(join(shared, role("gone")));
@@ -97,3 +102,23 @@ await t.test("edits that merge cleanly into a broken loop are a conflict", async
     stderr: /holds no loops/,
   });
 });
+
+await t.test("a damaged baseline is refused, and names no file outside the library", async (t) => {
+  const stray = JSON.stringify({ version: "0", files: { "agents/../../task.md": "Mine." } });
+  for (const baseline of ["<<<<<<< HEAD", stray]) {
+    const dir = tempDir(t, { "task.md": "Mine.", ".claude/library.json": baseline });
+    await t.rejects(updateLibrary(dir, {}), { code: "bad_input", message: /library.json is damaged/ });
+    t.same(readdirSync(dir), [".claude", "task.md"]);
+  }
+});
+
+await t.test(
+  "a changed role is checked with the loops that call it, however they quote its name",
+  async (t) => {
+    const inLibrary = (files) =>
+      Object.fromEntries(Object.entries(files).map(([path, text]) => [path.slice(".claude/".length), text]));
+    const library = inLibrary(loopFiles("main", "(await agent({}, { agentType: 'poet' })).lines.length;"));
+    t.same(await defectsOf(library, inLibrary(roleFile("poet", { lines: { type: "array" } }))), []);
+    t.match(await defectsOf(library, inLibrary(roleFile("poet"))), [/TypeError/]);
+  },
+);

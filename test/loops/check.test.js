@@ -55,6 +55,7 @@ await t.test("each defect is named", async (t) => {
   const cases = [
     ["unknown_role", `await agent({}, { agentType: "jugde" });`, /Did you mean "judge"/],
     ["unknown_role", `await agent({}, { agentType: "ju" + "gde" });`, /no role "jugde"/],
+    ["unknown_role", `await agent({}, { agentType: "role-drafter" });`, /library update/],
     ["bad_call", "await agent({});", /agentType/],
     ["bad_call", `await agent({}, { agentType: "judge", schema: { type: "array" } });`, /"object"/],
     ["undeclared_phase", `phase("Other");`, /"Other"/],
@@ -117,6 +118,14 @@ await t.test("definitions and roles are checked too", async (t) => {
     ...roleFile("fixer", {}, { side: "worker" }),
   };
   t.same(kindsOf(await check(t, theirs)), ["wrong_side"]);
+  for (const unfit of [
+    roleFile("fixer", {}, { command: ["true"] }),
+    loopFiles("main", body, { side: "worker" }),
+    { ...loopFiles("main", `await workflow("child");`), ...loopFiles("child", "", { side: "worker" }) },
+  ]) {
+    t.same(kindsOf(await check(t, { ...good, ...unfit }, { side: "worker" })), []);
+    t.same(kindsOf(await check(t, { ...good, ...unfit }, { side: "validator" })), ["wrong_side"]);
+  }
 
   t.match((await check(t, { ...good, ...roleFile("fixer", {}, { built_in: true }) })).defects, [
     { kind: "unknown_role", message: /fixer is marked built_in/ },
@@ -172,7 +181,7 @@ await t.test("every loop of the shipped library passes, as each side is seeded w
     await seedLibrary(dir, side);
     const library = readLibrary(join(dir, ".claude"));
     for (const loop of library.names("loop").filter((name) => !checked.has(name))) {
-      t.same((await checkLoop(library, loop)).defects, [], `${loop} on the ${side}`);
+      t.same((await checkLoop(library, loop, { side })).defects, [], `${loop} on the ${side}`);
       checked.add(loop);
     }
   }
@@ -191,7 +200,7 @@ await t.test("seeding keeps the project's own files, and its side", async (t) =>
   t.same(await seedLibrary(dir, "validator"), []);
   t.equal(readFileSync(join(dir, ".claude/agents/inspector.md"), "utf8"), "Mine.");
   t.equal(
-    readBaseline(dir).files["loops/measured-review.md"],
+    readBaseline(join(dir, ".claude")).files["loops/measured-review.md"],
     readLibrary(SHIPPED_LIBRARY).text("loop", "measured-review"),
   );
   await t.rejects(seedLibrary(dir, "worker"), { code: "wrong_state" });

@@ -7,6 +7,7 @@ import type { Side } from "../../../server/loops/side.js";
 import { type Layout, layoutOf } from "../../../server/project/layout.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { isWorkerProject } from "../../worker/layout.js";
+import { untilInterrupted } from "../options.js";
 import type { Owner } from "../owner.js";
 
 export async function withJournal<Result>(
@@ -24,7 +25,9 @@ export async function withJournal<Result>(
 /** A validator's loops run in its server if that is up. A worker's, and a plain folder's, run here. */
 export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>, dir = "."): Promise<Result> {
   const project = layoutOf(dir);
-  if (existsSync(project.databaseFile)) return (await import("../owner.js")).withOwner(project.dir, use);
+  const useUntilInterrupted = (owner: Owner): Promise<Result> => use(interruptible(owner));
+  if (existsSync(project.databaseFile))
+    return (await import("../owner.js")).withOwner(project.dir, useUntilInterrupted);
 
   const { invoke } = await import("../../../server/api/operation.js");
   const { loopOperations } = await import("../../../server/loops/operations.js");
@@ -32,10 +35,24 @@ export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>, 
   const named = (name: string) =>
     loopOperations.find((each) => each.name === name) as Operation<{ engine: Engine }>;
   try {
-    return await use({ call: (name, input) => invoke(named(name), { engine }, input) as never });
+    return await useUntilInterrupted({
+      call: (name, input) => invoke(named(name), { engine }, input) as never,
+    });
   } finally {
     await engine.close();
   }
+}
+
+/** Ctrl-C unwinds the command, so that an engine in this process stops its roles and records what they spent. */
+function interruptible(owner: Owner): Owner {
+  const interrupted = untilInterrupted();
+  return {
+    call(name, input) {
+      if (!interrupted.aborted) return owner.call(name, input);
+      const hint = "Resume or follow the run with `holdout loop run NAME --id ID`.";
+      throw new Refusal("unreachable", "The command was interrupted, and its run has not ended.", hint);
+    },
+  };
 }
 
 async function openLocalEngine(project: Layout): Promise<Engine> {
@@ -44,7 +61,8 @@ async function openLocalEngine(project: Layout): Promise<Engine> {
 
   const { createEngine } = await import("../../../server/loops/engine.js");
   const { libraryDirOf } = await import("../../../server/loops/library.js");
-  if (!existsSync(libraryDirOf(project.dir))) {
+  const libraryDir = libraryDirOf(project.dir);
+  if (!existsSync(libraryDir)) {
     throw new Refusal(
       "not_found",
       `${project.dir} has no .claude folder, and so no loops.`,
@@ -56,10 +74,9 @@ async function openLocalEngine(project: Layout): Promise<Engine> {
   const { readBaseline } = await import("../../../server/loops/seed.js");
   // A validator that is still being set up has its tests in this folder.
   const side: Side =
-    readBaseline(project.dir)?.side === "validator"
+    readBaseline(libraryDir)?.side === "validator"
       ? { name: "validator", builtIns: {} }
       : { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) };
-  const libraryDir = libraryDirOf(project.dir);
   const authoring = withAuthoring(side, { dir: project.dir, env: process.env, hasResult: () => false });
   const optimizerHost = { engine: () => engine, libraryDir, adoptsAlone: () => side.name === "worker" };
   const engine: Engine = createEngine({

@@ -5,6 +5,7 @@ import { checkLoop, describeDefects, type LoopCheck } from "../../../../server/l
 import { stamped } from "../../../../server/loops/definition.js";
 import { libraryDirOf, pathOf, requireLibrary } from "../../../../server/loops/library.js";
 import { summariesOf } from "../../../../server/loops/outline.js";
+import { readBaseline } from "../../../../server/loops/seed.js";
 import { EXIT } from "../../../../server/support/refusal.js";
 import { plural } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
@@ -37,8 +38,10 @@ export const defineFileCommands: Define = (loop) => {
   command("check [name]", "Run a loop, or all of them, against stub answers and report defects").action(
     async (name: string | undefined, options: Options) => {
       const library = requireLibrary(options.library);
+      const side = readBaseline(options.library)?.side;
       const loops: LoopCheck[] = [];
-      for (const each of name ? [name] : library.names("loop")) loops.push(await checkLoop(library, each));
+      for (const each of name ? [name] : library.names("loop"))
+        loops.push(await checkLoop(library, each, { side }));
       const ok = loops.every((check) => check.ok);
       report(options, name ? loops[0] : { ok, loops }, () => loops.map(describeCheck).join("\n"));
       if (!ok) process.exitCode = EXIT.no;
