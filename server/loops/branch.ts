@@ -10,6 +10,7 @@ import type { Journal } from "./journal.js";
 import { libraryOf, pathOf } from "./library.js";
 import { Fields, type Run, RunStatus, type Step, Usage } from "./records.js";
 import { costCapOf, newRunId, saveNewRun } from "./start.js";
+import { requireStep } from "./view.js";
 
 /** The label of the variant that changes nothing. */
 export const INCUMBENT = "incumbent";
@@ -26,7 +27,7 @@ export const BranchRequest = z.object({
     .string()
     .optional()
     .describe("A step's key, or a role for its first call. By default, where the run failed."),
-  variants: z.array(Variant).min(1).max(16),
+  variants: z.array(Variant).min(1, "there must be at least one.").max(16),
   max_cost_usd: z.number().positive().optional().describe("For each branch. By default, the run's own cap."),
 });
 export type BranchRequest = z.input<typeof BranchRequest>;
@@ -93,17 +94,16 @@ function fork(
   parent: Run,
   wanted: string | undefined,
 ): { from: string; inherited: Step[] } {
-  const steps = journal.steps(parent.id);
-  const chosen = steps.find((step) => step.key === wanted || step.role === wanted);
-  if (!chosen && (wanted !== undefined || !parent.failure)) {
-    const message = wanted
-      ? `Run ${parent.id} has no step "${wanted}".`
-      : `Run ${parent.id} did not fail, so name a step.`;
-    throw new Refusal("bad_input", message, `See its steps with \`holdout run show ${parent.id}\`.`);
+  const chosen = wanted === undefined ? undefined : requireStep(journal, parent.id, wanted);
+  if (!chosen && !parent.failure) {
+    const hint = `Name one with --step. \`holdout run show ${parent.id}\` lists them.`;
+    throw new Refusal("bad_input", `Run ${parent.id} did not fail, so there is no step to start from.`, hint);
   }
   const isKept = (step: Step): boolean =>
-    step !== chosen && step.status === "done" && step.started_tick < (chosen?.ended_tick ?? Infinity);
-  return { from: chosen?.key ?? "end", inherited: steps.filter(isKept) };
+    step.key !== chosen?.key &&
+    step.status === "done" &&
+    step.started_tick < (chosen?.ended_tick ?? Infinity);
+  return { from: chosen?.key ?? "end", inherited: journal.steps(parent.id).filter(isKept) };
 }
 
 /** A branch's own part: nothing that it inherited is counted. */

@@ -2,7 +2,8 @@
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { operationsOn } from "../api/operation.js";
-import { SECOND_MS } from "../support/clock.js";
+import { MINUTE_MS, SECOND_MS } from "../support/clock.js";
+import { canonicalJson, sha256 } from "../support/digest.js";
 import { nextCursor, pageFields, pageList, pageText } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";
 import { BranchRequest, saveBranches } from "./branch.js";
@@ -22,6 +23,24 @@ const loop = z.string().describe("The loop's name.");
 
 /** A review belongs to the queue, and a round to the worker. Only they drive it. */
 const hasOwnDriver = (run: Run): boolean => run.subject !== null && run.origin === "live";
+
+/** A run goes on as it was first asked for, so another request must not be given its result. */
+function requireResumable(run: Run, { args, params, task }: RunRequest): void {
+  if (hasOwnDriver(run) || run.origin === "imported") {
+    throw new Refusal(
+      "wrong_state",
+      `Run ${run.id} was not started by hand, so it cannot be resumed by hand.`,
+      "A review goes on under `holdout serve`, and a round under `holdout worker run`.",
+    );
+  }
+  const asked = [args ?? run.args, { ...run.params, ...params }, task ? sha256(task) : run.task_sha256];
+  if (canonicalJson(asked) === canonicalJson([run.args, run.params, run.task_sha256])) return;
+  throw new Refusal(
+    "already_exists",
+    `Run ${run.id} was started with other arguments, parameters or task.`,
+    "Leave them out to resume it, or choose another id.",
+  );
+}
 
 /** Returns once the run has begun, or throws what kept it from beginning. */
 async function begin(engine: Engine, request: RunRequest & { id: string }): Promise<Run> {
@@ -51,7 +70,7 @@ const check = operation({
   http: [{ method: "POST", url: "/v1/admin/loops/:loop/check" }],
   input: z.object({ loop }),
   output: LoopCheck,
-  run: ({ engine }, input) => checkLoop(engine.library(), input.loop),
+  run: ({ engine }, input) => checkLoop(engine.library(), input.loop, { side: engine.side }),
 });
 
 const listRuns = operation({
@@ -112,20 +131,21 @@ const startRun = operation({
     args: Fields.optional().describe("The script's arguments."),
     params: Fields.optional().describe("Parameters that differ from the definition's defaults."),
     task: z.string().optional().describe("The task's text, kept with the run."),
-    retry: z.boolean().optional().describe("Take a failed run up again at the step that failed."),
+    timeout_minutes: z.number().positive().default(1440).describe("For a new run's processes together."),
+    retry: z.boolean().optional().describe("Take the failed run `id` up again at the step that failed."),
   }),
   output: RunSummary,
-  run({ engine }, request) {
-    const earlier = engine.journal.find(request.id ?? "");
-    if (earlier && (hasOwnDriver(earlier) || earlier.origin === "imported")) {
-      const message = `Run ${earlier.id} was not started by hand, so it cannot be resumed by hand.`;
+  run({ engine }, { timeout_minutes, ...request }) {
+    if (request.retry && !request.id)
       throw new Refusal(
-        "wrong_state",
-        message,
-        "A review goes on under `holdout serve`, and a round under `holdout worker run`.",
+        "bad_input",
+        "A retry needs the failed run's id.",
+        "Find it with `holdout run list`.",
       );
-    }
-    return begin(engine, { ...request, id: request.id ?? newRunId(request.loop) });
+    const id = request.id ?? newRunId(request.loop);
+    const earlier = request.retry ? engine.journal.get(id) : engine.journal.find(id);
+    if (earlier) requireResumable(earlier, request);
+    return begin(engine, { ...request, id, timeoutMs: timeout_minutes * MINUTE_MS });
   },
 });
 

@@ -5,10 +5,10 @@ import { z } from "zod";
 import { MB } from "../support/bytes.js";
 import { digestOf, sha256 } from "../support/digest.js";
 import { parseInput } from "../support/parse.js";
-import { codeOf, Refusal } from "../support/refusal.js";
+import { codeOf, isSystemError, Refusal } from "../support/refusal.js";
 import { unreadable } from "../support/text.js";
 import type { Journal } from "./journal.js";
-import { Run, RunId, Step, Stop } from "./records.js";
+import { parseRunId, Run, RunId, Step, Stop } from "./records.js";
 
 const FORMAT = "holdout-run/1";
 const MOST_MB = 256;
@@ -62,7 +62,7 @@ export function readArchive(path: string): Recording {
         `${path} holds over ${MOST_MB} MB.`,
         "Export it again with --no-transcripts.",
       );
-    if (error instanceof Error && "syscall" in error) throw unreadable(path, error);
+    if (isSystemError(error)) throw unreadable(path, error);
     throw new Refusal("bad_input", `${path} is not a run's archive, or is damaged.`, hint);
   }
   const recording = parseInput(Recording, value, { locate: () => path, hint });
@@ -73,7 +73,7 @@ export function readArchive(path: string): Recording {
 
 /** An imported run can be read and replayed. It is never resumed or branched, so nothing in it is ever performed. */
 export function importRecording(journal: Journal, recording: Recording, id = recording.run.id): Run {
-  const run: Run = { ...recording.run, id: parseInput(RunId, id), origin: "imported", subject: null };
+  const run: Run = { ...recording.run, id: parseRunId(id), origin: "imported", subject: null };
   return journal.durably(() => {
     const present = journal.find(id);
     if (present?.started_at === run.started_at && digestOf(journal.steps(id)) === digestOf(recording.steps))

@@ -22,6 +22,7 @@ type Divergence = z.infer<typeof Divergence>;
 export const Replay = z.object({
   status: z.enum(["match", "diverged"]),
   run_id: z.string(),
+  source: z.enum(["project", "snapshot"]).describe("Whose files were run: the project's, or the run's own."),
   calls_expected: z.int(),
   calls_replayed: z.int(),
   live_cost_usd: z.literal(0),
@@ -80,6 +81,7 @@ export async function replay(recording: Recording, options: ReplayOptions = {}):
   return {
     status: divergence ? "diverged" : "match",
     run_id: run.id,
+    source: isHere ? "project" : "snapshot",
     calls_expected: steps.length,
     calls_replayed: steps.length - unasked.size,
     live_cost_usd: 0,

@@ -18,12 +18,13 @@ export function viewOf(journal: Journal, id: string): RunView {
   return { ...run, steps, usage_by_role: usageByRole(steps), stops: openStops(journal, run) };
 }
 
-export function requireStep(journal: Journal, id: string, key: string): Step {
-  const step = journal.steps(journal.get(id).id).find((each) => each.key === key);
+/** `wanted` is a step's key, or a role for its first call. */
+export function requireStep(journal: Journal, id: string, wanted: string): Step {
+  const step = journal.steps(journal.get(id).id).find(({ key, role }) => key === wanted || role === wanted);
   if (step) return step;
   throw new Refusal(
     "not_found",
-    `Run ${id} has no step ${key}.`,
+    `Run ${id} has no step "${wanted}".`,
     `See them with \`holdout run show ${id}\`.`,
   );
 }

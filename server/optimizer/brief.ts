@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { toolbox } from "../api/mcp.js";
 import { operationsOn } from "../api/operation.js";
-import { messagesOf } from "../loops/claude/transcript.js";
+import { transcriptText } from "../loops/claude/transcript.js";
 import { sectionsOf } from "../loops/definition.js";
 import type { Journal } from "../loops/journal.js";
 import { type Library, libraryFromSnapshot } from "../loops/library.js";
@@ -56,11 +56,10 @@ const readStep = tool({
   }),
   output: Text,
   run({ journal }, { run, step, part, cursor }) {
-    const { given, input, output, failure } = requireStep(journal, run, step);
+    const { key, given, input, output, failure } = requireStep(journal, run, step);
     if (part !== "transcript")
       return pageText(JSON.stringify(part === "input" ? (given ?? input) : (output ?? failure)), cursor);
-    const messages = messagesOf(journal.transcript(run, step));
-    return pageText(messages.map(({ from, text }) => `${from}:\n${text}`).join("\n\n"), cursor);
+    return pageText(transcriptText(journal.transcript(run, key)), cursor);
   },
 });
 

@@ -52,7 +52,7 @@ await t.test("each variant goes on from the same state, and none has effects", a
   const count = runs();
   const refused = (more, code) =>
     t.rejects(branchRun(engine, { id: "r1", step: "2", variants, ...more }), { code });
-  await refused({ step: "9" }, "bad_input");
+  await refused({ step: "9" }, "not_found");
   await refused({ step: undefined }, "bad_input");
   await refused({ id: late.id }, "wrong_state");
   await refused({ variants: [...variants, { label: "typo", params: { fator: 1 } }] }, "bad_input");

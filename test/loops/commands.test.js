@@ -43,6 +43,10 @@ await t.test(
     const holdout = holdoutIn(t, cwd);
     t.match(await holdout("run case run"), { exitCode: 1, stdout: /changed/ });
     t.match(await holdout("loop check"), { exitCode: 0 });
+    t.match(await holdout("run receipt fixed --config .claude/loops/stocktake.md"), {
+      exitCode: 2,
+      stderr: /holds another policy/,
+    });
     t.match((await holdout("run list --json --limit 1")).json().runs, [
       { id: "fixed", loop: "stocktake", status: "done" },
     ]);
@@ -85,7 +89,8 @@ await t.test("at a terminal, a stop is a conversation", async (t) => {
   }
 
   const left = await converse([
-    [/Ship\?\s+v1.*waiting\)/s, "r\n"],
+    [/Ship\?\s+v1.*waiting\)/s, "maybe\n"],
+    [/maybe.*waiting\)/s, "r\n"],
     [/What should change\?/, "Shorter.\n"],
     [/v2.*waiting\)/s, "Approve\n"],
     [/v3.*waiting\)/s, "revise\n"],
@@ -126,6 +131,24 @@ await t.test(
   },
 );
 
+await t.test("Ctrl-C ends all that a role started, and leaves the run to be resumed", async (t) => {
+  const command = [
+    "sh",
+    "-c",
+    "test -e child && echo {} && exit; sleep 500 & echo $! > pid; mv pid child; wait",
+  ];
+  const cwd = tempDir(t, {
+    ...loopFiles("main", `return agent({}, { agentType: "slow" });`),
+    ...roleFile("slow", {}, { command }),
+  });
+  const driver = startCli(t, ["loop", "run", "main", "--id", "r1"], { cwd });
+  await until(() => existsSync(join(cwd, "child")));
+  driver.child.kill("SIGINT");
+  t.match(await driver.result, { exitCode: 4, stderr: /interrupted, and its run has not ended/ });
+  await until(() => !existsSync(`/proc/${Number(readFileSync(join(cwd, "child"), "utf8"))}/cwd`));
+  t.has((await holdoutIn(t, cwd)("loop run main --id r1 --json")).json(), { status: "done" });
+});
+
 await t.test("on a validator that is serving", async (t) => {
   const server = await startServer(t);
   const { dir, owner } = server;
@@ -162,6 +185,9 @@ await t.test("on a validator that is serving", async (t) => {
     writeFiles(dir, ASKING);
     const [{ run, digest }] = (await holdout("loop run ask --json")).json().stops;
     t.has((await owner.get("/v1/admin/stops")).body.stops, [{ run, digest }]);
+    const again = (request) => owner.post("/v1/admin/runs", { loop: "ask", id: run, ...request });
+    t.has(await again({ args: { what: "v3" } }), { status: 409, body: { code: "already_exists" } });
+    t.has(await again({ id: undefined, retry: true }), { status: 400 });
     const answer = { digest, decision: "approve" };
     t.equal((await server.worker.post(`/v1/admin/runs/${run}/answer`, answer)).status, 403);
     t.equal((await owner.post(`/v1/admin/runs/${run}/answer`, answer)).status, 200);

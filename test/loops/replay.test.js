@@ -24,6 +24,7 @@ await t.test("a replay names the first difference", async (t) => {
   writeFiles(dir, roleFile("unused"));
   t.has(await replayed(), {
     status: "match",
+    source: "project",
     calls_expected: 3,
     calls_replayed: 3,
     output: "end",
@@ -79,7 +80,7 @@ await t.test("an imported run replays, and is never taken for one of the project
     { id: "r1", origin: "imported" },
     "a second import is harmless",
   );
-  t.equal((await replay(recordingOf(journal, "r1"))).status, "match");
+  t.has(await replay(recordingOf(journal, "r1")), { status: "match", source: "snapshot" });
 
   t.equal((await engine.run({ loop: "main", id: "r1" })).output, "ours");
   const [, moved] = journal.list({ limit: 10 }).items;

@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from "commander";
 import type { Fields } from "../../../server/loops/records.js";
+import { jsonIn } from "../../../server/support/json.js";
 
 export function splitAssignment(text: string): [name: string, value: string] {
   const at = text.indexOf("=");
@@ -10,9 +11,6 @@ export function splitAssignment(text: string): [name: string, value: string] {
 /** Collects `NAME=VALUE` flags. A value is JSON if it reads as JSON, and otherwise text. */
 export function assignments(text: string, earlier: Fields = {}): Fields {
   const [name, value] = splitAssignment(text);
-  try {
-    return { ...earlier, [name]: JSON.parse(value) };
-  } catch {
-    return { ...earlier, [name]: value };
-  }
+  const json = jsonIn(value);
+  return { ...earlier, [name]: json === undefined ? value : json };
 }

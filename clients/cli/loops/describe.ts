@@ -12,12 +12,12 @@ export const describeStop = (stop: Stop): string =>
   `${describeQuestion(stop)}\n\nAnswer with: ${answerCommand(stop)}`;
 
 export function describeOutcome({ id, loop, status, usage, failure, output, stops, steps }: RunView): string {
-  const postponed = steps.filter((step) => step.status === "interrupted" && step.failure);
+  const heldUp = steps.filter((step) => step.ended_tick === null && step.failure);
   const where = failure?.step ? ` at step ${failure.step} (${failure.role})` : "";
   return [
     `Run ${id} of ${loop}: ${status}, ${dollars(usage.cost_usd)}.`,
     ...(failure ? [`${failure.kind}${where}: ${failure.message}`] : []),
-    ...postponed.map((step) => `Step ${step.key} was put off: ${step.failure?.message}`),
+    ...heldUp.map((step) => `Step ${step.key} is held up: ${step.failure?.message}`),
     ...(output === null ? [] : [JSON.stringify(output, null, 2)]),
     ...stops.map(describeStop),
   ].join("\n");

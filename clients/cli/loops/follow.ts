@@ -1,7 +1,8 @@
 /** Watches a run from the terminal, and puts its questions to whoever is there. */
 import { createInterface } from "node:readline/promises";
-import { Answer, type RunSummary, type Stop } from "../../../server/loops/records.js";
-import type { RunRequest } from "../../../server/loops/start.js";
+import type { z } from "zod";
+import type { OperationNamed } from "../../../server/api/operations.js";
+import { Answer, type RunSummary, type Step, type Stop } from "../../../server/loops/records.js";
 import type { RunView } from "../../../server/loops/view.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import { seconds } from "../../../server/support/text.js";
@@ -10,20 +11,27 @@ import type { Owner } from "../owner.js";
 import { describeOutcome, describeQuestion } from "./describe.js";
 import { withLoops } from "./project.js";
 
-/** Reports each step as it ends, until the run stops. */
-export async function follow(owner: Owner, id: string, reported = new Set<string>()): Promise<RunView> {
+/** Reports each step that takes a while, is held up or has ended, until the run stops. */
+async function follow(owner: Owner, id: string, reported = new Set<string>()): Promise<RunView> {
   for (;;) {
     const { driving, ...run } = await owner.call("get_run", { id, wait_seconds: 1 });
-    for (const { key, role, status, duration_ms, ended_tick, inherited } of run.steps) {
-      if (ended_tick === null || inherited || reported.has(key)) continue;
-      reported.add(key);
-      progress(`${key} ${role}: ${status} in ${seconds(duration_ms)}`);
+    for (const line of run.steps.flatMap(newsOf)) {
+      if (!reported.has(line)) progress(line);
+      reported.add(line);
     }
     if (!driving) return run;
   }
 }
 
-export async function runToEnd(owner: Owner, { id, loop }: RunSummary): Promise<RunView> {
+function newsOf({ key, role, status, failure, duration_ms, ended_tick, inherited }: Step): string[] {
+  if (inherited) return [];
+  if (ended_tick !== null) return [`${key} ${role}: ${status} in ${seconds(duration_ms)}`];
+  if (status !== "running") return [];
+  return [`${key} ${role}: ${failure?.message ?? status}`];
+}
+
+export async function runBranch(owner: Owner, { id, loop, parent }: RunSummary): Promise<RunView> {
+  progress(`Branch ${id}: ${parent?.label}`);
   await owner.call("start_run", { id, loop });
   return follow(owner, id);
 }
@@ -41,12 +49,17 @@ export async function converse(owner: Owner, id: string): Promise<RunView> {
 }
 
 /** Starts or resumes a run in the project at `dir`, and stays with it until it ends or is left waiting. */
-export const startAndConverse = (request: RunRequest, dir = "."): Promise<RunView> =>
+export const startAndConverse = (
+  request: z.input<OperationNamed<"start_run">["input"]>,
+  dir = ".",
+): Promise<RunView> =>
   withLoops(async (owner) => {
     const { id, loop } = await owner.call("start_run", request);
     progress(`Run ${id}. If it is interrupted: holdout loop run ${loop} --id ${id}`);
     return converse(owner, id);
   }, dir);
+
+const PROMPT = "approve, revise or cancel? (Enter leaves it waiting) ";
 
 async function ask(stop: Stop): Promise<Answer | undefined> {
   progress(`\n${describeQuestion(stop)}\n`);
@@ -55,13 +68,13 @@ async function ask(stop: Stop): Promise<Answer | undefined> {
   terminal.once("close", () => closed.abort());
   const question = (text: string): Promise<string> => terminal.question(text, { signal: closed.signal });
   try {
-    const typed = (await question("approve, revise or cancel? (Enter leaves it waiting) "))
-      .trim()
-      .toLowerCase();
-    const decision = Answer.shape.decision.options.find((each) => typed && each.startsWith(typed));
-    return (
-      decision && { decision, notes: decision === "revise" ? await question("What should change? ") : "" }
-    );
+    for (;;) {
+      const typed = (await question(PROMPT)).trim().toLowerCase();
+      if (!typed) return undefined;
+      const decision = Answer.shape.decision.options.find((each) => each.startsWith(typed));
+      if (decision === "revise") return { decision, notes: await question("What should change? ") };
+      if (decision) return { decision, notes: "" };
+    }
   } catch (error) {
     if (!closed.signal.aborted) throw error;
     return undefined;

@@ -13,6 +13,11 @@ export const messagesOf = (transcript: string): Message[] =>
     return Array.isArray(message?.content) ? message.content.flatMap((block) => messageOf(type, block)) : [];
   });
 
+export const transcriptText = (transcript: string): string =>
+  messagesOf(transcript)
+    .map(({ from, text }) => `${from}:\n${text}`)
+    .join("\n\n");
+
 function messageOf(speaker: string, block: Block): Message[] {
   const { type, name, input, content = "", is_error, text } = block;
   if (type === "tool_use") return [{ from: `Calls ${name}`, text: JSON.stringify(input, null, 2) }];

@@ -10,12 +10,14 @@ import { assignments } from "../../loops/assignments.js";
 import { describeStop } from "../../loops/describe.js";
 import { converse, reportOutcome, startAndConverse } from "../../loops/follow.js";
 import { withJournal, withLoops } from "../../loops/project.js";
+import { numberBetween } from "../../options.js";
 import { JSON_FLAG, type JsonOption, report } from "../../output.js";
 
 interface RunOptions extends JsonOption {
   arg?: Fields;
   param?: Fields;
   task?: string;
+  timeoutMinutes?: number;
   id?: string;
   retry?: boolean;
 }
@@ -36,6 +38,7 @@ export const defineRunCommands: Define = (loop) => {
     )
     .option("--param <name=value>", "a parameter that differs from its default (repeatable)", assignments)
     .option("--task <file>", "the task, kept with the run for its roles")
+    .option("--timeout-minutes <n>", "the time for its roles together (default: 1440)", numberBetween(0.001))
     .option("--id <id>", "the run's id; one that exists is resumed")
     .option("--retry", "with --id: take a failed run up again at the step that failed")
     .option(...JSON_FLAG)
@@ -64,9 +67,9 @@ export const defineRunCommands: Define = (loop) => {
 };
 
 async function runLoop(loop: string, options: RunOptions): Promise<void> {
-  const { id, arg: args, param: params, retry } = options;
+  const { id, arg: args, param: params, timeoutMinutes: timeout_minutes, retry } = options;
   const task = options.task && readText(options.task);
-  reportOutcome(options, await startAndConverse({ loop, id, args, params, task, retry }));
+  reportOutcome(options, await startAndConverse({ loop, id, args, params, task, timeout_minutes, retry }));
 }
 
 async function showStops(id: string | undefined, options: JsonOption): Promise<void> {

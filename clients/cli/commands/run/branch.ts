@@ -11,7 +11,7 @@ import { readSource } from "../../../../server/loops/library.js";
 import { dollars, seconds, truncate } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { assignments, splitAssignment } from "../../loops/assignments.js";
-import { runToEnd } from "../../loops/follow.js";
+import { runBranch } from "../../loops/follow.js";
 import { withLoops } from "../../loops/project.js";
 import { numberBetween } from "../../options.js";
 import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
@@ -55,7 +55,7 @@ export const defineBranch: Define = (run) => {
       const variants = [...(options.incumbent ? [{ label: INCUMBENT }] : []), ...role, ...param];
       const ended = await withLoops(async (owner) => {
         const { runs } = await owner.call("branch_run", { id, step, variants, max_cost_usd });
-        return pLimit(Math.floor(options.concurrency)).map(runs, (branch) => runToEnd(owner, branch));
+        return pLimit(Math.floor(options.concurrency)).map(runs, (branch) => runBranch(owner, branch));
       });
       const branches = ended.map((branch) => comparisonOf(branch, branch.steps));
       report(options, { branches }, () => table(branches.map(row)));

@@ -16,7 +16,7 @@ import { libraryDirOf, readLibrary } from "../../../../server/loops/library.js";
 import { EXIT } from "../../../../server/support/refusal.js";
 import { truncate } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
-import { runToEnd } from "../../loops/follow.js";
+import { runBranch } from "../../loops/follow.js";
 import { withJournal, withLoops } from "../../loops/project.js";
 import { numberBetween } from "../../options.js";
 import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
@@ -104,7 +104,7 @@ async function tryLive(journal: Journal, kept: Case): Promise<CaseResult> {
   const { name, kind } = kept;
   const { id, status, failure } = await withLoops(async (owner) => {
     const { runs } = await owner.call("branch_run", { id: kept.run, variants: [{ label: INCUMBENT }] });
-    return runToEnd(owner, runs[0] as (typeof runs)[number]);
+    return runBranch(owner, runs[0] as (typeof runs)[number]);
   });
   if (status === "done") markFixed(journal, kept, id);
   return {

@@ -1,14 +1,17 @@
 /** `run list`, `show` and `receipt`. */
+import { existsSync } from "node:fs";
 import { Option } from "commander";
 import { writeDurably } from "../../../../benchmark-store/durable-file.js";
-import { messagesOf } from "../../../../server/loops/claude/transcript.js";
+import { transcriptText } from "../../../../server/loops/claude/transcript.js";
 import type { Journal, RunFilter } from "../../../../server/loops/journal.js";
 import { configFor, receiptOf } from "../../../../server/loops/receipts/receipt.js";
+import type { Cycle } from "../../../../server/loops/receipts/schemas.js";
 import { recordingOf } from "../../../../server/loops/recording.js";
 import { RunStatus } from "../../../../server/loops/records.js";
 import { requireStep, viewOf } from "../../../../server/loops/view.js";
 import type { PageRequest } from "../../../../server/support/paging.js";
-import { dollars } from "../../../../server/support/text.js";
+import { Refusal } from "../../../../server/support/refusal.js";
+import { dollars, readText } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { describeOutcome, describeSteps } from "../../loops/describe.js";
 import { withJournal } from "../../loops/project.js";
@@ -33,7 +36,7 @@ export const defineReading: Define = (run) => {
 
   run
     .command("show <id> [step]")
-    .description("Show a run's steps, or one step with its input, output and transcript")
+    .description("Show a run's steps, or one (by key or role) with its input, output and transcript")
     .option(...JSON_FLAG)
     .action((id: string, step: string | undefined, options: JsonOption) =>
       withJournal((journal) => show(journal, id, step, options)),
@@ -46,10 +49,21 @@ export const defineReading: Define = (run) => {
     .option(...JSON_FLAG)
     .action(async (id: string, { config }: { config?: string }) => {
       const cycle = await withJournal((journal) => receiptOf(recordingOf(journal, id)));
-      if (config) await writeDurably(config, `${(await import("smol-toml")).stringify(configFor(cycle))}\n`);
+      if (config) await writePolicy(config, cycle);
       report({ json: true }, cycle, String);
     });
 };
+
+/** A policy that is there is what later runs are held to, so none of them replaces it. */
+async function writePolicy(file: string, cycle: Cycle): Promise<void> {
+  const policy = `${(await import("smol-toml")).stringify(configFor(cycle))}\n`;
+  if (!existsSync(file) || readText(file) === policy) return writeDurably(file, policy);
+  throw new Refusal(
+    "already_exists",
+    `${file} holds another policy.`,
+    "Leave out --config, or name a new file.",
+  );
+}
 
 function list(journal: Journal, options: JsonOption & RunFilter & PageRequest): void {
   const { items: runs, next_cursor } = journal.list(options);
@@ -70,7 +84,8 @@ function show(journal: Journal, id: string, key: string | undefined, options: Js
     return report(options, viewOf(journal, id), (run) => `${describeSteps(run)}\n\n${describeOutcome(run)}`);
 
   const step = requireStep(journal, id, key);
-  const transcript = journal.transcript(id, key);
-  const messages = (): string[] => messagesOf(transcript).map(({ from, text }) => `${from}:\n${text}`);
-  report(options, { ...step, transcript }, () => [JSON.stringify(step, null, 2), ...messages()].join("\n\n"));
+  const transcript = journal.transcript(id, step.key);
+  report(options, { ...step, transcript }, () =>
+    `${JSON.stringify(step, null, 2)}\n\n${transcriptText(transcript)}`.trim(),
+  );
 }

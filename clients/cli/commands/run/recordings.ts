@@ -17,7 +17,7 @@ import { EXIT, Refusal } from "../../../../server/support/refusal.js";
 import { plural } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { withJournal } from "../../loops/project.js";
-import { JSON_FLAG, type JsonOption, report } from "../../output.js";
+import { JSON_FLAG, type JsonOption, progress, report } from "../../output.js";
 
 interface ReplayOptions extends JsonOption {
   ci?: boolean;
@@ -69,6 +69,8 @@ async function replayRun(wanted: string, { ci, json, allowSourceChange }: Replay
     !journal.find(wanted) && existsSync(wanted) ? readArchive(wanted) : recordingOf(journal, wanted),
   );
   const result = await replay(recording, { library: readLibrary(libraryDirOf(".")), allowSourceChange });
+  if (result.source === "snapshot")
+    progress(`This folder has no loop ${recording.run.loop}, so the run's own snapshot was replayed.`);
   report({ json: ci || json }, result, describeReplay);
   if (result.divergence) process.exitCode = EXIT.diverged;
 }
