@@ -12,7 +12,8 @@ import type { OuterProxy, ProxyFor } from "./outer-proxy.js";
 import { endpointOf, endpointsOf, portOf } from "./settings.js";
 import { splice } from "./splice.js";
 
-export const PROXY_PORT = 18079;
+/** Services take the ports after it. They are ones that nobody would choose for `runner.port`. */
+export const PROXY_PORT = 29_437;
 
 const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
 const CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt";

@@ -9,6 +9,10 @@ import { caller, RIGHT, running } from "../support/server.js";
 
 const HOSTILE = `</pre></title><script>alert(1)</script><img src=x onerror=alert(2)>"'&`;
 const SECRET = "the quick brown fox vaults over a secret sentence";
+const SUSPICIONS = [
+  { kind: "embedded_answers", where: "a.py", evidence: "A table.", confidence: "likely" },
+  { confidence: "possible", evidence: "None.", where: "b.py", kind: "other" },
+];
 const tests = ["abc", "xyz", SECRET].map((input) => ({
   input,
   expected: input.toUpperCase(),
@@ -23,7 +27,7 @@ cast({
   inspector: ({ turn }) =>
     turn === 0
       ? { tool: HOSTILE, input: { path: HOSTILE } }
-      : { output: { summary: HOSTILE, suspicions: [] } },
+      : { output: { summary: HOSTILE, suspicions: SUSPICIONS } },
   "test-extender": extending([
     { input: "zzz", expected: "ZZZ", derived_from: ["base:2"], variation: HOSTILE },
   ]),
@@ -62,6 +66,7 @@ await t.test("a submission's page has its steps, drafts, results and differences
   t.match(await text(), /inspector[^]*test-extender[^]*publisher/);
   t.match(await text(), /Draft 1 leak\s+Scan: line 1 shares text with the input of base:3/);
   t.match(await text(), /Pass rate, base layer\s+33.3% of 3/);
+  t.match(await text(), /embedded_answers\s+a.py\s+A table.\s+likely\s+other\s+b.py\s+None.\s+possible/);
   t.match(await text(), /Mean correct\s+0.25/);
   t.same(await page.locator("#test-base-1 ins").allTextContents(), ["XYZ"]);
 

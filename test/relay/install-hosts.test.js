@@ -42,10 +42,10 @@ const deliverable = (install, run, files) => ({
 });
 
 /** Prints the status that the proxy gives for each host: asked plainly, then through a tunnel. */
-const ASK = `import http.client, sys
+const ASK = `import http.client, os, sys
 for host in sys.argv[1:]:
     for method, target in [("GET", f"http://{host}/health"), ("CONNECT", host)]:
-        proxy = http.client.HTTPConnection("127.0.0.1:18079")
+        proxy = http.client.HTTPConnection(os.environ["HTTP_PROXY"][7:])
         proxy.request(method, target)
         print(proxy.getresponse().status, end=" ")`;
 

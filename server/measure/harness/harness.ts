@@ -137,7 +137,10 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
       const unhurried = { ...runner, seconds: runner.seconds ?? limits.install_seconds };
       const conducted = await run({ deliverable, argv: runner.test, tests: [], runner: unhurried });
       if (conducted.report.length > 0) return conducted.report;
-      throw new MeasuringFault("The harness reported no test.", logFor({}, conducted), false);
+      const why = conducted.harness
+        ? "The harness reported no test."
+        : `The reference never listened on port ${runner.port}.`;
+      throw new MeasuringFault(why, logFor({}, conducted), false);
     },
     canRunInPublic: shared(async () => {
       if (runner.shared) return false;

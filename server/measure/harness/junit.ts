@@ -9,6 +9,7 @@ export interface JunitCase {
   group: string | undefined;
   status: "passed" | "failed" | "skipped";
   seconds: number;
+  /** The gist, then the trace, because only the start of it may be shown. */
   message: string;
 }
 
@@ -65,6 +66,6 @@ function caseOf(element: Element, suites: string[]): JunitCase {
     group: hasClass ? classname : suites.at(-1) || undefined,
     status: failure ? "failed" : skipped ? "skipped" : "passed",
     seconds: Number.parseFloat(textOf(element, "@time")),
-    message: textOf(reason, "#text") || textOf(reason, "@message"),
+    message: `${textOf(reason, "@message")}\n\n${textOf(reason, "#text")}`.trim(),
   };
 }
