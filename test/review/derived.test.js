@@ -1,4 +1,5 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import t from "tap";
 import { extending, startReviewedServer } from "../support/reviewers.js";
 import { RIGHT, running } from "../support/server.js";
@@ -38,7 +39,7 @@ await t.test("with a reference, code computes the answers and nobody is asked", 
 });
 
 await t.test("JSON tests stay JSON, and wait for the owner if a model labelled them", async (t) => {
-  const { app, cast, worker } = await startReviewedServer(t, {
+  const { app, cast, worker, review, dir } = await startReviewedServer(t, {
     tests: [{ input: { n: 1 }, expected: { n: 1 } }],
     sheet: {
       benchmark: { interface: "jsonl", grader: "json" },
@@ -49,7 +50,7 @@ await t.test("JSON tests stay JSON, and wait for the owner if a model labelled t
   const ECHO = running(`sed 's/"input"/"output"/'`);
   const child = (input) => ({ input, expected: input, derived_from: ["base:1"], variation: "Larger." });
 
-  async function submitAndAnswer(proposals, decision) {
+  const propose = (proposals) =>
     cast({
       "test-extender": extending(proposals.map(child)),
       "test-confirmer": ({ input }) => ({
@@ -63,6 +64,9 @@ await t.test("JSON tests stay JSON, and wait for the owner if a model labelled t
         },
       }),
     });
+
+  async function submitAndAnswer(proposals, decision) {
+    propose(proposals);
     const id = await worker.upload(ECHO);
     await until(() => app.submissions.get(id).waiting_for_owner);
     const [stop] = app.engine.journal.stops(`review-${id}`);
@@ -82,4 +86,9 @@ await t.test("JSON tests stay JSON, and wait for the owner if a model labelled t
   t.has(approved.result, { status: "tested", tests: { total: 2, passed: 2 } });
   t.match(approved.shown, "12345678901234567890");
   t.same(await testsOf(app, "inc-001"), [[exact, exact]]);
+
+  const script = join(dir, ".claude/workflows/submission-review.js");
+  writeFileSync(script, readFileSync(script, "utf8").replace(/.*"layer-approver".*/, ""));
+  propose(['{"n": 3}']);
+  t.has(await review(ECHO), { tests: { total: 2 } }, "a script that does not ask adds nothing");
 });

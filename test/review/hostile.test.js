@@ -108,15 +108,15 @@ await t.test("a role that gives no output ends the review, and uses an attempt",
   t.notMatch(JSON.stringify([result, server.logLines]), MARKER);
 });
 
-/** Reviews FLAWED with the project's script replaced by these lines. */
-async function reviewWithScript(lines, roles) {
+/** Reviews with the project's script replaced by these lines. */
+async function reviewWithScript(lines, roles, files = FLAWED) {
   const script = `export const meta = { name: "submission-review", description: "Edited.", phases: [] };
     const call = (agentType, input = {}) => agent(input, { agentType });
     await call("installer");
     ${lines}`;
   writeFiles(dir, { ".claude/workflows/submission-review.js": script });
   cast(roles);
-  return review(FLAWED);
+  return review(files);
 }
 
 await t.test(
@@ -167,6 +167,16 @@ await t.test("a pass holds for one text, cannot undo a stop, and cannot stand in
     "verdict-writer": writing(SECRET),
   });
   t.has(approved, { status: "tested", feedback: "" });
+});
+
+await t.test("what an adapter prints is a model's text, and does not leave without the gate", async (t) => {
+  const result = await reviewWithScript(
+    'await call("adapter-writer"); await call("installer"); await call("publisher");',
+    { "adapter-writer": { output: { adapter: { run: "echo written by a model" }, notes: "" } } },
+    { "USAGE.md": "Prose." },
+  );
+  t.has(result, { status: "tested", tests: { passed: 0 } });
+  t.notMatch(result.feedback, /written by a model/);
 });
 
 await t.test("a script that measures twice at once counts each test once", async (t) => {
