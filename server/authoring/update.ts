@@ -3,7 +3,13 @@ import { existsSync, statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
-import { type LibraryFiles, libraryDirOf, readLibrary, SHIPPED_LIBRARY } from "../loops/library.js";
+import {
+  type LibraryFiles,
+  libraryDirOf,
+  readLibrary,
+  SHIPPED_LIBRARY,
+  shippedLibrary,
+} from "../loops/library.js";
 import { type Baseline, filesForSide, readBaseline, writeBaseline } from "../loops/seed.js";
 import { VERSION } from "../support/package.js";
 import { Refusal } from "../support/refusal.js";
@@ -15,6 +21,8 @@ export interface FileUpdate {
   path: string;
   /** `unresolved`: an earlier conflict holds it back. */
   action: "added" | "updated" | "merged" | "removed" | "conflict" | "unresolved";
+  /** Of a conflict that no marker shows: how the file would fail its check. */
+  defect?: string;
   text?: string;
 }
 
@@ -49,7 +57,7 @@ export async function updateLibrary(
     }
     await writeBaseline(dir, { side: earlier.side, version: VERSION, shared, files });
   }
-  return updates.map(({ path, action }) => ({ path, action }));
+  return updates.map(({ text: _text, ...update }) => update);
 }
 
 function sharedLibrary(checkout: string): string {
@@ -67,9 +75,10 @@ export const hasConflict = (dir: string, path: string): boolean =>
 
 async function planUpdates(dir: string, versions: Versions): Promise<FileUpdate[]> {
   const { project, baseline, library } = versions;
-  const whole = { ...library, ...readLibrary(dir).files };
+  const present = readLibrary(dir).files;
+  const whole = { ...library, ...present };
   const updates: FileUpdate[] = [];
-  const merges: FileUpdate[][] = [];
+  const unchecked: FileUpdate[][] = [];
 
   for (const group of groupsOf(Object.keys({ ...baseline, ...library }))) {
     if (group.some((path) => hasConflict(dir, path))) {
@@ -86,17 +95,35 @@ async function planUpdates(dir: string, versions: Versions): Promise<FileUpdate[
           }),
         );
       if (clean) Object.assign(whole, files);
-      if (changed.some(({ action }) => action === "merged")) merges.push(changed);
+      if (clean && changed.some(({ path, text }) => text && text !== shippedLibrary().files[path]))
+        unchecked.push(changed);
       updates.push(...changed);
     }
   }
 
-  // Edits to different lines can still break a loop between them.
-  for (const merge of merges) {
-    const files = Object.fromEntries(merge.map(({ path, text = "" }) => [path, text]));
-    if ((await defectsOf(whole, files)).length > 0) for (const update of merge) update.action = "conflict";
+  // Edits to different lines can still break a loop between them, and a shared library may hold anything.
+  for (const group of unchecked) {
+    const defect = await newDefect(group, whole, present);
+    if (defect) for (const update of group) Object.assign(update, { action: "conflict", defect });
   }
   return updates;
+}
+
+async function newDefect(
+  group: FileUpdate[],
+  after: LibraryFiles,
+  before: LibraryFiles,
+): Promise<string | undefined> {
+  const defectsIn = (library: LibraryFiles): Promise<string[]> =>
+    defectsOf(
+      library,
+      Object.fromEntries(
+        Object.entries(library).filter(([path]) => group.some((update) => update.path === path)),
+      ),
+    );
+  const defects = await defectsIn(after);
+  const known = defects.length > 0 ? await defectsIn(before) : [];
+  return defects.find((defect) => !known.includes(defect));
 }
 
 function actionOf(path: string, merged: LibraryFiles, { project, library }: Versions): FileUpdate["action"] {

@@ -11,6 +11,7 @@ import { ownerOf, startClaude } from "./support.js";
 const HIDDEN = "the heron waits at quarter past nine";
 const PASS = { output: { reasons: "It is general.", leaks: false } };
 const DRAFTER = ".claude/agents/role-drafter.md";
+const ONLY_DRAFTER = ["agents/role-drafter.md"];
 const shipped = readLibrary(SHIPPED_LIBRARY).files;
 const ORIGINAL = shipped["agents/role-drafter.md"];
 
@@ -22,7 +23,10 @@ async function validator(env) {
   const tests = [{ input: HIDDEN, expected: HIDDEN.toUpperCase() }];
   const server = await startServer(t, { tests, env: { ...model.env, ...env } });
   const owner = ownerOf(t, server.dir);
-  const contribute = (...files) => owner.holdout("library", "contribute", remote, ...files);
+  async function contribute(paths = [], loop = "library-contribution") {
+    const { id } = (await server.owner.post("/v1/admin/runs", { loop, args: { remote, paths } })).body;
+    return (await server.owner.get(`/v1/admin/runs/${id}?wait_seconds=50`)).body;
+  }
   return { ...server, ...owner, contribute, write: (files) => writeFiles(server.dir, files) };
 }
 
@@ -32,9 +36,9 @@ const first = await validator({ DATA_PASSWORD: "plain-looking-words" });
 const second = await validator({ PATH: `${bin}:${model.env.PATH}` });
 
 await t.test("nothing is shared before a submission has finished", async (t) => {
-  t.match(await first.contribute(), { exitCode: 1, failure: { message: /finished submission/ } });
+  t.match(await first.contribute(), { failure: { message: /finished submission/ } });
   await Promise.all([first.submit(RIGHT), second.submit(RIGHT)]);
-  t.match(await first.contribute(), { exitCode: 1, output: { reason: /nothing to send/ } });
+  t.match(await first.contribute(), { output: { ok: false, reason: /nothing to send/ } });
 });
 
 await t.test("a planted hidden test or key is stopped", async (t) => {
@@ -42,7 +46,7 @@ await t.test("a planted hidden test or key is stopped", async (t) => {
   first.write({
     [DRAFTER]: ORIGINAL + [...keys, HIDDEN, btoa(HIDDEN)].map((text) => `Mind ${text}\n`).join(""),
   });
-  const { exitCode, output } = await first.contribute();
+  const { exitCode, output } = await first.holdout("library", "contribute", remote);
   t.equal(exitCode, 1);
   t.match(output.blocked, [
     ...keys.map(() => /role-drafter.md:\d+ holds a secret/),
@@ -56,7 +60,7 @@ await t.test("a planted hidden test or key is stopped", async (t) => {
     { tool: "search_tests", input: { text: "nine" } },
     ({ results }) => ({ output: { reasons: `It retells ${results[0].value.items[0].name}.`, leaks: true } }),
   ];
-  t.match(await first.contribute(), { exitCode: 1, output: { blocked: ["It retells base:1."] } });
+  t.match(await first.contribute(), { output: { ok: false, blocked: ["It retells base:1."] } });
   model.roles["contribution-reviewer"] = PASS;
   t.equal(branches(), "");
 });
@@ -66,15 +70,15 @@ await t.test("a loop of the project's own cannot go round the gate", async (t) =
     (role) => `await agent({}, { agentType: "contribution-${role}" });`,
   );
   first.write(loopFiles("hasty", calls.join("\n")));
-  const run = await first.holdout("loop", "run", "hasty", "--arg", `remote=${remote}`);
+  const run = await first.contribute([], "hasty");
   t.match(run.failure.message, "contribution-reviewer has not passed it");
 });
 
 await t.test("two projects send what their owners read, and neither undoes the other", async (t) => {
   first.write({ [DRAFTER]: `${ORIGINAL}An early thought.\n` });
-  const early = await first.contribute(DRAFTER);
+  const early = await first.contribute(ONLY_DRAFTER);
   first.write({ [DRAFTER]: `${ORIGINAL}From the first.\n` });
-  const asked = await first.contribute(DRAFTER);
+  const asked = await first.holdout("library", "contribute", remote, DRAFTER);
   t.match(asked.stops[0].document, "\n+From the first.\n");
   t.match(await first.answer({ ...early, id: asked.id }, "approve"), { stderr: /approval names digest/ });
   t.equal(branches(), "");
@@ -101,7 +105,7 @@ await t.test("two projects send what their owners read, and neither undoes the o
   t.equal(two.pull_request, "https://example.test/pull/1");
   t.match(readFileSync(join(bin, "gh.args"), "utf8"), `pr create --head ${two.branch}`);
 
-  t.match((await first.contribute(DRAFTER)).output.withheld, [/conflicts with the library/]);
+  t.match((await first.contribute(ONLY_DRAFTER)).output.withheld, [/conflicts with the library/]);
   await second.holdout("library", "update", "--from", clone());
   t.match(second.read(DRAFTER), /From the second[^]*From the first/);
 });

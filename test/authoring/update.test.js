@@ -91,11 +91,20 @@ await t.test("an update keeps the project's edits, and touches nothing but the l
   t.match(read(role("clash")), "Ours.");
 });
 
-await t.test("edits that merge cleanly into a broken loop are a conflict", async (t) => {
+await t.test("a clean merge into a broken loop is a conflict, and so is a broken shared role", async (t) => {
   const { dir, shared, holdout, read } = await follower(t, tempDir(t));
-  writeFiles(shared, edit(SCRIPT, "log(1);", "const total = 1;"));
+  writeFiles(shared, {
+    ...edit(SCRIPT, "log(1);", "const total = 1;"),
+    ...edit(role("untouched"), "## Writes", "## Other"),
+    ...edit(role("both"), "A role.", "Newer."),
+  });
+  writeFiles(dir, edit(role("both"), "## Writes", "## Other"));
   writeFiles(dir, edit(SCRIPT, "log(3);", "const total = 3;"));
-  t.same(actions(await holdout("library", "update")), { [SCRIPT]: "conflict" });
+  t.match((await holdout("library", "update")).files, [
+    { path: "agents/both.md", action: "merged" }, // its defect is the project's own, and no news
+    { path: "agents/untouched.md", action: "conflict", defect: /lacks the sections Writes/ },
+    { path: "workflows/count.js", action: "conflict", defect: /total/ },
+  ]);
   t.notMatch(read(SCRIPT), "total = 1");
   t.match(await holdout("library", "update", "--from", tempDir(t)), {
     exitCode: 2,

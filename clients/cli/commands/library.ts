@@ -24,7 +24,11 @@ export const define: Define = (library) => {
       const files = await updateLibrary(".", options);
       const ok = !files.some(({ action }) => action === "conflict" || action === "unresolved");
       const note = options.dryRun ? "This was a dry run: nothing was changed." : ok ? "" : CONFLICT_HELP;
-      report(options, { ok, files }, () => `${table(files, "Everything is up to date.")}\n\n${note}`.trim());
+      const rows = files.map(({ path, action, defect }) => ({
+        path,
+        action: defect ? `${action}: ${defect}` : action,
+      }));
+      report(options, { ok, files }, () => `${table(rows, "Everything is up to date.")}\n\n${note}`.trim());
       if (!ok) process.exitCode = EXIT.no;
     });
 
