@@ -6,11 +6,15 @@
 import { z } from "zod";
 import type { Run } from "../loops/records.js";
 import { type BuiltIn, builtIn, type Side } from "../loops/side.js";
+import { HOUR_MS } from "../support/clock.js";
 import { adopt, proposalApprover } from "./adopt.js";
 import { isInstructed } from "./faults.js";
 import type { Host } from "./host.js";
 import { findProblems, OPTIMIZER_LOOP } from "./problems.js";
 import { testEdit } from "./trial.js";
+
+/** A worker's next round waits for the optimizer, so an outage must not hold it for good. Branches have their runs' time. */
+const PROPOSAL_MS = HOUR_MS;
 
 export function withOptimizer(side: Side, host: Host): Side {
   const builtIns: Record<string, BuiltIn> = {
@@ -72,6 +76,7 @@ export async function optimizeAfter(host: Host, runId: string, options: Optimize
     const library = engine.library();
     if (!library.names("loop").includes(loop)) return undefined;
     const params = library.params(loop, { max_cost_usd: maxCostUsd });
-    return (await findProblems(host, params)).length > 0 ? engine.run({ loop, params, signal }) : undefined;
+    if ((await findProblems(host, params)).length === 0) return undefined;
+    return engine.run({ loop, params, signal, timeoutMs: PROPOSAL_MS });
   });
 }

@@ -58,6 +58,13 @@ await t.test("no script can adopt an edit that lost, or one that another project
   t.equal(roleText(), original);
 });
 
+await t.test("another loop that calls the optimizer's role is lent nothing of the journal", async (t) => {
+  writeFiles(dir, loopFiles("borrow", `await agent({}, { agentType: "${loop}" });`));
+  const givenIn = (id) => journal.steps(id, loop)[0].given;
+  t.has(givenIn("polite"), { problems: [{ role: "stock-reader" }] });
+  t.equal(givenIn((await engine.run({ loop: "borrow" })).id), null);
+});
+
 await t.test("a branch that reaches a stop for the owner has finished, and asks nothing", async (t) => {
   t.has((await engine.run({ loop, args: { case: "dropped" } })).output, { result: "adopted" });
   t.same(waitingStops(journal), []);
