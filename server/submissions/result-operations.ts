@@ -75,7 +75,7 @@ const listResults = operation({
   summary: "List a submission's results test by test, with input, expected and actual.",
   access: "owner",
   command: "submissions results <id>",
-  columns: ["layer", "id", "topic", "outcome", "input", "expected", "output"],
+  columns: ["layer", "id", "topic", "outcome", "input", "expected", "output", "stderr"],
   http: [{ method: "GET", url: "/v1/admin/submissions/:id/results" }],
   input: z.strictObject({
     ...measurementFields,
