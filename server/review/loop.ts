@@ -35,7 +35,7 @@ export async function requireSoundLoop(library: Library, { loop, params }: Choic
     library.params(loop, params);
     return;
   }
-  const checked = await checkLoop(library, loop, { params });
+  const checked = await checkLoop(library, loop, { params, side: "validator" });
   if (checked.ok) return;
   throw new Refusal(
     "bad_input",

@@ -107,4 +107,10 @@ await t.test("a review loop that fails its check is not served", async (t) => {
       await agent({}, { agentType: "instaler" });`,
   });
   await t.rejects(startServer(t, { project: edited }), /fails its check.*instaler/s);
+
+  const foreign = await makeProject(t);
+  const definition = ".claude/loops/measured-review.md";
+  const text = readFileSync(join(foreign.dir, definition), "utf8");
+  writeFiles(foreign.dir, { [definition]: text.replace("side: validator", "side: worker") });
+  await t.rejects(startServer(t, { project: foreign }), /measured-review is the worker's/);
 });
