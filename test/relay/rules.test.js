@@ -56,6 +56,7 @@ await t.test("requests that store, fetch or choose another model do not", async 
     { previous_response_id: "1" },
     { previous_interaction_id: "1" },
     { agent: "deep-research" },
+    saying({ type: "text", text: "hidden", cache_control: { type: "ephemeral" } }),
     { prompt: { id: "stored" } },
     { input: [{ type: "item_reference", id: "1" }] },
     { type: "tool_use", input: { image_url: "https://example.org/?hidden" } },

@@ -18,6 +18,8 @@ const REFUSED = [
     "cached_content",
   ],
   ["prompt_cache_retention", "file_id", "file_ids", "container", "environment"],
+  // A dry run could read from a cache's hits what a hidden test's run had put there.
+  ["cache_control"],
   // These make the provider call out.
   ["webhook", "webhooks", "webhook_config", "callback", "agent"],
   ["mcp_servers", "web_search_options", "search_parameters", "enable_search", "data_sources", "plugins"],
