@@ -89,6 +89,7 @@ await t.test("a test passes by its status and by the pass rule", async (t) => {
   const results = await under(t, body, { pass: { metric: "score", threshold: 0.5 } })("cat", echoTests(5));
   t.same(outcomes(results), ["passed", "wrong", "wrong", "wrong", "wrong"]);
   t.same(results[3].metrics, { score: 1 });
+  t.match(results[2].output, /not a finite number/, "the owner is told of a slip");
 });
 
 await t.test(

@@ -37,7 +37,7 @@ export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[
     const entry = entryOf(test.id);
     const stderr = isExample(test) ? publicLog : ownersLog;
     if (!entry) return { ...(failure ? { failure } : unreported(conducted)), stderr };
-    const said = entry.output ?? (isExample(test) ? undefined : entry.trace);
+    const said = [!isExample(test) && entry.trace, entry.output].filter(Boolean).join("\n\n");
     const output = said ? textValue(said) : undefined;
     return { failure, metrics: entry.metrics, rejected: entry.status !== "passed", output, stderr };
   });

@@ -18,7 +18,7 @@ export interface Entry {
   metrics: Metrics;
   /** What the deliverable answered. */
   output?: string;
-  /** Why a suite failed it. This quotes the suite, so no worker may read it. */
+  /** Why a suite failed it, or what is wrong with its line. This may quote the suite, so no worker may read it. */
   trace?: string;
 }
 
@@ -73,10 +73,21 @@ function fromLine(json: string): Entry[] {
   if (!json.includes('"id"')) return [];
   const line = Line.safeParse(jsonIn(json) ?? jsonIn(quoteNotFinite(json))).data;
   if (!line) return [];
-  const { id, metrics, output } = line;
+  const { id, output } = line;
+  const metrics = finiteMetrics(line.metrics);
   const status = line.status === "ok" ? "passed" : "failed";
   const text = typeof output === "string" ? output : tryStringify(output);
-  return [{ id: String(id), aliases: [], status, metrics: finiteMetrics(metrics), output: text }];
+  return [{ id: String(id), aliases: [], status, metrics, output: text, trace: faultOf(line, metrics) }];
+}
+
+/** Without this, a slip in the harness would look like a deliverable that is always wrong. */
+function faultOf({ status, metrics: written }: z.infer<typeof Line>, metrics: Metrics): string | undefined {
+  if (status === "failed") return undefined;
+  if (status !== "ok") return 'The harness gave a status that is neither "ok" nor "failed".';
+  const count = Object.keys(metrics).length;
+  return count > 0 && count === Object.keys(written as object).length
+    ? undefined
+    : 'The harness gave no metric, or one that is not a finite number. One such as true or "1" never passes.';
 }
 
 /** An answer can be nested deeper than can be written out again. */
