@@ -9,6 +9,7 @@ import { builtInGrader } from "./graders/built-in.js";
 import { commandGrader } from "./graders/command.js";
 import { isExample } from "./harness/answers.js";
 import { createHarness } from "./harness/harness.js";
+import { isSuite } from "./harness/settings.js";
 import { install } from "./install.js";
 import { createJudge } from "./judge.js";
 import { answerAll, measureDeck } from "./measure.js";
@@ -108,8 +109,8 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
     runner && createHarness({ sandbox, pool: local, runner, dir: project.harnessDir, limits: sheet.limits });
 
   /** The one place where the interface is chosen. */
-  function examinerOf(installed: Installed): Examiner {
-    if (harness) return harness.examinerOf(installed);
+  function examinerOf(installed: Installed, tests: number): Examiner {
+    if (harness) return harness.examinerOf(installed, isSuite(terms) ? tests : undefined);
     // What the reference prints is an expected answer, so it never leaves this machine.
     const pool = installed.deliverable.zip === project.reference?.zip ? local : (remote ?? local);
     return poolExaminer(pool, installed, sheet);
@@ -118,7 +119,7 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
   const judge = createJudge(grader, terms.pass);
   const measure: Measurer["measure"] = (installed, tests, options) =>
     withDeck(tests, { spillDir: project.stateDir, signal: options.signal }, (deck) =>
-      measureDeck(deck, examinerOf(installed), judge, options),
+      measureDeck(deck, examinerOf(installed, deck.sample.length + deck.others), judge, options),
     );
 
   return {
@@ -130,7 +131,7 @@ export function createMeasurer({ sandbox, project, remote }: MeasurerOptions): M
       await measure(installed, [tests.map(placed)], { signal, onResults: (some) => results.push(...some) });
       return results.sort((a, b) => a.position - b.position);
     },
-    answer: (installed, tests, signal) => answerAll(tests, examinerOf(installed), signal),
+    answer: (installed, tests, signal) => answerAll(tests, examinerOf(installed, tests.length), signal),
     async grade(given, signal) {
       const answered = given.map((test, at) => ({ test: placed(test, at), answer: { output: test.output } }));
       const results = await judge.resultsOf(answered, signal);

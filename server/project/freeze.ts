@@ -5,6 +5,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { makeFolderDurably, writeDurably } from "../../benchmark-store/durable-file.js";
 import { encodeTest } from "../../benchmark-store/lines.js";
 import { createStore } from "../../benchmark-store/store.js";
+import { isSuite } from "../measure/harness/settings.js";
 import { isFolder, isWithin } from "../support/paths.js";
 import { readTests } from "./import/read-tests.js";
 import { type Layout } from "./layout.js";
@@ -50,7 +51,7 @@ export async function freeze(
     if (!isWithin(dir, path)) originals.add(dirname(path));
   };
   const tests =
-    runner && benchmark.tests === benchmark.reference
+    runner && isSuite(benchmark)
       ? (await import("./suite-tests.js")).suiteTests(layout, sheet, runner, env)
       : readTests({ ...sourceOf(benchmark.tests), onFile, onWarning });
   const { source, revision, split } = benchmark;

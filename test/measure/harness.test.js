@@ -26,9 +26,9 @@ const RUNNER = { files: ["harness.py"], test: ["python3", "-S", "harness.py"] };
 const sh = (line) => ["sh", "-c", line];
 
 /** Gives a function that measures a `run` line under this harness. */
-function under(t, body, { runner, limits, pass } = {}) {
+function under(t, body, { runner, limits, ...benchmark } = {}) {
   const sheet = Sheet.parse({
-    benchmark: { tests: "x", interface: "runner", runner: { ...RUNNER, ...runner }, pass },
+    benchmark: { tests: "x", interface: "runner", runner: { ...RUNNER, ...runner }, ...benchmark },
     limits,
   });
   const project = { sheet, stateDir: tempDir(t), harnessDir: tempDir(t, { "harness.py": harnessOf(body) }) };
@@ -119,6 +119,14 @@ await t.test("JUnit XML is read, and a suite that always runs whole is run once"
   t.same(failing(results), { 0: "wrong", 1: "wrong" });
   t.equal(JSON.parse(results[1].output), "<".repeat(2000));
   t.equal(new Set(results.map(({ stderr }) => stderr)).size, 1);
+});
+
+await t.test("a suite has the time of all its tests, though it is handed only the sample", async (t) => {
+  const suite = `sleep 3.5; { echo '<testsuite>'; seq -f '<testcase name="test-%g"/>' 2000; echo '</testsuite>'; }`;
+  const runner = { test: sh(`${suite} >$HOLDOUT_RESULTS`) };
+  const limits = { startup_seconds: 0, test_seconds: 0.01 };
+  const measure = under(t, "pass", { runner, limits, reference: "./x" });
+  t.same(failing(await measure("cat", echoTests(2000))), {});
 });
 
 await t.test("tests of one name in two of Node's suites are told apart", async (t) => {
