@@ -67,7 +67,7 @@ export async function serve(options: ServeOptions): Promise<Service> {
     http = await createServer(app, host);
     const url = await listen(http, host, port);
     await writeDurably(project.serveFile, `${JSON.stringify({ url })}\n`);
-    background = [logAudit, app.reviewer.recover, app.queue.run, ...webhooks].map(keepTrying);
+    background = [logAudit, app.reviewer.recover, app.queue.run, app.optimize, ...webhooks].map(keepTrying);
     return { app, http, url, close };
   } catch (error) {
     await close();
