@@ -13,9 +13,11 @@ export const numberBetween =
 /** Collects a flag that may be given several times. */
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-/** Aborts at the first Ctrl-C or SIGTERM, so that a command can stop cleanly. A second one ends it. */
+/** Aborts at the first Ctrl-C, SIGTERM or hang-up, so that a command can stop cleanly. A second one ends it. */
 export function untilInterrupted(): AbortSignal {
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());
+  // Node undoes `nohup`, which is known by its having taken the terminal away.
+  process.on("SIGHUP", () => process.stderr.isTTY && controller.abort());
   return controller.signal;
 }

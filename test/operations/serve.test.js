@@ -53,6 +53,13 @@ await t.test("SIGTERM stops the service in the middle of an owner's long operati
   t.has((await cli(t, ["verify", project.dir, "--json"])).json(), { ok: true, layers: 1 });
 });
 
+await t.test("with no terminal, as under nohup, a hang-up does not stop the service", async (t) => {
+  const { child, worker, kill } = await startServerProcess(t, await makeProject(t));
+  child.kill("SIGHUP");
+  t.equal((await worker.get("/v1/task")).status, 200);
+  t.equal((await kill("SIGTERM")).exitCode, 0);
+});
+
 await t.test("the systemd unit has this installation's paths, and verifies clean", async (t) => {
   const { stdout } = await cli(t, ["systemd", "--root", "/srv/tasks"]);
   t.match(stdout, `ExecStart="${process.execPath}" "`);
