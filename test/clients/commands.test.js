@@ -130,3 +130,12 @@ t.test("submitting needs no Linux, no other program and no native code", async (
   const argv = [node, "--no-addons", "--import", asMac, main, "submit", tempDir(t, RIGHT), "--min-pass", "1"];
   t.has(await runProcess(argv, { env: cleanEnv(t, { ...ENV, PATH: "" }) }), { exitCode: 0 });
 });
+
+await t.test("a worker's folder needs no variables, and keeps its token for its own validator", async (t) => {
+  const cwd = tempDir(t, {
+    "holdout.yaml": `validator: ${server.url}\n`,
+    ".holdout/worker.token": `${server.worker.token}\n`,
+  });
+  t.has(await cli(t, ["task"], { cwd }), { exitCode: 0, stdout: TASK });
+  t.match(await cli(t, ["task", "--url", server.url], { cwd }), { stderr: /HOLDOUT_TOKEN is not set/ });
+});

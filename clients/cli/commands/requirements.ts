@@ -5,7 +5,8 @@ import { type ClientFlags, connect, withClientFlags } from "../submitting/connec
 
 export const define: Define = (command) =>
   withClientFlags(command).action(async (flags: ClientFlags) => {
-    report(flags, await connect(flags).requirements(), (requirements) =>
+    const client = await connect(flags);
+    report(flags, await client.requirements(), (requirements) =>
       Object.entries(requirements).map(section).join("\n\n"),
     );
   });

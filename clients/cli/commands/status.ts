@@ -15,7 +15,7 @@ export const define: Define = (command) =>
       if (flags.wait && !id) {
         throw new Refusal("bad_input", "--wait needs a submission's id.", "`holdout status` lists them.");
       }
-      const client = connect(flags);
+      const client = await connect(flags);
       const final = flags.wait && id && (await following((options) => client.wait(id, options)));
       report(flags, await client.query({ submission_id: id }), describeStatus);
       if (final) answerNo(final.dry_run ? dryRunShortfall(final) : shortfall(final));

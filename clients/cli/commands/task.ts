@@ -4,7 +4,8 @@ import { type ClientFlags, connect, withClientFlags } from "../submitting/connec
 
 export const define: Define = (command) =>
   withClientFlags(command).action(async (flags: ClientFlags) => {
-    const task = await connect(flags).task();
+    const client = await connect(flags);
+    const task = await client.task();
     // `holdout task > task.md` gives the file byte for byte.
     if (flags.json || process.stdout.isTTY) report(flags, task, ({ text }) => text.trimEnd());
     else process.stdout.write(task.text);

@@ -1,7 +1,9 @@
 import type { Command } from "commander";
 import { layoutOf, servedUrl } from "../../../server/project/layout.js";
 import { Refusal } from "../../../server/support/refusal.js";
+import { readText } from "../../../server/support/text.js";
 import { type Client, createClient } from "../../sdk/index.js";
+import { isWorkerProject, workerLayout } from "../../worker/layout.js";
 import { numberBetween } from "../options.js";
 import { JSON_FLAG, type JsonOption } from "../output.js";
 
@@ -23,9 +25,18 @@ export const RETRY_FLAG = [
   numberBetween(0),
 ] as const;
 
-export function connect({ url, retrySeconds }: ClientFlags): Client {
+/** A worker's folder holds both. Its token goes to no other address than its sheet's. */
+async function workersOwn(): Promise<{ url: string; token: string }> {
+  const { sheetFile, tokenFile } = workerLayout(".");
+  const { readWorkerSheet } = await import("../../worker/sheet.js");
+  return { url: readWorkerSheet(sheetFile, process.env).validator, token: readText(tokenFile) };
+}
+
+export async function connect({ url, retrySeconds }: ClientFlags): Promise<Client> {
   const address = url || process.env.HOLDOUT_URL || servedUrl(layoutOf("."));
   const token = process.env.HOLDOUT_TOKEN;
+  if (!address && !token && isWorkerProject("."))
+    return createClient({ ...(await workersOwn()), retrySeconds });
   if (!address) {
     throw new Refusal(
       "bad_input",

@@ -16,11 +16,11 @@ export const withUploadFlags = (command: Command): Command =>
     .option("--include <glob>", "also pack what .gitignore names and this matches (repeatable)", repeated)
     .option(...RETRY_FLAG);
 
-export function upload(
+export async function upload(
   path: string,
   flags: UploadFlags & { dryRun?: boolean; wait?: boolean },
 ): Promise<Submission> {
-  const client = connect(flags);
+  const client = await connect(flags);
   return following(async (options) => {
     const submission = await client.submit(path, { ...flags, ...options });
     return flags.wait ? client.wait(submission.submission_id, options) : submission;
