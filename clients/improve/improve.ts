@@ -5,11 +5,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, rmdir } from "node:fs/promises";
 import { delimiter, dirname, join } from "node:path";
-import { createEngine } from "../../server/loops/engine.js";
 import { type Journal, openJournal } from "../../server/loops/journal.js";
-import { libraryDirOf, SHIPPED_LIBRARY } from "../../server/loops/library.js";
-import type { Run, RunEvent } from "../../server/loops/records.js";
-import type { Side } from "../../server/loops/side.js";
+import type { Run } from "../../server/loops/records.js";
 import { newRunId } from "../../server/loops/start.js";
 import { stateDirOf } from "../../server/project/layout.js";
 import { withLock } from "../../server/support/database.js";
@@ -20,34 +17,25 @@ import { Refusal } from "../../server/support/refusal.js";
 import { removeWorkedIn, workTree } from "../../server/support/work-tree.js";
 import { createConfinement } from "../worker/confinement.js";
 import { WORK_DIR } from "../worker/layout.js";
-import { commandRoles } from "./agents.js";
-import { timeBudget } from "./budget.js";
-import { claudeSide, requireClaude } from "./claude.js";
+import { requireClaude } from "./claude.js";
+import { type DriveOptions, drive, LOOP } from "./drive.js";
 import type { Commands, Job, Terms } from "./job.js";
 import { rowsOf } from "./progress.js";
 import { detectChecks, readProject } from "./project.js";
 import { BRANCH, ignoreInGit, OUTPUTS, type Row, setAsideEarlierRun } from "./results.js";
-import { improveRoles } from "./roles.js";
 import { scopeOf } from "./scope.js";
 import { readSettings, SETTINGS_FILE, type Settings } from "./settings.js";
 import { someOf } from "./text.js";
 
-const LOOP = "improve";
-
-export interface ImproveOptions extends Commands {
-  /** The command that starts Claude Code. */
-  claude: string[];
+export interface ImproveOptions extends Commands, DriveOptions {
   /** Folders that the sandbox shows read-only, such as a toolchain or a data set. */
   mounts: string[];
   /** Runs the owner's commands outside the sandbox, although Claude Code is the agent. */
   unconfinedChecks?: boolean;
-  env: NodeJS.ProcessEnv;
-  signal: AbortSignal;
   /** Starts a new run even if the last one is unfinished. */
   restart?: boolean;
   /** Asks the owner whether these detected checks may be run. */
   confirmChecks(checks: string[]): Promise<boolean>;
-  say: (text: string) => void;
 }
 
 export interface Improvement {
@@ -173,45 +161,4 @@ async function jobOf(checkout: Checkout, terms: Terms, options: ImproveOptions):
   const confinement = createConfinement({ env, claude, hidden: [checkout.dir], runtime: { mounts, path } });
   const confinesCommands = !agent && !unconfinedChecks;
   return { ...terms, checkout, tree, scope, env, agent, judge, confinement, confinesCommands };
-}
-
-async function drive(job: Job, id: string, journal: Journal, options: ImproveOptions): Promise<Run> {
-  const { start, settings, checks, checkout } = job;
-  const budget = timeBudget(settings.time_budget, journal.steps(id));
-  let pause = new AbortController();
-  const side: Side = {
-    name: "worker",
-    builtIns: { ...improveRoles(job, budget), ...commandRoles(job, budget) },
-    ...claudeSide(job, budget, journal, () => pause.abort()),
-  };
-  const { env, claude } = options;
-  const engine = createEngine({
-    stateDir: stateDirOf(checkout.dir),
-    libraryDir: [SHIPPED_LIBRARY, libraryDirOf(checkout.dir)],
-    side,
-    env,
-    claude,
-  });
-  const request = { id, loop: LOOP, args: { start, settings, checks }, retry: true };
-  const onEvent = (event: RunEvent): void => narrate(event, options.say);
-
-  async function untilItEnds(): Promise<Run> {
-    pause = new AbortController();
-    const signal = AbortSignal.any([options.signal, pause.signal]);
-    return engine.run({ ...request, signal, onEvent }).catch((error: unknown) => {
-      if (!signal.aborted) throw error;
-      if (!options.signal.aborted) return untilItEnds();
-      throw new Refusal("wrong_state", "Interrupted. Nothing is lost.", "Run the same command to resume.");
-    });
-  }
-  return untilItEnds().finally(() => engine.close());
-}
-
-function narrate(event: RunEvent, say: ImproveOptions["say"]): void {
-  if (event.type === "log") say(event.text);
-  if (event.type === "step_started" && event.step.label) say(`${event.step.label}…`);
-  const row = event.type === "step_ended" && (event.step.output as { row?: Row } | null)?.row;
-  if (!row) return;
-  const value = row.metric_value === null ? "" : ` at ${row.metric_value}`;
-  say(`  ${row.status}${value}. ${row.rationale}`);
 }

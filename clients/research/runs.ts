@@ -65,8 +65,9 @@ const LISTED_FIELDS = ["status", "created_at", "updated_at"].map(plainField);
 /** Parsing a thousand manifests takes seconds, so three plainly written lines are read without it. */
 function listRun(root: string, path: string): Listed {
   const yaml = readManifestText(root, path);
+  const day = Date.parse(path.split("/")[1] ?? "") || 0; // for a manifest that gives no time
   const listed = (status: Status, ...times: (string | null | undefined)[]): Listed => {
-    const [created = 0, updated = 0] = times.map((time) => Date.parse(time ?? "") || 0);
+    const [created = 0, updated = 0] = times.map((time) => Date.parse(time ?? "") || day);
     return { path, yaml, status, created, updated };
   };
   const [word, created, updated] = LISTED_FIELDS.map((field) => field.exec(yaml)?.[2]);

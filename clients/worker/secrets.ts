@@ -5,8 +5,8 @@ import { type Repository, splitZ } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 
-export const SECRETS_TEMPLATE = `# NAME=value, one to a line. The implementer gets these as environment variables.
-# A build that holds one of the values is not submitted.
+export const SECRETS_TEMPLATE = `# NAME=value, one to a line, with quotes around a value that holds a #.
+# The implementer gets these as environment variables. A build that holds one of the values is not submitted.
 `;
 
 /** Shorter values turn up in honest code by chance. */

@@ -184,7 +184,7 @@ await t.test("an experiment that was under way before Holdout is recorded and co
     (run) => `research_runs_history/${run}`,
   );
   const dir = gitRepo(t, {
-    [`${old}/00_MANIFEST.yaml`]: "run_id: 001\nstatus: PLANNING\n",
+    [`${old}/00_MANIFEST.yaml`]: "run_id: 001\nstatus: PLANNING\nupdated_at: 2025-01-05\n",
     [`${open}/01_PLAN.md`]: "Measure it.\n",
     [`${open}/raw/partial.json`]: "{}\n",
     [`${open}/00_MANIFEST.yaml`]: `schema_version: 1
@@ -196,10 +196,11 @@ experiment: { dataset_version: 1.10 }
 provenance: { raw_author: the executor, analysis_author: to be decided }
 `,
   });
+  const research = await openResearch(dir);
+  t.has(research.chain(), [{ path: old }, { path: open }], "without a time, its folder's date counts");
   t.has((await cli(t, ["research", "record", "--json", "--", "true"], { cwd: dir })).json(), {
     run_id: "001",
   });
-  const research = await openResearch(dir);
   await research.saveAnalysis({ content: "Nothing came of it.", author: "analyst" });
   t.equal(await problemsIn(research), "");
   t.equal(git(dir, "status", "--porcelain"), "", "a clone holds the same files");

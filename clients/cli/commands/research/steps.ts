@@ -16,7 +16,7 @@ function notBlank(text: string): string {
   throw new InvalidArgumentError("It must not be blank.");
 }
 
-async function readDocument(file: string): Promise<string> {
+async function readMarkdown(file: string): Promise<string> {
   const text = file === "-" ? decodeText(await buffer(process.stdin), "The input") : readText(file);
   if (text.trim()) return text;
   throw new Refusal("bad_input", `${file === "-" ? "The input" : file} is empty.`, "Write it first.");
@@ -51,7 +51,7 @@ export const definePlanning: Define = (command) => {
     .option("--plan <file>", "the finished plan, or - for stdin (default: a template to fill in)")
     .option("--date <YYYY-MM-DD>", "the run's date (default: today, in UTC)")
     .action(async (name: string, options: StepOptions & { plan?: string; date?: string }) => {
-      const plan = options.plan === undefined ? undefined : await readDocument(options.plan);
+      const plan = options.plan === undefined ? undefined : await readMarkdown(options.plan);
       const run_date = parseInput(RunDate.optional(), options.date, { locate: () => "--date" });
       await takeStep(options, (research, author) => research.create({ name, plan, author, run_date }));
     });
@@ -82,7 +82,7 @@ export const defineConclusions: Define = (command) => {
       .argument("<file>", "the Markdown to save, or - for stdin")
       .argument(...RUN_ARGUMENT)
       .action(async (file: string, run: string | undefined, options: StepOptions) => {
-        const content = await readDocument(file);
+        const content = await readMarkdown(file);
         await takeStep(options, (research, author) => research[save]({ run, content, author }));
       });
   }

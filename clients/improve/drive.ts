@@ -1,0 +1,65 @@
+/** Runs the `improve` loop on the engine, with this job's roles, until it ends or is interrupted. */
+import { createEngine } from "../../server/loops/engine.js";
+import type { Journal } from "../../server/loops/journal.js";
+import { libraryDirOf, SHIPPED_LIBRARY } from "../../server/loops/library.js";
+import type { Run, RunEvent } from "../../server/loops/records.js";
+import type { Side } from "../../server/loops/side.js";
+import { stateDirOf } from "../../server/project/layout.js";
+import { Refusal } from "../../server/support/refusal.js";
+import { commandRoles } from "./agents.js";
+import { timeBudget } from "./budget.js";
+import { claudeSide } from "./claude.js";
+import type { Job } from "./job.js";
+import type { Row } from "./results.js";
+import { improveRoles } from "./roles.js";
+
+export const LOOP = "improve";
+
+export interface DriveOptions {
+  /** The command that starts Claude Code. */
+  claude: string[];
+  env: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+  say: (text: string) => void;
+}
+
+export async function drive(job: Job, id: string, journal: Journal, options: DriveOptions): Promise<Run> {
+  const { start, settings, checks, checkout } = job;
+  const budget = timeBudget(settings.time_budget, journal.steps(id));
+  let pause = new AbortController();
+  const side: Side = {
+    name: "worker",
+    builtIns: { ...improveRoles(job, budget), ...commandRoles(job, budget) },
+    ...claudeSide(job, budget, journal, () => pause.abort()),
+  };
+  const { env, claude } = options;
+  const engine = createEngine({
+    stateDir: stateDirOf(checkout.dir),
+    libraryDir: [SHIPPED_LIBRARY, libraryDirOf(checkout.dir)],
+    side,
+    env,
+    claude,
+  });
+  const request = { id, loop: LOOP, args: { start, settings, checks }, retry: true };
+  const onEvent = (event: RunEvent): void => narrate(event, options.say);
+
+  async function untilItEnds(): Promise<Run> {
+    pause = new AbortController();
+    const signal = AbortSignal.any([options.signal, pause.signal]);
+    return engine.run({ ...request, signal, onEvent }).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+      if (!options.signal.aborted) return untilItEnds();
+      throw new Refusal("wrong_state", "Interrupted. Nothing is lost.", "Run the same command to resume.");
+    });
+  }
+  return untilItEnds().finally(() => engine.close());
+}
+
+function narrate(event: RunEvent, say: DriveOptions["say"]): void {
+  if (event.type === "log") say(event.text);
+  if (event.type === "step_started" && event.step.label) say(`${event.step.label}…`);
+  const row = event.type === "step_ended" && (event.step.output as { row?: Row } | null)?.row;
+  if (!row) return;
+  const value = row.metric_value === null ? "" : ` at ${row.metric_value}`;
+  say(`  ${row.status}${value}. ${row.rationale}`);
+}
