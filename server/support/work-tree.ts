@@ -29,15 +29,18 @@ export interface WorkTree {
 /** The owner's object folder, which a sandbox must show read-only for git to work in a work tree. */
 export const objectsDir = (checkout: Checkout): Promise<string> => gitPath(checkout, "objects");
 
-/** Deletes a folder that an agent has worked in. Tools leave read-only folders, as Go does its modules. */
-export async function removeWorkedIn(dir: string): Promise<void> {
+/** Tools leave folders that their own user may not change or read, as Go does its modules. */
+async function despitePermissions<Result>(dir: string, work: () => Promise<Result>): Promise<Result> {
   try {
-    await remove(dir);
+    return await work();
   } catch {
-    await runProcess(["chmod", "-R", "u+rwx", dir]); // which follows no link on the way down
-    await remove(dir);
+    await runProcess(["chmod", "-R", "u+rwX", dir]); // which follows no link on the way down
+    return work();
   }
 }
+
+/** Deletes a folder that an agent has worked in. */
+export const removeWorkedIn = (dir: string): Promise<void> => despitePermissions(dir, () => remove(dir));
 
 export function workTree(checkout: Checkout, dir: string): WorkTree {
   const index = `${dir}.index`;
@@ -74,10 +77,8 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
       });
     const changed = [...(paths ?? (await changes()))];
     await stage(["--force-remove"], changed);
-    await stage(
-      ["--add", "--replace"],
-      changed.filter((path) => liesIn(dir, path)),
-    );
+    const present = changed.filter((path) => liesIn(dir, path));
+    await despitePermissions(dir, () => stage(["--add", "--replace"], present));
     const tree = await git.run(["write-tree"], { env });
     await remove(env.GIT_INDEX_FILE);
     return commitTree(checkout, { tree, parent, message }, (await borrowed()).identity);

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { RunEvent } from "../../../../server/loops/engine.js";
 import { withLock } from "../../../../server/support/database.js";
+import { isAncestor } from "../../../../server/support/git.js";
 import { EXIT } from "../../../../server/support/refusal.js";
 import { dollars } from "../../../../server/support/text.js";
 import { createWorkerEngine, type WorkerEngine } from "../../../worker/engine.js";
@@ -68,8 +69,10 @@ async function run(worker: Worker, engine: WorkerEngine, options: Options): Prom
   });
   const { id, commit, metrics } = bestExperiment(worker.wiki.graph()) ?? {};
   const best = id ? { experiment: id, commit, ...metrics } : null;
+  // The branch cannot follow while the owner has it checked out.
+  const onBranch = commit && (await isAncestor(worker.checkout, commit, BEST_BRANCH));
   const ground = best
-    ? `The best build passes ${metrics?.base_passed} of ${metrics?.base_total} base tests: commit ${commit}, on the branch ${BEST_BRANCH}.`
+    ? `The best build passes ${metrics?.base_passed} of ${metrics?.base_total} base tests: commit ${commit}${onBranch ? `, on the branch ${BEST_BRANCH}` : ""}.`
     : "No build has been kept yet.";
   report(
     options,
