@@ -11,7 +11,7 @@ const COPIED = [
 export const INNER_ID = "1000";
 
 const WRITE = `umask 022 && mkdir "$1" && cd /etc || exit
-cp -RL --parents ${COPIED} "$1" 2>/dev/null
+cp -RL --preserve=timestamps --parents ${COPIED} "$1" 2>/dev/null
 cp -RP alternatives "$1" 2>/dev/null
 cd "$1" &&
 echo 'sandbox:x:${INNER_ID}:${INNER_ID}::/tmp:/bin/sh' >passwd &&
