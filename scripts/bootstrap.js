@@ -6,7 +6,7 @@
 import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { inSecondNpm, restoreGlobalFolder } from "./bootstrap/git-install.js";
-import { ensureTypeScript, ensureNpmPackages, ensureSqlite } from "./bootstrap/npm.js";
+import { ensureNpmPackages, ensureSqlite, ensureTypeScript } from "./bootstrap/npm.js";
 import { ROOT, runOrStop, stop } from "./bootstrap/run.js";
 import { ensureSystemPackages, SANDBOX, TEST_TOOLS } from "./bootstrap/system.js";
 

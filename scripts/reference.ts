@@ -7,17 +7,9 @@ import { fieldsOf, jsonSchemaOf } from "../server/api/fields.js";
 import type { Declaration } from "../server/api/operation.js";
 import { operations } from "../server/api/operations.js";
 import { SheetFile } from "../server/project/sheet.js";
+import { code, markdownTable } from "./markdown.js";
 
 type Schema = z.core.JSONSchema.BaseSchema;
-
-const code = (text: string): string => `\`${text}\``;
-
-const table = (headings: string[], rows: string[][]): string =>
-  [headings, headings.map(() => "---"), ...rows]
-    .map(
-      (cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|").replaceAll("\n", " ")).join(" | ")} |`,
-    )
-    .join("\n");
 
 /** The groups of keys that a schema may be, each with what its keys' paths gain. */
 function groupsIn(schema: Schema, suffix = ""): { suffix: string; group: Schema }[] {
@@ -44,7 +36,7 @@ function keyRows({ properties = {}, required = [] }: Schema, prefix = ""): strin
 }
 
 const sheetTable = (sheet: z.ZodType): string =>
-  table(["Key", "Default", "Meaning"], keyRows(jsonSchemaOf(sheet, "input")));
+  markdownTable(["Key", "Default", "Meaning"], keyRows(jsonSchemaOf(sheet, "input")));
 
 function commandRows(command: Command, words: string[] = []): string[][] {
   if (command.commands.length)
@@ -97,7 +89,7 @@ ${sheetTable(WorkerSheet)}
 reports something takes \`--json\`. Clients read \`HOLDOUT_URL\` and \`HOLDOUT_TOKEN\`. \`holdout admin\` has a command for
 each of the owner's routes below.
 
-${table(
+${markdownTable(
   ["Command", "Does", "Flags"],
   commandRows(program).filter(([words]) => !words?.startsWith("`admin ")),
 )}
@@ -120,11 +112,11 @@ next request passes as \`cursor\`. A running server has the full schemas at \`/o
 The tools are served at \`POST /mcp\`. A zip goes to its \`upload_url\`, by \`PUT\` or as a form with one file.
 An asset is at \`GET /v1/assets/NAME\`, which serves ranges.
 
-${table(["Route", "Tool", "Does", "Input"], routeRows("worker"))}
+${markdownTable(["Route", "Tool", "Does", "Input"], routeRows("worker"))}
 
 ### For the owner
 
-${table(["Route", "`holdout admin`", "Does", "Input"], routeRows("owner"))}
+${markdownTable(["Route", "`holdout admin`", "Does", "Input"], routeRows("owner"))}
 
 The owner also has the dashboard at \`/ui\` and Prometheus metrics at \`/metrics\`. \`GET /health\` is open to all.
 `);

@@ -8,7 +8,7 @@ import { stringify } from "lossless-json";
 import type { z } from "zod";
 import { pathFieldsOf } from "../../server/api/fields.js";
 import { type Declaration, invoke, type Operation, type Route } from "../../server/api/operation.js";
-import { type OperationNamed, type OperationName, operations } from "../../server/api/operations.js";
+import { type OperationName, type OperationNamed, operations } from "../../server/api/operations.js";
 import { layoutOf, servedUrl } from "../../server/project/layout.js";
 import { tryLock } from "../../server/support/database.js";
 import { readText } from "../../server/support/text.js";

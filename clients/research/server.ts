@@ -3,8 +3,9 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
 import { bearerToken, createHttpApp, listen } from "../../server/api/http.js";
-import { createMcpServer, type Toolbox, toolbox } from "../../server/api/mcp.js";
+import { createMcpServer } from "../../server/api/mcp.js";
 import { addMcpRoute, isLoopback } from "../../server/api/mcp-http.js";
+import { type Toolbox, toolbox } from "../../server/api/operation.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { discoverIssuer, issuedTokens, withoutEndSlash } from "./oidc.js";
 import type { Research } from "./research.js";

@@ -1,8 +1,8 @@
 /** The rule that never loses ground: which builds are kept, and where the next round starts. */
 import type { Counts, Submission } from "../../server/submissions/schemas.js";
+import { shortDigest } from "../../server/support/digest.js";
 import { type Checkout, isAncestor } from "../../server/support/git.js";
 import { commitTree } from "../../server/support/git-commit.js";
-import { shortDigest } from "../../server/support/digest.js";
 import { truncate } from "../../server/support/text.js";
 import type { Graph, WikiNode } from "../../server/wiki/graph.js";
 import { type Change, MOST_TEXT_CHARACTERS } from "../../server/wiki/schema.js";

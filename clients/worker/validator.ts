@@ -6,6 +6,7 @@ import { OUR_FAULT } from "../../server/submissions/status.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
 import { allPages } from "../../server/support/paging.js";
 import type { Refusal } from "../../server/support/refusal.js";
+import { receive } from "../sdk/http.js";
 import {
   createClient,
   type Progress,
@@ -14,7 +15,6 @@ import {
   type SubmitOptions,
   type Task,
 } from "../sdk/index.js";
-import { receive } from "../sdk/http.js";
 import { createRetry } from "../sdk/retry.js";
 import { fetchAsset } from "./assets.js";
 import type { Worker } from "./worker.js";

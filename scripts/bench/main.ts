@@ -4,6 +4,7 @@ import { Argument, program } from "commander";
 import { numberBetween } from "../../clients/cli/options.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../../clients/cli/output.js";
 import { EXIT, messageOf } from "../../server/support/refusal.js";
+import { code, markdownTable } from "../markdown.js";
 import { withLab } from "./lab.js";
 import { percentile, type Row } from "./row.js";
 import { historyRows } from "./rows/history.js";
@@ -71,7 +72,7 @@ function markdown({ machine, rows }: { machine: string; rows: Figures[] }): stri
   const ms = (time?: number): string =>
     time === undefined ? "" : `${Math.round(time).toLocaleString("en-US")} ms`;
   const lines = rows.map((row) => [
-    `\`${row.name}\``,
+    code(row.name),
     row.work,
     ms(row.holdout_ms),
     row.baseline ?? "",
@@ -80,8 +81,7 @@ function markdown({ machine, rows }: { machine: string; rows: Figures[] }): stri
     row.met ? row.result : `**${row.result}: missed**`,
   ]);
   const head = ["Row", "Work", "Holdout", "Baseline", "Its time", "Target", "Result"];
-  const table = [head, head.map(() => "---"), ...lines].map((cells) => `| ${cells.join(" | ")} |`);
-  return [machine, "", ...table].join("\n");
+  return `${machine}\n\n${markdownTable(head, lines)}`;
 }
 
 await program

@@ -14,7 +14,8 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { Refusal } from "../support/refusal.js";
-import { createMcpServer, type McpOptions, type Toolbox } from "./mcp.js";
+import { createMcpServer, type McpOptions } from "./mcp.js";
+import type { Toolbox } from "./operation.js";
 
 export interface McpRouteOptions extends Omit<McpOptions, "log"> {
   /** Whether clients may know this server by a host name. Others may be DNS rebinding. */

@@ -11,18 +11,7 @@ import {
 } from "@modelcontextprotocol/sdk/types.js";
 import { z } from "zod";
 import { VERSION } from "../support/package.js";
-import { type Declaration, type FaultLog, invoke, type Operation, toRefusal } from "./operation.js";
-
-/** The tools that one caller has, bound to that caller. */
-export interface Toolbox {
-  tools: readonly Declaration[];
-  call(tool: Declaration, input: unknown): Promise<unknown>;
-}
-
-export const toolbox = <Context>(tools: readonly Operation<Context>[], context: Context): Toolbox => ({
-  tools,
-  call: (tool, input) => invoke(tool as Operation<Context>, context, input),
-});
+import { type Declaration, type FaultLog, type Toolbox, toRefusal } from "./operation.js";
 
 export interface McpOptions {
   name: string;

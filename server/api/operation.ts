@@ -67,6 +67,17 @@ export async function invoke<Context>(
 const withoutNulls = (input: object): object =>
   Object.fromEntries(Object.entries(input).filter(([, value]) => value !== null));
 
+/** The tools that one caller has, bound to that caller. */
+export interface Toolbox {
+  tools: readonly Declaration[];
+  call(tool: Declaration, input: unknown): Promise<unknown>;
+}
+
+export const toolbox = <Context>(tools: readonly Operation<Context>[], context: Context): Toolbox => ({
+  tools,
+  call: (tool, input) => invoke(tool as Operation<Context>, context, input),
+});
+
 export type FaultLog = Pick<BaseLogger, "error">;
 
 /** What a caller may learn of an error. Our own faults may quote anything, so only their id leaves. */

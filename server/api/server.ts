@@ -2,9 +2,9 @@
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import type { App } from "../app.js";
 import { dashboardRoutes } from "../dashboard/routes.js";
-import { assetRoute } from "../project/assets/route.js";
 import { query } from "../submissions/operations.js";
 import type { Caller } from "../workers/workers.js";
+import { assetRoute } from "./asset-route.js";
 import type { Context } from "./context.js";
 import { bearerToken, createHttpApp } from "./http.js";
 import { addMcpRoute, isLoopback } from "./mcp-http.js";

@@ -1,7 +1,6 @@
 /** Drafts of loops and roles. A drafter only returns texts; they are checked and installed from the journal. */
 import { z } from "zod";
-import { toolbox } from "../api/mcp.js";
-import { operationsOn } from "../api/operation.js";
+import { operationsOn, toolbox } from "../api/operation.js";
 import { stamped, suitsSide } from "../loops/definition.js";
 import { RunError } from "../loops/failure.js";
 import {

@@ -1,6 +1,6 @@
 /** What the authoring roles know of the project that they work in. */
 import type { z } from "zod";
-import type { Toolbox } from "../api/mcp.js";
+import type { Toolbox } from "../api/operation.js";
 import { RunError } from "../loops/failure.js";
 import type { Fields } from "../loops/records.js";
 import type { StepContext } from "../loops/side.js";

@@ -1,5 +1,5 @@
 /** A validator as the host of the authoring roles: what leaves it goes through the leak gate. */
-import { toolbox } from "../api/mcp.js";
+import { toolbox } from "../api/operation.js";
 import { readKey } from "../relay/services/keys.js";
 import { factsOf } from "../review/facts.js";
 import { publicTextsOf, scanForLeaks } from "../review/leaks/scan.js";

@@ -9,8 +9,8 @@ import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
 import { CHUNK_BYTES } from "../support/bytes.js";
 import { codeOf, type Refusal } from "../support/refusal.js";
 import { quoted } from "../support/text.js";
+import type { Pace } from "../support/turns.js";
 import { type Entry, readDirectory } from "./directory.js";
-import type { Pace } from "./pace.js";
 import { brokenRule, type ZipLimits } from "./rules.js";
 import { blame, type Source, sourceOf } from "./source.js";
 

@@ -2,7 +2,7 @@
 import { configure, type FileEntry, Reader, ZipReader } from "@zip.js/zip.js/lib/zip-core-native.js";
 import { MB } from "../support/bytes.js";
 import { quoted } from "../support/text.js";
-import type { Pace } from "./pace.js";
+import type { Pace } from "../support/turns.js";
 import { brokenRule, tooManyFiles, type ZipLimits } from "./rules.js";
 import { blame, type Source } from "./source.js";
 

@@ -2,10 +2,10 @@
 import { MB } from "../support/bytes.js";
 import { isLitter } from "../support/paths.js";
 import { quoted } from "../support/text.js";
+import type { Pace } from "../support/turns.js";
 import type { Entry } from "./directory.js";
-import type { Pace } from "./pace.js";
 import { brokenRule, tooManyFiles, type ZipLimits } from "./rules.js";
-import { pickUsage, isUsageName, missingUsage } from "./usage.js";
+import { isUsageName, missingUsage, pickUsage } from "./usage.js";
 
 export interface Folder {
   kind: "folder";

@@ -10,7 +10,7 @@ import {
 import { join } from "node:path";
 import { MB } from "../support/bytes.js";
 import { unreadable } from "../support/text.js";
-import { pacer } from "./pace.js";
+import { pacer } from "../support/turns.js";
 import { type LeftOut, selectFiles } from "./select.js";
 import { type ZipWriter, zipWriter } from "./writer.js";
 

@@ -4,15 +4,15 @@
  * apply the same rules. A broken rule is a refusal with the code `invalid`; any other error, such
  * as a full disk, is ours.
  */
-import { closeSync, fchmodSync, mkdirSync, openSync, symlinkSync, writeFileSync, chmodSync } from "node:fs";
+import { chmodSync, closeSync, fchmodSync, mkdirSync, openSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { quoted } from "../support/text.js";
+import { type Pace, pacer } from "../support/turns.js";
 import { type Archive, withArchive } from "./archive.js";
 import type { Entry } from "./directory.js";
 import { type Folder, layOut, walk } from "./layout.js";
 import { follow } from "./links.js";
-import { type Pace, pacer } from "./pace.js";
 import { brokenRule, type ZipLimits } from "./rules.js";
 import { missingUsage, parseUsage, pickUsage, requireUsageSize, type Usage } from "./usage.js";
 

@@ -8,7 +8,7 @@ import { libraryFromSnapshot } from "./library.js";
 import type { Run, RunEvent, Step } from "./records.js";
 import { failedWith, isSameCall, type Outcome, schedule } from "./schedule.js";
 import { type Call, type News, startScript } from "./script/script.js";
-import { type Shared, performStep, type Services } from "./step.js";
+import { performStep, type Services, type Shared } from "./step.js";
 
 export async function drive(
   services: Services,

@@ -19,7 +19,7 @@ import { type Library, readLibrary } from "./library.js";
 import type { Performer } from "./performer.js";
 import { type Answer, isFinal, parseRunId, type Run, type SideName, type Stop } from "./records.js";
 import type { Side } from "./side.js";
-import { newRunId, reopenRun, type RunRequest, saveNewRun } from "./start.js";
+import { newRunId, type RunRequest, reopenRun, saveNewRun } from "./start.js";
 import type { Services } from "./step.js";
 import { answerStop, openStops } from "./stops.js";
 import { createTracing } from "./tracing.js";

@@ -10,8 +10,8 @@ import { deserialize, serialize } from "node:v8";
 import { BASE_LAYER, type LayerTest, type Test } from "../../benchmark-store/test.js";
 import { MB } from "../support/bytes.js";
 import { sha256 } from "../support/digest.js";
+import { ownTurn } from "../support/turns.js";
 import type { TestGroups } from "./measurer.js";
-import { ownTurn } from "./turns.js";
 
 export const SAMPLE_TESTS = 20;
 

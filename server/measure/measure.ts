@@ -1,13 +1,13 @@
 /** One measurement: the fixed sample, then everything else, graded in groups as answers come in. */
 import type { LayerTest } from "../../benchmark-store/test.js";
 import { MB } from "../support/bytes.js";
+import { ownTurn } from "../support/turns.js";
 import { type Deck, shuffle, testBytes } from "./deck.js";
 import { type Examiner, inBatches, type Question } from "./examiner.js";
 import type { Answered, Judge } from "./judge.js";
 import type { MeasureOptions } from "./measurer.js";
 import { type Answer, isAnswered, type TestResult } from "./outcome.js";
 import { settle } from "./settle.js";
-import { ownTurn } from "./turns.js";
 
 /** A group costs a synced write and perhaps a grader's start. A crash loses the group being gathered. */
 const GROUP = { tests: 4096, bytes: 16 * MB, waitMs: 1000 };

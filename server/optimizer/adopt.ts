@@ -7,7 +7,7 @@ import { type BuiltIn, builtIn, type StepContext } from "../loops/side.js";
 import { dollars, plural, seconds, truncate } from "../support/text.js";
 import type { Host } from "./host.js";
 import { REVIEW_LOOP } from "./problems.js";
-import { type Branch, type Tested, testedIn, type Trial } from "./trial.js";
+import { type Branch, type Tested, type Trial, testedIn } from "./trial.js";
 
 const OUTPUT_CHARACTERS = 200;
 

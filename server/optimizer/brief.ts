@@ -1,7 +1,6 @@
 /** What the trajectory-optimizer is told, and the tools with which it reads the journal. None of them writes. */
 import { z } from "zod";
-import { toolbox } from "../api/mcp.js";
-import { operationsOn } from "../api/operation.js";
+import { operationsOn, toolbox } from "../api/operation.js";
 import { transcriptText } from "../loops/claude/transcript.js";
 import { sectionsOf } from "../loops/definition.js";
 import type { Journal } from "../loops/journal.js";

@@ -2,7 +2,7 @@
  * Tries an edit: each run that showed the problem is branched at the faulty step, once with the role
  * as it is and once as proposed. The faults that code counts in the two branches decide.
  */
-import { comparisonOf, type Comparison, INCUMBENT, saveBranches } from "../loops/branch.js";
+import { type Comparison, comparisonOf, INCUMBENT, saveBranches } from "../loops/branch.js";
 import type { Journal } from "../loops/journal.js";
 import { libraryFromSnapshot } from "../loops/library.js";
 import type { Run } from "../loops/records.js";

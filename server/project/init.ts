@@ -5,8 +5,8 @@
  */
 import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { moveContents, writeDurably } from "../../benchmark-store/durable-file.js";
 import { writeBranch } from "../../benchmark-store/branch.js";
+import { moveContents, writeDurably } from "../../benchmark-store/durable-file.js";
 import { createAudit } from "../audit/audit.js";
 import { seedLibrary } from "../loops/seed.js";
 import { type Clock, isoTime } from "../support/clock.js";

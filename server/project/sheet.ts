@@ -1,8 +1,8 @@
 /** `holdout.yaml`: every key, with its default and what it means. */
 import { availableParallelism } from "node:os";
 import { z } from "zod";
-import { QUEUE_FIELDS } from "../measure/queue/settings.js";
 import { Runner } from "../measure/harness/settings.js";
+import { QUEUE_FIELDS } from "../measure/queue/settings.js";
 import { InstallHost, Services } from "../relay/settings.js";
 import { OPERATORS } from "../support/compare.js";
 import { section } from "../support/yaml.js";
@@ -117,6 +117,7 @@ const Server = section({
   port: z.int().min(0).max(65535).default(8765).describe("The port to listen on; 0 picks a free one."),
   public_url: z
     .url({ protocol: /^https?$/ })
+    .overwrite((url) => url.replace(/\/+$/, ""))
     .nullable()
     .default(null)
     .describe("The address that workers use, behind a proxy. It may end in a sub-path."),

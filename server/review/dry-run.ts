@@ -1,6 +1,6 @@
 /** A dry run is not a loop, so that no project's script can lead it to a hidden test or a model. */
 import type { Outcome } from "../submissions/schemas.js";
-import { describeExamples, FULL, quote, tryWithoutExamples, tryExamples } from "./feedback/examples.js";
+import { describeExamples, FULL, quote, tryExamples, tryWithoutExamples } from "./feedback/examples.js";
 import type { Services } from "./services.js";
 import { diagnose } from "./steps/install.js";
 import type { Workbench } from "./workbench.js";

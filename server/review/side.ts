@@ -1,6 +1,6 @@
 /** What the validator lends the loop engine: its built-in roles, and a workplace for each Claude role. */
 import { z } from "zod";
-import { toolbox } from "../api/mcp.js";
+import { toolbox } from "../api/operation.js";
 import { RunError } from "../loops/failure.js";
 import { type BuiltIn, builtIn, type Side, type StepContext } from "../loops/side.js";
 import { MeasuringFault } from "../measure/fault.js";

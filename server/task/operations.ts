@@ -1,7 +1,7 @@
 /** What a worker reads before it starts. */
 import { z } from "zod";
 import { operation } from "../api/context.js";
-import { ListedAsset, listAssets } from "../project/assets/route.js";
+import { ListedAsset, listAssets } from "../project/assets/listing.js";
 import { Requirements, requirementsOf } from "./requirements.js";
 
 export const task = operation({

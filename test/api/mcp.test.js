@@ -1,6 +1,6 @@
-import { createServer, request } from "node:http";
 import { once } from "node:events";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
 import t from "tap";
 import { packagePath } from "#server/support/package.js";

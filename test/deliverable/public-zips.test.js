@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import t from "tap";
 import { withArchive } from "#server/deliverable/archive.js";
-import { pacer } from "#server/deliverable/pace.js";
 import { checkZip } from "#server/deliverable/zip.js";
+import { pacer } from "#server/support/turns.js";
 import { needsPublicData, publicData } from "../support/files.js";
 import { LIMITS } from "./support.js";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
 import { z } from "zod";
-import { toolbox } from "#server/api/mcp.js";
+import { toolbox } from "#server/api/operation.js";
 import { claudeStatus, commandFrom } from "#server/loops/claude/command.js";
 import { usageByRole } from "#server/loops/journal.js";
 import { packagePath } from "#server/support/package.js";

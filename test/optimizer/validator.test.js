@@ -1,10 +1,10 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { loopFiles, gate } from "../support/loops.js";
+import { FLAWED, MARKER, projectWith, proposal, TESTS } from "../review/fixture.js";
+import { gate, loopFiles } from "../support/loops.js";
 import { FINDING, startReviewedServer, writing } from "../support/reviewers.js";
 import { until } from "../support/wait.js";
-import { FLAWED, MARKER, projectWith, proposal, TESTS } from "../review/fixture.js";
 import { isEdited, proposing, RULE } from "./support.js";
 
 t.setTimeout(300_000);

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { buffer } from "node:stream/consumers";
 import t from "tap";
 import { create as tar } from "tar";
-import { buffer } from "node:stream/consumers";
 import { Sheet } from "#server/project/sheet.js";
 import { createRelayedSandbox } from "#server/relay/relayed-sandbox.js";
 import { cleanEnv } from "../support/cli.js";

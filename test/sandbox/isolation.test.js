@@ -1,10 +1,10 @@
 import {
   chmodSync,
+  closeSync,
   copyFileSync,
   existsSync,
   mkdirSync,
   openSync,
-  closeSync,
   rmSync,
   symlinkSync,
   writeFileSync,

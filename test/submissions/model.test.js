@@ -1,4 +1,6 @@
 /** Random sequences of transitions, against a model of the contract's table of statuses. */
+
+import assert from "node:assert/strict";
 import fc from "fast-check";
 import t from "tap";
 import { createAudit } from "#server/audit/audit.js";
@@ -7,7 +9,6 @@ import { createSubmissions } from "#server/submissions/submissions.js";
 import { openDatabase } from "#server/support/database.js";
 import { createBudgets, isClosed } from "#server/workers/budgets.js";
 import { createWorkers } from "#server/workers/workers.js";
-import assert from "node:assert/strict";
 
 const [BUDGET, ATTEMPTS, DRY_RUNS, MINUTE] = [3, 2, 2, 60_000];
 const WORKERS = ["a", "b"];

@@ -3,8 +3,8 @@ import { request } from "node:http";
 import { join } from "node:path";
 import t from "tap";
 import { sha256 } from "#server/support/digest.js";
-import { until } from "../support/wait.js";
 import { put, RIGHT, startServer } from "../support/server.js";
+import { until } from "../support/wait.js";
 import { zipOf } from "../support/zip.js";
 
 let now = Date.now();

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { cpSync, existsSync, readFileSync, readdirSync, statSync, writeFileSync, chmodSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import t from "tap";

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { stateOf } from "#server/wiki/graph.js";
 import { runProcess } from "#server/support/process.js";
+import { stateOf } from "#server/wiki/graph.js";
 import { printed } from "../support/cli.js";
 import { writeFiles } from "../support/files.js";
 import { git, gitRepo } from "../support/git.js";

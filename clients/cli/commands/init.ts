@@ -73,7 +73,7 @@ function describe(
   dir: string,
 ): string {
   const host = { "0.0.0.0": "127.0.0.1", "::": "[::1]" }[server.host] ?? server.host;
-  const url = server.public_url?.replace(/\/+$/, "") ?? `http://${host}:${server.port}`;
+  const url = server.public_url ?? `http://${host}:${server.port}`;
   return `Froze ${plural(tests, "hidden test")}. The tokens are shown only now.
 
   Owner:  ${owner_token}

@@ -26,7 +26,7 @@ export const define: Define = (command) =>
         log: createLog(process.env),
       });
       const { name, server } = app.project.sheet;
-      const base = server.public_url?.replace(/\/+$/, "") ?? url;
+      const base = server.public_url ?? url;
       progress(`Holdout is serving ${name} at ${url}\n  workers: ${base}/mcp\n  owner:   ${base}/ui`);
       const blocked = app.benchmark.blocked();
       if (blocked) progress(`The service is blocked: ${blocked}\nTry: holdout verify`);

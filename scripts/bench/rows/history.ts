@@ -1,8 +1,8 @@
 /** Rows about a service that has been up for months. */
 import { progress, table } from "../../../clients/cli/output.js";
 import { openApp } from "../../../server/app.js";
-import { reviewRunId } from "../../../server/review/runs.js";
 import type { TestResult } from "../../../server/measure/outcome.js";
+import { reviewRunId } from "../../../server/review/runs.js";
 import { Published } from "../../../server/submissions/schemas.js";
 import { transactional } from "../../../server/support/database.js";
 import { allPages } from "../../../server/support/paging.js";

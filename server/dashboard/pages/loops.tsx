@@ -1,7 +1,7 @@
 /** The loop page, for either side. It shows no step's content and no failure's message, so it holds no hidden test. */
 import type { VNode } from "preact";
-import { checkLoop, type LoopCheck } from "../../loops/check.js";
 import { failuresByDay } from "../../loops/cases.js";
+import { checkLoop, type LoopCheck } from "../../loops/check.js";
 import type { Journal } from "../../loops/journal.js";
 import type { Library } from "../../loops/library.js";
 import { type Diagram, diagramOf, type LoopSummary, summariesOf } from "../../loops/outline.js";

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
 import { bearerToken, createHttpApp } from "../../api/http.js";
-import type { Toolbox } from "../../api/mcp.js";
 import { addMcpRoute, isLoopback } from "../../api/mcp-http.js";
+import type { Toolbox } from "../../api/operation.js";
 import { Refusal } from "../../support/refusal.js";
 import { MCP_SERVER } from "./command.js";
 

@@ -8,15 +8,15 @@ import type { Clock } from "../../support/clock.js";
 import { remove } from "../../support/paths.js";
 import { type ProcessResult, type RunningProcess, startProcess } from "../../support/process.js";
 import { codeOf, messageOf } from "../../support/refusal.js";
+import { msInOurTools } from "../allowance.js";
 import { RunError } from "../failure.js";
 import { launch } from "../launch.js";
-import { msInOurTools } from "../allowance.js";
 import type { Assignment } from "../performer.js";
 import { type Step, totalUsage } from "../records.js";
 import { FIXED_ENV, flagsFor, type Invocation, promptFor, RESUME_PROMPT, TOKEN_VARIABLE } from "./command.js";
 import type { Grant } from "./listener.js";
-import { followStream, type Stream } from "./stream.js";
 import { notInstalled, type Sequel, sequelOf } from "./sequel.js";
+import { followStream, type Stream } from "./stream.js";
 
 export interface ClaudeOptions {
   claude: readonly string[];

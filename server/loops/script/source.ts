@@ -1,5 +1,5 @@
 /** What a script's text shows without running it. */
-import { type AnyNode, type Expression, parse, type Program } from "acorn";
+import { type AnyNode, type Expression, type Program, parse } from "acorn";
 import { z } from "zod";
 import { parseInput } from "../../support/parse.js";
 import { messageOf, Refusal } from "../../support/refusal.js";

@@ -8,8 +8,8 @@ import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { jsonIn } from "../../support/json.js";
+import { ownTurn } from "../../support/turns.js";
 import { quoteNotFinite } from "../json-tokens.js";
-import { ownTurn } from "../turns.js";
 import { outputBytes, sandboxLimits } from "./batch.js";
 
 /** Once the replies take this much, the command is stopped, and its rest is left for another batch. */

@@ -1,10 +1,10 @@
 /** What a harness wrote to `$HOLDOUT_RESULTS`: JSON lines, or JUnit XML. */
 import { z } from "zod";
 import { readInside } from "../../deliverable/files.js";
-import { pacer } from "../../deliverable/pace.js";
 import { MB } from "../../support/bytes.js";
 import { jsonIn } from "../../support/json.js";
 import { Refusal } from "../../support/refusal.js";
+import { pacer } from "../../support/turns.js";
 import { finiteMetrics } from "../graders/grader.js";
 import { quoteNotFinite } from "../json-tokens.js";
 import type { Metrics } from "../outcome.js";

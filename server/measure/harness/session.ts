@@ -7,7 +7,7 @@
  * The two sides have no file in common but a test's input files. Under `shared` there is only the left one,
  * with `/app` in it.
  */
-import { copyFile, chmod, mkdir, writeFile } from "node:fs/promises";
+import { chmod, copyFile, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { textValue, type Value } from "../../../benchmark-store/test.js";
 import { shellWords } from "../../sandbox/protocol.js";

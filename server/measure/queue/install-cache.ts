@@ -1,4 +1,4 @@
-import type { InstallFailure, Installed } from "../measurer.js";
+import type { Installed, InstallFailure } from "../measurer.js";
 
 const MOST_IDLE = 4;
 

@@ -7,10 +7,10 @@ import { pipeline } from "node:stream/promises";
 import { constants, createGunzip } from "node:zlib";
 import { Parser } from "tar";
 import { withArchive } from "../../deliverable/archive.js";
-import { pacer } from "../../deliverable/pace.js";
 import { CHUNK_BYTES } from "../../support/bytes.js";
 import { remove } from "../../support/paths.js";
 import { isSystemError, messageOf } from "../../support/refusal.js";
+import { pacer } from "../../support/turns.js";
 import type { Search } from "./fingerprints.js";
 
 const MOST_NESTING = 5;

@@ -1,7 +1,4 @@
-/** How workers learn of the assets, and fetch them. */
-import { basename, dirname } from "node:path";
-import fastifyStatic from "@fastify/static";
-import type { FastifyInstance, FastifyRequest } from "fastify";
+/** How workers learn of the assets. */
 import { quote } from "shell-quote";
 import { z } from "zod";
 import type { Assets } from "./assets.js";
@@ -21,15 +18,3 @@ export async function listAssets(assets: Assets, baseUrl: string): Promise<z.inf
     return { name, size, sha256, url, download_command };
   });
 }
-
-/** `admit` refuses all but workers. */
-export const assetRoute =
-  (assets: Assets, admit: (request: FastifyRequest) => Promise<unknown>) =>
-  async (app: FastifyInstance): Promise<void> => {
-    await app.register(fastifyStatic, { serve: false, cacheControl: false });
-    app.get<{ Params: { "*": string } }>("/v1/assets/*", async (request, reply) => {
-      await admit(request);
-      const { file } = await assets.get(request.params["*"]);
-      return reply.header("cache-control", "private, no-cache").sendFile(basename(file), dirname(file));
-    });
-  };

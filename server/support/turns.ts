@@ -1,4 +1,6 @@
+/** Long work shares the event loop, so that the server goes on answering meanwhile. */
 import { setImmediate } from "node:timers/promises";
+import pLimit from "p-limit";
 
 const SLICE_MS = 4;
 
@@ -16,3 +18,11 @@ export function pacer(): Pace {
   }
   return () => (performance.now() < sliceEnd ? undefined : rest());
 }
+
+const oneAtATime = pLimit(1);
+
+/**
+ * Await it before a few milliseconds of work. Each caller gets a turn of the event loop to itself,
+ * so that a request waits behind one such piece of work, however many batches are under way.
+ */
+export const ownTurn = (): Promise<void> => oneAtATime(() => setImmediate());
