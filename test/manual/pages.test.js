@@ -8,7 +8,7 @@ import { runProcess } from "#server/support/process.js";
 import { cleanEnv } from "../support/cli.js";
 import { codeIn, pageText } from "../support/manual.js";
 
-const inDocs = readdirSync(packagePath("docs"), { recursive: true }).filter((path) =>
+const inDocs = readdirSync(packagePath("docs"), { recursive: true, encoding: "utf8" }).filter((path) =>
   /^[^/]+\.md$|README\.md$/.test(path),
 );
 const PAGES = ["README.md", "CONTRIBUTING.md", ...inDocs.map((path) => `docs/${path}`)];

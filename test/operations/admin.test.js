@@ -26,7 +26,7 @@ await t.test("the owner sees each test's result, and the review's steps", async 
   );
 
   const { stdout } = await admin(t, "submissions", "results", flawed.submission_id, "--failing");
-  t.match(stdout, /^LAYER.*\nbase +2 +- +wrong +two +TWO +=1\+1\n$/);
+  t.match(stdout, /^LAYER.*\nbase +2 +- +wrong +two +TWO +=1\+1 +-\n$/);
 });
 
 await t.test("a worker's text cannot drive the owner's terminal or spreadsheet", async (t) => {
