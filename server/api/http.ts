@@ -9,6 +9,7 @@ import Fastify, {
 import type { Logger } from "pino";
 import { MB } from "../support/bytes.js";
 import { codeOf, messageOf, Refusal } from "../support/refusal.js";
+import { sharedTurn } from "../support/turns.js";
 import { toRefusal } from "./operation.js";
 
 const BODY_LIMIT_BYTES = MB;
@@ -45,6 +46,8 @@ export function createHttpApp({
       void (reply as FastifyReply).code(404).send(noSuchRoute().toJSON()),
   });
 
+  // Requests that arrived together then go through each step together, which the processor's caches repay.
+  app.addHook("preHandler", sharedTurn);
   app.setNotFoundHandler(() => {
     throw noSuchRoute();
   });

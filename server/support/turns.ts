@@ -26,3 +26,11 @@ const oneAtATime = pLimit(1);
  * so that a request waits behind one such piece of work, however many batches are under way.
  */
 export const ownTurn = (): Promise<void> => oneAtATime(() => setImmediate());
+
+let gathering: Promise<void> | undefined;
+
+/** Everyone who awaits this in one turn of the event loop goes on together, once that turn's input is read. */
+export const sharedTurn = (): Promise<void> =>
+  (gathering ??= setImmediate().then(() => {
+    gathering = undefined;
+  }));
