@@ -36,6 +36,12 @@ await t.test("the sample is fixed and spread over the base layer, and the order 
   t.notSame(positions((await deal(dir, [base])).others), positions(first.others));
 });
 
+await t.test("a test's place says nothing of the next one's", async (t) => {
+  const dealt = positions((await deal(tempDir(t), [echoTests(10_000)])).others);
+  const rising = dealt.filter((position, at) => position < dealt[at + 1]).length / dealt.length;
+  t.ok(Math.abs(rising - 0.5) < 0.05, `${rising} of neighbours rise`);
+});
+
 await t.test("tests too many for memory are shuffled as a whole, and leave no file", async (t) => {
   const padding = Buffer.alloc(50_000, 0xff);
   const groups = [0, 1, 2, 3].map((group) =>
