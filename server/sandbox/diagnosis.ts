@@ -28,6 +28,12 @@ export const bubblewrapMissing = (): Refusal =>
     "Install it with `sudo apt-get install bubblewrap`, or with your system's package manager.",
   );
 
+export const nodeFails = (complaint: string): Refusal =>
+  cannotStart(
+    `the server's Node.js does not run in it. ${complaint}`.trim(),
+    `Add the folders of its libraries to runtime.mounts (\`ldd ${process.execPath}\` lists them), or use a build from nodejs.org.`,
+  );
+
 export const diskFull = (path: string): Refusal =>
   new Refusal(
     "disk_full",

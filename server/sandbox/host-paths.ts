@@ -28,7 +28,15 @@ export const NODE_BIN = "/run/holdout/bin";
 
 const NODE_PREFIX = dirname(dirname(process.execPath));
 const NPM = join(NODE_PREFIX, "lib/node_modules/npm");
-const NODE_PARTS = [process.execPath, NPM, join(NODE_PREFIX, "include/node")];
+/** Some builds, such as conda's, keep most of Node.js in libraries beside it. */
+const HAS_LIBRARIES = Object.entries(process.config.variables).some(
+  ([name, value]) => name.startsWith("node_shared") && value === true,
+);
+const NODE_PARTS = [
+  process.execPath,
+  HAS_LIBRARIES ? join(NODE_PREFIX, "lib") : NPM,
+  join(NODE_PREFIX, "include/node"),
+];
 const NODE_LINKS = {
   node: process.execPath,
   npm: join(NPM, "bin/npm-cli.js"),

@@ -10,7 +10,8 @@
  */
 import { codeOf } from "../support/refusal.js";
 import { shared } from "../support/shared.js";
-import { cannotStart, diagnose, diskFull } from "./diagnosis.js";
+import { cannotStart, diagnose, diskFull, nodeFails } from "./diagnosis.js";
+import { NODE_BIN } from "./host-paths.js";
 import { probeRuntimes } from "./probe.js";
 import type { Fault, Instruction, Report } from "./protocol.js";
 import { scratchParent } from "./scratch.js";
@@ -90,8 +91,11 @@ export function createSandbox(options: SandboxOptions): Sandbox {
       }
     },
     async check() {
-      const { exitCode, log } = await run({ command: "true", limits: CHECK_LIMITS });
-      if (exitCode !== 0) throw diagnose(log, options.env);
+      const { exitCode, log } = await run({
+        command: [`${NODE_BIN}/node`, "--version"],
+        limits: CHECK_LIMITS,
+      });
+      if (exitCode !== 0) throw nodeFails(log);
     },
     probe: shared(() => probeRuntimes(run)),
     async close() {

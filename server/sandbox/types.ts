@@ -114,7 +114,7 @@ export interface Sandbox {
   start(command: Command): Running;
   /** A new folder: empty, or a shared copy of the trusted folder `copyOf`. */
   scratch(copyOf?: string): Promise<Scratch>;
-  /** Starts one sandbox. If that fails, the Refusal says why and what fixes it. */
+  /** Starts Node.js in one sandbox. If that fails, the Refusal says why and what fixes it. */
   check(): Promise<void>;
   /** The languages and build tools that really run in a sandbox. Found once, then remembered. */
   probe(): Promise<FoundRuntime[]>;

@@ -39,6 +39,13 @@ await t.test("where user namespaces are forbidden, nothing runs", async (t) => {
   await t.rejects(startOwner(t, { under }).run("true"), refused(/namespace/, /user namespaces/i));
 });
 
+await t.test(
+  "a sandbox in which Node.js cannot run is refused, and not left to fail deliverables",
+  async (t) => {
+    await t.rejects(check(t, { hiddenPaths: [process.execPath] }), refused(/Node\.js/, /runtime\.mounts/));
+  },
+);
+
 await t.test("an old bubblewrap is named", async (t) => {
   const PATH = openDir(t);
   writeFileSync(join(PATH, "bwrap"), "#!/bin/sh\necho 'bwrap: Unknown option --size' >&2; exit 1", {
