@@ -131,7 +131,7 @@ for (const [name, condition, user] of USERS) {
 
 await t.test(
   "root's Node.js, Holdout, mounts and TMPDIR may all lie under a private home",
-  needsRoot,
+  process.config.variables.node_shared ? { skip: "needs a Node.js that is one file" } : needsRoot,
   async (t) => {
     const home = writeFiles(tempDir(t), {
       "venv/tool": "tool",
