@@ -1,8 +1,22 @@
-/** Long work shares the event loop, so that the server goes on answering meanwhile. */
+/** Long work shares the event loop with requests, so that the server goes on answering meanwhile. */
 import { setImmediate } from "node:timers/promises";
 import pLimit from "p-limit";
 
 const SLICE_MS = 4;
+
+let gathering: Promise<void> | undefined;
+
+/** For requests: all that await this in one turn of the event loop go on together, once its input is read. */
+export const sharedTurn = (): Promise<void> =>
+  (gathering ??= setImmediate().then(() => {
+    gathering = undefined;
+  }));
+
+/** For work: the next turn, or the one after if requests are waiting in that. */
+async function nextTurn(): Promise<void> {
+  await setImmediate();
+  if (gathering) await setImmediate();
+}
 
 export type Pace = () => Promise<void> | undefined;
 
@@ -13,7 +27,7 @@ export type Pace = () => Promise<void> | undefined;
 export function pacer(): Pace {
   let sliceEnd = performance.now() + SLICE_MS;
   async function rest(): Promise<void> {
-    await setImmediate();
+    await nextTurn();
     sliceEnd = performance.now() + SLICE_MS;
   }
   return () => (performance.now() < sliceEnd ? undefined : rest());
@@ -25,12 +39,4 @@ const oneAtATime = pLimit(1);
  * Await it before a few milliseconds of work. Each caller gets a turn of the event loop to itself,
  * so that a request waits behind one such piece of work, however many batches are under way.
  */
-export const ownTurn = (): Promise<void> => oneAtATime(() => setImmediate());
-
-let gathering: Promise<void> | undefined;
-
-/** Everyone who awaits this in one turn of the event loop goes on together, once that turn's input is read. */
-export const sharedTurn = (): Promise<void> =>
-  (gathering ??= setImmediate().then(() => {
-    gathering = undefined;
-  }));
+export const ownTurn = (): Promise<void> => oneAtATime(nextTurn);
