@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { join } from "node:path";
 import { z } from "zod";
 
 const argv = z.array(z.string()).min(1);
@@ -44,4 +44,4 @@ export type Runner = z.output<typeof Runner>;
 
 /** Whether the tests are those of an existing suite, which runs them all whatever it is handed. */
 export const isSuite = (terms: { runner: Runner | null; tests: string; reference: string | null }): boolean =>
-  terms.runner !== null && terms.reference !== null && resolve(terms.tests) === resolve(terms.reference);
+  terms.runner !== null && terms.reference !== null && join(terms.tests, ".") === join(terms.reference, ".");
