@@ -76,7 +76,7 @@ export async function tryWithoutExamples(
   const [{ failure, output, stderr = "" } = {}] = await measurer.answer(installed, [empty], signal);
   const runs = !(failure && (port || SHELL_CANNOT_START.test(stderr)));
   const ending = failure ? HEADINGS[failure] : "answered";
-  const what = port
+  const [tried, found] = port
     ? [
         "`run` was only started",
         runs ? `It listens on port ${port}.` : `It never listened on port ${port}: it ${ending}.`,
@@ -86,7 +86,8 @@ export async function tryWithoutExamples(
         runs ? `It ${ending}. It need not handle such an input.` : "It could not be started.",
       ];
   const report = [
-    `There is no public example to run, so ${what.join(".\n\n")}`,
+    `There is no public example to run, so ${tried}.`,
+    found,
     ...quote("Output", textOf(output), FULL),
     ...quote(port ? "It printed" : "Stderr", stderr || undefined, FULL),
   ].join("\n\n");
