@@ -13,7 +13,7 @@ export const numberBetween =
 /** Collects a flag that may be given several times. */
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
-/** Aborts at the first Ctrl-C, SIGTERM or hang-up, so that a command can stop cleanly. A second one ends it. */
+/** Aborts at Ctrl-C, SIGTERM or a hang-up, so that a command can stop cleanly. A second Ctrl-C ends it. */
 export function untilInterrupted(): AbortSignal {
   const controller = new AbortController();
   for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());
