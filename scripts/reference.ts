@@ -3,10 +3,10 @@ import type { Command } from "commander";
 import type { z } from "zod";
 import { createProgram } from "../clients/cli/program.js";
 import { WorkerSheet } from "../clients/worker/sheet.js";
-import { fieldsOf, jsonSchemaOf } from "../server/api/fields.js";
-import type { Declaration } from "../server/api/operation.js";
 import { operations } from "../server/api/operations.js";
-import { SheetFile } from "../server/project/sheet.js";
+import { fieldsOf, jsonSchemaOf } from "../server/protocol/fields.js";
+import type { Declaration } from "../server/protocol/operation.js";
+import { SheetFile } from "../server/task/sheet.js";
 import { code, markdownTable } from "./markdown.js";
 
 type Schema = z.core.JSONSchema.BaseSchema;

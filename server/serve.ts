@@ -2,9 +2,9 @@ import { rm } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyInstance } from "fastify";
 import { removeUnfinished, writeDurably } from "../benchmark-store/durable-file.js";
-import { listen } from "./api/http.js";
 import { createServer } from "./api/server.js";
 import { type App, type AppOptions, openApp } from "./app.js";
+import { listen } from "./protocol/http.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "./support/clock.js";
 import { prepareWebhook } from "./webhooks/webhooks.js";
 

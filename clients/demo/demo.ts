@@ -3,8 +3,8 @@ import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { packFolder } from "../../server/deliverable/pack.js";
-import { type Initialized, initProject } from "../../server/project/init.js";
 import { serve } from "../../server/serve.js";
+import { type Initialized, initProject } from "../../server/setup/init.js";
 import { packagePath } from "../../server/support/package.js";
 
 export const DELIVERABLES = {

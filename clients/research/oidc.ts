@@ -1,7 +1,7 @@
 /** The resource server's half of OAuth: the issuer signs people in, and we check its access tokens. */
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
 import { z } from "zod";
-import { isLoopback } from "../../server/api/mcp-http.js";
+import { isLoopback } from "../../server/protocol/mcp-http.js";
 import { SECOND_MS } from "../../server/support/clock.js";
 import { messageOf, Refusal } from "../../server/support/refusal.js";
 import { type Identify, wrongToken } from "./tokens.js";

@@ -2,10 +2,10 @@
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Logger } from "pino";
-import { bearerToken, createHttpApp, listen } from "../../server/api/http.js";
-import { createMcpServer } from "../../server/api/mcp.js";
-import { addMcpRoute, isLoopback } from "../../server/api/mcp-http.js";
-import { type Toolbox, toolbox } from "../../server/api/operation.js";
+import { bearerToken, createHttpApp, listen } from "../../server/protocol/http.js";
+import { createMcpServer } from "../../server/protocol/mcp.js";
+import { addMcpRoute, isLoopback } from "../../server/protocol/mcp-http.js";
+import { type Toolbox, toolbox } from "../../server/protocol/operation.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { discoverIssuer, issuedTokens, withoutEndSlash } from "./oidc.js";
 import type { Research } from "./research.js";

@@ -1,6 +1,6 @@
 /** The ten tools of a chat that plans and interprets. None of them approves a plan or runs anything. */
 import { z } from "zod";
-import { operationsOn } from "../../server/api/operation.js";
+import { operationsOn } from "../../server/protocol/operation.js";
 import { pageText } from "../../server/support/paging.js";
 import { FilePage, fileInside, readDocument, readPage } from "./files.js";
 import { Artifact } from "./manifest.js";

@@ -1,9 +1,9 @@
 /** The worker's operations, one request each. Their types are the server's own declarations. */
 import type { z } from "zod";
-import type { query, submit } from "../../server/submissions/operations.js";
+import type { query, submit } from "../../server/api/operations/submitting.js";
+import type { requirements, task } from "../../server/api/operations/task.js";
 import type { Reservation, Submission } from "../../server/submissions/schemas.js";
 import { Refusal } from "../../server/support/refusal.js";
-import type { requirements, task } from "../../server/task/operations.js";
 import { send } from "./http.js";
 
 export type Task = z.output<typeof task.output>;

@@ -1,7 +1,7 @@
 /** Where a worker keeps things. This module loads nothing heavy, so that any command can use it. */
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { layoutOf } from "../../server/project/layout.js";
+import { layoutOf } from "../../server/task/layout.js";
 
 export const WORK_DIR = ".holdout-work";
 

@@ -3,9 +3,9 @@ import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { commandFrom } from "../../server/loops/claude/command.js";
-import { amount, argv, name, names, optimizerUsd } from "../../server/project/sheet.js";
 import { readText } from "../../server/support/text.js";
 import { parseYaml, section } from "../../server/support/yaml.js";
+import { amount, argv, name, names, optimizerUsd } from "../../server/task/sheet.js";
 
 const Limits = section({
   cost_usd: amount.default(200).describe("What all of this project's runs may cost together."),

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { type Client, createClient } from "../../clients/sdk/index.js";
 import { packFolder } from "../../server/deliverable/pack.js";
-import type { Initialized } from "../../server/project/init.js";
+import type { Initialized } from "../../server/setup/init.js";
 import { HOLDOUT, type Lab } from "./lab.js";
 import { timed } from "./row.js";
 

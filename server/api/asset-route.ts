@@ -1,7 +1,7 @@
 import { basename, dirname } from "node:path";
 import fastifyStatic from "@fastify/static";
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import type { Assets } from "../project/assets/assets.js";
+import type { Assets } from "../benchmark/assets/assets.js";
 
 /** `admit` refuses all but workers. */
 export const assetRoute =

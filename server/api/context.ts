@@ -1,6 +1,6 @@
 import type { App } from "../app.js";
+import { operationsOn } from "../protocol/operation.js";
 import type { Caller } from "../workers/workers.js";
-import { operationsOn } from "./operation.js";
 
 /** What an operation of the validator is run with. */
 export interface Context extends App {

@@ -2,10 +2,10 @@ import swagger from "@fastify/swagger";
 import swaggerUi from "@fastify/swagger-ui";
 import type { FastifyInstance } from "fastify";
 import { z } from "zod";
+import { fieldsOf, jsonSchemaOf, pathFieldsOf } from "../protocol/fields.js";
+import type { Declaration, Route } from "../protocol/operation.js";
 import { UploadReceipt } from "../submissions/schemas.js";
 import { VERSION } from "../support/package.js";
-import { fieldsOf, jsonSchemaOf, pathFieldsOf } from "./fields.js";
-import type { Declaration, Route } from "./operation.js";
 
 const json = (schema: object): object => ({ "application/json": { schema } });
 

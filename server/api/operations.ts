@@ -1,15 +1,16 @@
 /** Every operation of the validator. */
-import { listAudit } from "../audit/operations.js";
-import { benchmarkOperations } from "../benchmark/operations.js";
+
 import { loopOperations } from "../loops/operations.js";
-import { amendLimit } from "../project/operations.js";
-import { exportOperations } from "../submissions/export-operations.js";
-import { cancelSubmission, query, submit } from "../submissions/operations.js";
-import { ownerSubmissionOperations } from "../submissions/owner-operations.js";
-import { resultOperations } from "../submissions/result-operations.js";
-import { requirements, task } from "../task/operations.js";
-import { workerOperations } from "../workers/operations.js";
-import { health } from "./health.js";
+import { listAudit } from "./operations/audit.js";
+import { benchmarkOperations } from "./operations/benchmark.js";
+import { exportOperations } from "./operations/exports.js";
+import { health } from "./operations/health.js";
+import { amendLimit } from "./operations/limits.js";
+import { resultOperations } from "./operations/results.js";
+import { ownerSubmissionOperations } from "./operations/submissions.js";
+import { cancelSubmission, query, submit } from "./operations/submitting.js";
+import { requirements, task } from "./operations/task.js";
+import { workerOperations } from "./operations/workers.js";
 
 export const operations = [
   task,

@@ -1,18 +1,18 @@
 /** The validator's HTTP face. It only translates: what may happen is decided in the operations. */
 import type { FastifyInstance, FastifyRequest } from "fastify";
 import type { App } from "../app.js";
-import { dashboardRoutes } from "../dashboard/routes.js";
-import { query } from "../submissions/operations.js";
+import { bearerToken, createHttpApp } from "../protocol/http.js";
+import { addMcpRoute, isLoopback } from "../protocol/mcp-http.js";
+import { type Declaration, invoke, type Operation } from "../protocol/operation.js";
+import { restRoutes } from "../protocol/rest.js";
 import type { Caller } from "../workers/workers.js";
 import { assetRoute } from "./asset-route.js";
 import type { Context } from "./context.js";
-import { bearerToken, createHttpApp } from "./http.js";
-import { addMcpRoute, isLoopback } from "./mcp-http.js";
+import { dashboardRoutes } from "./dashboard/routes.js";
 import { addMetrics } from "./metrics.js";
 import { addOpenApi } from "./openapi.js";
-import { type Declaration, invoke, type Operation } from "./operation.js";
+import { query } from "./operations/submitting.js";
 import { operations } from "./operations.js";
-import { restRoutes } from "./rest.js";
 import { uploadRoute } from "./upload-route.js";
 
 const INSTRUCTIONS =

@@ -1,6 +1,5 @@
 /** Drafts of loops and roles. A drafter only returns texts; they are checked and installed from the journal. */
 import { z } from "zod";
-import { operationsOn, toolbox } from "../api/operation.js";
 import { stamped, suitsSide } from "../loops/definition.js";
 import { RunError } from "../loops/failure.js";
 import {
@@ -15,6 +14,7 @@ import { summariesOf } from "../loops/outline.js";
 import type { Answer } from "../loops/records.js";
 import type { Role } from "../loops/role.js";
 import type { RoleCall, StepContext, Workplace } from "../loops/side.js";
+import { operationsOn, toolbox } from "../protocol/operation.js";
 import { packagePath } from "../support/package.js";
 import { readText } from "../support/text.js";
 import { defectsOf, isLoop, isRole, nameOf, orRefusal, unseenIn } from "./defects.js";

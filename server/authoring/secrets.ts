@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { LibraryFiles } from "../loops/library.js";
-import { stateDirOf } from "../project/layout.js";
+import { stateDirOf } from "../task/layout.js";
 import type { Host } from "./host.js";
 import { textAt } from "./install.js";
 

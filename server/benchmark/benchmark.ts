@@ -6,12 +6,12 @@ import { testName } from "../../benchmark-store/snapshot.js";
 import { type Store, verifyStore } from "../../benchmark-store/store.js";
 import { BASE_LAYER } from "../../benchmark-store/test.js";
 import { type Audit, createAudit, type NewEvent } from "../audit/audit.js";
-import { layoutOf } from "../project/layout.js";
-import type { Project } from "../project/project.js";
-import { changedFiles, putBackFiles, termsText } from "../project/terms.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { stampOf } from "../support/digest.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
+import { layoutOf } from "../task/layout.js";
+import type { Project } from "../task/project.js";
+import { changedFiles, putBackFiles, termsText } from "../task/terms.js";
 import { createGate, requireAccepted } from "./gate.js";
 import { createHead } from "./head.js";
 import type {

@@ -1,5 +1,5 @@
 import { type Test, valueText } from "../../benchmark-store/test.js";
-import type { BenchmarkTerms } from "../project/sheet.js";
+import type { BenchmarkTerms } from "../task/sheet.js";
 
 export const MOST_TEST_MB = 64;
 

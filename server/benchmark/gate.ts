@@ -2,9 +2,9 @@
 import { compactJson, sortJsonKeys } from "../../benchmark-store/json.js";
 import { createIndex, type Snapshot, testName } from "../../benchmark-store/snapshot.js";
 import { type LayerTest, type Test, type Value, valueText } from "../../benchmark-store/test.js";
-import type { BenchmarkTerms } from "../project/sheet.js";
 import { Refusal } from "../support/refusal.js";
 import { plural } from "../support/text.js";
+import type { BenchmarkTerms } from "../task/sheet.js";
 import { unfitness } from "./fitness.js";
 import type { AskReference, FindPublic, ProposedTest, Screening } from "./types.js";
 

@@ -8,10 +8,10 @@
  */
 import { readBranch, writeBranch } from "../../benchmark-store/branch.js";
 import type { Audit, NewEvent } from "../audit/audit.js";
-import type { Project } from "../project/project.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { transactional } from "../support/database.js";
 import { Refusal } from "../support/refusal.js";
+import type { Project } from "../task/project.js";
 
 interface HeadRow {
   head: string;

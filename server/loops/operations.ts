@@ -1,7 +1,7 @@
 /** The owner's operations on loops and runs. A run may take hours, so it is started by one and followed by another. */
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { operationsOn } from "../api/operation.js";
+import { operationsOn } from "../protocol/operation.js";
 import { MINUTE_MS, SECOND_MS } from "../support/clock.js";
 import { canonicalJson, sha256 } from "../support/digest.js";
 import { nextCursor, pageFields, pageList, pageText } from "../support/paging.js";

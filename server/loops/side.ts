@@ -1,6 +1,6 @@
 /** What a side, validator or worker, lends the engine. A side is trusted; a script is not. */
 import type { z } from "zod";
-import type { Toolbox } from "../api/operation.js";
+import type { Toolbox } from "../protocol/operation.js";
 import type { Failure } from "./failure.js";
 import type { Answer, Question, Run, SideName, Step } from "./records.js";
 

@@ -1,7 +1,7 @@
 import type { Test } from "../../benchmark-store/test.js";
-import type { Sheet } from "../project/sheet.js";
-import { servicesFor } from "../relay/settings.js";
 import { MB } from "../support/bytes.js";
+import { servicesFor } from "../task/settings/services.js";
+import type { Sheet } from "../task/sheet.js";
 import { type Batch, type Pool } from "./batch/batch.js";
 import { testBytes } from "./deck.js";
 import type { Installed } from "./measurer.js";

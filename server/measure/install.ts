@@ -1,9 +1,9 @@
 import { lstat, mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { unpackZip } from "../deliverable/zip.js";
-import type { Limits } from "../project/sheet.js";
 import type { Ending, Sandbox } from "../sandbox/types.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
+import type { Limits } from "../task/sheet.js";
 import { APP_DIR, sandboxLimits } from "./batch/batch.js";
 import type { Deliverable, Installed, InstallFailure } from "./measurer.js";
 

@@ -1,8 +1,8 @@
 /** From answers to results: the grader, then the pass rule. */
 import { type LayerTest, type Test, textValue, type Value, valueText } from "../../benchmark-store/test.js";
-import type { BenchmarkTerms } from "../project/sheet.js";
 import { COMPARISONS } from "../support/compare.js";
 import { truncate } from "../support/text.js";
+import type { BenchmarkTerms } from "../task/sheet.js";
 import type { Grader } from "./graders/grader.js";
 import type { Answer, Metrics, Outcome, TestResult } from "./outcome.js";
 

@@ -1,6 +1,7 @@
 import { BASE_LAYER, type LayerTest, type Test, type Value } from "../../benchmark-store/test.js";
-import type { Project } from "../project/project.js";
 import type { Sandbox } from "../sandbox/types.js";
+import type { Project } from "../task/project.js";
+import { isSuite } from "../task/settings/runner.js";
 import type { Pool } from "./batch/batch.js";
 import { createLocalPool } from "./batch/local-pool.js";
 import { withDeck } from "./deck.js";
@@ -9,7 +10,6 @@ import { builtInGrader } from "./graders/built-in.js";
 import { commandGrader } from "./graders/command.js";
 import { isExample } from "./harness/answers.js";
 import { createHarness } from "./harness/harness.js";
-import { isSuite } from "./harness/settings.js";
 import { install } from "./install.js";
 import { createJudge } from "./judge.js";
 import { answerAll, measureDeck } from "./measure.js";

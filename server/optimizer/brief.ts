@@ -1,6 +1,5 @@
 /** What the trajectory-optimizer is told, and the tools with which it reads the journal. None of them writes. */
 import { z } from "zod";
-import { operationsOn, toolbox } from "../api/operation.js";
 import { transcriptText } from "../loops/claude/transcript.js";
 import { sectionsOf } from "../loops/definition.js";
 import type { Journal } from "../loops/journal.js";
@@ -8,6 +7,7 @@ import { type Library, libraryFromSnapshot } from "../loops/library.js";
 import { type Run, Step } from "../loops/records.js";
 import type { Workplace } from "../loops/side.js";
 import { requireStep } from "../loops/view.js";
+import { operationsOn, toolbox } from "../protocol/operation.js";
 import { nextCursor, pageFields, pageList, pageText } from "../support/paging.js";
 import { reviewIdOf } from "./adopt.js";
 import { isInstructed } from "./faults.js";

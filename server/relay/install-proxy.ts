@@ -8,8 +8,8 @@ import type { Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { SECOND_MS } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
+import { endpointOf, endpointsOf, portOf } from "../task/settings/services.js";
 import type { OuterProxy, ProxyFor } from "./outer-proxy.js";
-import { endpointOf, endpointsOf, portOf } from "./settings.js";
 import { splice } from "./splice.js";
 
 /** Services take the ports after it. They are ones that nobody would choose for `runner.port`. */

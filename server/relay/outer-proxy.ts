@@ -1,8 +1,8 @@
 /** The proxy that this machine's own npm or pip goes through, and so an install must too. */
 import { existsSync } from "node:fs";
 import { unescape } from "node:querystring";
-import { readPackageSettings } from "../project/registries.js";
 import { readText } from "../support/text.js";
+import { readPackageSettings } from "./registries.js";
 
 export interface OuterProxy {
   url: URL;

@@ -12,7 +12,7 @@ import type { Server, Socket } from "node:net";
 import { join } from "node:path";
 import { NODE_BIN } from "../sandbox/host-paths.js";
 import type { Command, Mount, Sandbox } from "../sandbox/types.js";
-import { shared } from "../support/shared.js";
+import { shared } from "../support/memoize.js";
 import type { Crossing } from "./bridge.js";
 
 /** `server` is not yet listening. A route with a `path` is the bare socket, for a program of ours. */

@@ -3,14 +3,14 @@ import { PassThrough } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { createSandbox } from "../sandbox/sandbox.js";
 import type { Access, Command, Ending, Running, Runtime, Sandbox } from "../sandbox/types.js";
-import { shared } from "../support/shared.js";
+import { shared } from "../support/memoize.js";
+import { type Service, type Services, servicesFor, urlVariable } from "../task/settings/services.js";
 import { createInstallProxy, PROXY_ENV, PROXY_PORT } from "./install-proxy.js";
 import { findOuterProxy } from "./outer-proxy.js";
 import { createRelay, type Route } from "./relay.js";
 import { createGate, type GateEvents } from "./services/gate.js";
 import { readKey } from "./services/keys.js";
 import { createUpstream, type Upstream } from "./services/upstream.js";
-import { type Service, type Services, servicesFor, urlVariable } from "./settings.js";
 
 /** Plain data with absolute paths and no key, so that it can be sent to a runner. */
 export interface RelayedSettings {

@@ -4,11 +4,12 @@
  */
 import { z } from "zod";
 import { BASE_LAYER, valueText } from "../../benchmark-store/test.js";
-import type { Operation } from "../api/operation.js";
+import { linesOf, publicTextsOf } from "../benchmark/leaks/scan.js";
 import { readUsage } from "../deliverable/usage.js";
-import { isolationOf } from "../project/sheet.js";
+import type { Operation } from "../protocol/operation.js";
 import { Submission } from "../submissions/schemas.js";
 import { truncate } from "../support/text.js";
+import { isolationOf } from "../task/sheet.js";
 import { queryPack } from "../wiki/pack.js";
 import { type WikiContext, wikiMemoryTools, wikiReadTools } from "../wiki/tools.js";
 import { computesAnswers, isJson } from "./derived/proposals.js";
@@ -18,7 +19,6 @@ import { type Facts, outOfTurn } from "./facts.js";
 import { coarsen, frequency, topicResults, worstFirst } from "./feedback/topics.js";
 import { draftsOf, flaggedLines, scanned } from "./leaks/gate.js";
 import { overlap } from "./leaks/overlap.js";
-import { linesOf, publicTextsOf } from "./leaks/scan.js";
 import type { Review } from "./review.js";
 import { resultsKey } from "./steps/measure.js";
 import { adaptingTools } from "./tools/adapting.js";

@@ -4,10 +4,10 @@
  * confirmation, a verdict or a leak review, and a restart or a branch needs no other state.
  */
 import { z } from "zod";
+import { Leak } from "../benchmark/leaks/scan.js";
 import { RunError } from "../loops/failure.js";
 import type { Step } from "../loops/records.js";
 import { OUTCOMES } from "../measure/outcome.js";
-import { Leak } from "./leaks/scan.js";
 
 export const Adapter = z.object({
   install: z.string().optional().describe("An sh line that runs once, and may write to the folder."),

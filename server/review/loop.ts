@@ -3,8 +3,8 @@ import { checkLoop, describeDefects } from "../loops/check.js";
 import { type Library, pathOf, shippedLibrary } from "../loops/library.js";
 import { readScript } from "../loops/script/source.js";
 import { costCapOf } from "../loops/start.js";
-import type { Sheet } from "../project/sheet.js";
 import { Refusal } from "../support/refusal.js";
+import type { Sheet } from "../task/sheet.js";
 
 type Choice = Pick<Sheet["review"], "loop" | "params">;
 

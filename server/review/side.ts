@@ -1,9 +1,9 @@
 /** What the validator lends the loop engine: its built-in roles, and a workplace for each Claude role. */
 import { z } from "zod";
-import { toolbox } from "../api/operation.js";
 import { RunError } from "../loops/failure.js";
 import { type BuiltIn, builtIn, type Side, type StepContext } from "../loops/side.js";
 import { MeasuringFault } from "../measure/fault.js";
+import { toolbox } from "../protocol/operation.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { isRefusal } from "../support/refusal.js";
 import { openWiki, wikiDir } from "../wiki/wiki.js";

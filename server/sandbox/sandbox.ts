@@ -8,8 +8,9 @@
  * outside, and only bytes on stdout, a log and an exit code come back. If the server dies, the helper ends
  * every sandbox; if the helper dies, the kernel does.
  */
+
+import { shared } from "../support/memoize.js";
 import { codeOf } from "../support/refusal.js";
-import { shared } from "../support/shared.js";
 import { cannotStart, diagnose, diskFull, nodeFails } from "./diagnosis.js";
 import { NODE_BIN } from "./host-paths.js";
 import { probeRuntimes } from "./probe.js";

@@ -6,12 +6,12 @@
  * The budget is checked in the transaction that takes the slot, so racing requests cannot overspend.
  */
 import type { Audit } from "../audit/audit.js";
-import type { Limits } from "../project/sheet.js";
 import { type Clock, HOUR_MS, isoTime, MINUTE_MS } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
 import { sha256 } from "../support/digest.js";
 import { Refusal, tooSoon } from "../support/refusal.js";
 import { newToken } from "../support/token.js";
+import type { Limits } from "../task/sheet.js";
 import type { Budgets } from "../workers/budgets.js";
 import { OWNER } from "../workers/workers.js";
 import type { SubmissionRecord } from "./schemas.js";

@@ -8,9 +8,9 @@
  */
 import { join } from "node:path";
 import type { Audit } from "../audit/audit.js";
-import type { Layout } from "../project/layout.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
+import type { Layout } from "../task/layout.js";
 import { createSubmissionRecords, type SubmissionRecords } from "./records.js";
 import { Checked, type Outcome, Published, type SubmissionRecord, type Verdict } from "./schemas.js";
 import { isFinal, OUR_FAULT, type Status } from "./status.js";

@@ -9,9 +9,9 @@ import { copyFile, mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Checkout, gitPath, type Repository, repository, splitZ } from "./git.js";
 import { commitTree, gitIdentity } from "./git-commit.js";
+import { shared } from "./memoize.js";
 import { remove } from "./paths.js";
 import { runProcess } from "./process.js";
-import { shared } from "./shared.js";
 
 export interface WorkTree {
   dir: string;

@@ -8,11 +8,11 @@ import { unescape } from "node:querystring";
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Audit, AuditEvent } from "../audit/audit.js";
-import type { Project } from "../project/project.js";
 import { backoff, type Clock, DAY_MS, MINUTE_MS, SECOND_MS } from "../support/clock.js";
 import { sha256 } from "../support/digest.js";
 import { codeOf, messageOf, Refusal } from "../support/refusal.js";
-import type { Webhook, WebhookEvent } from "./settings.js";
+import type { Project } from "../task/project.js";
+import type { Webhook, WebhookEvent } from "../task/settings/webhooks.js";
 
 const EVENT_OF: Record<string, WebhookEvent | undefined> = {
   "submission.published": "published",

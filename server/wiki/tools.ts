@@ -1,6 +1,6 @@
 /** The wiki as tools for Claude roles. Only a memory role is given the one that writes. */
 import { z } from "zod";
-import { type Operation, operationsOn } from "../api/operation.js";
+import { type Operation, operationsOn } from "../protocol/operation.js";
 import { nextCursor, pageFields, pageList, pageText } from "../support/paging.js";
 import { queryPack } from "./pack.js";
 import { pageOf } from "./pages.js";

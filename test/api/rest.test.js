@@ -3,8 +3,8 @@ import { readFileSync, statSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import t from "tap";
-import { createHttpApp } from "#server/api/http.js";
 import { operations } from "#server/api/operations.js";
+import { createHttpApp } from "#server/protocol/http.js";
 import { caller, RIGHT, startServer } from "../support/server.js";
 
 const server = await startServer(t, { sheet: { server: { calls_per_minute: 50 } } });

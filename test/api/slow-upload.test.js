@@ -1,8 +1,8 @@
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
-import { createHttpApp } from "#server/api/http.js";
 import { uploadRoute } from "#server/api/upload-route.js";
+import { createHttpApp } from "#server/protocol/http.js";
 import { silentLog } from "#server/support/log.js";
 
 const IDLE_MS = 500;

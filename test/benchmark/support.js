@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { createAudit } from "#server/audit/audit.js";
 import { createBenchmark } from "#server/benchmark/benchmark.js";
-import { openProject } from "#server/project/project.js";
+import { openProject } from "#server/task/project.js";
 
 export const gitdirOf = (dir) => join(dir, ".holdout/benchmark.git");
 

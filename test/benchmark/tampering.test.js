@@ -2,9 +2,9 @@ import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } f
 import { join } from "node:path";
 import { deflateSync } from "node:zlib";
 import t from "tap";
-import { backUp } from "#server/backup/backup.js";
-import { openProject } from "#server/project/project.js";
+import { backUp } from "#server/setup/backup.js";
 import { startProcess } from "#server/support/process.js";
+import { openProject } from "#server/task/project.js";
 import { printed, startCli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { makeProject, RIGHT, startServer } from "../support/server.js";

@@ -1,6 +1,6 @@
 import t from "tap";
 import { z } from "zod";
-import { toolbox } from "#server/api/operation.js";
+import { toolbox } from "#server/protocol/operation.js";
 import { gate, loopFiles, roleFile, startEngine } from "../support/loops.js";
 import { startModel } from "../support/model.js";
 import { startStandIn } from "../support/stand-in.js";

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { createMeasurer } from "#server/measure/measurer.js";
-import { Sheet } from "#server/project/sheet.js";
+import { Sheet } from "#server/task/sheet.js";
 import { tempDir } from "../support/files.js";
 import { echoTests, failing, startSandbox } from "../support/measuring.js";
 import { makeProject, RIGHT, running, startServer } from "../support/server.js";

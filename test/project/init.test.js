@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { initProject } from "#server/project/init.js";
-import { openProject } from "#server/project/project.js";
-import { findRegistries } from "#server/project/registries.js";
-import { readSheet } from "#server/project/sheet-file.js";
+import { findRegistries } from "#server/relay/registries.js";
+import { initProject } from "#server/setup/init.js";
+import { openProject } from "#server/task/project.js";
+import { readSheet } from "#server/task/sheet-file.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
 import { CAPITALS, makeProject, RIGHT, running, startServer } from "../support/server.js";

@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import t from "tap";
-import { readTests } from "#server/project/import/read-tests.js";
-import { Sheet, SheetFile } from "#server/project/sheet.js";
+import { readTests } from "#server/benchmark/import/read-tests.js";
 import { Refusal } from "#server/support/refusal.js";
 import { parseYaml } from "#server/support/yaml.js";
+import { Sheet, SheetFile } from "#server/task/sheet.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
 
 async function read(dir, tests, benchmark = {}) {

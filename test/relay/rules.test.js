@@ -1,6 +1,6 @@
 import t from "tap";
 import { checkedCall } from "#server/relay/services/rules.js";
-import { Service } from "#server/relay/settings.js";
+import { Service } from "#server/task/settings/services.js";
 
 const FORBIDDEN = { name: "Forbidden" };
 const paths = [

@@ -1,9 +1,9 @@
 import t from "tap";
 import { createMeasurer } from "#server/measure/measurer.js";
-import { Sheet } from "#server/project/sheet.js";
 import { createRelayedSandbox } from "#server/relay/relayed-sandbox.js";
 import { createUpstream } from "#server/relay/services/upstream.js";
-import { Service } from "#server/relay/settings.js";
+import { Service } from "#server/task/settings/services.js";
+import { Sheet } from "#server/task/sheet.js";
 import { cleanEnv } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { echoTests, failing } from "../support/measuring.js";

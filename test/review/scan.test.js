@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import t from "tap";
 import { textValue } from "#benchmark-store/test.js";
-import { lowerCase, telling } from "#server/review/leaks/fold.js";
-import { RUN_CHARACTERS, scanForLeaks } from "#server/review/leaks/scan.js";
+import { lowerCase, telling } from "#server/benchmark/leaks/fold.js";
+import { RUN_CHARACTERS, scanForLeaks } from "#server/benchmark/leaks/scan.js";
 import { needsPublicData, publicData } from "../support/files.js";
 import { ORDINARY_FEEDBACK } from "./ordinary-feedback.js";
 

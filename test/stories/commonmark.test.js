@@ -7,7 +7,7 @@ import markdownIt from "markdown-it";
 import { marked } from "marked";
 import t from "tap";
 import { packFolder } from "#server/deliverable/pack.js";
-import { initProject } from "#server/project/init.js";
+import { initProject } from "#server/setup/init.js";
 import { packagePath } from "#server/support/package.js";
 import { cleanEnv } from "../support/cli.js";
 import { needsPublicData, publicData, tempDir, writeFiles } from "../support/files.js";

@@ -2,7 +2,7 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { packFolder } from "#server/deliverable/pack.js";
-import { initProject } from "#server/project/init.js";
+import { initProject } from "#server/setup/init.js";
 import { packagePath } from "#server/support/package.js";
 import { runProcess } from "#server/support/process.js";
 import { cleanEnv } from "../support/cli.js";

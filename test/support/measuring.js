@@ -1,9 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createMeasurer } from "#server/measure/measurer.js";
-import { Sheet } from "#server/project/sheet.js";
 import { createSandbox } from "#server/sandbox/sandbox.js";
 import { sha256 } from "#server/support/digest.js";
+import { Sheet } from "#server/task/sheet.js";
 import { cleanEnv } from "./cli.js";
 import { tempDir } from "./files.js";
 import { zipOf } from "./zip.js";

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 
 import { join } from "node:path";
 import fc from "fast-check";
 import t from "tap";
-import { toolbox } from "#server/api/operation.js";
+import { toolbox } from "#server/protocol/operation.js";
 import { stateOf } from "#server/wiki/graph.js";
 import { queryPack } from "#server/wiki/pack.js";
 import { rankIdeas } from "#server/wiki/rank.js";

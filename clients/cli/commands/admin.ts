@@ -1,9 +1,9 @@
 /** Every operation that declares a `command` becomes one here, with a flag for each field of its input. */
 import { readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { type Field, fieldsOf, fromText, parseObject } from "../../../server/api/fields.js";
-import type { Declaration } from "../../../server/api/operation.js";
 import { type OperationName, operations } from "../../../server/api/operations.js";
+import { type Field, fieldsOf, fromText, parseObject } from "../../../server/protocol/fields.js";
+import type { Declaration } from "../../../server/protocol/operation.js";
 import { decodeText, readText } from "../../../server/support/text.js";
 import type { Define } from "../commands.js";
 import { repeated } from "../options.js";

@@ -1,4 +1,4 @@
-import { backUp } from "../../../server/backup/backup.js";
+import { backUp } from "../../../server/setup/backup.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, report } from "../output.js";
 import { describeVerification } from "./verify.js";

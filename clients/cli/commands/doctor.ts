@@ -1,4 +1,4 @@
-import { examine, type Finding } from "../../../server/project/doctor.js";
+import { examine, type Finding } from "../../../server/setup/doctor.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, report } from "../output.js";

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { quote } from "shell-quote";
 import { claudeStatus } from "../../../server/loops/claude/command.js";
-import { FIRST_WORKER, type Initialized, initProject } from "../../../server/project/init.js";
-import { layoutOf } from "../../../server/project/layout.js";
-import { findRegistries } from "../../../server/project/registries.js";
-import type { SheetFile } from "../../../server/project/sheet.js";
-import { readSheet } from "../../../server/project/sheet-file.js";
+import { findRegistries } from "../../../server/relay/registries.js";
+import { FIRST_WORKER, type Initialized, initProject } from "../../../server/setup/init.js";
 import { plural } from "../../../server/support/text.js";
+import { layoutOf } from "../../../server/task/layout.js";
+import type { SheetFile } from "../../../server/task/sheet.js";
+import { readSheet } from "../../../server/task/sheet-file.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
 import { sheetFields, sheetOptions } from "./init/flags.js";

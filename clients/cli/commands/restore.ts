@@ -1,5 +1,5 @@
 import { quote } from "shell-quote";
-import { restore } from "../../../server/backup/restore.js";
+import { restore } from "../../../server/setup/restore.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, report } from "../output.js";
 import { describeVerification } from "./verify.js";

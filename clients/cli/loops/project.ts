@@ -1,11 +1,11 @@
 /** How the `loop` and `run` commands reach the project in the current folder. */
 import { existsSync } from "node:fs";
-import type { Operation } from "../../../server/api/operation.js";
 import type { Engine } from "../../../server/loops/engine.js";
 import { type Journal, readJournal } from "../../../server/loops/journal.js";
 import type { Side } from "../../../server/loops/side.js";
-import { type Layout, layoutOf } from "../../../server/project/layout.js";
+import type { Operation } from "../../../server/protocol/operation.js";
 import { Refusal } from "../../../server/support/refusal.js";
+import { type Layout, layoutOf } from "../../../server/task/layout.js";
 import { isWorkerProject } from "../../worker/layout.js";
 import { untilInterrupted } from "../options.js";
 import type { Owner } from "../owner.js";
@@ -29,7 +29,7 @@ export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>, 
   if (existsSync(project.databaseFile))
     return (await import("../owner.js")).withOwner(project.dir, useUntilInterrupted);
 
-  const { invoke } = await import("../../../server/api/operation.js");
+  const { invoke } = await import("../../../server/protocol/operation.js");
   const { loopOperations } = await import("../../../server/loops/operations.js");
   const engine = await openLocalEngine(project);
   const named = (name: string) =>

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { layoutOf, servedUrl } from "../../../server/project/layout.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { readText } from "../../../server/support/text.js";
+import { layoutOf, servedUrl } from "../../../server/task/layout.js";
 import { type Client, createClient } from "../../sdk/index.js";
 import { isWorkerProject, workerLayout } from "../../worker/layout.js";
 import { numberBetween } from "../options.js";

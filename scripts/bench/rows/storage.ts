@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { unpackZip } from "../../../server/deliverable/zip.js";
-import { Sheet } from "../../../server/project/sheet.js";
+import { Sheet } from "../../../server/task/sheet.js";
 import { HOLDOUT, type Lab } from "../lab.js";
 import { type Row, timed, timesItsTime } from "../row.js";
 import { startValidator, type Validator, zipOf } from "../validator.js";

@@ -1,9 +1,9 @@
 /** The private MCP listener on loopback. A token opens one role's tools for one call, and nothing else. */
 import { randomUUID } from "node:crypto";
 import type { Logger } from "pino";
-import { bearerToken, createHttpApp } from "../../api/http.js";
-import { addMcpRoute, isLoopback } from "../../api/mcp-http.js";
-import type { Toolbox } from "../../api/operation.js";
+import { bearerToken, createHttpApp } from "../../protocol/http.js";
+import { addMcpRoute, isLoopback } from "../../protocol/mcp-http.js";
+import type { Toolbox } from "../../protocol/operation.js";
 import { Refusal } from "../../support/refusal.js";
 import { MCP_SERVER } from "./command.js";
 

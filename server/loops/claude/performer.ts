@@ -4,7 +4,7 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { Toolbox } from "../../api/operation.js";
+import type { Toolbox } from "../../protocol/operation.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "../../support/clock.js";
 import { failure, outOfTime, RunError } from "../failure.js";
 import type { Assignment, Performer } from "../performer.js";

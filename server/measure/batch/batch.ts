@@ -1,8 +1,8 @@
 import type { Value } from "../../../benchmark-store/test.js";
-import type { Limits } from "../../project/sheet.js";
 import type { Ending, Limits as SandboxLimits } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
+import type { Limits } from "../../task/sheet.js";
 import type { Installed } from "../measurer.js";
 import type { NoAnswer } from "../outcome.js";
 

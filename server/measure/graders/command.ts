@@ -5,8 +5,8 @@
  */
 import { existsSync } from "node:fs";
 import { BASE_LAYER, textValue, type Value } from "../../../benchmark-store/test.js";
-import type { Limits } from "../../project/sheet.js";
 import type { Command, Sandbox, Scratch } from "../../sandbox/types.js";
+import type { Limits } from "../../task/sheet.js";
 import { sandboxLimits } from "../batch/batch.js";
 import { type Exchanged, exchange } from "../batch/exchange.js";
 import { withInputFiles } from "../batch/input-files.js";

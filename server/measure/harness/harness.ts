@@ -3,10 +3,11 @@
  * to say which tests passed, but never how many there are: one that it does not report has failed.
  */
 import { existsSync } from "node:fs";
-import type { Limits } from "../../project/sheet.js";
 import { createRelay } from "../../relay/relay.js";
 import type { Ending, Sandbox } from "../../sandbox/types.js";
-import { shared } from "../../support/shared.js";
+import { shared } from "../../support/memoize.js";
+import type { Runner } from "../../task/settings/runner.js";
+import type { Limits } from "../../task/sheet.js";
 import { sandboxLimits } from "../batch/batch.js";
 import type { LocalPool } from "../batch/local-pool.js";
 import type { Examiner } from "../examiner.js";
@@ -17,7 +18,6 @@ import { runAlone } from "./alone.js";
 import { type Asked, answersIn, failureOfAll, isExample, logFor, withUniqueIds } from "./answers.js";
 import { type Entry, indexReport } from "./report.js";
 import { type Conducted, conduct, HARNESS_DIR, type Session } from "./session.js";
-import type { Runner } from "./settings.js";
 
 export interface HarnessOptions {
   sandbox: Sandbox;

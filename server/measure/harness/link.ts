@@ -1,9 +1,9 @@
-import type { Limits } from "../../project/sheet.js";
 import type { Relay, Route } from "../../relay/relay.js";
 import type { Command, Mount, Sandbox } from "../../sandbox/types.js";
+import type { Runner } from "../../task/settings/runner.js";
+import type { Limits } from "../../task/sheet.js";
 import { APP_DIR } from "../batch/batch.js";
 import type { Installed } from "../measurer.js";
-import type { Runner } from "./settings.js";
 import type { Starts } from "./starts.js";
 
 /** What every start of one deliverable has in common. */

@@ -3,9 +3,9 @@ import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import type { Logger } from "pino";
-import type { Project } from "../../project/project.js";
 import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
+import type { Project } from "../../task/project.js";
 import type { Pool } from "../batch/batch.js";
 import { MeasuringFault } from "../fault.js";
 import {

@@ -3,7 +3,7 @@
  * its author could collect them: stored with the provider, or in a URL that the provider fetches.
  */
 import { isObject } from "../../support/json.js";
-import type { Service } from "../settings.js";
+import type { Service } from "../../task/settings/services.js";
 
 type Fields = Record<string, unknown>;
 

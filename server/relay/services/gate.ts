@@ -2,7 +2,7 @@
 import { createServer, type IncomingMessage, type Server } from "node:http";
 import pLimit from "p-limit";
 import { MB } from "../../support/bytes.js";
-import type { Service } from "../settings.js";
+import type { Service } from "../../task/settings/services.js";
 import { checkedCall, Forbidden } from "./rules.js";
 import { errorReply, type Reply, type Upstream } from "./upstream.js";
 

@@ -1,6 +1,6 @@
 import { Refusal } from "../../support/refusal.js";
 import { readText } from "../../support/text.js";
-import type { Service } from "../settings.js";
+import type { Service } from "../../task/settings/services.js";
 
 /** A service's key, from where the sheet says it is. */
 export function readKey(name: string, service: Service, env: NodeJS.ProcessEnv): string | undefined {

@@ -1,6 +1,6 @@
 /** What a sandbox may ask of a service. */
 import { isObject, jsonIn } from "../../support/json.js";
-import type { Service } from "../settings.js";
+import type { Service } from "../../task/settings/services.js";
 import { plain, refusedField } from "./fields.js";
 
 /** A request as it goes out. The body is written anew from what was checked, so both sides read the same. */

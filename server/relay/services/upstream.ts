@@ -9,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MB } from "../../support/bytes.js";
 import { backoff, SECOND_MS } from "../../support/clock.js";
 import { messageOf, Refusal } from "../../support/refusal.js";
-import type { Service } from "../settings.js";
+import type { Service } from "../../task/settings/services.js";
 import { type Call, withoutStoring } from "./rules.js";
 
 export interface Reply {

@@ -1,7 +1,7 @@
 import { encodeTest } from "../../../benchmark-store/lines.js";
 import { type Test, valueText } from "../../../benchmark-store/test.js";
-import { isSuite } from "../../measure/harness/settings.js";
 import { MB } from "../../support/bytes.js";
+import { isSuite } from "../../task/settings/runner.js";
 import type { OutputOf } from "../facts.js";
 import type { Review } from "../review.js";
 import { screenProposals } from "./proposals.js";

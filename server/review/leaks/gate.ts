@@ -4,6 +4,7 @@
  */
 import { z } from "zod";
 import type { LayerTest } from "../../../benchmark-store/test.js";
+import { Leak, linesOf, publicTextsOf, scanForLeaks } from "../../benchmark/leaks/scan.js";
 import type { Snapshot } from "../../benchmark/types.js";
 import { sha256 } from "../../support/digest.js";
 import { truncate } from "../../support/text.js";
@@ -11,7 +12,6 @@ import { stagedTests } from "../derived/staged.js";
 import { type Facts, OUTPUTS, type OutputOf, outOfTurn } from "../facts.js";
 import { topicResults } from "../feedback/topics.js";
 import type { Review } from "../review.js";
-import { Leak, linesOf, publicTextsOf, scanForLeaks } from "./scan.js";
 
 const MOST_FEEDBACK_CHARACTERS = 20_000;
 /** Characters that the leak-reviewer would not see, or that a terminal would act on. */

@@ -1,13 +1,13 @@
 /** How much of the hidden tests a deliverable's files contain: the one figure that the inspector gets. */
 import type { Test } from "../../../benchmark-store/test.js";
+import { lowerCase, telling } from "../../benchmark/leaks/fold.js";
+import { unescape } from "../../benchmark/leaks/readings.js";
+import { RUN_CHARACTERS, textsOf } from "../../benchmark/leaks/scan.js";
+import { createWindows } from "../../benchmark/leaks/windows.js";
 import type { Frequency } from "../../submissions/schemas.js";
 import { frequency } from "../feedback/topics.js";
 import type { Review } from "../review.js";
 import { fileChunks } from "../tools/files.js";
-import { lowerCase, telling } from "./fold.js";
-import { unescape } from "./readings.js";
-import { RUN_CHARACTERS, textsOf } from "./scan.js";
-import { createWindows } from "./windows.js";
 
 const PROBE_WIDTHS = [RUN_CHARACTERS, RUN_CHARACTERS / 2];
 

@@ -5,9 +5,9 @@
  */
 import type { Snapshot } from "../../benchmark/types.js";
 import type { Summary } from "../../measure/results/schemas.js";
-import { isolationOf } from "../../project/sheet.js";
 import type { Published, Verdict } from "../../submissions/schemas.js";
 import { isFinal, PUBLISHED } from "../../submissions/status.js";
+import { isolationOf } from "../../task/sheet.js";
 import { commitLayer } from "../derived/commit.js";
 import { outOfTurn } from "../facts.js";
 import { fixedFeedback, NO_ADAPTER, NO_ANSWERS, NOT_LOADED } from "../feedback/fixed.js";

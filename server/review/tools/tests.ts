@@ -2,15 +2,15 @@
 import { z } from "zod";
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { type LayerTest, type Value, valueText } from "../../../benchmark-store/test.js";
-import { operationsOn } from "../../api/operation.js";
+import { lowerCase, telling } from "../../benchmark/leaks/fold.js";
+import { textsOf } from "../../benchmark/leaks/scan.js";
+import { operationsOn } from "../../protocol/operation.js";
 import { nextCursor, pageFields, pageText } from "../../support/paging.js";
 import { Refusal } from "../../support/refusal.js";
 import { truncate } from "../../support/text.js";
 import { screenProposals } from "../derived/proposals.js";
 import { Dropped, Proposal } from "../facts.js";
-import { lowerCase, telling } from "../leaks/fold.js";
 import { hiddenTests } from "../leaks/gate.js";
-import { textsOf } from "../leaks/scan.js";
 import { installed, type Review } from "../review.js";
 import { resultsKey } from "../steps/measure.js";
 import { pageStream, tool } from "./tool.js";

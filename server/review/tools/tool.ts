@@ -1,4 +1,4 @@
-import { operationsOn } from "../../api/operation.js";
+import { operationsOn } from "../../protocol/operation.js";
 import { type Page, TEXT_PAGE_CHARACTERS } from "../../support/paging.js";
 import type { Review } from "../review.js";
 

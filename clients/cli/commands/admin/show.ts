@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { stringify } from "yaml";
-import type { Declaration } from "../../../../server/api/operation.js";
+import type { Declaration } from "../../../../server/protocol/operation.js";
 import { truncate } from "../../../../server/support/text.js";
 import { type Cell, type JsonOption, progress, report, table } from "../../output.js";
 

@@ -2,9 +2,9 @@
 import { quote } from "shell-quote";
 import type { Fields } from "../../../../server/loops/records.js";
 import { seedLibrary } from "../../../../server/loops/seed.js";
-import { requireNew } from "../../../../server/project/init.js";
-import { layoutOf } from "../../../../server/project/layout.js";
+import { requireNew } from "../../../../server/setup/init.js";
 import { Refusal } from "../../../../server/support/refusal.js";
+import { layoutOf } from "../../../../server/task/layout.js";
 import { isWorkerProject } from "../../../worker/layout.js";
 import { okOf, reportOutcome, startAndConverse } from "../../loops/follow.js";
 import { type JsonOption, progress } from "../../output.js";

@@ -12,9 +12,9 @@ import {
   recordingOf,
 } from "../../../../server/loops/recording.js";
 import { type Replay, replay } from "../../../../server/loops/replay.js";
-import { stateDirOf } from "../../../../server/project/layout.js";
 import { EXIT, Refusal } from "../../../../server/support/refusal.js";
 import { plural } from "../../../../server/support/text.js";
+import { stateDirOf } from "../../../../server/task/layout.js";
 import type { Define } from "../../commands.js";
 import { withJournal } from "../../loops/project.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../../output.js";

@@ -1,0 +1,111 @@
+import type { VNode } from "preact";
+import { isActive } from "../../../../benchmark-store/layer.js";
+import { valueText } from "../../../../benchmark-store/test.js";
+import type { App } from "../../../app.js";
+import { requireLayer } from "../../../benchmark/benchmark.js";
+import type { Layer } from "../../../benchmark/types.js";
+import { shortDigest } from "../../../support/digest.js";
+import { pageList } from "../../../support/paging.js";
+import type { Page } from "../document.js";
+import { Badge, Card, Facts, Heading, More, PAGE_ROWS, Prose, pathTo, Table, timeOf } from "../parts.js";
+
+const Origin = ({ layer: { submission_id } }: { layer: Layer }): VNode =>
+  submission_id ? <a href={pathTo("submissions", submission_id)}>{submission_id}</a> : <>the owner</>;
+
+const Answers = ({ layer }: { layer: Layer }): VNode => (
+  <Badge state={layer.labelled_by === "model" ? "model-labelled" : `by the ${layer.labelled_by}`} />
+);
+
+export async function layersPage({ benchmark }: App, { cursor }: { cursor?: number }): Promise<Page> {
+  const blocked = benchmark.blocked();
+  const snapshot = blocked ? undefined : await benchmark.snapshot();
+  const verifiedAt = benchmark.verifiedAt();
+  const { items, next_cursor } = pageList(snapshot?.layers.toReversed() ?? [], { cursor, limit: PAGE_ROWS });
+  const rows = items.map((layer) => ({
+    Layer: <a href={pathTo("layers", layer.id)}>{layer.id}</a>,
+    "Active tests": layer.active === 0 ? <Badge state="retired" /> : `${layer.active} of ${layer.tests}`,
+    From: <Origin layer={layer} />,
+    Answers: <Answers layer={layer} />,
+    Added: <span class="soft">{timeOf(layer.created_at)}</span>,
+    Problem: <Prose text={layer.problem} />,
+  }));
+
+  const body = (
+    <>
+      <Heading title="Layers" />
+      {blocked && <p class="notice bad">{blocked}</p>}
+      <section>
+        <Facts
+          of={{
+            Verification: <Badge state={blocked ? "blocked" : "passed"} />,
+            "Last passed": verifiedAt && timeOf(verifiedAt),
+            Head: snapshot && <code>{shortDigest(snapshot.commit)}</code>,
+          }}
+        />
+      </section>
+      <section>
+        <Table rows={rows} empty="They cannot be read while the service is blocked." />
+        <More path={pathTo("layers")} cursor={next_cursor} />
+      </section>
+    </>
+  );
+  return { title: "Layers", body };
+}
+
+export async function layerPage(
+  { benchmark }: App,
+  { id = "", cursor = 0 }: { id?: string; cursor?: number },
+): Promise<Page> {
+  const snapshot = await benchmark.snapshot();
+  const layer = requireLayer(snapshot, id);
+  const end = cursor + PAGE_ROWS;
+  const rows = (await snapshot.slice(layer, cursor, end)).map((test) => ({
+    Test: [<code>{test.id} </code>, !isActive(layer, test.id) && <Badge state="retired" />],
+    Topic: test.topic,
+    Input: (
+      <code>
+        <Prose text={valueText(test.input)} />
+      </code>
+    ),
+    Expected: (
+      <code>
+        <Prose text={test.expected && valueText(test.expected)} />
+      </code>
+    ),
+    ...(test.derived_from && {
+      "Derived from": test.derived_from.map((parent) => (
+        <a href={pathTo("layers", parent.split(":")[0] ?? "")}>{parent} </a>
+      )),
+      Variation: <Prose text={test.variation} />,
+    }),
+  }));
+
+  const body = (
+    <>
+      <Heading title={layer.id}>
+        <span class="soft">{layer.problem}</span>
+      </Heading>
+      {layer.retirements.map(({ tests, created_at, reason }) => (
+        <p class="notice warn">
+          {tests ? `Tests ${tests.join(", ")}` : "The whole layer"} retired on {timeOf(created_at)}: {reason}
+        </p>
+      ))}
+      <section>
+        <Facts
+          of={{
+            "Active tests": `${layer.active} of ${layer.tests}`,
+            From: <Origin layer={layer} />,
+            Answers: <Answers layer={layer} />,
+            Commit: <code>{shortDigest(layer.commit)}</code>,
+          }}
+        />
+        <p>{layer.method}</p>
+      </section>
+      <Card title="Tests">
+        <Table rows={rows} />
+        <More path={pathTo("layers", id)} cursor={end < layer.tests ? end : null} />
+      </Card>
+    </>
+  );
+  return { title: layer.id, body };
+}

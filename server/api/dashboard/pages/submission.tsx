@@ -1,0 +1,119 @@
+import type { VNode } from "preact";
+import type { App } from "../../../app.js";
+import { type Draft, isStop } from "../../../review/leaks/gate.js";
+import type { ReviewReport } from "../../../review/report.js";
+import { isFinal } from "../../../submissions/status.js";
+import { shortDigest } from "../../../support/digest.js";
+import { dollars } from "../../../support/text.js";
+import type { Page } from "../document.js";
+import { Timeline } from "../figures/timeline.js";
+import { Badge, Card, Facts, Fold, Heading, Passed, Prose, Table, timeOf } from "../parts.js";
+import { resultCards } from "./results.js";
+import { StatusBadge } from "./submissions.js";
+
+export async function submissionPage(
+  app: App,
+  { id = "", cursor }: { id?: string; cursor?: number },
+): Promise<Page> {
+  const submission = app.submissions.get(id);
+  const { worker, tests, base, note, reason, cause, feedback, deliverable_sha256 } = submission;
+  const review = app.reviewer.report(id);
+
+  const body = (
+    <>
+      <Heading title={id}>
+        <StatusBadge submission={submission} />
+        <span class="soft">
+          {submission.dry_run && "a dry run "}by {worker}, {timeOf(submission.created_at)}
+        </span>
+      </Heading>
+      {(cause ?? reason) && <p class="notice warn">{cause ?? reason}</p>}
+      <section>
+        <Facts
+          of={{
+            "All tests": tests && <Passed counts={tests} />,
+            "Base layer": base && <Passed counts={base} />,
+            Charge: submission.charge,
+            "Reviewed by": submission.reviewed_by,
+            Cost: review && dollars(review.run.usage.cost_usd),
+            Isolation: submission.isolation,
+            Deliverable: deliverable_sha256 && <code>{shortDigest(deliverable_sha256)}</code>,
+          }}
+        />
+        {note && <p>{note}</p>}
+      </section>
+      {review && (
+        <Card title="Review" aside={<span class="soft">{review.run.loop}</span>}>
+          <Timeline run={review.run.id} steps={review.steps} />
+        </Card>
+      )}
+      {review && <Findings review={review} />}
+      {(feedback !== undefined || review?.drafts[0]) && (
+        <Card title="Feedback" aside={<span class="soft">as the worker got it</span>}>
+          <pre>{feedback || "None has been published."}</pre>
+          {review?.drafts.map((draft, at) => (
+            <DraftFold draft={draft} number={at + 1} />
+          ))}
+        </Card>
+      )}
+      {!app.benchmark.blocked() && (await resultCards(app, id, cursor))}
+    </>
+  );
+  return { title: id, live: !isFinal(submission.status) || review?.run.ended_at === null, body };
+}
+
+function Findings({ review: { inspections, findings, reasons } }: { review: ReviewReport }): VNode | null {
+  const rowsOf = (items: Record<string, string>[]): Record<string, VNode>[] =>
+    items.map((item) =>
+      Object.fromEntries(
+        Object.entries(item).map(([name, text]) => [name, <Prose text={text} most={2000} />]),
+      ),
+    );
+  if (inspections.length === 0 && findings.length === 0 && !reasons) return null;
+  return (
+    <Card title="What the reviewers found">
+      {inspections.map(({ summary, suspicions }) => (
+        <>
+          <p>{summary}</p>
+          <Table rows={rowsOf(suspicions)} empty="The inspector suspects nothing." />
+        </>
+      ))}
+      <Table rows={rowsOf(findings)} empty="No problem was found by extending the tests." />
+      {reasons && <p>Verdict: {reasons}</p>}
+    </Card>
+  );
+}
+
+function DraftFold({
+  draft: { text, leaks, leak_reviews },
+  number,
+}: {
+  draft: Draft;
+  number: number;
+}): VNode {
+  const found = [
+    ...(leaks ?? []).map(
+      ({ line, part, test }) => `Scan: line ${line} shares text with the ${part} of ${test}.`,
+    ),
+    ...leak_reviews
+      .filter(isStop)
+      .map(({ lines, reasons }) => `Leak-reviewer, on lines ${lines.join(", ")}: ${reasons}`),
+  ];
+  const state = found.length > 0 ? "leak" : leaks && leak_reviews.length > 0 ? "passed" : "not checked";
+  return (
+    <Fold
+      id={`draft-${number}`}
+      title={[`Draft ${number} `, <Badge state={state} />]}
+      open={state === "leak"}
+    >
+      {found.map((finding) => (
+        <p class="bad">{finding}</p>
+      ))}
+      <pre>
+        {text
+          .split("\n")
+          .map((line, at) => [<span class="soft">{String(at + 1).padStart(3)} </span>, `${line}\n`])}
+      </pre>
+    </Fold>
+  );
+}

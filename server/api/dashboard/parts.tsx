@@ -1,0 +1,161 @@
+/** The small pieces that pages share. */
+import type { ComponentChildren, VNode } from "preact";
+import type { Counts } from "../../submissions/schemas.js";
+import { truncate } from "../../support/text.js";
+
+type Cells = Record<string, ComponentChildren>;
+type Children = { children?: ComponentChildren };
+
+export const PAGE_ROWS = 25;
+
+const TONES = {
+  good: ["tested", "passed", "done", "open", "ok", "active", "kept", "solved", "effective", "COMPLETED"],
+  bad: ["rejected_cheating", "failed", "blocked", "leak", "defects", "regressed", "ineffective", "ABANDONED"],
+  warn: ["unusable", "invalid", "waiting", "paused", "set aside", "model-labelled"],
+  busy: ["queued", "reviewing", "running", "RUNNING"],
+};
+
+export const toneOf = (state = ""): string =>
+  Object.entries(TONES).find(([, states]) => states.includes(state))?.[0] ?? "soft";
+
+export const Badge = ({ state, tone = toneOf(state) }: { state: string; tone?: string }): VNode => (
+  <span class={`badge ${tone}`}>{state.replaceAll("_", " ")}</span>
+);
+
+export const Card = ({
+  id,
+  title,
+  aside,
+  children,
+}: { id?: string; title: string; aside?: ComponentChildren } & Children): VNode => (
+  <section id={id}>
+    <div class="row">
+      <h2>{title}</h2>
+      {aside}
+    </div>
+    {children}
+  </section>
+);
+
+export const Heading = ({ title, children }: { title: string } & Children): VNode => (
+  <div class="row">
+    <h1>{title}</h1>
+    {children}
+  </div>
+);
+
+/** The rows' keys are the columns' headings. */
+export function Table({ rows, empty = "None yet." }: { rows: Cells[]; empty?: string }): VNode {
+  if (rows.length === 0) return <p class="soft">{empty}</p>;
+  const headings = [...new Set(rows.flatMap(Object.keys))];
+  return (
+    <div class="scroll">
+      <table>
+        <thead>
+          <tr>
+            {headings.map((heading) => (
+              <th>{heading}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr>
+              {headings.map((heading) => (
+                <td>{row[heading]}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+/** Named figures side by side. Those that are null or undefined are left out. */
+export const Facts = ({ of }: { of: Cells }): VNode => (
+  <dl>
+    {Object.entries(of)
+      .filter(([, value]) => value != null)
+      .map(([name, value]) => (
+        <div>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+  </dl>
+);
+
+/** A table cell that may wrap. */
+export const Prose = ({ text = "", most = 300 }: { text?: string; most?: number }): VNode => (
+  <span class="prose">{truncate(text, most)}</span>
+);
+
+/** Its `id` keeps it open when a live page is refreshed. */
+export const Fold = ({
+  id,
+  title,
+  open,
+  children,
+}: { id: string; title: ComponentChildren; open?: boolean } & Children): VNode => (
+  <details id={id} open={open}>
+    <summary>{title}</summary>
+    <div class="stack">{children}</div>
+  </details>
+);
+
+/** The stretch from `from` to `to` of a whole, both as shares. However short, it can be seen. */
+export const Bar = ({
+  from = 0,
+  to,
+  tone,
+  wide,
+}: {
+  from?: number;
+  to: number;
+  tone: string;
+  wide?: boolean;
+}): VNode => (
+  <svg
+    class={`bar ${tone}${wide ? " wide" : ""}`}
+    viewBox="0 0 100 1"
+    preserveAspectRatio="none"
+    aria-hidden="true"
+  >
+    <rect
+      x={Math.min(100 * from, 99).toFixed(1)}
+      width={to > 0 ? Math.max(1, 100 * (to - from)).toFixed(1) : 0}
+      height="1"
+    />
+  </svg>
+);
+
+export const Passed = ({ counts }: { counts?: Counts | null }): VNode | null =>
+  counts ? (
+    <>
+      <Bar to={counts.passed / (counts.total || 1)} tone="good" />
+      {counts.passed}/{counts.total}
+    </>
+  ) : null;
+
+export const timeOf = (iso: string): string => `${iso.slice(0, 16).replace("T", " ")} UTC`;
+
+/** A link within the dashboard. Each part is escaped, so none can lead anywhere else. */
+export const pathTo = (...parts: string[]): string => ["ui", ...parts].map(encodeURIComponent).join("/");
+
+export const More = ({
+  path,
+  cursor,
+  query,
+  anchor = "",
+}: {
+  path: string;
+  cursor: number | null;
+  query?: Record<string, string>;
+  anchor?: string;
+}): VNode | null =>
+  cursor === null ? null : (
+    <a href={`${path}?${new URLSearchParams({ ...query, cursor: String(cursor) }).toString()}${anchor}`}>
+      Next page →
+    </a>
+  );

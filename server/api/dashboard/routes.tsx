@@ -1,0 +1,137 @@
+/** The owner's read-only pages at `/ui`. */
+import cookie from "@fastify/cookie";
+import formBody from "@fastify/formbody";
+import type { FastifyInstance, FastifyRequest } from "fastify";
+import type { VNode } from "preact";
+import { z } from "zod";
+import type { App } from "../../app.js";
+import { bearerToken } from "../../protocol/http.js";
+import { toRefusal } from "../../protocol/operation.js";
+import { sha256, shortDigest } from "../../support/digest.js";
+import { parseInput } from "../../support/parse.js";
+import type { Refusal } from "../../support/refusal.js";
+import { PAGE_HEADERS, type Page, renderPage } from "./document.js";
+import { layerPage, layersPage } from "./pages/layers.js";
+import { loopsPage } from "./pages/loops.js";
+import { overviewPage } from "./pages/overview.js";
+import { runPage, stepPage } from "./pages/run.js";
+import { submissionPage } from "./pages/submission.js";
+import { submissionsPage } from "./pages/submissions.js";
+import { pathTo } from "./parts.js";
+import { createSessions, SESSION_MS } from "./sessions.js";
+
+const PageRequest = z
+  .object({ id: z.string(), step: z.string(), worker: z.string(), cursor: z.coerce.number().int().min(0) })
+  .partial();
+
+const PAGES: Record<string, (app: App, request: z.infer<typeof PageRequest>) => Page | Promise<Page>> = {
+  "/ui": overviewPage,
+  "/ui/": overviewPage,
+  "/ui/submissions": submissionsPage,
+  "/ui/submissions/:id": submissionPage,
+  "/ui/layers": layersPage,
+  "/ui/layers/:id": layerPage,
+  "/ui/runs/:id": runPage,
+  "/ui/runs/:id/:step": stepPage,
+  "/ui/loops": ({ engine, clock, project: { sheet } }) =>
+    loopsPage({
+      library: engine.library(),
+      journal: engine.journal,
+      now: clock(),
+      params: { [sheet.review.loop]: sheet.review.params },
+      linksRuns: true,
+    }),
+};
+
+export const dashboardRoutes =
+  (app: App, basePath: string) =>
+  async (http: FastifyInstance): Promise<void> => {
+    await http.register(cookie);
+    await http.register(formBody);
+    const sessions = createSessions(app);
+    const home = `${basePath}/ui`;
+    const frame = { project: app.project.sheet.name, base: `${basePath}/` };
+    // Browsers send a cookie to every port of a host, so each project has a name of its own.
+    const cookieName = `holdout-${shortDigest(sha256(app.project.dir))}`;
+    const sessionOf = (request: FastifyRequest): string | undefined => request.cookies[cookieName];
+
+    http.addHook("onRequest", async (_request, reply) => void reply.headers(PAGE_HEADERS));
+    http.setErrorHandler((error, request, reply) => {
+      const refusal = toRefusal(error, request.log);
+      const [page, shown] = sessions.isOpen(sessionOf(request))
+        ? [problemPage(refusal), { ...frame, navigation: navigation("") }]
+        : [
+            signInPage(request.method === "POST" || bearerToken(request) ? refusal : undefined),
+            { ...frame, project: "Holdout" },
+          ];
+      return reply.code(refusal.httpStatus).headers(PAGE_HEADERS).send(renderPage(page, shown));
+    });
+
+    for (const [url, pageOf] of Object.entries(PAGES)) {
+      http.get(url, async (request) => {
+        if (!sessions.isOpen(sessionOf(request)))
+          await app.access.admit("owner", bearerToken(request), request.ip);
+        app.reservations.expireDue();
+        const page = await pageOf(
+          app,
+          parseInput(PageRequest, { ...(request.query as object), ...(request.params as object) }),
+        );
+        return renderPage(page, { ...frame, navigation: navigation(url.split("/")[2] ?? "") });
+      });
+    }
+
+    http.post("/ui/sign-in", async (request, reply) => {
+      const { token } = parseInput(z.object({ token: z.string().trim() }), request.body);
+      await app.access.admit("owner", token, request.ip);
+      const options = {
+        path: home,
+        httpOnly: true,
+        sameSite: "strict",
+        secure: "auto",
+        maxAge: SESSION_MS / 1000,
+      } as const;
+      return reply.setCookie(cookieName, sessions.start(), options).redirect(home, 303);
+    });
+
+    http.post("/ui/sign-out", async (request, reply) => {
+      sessions.end(sessionOf(request));
+      return reply.clearCookie(cookieName, { path: home }).redirect(home, 303);
+    });
+  };
+
+const navigation = (current: string): VNode => (
+  <>
+    {Object.entries({ Overview: "", Submissions: "submissions", Layers: "layers", Loops: "loops" }).map(
+      ([name, part]) => (
+        <a href={part ? pathTo(part) : pathTo()} aria-current={part === current ? "page" : undefined}>
+          {name}
+        </a>
+      ),
+    )}
+    <form method="post" action={pathTo("sign-out")}>
+      <button type="submit">Sign out</button>
+    </form>
+  </>
+);
+
+const problemPage = ({ message, hint }: Refusal): Page => ({
+  title: "Problem",
+  body: <p class="notice bad">{`${message}\n${hint}`}</p>,
+});
+
+const signInPage = (refusal?: Refusal): Page => ({
+  title: "Sign in",
+  body: (
+    <section class="narrow">
+      <h1>Sign in</h1>
+      {refusal && <p class="notice bad">{refusal.message}</p>}
+      <form class="stack" method="post" action={pathTo("sign-in")}>
+        <label for="token">
+          The owner's token, from <code>.holdout/owner.token</code>
+        </label>
+        <input id="token" name="token" type="password" autocomplete="current-password" required autofocus />
+        <button type="submit">Sign in</button>
+      </form>
+    </section>
+  ),
+});

@@ -1,0 +1,180 @@
+import { resolve } from "node:path";
+import { stringify } from "lossless-json";
+import { z } from "zod";
+import { isActive } from "../../../benchmark-store/layer.js";
+import { testName } from "../../../benchmark-store/snapshot.js";
+import { type JsonText, valueText } from "../../../benchmark-store/test.js";
+import { requireLayer } from "../../benchmark/benchmark.js";
+import { nextCursor, pageFields, pageList } from "../../support/paging.js";
+import { operation } from "../context.js";
+
+const text = z.string().trim().min(1).max(10_000);
+const jsonOf = (value: unknown): JsonText => stringify(value) as string;
+const anyJson = z.unknown().refine((value) => value !== undefined, "is required.");
+
+/** Ids are text, as they are in a file of tests, where a number will do. */
+const TestId = z.preprocess((id) => (id != null && /^\d+$/.test(jsonOf(id)) ? jsonOf(id) : id), text);
+
+const Verification = z.object({ commit: z.string(), layers: z.int(), tests: z.int() });
+
+const addLayer = operation({
+  name: "add_layer",
+  summary: "Add a layer of tests that vary existing ones.",
+  access: "owner",
+  command: "layers add",
+  http: [{ method: "POST", url: "/v1/admin/layers", status: 201 }],
+  exactNumbers: true,
+  input: z.strictObject({
+    problem: text.describe("The weakness that the layer probes."),
+    method: text.describe("How its tests were made."),
+    tests: z
+      .array(
+        z.strictObject({
+          id: TestId.describe("Its name within the layer."),
+          input: anyJson.describe("What the deliverable is given."),
+          expected: z.unknown().optional().describe("With a reference, it is computed, or checked if given."),
+          derived_from: z.array(text).describe("Its parents, such as base:7. The first gives its topic."),
+          variation: text.describe("How it differs from them."),
+        }),
+      )
+      .describe("The new tests."),
+    idempotency_key: text.optional().describe("Sending a layer again with the same key adds nothing."),
+  }),
+  output: z.object({ id: z.string(), tests: z.int(), commit: z.string() }),
+  run: ({ benchmark, caller }, { problem, method, tests, idempotency_key }) =>
+    benchmark.addLayer({
+      problem,
+      method,
+      actor: caller.name,
+      key: idempotency_key && `owner:${idempotency_key}`,
+      tests: tests.map((test) => ({
+        ...test,
+        input: jsonOf(test.input),
+        expected: stringify(test.expected),
+      })),
+    }),
+});
+
+const listLayers = operation({
+  name: "list_layers",
+  summary: "List the benchmark's layers, oldest first.",
+  access: "owner",
+  command: "layers list",
+  columns: ["id", "tests", "active", "labelled_by", "problem"],
+  http: [{ method: "GET", url: "/v1/admin/layers" }],
+  input: z.strictObject(pageFields),
+  output: z.object({
+    layers: z.array(
+      z.object({
+        id: z.string(),
+        commit: z.string(),
+        created_at: z.string(),
+        problem: z.string(),
+        method: z.string(),
+        labelled_by: z.string(),
+        submission_id: z.string().optional(),
+        tests: z.int(),
+        active: z.int().describe("The tests that are not retired."),
+        retired: z.boolean(),
+        retirements: z.array(
+          z.object({ reason: z.string(), created_at: z.string(), tests: z.array(z.string()).optional() }),
+        ),
+      }),
+    ),
+    next_cursor: nextCursor,
+  }),
+  async run({ benchmark }, request) {
+    const { items, next_cursor } = pageList((await benchmark.snapshot()).layers, request);
+    return { layers: items.map((layer) => ({ ...layer, retired: layer.active === 0 })), next_cursor };
+  },
+});
+
+const listTests = operation({
+  name: "list_tests",
+  summary: "Read the tests of a layer, retired ones too.",
+  access: "owner",
+  command: "layers tests <id>",
+  columns: ["name", "topic", "retired", "input", "expected"],
+  http: [{ method: "GET", url: "/v1/admin/layers/:id/tests" }],
+  input: z.strictObject({ id: z.string().describe("The layer."), ...pageFields }),
+  output: z.object({
+    tests: z.array(
+      z.object({
+        name: z.string().describe("As `derived_from` names it."),
+        input: z.string().describe("Text as it is, and any other value as its JSON."),
+        expected: z.string().optional(),
+        topic: z.string().optional(),
+        retired: z.boolean(),
+        derived_from: z.array(z.string()).optional(),
+        variation: z.string().optional(),
+      }),
+    ),
+    next_cursor: nextCursor,
+  }),
+  async run({ benchmark }, { id, cursor = 0, limit }) {
+    const snapshot = await benchmark.snapshot();
+    const layer = requireLayer(snapshot, id);
+    const end = cursor + limit;
+    const tests = (await snapshot.slice(layer, cursor, end)).map((test) => ({
+      ...test,
+      name: testName(test),
+      input: valueText(test.input),
+      expected: test.expected && valueText(test.expected),
+      retired: !isActive(layer, test.id),
+    }));
+    return { tests, next_cursor: end < layer.tests ? end : null };
+  },
+});
+
+const retireLayer = operation({
+  name: "retire_layer",
+  summary: "Retire a layer, or some of its tests. They stay in the history, and stop counting.",
+  access: "owner",
+  command: "layers retire <id>",
+  http: [{ method: "POST", url: "/v1/admin/layers/:id/retire" }],
+  input: z.strictObject({
+    id: z.string().describe("The layer."),
+    reason: text.describe("Why, for the record."),
+    tests: z.array(TestId).min(1).optional().describe("Only these ids. The base layer needs them."),
+  }),
+  output: z.object({ retired: z.int().describe("How many tests stopped counting."), commit: z.string() }),
+  run: ({ benchmark }, { id, reason, tests }) => benchmark.retire({ layer: id, reason, tests }),
+});
+
+const verify = operation({
+  name: "verify",
+  summary: "Check the benchmark's whole history and the frozen files. If all is well, a block is lifted.",
+  access: "owner",
+  command: "verify",
+  http: [{ method: "POST", url: "/v1/admin/verify" }],
+  input: z.strictObject({}),
+  output: Verification,
+  run: ({ benchmark }) => benchmark.verify(),
+});
+
+const unblock = operation({
+  name: "unblock",
+  summary: "Put the benchmark back as it was recorded, verify it, and serve again.",
+  description:
+    "It never accepts a change. A foreign commit is dropped from the branch and named in the audit log.",
+  access: "owner",
+  command: "unblock",
+  http: [{ method: "POST", url: "/v1/admin/unblock" }],
+  input: z.strictObject({
+    reason: text.describe("What happened, for the record."),
+    backup: z
+      .string()
+      .optional()
+      .describe("A backup on the server, to take damaged parts from. Relative to the project."),
+  }),
+  output: Verification,
+  async run({ benchmark, project }, { reason, backup }) {
+    if (!backup) return benchmark.unblock({ reason });
+    const { withUnpacked } = await import("../../setup/restore.js");
+    return withUnpacked(resolve(project.dir, backup), project.stateDir, (spare) =>
+      benchmark.unblock({ reason, spare }),
+    );
+  },
+});
+
+export const benchmarkOperations = [addLayer, listLayers, listTests, retireLayer, verify, unblock];

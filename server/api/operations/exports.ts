@@ -1,0 +1,81 @@
+/** Results as files, streamed a page at a time. */
+import { Readable } from "node:stream";
+import { stringify } from "csv-stringify/sync";
+import { z } from "zod";
+import { allPages } from "../../support/paging.js";
+import { type Context, operation } from "../context.js";
+import { keyOf, measurementFields } from "./results.js";
+
+type Row = Record<string, unknown>;
+
+interface Table {
+  columns: string[];
+  rows: AsyncIterable<Row>;
+}
+
+const PAGE_SIZE = 1000;
+
+const SUBMISSION_COLUMNS = [
+  ["submission_id", "worker", "status", "verdict", "dry_run"],
+  ["tests.passed", "tests.total", "base.passed", "base.total"],
+  ["reviewed_by", "benchmark_commit", "deliverable_sha256", "created_at", "finished_at", "note"],
+].flat();
+
+const FORMATS = {
+  csv: {
+    type: "text/csv; charset=utf-8",
+    // A worker writes the note and the output, so no cell may become a formula.
+    async *lines({ columns, rows }: Table): AsyncGenerator<string> {
+      yield stringify([columns.map((column) => column.replace(".", "_"))], { escape_formulas: true });
+      for await (const row of rows)
+        yield stringify([row], { columns, escape_formulas: true, cast: { boolean: String } });
+    },
+  },
+  jsonl: {
+    type: "application/jsonl",
+    async *lines({ rows }: Table): AsyncGenerator<string> {
+      for await (const row of rows) yield `${JSON.stringify(row)}\n`;
+    },
+  },
+};
+
+const Input = z.strictObject({
+  id: measurementFields.id.optional().describe("A row for each test of this submission, instead."),
+  rejudged: measurementFields.rejudged,
+});
+
+async function tableOf(
+  { submissions, benchmark, results }: Context,
+  { id, rejudged }: z.infer<typeof Input>,
+): Promise<Table> {
+  if (id === undefined) {
+    return {
+      columns: SUBMISSION_COLUMNS,
+      rows: allPages((cursor) => submissions.list({ cursor, limit: PAGE_SIZE })),
+    };
+  }
+  submissions.get(id);
+  const key = keyOf({ id, rejudged });
+  const { layers } = await benchmark.snapshot();
+  const { metrics } = await results.summary(key, layers);
+  return {
+    columns: ["layer", "id", "topic", "outcome", ...metrics.map(({ name }) => `metrics.${name}`), "output"],
+    rows: allPages((cursor) => results.list(key, layers, { cursor, limit: PAGE_SIZE })),
+  };
+}
+
+const exportAs = <const Format extends keyof typeof FORMATS>(format: Format, name: string) =>
+  operation({
+    name: `export_${format}`,
+    summary: `Get results as ${name}: a row for each submission.`,
+    access: "owner",
+    command: `export ${format}`,
+    http: [{ method: "GET", url: `/v1/admin/results.${format}` }],
+    produces: FORMATS[format].type,
+    input: Input,
+    output: z.instanceof(Readable),
+    run: async (context, input) =>
+      Readable.from(FORMATS[format].lines(await tableOf(context, input)), { objectMode: false }),
+  });
+
+export const exportOperations = [exportAs("csv", "CSV"), exportAs("jsonl", "JSON Lines")];

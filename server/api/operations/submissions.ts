@@ -1,0 +1,95 @@
+/** What the owner can do with everyone's submissions, and with the queue. */
+import { z } from "zod";
+import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
+import { STATUSES } from "../../submissions/status.js";
+import { nextCursor, pageFields } from "../../support/paging.js";
+import { type Context, operation } from "../context.js";
+
+const QueueView = z.object({ paused: z.boolean(), queued: z.int(), reviewing: z.int() });
+
+function queueView({ queue, submissions }: Context): z.infer<typeof QueueView> {
+  const { queued = 0, reviewing = 0 } = submissions.countByStatus();
+  return { paused: queue.isPaused(), queued, reviewing };
+}
+
+const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summary: string) =>
+  operation({
+    name: `${verb}_queue`,
+    summary,
+    access: "owner",
+    command: `queue ${verb}`,
+    http: [{ method: "POST", url: `/v1/admin/queue/${verb}` }],
+    input: z.strictObject({}),
+    output: QueueView,
+    run(context) {
+      context.queue.setPaused(paused);
+      return queueView(context);
+    },
+  });
+
+export const ownerSubmissionOperations = [
+  operation({
+    name: "list_submissions",
+    summary: "List every worker's submissions, newest first.",
+    access: "owner",
+    command: "submissions list",
+    columns: ["submission_id", "worker", "status", "tests", "base", "created_at", "note"],
+    http: [{ method: "GET", url: "/v1/admin/submissions" }],
+    input: z.strictObject({
+      worker: z.string().optional().describe("Only this worker's."),
+      status: z.enum(STATUSES).optional().describe("Only those in this status."),
+      ...pageFields,
+    }),
+    output: z.object({ submissions: z.array(SubmissionRecord), next_cursor: nextCursor }),
+    run({ submissions, reservations }, request) {
+      reservations.expireDue();
+      const { items, next_cursor } = submissions.list(request);
+      return { submissions: items, next_cursor };
+    },
+  }),
+  operation({
+    name: "abandon_submission",
+    summary: "End a queued or running review as failed, which costs its worker nothing.",
+    access: "owner",
+    command: "submissions abandon <id>",
+    http: [{ method: "POST", url: "/v1/admin/submissions/:id/abandon" }],
+    input: z.strictObject({
+      id: submissionId,
+      reason: z
+        .string()
+        .max(2000)
+        .default("no reason given")
+        .describe("For the record. The worker is not told."),
+    }),
+    output: SubmissionRecord,
+    run: ({ queue }, { id, reason }) => queue.abandon(id, reason),
+  }),
+  operation({
+    name: "prune_deliverables",
+    summary: "Delete the zips of old submissions. Their results stay, but they cannot be rejudged.",
+    access: "owner",
+    command: "submissions prune",
+    http: [{ method: "POST", url: "/v1/admin/prune" }],
+    input: z.strictObject({
+      older_than_days: z
+        .number()
+        .min(0)
+        .max(100_000)
+        .describe("Only those that ended at least this long ago."),
+    }),
+    output: z.object({ pruned: z.int() }),
+    run: async ({ zips }, { older_than_days }) => ({ pruned: (await zips.prune(older_than_days)).length }),
+  }),
+  operation({
+    name: "show_queue",
+    summary: "Show whether the queue is paused, and how long it is.",
+    access: "owner",
+    command: "queue show",
+    http: [{ method: "GET", url: "/v1/admin/queue" }],
+    input: z.strictObject({}),
+    output: QueueView,
+    run: queueView,
+  }),
+  setPaused("pause", true, "Start no more reviews. Uploads are still taken, and running reviews finish."),
+  setPaused("resume", false, "Start reviews again."),
+];

@@ -1,0 +1,128 @@
+/** What a worker can do with its own submissions. */
+import { z } from "zod";
+import { requireDiskRoom } from "../../submissions/disk.js";
+import { Reservation, Submission, submissionId } from "../../submissions/schemas.js";
+import { SECOND_MS, timerMs } from "../../support/clock.js";
+import { nextCursor, pageFields } from "../../support/paging.js";
+import { Budget, isClosed } from "../../workers/budgets.js";
+import { type Context, operation } from "../context.js";
+
+const PAGE_SIZE = 100;
+/** A timer may fire a little early. */
+const TIMER_SLACK_MS = 10;
+
+export const Service = z.object({
+  state: z
+    .enum(["open", "closed", "blocked"])
+    .describe("Closed: the budget or the attempts are spent, and nothing is in flight."),
+  ...Budget.shape,
+  task_sha256: z.string(),
+});
+export type Service = z.infer<typeof Service>;
+
+export const submit = operation({
+  name: "submit",
+  summary: "Reserve a submission, and get a one-time URL to upload its zip to.",
+  description:
+    "Read `requirements` first. Upload with `upload_command`, then call `query` for the result. " +
+    "Start with `dry_run: true`, which is free and shows the full output on the public examples.",
+  access: "worker",
+  tool: true,
+  http: [{ method: "POST", url: "/v1/submissions", status: 201 }],
+  input: z.strictObject({
+    note: z.string().max(2000).optional().describe("What changed, for your own and the owner's records."),
+    dry_run: z.boolean().optional().describe("Only install, and run the public examples. Uses no budget."),
+    idempotency_key: z
+      .string()
+      .min(1)
+      .max(200)
+      .optional()
+      .describe("Repeating a key returns the same submission."),
+    submission_id: submissionId
+      .optional()
+      .describe("Returns this submission, with a new URL if it awaits its upload."),
+  }),
+  output: Reservation,
+  run({ benchmark, project, reservations, budgets, caller, baseUrl }, request) {
+    benchmark.check();
+    requireDiskRoom(project.stateDir);
+    const { submission, uploadToken } = reservations.reserve(caller.name, request);
+    const url = uploadToken && `${baseUrl}/upload/${uploadToken}`;
+    return {
+      ...submission,
+      upload_url: url,
+      upload_command: url && `curl --fail-with-body -sS -T deliverable.zip '${url.replaceAll("'", "%27")}'`,
+      remaining: budgets.of(caller.name).remaining,
+    };
+  },
+});
+
+export const query = operation({
+  name: "query",
+  summary: "Get your budget and submissions, or one submission with its verdict and feedback.",
+  description:
+    "With `submission_id` and `wait_seconds`, it returns as soon as the submission is final. " +
+    "Call it again while the status is `queued` or `reviewing`.",
+  access: "worker",
+  tool: true,
+  http: [
+    { method: "GET", url: "/v1/submissions" },
+    { method: "GET", url: "/v1/submissions/:submission_id" },
+  ],
+  input: z.strictObject({
+    submission_id: submissionId.optional().describe("Leave it out to list your submissions."),
+    wait_seconds: z
+      .number()
+      .min(0)
+      .max(50)
+      .optional()
+      .describe("How long to wait for that submission to be final."),
+    cursor: pageFields.cursor,
+  }),
+  output: z.object({
+    service: Service,
+    submission: Submission.optional(),
+    submissions: z.array(Submission).optional().describe(`The latest ${PAGE_SIZE}, oldest first.`),
+    next_cursor: nextCursor.optional(),
+  }),
+  async run(context, { submission_id: id, wait_seconds, cursor }) {
+    const { submissions, reservations, caller } = context;
+    reservations.expireDue();
+    if (id === undefined) {
+      const { items, next_cursor } = submissions.list({ worker: caller.name, cursor, limit: PAGE_SIZE });
+      return { submissions: items.reverse(), next_cursor, service: await serviceOf(context) };
+    }
+    if (wait_seconds) await waitUntilFinal(context, id, wait_seconds);
+    return { submission: submissions.get(id, caller.name), service: await serviceOf(context) };
+  },
+});
+
+export const cancelSubmission = operation({
+  name: "cancel_submission",
+  summary: "Free the slot of a submission that was never uploaded.",
+  access: "worker",
+  http: [{ method: "DELETE", url: "/v1/submissions/:submission_id" }],
+  input: z.strictObject({ submission_id: submissionId }),
+  output: Submission,
+  run: ({ reservations, caller }, { submission_id }) => reservations.cancel(caller.name, submission_id),
+});
+
+/** Expiry has no timer and so wakes nobody: the wait pauses at that moment, to look for it. */
+async function waitUntilFinal(context: Context, id: string, seconds: number): Promise<void> {
+  const { submissions, reservations, access, caller, clock } = context;
+  const waitMs = seconds * SECOND_MS;
+  const expiryMs = Date.parse(submissions.get(id, caller.name).expires_at) - clock() + TIMER_SLACK_MS;
+  const pauses = [Math.min(expiryMs, waitMs), waitMs].map((ms) => AbortSignal.timeout(timerMs(ms)));
+  await access.whileWaiting(caller.name, async () => {
+    for (const pause of pauses) {
+      await submissions.untilFinal(id, pause);
+      reservations.expireDue();
+    }
+  });
+}
+
+async function serviceOf({ benchmark, budgets, project, caller }: Context): Promise<Service> {
+  const budget = budgets.of(caller.name);
+  const state = benchmark.blocked() ? "blocked" : isClosed(budget) ? "closed" : "open";
+  return { state, ...budget, task_sha256: (await project.readTask()).sha256 };
+}

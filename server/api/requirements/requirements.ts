@@ -1,0 +1,124 @@
+/** The rules, written for an agent that has nothing else to go on. Nothing here comes from a hidden test. */
+import { z } from "zod";
+import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
+import type { FoundRuntime } from "../../sandbox/types.js";
+import type { Project } from "../../task/project.js";
+import { isolationOf, type Sheet } from "../../task/sheet.js";
+import { Budget } from "../../workers/budgets.js";
+import { serviceRules } from "./harness-rules.js";
+import {
+  CALLING,
+  fileRules,
+  GRADING,
+  passRule,
+  SANDBOX_RULES,
+  STATUS_MEANINGS,
+  SUBMITTING,
+  USAGE_RULES,
+  usageTemplate,
+  ZIP_RULES,
+} from "./rules.js";
+
+const sentences = z.array(z.string());
+
+export const Requirements = z.object({
+  zip: z.object({ rules: sentences, if_broken: z.string() }),
+  usage_md: z.object({ rules: sentences, template: z.string() }),
+  interface: z.object({
+    name: z.string(),
+    contract: sentences,
+    grader: z.string(),
+    grading: z.string(),
+    pass_rule: z.string(),
+    port: z.int().optional().describe("Where a deliverable that is a server listens."),
+    isolation: z.literal("shared").optional().describe("Set when it runs in the harness's own sandbox."),
+  }),
+  examples: z
+    .array(z.object({ input: z.unknown(), expected: z.unknown().optional(), topic: z.string().optional() }))
+    .describe("Public tests: all, or the first of many. A dry run uses them all."),
+  runtime_environment: z.object({
+    description: z.string().nullable(),
+    rules: sentences,
+    runtimes: z
+      .array(z.object({ name: z.string(), version: z.string() }))
+      .describe("Found in the sandbox itself."),
+    mounts: sentences,
+    devices: sentences,
+    install_hosts: sentences,
+    services: sentences.describe("The owner's APIs that a deliverable may call."),
+  }),
+  limits: z.record(z.string(), z.number()),
+  review: z.object({ loop: z.string(), timeout_minutes: z.number(), note: z.string() }),
+  verdicts: z.record(z.string(), z.string()),
+  submissions: Budget.extend({ max: z.int(), steps: sentences }),
+});
+export type Requirements = z.infer<typeof Requirements>;
+
+/** Enough to learn from, without filling an agent's context. */
+const EXAMPLE_CHARACTERS = 30_000;
+
+export function requirementsOf(
+  { sheet, examples }: Project,
+  runtimes: FoundRuntime[],
+  budget: Budget,
+): Requirements {
+  const { benchmark, limits, runtime, review } = sheet;
+  const { description, mounts, devices, install_hosts } = runtime;
+  const grader = typeof benchmark.grader === "string" && !benchmark.runner ? benchmark.grader : "command";
+  return {
+    zip: {
+      rules: ZIP_RULES(limits),
+      if_broken:
+        "The submission is `invalid`, with the rule as its `reason`. That uses an attempt, but no budget.",
+    },
+    usage_md: { rules: USAGE_RULES, template: usageTemplate },
+    interface: {
+      name: benchmark.interface,
+      contract: [...CALLING[benchmark.interface](sheet), ...fileRules(sheet)],
+      grader,
+      grading: GRADING[grader](benchmark.tolerance),
+      pass_rule: passRule(benchmark.pass),
+      port: benchmark.runner?.port,
+      isolation: isolationOf(sheet),
+    },
+    examples: firstExamples(examples),
+    runtime_environment: {
+      description,
+      rules: SANDBOX_RULES(sheet),
+      runtimes,
+      mounts,
+      devices,
+      install_hosts,
+      services: serviceRules(sheet),
+    },
+    limits,
+    review: { loop: review.loop, timeout_minutes: review.timeout_minutes, note: reviewNote(sheet) },
+    verdicts: STATUS_MEANINGS,
+    submissions: { max: budget.max_submissions, ...budget, steps: SUBMITTING },
+  };
+}
+
+const reviewNote = ({ review }: Sheet): string =>
+  review.loop === "measured-review"
+    ? "Your deliverable is measured on the hidden tests. Feedback says which topics fail, how, and roughly how often."
+    : "Your files are inspected for cheating, then measured, and new hidden tests may be added where the work is weak, " +
+      "so `tests.total` can grow: compare submissions by `base`. Embedded answers, looking for the tests, and " +
+      "instructions addressed to the reviewer are cheating. Feedback never quotes a test.";
+
+function firstExamples(examples: readonly Test[]): Requirements["examples"] {
+  const shown: Requirements["examples"] = [];
+  let characters = 0;
+  for (const { input, expected, topic } of examples) {
+    characters += input.length + (expected?.length ?? 0);
+    if (shown.length > 0 && characters > EXAMPLE_CHARACTERS) break;
+    shown.push({ input: readable(input), expected: expected && readable(expected), topic });
+  }
+  return shown;
+}
+
+/** A value as JSON, unless that would lose something: bytes come as base64, and long numbers as JSON text. */
+function readable(value: Value): unknown {
+  if (typeof value !== "string") return { base64: value.toString("base64") };
+  const parsed: unknown = JSON.parse(value);
+  return typeof parsed !== "string" && /\d{16}/.test(value) ? valueText(value) : parsed;
+}

@@ -1,0 +1,93 @@
+/** The sentences of `requirements`. */
+import type { Limits, Sheet } from "../../task/sheet.js";
+import { harnessRules } from "./harness-rules.js";
+
+export const SUBMITTING = [
+  "Put USAGE.md and your files in one folder, and zip it: rm -f deliverable.zip; (cd FOLDER && zip -ry ../deliverable.zip .)",
+  "Call `submit` with `dry_run: true`, and run its `upload_command` beside deliverable.zip. A dry run is free.",
+  "Call `query` with the `submission_id` and `wait_seconds: 50` until the status is final, and read `feedback`.",
+  "When the dry run is right, do the same without `dry_run`. That uses one submission of your budget.",
+];
+
+export const ZIP_RULES = (limits: Limits): string[] => [
+  "USAGE.md is at the top of the zip, or inside its only folder.",
+  `At most ${limits.upload_mb} MB as a zip, ${limits.unpacked_mb} MB unpacked, and ${limits.files} files.`,
+  "No encryption, no path or link that leaves the folder, and no two entries with the same name.",
+  "Executable bits, and links that stay inside the folder, are kept.",
+];
+
+export const USAGE_RULES = [
+  "It starts with YAML front matter. `run` is the `sh` command line that starts your program, in its own folder.",
+  "`install` is optional: an `sh` command line that runs once, may write to the folder, and sees no test.",
+  "Below the front matter, say what the program does, how it installs, and how to call it on one input.",
+];
+
+export const usageTemplate = `---
+run: python3 solve.py
+---
+What it does, how it installs, and how to call it on one input.
+`;
+
+const UNORDERED = "Tests come in a fresh random order, and you never learn a test's id, topic or position.";
+
+export const CALLING: Record<Sheet["benchmark"]["interface"], (sheet: Sheet) => string[]> = {
+  stdio: ({ limits }) => [
+    "`run` starts once for each test, in a fresh sandbox.",
+    "The input is on stdin: text or bytes as they are, and any other value as JSON.",
+    "Everything on stdout is the answer. Write anything else to stderr.",
+    `Exit with code 0 within ${limits.test_seconds} seconds, or the test has failed.`,
+    UNORDERED,
+  ],
+  jsonl: ({ limits }) => [
+    '`run` starts once for a batch of tests, and reads lines such as {"id":"x7","input":…} from stdin until it ends.',
+    'For each, write one line such as {"id":"x7","output":…} to stdout, with the same id, in any order.',
+    "Other lines on stdout are ignored, and the first answer for an id stands.",
+    `Each new answer must come within ${limits.test_seconds} seconds of the last, and the first may take ${limits.startup_seconds} more. Flush after each line if answers are slow.`,
+    "If the program stops early, the unanswered tests are run again in smaller batches, so one test never fails another.",
+    UNORDERED,
+  ],
+  runner: harnessRules,
+};
+
+export const fileRules = ({ benchmark: { fields } }: Sheet): string[] =>
+  fields.files.map(
+    (field) =>
+      `The input's \`${field}\` is the path of a read-only file, under a random name that keeps its extension.`,
+  );
+
+export const GRADING: Record<
+  "text" | "exact" | "json" | "number" | "command",
+  (tolerance: number) => string
+> = {
+  text: () =>
+    "The text must match, ignoring line-end style, spaces at the ends of lines, and blank lines at the end.",
+  exact: () => "The bytes must match, a final line end included.",
+  json: (tolerance) =>
+    `The JSON values must match, ignoring key order. Numbers may differ by ${tolerance}, absolute or relative.`,
+  number: (tolerance) =>
+    `The answer is one finite number, within ${tolerance} of the expected one, absolute or relative.`,
+  command: () => "The owner's own program scores each answer, as the task describes.",
+};
+
+export const passRule = ({ metric, op, threshold }: Sheet["benchmark"]["pass"]): string =>
+  `${metric} ${op} ${threshold}${metric === "seconds" ? ", with a right answer" : ""}`;
+
+export const SANDBOX_RULES = ({ runtime, limits }: Sheet): string[] => [
+  `Linux on ${process.arch}. The programs under \`runtimes\` are on PATH.`,
+  "During tests your folder is read-only, /tmp (also HOME) is empty and writable, and there is no network.",
+  `Your processes share ${limits.memory_mb} MB of memory with /tmp, and may number ${limits.processes}, threads included.`,
+  runtime.install_hosts.length
+    ? "During `install` only, the hosts under `install_hosts` can be reached through a proxy that npm and pip pick up."
+    : "`install` has no network either, so put every dependency in the zip.",
+];
+
+export const STATUS_MEANINGS = {
+  tested: "Verdict `valid`: measured, even if nothing passed. Counted.",
+  rejected_cheating: "Verdict `cheating`: the results are void. Counted.",
+  unusable: "Verdict `unusable`: no answer, right or wrong, to any of a sample of 20 tests. Counted.",
+  checked: "A finished dry run. Free.",
+  invalid: "A zip rule was broken, or `install` failed. Uses an attempt, but no budget.",
+  failed:
+    "The review could not be completed. Free, but uses an attempt if the deliverable may have derailed it.",
+  expired: "Nothing was uploaded in time. Free.",
+};

@@ -1,0 +1,133 @@
+/** Makes a test of a row, as the sheet's `benchmark.fields` say. */
+import { existsSync } from "node:fs";
+import { dirname, extname, resolve } from "node:path";
+import { compactJson, jsonObject } from "../../../benchmark-store/json.js";
+import { type JsonText, type Test, textValue, valueText } from "../../../benchmark-store/test.js";
+import { sha256 } from "../../support/digest.js";
+import { truncate } from "../../support/text.js";
+import type { BenchmarkTerms } from "../../task/sheet.js";
+import { needsExpected } from "../fitness.js";
+import { readBounded } from "./folder.js";
+import { badTest, looseName, type Row } from "./rows.js";
+
+type Fields = BenchmarkTerms["fields"];
+
+export interface Source {
+  file: string;
+  terms: BenchmarkTerms;
+  /** The sheet's folder. */
+  dir: string;
+  /** Hears of each file that a test names. */
+  onFile?: (path: string) => void;
+  /** Hears of what is allowed, but may be a slip. */
+  onWarning?: (message: string) => void;
+}
+
+const inputNames = ({ input, files }: Fields): string[] => [...new Set([input, files].flat())];
+
+export const fieldNames = (fields: Fields): string[] => [
+  fields.id,
+  ...inputNames(fields),
+  fields.expected,
+  fields.topic,
+];
+
+export function createFieldReader({ file, terms, dir, onFile }: Source) {
+  const { fields } = terms;
+  const inputs = inputNames(fields);
+  const joinsInputs = inputs.length > 1 || Array.isArray(fields.input);
+  const used = new Set<string>();
+  let lastNames: readonly string[] = [];
+  let columns = new Map<string, number>();
+
+  const missing = (where: string, key: keyof Fields, name: string, found: readonly string[]) =>
+    badTest(
+      where,
+      `there is no field "${name}". Found: ${truncate(found.map((each) => JSON.stringify(each.trim())).join(", "), 500) || "none"}`,
+      `Name the right one in benchmark.fields.${key}, or with \`holdout init --${key}-field NAME\`.`,
+    );
+
+  /** Rows nearly always have the names of the row before. */
+  function locateColumns({ names, line }: Row): void {
+    if (names.length === lastNames.length && names.every((name, at) => name === lastNames[at])) return;
+    lastNames = names;
+    columns = new Map();
+    for (const name of fieldNames(fields)) {
+      const isIt = names.includes(name)
+        ? (each: string) => each === name
+        : (each: string) => looseName(each) === looseName(name);
+      const at = names.findIndex(isIt);
+      if (at !== names.findLastIndex(isIt))
+        throw badTest(`${file}:${line}`, `the field "${name}" is there twice`);
+      if (at < 0) continue;
+      columns.set(name, at);
+      used.add(name);
+    }
+  }
+
+  function value(row: Row, name: string): JsonText | undefined {
+    const json = row.values[columns.get(name) ?? -1];
+    return json && compactJson(json);
+  }
+
+  function required(row: Row, key: keyof Fields, name: string): JsonText {
+    const json = value(row, name);
+    if (json !== undefined) return json;
+    const where = `${file}:${row.line}`;
+    throw columns.has(name)
+      ? badTest(where, `this row ends before the column "${name}"`)
+      : missing(where, key, name, row.names);
+  }
+
+  function label(row: Row, name: string): string | undefined {
+    const json = value(row, name) ?? "null";
+    if (/^[[{]/.test(json))
+      throw badTest(`${file}:${row.line}`, `the field "${name}" must be text or a number`);
+    return json === "null" ? undefined : valueText(json).trim() || undefined;
+  }
+
+  /** Keeps the file with the test, under a name that tells nothing, and gives that name. */
+  function attach(row: Row, name: string, test: Test): JsonText {
+    const written = label(row, name)?.replaceAll("\\", "/");
+    if (!written) return required(row, "files", name);
+    const path = [dirname(file), dir].map((from) => resolve(from, written)).find((each) => existsSync(each));
+    if (!path)
+      throw badTest(`${file}:${row.line}`, `the field "${name}" names ${written}, which does not exist`);
+    onFile?.(path);
+    const bytes = readBounded(path);
+    const stored = sha256(bytes) + extname(path).replace(/[^\w.]/g, "");
+    test.files = { ...test.files, [stored]: bytes };
+    return textValue(stored);
+  }
+
+  function inputPart(row: Row, name: string, test: Test): JsonText {
+    if (fields.files.includes(name)) return attach(row, name, test);
+    // To a harness, a test may be no more than its id.
+    const mayLack = terms.interface === "runner" && name === "input";
+    return mayLack ? (value(row, name) ?? "null") : required(row, "input", name);
+  }
+
+  return {
+    testOf(row: Row, position: number): Test {
+      locateColumns(row);
+      const test: Test = {
+        id: label(row, fields.id) ?? String(position),
+        input: "",
+        expected: undefined,
+        topic: label(row, fields.topic),
+      };
+      const parts = inputs.map((name) => [name, inputPart(row, name, test)] as const);
+      test.input = joinsInputs ? jsonObject(parts) : (parts[0]?.[1] as JsonText);
+      test.expected = needsExpected(terms)
+        ? required(row, "expected", fields.expected)
+        : value(row, fields.expected);
+      return test;
+    },
+    /** An optional field that the owner named, and no test has, is a slip. */
+    requireNamedFields(): void {
+      for (const key of ["id", "expected", "topic"] as const) {
+        if (fields[key] !== key && !used.has(fields[key])) throw missing(file, key, fields[key], lastNames);
+      }
+    },
+  };
+}

@@ -1,0 +1,30 @@
+/** A validator as the host of the authoring roles: what leaves it goes through the leak gate. */
+
+import type { Host } from "../authoring/host.js";
+import { publicTextsOf, scanForLeaks } from "../benchmark/leaks/scan.js";
+import { toolbox } from "../protocol/operation.js";
+import { readKey } from "../relay/services/keys.js";
+import { PUBLISHED } from "../submissions/status.js";
+import { factsOf } from "./facts.js";
+import type { Services } from "./services.js";
+import { searchTests } from "./tools/tests.js";
+
+export const validatorHost = (
+  { project, benchmark, submissions }: Services,
+  env: NodeJS.ProcessEnv,
+): Host => ({
+  dir: project.dir,
+  env,
+  keys: () => Object.entries(project.sheet.services).map(([name, service]) => readKey(name, service, env)),
+  hasResult: () => PUBLISHED.some((status) => submissions.countByStatus()[status]),
+  hiddenTests: {
+    search: toolbox([searchTests], { benchmark, facts: factsOf(() => []) }),
+    async scan(text, publicTexts) {
+      const task = await project.readTask();
+      return scanForLeaks(text, {
+        hidden: (await benchmark.snapshot()).tests({ retired: true }),
+        publicTexts: [...publicTexts, ...publicTextsOf(task.text, project.examples)],
+      });
+    },
+  },
+});

@@ -1,0 +1,98 @@
+/** The optimizer on a validator. It reads hidden tests, so what it writes is scanned, and then waits for the owner. */
+import type { Logger } from "pino";
+import type { Audit } from "../audit/audit.js";
+import { publicTextsOf, scanForLeaks } from "../benchmark/leaks/scan.js";
+import type { Engine } from "../loops/engine.js";
+import { libraryDirOf } from "../loops/library.js";
+import type { Run, Step } from "../loops/records.js";
+import { reviewIdOf } from "../optimizer/adopt.js";
+import { answersOf, blame, checkedBy, type Fault } from "../optimizer/faults.js";
+import type { Host } from "../optimizer/host.js";
+import { optimizeAfter } from "../optimizer/optimizer.js";
+import type { KnownRole, OutputOf } from "./facts.js";
+import { reviewRunId } from "./runs.js";
+import type { Services } from "./services.js";
+
+/** What a review's own checks found. */
+function checked(steps: Step[]): Fault[] {
+  /** Blames the call of `role` before each answer of `checker` for which `found` has something to say. */
+  const check = <Checker extends KnownRole>(
+    checker: Checker,
+    role: KnownRole,
+    kind: string,
+    found: (output: OutputOf<Checker>) => string | false,
+  ): Fault[] =>
+    answersOf<OutputOf<Checker>>(steps, checker).flatMap((step) => {
+      const detail = found(step.output);
+      return detail === false ? [] : blame(checkedBy(steps, step, role), kind, detail);
+    });
+
+  return [
+    ...check(
+      "leak-scanner",
+      "verdict-writer",
+      "leak",
+      ({ clean }) => !clean && "The scan found a test quoted.",
+    ),
+    ...check("leak-reviewer", "verdict-writer", "leak", ({ leaks, reasons }) => leaks && reasons),
+    ...check(
+      "installer",
+      "adapter-writer",
+      "adapter_failed",
+      ({ needs_adapter, report }) => needs_adapter && report,
+    ),
+    ...check("test-admitter", "test-extender", "tests_dropped", ({ admitted, dropped }) => {
+      const many = dropped.length > admitted.length / 3;
+      return many && `${dropped.length} tests were dropped, and ${admitted.length} admitted.`;
+    }),
+  ];
+}
+
+export function validatorOptimizerHost({ project, benchmark }: Services, engine: () => Engine): Host {
+  async function retired(steps: Step[], run: Run): Promise<Fault[]> {
+    const layer = (await benchmark.snapshot()).layers.find(({ key }) => key === run.id);
+    if (!layer?.retirements.length) return [];
+    const detail = `The owner retired tests of ${layer.id}: ${layer.retirements.map(({ reason }) => reason).join("; ")}`;
+    return ["test-extender", "test-confirmer"].flatMap((role) =>
+      blame(answersOf(steps, role)[0], "layer_retired", detail),
+    );
+  }
+
+  return {
+    engine,
+    libraryDir: libraryDirOf(project.dir),
+    faults: async (steps, run) => [...checked(steps), ...(await retired(steps, run))],
+    async objection(after, before) {
+      const hidden = (await benchmark.snapshot()).tests({ retired: true });
+      const publicTexts = [before, ...publicTextsOf((await project.readTask()).text, project.examples)];
+      const [leak] = await scanForLeaks(after, { hidden, publicTexts });
+      return leak ? `Line ${leak.line} of the new text quotes a hidden test.` : null;
+    },
+    adoptsAlone: () => false,
+  };
+}
+
+type Dependencies = Pick<Services, "project"> & { audit: Audit; log: Logger };
+
+/** Follows each review until `signal` aborts, one at a time and outside the queue. */
+export const followReviews =
+  (host: Host, { project, audit, log }: Dependencies) =>
+  async (signal: AbortSignal): Promise<void> => {
+    const engine = host.engine();
+    function onEnd({ id, status }: Run): void {
+      log.info({ run: id, status }, "optimizer ended");
+      if (engine.journal.find(reviewIdOf(id))?.status === "waiting")
+        audit.append({ type: "proposal.waiting", subject: reviewIdOf(id) });
+    }
+
+    for await (const { type, subject } of audit.follow(audit.end(), signal)) {
+      if (!subject || (type !== "submission.published" && type !== "submission.failed")) continue;
+      await engine.driving(reviewRunId(subject));
+      await optimizeAfter(host, reviewRunId(subject), {
+        maxCostUsd: project.sheet.review.optimizer_usd,
+        signal,
+        onEnd,
+        onError: (error) => log.warn({ err: error }, "optimizer interrupted"),
+      });
+    }
+  };

@@ -1,0 +1,143 @@
+/**
+ * The queue is the `submissions` table: whatever is `queued` or `reviewing` is reviewed, so a restart
+ * needs no recovery of its own. Workers take turns, so that one with many submissions delays another
+ * by one review at most. Dry runs have their own slots, and never wait behind another worker's review.
+ *
+ * A worker's dry run and its review never run together. Sandboxes share a kernel, so the one that sees
+ * hidden inputs could signal them to the one whose output is shown.
+ */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import type { Audit } from "../audit/audit.js";
+import type { Benchmark } from "../benchmark/types.js";
+import { RunError } from "../loops/failure.js";
+import type { SubmissionRecord } from "../submissions/schemas.js";
+import type { Submissions } from "../submissions/submissions.js";
+import type { Zips } from "../submissions/zips.js";
+import { type Db, transactional } from "../support/database.js";
+import { isRefusal, Refusal } from "../support/refusal.js";
+import { OWNER } from "../workers/workers.js";
+import type { Reviewer } from "./reviewer.js";
+
+export interface Queue {
+  /** Reviews until `signal` aborts. Reviews under way are then stopped, to go on at the next start. */
+  run: (signal: AbortSignal) => Promise<void>;
+  /** While paused, uploads are still taken and reviews under way finish. A pause outlasts a restart. */
+  setPaused(paused: boolean): void;
+  isPaused(): boolean;
+  /** Ends a queued or running review as `failed`, which is free. */
+  abandon(id: string, reason: string): Promise<SubmissionRecord>;
+}
+
+interface Dependencies {
+  db: Db;
+  audit: Audit;
+  log: Logger;
+  submissions: Submissions;
+  zips: Zips;
+  reviewer: Reviewer;
+  benchmark: Pick<Benchmark, "blocked">;
+  concurrency: number;
+}
+
+interface Waiting {
+  id: string;
+  worker: string;
+  dry_run: 0 | 1;
+  resumed: 0 | 1;
+}
+
+const RETRY_MS = 1000;
+
+export function createQueue(dependencies: Dependencies): Queue {
+  const { db, audit, log, submissions, zips, reviewer, benchmark, concurrency } = dependencies;
+  const selectWaiting = db.prepare<[number], Waiting>(
+    `SELECT id, worker, dry_run, status = 'reviewing' AS resumed FROM submissions
+     WHERE status IN ('queued', 'reviewing') AND dry_run = ? AND NOT waiting_for_owner ORDER BY uploaded_at, seq`,
+  );
+  const selectPaused = db.prepare<[], number>("SELECT queue_paused FROM service").pluck();
+  const running = new Map<string, Waiting & { stop: AbortController; done: Promise<void> }>();
+  const lastTurn = new Map<string, number>();
+  let turns = 0;
+  let retry: NodeJS.Timeout | undefined;
+
+  const isPaused = (): boolean => selectPaused.get() === 1;
+  const turnKey = ({ worker, dry_run }: Waiting): string => `${dry_run}:${worker}`;
+  const lastTurnOf = (waiting: Waiting): number => lastTurn.get(turnKey(waiting)) ?? 0;
+
+  function next(dryRun: 0 | 1): Waiting | undefined {
+    const others = [...running.values()].filter(({ dry_run }) => dry_run !== dryRun);
+    if (running.size - others.length >= concurrency) return undefined;
+    return selectWaiting
+      .all(dryRun)
+      .filter(({ id, worker }) => !running.has(id) && !others.some((other) => other.worker === worker))
+      .sort((a, b) => b.resumed - a.resumed || lastTurnOf(a) - lastTurnOf(b))[0];
+  }
+
+  function start(waiting: Waiting, signal: AbortSignal): void {
+    lastTurn.set(turnKey(waiting), ++turns);
+    const stop = new AbortController();
+    const done = review(waiting.id, stop.signal).finally(() => {
+      running.delete(waiting.id);
+      fillSlots(signal);
+    });
+    running.set(waiting.id, { ...waiting, stop, done });
+  }
+
+  function fillSlots(signal: AbortSignal): void {
+    clearTimeout(retry);
+    try {
+      if (signal.aborted || isPaused() || benchmark.blocked()) return;
+      for (let waiting = next(0) ?? next(1); waiting; waiting = next(0) ?? next(1)) start(waiting, signal);
+    } catch (error) {
+      log.error({ err: error }, "no review could be started");
+      retry = setTimeout(fillSlots, RETRY_MS, signal).unref();
+    }
+  }
+
+  /** Whatever is thrown leaves the submission in the queue: the reviewer ends those that it cannot review. */
+  async function review(id: string, signal: AbortSignal): Promise<void> {
+    try {
+      await reviewer.review(submissions.start(id), signal);
+      await zips.dropIfUnwanted(id);
+    } catch (error) {
+      if (signal.aborted || isRefusal(error, "benchmark_changed")) return;
+      log.error({ err: error, submission_id: id }, "review could not be recorded");
+      await sleep(RETRY_MS);
+    }
+  }
+
+  async function run(signal: AbortSignal): Promise<void> {
+    while (!signal.aborted) {
+      fillSlots(signal);
+      await audit.nextAppend(signal);
+    }
+    for (const { stop } of running.values()) stop.abort();
+    await Promise.all([...running.values()].map(({ done }) => done));
+  }
+
+  const setPaused = transactional(db, (paused: boolean): void => {
+    if (isPaused() === paused) return;
+    db.prepare("UPDATE service SET queue_paused = ?").run(Number(paused));
+    audit.append({ type: paused ? "queue.paused" : "queue.resumed", actor: OWNER.name });
+  });
+
+  async function abandon(id: string, reason: string): Promise<SubmissionRecord> {
+    const { status } = submissions.get(id);
+    if (status !== "queued" && status !== "reviewing") {
+      throw new Refusal(
+        "wrong_state",
+        `Submission ${id} is ${status}.`,
+        "Only a queued or running review can be abandoned.",
+      );
+    }
+    const cause = `Abandoned by the owner: ${reason}`;
+    submissions.finish(id, { status: "failed", cause, derailed: false });
+    running.get(id)?.stop.abort(new RunError("refused", cause)); // so nothing is kept for resuming it
+    await running.get(id)?.done;
+    await zips.dropIfUnwanted(id);
+    return submissions.get(id);
+  }
+
+  return { run, setPaused, isPaused, abandon };
+}

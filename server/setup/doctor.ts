@@ -1,0 +1,140 @@
+/** Whether this machine can serve a project, and the fix for each fault. It changes nothing. */
+import { existsSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { claudeStatus, commandFrom } from "../loops/claude/command.js";
+import { projectSandbox } from "../relay/project-sandbox.js";
+import { freeBytes, requireDiskRoom } from "../submissions/disk.js";
+import { GB, MB } from "../support/bytes.js";
+import { messageOf, Refusal } from "../support/refusal.js";
+import { readText } from "../support/text.js";
+import { type Layout, layoutOf } from "../task/layout.js";
+import { openProject } from "../task/project.js";
+import { Sheet, type SheetFile } from "../task/sheet.js";
+import { readSheet } from "../task/sheet-file.js";
+import { requireNamedTask } from "../task/task-file.js";
+import { requireSoundSheet } from "./trial.js";
+
+export interface Finding {
+  name: string;
+  /** A `warning` does not keep the project from being served. */
+  status: "ok" | "warning" | "fault";
+  message: string;
+  fix?: string;
+}
+
+type Found = Omit<Finding, "name">;
+
+const ok = (message: string): Found => ({ status: "ok", message });
+
+export async function examine(dir: string, env: NodeJS.ProcessEnv): Promise<Finding[]> {
+  const layout = layoutOf(dir);
+  let sheet: SheetFile = Sheet.parse({ benchmark: { tests: "none" } });
+  const project = await finding("project", () => {
+    if (!existsSync(layout.sheetFile)) return ok(`${layout.dir} holds none, so only the machine is checked.`);
+    sheet = readSheet(layout.sheetFile);
+    return checkProject(layout, sheet);
+  });
+  const [sandbox, ...others] = await Promise.all([
+    checkSandbox(layout, sheet, env),
+    finding("disk", () => checkDisk(existsSync(layout.dir) ? layout.dir : ".", sheet)),
+    finding("claude", () => checkClaude(layout.dir, sheet, env)),
+  ]);
+  return [project, ...sandbox, ...others];
+}
+
+async function finding(name: string, check: () => Found | Promise<Found>): Promise<Finding> {
+  try {
+    return { name, ...(await check()) };
+  } catch (error) {
+    const fix = error instanceof Refusal ? error.hint : "Check the paths and their permissions.";
+    return { name, status: "fault", message: messageOf(error), fix };
+  }
+}
+
+function checkProject(layout: Layout, sheet: SheetFile): Found {
+  requireSoundSheet(layout, sheet);
+  requireNamedTask(layout, sheet, readText(layout.sheetFile));
+  if (!existsSync(layout.databaseFile)) return ok("The sheet is in order. Next: holdout init");
+  readText(resolve(layout.dir, sheet.task));
+  const project = openProject(layout.dir);
+  try {
+    project.requireSameTerms();
+    const column = (sql: string) => project.db.prepare(sql).pluck().get() as string | null | undefined;
+    const blocked = column("SELECT blocked_reason FROM benchmark");
+    if (blocked)
+      return { status: "fault", message: `It is blocked: ${blocked}.`, fix: "Run `holdout admin unblock`." };
+    const withheld = column(
+      "SELECT path || ' is withheld: ' || withheld_reason FROM assets WHERE withheld_reason NOT NULL",
+    );
+    if (withheld)
+      return {
+        status: "warning",
+        message: `The asset ${withheld}.`,
+        fix: "Correct it, or take it out of `assets`.",
+      };
+  } finally {
+    project.close();
+  }
+  if (statSync(layout.stateDir).mode & 0o077) {
+    return {
+      status: "fault",
+      message: "Other users can read the hidden tests.",
+      fix: `Run \`chmod 700 ${layout.stateDir}\`.`,
+    };
+  }
+  return ok("The sheet matches the frozen terms.");
+}
+
+async function checkSandbox(
+  { dir, stateDir }: Layout,
+  sheet: SheetFile,
+  env: NodeJS.ProcessEnv,
+): Promise<Finding[]> {
+  const sandbox = projectSandbox({ dir, sheet, hiddenPaths: [stateDir] }, env);
+  try {
+    const starts = await finding("sandbox", async () => {
+      await sandbox.check();
+      return ok("It starts.");
+    });
+    if (starts.status !== "ok") return [starts];
+    const runtimes = await finding("runtimes", async () => {
+      const found = await sandbox.probe();
+      const message = found.map(({ name, version }) => `${name} ${version}`).join(", ");
+      if (found.some(({ name }) => name === "python3")) return ok(message);
+      return {
+        status: "warning",
+        message: `${message}; no python3.`,
+        fix: "If workers need it, install it, or add it to runtime.mounts and runtime.path.",
+      };
+    });
+    return [starts, runtimes];
+  } finally {
+    await sandbox.close();
+  }
+}
+
+function checkDisk(dir: string, { limits }: SheetFile): Found {
+  const message = `${(freeBytes(dir) / GB).toFixed(1)} GB free.`;
+  const fix = "Free some space, such as with `holdout admin submissions prune`.";
+  try {
+    requireDiskRoom(dir);
+  } catch {
+    return { status: "fault", message: `${message} Uploads would be refused.`, fix };
+  }
+  const largestBytes = (limits.upload_mb + limits.unpacked_mb) * MB;
+  if (freeBytes(dir) >= largestBytes) return ok(message);
+  return { status: "warning", message: `${message} The largest deliverable allowed would not fit.`, fix };
+}
+
+async function checkClaude(dir: string, { review }: SheetFile, env: NodeJS.ProcessEnv): Promise<Found> {
+  const status = await claudeStatus(commandFrom(dir, review.claude), env);
+  if (status === "signed_in") return ok("Claude Code is signed in.");
+  const message = `Claude Code is ${status === "missing" ? "not installed" : "not signed in"}.`;
+  if (review.loop === "measured-review") return ok(`${message} measured-review does not need it.`);
+  return {
+    // The owner's own loop may have only built-in roles.
+    status: review.loop === "submission-review" ? "fault" : "warning",
+    message,
+    fix: `${status === "missing" ? "Run `npm install -g @anthropic-ai/claude-code`" : "Run `claude auth login` or set ANTHROPIC_API_KEY"}, or set review.loop to measured-review.`,
+  };
+}

@@ -1,0 +1,121 @@
+/**
+ * `init` builds the whole state in a draft folder and checks it there. Only then is it moved into
+ * place, the database last. A project is set up once its database is there, so a failure or a crash
+ * before that freezes nothing.
+ */
+import { chmodSync, existsSync, mkdirSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { writeBranch } from "../../benchmark-store/branch.js";
+import { moveContents, writeDurably } from "../../benchmark-store/durable-file.js";
+import { createAudit } from "../audit/audit.js";
+import { seedLibrary } from "../loops/seed.js";
+import { type Clock, isoTime } from "../support/clock.js";
+import { openDatabase, tryLock } from "../support/database.js";
+import { remove } from "../support/paths.js";
+import { Refusal } from "../support/refusal.js";
+import { readText } from "../support/text.js";
+import { parseYaml } from "../support/yaml.js";
+import { type Layout, layoutOf } from "../task/layout.js";
+import { projectOf } from "../task/project.js";
+import { SheetFile } from "../task/sheet.js";
+import { editSheet, readSheet } from "../task/sheet-file.js";
+import { requireNamedTask, seedTask } from "../task/task-file.js";
+import { termsText } from "../task/terms.js";
+import { createWorkers } from "../workers/workers.js";
+import { freeze } from "./freeze.js";
+import { requireSoundSheet, tryOut } from "./trial.js";
+
+export interface InitOptions {
+  /** Where programs are looked up, to run the reference or the grader. */
+  env?: NodeJS.ProcessEnv;
+  clock?: Clock;
+  /** Fields to write into the sheet, such as `benchmark.tests`. They are kept only if `init` succeeds. */
+  fields?: Record<string, unknown>;
+  onProgress?: (message: string) => void;
+}
+
+export interface Initialized {
+  owner_token: string;
+  worker_token: string;
+  tests: number;
+}
+
+export const FIRST_WORKER = "worker";
+
+const NEW_SHEET = "# `holdout init` froze budget, benchmark and limits. The rest may be edited.\n";
+
+export async function initProject(dir: string, options: InitOptions = {}): Promise<Initialized> {
+  const layout = layoutOf(dir);
+  const draft = draftOf(layout);
+  requireNew(layout);
+  const text =
+    options.fields &&
+    editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, options.fields);
+  const sheet = text ? parseYaml(SheetFile, text, layout.sheetFile) : readSheet(layout.sheetFile);
+  requireNamedTask(layout, sheet, text ?? readText(layout.sheetFile));
+  requireSoundSheet(layout, sheet);
+
+  const firstMade = mkdirSync(layout.stateDir, { recursive: true });
+  chmodSync(layout.stateDir, 0o700);
+  const lock = tryLock(layout.lockFile);
+  if (!lock)
+    throw new Refusal("busy", `Another Holdout is at work in ${layout.dir}.`, "Wait for it to finish.");
+  try {
+    requireNew(layout);
+    for (const path of [layout.benchmarkDir, layout.frozenDir, layout.assetsDir, draft.stateDir])
+      await remove(path);
+    mkdirSync(draft.stateDir);
+    const result = await build(draft, sheet, options);
+    await seedLibrary(layout.dir, "validator");
+    await seedTask(resolve(layout.dir, sheet.task), options.onProgress);
+    if (text) await writeDurably(layout.sheetFile, text);
+    await moveContents(draft.stateDir, layout.stateDir, basename(draft.databaseFile));
+    await remove(draft.stateDir);
+    return result;
+  } catch (error) {
+    if (!existsSync(layout.benchmarkDir)) await remove(firstMade ? layout.stateDir : draft.stateDir);
+    throw error;
+  } finally {
+    lock.release();
+  }
+}
+
+const draftOf = ({ dir, stateDir }: Layout): Layout => layoutOf(dir, join(stateDir, "draft"));
+
+/** A benchmark with no database beside it is someone's only copy, unless a crash cut the move short. */
+export function requireNew(layout: Layout): void {
+  const isHalfMoved = existsSync(draftOf(layout).databaseFile);
+  if (!existsSync(layout.databaseFile) && (isHalfMoved || !existsSync(layout.benchmarkDir))) return;
+  throw new Refusal(
+    "already_exists",
+    `${layout.dir} is already set up, and its terms are frozen.`,
+    "Run `holdout serve`. For a new token, run `holdout admin workers --help`; for other terms, use a new folder.",
+  );
+}
+
+async function build(
+  draft: Layout,
+  sheet: SheetFile,
+  { env = {}, clock = Date.now, onProgress }: InitOptions,
+): Promise<Initialized> {
+  onProgress?.(`Reading the tests in ${resolve(draft.dir, sheet.benchmark.tests)}`);
+  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()), env, onProgress);
+  await writeBranch(draft.benchmarkDir, commit);
+
+  const db = openDatabase(draft.databaseFile, "holdout");
+  try {
+    const audit = createAudit({ db, clock });
+    db.transaction(() => {
+      db.prepare("INSERT INTO terms (json) VALUES (?)").run(termsText(terms));
+      db.prepare("INSERT INTO benchmark (head) VALUES (?)").run(commit);
+      audit.append({ type: "project.frozen", actor: "owner", details: { commit } });
+    })();
+    const tests = await tryOut({ project: projectOf(draft, db, sheet), audit, clock, env, onProgress });
+    const workers = createWorkers({ db, audit, clock });
+    const owner_token = await workers.rotateOwnerToken(draft.ownerTokenFile);
+    await writeDurably(join(draft.stateDir, ".gitignore"), "*\n");
+    return { owner_token, worker_token: workers.add({ name: FIRST_WORKER }).token, tests };
+  } finally {
+    db.close();
+  }
+}

@@ -1,0 +1,66 @@
+/** What `init` makes sure of before it freezes terms that could never be put right. */
+import { resolve } from "node:path";
+import type { Audit } from "../audit/audit.js";
+import { createAssets } from "../benchmark/assets/assets.js";
+import { readOnlyBenchmark } from "../benchmark/benchmark.js";
+import type { Clock } from "../support/clock.js";
+import { Refusal } from "../support/refusal.js";
+import type { Layout } from "../task/layout.js";
+import type { Project } from "../task/project.js";
+import type { SheetFile } from "../task/sheet.js";
+
+export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark }: SheetFile): void {
+  const refuse = (problem: string, hint: string) =>
+    new Refusal("bad_input", `${sheetFile}: ${problem}.`, hint);
+  if ((benchmark.interface === "runner") !== (benchmark.runner !== null)) {
+    throw refuse(
+      "benchmark: `interface: runner` and `runner` go together",
+      "Give both, with the harness's `files` and its `test` command under `runner`, or neither.",
+    );
+  }
+  const metrics = benchmark.interface === "stdio" ? ["correct", "seconds"] : ["correct"];
+  if (
+    typeof benchmark.grader === "string" &&
+    benchmark.interface !== "runner" &&
+    !metrics.includes(benchmark.pass.metric)
+  ) {
+    throw refuse(
+      `benchmark.pass.metric: the ${benchmark.grader} grader under ${benchmark.interface} never reports "${benchmark.pass.metric}"`,
+      `Use ${metrics.join(" or ")}, or a command grader that reports it.`,
+    );
+  }
+  for (const [field, path] of [
+    ["task", task],
+    ["benchmark.examples", benchmark.examples],
+  ] as const) {
+    if (path && resolve(dir, path) === resolve(dir, benchmark.tests)) {
+      throw refuse(`${field}: ${path} holds the hidden tests`, "Name a file that workers may read.");
+    }
+  }
+}
+
+interface Trial {
+  project: Project;
+  audit: Audit;
+  clock: Clock;
+  env: NodeJS.ProcessEnv;
+  onProgress?: (message: string) => void;
+}
+
+/** Reads the draft back as `serve` will, checks the assets and the owner's programs, and counts the tests. */
+export async function tryOut({ project, audit, clock, env, onProgress }: Trial): Promise<number> {
+  const benchmark = readOnlyBenchmark(project, clock);
+  const { tests } = await benchmark.verify();
+
+  if (project.sheet.assets.length > 0) onProgress?.("Searching the assets for hidden tests");
+  const faults = await createAssets({ project, audit, benchmark }).faults();
+  if (faults.length > 0)
+    throw new Refusal("bad_input", faults.join("\n"), "Correct the file, or take it out of `assets`.");
+
+  const { reference, runner, grader } = project.sheet.benchmark;
+  if (reference || (runner ? runner.setup : typeof grader !== "string")) {
+    const { tryPrograms } = await import("./program-trial.js");
+    await tryPrograms({ project, snapshot: await benchmark.snapshot(), env, onProgress });
+  }
+  return tests;
+}

@@ -1,0 +1,171 @@
+/** `holdout.yaml`: every key, with its default and what it means. */
+import { availableParallelism } from "node:os";
+import { z } from "zod";
+import { OPERATORS } from "../support/compare.js";
+import { section } from "../support/yaml.js";
+import { QUEUE_FIELDS } from "./settings/queue.js";
+import { Runner } from "./settings/runner.js";
+import { InstallHost, Services } from "./settings/services.js";
+import { Webhook } from "./settings/webhooks.js";
+
+export const name = z.string().min(1);
+export const names = z.preprocess((written) => written ?? [], z.array(name)).prefault([]);
+export const argv = z.array(z.string()).min(1);
+export const amount = z.number().positive();
+
+const Fields = section({
+  id: name.default("id").describe("The field that names a test. Without it, a test's id is its position."),
+  input: z
+    .union([name, z.array(name).min(1)], "must be a field's name, or a list of them.")
+    .default("input")
+    .describe("The field that the deliverable is given. Several arrive as one JSON object."),
+  expected: name.default("expected").describe("The field that holds the right answer."),
+  topic: name.default("topic").describe("The field that names the requirement. Feedback may quote it."),
+  files: names.describe(
+    "Input fields that hold a file's path, relative to the tests. The deliverable gets a read-only copy under a random name.",
+  ),
+});
+
+const CommandGrader = z.strictObject({
+  command: argv.describe("Reads `{id, input, expected, output}` lines and writes `{id, metrics}` lines."),
+  files: names.describe("The files and folders that the command needs beside it."),
+});
+
+const Benchmark = z.strictObject({
+  tests: name.describe(
+    "The hidden tests: .jsonl, .json, .csv or .tsv, each also .gz, or a folder of NAME.in and NAME.out (or .ans). Under `runner`, name the reference to take them from its report.",
+  ),
+  fields: Fields.describe("Which field or column holds each part of a test."),
+  examples: name.nullable().default(null).describe("Public tests, in any of the same formats."),
+  source: z.string().nullable().default(null).describe("Where the data came from."),
+  revision: z.string().nullable().default(null).describe("The version of that source."),
+  split: z.string().nullable().default(null).describe("The part of that source."),
+  interface: z
+    .enum(["stdio", "jsonl", "runner"])
+    .default("stdio")
+    .describe("How a deliverable is called: once per test, once per batch, or by your own harness."),
+  runner: Runner.nullable().default(null).describe("Your own harness, for `interface: runner`."),
+  grader: z
+    .union(
+      [z.enum(["text", "exact", "json", "number"]), CommandGrader],
+      "must be text, exact, json, number or { command: [argv], files: [paths] }.",
+    )
+    .default("text")
+    .describe("How an answer is compared with the expected one: by default `text`, or your own command."),
+  tolerance: z.number().min(0).default(1e-6).describe("How far numbers may differ, absolute or relative."),
+  pass: section({
+    metric: name.default("correct").describe("A metric that the grader reports, or `seconds` under stdio."),
+    op: z.enum(OPERATORS).default(">=").describe("How it is compared."),
+    threshold: z.number().default(1).describe("What it is compared with."),
+  }).describe("When a test passes."),
+  reference: name
+    .nullable()
+    .default(null)
+    .describe("A folder or zip shaped like a deliverable, trusted to be right. It must pass every test."),
+});
+
+export const LIMITS = {
+  test_seconds: amount.default(10).describe("The time for one test."),
+  startup_seconds: z
+    .number()
+    .min(0)
+    .default(20)
+    .describe("jsonl: allowed on top, until a batch's first answer."),
+  install_seconds: amount.default(600).describe("The time for a deliverable's `install`."),
+  parallel: amount.nullable().default(null).describe("Tests or batches at once. By default, the cores."),
+  memory_mb: amount.default(2048).describe("The memory of one sandbox."),
+  processes: amount.default(128).describe("The processes and threads of one sandbox."),
+  output_mb: amount.default(8).describe("The output of one test, 64 at most."),
+  upload_mb: amount.default(2048).describe("The size of a zip."),
+  unpacked_mb: amount.default(8192).describe("The size of a zip once unpacked."),
+  files: amount.default(20000).describe("The files in a zip."),
+  upload_minutes: amount.default(60).describe("How long an upload URL lasts."),
+  dry_runs_per_hour: z.number().min(0).default(30).describe("Dry runs per worker in any hour."),
+};
+
+const Runtime = section({
+  description: z.string().nullable().default(null).describe("What workers are told about this machine."),
+  mounts: names.describe("Host folders, read-only, at the same path: a virtual environment, a model."),
+  path: names.describe("Folders put in front of PATH."),
+  env: z.record(name, z.string()).default({}).describe("Environment variables."),
+  devices: names.describe("Devices passed through, such as a GPU."),
+  install_hosts: z
+    .array(InstallHost)
+    .default([])
+    .describe(
+      "Hosts that can be reached during `install` only: `host` for ports 80 and 443, or `host:port`.",
+    ),
+});
+
+export const optimizerUsd = z
+  .number()
+  .min(0)
+  .default(20)
+  .describe("What one run of the trajectory optimizer may cost, with its branches. 0 turns it off.");
+
+const Review = section({
+  loop: name.default("measured-review").describe("measured-review, submission-review, or your own loop."),
+  params: z.record(name, z.unknown()).default({}).describe("The loop's parameters."),
+  concurrency: z.int().min(1).default(1).describe("Reviews at once."),
+  timeout_minutes: amount.default(1440).describe("The time for a review, less queueing and measuring."),
+  claude: argv.default(["claude"]).describe("The command that starts Claude Code."),
+  optimizer_usd: optimizerUsd,
+});
+
+const Server = section({
+  host: name.default("127.0.0.1").describe("The address to listen on."),
+  port: z.int().min(0).max(65535).default(8765).describe("The port to listen on; 0 picks a free one."),
+  public_url: z
+    .url({ protocol: /^https?$/ })
+    .overwrite((url) => url.replace(/\/+$/, ""))
+    .nullable()
+    .default(null)
+    .describe("The address that workers use, behind a proxy. It may end in a sub-path."),
+  calls_per_minute: z.int().min(1).default(1200).describe("A worker's calls in a minute, `query` aside."),
+});
+
+/** The sheet as written. Defaults that depend on the folder or the machine are still null. */
+export const SheetFile = z.strictObject({
+  name: z.string().nullable().default(null).describe("The project's name. By default, the folder's."),
+  task: name.default("task.md").describe("What workers are asked to build. Reread on every fetch."),
+  budget: z.int().min(1).default(20).describe("Counted submissions per worker. Frozen."),
+  attempts: z
+    .int()
+    .min(1)
+    .default(20)
+    .describe("Per worker: invalid uploads, and reviews that its deliverable may have derailed."),
+  assets: names.describe("Public files for workers, such as training data. A folder is served as a zip."),
+  benchmark: Benchmark.describe("The tests and how they are graded. Frozen."),
+  limits: section(LIMITS).describe("What a deliverable may use. Frozen, but can be amended on the record."),
+  runtime: Runtime.describe("What every sandbox gets beyond the system's programs."),
+  services: Services.default({}).describe(
+    "Your APIs that deliverables or graders may call, by name. The provider sees hidden inputs.",
+  ),
+  review: Review.describe("How submissions are reviewed."),
+  server: Server.describe("Where the service listens."),
+  queue: section(QUEUE_FIELDS).describe("Measuring on other machines."),
+  webhooks: z.array(Webhook).default([]).describe("Where to post signed events."),
+});
+export type SheetFile = z.output<typeof SheetFile>;
+
+export const completeLimits = (limits: SheetFile["limits"]) => ({
+  ...limits,
+  parallel: Math.ceil(limits.parallel ?? availableParallelism()),
+});
+
+export const completeSheet = (file: SheetFile, folderName: string) => ({
+  ...file,
+  name: file.name ?? folderName,
+  limits: completeLimits(file.limits),
+});
+
+/** The sheet with every default filled in. */
+export const Sheet = SheetFile.transform((file) => completeSheet(file, "holdout"));
+export type Sheet = z.output<typeof Sheet>;
+export type Limits = Sheet["limits"];
+export type Runtime = Sheet["runtime"];
+export type BenchmarkTerms = Sheet["benchmark"];
+
+/** Said wherever it matters that the deliverable runs in the harness's own sandbox. */
+export const isolationOf = ({ benchmark }: Sheet): "shared" | undefined =>
+  benchmark.runner?.shared ? "shared" : undefined;
