@@ -1,41 +1,41 @@
-/** The one place where a validator's parts are wired together. */
+/** Where everything is wired together: a validator, and the task that it hosts. */
 import type { Logger } from "pino";
-import { type Access, createAccess } from "./api/access.js";
+import { createAccess } from "./api/access.js";
+import type { App, TaskParts, ValidatorParts } from "./api/context.js";
 import { type Audit, createAudit } from "./audit/audit.js";
 import { withAuthoring } from "./authoring/side.js";
 import { type Assets, createAssets } from "./benchmark/assets/assets.js";
 import { createBenchmark } from "./benchmark/benchmark.js";
-import type { Benchmark } from "./benchmark/types.js";
 import { commandFrom } from "./loops/claude/command.js";
 import { createEngine, type Engine } from "./loops/engine.js";
 import { libraryDirOf } from "./loops/library.js";
-import { createMeasurer, type Measurer } from "./measure/measurer.js";
+import { createCores } from "./measure/cores.js";
+import { createMeasurer } from "./measure/measurer.js";
 import { openQueuePool } from "./measure/queue/open.js";
 import { referenceAsker } from "./measure/reference.js";
-import { createResults, type Results } from "./measure/results/results.js";
+import { createResults } from "./measure/results/results.js";
 import { withOptimizer } from "./optimizer/optimizer.js";
 import { sandboxSettings } from "./relay/project-sandbox.js";
 import { createRelayedSandbox } from "./relay/relayed-sandbox.js";
 import { validatorHost } from "./review/authoring-host.js";
 import { followReviews, validatorOptimizerHost } from "./review/optimizer-host.js";
-import { createQueue, type Queue } from "./review/queue.js";
-import { createReviewer, type Reviewer } from "./review/reviewer.js";
+import { createQueue } from "./review/queue.js";
+import { createReviewer } from "./review/reviewer.js";
 import { createReviewSide } from "./review/side.js";
 import { createWorkbenches } from "./review/workbench.js";
-import type { Sandbox } from "./sandbox/types.js";
-import { createReservations, type Reservations } from "./submissions/reservations.js";
-import { createSubmissions, type Submissions } from "./submissions/submissions.js";
-import { createUploads, type Uploads } from "./submissions/uploads.js";
-import { createZips, type Zips } from "./submissions/zips.js";
+import { createReservations } from "./submissions/reservations.js";
+import { createSubmissions } from "./submissions/submissions.js";
+import { createUploads } from "./submissions/uploads.js";
+import { createZips } from "./submissions/zips.js";
 import type { Clock } from "./support/clock.js";
 import { tryLock } from "./support/database.js";
 import { silentLog } from "./support/log.js";
 import { Refusal } from "./support/refusal.js";
 import { openProject, type Project } from "./task/project.js";
-import { type Budgets, createBudgets } from "./workers/budgets.js";
-import { createWorkers, type Workers } from "./workers/workers.js";
+import { createBudgets } from "./workers/budgets.js";
+import { createWorkers } from "./workers/workers.js";
 
-export interface AppOptions {
+export interface ValidatorOptions {
   dir: string;
   /** Where secrets and programs are looked up. None of it reaches a sandbox. */
   env: NodeJS.ProcessEnv;
@@ -43,54 +43,59 @@ export interface AppOptions {
   log?: Logger;
 }
 
-export interface App {
-  project: Project;
-  clock: Clock;
-  log: Logger;
-  audit: Audit;
-  access: Access;
-  workers: Workers;
-  budgets: Budgets;
-  sandbox: Sandbox;
-  measurer: Measurer;
-  results: Results;
-  benchmark: Benchmark;
-  assets: Assets;
-  submissions: Submissions;
-  reservations: Reservations;
-  uploads: Uploads;
-  zips: Zips;
-  engine: Engine;
-  reviewer: Reviewer;
-  queue: Queue;
+interface Task extends TaskParts {
   /** Runs the optimizer after each review, until `signal` aborts. */
   optimize: (signal: AbortSignal) => Promise<void>;
   close: () => Promise<void>;
 }
 
+export type Validator = App & Task;
+
 /** Opens a project for this process alone. Nothing listens or is reviewed until `serve` says so. */
-export async function openApp({ dir, env, clock = Date.now, log = silentLog() }: AppOptions): Promise<App> {
+export async function openValidator({
+  dir,
+  env,
+  clock = Date.now,
+  log = silentLog(),
+}: ValidatorOptions): Promise<Validator> {
   const project = openProject(dir);
-  const { db, sheet, stateDir } = project;
+  const { db, sheet } = project;
   const lock = tryLock(project.lockFile);
-  if (!lock) {
+  const release = (): void => {
     project.close();
-    throw new Refusal(
-      "busy",
-      `Another Holdout process is using ${project.dir}.`,
-      "Stop it first: a project has one server.",
-    );
+    lock?.release();
+  };
+  try {
+    if (!lock)
+      throw new Refusal(
+        "busy",
+        `Another Holdout process is using ${project.dir}.`,
+        "Stop it first: a project has one server.",
+      );
+    const audit = createAudit({ db, clock });
+    const workers = createWorkers({ db, audit, clock });
+    const access = createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute });
+    const parts = { clock, log, workers, access, cores: createCores(() => sheet.limits.parallel) };
+    const task = await openTask(project, audit, parts, env);
+    return { ...parts, ...task, close: () => task.close().then(release) };
+  } catch (error) {
+    release();
+    throw error;
   }
+}
 
-  const audit = createAudit({ db, clock });
-  const workers = createWorkers({ db, audit, clock });
+async function openTask(
+  project: Project,
+  audit: Audit,
+  { clock, log, workers, cores }: ValidatorParts,
+  env: NodeJS.ProcessEnv,
+): Promise<Task> {
+  const { db, sheet, stateDir } = project;
   const budgets = createBudgets({ db, clock, workers, allowance: sheet });
-  const access = createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute });
-
   const sandboxOptions = sandboxSettings(project);
   const sandbox = createRelayedSandbox(sandboxOptions, env);
   const remote = await openQueuePool({ project, sandbox, sandboxOptions, env, log });
-  const measurer = createMeasurer({ sandbox, project, remote });
+  const measurer = createMeasurer({ sandbox, project, remote, cores });
   const results = createResults({ db });
   const benchmark = createBenchmark({
     project,
@@ -129,24 +134,17 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     await measurer.close();
     remote?.close();
     await sandbox.close();
-    project.close();
-    lock?.release();
   }
 
   await benchmark.start().catch(async (error: unknown) => {
     await close();
     throw error;
   });
-  return {
+  const optimize = followReviews(optimizerHost, { project, audit, log });
+  const stored = {
     project,
-    clock,
-    log,
     audit,
-    access,
-    workers,
     budgets,
-    sandbox,
-    measurer,
     results,
     benchmark,
     assets,
@@ -154,10 +152,6 @@ export async function openApp({ dir, env, clock = Date.now, log = silentLog() }:
     reservations,
     uploads,
     zips,
-    engine,
-    reviewer,
-    queue,
-    optimize: followReviews(optimizerHost, { project, audit, log }),
-    close,
   };
+  return { ...stored, sandbox, engine, reviewer, queue, optimize, close };
 }

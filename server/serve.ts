@@ -3,18 +3,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyInstance } from "fastify";
 import { removeUnfinished, writeDurably } from "../benchmark-store/durable-file.js";
 import { createServer } from "./api/server.js";
-import { type App, type AppOptions, openApp } from "./app.js";
+import { openValidator, type Validator, type ValidatorOptions } from "./app.js";
 import { listen } from "./protocol/http.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "./support/clock.js";
 import { prepareWebhook } from "./webhooks/webhooks.js";
 
-export interface ServeOptions extends AppOptions {
+export interface ServeOptions extends ValidatorOptions {
   host?: string;
   port?: number;
 }
 
 export interface Service {
-  app: App;
+  app: Validator;
   http: FastifyInstance;
   /** Where it can be reached from this machine. */
   url: string;
@@ -24,7 +24,7 @@ export interface Service {
 
 /** Opens a project, checks that it can be served, and then listens and reviews until closed. */
 export async function serve(options: ServeOptions): Promise<Service> {
-  const app = await openApp(options);
+  const app = await openValidator(options);
   const { project, log, audit } = app;
   const { host = project.sheet.server.host, port = project.sheet.server.port } = options;
   const stopping = new AbortController();

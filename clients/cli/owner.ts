@@ -41,8 +41,8 @@ export async function withOwner<Result>(
     return use(ownerBy(overHttp(url, token)));
   }
 
-  const { openApp } = await import("../../server/app.js");
-  const app = await openApp({ dir, env: process.env });
+  const { openValidator } = await import("../../server/app.js");
+  const app = await openValidator({ dir, env: process.env });
   try {
     const context = { ...app, caller: OWNER, baseUrl: "" };
     return await use(

@@ -1,11 +1,11 @@
 import type { FastifyInstance } from "fastify";
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { countActive } from "../../benchmark-store/layer.js";
-import type { App } from "../app.js";
 import { bearerToken } from "../protocol/http.js";
 import { freeBytes } from "../submissions/disk.js";
 import { STATUSES } from "../submissions/status.js";
 import { allPages } from "../support/paging.js";
+import type { App } from "./context.js";
 
 /** Serves Prometheus metrics to the owner at `/metrics`. Call it before any route is added. */
 export function addMetrics(http: FastifyInstance, app: App): void {

@@ -1,13 +1,12 @@
 /** The validator's HTTP face. It only translates: what may happen is decided in the operations. */
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import type { App } from "../app.js";
 import { bearerToken, createHttpApp } from "../protocol/http.js";
 import { addMcpRoute, isLoopback } from "../protocol/mcp-http.js";
 import { type Declaration, invoke, type Operation } from "../protocol/operation.js";
 import { restRoutes } from "../protocol/rest.js";
 import type { Caller } from "../workers/workers.js";
 import { assetRoute } from "./asset-route.js";
-import type { Context } from "./context.js";
+import type { App, Context } from "./context.js";
 import { dashboardRoutes } from "./dashboard/routes.js";
 import { addMetrics } from "./metrics.js";
 import { addOpenApi } from "./openapi.js";

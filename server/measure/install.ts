@@ -5,7 +5,7 @@ import type { Ending, Sandbox } from "../sandbox/types.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
 import type { Limits } from "../task/sheet.js";
 import { APP_DIR, sandboxLimits } from "./batch/batch.js";
-import type { Deliverable, Installed, InstallFailure } from "./measurer.js";
+import type { Deliverable, Installed, InstallFailure } from "./types.js";
 
 const NO_RUN = `USAGE.md does not say how to run the deliverable. Start it with these lines:
 

@@ -2,40 +2,46 @@
 import type { LayerTest } from "../../benchmark-store/test.js";
 import { MB } from "../support/bytes.js";
 import { ownTurn } from "../support/turns.js";
-import { type Deck, shuffle, testBytes } from "./deck.js";
-import { type Examiner, inBatches, type Question } from "./examiner.js";
-import type { Answered, Judge } from "./judge.js";
-import type { MeasureOptions } from "./measurer.js";
+import { runWithRetries } from "./batch/retry.js";
+import { type Executor, inBatches } from "./executor.js";
+import type { Answered, Grading } from "./grading.js";
 import { type Answer, isAnswered, type TestResult } from "./outcome.js";
-import { settle } from "./settle.js";
+import { type ShuffledTests, shuffle, testBytes } from "./shuffle.js";
+import type { MeasureOptions } from "./types.js";
+import { type TestInput } from "./types.js";
 
 /** A group costs a synced write and perhaps a grader's start. A crash loses the group being gathered. */
 const GROUP = { tests: 4096, bytes: 16 * MB, waitMs: 1000 };
 
-export async function measureDeck(
-  deck: Deck,
-  examiner: Examiner,
-  judge: Judge,
+export async function measureShuffled(
+  shuffled: ShuffledTests,
+  executor: Executor,
+  grading: Grading,
   options: MeasureOptions,
 ): Promise<{ usable: boolean }> {
   const { signal, onResults, stopIfUnusable } = options;
-  if (deck.sample.length === 0) return { usable: true };
+  if (shuffled.sample.length === 0) return { usable: true };
 
   const sample: TestResult[] = [];
   const sampling = { signal, onResults: (results: TestResult[]) => sample.push(...results) };
-  await measureBatches(inBatches([deck.sample], deck.sample.length, examiner), examiner, judge, sampling);
-  await judge.requireWorking(deck.sample, sample, signal);
+  await measureBatches(
+    inBatches([shuffled.sample], shuffled.sample.length, executor),
+    executor,
+    grading,
+    sampling,
+  );
+  await grading.requireWorking(shuffled.sample, sample, signal);
   onResults(sample);
   if (stopIfUnusable && !sample.some(({ outcome }) => isAnswered(outcome))) return { usable: false };
 
-  await measureBatches(inBatches(deck.piles(), deck.others, examiner), examiner, judge, options);
+  await measureBatches(inBatches(shuffled.piles(), shuffled.others, executor), executor, grading, options);
   return { usable: true };
 }
 
 async function measureBatches(
   batches: AsyncIterator<LayerTest[]>,
-  examiner: Examiner,
-  judge: Judge,
+  executor: Executor,
+  grading: Grading,
   { signal, onResults }: MeasureOptions,
 ): Promise<void> {
   const newGroup = () => ({ answered: [] as Answered[], bytes: 0, dueAt: performance.now() + GROUP.waitMs });
@@ -46,15 +52,15 @@ async function measureBatches(
     group = newGroup();
     if (answered.length === 0) return;
     await ownTurn();
-    const results = await judge.resultsOf(answered, signal);
+    const results = await grading.resultsOf(answered, signal);
     await ownTurn();
     signal?.throwIfAborted();
     onResults(results);
   }
 
-  await settle<LayerTest, Answer>(batches, {
-    ...asking(examiner, signal),
-    async onSettled(tests, answers, signal) {
+  await runWithRetries<LayerTest, Answer>(batches, {
+    ...asking(executor, signal),
+    async onDone(tests, answers, signal) {
       for (let at = 0; at < tests.length; at++) {
         const test = tests[at] as LayerTest;
         const answer = answers[at] as Answer;
@@ -70,22 +76,22 @@ async function measureBatches(
 
 /** Asks in a fresh random order, and gives the answers in the order of `tests`. */
 export async function answerAll(
-  tests: readonly Question[],
-  examiner: Examiner,
+  tests: readonly TestInput[],
+  executor: Executor,
   signal?: AbortSignal,
 ): Promise<Answer[]> {
   const answers: Answer[] = [];
   const numbered = shuffle(tests.map((test, at) => ({ ...test, at })));
-  await settle<Question & { at: number }, Answer>(inBatches([numbered], tests.length, examiner), {
-    ...asking(examiner, signal),
-    onSettled: (some, found) => some.forEach(({ at }, index) => (answers[at] = found[index] as Answer)),
+  await runWithRetries<TestInput & { at: number }, Answer>(inBatches([numbered], tests.length, executor), {
+    ...asking(executor, signal),
+    onDone: (some, found) => some.forEach(({ at }, index) => (answers[at] = found[index] as Answer)),
   });
   return answers;
 }
 
 /** More batches than slots are under way, so that no slot waits while answers are graded or travel. */
-const asking = (examiner: Examiner, signal?: AbortSignal) => ({
+const asking = (executor: Executor, signal?: AbortSignal) => ({
   signal,
-  width: () => Math.ceil(examiner.slots() * 1.5),
-  attempt: examiner.examine,
+  width: () => Math.ceil(executor.slots() * 1.5),
+  attempt: executor.execute,
 });

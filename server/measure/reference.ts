@@ -6,8 +6,9 @@ import { Refusal } from "../support/refusal.js";
 import { plural, quoted } from "../support/text.js";
 import type { Project } from "../task/project.js";
 import { MeasuringFault } from "./fault.js";
-import type { Installed, Measurer, TestGroups } from "./measurer.js";
+import type { Measurer } from "./measurer.js";
 import type { Answer, TestResult } from "./outcome.js";
+import type { Installed, TestGroups } from "./types.js";
 
 interface Dependencies {
   project: Project;

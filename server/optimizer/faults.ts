@@ -1,15 +1,11 @@
 /** What went wrong in a run, and whose doing it was. Code reads this off the journal: no model has a say. */
-import { z } from "zod";
 import type { Failure } from "../loops/failure.js";
 import type { Run, Step } from "../loops/records.js";
 import { truncate } from "../support/text.js";
-import type { Host } from "./host.js";
+import type { Fault, Host } from "./host.js";
 
 const DETAIL_CHARACTERS = 1000;
 const MANY_REFUSALS = 3;
-
-export const Fault = z.object({ role: z.string(), step: z.string(), kind: z.string(), detail: z.string() });
-export type Fault = z.infer<typeof Fault>;
 
 /** Only these follow a role file's instructions. */
 export const isInstructed = ({ performer }: Step): boolean =>

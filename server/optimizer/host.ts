@@ -1,7 +1,10 @@
+import { z } from "zod";
 import type { Engine } from "../loops/engine.js";
 import type { Run, Step } from "../loops/records.js";
 import type { RoleChange } from "./edit.js";
-import type { Fault } from "./faults.js";
+
+export const Fault = z.object({ role: z.string(), step: z.string(), kind: z.string(), detail: z.string() });
+export type Fault = z.infer<typeof Fault>;
 
 /** What a side lends the optimizer. */
 export interface Host {

@@ -4,8 +4,9 @@ import { caseNamed } from "../loops/cases.js";
 import type { Journal } from "../loops/journal.js";
 import { libraryFromSnapshot, pathOf } from "../loops/library.js";
 import { type Fields, isFinal, type Run } from "../loops/records.js";
-import { Fault, faultsOf } from "./faults.js";
+import { faultsOf } from "./faults.js";
 import type { Host } from "./host.js";
+import { Fault } from "./host.js";
 
 export const OPTIMIZER_LOOP = "trajectory-optimizer";
 export const REVIEW_LOOP = "proposal-review";

@@ -9,8 +9,9 @@ import type { Run } from "../loops/records.js";
 import type { StepContext } from "../loops/side.js";
 import { abandonRun } from "../loops/start.js";
 import { changeOf, Edit, type RoleChange } from "./edit.js";
-import { type Fault, faultsOf, isOwnFailure } from "./faults.js";
+import { faultsOf, isOwnFailure } from "./faults.js";
 import type { Host } from "./host.js";
+import { type Fault } from "./host.js";
 import { firstAnswer, OPTIMIZER_LOOP, problemsOf, type Sighting } from "./problems.js";
 
 /** `unproven`: neither branch showed the problem, or one was cut short through no fault of a role's. */

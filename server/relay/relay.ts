@@ -12,7 +12,7 @@ import type { Server, Socket } from "node:net";
 import { join } from "node:path";
 import { NODE_BIN } from "../sandbox/host-paths.js";
 import type { Command, Mount, Sandbox } from "../sandbox/types.js";
-import { shared } from "../support/memoize.js";
+import { memoize } from "../support/memoize.js";
 import type { Crossing } from "./bridge.js";
 
 /** `server` is not yet listening. A route with a `path` is the bare socket, for a program of ours. */
@@ -33,7 +33,7 @@ const MOST_CONNECTIONS = 256;
 export function createRelay(sandbox: Sandbox): Relay {
   let lastSocket = 0;
 
-  const folders = shared(async () => {
+  const folders = memoize(async () => {
     const [bridge, sockets] = [await sandbox.scratch(), await sandbox.scratch()];
     for (const file of ["bridge.js", "splice.js"])
       copyFileSync(join(import.meta.dirname, file), join(bridge.path, file));

@@ -3,7 +3,7 @@ import { PassThrough } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { createSandbox } from "../sandbox/sandbox.js";
 import type { Access, Command, Ending, Running, Runtime, Sandbox } from "../sandbox/types.js";
-import { shared } from "../support/memoize.js";
+import { memoize } from "../support/memoize.js";
 import { type Service, type Services, servicesFor, urlVariable } from "../task/settings/services.js";
 import { createInstallProxy, PROXY_ENV, PROXY_PORT } from "./install-proxy.js";
 import { findOuterProxy } from "./outer-proxy.js";
@@ -34,7 +34,7 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
   const installHosts = runtime?.install_hosts ?? [];
   const sandbox = createSandbox({ runtime, hiddenPaths, env });
   const relay = createRelay(sandbox);
-  const outerProxy = shared(() => findOuterProxy(env));
+  const outerProxy = memoize(() => findOuterProxy(env));
   const upstreams = new Map<string, Upstream>();
 
   function upstreamOf(name: string, service: Service): Upstream {

@@ -2,8 +2,8 @@
 import { z } from "zod";
 import type { Snapshot } from "../benchmark/types.js";
 import type { Journal } from "../loops/journal.js";
-import { measureLacking } from "../measure/measure-lacking.js";
 import { Summary } from "../measure/results/schemas.js";
+import { measureLacking } from "../measure/resume.js";
 import { Counts } from "../submissions/schemas.js";
 import { Refusal } from "../support/refusal.js";
 import { factsOf } from "./facts.js";

@@ -1,6 +1,6 @@
 import { RunError } from "../loops/failure.js";
 import type { StepContext } from "../loops/side.js";
-import type { Installed } from "../measure/measurer.js";
+import type { Installed } from "../measure/types.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { type Facts, outOfTurn } from "./facts.js";
 import type { Services } from "./services.js";

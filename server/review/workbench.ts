@@ -1,7 +1,7 @@
 /** A submission's deliverable on disk. It is made when first needed, so also again after a restart. */
 import pLimit, { type LimitFunction } from "p-limit";
 import { unpackZip } from "../deliverable/zip.js";
-import type { Adapter, Deliverable, Installed, InstallFailure } from "../measure/measurer.js";
+import type { Adapter, Deliverable, Installed, InstallFailure } from "../measure/types.js";
 import type { Scratch } from "../sandbox/types.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { digestOf } from "../support/digest.js";

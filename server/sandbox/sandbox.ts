@@ -9,7 +9,7 @@
  * every sandbox; if the helper dies, the kernel does.
  */
 
-import { shared } from "../support/memoize.js";
+import { memoize } from "../support/memoize.js";
 import { codeOf } from "../support/refusal.js";
 import { cannotStart, diagnose, diskFull, nodeFails } from "./diagnosis.js";
 import { NODE_BIN } from "./host-paths.js";
@@ -28,7 +28,7 @@ const UNRUNNABLE = "echo 'The command is too long, or holds a NUL character.' >&
 export function createSandbox(options: SandboxOptions): Sandbox {
   let opening: Promise<Station> | undefined;
   let closed = false;
-  const open = shared(() => (opening = openStation(options)));
+  const open = memoize(() => (opening = openStation(options)));
   const station = (): Promise<Station> => (closed ? Promise.reject(shuttingDown()) : open());
 
   const errorOf = (fault: Fault): Error => {
@@ -98,7 +98,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
       });
       if (exitCode !== 0) throw nodeFails(log);
     },
-    probe: shared(() => probeRuntimes(run)),
+    probe: memoize(() => probeRuntimes(run)),
     async close() {
       closed = true;
       const opened = await opening?.catch(() => undefined);

@@ -2,7 +2,7 @@
 import { BASE_LAYER, type LayerTest, textValue } from "../../benchmark-store/test.js";
 import { requireLayer } from "../benchmark/benchmark.js";
 import type { Snapshot } from "../benchmark/types.js";
-import { createLocalPool } from "../measure/batch/local-pool.js";
+import { createCores } from "../measure/cores.js";
 import { MeasuringFault } from "../measure/fault.js";
 import { createHarness } from "../measure/harness/harness.js";
 import { createMeasurer, type Measurer } from "../measure/measurer.js";
@@ -62,11 +62,11 @@ async function trySetup(
   sandbox: Sandbox,
   runner: NonNullable<BenchmarkTerms["runner"]>,
 ): Promise<void> {
-  const pool = createLocalPool(sandbox, () => 1);
+  const cores = createCores(() => 1);
   try {
     await createHarness({
       sandbox,
-      pool,
+      cores,
       runner,
       dir: project.harnessDir,
       limits: project.sheet.limits,

@@ -1,6 +1,6 @@
 /** The tests of an existing suite, as its harness reports them when it is run on the reference. */
 import type { Test } from "../../benchmark-store/test.js";
-import { createLocalPool } from "../measure/batch/local-pool.js";
+import { createCores } from "../measure/cores.js";
 import { MeasuringFault } from "../measure/fault.js";
 import { createHarness } from "../measure/harness/harness.js";
 import type { Entry } from "../measure/harness/report.js";
@@ -43,8 +43,8 @@ async function reportOnReference(
         `The reference cannot be used: ${installed.reason}\n${installed.log}`,
         HINT,
       );
-    const pool = createLocalPool(sandbox, () => 1);
-    return await createHarness({ sandbox, pool, runner, dir: harnessDir, limits }).listTests(installed);
+    const cores = createCores(() => 1);
+    return await createHarness({ sandbox, cores, runner, dir: harnessDir, limits }).listTests(installed);
   } catch (error) {
     throw error instanceof MeasuringFault
       ? new Refusal("invalid", `${error.message}\n${error.log}`, HINT)

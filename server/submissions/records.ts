@@ -1,4 +1,4 @@
-/** Reading submissions. Every change goes through `submissions.ts`. */
+/** Reading submissions. `reservations.ts` and `submissions.ts` change their status. */
 import type { Db } from "../support/database.js";
 import { type Page, type PageRequest, pageRows } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";

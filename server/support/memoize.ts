@@ -1,5 +1,5 @@
 /** Makes a value at first use, for every caller. A failure is not kept, so the next use tries again. */
-export function shared<Value>(make: () => Promise<Value>): () => Promise<Value> {
+export function memoize<Value>(make: () => Promise<Value>): () => Promise<Value> {
   let made: Promise<Value> | undefined;
   return () =>
     (made ??= make().catch((error: unknown) => {

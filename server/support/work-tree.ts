@@ -9,7 +9,7 @@ import { copyFile, mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Checkout, gitPath, type Repository, repository, splitZ } from "./git.js";
 import { commitTree, gitIdentity } from "./git-commit.js";
-import { shared } from "./memoize.js";
+import { memoize } from "./memoize.js";
 import { remove } from "./paths.js";
 import { runProcess } from "./process.js";
 
@@ -49,7 +49,7 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
     GIT_WORK_TREE: dir,
     GIT_INDEX_FILE: index,
   });
-  const borrowed = shared(() => borrowedFrom(checkout));
+  const borrowed = memoize(() => borrowedFrom(checkout));
   const changes = async (): Promise<string[]> =>
     splitZ(await git.run(["ls-files", "-z", "--exclude-standard", "--modified", "--others"]));
 
@@ -101,7 +101,7 @@ function unfiltered(checkout: Checkout, dir: string, env: NodeJS.ProcessEnv): Re
     ]);
     return repository(dir, { ...env, ...Object.fromEntries(blanks), GIT_CONFIG_COUNT: String(keys.length) });
   }
-  const opened = shared(open);
+  const opened = memoize(open);
   return {
     dir,
     run: async (args, options) => (await opened()).run(args, options),

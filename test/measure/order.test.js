@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import fc from "fast-check";
 import t from "tap";
-import { withDeck } from "#server/measure/deck.js";
-import { settle } from "#server/measure/settle.js";
+import { runWithRetries } from "#server/measure/batch/retry.js";
+import { withShuffled } from "#server/measure/shuffle.js";
 import { tempDir } from "../support/files.js";
 import {
   echoTests,
@@ -18,7 +18,7 @@ const positions = (tests) => tests.map(({ position }) => position);
 const sorted = (numbers) => numbers.toSorted((a, b) => a - b);
 
 const deal = (dir, groups) =>
-  withDeck(groups, { spillDir: dir }, async ({ sample, piles }) => {
+  withShuffled(groups, { spillDir: dir }, async ({ sample, piles }) => {
     const others = [];
     for await (const pile of piles()) others.push(...pile);
     return { sample, others, files: readdirSync(dir) };
@@ -69,10 +69,10 @@ await t.test("a deliverable learns nothing from ids or from its place in a batch
   t.ok(Object.keys(failing(counting)).length > 185);
 });
 
-/** The tries that it takes to settle `count` items, if a try stops at the first bad one. */
+/** The tries that it takes to runWithRetries `count` items, if a try stops at the first bad one. */
 async function settleWith(count, isBad, { flushed }) {
   const [tries, outcomes] = [[], new Map()];
-  await settle([Array.from({ length: count }, (_, item) => item)].values(), {
+  await runWithRetries([Array.from({ length: count }, (_, item) => item)].values(), {
     width: () => 3,
     async attempt(items) {
       const bad = items.findIndex(isBad);
@@ -80,7 +80,7 @@ async function settleWith(count, isBad, { flushed }) {
       if (items.length === 1) return [bad < 0];
       return items.map((_, at) => (bad < 0 || (flushed && at < bad) ? true : undefined));
     },
-    onSettled: (items, results) =>
+    onDone: (items, results) =>
       items.forEach((item, at) => outcomes.set(item, [...(outcomes.get(item) ?? []), results[at]])),
   });
   return { tries, outcomes };

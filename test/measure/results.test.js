@@ -1,8 +1,8 @@
 import t from "tap";
-import { shuffle } from "#server/measure/deck.js";
-import { measureLacking } from "#server/measure/measure-lacking.js";
+import { slices } from "#server/measure/batch/retry.js";
 import { createResults } from "#server/measure/results/results.js";
-import { slices } from "#server/measure/settle.js";
+import { measureLacking } from "#server/measure/resume.js";
+import { shuffle } from "#server/measure/shuffle.js";
 import { openDatabase } from "#server/support/database.js";
 import { allPages } from "#server/support/paging.js";
 import { echoTests, jsonlProgram, startMeasurer, startSandbox, testsOf } from "../support/measuring.js";

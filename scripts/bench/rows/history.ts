@@ -1,6 +1,6 @@
 /** Rows about a service that has been up for months. */
 import { progress, table } from "../../../clients/cli/output.js";
-import { openApp } from "../../../server/app.js";
+import { openValidator } from "../../../server/app.js";
 import type { TestResult } from "../../../server/measure/outcome.js";
 import { reviewRunId } from "../../../server/review/runs.js";
 import { Published } from "../../../server/submissions/schemas.js";
@@ -38,7 +38,7 @@ async function validatorWith(lab: Lab, count: number): Promise<Validator> {
   await first.review(await zipOf(lab, CAPITALS.shell));
   await first.stop();
 
-  const { project, submissions, reservations, results, benchmark, engine, close } = await openApp({
+  const { project, submissions, reservations, results, benchmark, engine, close } = await openValidator({
     dir: first.dir,
     env: {},
   });

@@ -1,7 +1,8 @@
 /** Signing in trades the owner's token for a cookie that can only read these pages. */
-import type { App } from "../../app.js";
+
 import { HOUR_MS } from "../../support/clock.js";
 import { newToken } from "../../support/token.js";
+import type { App } from "../context.js";
 
 export const SESSION_MS = 12 * HOUR_MS;
 

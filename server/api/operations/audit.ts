@@ -9,6 +9,7 @@ export const listAudit = operation({
   access: "owner",
   command: "audit",
   http: [{ method: "GET", url: "/v1/admin/audit" }],
+  needs: ["audit"],
   input: z.strictObject({
     type: z.string().optional().describe("Only this type, such as submission.published."),
     subject: z.string().optional().describe("Only events about this submission, worker or layer."),

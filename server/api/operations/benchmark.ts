@@ -24,6 +24,7 @@ const addLayer = operation({
   command: "layers add",
   http: [{ method: "POST", url: "/v1/admin/layers", status: 201 }],
   exactNumbers: true,
+  needs: ["benchmark"],
   input: z.strictObject({
     problem: text.describe("The weakness that the layer probes."),
     method: text.describe("How its tests were made."),
@@ -62,6 +63,7 @@ const listLayers = operation({
   command: "layers list",
   columns: ["id", "tests", "active", "labelled_by", "problem"],
   http: [{ method: "GET", url: "/v1/admin/layers" }],
+  needs: ["benchmark"],
   input: z.strictObject(pageFields),
   output: z.object({
     layers: z.array(
@@ -96,6 +98,7 @@ const listTests = operation({
   command: "layers tests <id>",
   columns: ["name", "topic", "retired", "input", "expected"],
   http: [{ method: "GET", url: "/v1/admin/layers/:id/tests" }],
+  needs: ["benchmark"],
   input: z.strictObject({ id: z.string().describe("The layer."), ...pageFields }),
   output: z.object({
     tests: z.array(
@@ -132,6 +135,7 @@ const retireLayer = operation({
   access: "owner",
   command: "layers retire <id>",
   http: [{ method: "POST", url: "/v1/admin/layers/:id/retire" }],
+  needs: ["benchmark"],
   input: z.strictObject({
     id: z.string().describe("The layer."),
     reason: text.describe("Why, for the record."),
@@ -147,6 +151,7 @@ const verify = operation({
   access: "owner",
   command: "verify",
   http: [{ method: "POST", url: "/v1/admin/verify" }],
+  needs: ["benchmark"],
   input: z.strictObject({}),
   output: Verification,
   run: ({ benchmark }) => benchmark.verify(),
@@ -160,6 +165,7 @@ const unblock = operation({
   access: "owner",
   command: "unblock",
   http: [{ method: "POST", url: "/v1/admin/unblock" }],
+  needs: ["benchmark", "project"],
   input: z.strictObject({
     reason: text.describe("What happened, for the record."),
     backup: z

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import { stringify } from "csv-stringify/sync";
 import { z } from "zod";
 import { allPages } from "../../support/paging.js";
-import { type Context, operation } from "../context.js";
+import { type Needing, operation } from "../context.js";
 import { keyOf, measurementFields } from "./results.js";
 
 type Row = Record<string, unknown>;
@@ -45,7 +45,7 @@ const Input = z.strictObject({
 });
 
 async function tableOf(
-  { submissions, benchmark, results }: Context,
+  { submissions, benchmark, results }: Needing<"submissions" | "benchmark" | "results">,
   { id, rejudged }: z.infer<typeof Input>,
 ): Promise<Table> {
   if (id === undefined) {
@@ -72,6 +72,7 @@ const exportAs = <const Format extends keyof typeof FORMATS>(format: Format, nam
     command: `export ${format}`,
     http: [{ method: "GET", url: `/v1/admin/results.${format}` }],
     produces: FORMATS[format].type,
+    needs: ["submissions", "benchmark", "results"],
     input: Input,
     output: z.instanceof(Readable),
     run: async (context, input) =>

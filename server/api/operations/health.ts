@@ -6,6 +6,7 @@ export const health = operation({
   name: "health",
   summary: "Say whether the service is taking work. It is 503 while blocked.",
   http: [{ method: "GET", url: "/health" }],
+  needs: ["benchmark"],
   input: z.object({}),
   output: z.object({ status: z.literal("ok") }),
   run({ benchmark }) {

@@ -14,6 +14,7 @@ export const amendLimit = operation({
   access: "owner",
   command: "limits amend <name> <value>",
   http: [{ method: "POST", url: "/v1/admin/limits/:name" }],
+  needs: ["project", "audit"],
   input: z.strictObject({
     name: z.strictObject(LIMITS).keyof().describe("The limit, such as test_seconds."),
     value: z.number().describe("Its new value."),

@@ -2,7 +2,6 @@
 import { z } from "zod";
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { valueText } from "../../../benchmark-store/test.js";
-import type { App } from "../../app.js";
 import type { ResultFilter } from "../../measure/results/results.js";
 import { StoredResult, Summary } from "../../measure/results/schemas.js";
 import { Rejudged, rejudgeKey } from "../../review/rejudge.js";
@@ -10,7 +9,7 @@ import { ReviewReport } from "../../review/report.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { allPages, nextCursor, type PageRequest, pageFields } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
-import { type Context, operation } from "../context.js";
+import { type App, type Needing, operation } from "../context.js";
 
 const SHOWN_CHARACTERS = 4000;
 
@@ -31,7 +30,7 @@ export const keyOf = ({ id, rejudged }: { id: string; rejudged?: boolean }): str
   rejudged ? rejudgeKey(id) : id;
 
 export async function resultPage(
-  { benchmark, results }: App,
+  { benchmark, results }: Pick<App, "benchmark" | "results">,
   key: string,
   request: PageRequest & ResultFilter,
 ): Promise<z.infer<typeof ResultPage>> {
@@ -54,6 +53,7 @@ const showSubmission = operation({
   access: "owner",
   command: "submissions show <id>",
   http: [{ method: "GET", url: "/v1/admin/submissions/:id" }],
+  needs: ["reservations", "submissions", "reviewer", "benchmark", "results"],
   input: z.strictObject({ id: submissionId, ...pageFields }),
   output: SubmissionRecord.extend({
     review: ReviewReport.nullable(),
@@ -77,6 +77,7 @@ const listResults = operation({
   command: "submissions results <id>",
   columns: ["layer", "id", "topic", "outcome", "input", "expected", "output", "stderr"],
   http: [{ method: "GET", url: "/v1/admin/submissions/:id/results" }],
+  needs: ["submissions", "benchmark", "results"],
   input: z.strictObject({
     ...measurementFields,
     failing: z.boolean().optional().describe("Only the tests that failed."),
@@ -97,6 +98,7 @@ const rejudge = operation({
   access: "owner",
   command: "submissions rejudge <id>",
   http: [{ method: "POST", url: "/v1/admin/submissions/:id/rejudge" }],
+  needs: ["reviewer", "audit"],
   input: z.strictObject({ id: submissionId }),
   output: Rejudged,
   run: (context, { id }) => rejudgeOnRecord(context, id),
@@ -109,6 +111,7 @@ const rejudgeAll = operation({
   command: "submissions rejudge-all",
   columns: ["submission_id", "worker", "tests", "base", "reason"],
   http: [{ method: "POST", url: "/v1/admin/rejudge" }],
+  needs: ["submissions", "reviewer", "audit"],
   input: z.strictObject({ worker: z.string().optional().describe("Only this worker's.") }),
   output: z.object({ submissions: z.array(Rejudged.omit({ summary: true })).describe("Best first.") }),
   async run(context, { worker }) {
@@ -125,7 +128,10 @@ const rejudgeAll = operation({
 
 export const resultOperations = [showSubmission, listResults, rejudge, rejudgeAll];
 
-async function rejudgeOnRecord({ reviewer, audit, caller }: Context, id: string): Promise<Rejudged> {
+async function rejudgeOnRecord(
+  { reviewer, audit, caller }: Needing<"reviewer" | "audit">,
+  id: string,
+): Promise<Rejudged> {
   const rejudged = await reviewer.rejudge(id);
   const { benchmark_commit, tests, base } = rejudged;
   const { passed, total } = tests ?? {};

@@ -3,11 +3,11 @@ import { z } from "zod";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { STATUSES } from "../../submissions/status.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
-import { type Context, operation } from "../context.js";
+import { type Needing, operation } from "../context.js";
 
 const QueueView = z.object({ paused: z.boolean(), queued: z.int(), reviewing: z.int() });
 
-function queueView({ queue, submissions }: Context): z.infer<typeof QueueView> {
+function queueView({ queue, submissions }: Needing<"queue" | "submissions">): z.infer<typeof QueueView> {
   const { queued = 0, reviewing = 0 } = submissions.countByStatus();
   return { paused: queue.isPaused(), queued, reviewing };
 }
@@ -19,6 +19,7 @@ const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summa
     access: "owner",
     command: `queue ${verb}`,
     http: [{ method: "POST", url: `/v1/admin/queue/${verb}` }],
+    needs: ["queue", "submissions"],
     input: z.strictObject({}),
     output: QueueView,
     run(context) {
@@ -35,6 +36,7 @@ export const ownerSubmissionOperations = [
     command: "submissions list",
     columns: ["submission_id", "worker", "status", "tests", "base", "created_at", "note"],
     http: [{ method: "GET", url: "/v1/admin/submissions" }],
+    needs: ["submissions", "reservations"],
     input: z.strictObject({
       worker: z.string().optional().describe("Only this worker's."),
       status: z.enum(STATUSES).optional().describe("Only those in this status."),
@@ -53,6 +55,7 @@ export const ownerSubmissionOperations = [
     access: "owner",
     command: "submissions abandon <id>",
     http: [{ method: "POST", url: "/v1/admin/submissions/:id/abandon" }],
+    needs: ["queue"],
     input: z.strictObject({
       id: submissionId,
       reason: z
@@ -70,6 +73,7 @@ export const ownerSubmissionOperations = [
     access: "owner",
     command: "submissions prune",
     http: [{ method: "POST", url: "/v1/admin/prune" }],
+    needs: ["zips"],
     input: z.strictObject({
       older_than_days: z
         .number()
@@ -86,6 +90,7 @@ export const ownerSubmissionOperations = [
     access: "owner",
     command: "queue show",
     http: [{ method: "GET", url: "/v1/admin/queue" }],
+    needs: ["queue", "submissions"],
     input: z.strictObject({}),
     output: QueueView,
     run: queueView,

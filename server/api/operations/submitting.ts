@@ -5,7 +5,7 @@ import { Reservation, Submission, submissionId } from "../../submissions/schemas
 import { SECOND_MS, timerMs } from "../../support/clock.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
 import { Budget, isClosed } from "../../workers/budgets.js";
-import { type Context, operation } from "../context.js";
+import { type Needing, operation } from "../context.js";
 
 const PAGE_SIZE = 100;
 /** A timer may fire a little early. */
@@ -29,6 +29,7 @@ export const submit = operation({
   access: "worker",
   tool: true,
   http: [{ method: "POST", url: "/v1/submissions", status: 201 }],
+  needs: ["benchmark", "project", "reservations", "budgets"],
   input: z.strictObject({
     note: z.string().max(2000).optional().describe("What changed, for your own and the owner's records."),
     dry_run: z.boolean().optional().describe("Only install, and run the public examples. Uses no budget."),
@@ -69,6 +70,7 @@ export const query = operation({
     { method: "GET", url: "/v1/submissions" },
     { method: "GET", url: "/v1/submissions/:submission_id" },
   ],
+  needs: ["submissions", "reservations", "access", "clock", "benchmark", "budgets", "project"],
   input: z.strictObject({
     submission_id: submissionId.optional().describe("Leave it out to list your submissions."),
     wait_seconds: z
@@ -102,13 +104,18 @@ export const cancelSubmission = operation({
   summary: "Free the slot of a submission that was never uploaded.",
   access: "worker",
   http: [{ method: "DELETE", url: "/v1/submissions/:submission_id" }],
+  needs: ["reservations"],
   input: z.strictObject({ submission_id: submissionId }),
   output: Submission,
   run: ({ reservations, caller }, { submission_id }) => reservations.cancel(caller.name, submission_id),
 });
 
 /** Expiry has no timer and so wakes nobody: the wait pauses at that moment, to look for it. */
-async function waitUntilFinal(context: Context, id: string, seconds: number): Promise<void> {
+async function waitUntilFinal(
+  context: Needing<"submissions" | "reservations" | "access" | "clock">,
+  id: string,
+  seconds: number,
+): Promise<void> {
   const { submissions, reservations, access, caller, clock } = context;
   const waitMs = seconds * SECOND_MS;
   const expiryMs = Date.parse(submissions.get(id, caller.name).expires_at) - clock() + TIMER_SLACK_MS;
@@ -121,7 +128,12 @@ async function waitUntilFinal(context: Context, id: string, seconds: number): Pr
   });
 }
 
-async function serviceOf({ benchmark, budgets, project, caller }: Context): Promise<Service> {
+async function serviceOf({
+  benchmark,
+  budgets,
+  project,
+  caller,
+}: Needing<"benchmark" | "budgets" | "project">): Promise<Service> {
   const budget = budgets.of(caller.name);
   const state = benchmark.blocked() ? "blocked" : isClosed(budget) ? "closed" : "open";
   return { state, ...budget, task_sha256: (await project.readTask()).sha256 };

@@ -11,6 +11,7 @@ export const task = operation({
   access: "worker",
   tool: true,
   http: [{ method: "GET", url: "/v1/task" }],
+  needs: ["project", "assets"],
   input: z.strictObject({}),
   output: z.object({ sha256: z.string(), text: z.string(), assets: z.array(ListedAsset) }),
   run: async ({ project, assets, baseUrl }) => ({
@@ -26,6 +27,7 @@ export const requirements = operation({
   access: "worker",
   tool: true,
   http: [{ method: "GET", url: "/v1/requirements" }],
+  needs: ["project", "sandbox", "reservations", "budgets"],
   input: z.strictObject({}),
   output: Requirements,
   async run({ project, sandbox, reservations, budgets, caller }) {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { transactional } from "../../support/database.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
 import { Budget } from "../../workers/budgets.js";
-import { type Context, operation } from "../context.js";
+import { type Needing, operation } from "../context.js";
 
 const name = z.string().describe("The worker's name.");
 const amount = z.int().min(1).max(1_000_000_000);
@@ -15,7 +15,10 @@ const WorkerView = z.object({
   ...Budget.shape,
 });
 
-function viewOf({ workers, budgets }: Context, worker: string): z.infer<typeof WorkerView> {
+function viewOf(
+  { workers, budgets }: Needing<"workers" | "budgets">,
+  worker: string,
+): z.infer<typeof WorkerView> {
   const { name, token_sha256, created_at } = workers.get(worker);
   return { name, revoked: token_sha256 === null, created_at, ...budgets.of(name) };
 }
@@ -27,6 +30,7 @@ export const workerOperations = [
     access: "owner",
     command: "workers add <name>",
     http: [{ method: "POST", url: "/v1/admin/workers", status: 201 }],
+    needs: ["workers"],
     input: z
       .strictObject({
         name: name
@@ -51,6 +55,7 @@ export const workerOperations = [
     access: "owner",
     command: "workers list",
     http: [{ method: "GET", url: "/v1/admin/workers" }],
+    needs: ["workers", "budgets", "reservations"],
     input: z.strictObject(pageFields),
     output: z.object({ workers: z.array(WorkerView), next_cursor: nextCursor }),
     run(context, request) {
@@ -65,6 +70,7 @@ export const workerOperations = [
     access: "owner",
     command: "workers rotate <name>",
     http: [{ method: "POST", url: "/v1/admin/workers/:name/rotate" }],
+    needs: ["workers"],
     input: z.strictObject({ name }),
     output: IssuedToken,
     run: ({ workers }, { name }) => workers.rotate(name),
@@ -75,6 +81,7 @@ export const workerOperations = [
     access: "owner",
     command: "workers revoke <name>",
     http: [{ method: "POST", url: "/v1/admin/workers/:name/revoke" }],
+    needs: ["project", "workers", "budgets", "reservations"],
     input: z.strictObject({ name }),
     output: WorkerView,
     run(context, { name }) {
@@ -92,6 +99,7 @@ export const workerOperations = [
     access: "owner",
     command: "workers grant <name>",
     http: [{ method: "POST", url: "/v1/admin/workers/:name/grant" }],
+    needs: ["workers", "budgets"],
     input: z
       .strictObject({
         name,
@@ -111,6 +119,7 @@ export const workerOperations = [
     access: "owner",
     command: "owner rotate",
     http: [{ method: "POST", url: "/v1/admin/owner/rotate" }],
+    needs: ["workers", "project"],
     input: z.strictObject({}),
     output: IssuedToken,
     run: async ({ workers, project, caller }) => ({

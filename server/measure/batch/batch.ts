@@ -3,8 +3,8 @@ import type { Ending, Limits as SandboxLimits } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
 import type { Limits } from "../../task/sheet.js";
-import type { Installed } from "../measurer.js";
 import type { NoAnswer } from "../outcome.js";
+import type { Installed } from "../types.js";
 
 /** Where a sandbox finds the deliverable's folder. */
 export const APP_DIR = "/app";

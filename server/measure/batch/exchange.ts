@@ -47,7 +47,7 @@ export async function exchange<Reply>(
   });
   Readable.from(requestChunks(ids.length, request)).pipe(running.stdin);
 
-  const mostBytes = outputBytes(limits) + ENVELOPE_BYTES;
+  const maxBytes = outputBytes(limits) + ENVELOPE_BYTES;
   const replies = ids.map((): Reply | undefined => undefined);
   const placeOf = placeFinder(ids);
   let waiting = ids.length;
@@ -57,7 +57,7 @@ export async function exchange<Reply>(
 
   function take(bytes: Buffer, start: number, end: number): void {
     sinceReplyBytes += end - start + 1;
-    if (sinceReplyBytes > mostBytes || end - start < SHORTEST_REPLY_BYTES) return;
+    if (sinceReplyBytes > maxBytes || end - start < SHORTEST_REPLY_BYTES) return;
     const parsed = parseLine(bytes.toString("utf8", start, end));
     const at = parsed && placeOf(parsed.fields.id);
     if (!parsed || at === undefined || replies[at] !== undefined) return;
@@ -72,7 +72,7 @@ export async function exchange<Reply>(
   async function listen(): Promise<boolean> {
     let wereWaiting = waiting;
     for await (const unfinishedBytes of splitLines(running.stdout, take)) {
-      const tooMuch = sinceReplyBytes + unfinishedBytes > mostBytes || heldBytes > MOST_HELD_BYTES;
+      const tooMuch = sinceReplyBytes + unfinishedBytes > maxBytes || heldBytes > MOST_HELD_BYTES;
       if (tooMuch || waiting === 0) {
         running.stop();
         return true;

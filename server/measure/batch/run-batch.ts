@@ -5,7 +5,7 @@ import { compactJson, jsonMembers } from "../../../benchmark-store/json.js";
 import { type JsonText, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import type { Command, Sandbox } from "../../sandbox/types.js";
 import { SECOND_MS } from "../../support/clock.js";
-import type { Installed } from "../measurer.js";
+import type { Installed } from "../types.js";
 import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, testLimits } from "./batch.js";
 import { exchange } from "./exchange.js";
 import { withInputFiles } from "./input-files.js";

@@ -10,11 +10,11 @@ import type { Limits } from "../../task/sheet.js";
 import { sandboxLimits } from "../batch/batch.js";
 import { type Exchanged, exchange } from "../batch/exchange.js";
 import { withInputFiles } from "../batch/input-files.js";
-import type { LocalPool } from "../batch/local-pool.js";
-import { filesOf } from "../examiner.js";
+import { runWithRetries } from "../batch/retry.js";
+import type { Cores } from "../cores.js";
+import { filesOf } from "../executor.js";
 import { MeasuringFault } from "../fault.js";
 import type { Metrics } from "../outcome.js";
-import { settle } from "../settle.js";
 import { type Attempt, finiteMetrics, type Grader } from "./grader.js";
 
 const GRADER_DIR = "/grader";
@@ -30,14 +30,14 @@ export const graderLimits = (limits: Limits): Limits => ({
 
 export interface CommandGraderOptions {
   sandbox: Sandbox;
-  pool: LocalPool;
+  cores: Cores;
   argv: readonly string[];
   /** Its frozen files. */
   dir: string;
   limits: () => Limits;
 }
 
-export function commandGrader({ sandbox, pool, argv, dir, limits }: CommandGraderOptions): Grader {
+export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGraderOptions): Grader {
   let folder: Promise<Scratch> | undefined;
   let hasGraded = false;
 
@@ -53,7 +53,7 @@ export function commandGrader({ sandbox, pool, argv, dir, limits }: CommandGrade
     const tests = attempts.map(({ test }) => test);
     const ids = tests.map(({ layer = BASE_LAYER, id }) => (layer === BASE_LAYER ? id : `${layer}:${id}`));
     const given = { inputs: tests.map(({ input }) => input), files: filesOf(tests) };
-    const exchanged = await pool.inSlot(() =>
+    const exchanged = await cores.inSlot(() =>
       withInputFiles(sandbox, given, (inputs, mounts) =>
         exchange(sandbox, {
           command: { ...command, mounts: [...(command.mounts ?? []), ...mounts] },
@@ -70,14 +70,14 @@ export function commandGrader({ sandbox, pool, argv, dir, limits }: CommandGrade
 
   async function grade(attempts: Attempt[], signal?: AbortSignal): Promise<(Metrics | null)[]> {
     const graded = new Map<Attempt, Metrics | null>();
-    await settle([attempts].values(), {
+    await runWithRetries([attempts].values(), {
       signal,
-      width: () => pool.slots(),
+      width: () => cores.slots(),
       async attempt(some, signal) {
         const { replies } = await runOnce(some, signal);
         return some.length === 1 ? [replies[0] ?? null] : replies;
       },
-      onSettled: (some, metrics) => some.forEach((attempt, at) => graded.set(attempt, metrics[at] ?? null)),
+      onDone: (some, metrics) => some.forEach((attempt, at) => graded.set(attempt, metrics[at] ?? null)),
     });
     return attempts.map((attempt) => graded.get(attempt) ?? null);
   }

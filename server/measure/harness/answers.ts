@@ -1,12 +1,12 @@
 /** From one run of the harness to an answer for each test. */
 import { BASE_LAYER, textValue } from "../../../benchmark-store/test.js";
 import { noAnswerAfter } from "../batch/batch.js";
-import type { Question } from "../examiner.js";
 import type { Answer, NoAnswer } from "../outcome.js";
+import type { TestInput } from "../types.js";
 import { indexReport } from "./report.js";
-import type { Conducted } from "./session.js";
+import type { HarnessResult } from "./session.js";
 
-export type Asked = Question & { layer?: string };
+export type Asked = TestInput & { layer?: string };
 
 const EXAMPLES_LAYER = "examples";
 const NOTHING_REPORTED =
@@ -26,17 +26,17 @@ export function withUniqueIds(tests: Asked[]): (Asked & { id: string })[] {
   });
 }
 
-export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[]): Answer[] {
-  const { report } = conducted;
+export function answersIn(result: HarnessResult, tests: (Asked & { id: string })[]): Answer[] {
+  const { report } = result;
   const entryOf = indexReport(report);
   // A test may well expect the deliverable to exit with an error.
   const anyRight = report.some(({ status, metrics }) => status === "passed" && metrics.correct !== 0);
-  const failure = anyRight ? undefined : failureOfAll(conducted);
-  const [publicLog, ownersLog] = [logFor({ layer: EXAMPLES_LAYER }, conducted), logFor({}, conducted)];
+  const failure = anyRight ? undefined : failureOfAll(result);
+  const [publicLog, ownersLog] = [logFor({ layer: EXAMPLES_LAYER }, result), logFor({}, result)];
   return tests.map((test) => {
     const entry = entryOf(test.id);
     const stderr = isExample(test) ? publicLog : ownersLog;
-    if (!entry) return { ...(failure ? { failure } : unreported(conducted)), stderr };
+    if (!entry) return { ...(failure ? { failure } : unreported(result)), stderr };
     const said = [!isExample(test) && entry.trace, entry.output].filter(Boolean).join("\n\n");
     const output = said ? textValue(said) : undefined;
     return { failure, metrics: entry.metrics, rejected: entry.status !== "passed", output, stderr };
@@ -44,21 +44,24 @@ export function answersIn(conducted: Conducted, tests: (Asked & { id: string })[
 }
 
 /** A deliverable whose answer broke the harness did answer, so it is wrong rather than unusable. */
-function unreported({ harness, starts }: Conducted): Answer {
+function unreported({ harness, starts }: HarnessResult): Answer {
   const failure = harness ? noAnswerAfter(harness) : "crash";
   const brokeHarness = failure === "crash" && starts.endings.at(-1)?.exitCode === 0;
   return brokeHarness ? { metrics: {}, rejected: true } : { failure };
 }
 
 /** Why the deliverable gave no answer, if it was started and never once ended well. */
-export function failureOfAll({ starts }: Conducted): NoAnswer | undefined {
+export function failureOfAll({ starts }: HarnessResult): NoAnswer | undefined {
   const [first] = starts.endings;
   if (!first || starts.endings.some(({ exitCode }) => exitCode === 0)) return undefined;
   return first.outcome === "stopped" ? "time" : noAnswerAfter(first); // the harness gave up on it
 }
 
 /** A worker reads the log of an example, and the harness's own could quote the harness. */
-export function logFor(test: Pick<Asked, "layer">, { harness, starts: { log }, report }: Conducted): string {
+export function logFor(
+  test: Pick<Asked, "layer">,
+  { harness, starts: { log }, report }: HarnessResult,
+): string {
   if (isExample(test) || !harness) return log;
   return log + harness.log + (report.length === 0 ? NOTHING_REPORTED : "");
 }

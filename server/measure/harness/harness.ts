@@ -5,23 +5,23 @@
 import { existsSync } from "node:fs";
 import { createRelay } from "../../relay/relay.js";
 import type { Ending, Sandbox } from "../../sandbox/types.js";
-import { shared } from "../../support/memoize.js";
+import { memoize } from "../../support/memoize.js";
 import type { Runner } from "../../task/settings/runner.js";
 import type { Limits } from "../../task/sheet.js";
 import { sandboxLimits } from "../batch/batch.js";
-import type { LocalPool } from "../batch/local-pool.js";
-import type { Examiner } from "../examiner.js";
+import type { Cores } from "../cores.js";
+import type { Executor } from "../executor.js";
 import { MeasuringFault } from "../fault.js";
 import { graderLimits } from "../graders/command.js";
 import type { Answer } from "../outcome.js";
 import { runAlone } from "./alone.js";
 import { type Asked, answersIn, failureOfAll, isExample, logFor, withUniqueIds } from "./answers.js";
 import { type Entry, indexReport } from "./report.js";
-import { type Conducted, conduct, HARNESS_DIR, type Session } from "./session.js";
+import { HARNESS_DIR, type HarnessResult, runSession, type Session } from "./session.js";
 
 export interface HarnessOptions {
   sandbox: Sandbox;
-  pool: Pick<LocalPool, "slots" | "inSlot">;
+  cores: Cores;
   runner: Runner;
   /** Its frozen files. */
   dir: string;
@@ -32,7 +32,7 @@ export interface Harness {
   /** Runs its `setup` now, instead of when it is first needed. */
   setUp(): Promise<unknown>;
   /** For one measurement. A suite that always runs whole is given the time for all its `suiteTests`. */
-  examinerOf(deliverable: Session["deliverable"], suiteTests?: number): Examiner;
+  executorOf(deliverable: Session["deliverable"], suiteTests?: number): Executor;
   /** What it reports when it is handed no tests: a suite's own list of them. */
   listTests(deliverable: Session["deliverable"]): Promise<Entry[]>;
   /** Whether it can run the public examples with no hidden test in the deliverable's reach. */
@@ -42,7 +42,7 @@ export interface Harness {
 /** A server that answers nothing. */
 const HANG_UP = `node -e 'net.createServer((caller) => caller.destroy()).listen(process.env.PORT)'`;
 
-export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOptions): Harness {
+export function createHarness({ sandbox, cores, runner, dir, limits }: HarnessOptions): Harness {
   const setting = { sandbox, relay: createRelay(sandbox), runner, limits };
 
   /** No deliverable is near, so a failure is ours. */
@@ -66,7 +66,7 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
     if (ending.exitCode !== 0) throw harnessFault(step, ending);
   }
 
-  const harnessDir = shared(async () => {
+  const harnessDir = memoize(async () => {
     const folder = await sandbox.scratch(existsSync(dir) ? dir : undefined);
     try {
       await folder.share();
@@ -80,10 +80,10 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
 
   async function run(
     what: Pick<Session, "deliverable" | "argv" | "tests"> & Partial<Session>,
-  ): Promise<Conducted> {
+  ): Promise<HarnessResult> {
     const allowance = Math.max(1, what.tests.length, what.allowance ?? 0);
     const session = { ...setting, harnessDir: await harnessDir(), ...what, allowance };
-    return pool.inSlot(() => conduct(session));
+    return cores.inSlot(() => runSession(session));
   }
 
   /** Gives the smoke run if it failed. It may use hidden inputs, so it is no part of a public trial. */
@@ -91,20 +91,20 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
     deliverable: Session["deliverable"],
     isPublic: boolean,
     signal: AbortSignal,
-  ): Promise<Conducted | undefined> {
+  ): Promise<HarnessResult | undefined> {
     await runUpkeep("healthcheck", await harnessDir(), signal);
     if (!runner.smoke || isPublic) return undefined;
     const smoke = await run({ deliverable, argv: runner.smoke, tests: [], signal });
     return smoke.harness?.exitCode === 0 ? undefined : smoke;
   }
 
-  function examinerOf(deliverable: Session["deliverable"], suiteTests?: number): Examiner {
-    let prepared: Promise<Conducted | undefined> | undefined;
+  function executorOf(deliverable: Session["deliverable"], suiteTests?: number): Executor {
+    let prepared: Promise<HarnessResult | undefined> | undefined;
     /** Kept if the harness reported more than it was handed, as a suite that always runs whole does. */
-    let wholeRun: Conducted | undefined;
+    let wholeRun: HarnessResult | undefined;
     let keepsToItsTests = false;
 
-    async function examine(asked: Asked[], signal: AbortSignal): Promise<Answer[]> {
+    async function execute(asked: Asked[], signal: AbortSignal): Promise<Answer[]> {
       // A bare input is no test, so the harness has no part in it.
       if (asked.every(({ id }) => id === undefined))
         return Promise.all(asked.map(({ input }) => runAlone({ ...setting, deliverable }, input, signal)));
@@ -118,31 +118,31 @@ export function createHarness({ sandbox, pool, runner, dir, limits }: HarnessOpt
       const known = indexReport(wholeRun?.report ?? []);
       if (wholeRun && tests.every(({ id }) => known(id))) return answersIn(wholeRun, tests);
 
-      const conducted = await run({ deliverable, argv: runner.test, tests, allowance: suiteTests, signal });
-      requireWorking(conducted);
-      const entryOf = indexReport(conducted.report);
+      const result = await run({ deliverable, argv: runner.test, tests, allowance: suiteTests, signal });
+      requireWorking(result);
+      const entryOf = indexReport(result.report);
       const wanted = new Set(tests.map(({ id }) => entryOf(id)?.id));
-      keepsToItsTests = conducted.report.length > 0 && conducted.report.every(({ id }) => wanted.has(id));
-      if (!keepsToItsTests) wholeRun = conducted;
-      return answersIn(conducted, tests);
+      keepsToItsTests = result.report.length > 0 && result.report.every(({ id }) => wanted.has(id));
+      if (!keepsToItsTests) wholeRun = result;
+      return answersIn(result, tests);
     }
 
-    return { examine, mostTests: Infinity, slots: () => (keepsToItsTests ? pool.slots() : 1) };
+    return { execute, maxTests: Infinity, slots: () => (keepsToItsTests ? cores.slots() : 1) };
   }
 
   return {
     setUp: harnessDir,
-    examinerOf,
+    executorOf,
     async listTests(deliverable) {
       const unhurried = { ...runner, seconds: runner.seconds ?? limits.install_seconds };
-      const conducted = await run({ deliverable, argv: runner.test, tests: [], runner: unhurried });
-      if (conducted.report.length > 0) return conducted.report;
-      const why = conducted.harness
+      const result = await run({ deliverable, argv: runner.test, tests: [], runner: unhurried });
+      if (result.report.length > 0) return result.report;
+      const why = result.harness
         ? "The harness reported no test."
         : `The reference never listened on port ${runner.port}.`;
-      throw new MeasuringFault(why, logFor({}, conducted), false);
+      throw new MeasuringFault(why, logFor({}, result), false);
     },
-    canRunInPublic: shared(async () => {
+    canRunInPublic: memoize(async () => {
       if (runner.shared) return false;
       // Handed no tests, it should have no use for a deliverable, and nothing to report.
       const empty = await sandbox.scratch();
@@ -166,7 +166,7 @@ const harnessFault = (step: string, { outcome, exitCode, log }: Ending): Measuri
   );
 
 /** A harness that breaks before it has turned to the deliverable is at fault by itself. */
-function requireWorking({ harness, starts, report }: Conducted): void {
+function requireWorking({ harness, starts, report }: HarnessResult): void {
   if (harness && harness.exitCode !== 0 && !starts.reached && report.length === 0)
     throw harnessFault("test", harness);
 }

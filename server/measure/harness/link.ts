@@ -3,7 +3,7 @@ import type { Command, Mount, Sandbox } from "../../sandbox/types.js";
 import type { Runner } from "../../task/settings/runner.js";
 import type { Limits } from "../../task/sheet.js";
 import { APP_DIR } from "../batch/batch.js";
-import type { Installed } from "../measurer.js";
+import type { Installed } from "../types.js";
 import type { Starts } from "./starts.js";
 
 /** What every start of one deliverable has in common. */

@@ -15,8 +15,9 @@ import type { Command, Ending, Mount, Running } from "../../sandbox/types.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { APP_DIR, sandboxLimits } from "../batch/batch.js";
 import { withInputFiles } from "../batch/input-files.js";
-import { filesOf, type Question } from "../examiner.js";
+import { filesOf } from "../executor.js";
 import { graderLimits } from "../graders/command.js";
+import { type TestInput } from "../types.js";
 import { callLink, takingArguments } from "./calls.js";
 import { appMount, type Setting, startingOf } from "./link.js";
 import { type Entry, REPORT_MB, readReport } from "./report.js";
@@ -36,26 +37,26 @@ export interface Session extends Setting {
   /** The harness's files, after its setup. */
   harnessDir: string;
   argv: readonly string[];
-  tests: readonly (Question & { id: string })[];
+  tests: readonly (TestInput & { id: string })[];
   /** How many tests' worth of time and of calls to a service it has. */
   allowance: number;
   signal?: AbortSignal;
 }
 
-export interface Conducted {
+export interface HarnessResult {
   /** Absent if the deliverable's server never listened. */
   harness?: Ending;
   starts: Starts;
   report: Entry[];
 }
 
-export async function conduct(session: Session): Promise<Conducted> {
+export async function runSession(session: Session): Promise<HarnessResult> {
   const { sandbox, tests } = session;
   const folder = await sandbox.scratch();
   const [given, results] = [join(folder.path, "given"), join(folder.path, "results")];
   try {
     const inputs = { inputs: tests.map((test) => test.input), files: filesOf(tests) };
-    const conducted = await withInputFiles(sandbox, inputs, async (inputs, inputMounts) => {
+    const result = await withInputFiles(sandbox, inputs, async (inputs, inputMounts) => {
       await Promise.all([mkdir(given), mkdir(results)]);
       await writeFile(
         join(given, "tests.jsonl"),
@@ -69,7 +70,7 @@ export async function conduct(session: Session): Promise<Conducted> {
       ];
       return runBothSides(session, own, inputMounts);
     });
-    return { ...conducted, report: await readReport(results, RESULTS_FILE) };
+    return { ...result, report: await readReport(results, RESULTS_FILE) };
   } finally {
     await folder.remove();
   }
@@ -92,7 +93,7 @@ async function runBothSides(
   session: Session,
   own: Mount[],
   inputs: Mount[],
-): Promise<Omit<Conducted, "report">> {
+): Promise<Omit<HarnessResult, "report">> {
   const { sandbox, relay, runner, limits, allowance } = session;
   let running: Running | undefined;
   let excusableMs = runner.port

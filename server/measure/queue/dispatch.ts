@@ -15,7 +15,7 @@ import { encode, type Job, RepliedTo, type Reply } from "./messages.js";
 const CANCELLED_SECONDS = 60;
 
 interface Pending {
-  settle: (reply: Reply) => void;
+  runWithRetries: (reply: Reply) => void;
   added: boolean;
   /** A reply may still be on its way when its job is first missed. */
   missed: boolean;
@@ -47,7 +47,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
     while (!closed) {
       const popped = await listener.blpop(keys.replies(validator), 5).catch(() => sleep(BEAT_MS, null));
       const { data } = RepliedTo.safeParse(popped && jsonIn(popped[1]));
-      if (data) pending.get(data.job)?.settle(data.reply);
+      if (data) pending.get(data.job)?.runWithRetries(data.reply);
     }
   }
 
@@ -63,7 +63,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
         pending.delete(id);
         signal.removeEventListener("abort", abort);
       };
-      const settle = (reply: Reply): void => {
+      const runWithRetries = (reply: Reply): void => {
         forget();
         resolve(reply);
       };
@@ -72,7 +72,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
         reject(signal.reason);
         adding.then(() => cancel(id)).catch(ignore);
       };
-      const entry: Pending = { settle, added: false, missed: false };
+      const entry: Pending = { runWithRetries, added: false, missed: false };
       pending.set(id, entry);
       signal.addEventListener("abort", abort);
       // If adding fails, the job is soon missed like any other.
@@ -85,7 +85,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
 
   async function lookFor([id, entry]: [string, Pending]): Promise<void> {
     if (!entry.added || (await redis.exists(queue.toKey(id)))) return;
-    if (entry.missed) entry.settle({ kind: "lost" });
+    if (entry.missed) entry.runWithRetries({ kind: "lost" });
     entry.missed = true;
   }
 

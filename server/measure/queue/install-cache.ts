@@ -1,4 +1,4 @@
-import type { Installed, InstallFailure } from "../measurer.js";
+import type { Installed, InstallFailure } from "../types.js";
 
 const MOST_IDLE = 4;
 

@@ -4,8 +4,8 @@ import type { RelayedSettings } from "../../relay/relayed-sandbox.js";
 import type { FoundRuntime, Sandbox } from "../../sandbox/types.js";
 import { VERSION } from "../../support/package.js";
 import type { Batch, BatchResult } from "../batch/batch.js";
-import type { Adapter } from "../measurer.js";
 import { NO_ANSWERS } from "../outcome.js";
+import type { Adapter } from "../types.js";
 
 /** What a validator asks of its runners. */
 export interface Terms {

@@ -1,7 +1,7 @@
 /** The install and the public examples. No hidden test is in their reach, so their output may be quoted. */
 import { type Test, textValue, type Value, valueText } from "../../../benchmark-store/test.js";
-import type { Installed, InstallFailure } from "../../measure/measurer.js";
 import { isAnswered, type Outcome, type TestResult } from "../../measure/outcome.js";
+import type { Installed, InstallFailure } from "../../measure/types.js";
 import type { Counts } from "../../submissions/schemas.js";
 import { plural, truncate } from "../../support/text.js";
 import type { Services } from "../services.js";

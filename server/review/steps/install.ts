@@ -1,7 +1,7 @@
 /** Installs the deliverable and tries the public examples. No hidden test is in reach yet. */
 import { checkZip } from "../../deliverable/zip.js";
 import { RunError } from "../../loops/failure.js";
-import type { InstallFailure } from "../../measure/measurer.js";
+import type { InstallFailure } from "../../measure/types.js";
 import { timerMs } from "../../support/clock.js";
 import { type OutputOf, outOfTurn } from "../facts.js";
 import { BRIEF, describeExamples, describeFailure, tryExamples } from "../feedback/examples.js";

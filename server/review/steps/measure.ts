@@ -1,4 +1,4 @@
-import { measureLacking } from "../../measure/measure-lacking.js";
+import { measureLacking } from "../../measure/resume.js";
 import { type OutputOf, outOfTurn } from "../facts.js";
 import { installed, type Review } from "../review.js";
 

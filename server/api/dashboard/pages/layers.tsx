@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { isActive } from "../../../../benchmark-store/layer.js";
 import { valueText } from "../../../../benchmark-store/test.js";
-import type { App } from "../../../app.js";
 import { requireLayer } from "../../../benchmark/benchmark.js";
 import type { Layer } from "../../../benchmark/types.js";
 import { shortDigest } from "../../../support/digest.js";
 import { pageList } from "../../../support/paging.js";
+import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { Badge, Card, Facts, Heading, More, PAGE_ROWS, Prose, pathTo, Table, timeOf } from "../parts.js";
 

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
-import type { App } from "../../../app.js";
 import { waitingStops } from "../../../loops/stops.js";
 import { isClosed } from "../../../workers/budgets.js";
 import type { Worker } from "../../../workers/workers.js";
+import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { Chart } from "../figures/chart.js";
 import { Badge, Bar, Card, Facts, More, pathTo } from "../parts.js";

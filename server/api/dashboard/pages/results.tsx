@@ -1,11 +1,11 @@
 /** The part of a submission's page that comes from its measurement. */
 import type { VNode } from "preact";
 import { BASE_LAYER } from "../../../../benchmark-store/test.js";
-import type { App } from "../../../app.js";
 import type { Layer } from "../../../benchmark/types.js";
 import type { Summary, Tally } from "../../../measure/results/schemas.js";
 import { plural } from "../../../support/text.js";
 import { isSuite } from "../../../task/settings/runner.js";
+import type { App } from "../../context.js";
 import { resultPage } from "../../operations/results.js";
 import { Difference } from "../figures/difference.js";
 import { Badge, Card, Facts, Fold, More, Passed, Prose, pathTo, Table } from "../parts.js";

@@ -1,12 +1,12 @@
 import type { VNode } from "preact";
 import { stringify } from "yaml";
-import type { App } from "../../../app.js";
 import { messagesOf } from "../../../loops/claude/transcript.js";
 import { isFinal } from "../../../loops/records.js";
 import { answerCommand } from "../../../loops/stops.js";
 import { requireStep, viewOf } from "../../../loops/view.js";
 import { pageList } from "../../../support/paging.js";
 import { dollars, truncate } from "../../../support/text.js";
+import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { Timeline } from "../figures/timeline.js";
 import { Badge, Card, Heading, More, pathTo, timeOf } from "../parts.js";

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import type { App } from "../../../app.js";
 import { type Draft, isStop } from "../../../review/leaks/gate.js";
 import type { ReviewReport } from "../../../review/report.js";
 import { isFinal } from "../../../submissions/status.js";
 import { shortDigest } from "../../../support/digest.js";
 import { dollars } from "../../../support/text.js";
+import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { Timeline } from "../figures/timeline.js";
 import { Badge, Card, Facts, Fold, Heading, Passed, Prose, Table, timeOf } from "../parts.js";

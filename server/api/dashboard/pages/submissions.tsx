@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import type { App } from "../../../app.js";
 import type { SubmissionRecord } from "../../../submissions/schemas.js";
+import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { Badge, Heading, More, PAGE_ROWS, Passed, Prose, pathTo, Table, timeOf } from "../parts.js";
 

@@ -1,6 +1,7 @@
-import type { Installed, Measurer, TestGroups } from "./measurer.js";
+import type { Measurer } from "./measurer.js";
 import { isAnswered } from "./outcome.js";
 import type { Results } from "./results/results.js";
+import type { Installed, TestGroups } from "./types.js";
 
 export interface Measurement {
   key: string;

@@ -1,41 +1,37 @@
-import type { Test } from "../../benchmark-store/test.js";
 import { MB } from "../support/bytes.js";
 import { servicesFor } from "../task/settings/services.js";
 import type { Sheet } from "../task/sheet.js";
 import { type Batch, type Pool } from "./batch/batch.js";
-import { testBytes } from "./deck.js";
-import type { Installed } from "./measurer.js";
 import type { Answer } from "./outcome.js";
-
-/** A test as far as asking goes. Only a harness looks at the rest. */
-export type Question = Pick<Test, "input" | "files"> & Partial<Test>;
+import { testBytes } from "./shuffle.js";
+import type { Installed, TestInput } from "./types.js";
 
 /** How a deliverable is given tests: one of these for each `interface`. */
-export interface Examiner {
+export interface Executor {
   /** How many batches can run at once. */
   slots: () => number;
   /** The most tests in one batch. */
-  mostTests: number;
+  maxTests: number;
   /** One batch. A test without an answer is tried again in a smaller one; alone, it must have one. */
-  examine: (tests: Question[], signal: AbortSignal) => Promise<(Answer | undefined)[]>;
+  execute: (tests: TestInput[], signal: AbortSignal) => Promise<(Answer | undefined)[]>;
 }
 
 /** The slots of one measurement share this much memory, though no batch is cut below the least. */
 const SHARED = { tests: 50_000, bytes: 48 * MB };
 const LEAST_BATCH = { tests: 1000, bytes: MB };
 
-export function poolExaminer(
+export function poolExecutor(
   pool: Pool,
   installed: Installed,
   { benchmark, limits, services }: Sheet,
-): Examiner {
+): Executor {
   const calling = benchmark.interface === "jsonl" ? "jsonl" : "stdio";
   // A call to a service does not say which test it is for, so in a batch one could spend another's.
   const oneAtATime = calling === "stdio" || servicesFor("deliverable", services).length > 0;
   return {
     slots: () => pool.slots(),
-    mostTests: oneAtATime ? 1 : Infinity,
-    async examine(tests, signal) {
+    maxTests: oneAtATime ? 1 : Infinity,
+    async execute(tests, signal) {
       const batch: Batch = {
         interface: calling,
         limits,
@@ -51,31 +47,31 @@ export function poolExaminer(
   };
 }
 
-export function filesOf(tests: readonly Question[]): Record<string, Buffer> {
+export function filesOf(tests: readonly TestInput[]): Record<string, Buffer> {
   const files: Record<string, Buffer> = {};
   for (const test of tests) if (test.files) Object.assign(files, test.files);
   return files;
 }
 
 /** Batches of `count` tests in all: as few as keep every slot busy, since each one pays for a start. */
-export async function* inBatches<Item extends Question>(
+export async function* inBatches<Item extends TestInput>(
   groups: AsyncIterable<Item[]> | Iterable<Item[]>,
   count: number,
-  examiner: Examiner,
+  executor: Executor,
 ): AsyncGenerator<Item[]> {
-  const slots = examiner.slots();
-  const mostTests = Math.min(
-    examiner.mostTests,
+  const slots = executor.slots();
+  const maxTests = Math.min(
+    executor.maxTests,
     count / slots,
     Math.max(LEAST_BATCH.tests, SHARED.tests / slots),
   );
-  const mostBytes = Math.max(LEAST_BATCH.bytes, SHARED.bytes / slots);
+  const maxBytes = Math.max(LEAST_BATCH.bytes, SHARED.bytes / slots);
   let [batch, bytes] = [[] as Item[], 0];
   for await (const tests of groups) {
     for (const test of tests) {
       batch.push(test);
       bytes += testBytes(test);
-      if (batch.length < mostTests && bytes < mostBytes) continue;
+      if (batch.length < maxTests && bytes < maxBytes) continue;
       yield batch;
       [batch, bytes] = [[], 0];
     }

@@ -11,7 +11,7 @@ import { BASE_LAYER, type LayerTest, type Test } from "../../benchmark-store/tes
 import { MB } from "../support/bytes.js";
 import { sha256 } from "../support/digest.js";
 import { ownTurn } from "../support/turns.js";
-import type { TestGroups } from "./measurer.js";
+import type { TestGroups } from "./types.js";
 
 export const SAMPLE_TESTS = 20;
 
@@ -24,7 +24,7 @@ interface Pile {
   spilled: { start: number; length: number }[];
 }
 
-export interface Deck {
+export interface ShuffledTests {
   /** The same tests every time, from the base layer as far as it has enough, in a fresh order. */
   sample: LayerTest[];
   /** How many others there are. */
@@ -39,10 +39,10 @@ export function testBytes({ input, expected, files }: Pick<Test, "input" | "expe
   return OBJECT_BYTES + input.length + (expected?.length ?? 0) + fileBytes;
 }
 
-export async function withDeck<Result>(
+export async function withShuffled<Result>(
   groups: TestGroups,
   { spillDir, signal }: { spillDir: string; signal?: AbortSignal },
-  use: (deck: Deck) => Promise<Result>,
+  use: (shuffled: ShuffledTests) => Promise<Result>,
 ): Promise<Result> {
   const piles = Array.from({ length: PILES }, (): Pile => ({ held: [], spilled: [] }));
   const sample = sampler();
@@ -126,7 +126,7 @@ function sampler() {
 }
 
 async function namelessFile(dir: string): Promise<FileHandle> {
-  const path = join(dir, `${randomUUID()}.deck`);
+  const path = join(dir, `${randomUUID()}.tests`);
   const file = await open(path, "ax+", 0o600);
   await unlink(path);
   return file;

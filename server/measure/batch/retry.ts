@@ -8,19 +8,19 @@ import { setMaxListeners } from "node:events";
 /** After a try that answered nothing, the culprit could be anywhere, and each round may cost a timeout. */
 const PIECES_WHEN_STUCK = 20;
 
-export interface Settling<Item, Result> {
+export interface Retrying<Item, Result> {
   /** How many tries may be under way. Asked again whenever one ends. */
   width: () => number;
   /** A result for each item, or undefined to try it again. An item that is alone must get one. */
   attempt: (items: Item[], signal: AbortSignal) => Promise<(Result | undefined)[]>;
-  onSettled: (items: Item[], results: Result[], signal: AbortSignal) => Promise<void> | void;
+  onDone: (items: Item[], results: Result[], signal: AbortSignal) => Promise<void> | void;
   signal?: AbortSignal;
 }
 
 /** After an error or an abort, it throws only once every try has ended. */
-export async function settle<Item, Result>(
+export async function runWithRetries<Item, Result>(
   batches: Iterator<Item[]> | AsyncIterator<Item[]>,
-  { width, attempt, onSettled, signal: outer }: Settling<Item, Result>,
+  { width, attempt, onDone, signal: outer }: Retrying<Item, Result>,
 ): Promise<void> {
   const failure = new AbortController();
   const signal = outer ? AbortSignal.any([outer, failure.signal]) : failure.signal;
@@ -31,14 +31,14 @@ export async function settle<Item, Result>(
   async function tryBatch(items: Item[]): Promise<void> {
     const results = await attempt(items, signal);
     signal.throwIfAborted();
-    if (!results.includes(undefined)) return onSettled(items, results as Result[], signal);
+    if (!results.includes(undefined)) return onDone(items, results as Result[], signal);
     if (items.length === 1) throw new Error("A batch of one was left without a result.");
 
     const rest = items.filter((_, at) => results[at] === undefined);
     again.push(...split(rest, rest.length < items.length ? 2 : PIECES_WHEN_STUCK));
     const settled = items.filter((_, at) => results[at] !== undefined);
     const found = results.filter((result) => result !== undefined);
-    await onSettled(settled, found, signal);
+    await onDone(settled, found, signal);
   }
 
   function start(items: Item[]): void {

@@ -13,7 +13,7 @@ export interface Answered {
   answer: Answer;
 }
 
-export interface Judge {
+export interface Grading {
   resultsOf(answered: readonly Answered[], signal?: AbortSignal): Promise<TestResult[]>;
   /** Throws a MeasuringFault if `results` went ungraded because the grader can grade nothing at all. */
   requireWorking(tests: readonly Test[], results: readonly TestResult[], signal?: AbortSignal): Promise<void>;
@@ -27,7 +27,7 @@ function passes({ metric, op, threshold }: PassRule, metrics: Metrics): boolean 
   return Number.isFinite(value) && COMPARISONS[op](value as number, threshold);
 }
 
-export function createJudge(grader: Grader, rule: PassRule): Judge {
+export function createGrading(grader: Grader, rule: PassRule): Grading {
   function resultOf({ test, answer }: Answered, graded: Metrics | null | undefined): TestResult {
     const { layer, position, id, topic } = test;
     const { failure, output, stderr, seconds } = answer;
@@ -62,7 +62,7 @@ const startOf = (output: Value): Value =>
 
 function outcomeOf(rule: PassRule, metrics: Metrics): Outcome {
   if (rule.metric !== "seconds") return passes(rule, metrics) ? "passed" : "wrong";
-  // Or the quickest way to pass would be to do nothing.
+  // A time limit counts only with a right answer, or doing nothing would pass.
   if ((metrics.correct ?? 1) < 1) return "wrong";
   return passes(rule, metrics) ? "passed" : "slow";
 }

@@ -1,0 +1,53 @@
+/** What a measurement starts from: a deliverable and tests. `outcome.ts` has what it gives. */
+import type { LayerTest, Test } from "../../benchmark-store/test.js";
+import type { TestResult } from "./outcome.js";
+
+/** How to install and run a deliverable: `sh` command lines. */
+export interface Commands {
+  install?: string;
+  run: string;
+}
+
+/** Stands in for the front matter of a USAGE.md that has no `run`. */
+export interface Adapter extends Commands {
+  /** Written into the deliverable's folder before the install: path to text. */
+  files?: Record<string, string>;
+}
+
+export interface Deliverable {
+  zip: string;
+  sha256: string;
+  adapter?: Adapter;
+}
+
+export interface Installed {
+  ok: true;
+  deliverable: Deliverable;
+  /** Its folder on this machine. */
+  dir: string;
+  run: string;
+  /** What the install printed. No test was in reach, so a worker may read it. */
+  log: string;
+  dispose: () => Promise<void>;
+}
+
+export interface InstallFailure {
+  ok: false;
+  /** One sentence for the worker. With no `run` line, it shows the lines to add. */
+  reason: string;
+  log: string;
+}
+
+/** Tests in groups of any size, such as `snapshot.tests()` or `[tests]`. */
+export type TestGroups = AsyncIterable<readonly LayerTest[]> | Iterable<readonly LayerTest[]>;
+
+export interface MeasureOptions {
+  signal?: AbortSignal;
+  /** Gets each result once, in groups, in no order. */
+  onResults: (results: TestResult[]) => void;
+  /** Stop after the fixed sample if the deliverable answers none of it. */
+  stopIfUnusable?: boolean;
+}
+
+/** A test as far as running it goes. Only a harness looks at the rest. */
+export type TestInput = Pick<Test, "input" | "files"> & Partial<Test>;
