@@ -31,6 +31,7 @@ export interface InitOptions {
   clock?: Clock;
   /** Fields to write into the sheet, such as `benchmark.tests`. They are kept only if `init` succeeds. */
   fields?: Record<string, unknown>;
+  /** Hears of each step, and of each warning as it is found. */
   onProgress?: (message: string) => void;
 }
 
@@ -38,6 +39,8 @@ export interface Initialized {
   owner_token: string;
   worker_token: string;
   tests: number;
+  /** What is allowed but may be a mistake, one sentence or more for each. Empty for clean tests. */
+  warnings: string[];
 }
 
 export const FIRST_WORKER = "worker";
@@ -98,8 +101,13 @@ async function build(
   sheet: SheetFile,
   { env = {}, clock = Date.now, onProgress }: InitOptions,
 ): Promise<Initialized> {
+  const warnings: string[] = [];
+  const onWarning = (message: string): void => {
+    warnings.push(message);
+    onProgress?.(`Warning: ${message}`);
+  };
   onProgress?.(`Reading the tests in ${resolve(draft.dir, sheet.benchmark.tests)}`);
-  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()), env, onProgress);
+  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()), env, onWarning);
   await writeBranch(draft.benchmarkDir, commit);
 
   const db = openDatabase(draft.databaseFile, "holdout");
@@ -110,11 +118,18 @@ async function build(
       db.prepare("INSERT INTO benchmark (head) VALUES (?)").run(commit);
       audit.append({ type: "project.frozen", actor: "owner", details: { commit } });
     })();
-    const tests = await tryOut({ project: projectOf(draft, db, sheet), audit, clock, env, onProgress });
+    const tests = await tryOut({
+      project: projectOf(draft, db, sheet),
+      audit,
+      clock,
+      env,
+      onProgress,
+      onWarning,
+    });
     const workers = createWorkers({ db, audit, clock });
     const owner_token = await workers.rotateOwnerToken(draft.ownerTokenFile);
     await writeDurably(join(draft.stateDir, ".gitignore"), "*\n");
-    return { owner_token, worker_token: workers.add({ name: FIRST_WORKER }).token, tests };
+    return { owner_token, worker_token: workers.add({ name: FIRST_WORKER }).token, tests, warnings };
   } finally {
     db.close();
   }

@@ -18,6 +18,7 @@ interface ProgramTrial {
   snapshot: Snapshot;
   env: NodeJS.ProcessEnv;
   onProgress?: (message: string) => void;
+  onWarning: (message: string) => void;
 }
 
 /** A reference puts the grader or the harness to full use. Without one, they are only started. */
@@ -58,7 +59,7 @@ async function* everyTest({ project, snapshot }: ProgramTrial): AsyncGenerator<L
 
 /** What a setup lacks is usually in `runtime`, which is not frozen, so a failure is only warned about. */
 async function trySetup(
-  { project, onProgress }: ProgramTrial,
+  { project, onWarning }: ProgramTrial,
   sandbox: Sandbox,
   runner: NonNullable<BenchmarkTerms["runner"]>,
 ): Promise<void> {
@@ -73,17 +74,15 @@ async function trySetup(
     }).setUp();
   } catch (error) {
     if (!(error instanceof MeasuringFault)) throw error;
-    onProgress?.(
-      `Warning: reviews will fail, for free, until this is put right. ${error.message}\n${error.log}`.trim(),
-    );
+    onWarning(`Reviews will fail, for free, until this is put right. ${error.message}\n${error.log}`.trim());
   }
 }
 
 /** A right answer need not look like `expected`, so a grader that starts is only warned about. */
-async function tryGrader({ project, snapshot, onProgress }: ProgramTrial, measurer: Measurer): Promise<void> {
+async function tryGrader({ project, snapshot, onWarning }: ProgramTrial, measurer: Measurer): Promise<void> {
   const { metric } = project.sheet.benchmark.pass;
   const [test] = (await snapshot.slice(requireLayer(snapshot, BASE_LAYER), 0, 1)) as [LayerTest];
-  const warn = (what: string) => onProgress?.(`Warning: on test ${test.id}, the grader ${what}`.trim());
+  const warn = (what: string) => onWarning(`On test ${test.id}, the grader ${what}`.trim());
   try {
     const [result] = await measurer.grade([{ ...test, output: test.expected ?? textValue("") }]);
     if (result?.outcome !== "ungraded" && metric !== "seconds" && result?.metrics[metric] === undefined)

@@ -45,10 +45,11 @@ interface Trial {
   clock: Clock;
   env: NodeJS.ProcessEnv;
   onProgress?: (message: string) => void;
+  onWarning: (message: string) => void;
 }
 
 /** Reads the draft back as `serve` will, checks the assets and the owner's programs, and counts the tests. */
-export async function tryOut({ project, audit, clock, env, onProgress }: Trial): Promise<number> {
+export async function tryOut({ project, audit, clock, env, onProgress, onWarning }: Trial): Promise<number> {
   const benchmark = readOnlyBenchmark(project, clock);
   const { tests } = await benchmark.verify();
 
@@ -60,7 +61,7 @@ export async function tryOut({ project, audit, clock, env, onProgress }: Trial):
   const { reference, runner, grader } = project.sheet.benchmark;
   if (reference || (runner ? runner.setup : typeof grader !== "string")) {
     const { tryPrograms } = await import("./program-trial.js");
-    await tryPrograms({ project, snapshot: await benchmark.snapshot(), env, onProgress });
+    await tryPrograms({ project, snapshot: await benchmark.snapshot(), env, onProgress, onWarning });
   }
   return tests;
 }

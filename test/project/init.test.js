@@ -65,7 +65,7 @@ await t.test("where the sheet wants text, what looks like a number stays as it w
 await t.test("the tests are all that a project needs", async (t) => {
   const dir = tempDir(t, { "tests.csv": "input,expected\none,ONE\ntwo,\n" });
   const init = await cli(t, ["init", "--tests", "tests.csv", "--json"], { cwd: dir });
-  t.match(init.stderr, "only an empty answer passes 1 test: 2.", "a blank cell is pointed out");
+  t.match(init.stderr, "Warning: Only an empty answer passes 1 test: 2.", "a blank cell is pointed out");
   t.match(init, { exitCode: 0, stderr: /Write in .*task\.md what workers are to build/ });
   const { worker } = await startServer(t, { project: { dir, ...init.json() } });
   t.match((await worker.get("/v1/task")).body.text, "not written the task yet");

@@ -66,7 +66,7 @@ async function* warningOfBlanks(groups: AsyncIterable<Test[]>, source: Source): 
   }
   if (blank.length === 0 || !needsExpected(source.terms)) return;
   source.onWarning?.(
-    `Warning: only an empty answer passes ${plural(blank.length, "test")}: ${truncate(blank.join(", "), 200)}. ` +
+    `Only an empty answer passes ${plural(blank.length, "test")}: ${truncate(blank.join(", "), 200)}. ` +
       "If a cell was left blank by mistake, see `holdout admin layers retire --help`.",
   );
 }
