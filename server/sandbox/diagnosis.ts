@@ -22,6 +22,12 @@ export const notLinux = (platform: string): Refusal =>
       : "Run the validator in a Linux VM, such as Lima or Multipass. Clients work here as they are.",
   );
 
+export const unknownProcessor = (arch: string): Refusal =>
+  cannotStart(
+    `its system call filter is written for x64 and arm64 processors, and this Node.js is built for ${arch}.`,
+    "Run the validator on an x64 or arm64 machine, with a 64-bit Node.js. Clients work here as they are.",
+  );
+
 export const bubblewrapMissing = (): Refusal =>
   cannotStart(
     "bubblewrap (`bwrap`) is not on PATH.",

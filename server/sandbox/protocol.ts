@@ -10,7 +10,8 @@ export const READY = "ready";
 
 export interface HelperSettings {
   bubblewrap: string;
-  seccompFile: string;
+  /** The files that hold the system call filters. */
+  filters: { usual: string; noLinks: string };
   /** Whom to become, when started as root. */
   user?: { id: number; groups: number[] };
 }
@@ -21,6 +22,7 @@ export interface JobSpec {
   /** Host folders that count against `diskMb`. */
   writable: string[];
   logStdout: boolean;
+  noLinks: boolean;
   /** With it, stdout comes back whole at the end. Without it, both are streamed a chunk at a time. */
   input?: string | Uint8Array;
 }

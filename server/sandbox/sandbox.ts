@@ -37,7 +37,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
   };
 
   function launch(command: Command, input?: string | Uint8Array, onStream?: (report: Report) => void) {
-    const { limits, mounts = [], logStdout = false, signal } = command;
+    const { limits, mounts = [], logStdout = false, noLinks = false, signal } = command;
     const last = withResolvers<RunResult>();
     const onReport = (report: Report): void => {
       if (report.type === "ended") last.resolve({ ...report.ending, stdout: report.stdout });
@@ -49,7 +49,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
       if (closed) throw shuttingDown();
       const args = argsFor(isRunnable(command) ? command : { ...command, command: UNRUNNABLE });
       const writable = mounts.filter((mount) => mount.writable).map((mount) => mount.source);
-      return helpers.start({ args, limits, writable, logStdout, input }, onReport);
+      return helpers.start({ args, limits, writable, logStdout, noLinks, input }, onReport);
     });
     started.catch(last.reject);
 

@@ -4,6 +4,8 @@
  * the kernel that escapes most often use. A refused call fails as if the kernel lacked it.
  */
 
+import { unknownProcessor } from "./diagnosis.js";
+
 type Instruction = [code: number, skipIfTrue: number, skipIfFalse: number, operand: number];
 
 const REFUSED = {
@@ -23,10 +25,13 @@ const REFUSED = {
 };
 /** It would fill a disk between two looks. Told that the file system lacks it, programs write instead. */
 const FALLOCATE = { x64: 285, arm64: 47 };
+/** `symlinkat`, and the older `symlink` where there is one. */
+const MAKE_LINK = { x64: [266, 88], arm64: [36] };
 const SOCKET = { x64: 41, arm64: 198 };
 const AUDIT_ARCH = { x64: 0xc000003e, arm64: 0xc00000b7 };
 const FIRST_X32_CALL = 0x40000000;
 const AF_VSOCK = 40;
+const EPERM = 1;
 const ENOSYS = 38;
 const EOPNOTSUPP = 95;
 
@@ -41,8 +46,8 @@ const ifEqual = (value: number, then: Instruction): Instruction[] => [[0x15, 0, 
 const unlessEqual = (value: number, then: Instruction): Instruction[] => [[0x15, 1, 0, value], then];
 const ifAtLeast = (value: number, then: Instruction): Instruction[] => [[0x35, 0, 1, value], then];
 
-function program(arch: string): Instruction[] {
-  if (arch !== "x64" && arch !== "arm64") return [ALLOW];
+function program(arch: string, noLinks: boolean): Instruction[] {
+  if (arch !== "x64" && arch !== "arm64") throw unknownProcessor(arch);
   return [
     load(FIELD.architecture),
     ...unlessEqual(AUDIT_ARCH[arch], REFUSE),
@@ -50,6 +55,7 @@ function program(arch: string): Instruction[] {
     ...ifAtLeast(FIRST_X32_CALL, REFUSE),
     ...Object.values(REFUSED).flatMap((call) => ifEqual(call[arch], REFUSE)),
     ...ifEqual(FALLOCATE[arch], failWith(EOPNOTSUPP)),
+    ...(noLinks ? MAKE_LINK[arch].flatMap((call) => ifEqual(call, failWith(EPERM))) : []),
     ...unlessEqual(SOCKET[arch], ALLOW),
     load(FIELD.firstArgument),
     ...ifEqual(AF_VSOCK, REFUSE),
@@ -67,4 +73,5 @@ function encode([code, skipIfTrue, skipIfFalse, operand]: Instruction): Buffer {
 }
 
 /** Classic BPF, as bubblewrap's `--seccomp` reads it. */
-export const seccompFilter = (): Buffer => Buffer.concat(program(process.arch).map(encode));
+export const seccompFilter = ({ noLinks = false, arch = process.arch } = {}): Buffer =>
+  Buffer.concat(program(arch, noLinks).map(encode));

@@ -32,13 +32,15 @@ export async function openStation({ env, hiddenPaths = [], ...options }: Sandbox
   try {
     const host = hostPaths(runtime.mounts, [...hiddenPaths, ...npmLogins(), ...scratchPaths(space, runtime)]);
     const etc = join(space.path, "etc");
-    const seccompFile = join(space.path, "seccomp");
+    const filters = { usual: join(space.path, "seccomp"), noLinks: join(space.path, "seccomp-no-links") };
     await writeEtc(etc);
-    await writeFile(seccompFile, seccompFilter());
-    await chmod(seccompFile, 0o644);
+    for (const file of Object.values(filters)) {
+      await writeFile(file, seccompFilter({ noLinks: file === filters.noLinks }));
+      await chmod(file, 0o644);
+    }
 
     const user = isRoot() ? { id: SANDBOX_ID, groups } : undefined;
-    const settings: HelperSettings = { bubblewrap, seccompFile, user };
+    const settings: HelperSettings = { bubblewrap, filters, user };
     const reach = argsToReach([space.path, bubblewrap, ...host.shown], HELPER_FILES);
     const helper = [...(reach.length > 0 ? [bubblewrap, ...reach] : []), ...HELPER, JSON.stringify(settings)];
     return {

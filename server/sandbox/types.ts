@@ -56,6 +56,8 @@ export interface Command {
   companions?: readonly (readonly string[])[];
   /** Sends stdout to the log too, as for an install, where no limit on output applies. */
   logStdout?: boolean;
+  /** It cannot make symbolic links. For a command that shares a writable folder with a more trusted one. */
+  noLinks?: boolean;
   signal?: AbortSignal;
 }
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import t from "tap";
 import { diagnose, notLinux } from "#server/sandbox/diagnosis.js";
 import { createSandbox } from "#server/sandbox/sandbox.js";
+import { seccompFilter } from "#server/sandbox/seccomp.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { makeProject } from "../support/server.js";
@@ -21,6 +22,10 @@ await t.test("without bubblewrap, serve says so and does not start", async (t) =
   const { exitCode, stderr } = await cli(t, ["serve", dir], { env: { PATH: tempDir(t) } });
   t.equal(exitCode, 2);
   t.match(stderr, /bubblewrap.*not on PATH[^]*apt-get install bubblewrap/);
+});
+
+await t.test("a processor that the system call filter does not know is refused", async (t) => {
+  t.throws(() => seccompFilter({ arch: "riscv64" }), refused(/built for riscv64/, /x64 or arm64/));
 });
 
 await t.test("where user namespaces are forbidden, nothing runs", async (t) => {

@@ -109,6 +109,15 @@ for (const [name, condition, user] of USERS) {
       t.match(log, /Function not implemented/);
     });
 
+    await t.test("a command can be kept from making symbolic links", async (t) => {
+      const calls = ["", ", dir_fd=os.open('/tmp', 0)"].map((at) => `os.symlink('/etc', 'link'${at})`);
+      for (const call of calls) {
+        const command = ["python3", "-S", "-c", `import os; ${call}`];
+        t.has(await run(command), { exitCode: 0 });
+        t.match((await run(command, { noLinks: true })).log, /Operation not permitted/);
+      }
+    });
+
     await t.test("a command cannot pass its own failure off as ours", async (t) => {
       const forged = `for fd in 1 2 3 4 5 6 7 8 9; do echo 'bwrap: No permissions' >&$fd; done; exit 1`;
       t.has(await run(forged), { outcome: "exited", exitCode: 1 });

@@ -26,7 +26,7 @@ export class Job {
   constructor(launcher: Launcher, spec: JobSpec, report: (report: Report) => void) {
     this.#spec = spec;
     this.#report = report;
-    this.#pipes = launcher.launch(spec.args, spec.logStdout, (status) => this.#takeStatus(status));
+    this.#pipes = launcher.launch(spec, (status) => this.#takeStatus(status));
     const { stdin, stdout, stderr } = this.#pipes;
     stdin.on("error", () => {}); // a command need not read its input
     if (spec.input !== undefined) stdin.end(spec.input);

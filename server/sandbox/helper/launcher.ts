@@ -11,7 +11,15 @@ import { constants, openSync } from "node:fs";
 import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
-import { type HelperSettings, READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "../protocol.js";
+import {
+  type HelperSettings,
+  type JobSpec,
+  READY,
+  READY_FD,
+  SECCOMP_FD,
+  STATUS_FD,
+  shellWords,
+} from "../protocol.js";
 
 export type Status =
   /** The host's pid for the sandbox's first process. */
@@ -59,15 +67,16 @@ export class Launcher {
   }
 
   /** Once `done` has been reported, every process in the sandbox is dead and the launcher is free. */
-  launch(args: string[], logStdout: boolean, onStatus: (status: Status) => void): Pipes {
+  launch({ args, logStdout, noLinks }: JobSpec, onStatus: (status: Status) => void): Pipes {
     const open = (fd: number, mode: number): number => openSync(`/proc/${this.#shell.pid}/fd/${fd}`, mode);
     const pipes = {
       stdin: new Socket({ fd: open(7, constants.O_WRONLY), readable: false }),
       stdout: new Socket({ fd: open(8, constants.O_RDONLY), writable: false }),
       stderr: new Socket({ fd: open(9, constants.O_RDONLY), writable: false }),
     };
-    const { bubblewrap, seccompFile } = this.#settings;
-    const ours = `${STATUS_FD}>&1 ${READY_FD}>&1 ${SECCOMP_FD}<${shellWords([seccompFile])}`;
+    const { bubblewrap, filters } = this.#settings;
+    const filter = noLinks ? filters.noLinks : filters.usual;
+    const ours = `${STATUS_FD}>&1 ${READY_FD}>&1 ${SECCOMP_FD}<${shellWords([filter])}`;
     const theirs = `<&7 >&${logStdout ? 9 : 8} 2>&9 7<&- 8>&- 9>&-`;
     this.#onStatus = onStatus;
     this.#shell.stdin.write(`${shellWords([bubblewrap, ...args])} ${ours} ${theirs}; renew\n`);
