@@ -1,8 +1,7 @@
 /** The worker's side of the loop engine: its built-in roles, and where its Claude roles work. */
 import { withAuthoring } from "../../server/authoring/side.js";
-import { createEngine, type Engine } from "../../server/loops/engine.js";
-import type { Journal } from "../../server/loops/journal.js";
-import type { Side, StepContext } from "../../server/loops/side.js";
+import type { Engine, EngineHooks, Journal, StepContext } from "../../server/loops/index.js";
+import { createEngine } from "../../server/loops/runtime.js";
 import type { Host } from "../../server/optimizer/host.js";
 import { withOptimizer } from "../../server/optimizer/optimizer.js";
 import { Refusal } from "../../server/support/refusal.js";
@@ -37,7 +36,7 @@ export function createWorkerEngine(worker: Worker): WorkerEngine {
   const workplaceFor = workplaces(worker, trees, wikiOf);
   let confined: Promise<void> | undefined;
 
-  const side: Side = {
+  const side: EngineHooks = {
     name: "worker",
     builtIns: {
       "round-opener": roundOpener(worker.checkout, wikiOf),

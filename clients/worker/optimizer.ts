@@ -1,7 +1,6 @@
 /** The optimizer on a worker. An edit that won is committed, and the next round starts with it. */
 import { join, relative } from "node:path";
-import type { Engine } from "../../server/loops/engine.js";
-import type { Step } from "../../server/loops/records.js";
+import type { Engine, Step } from "../../server/loops/index.js";
 import type { RoleChange } from "../../server/optimizer/edit.js";
 import { answersOf, blame, checkedBy } from "../../server/optimizer/faults.js";
 import type { Host } from "../../server/optimizer/host.js";

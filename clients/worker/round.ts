@@ -1,6 +1,5 @@
 /** What a round has done so far, as its journal tells it. No script or model can misreport this. */
-import type { Run, Step } from "../../server/loops/records.js";
-import type { StepContext } from "../../server/loops/side.js";
+import type { Run, Step, StepContext } from "../../server/loops/index.js";
 import type { Submission } from "../../server/submissions/schemas.js";
 import { Refusal } from "../../server/support/refusal.js";
 

@@ -4,11 +4,16 @@
  * last run is taken up where it stopped.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RunEvent, RunRequest } from "../../server/loops/engine.js";
-import { type FailureKind, RunError } from "../../server/loops/failure.js";
-import type { Journal } from "../../server/loops/journal.js";
-import type { Run, RunSummary } from "../../server/loops/records.js";
-import { costCapOf } from "../../server/loops/start.js";
+import {
+  costCapOf,
+  type FailureKind,
+  type Journal,
+  type Run,
+  RunError,
+  type RunEvent,
+  type RunRequest,
+  type RunSummary,
+} from "../../server/loops/index.js";
 import { optimizeAfter } from "../../server/optimizer/optimizer.js";
 import { HOUR_MS, MINUTE_MS, SECOND_MS, timerMs } from "../../server/support/clock.js";
 import { messageOf, Refusal } from "../../server/support/refusal.js";

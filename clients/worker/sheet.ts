@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
-import { commandFrom } from "../../server/loops/claude/command.js";
+import { commandFrom } from "../../server/loops/index.js";
 import { readText } from "../../server/support/text.js";
 import { parseYaml, section } from "../../server/support/yaml.js";
 import { amount, argv, name, names, optimizerUsd } from "../../server/task/sheet.js";

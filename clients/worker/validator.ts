@@ -1,7 +1,7 @@
 /** The validator, as an unattended worker needs it: with the token, and with patience when it is away. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Service } from "../../server/api/operations/submitting.js";
-import { RunError } from "../../server/loops/failure.js";
+import { RunError } from "../../server/loops/index.js";
 import { OUR_FAULT } from "../../server/submissions/status.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
 import { allPages } from "../../server/support/paging.js";

@@ -1,7 +1,7 @@
 /** What each Claude role of a worker can see. Its tools and its folder hold that, whatever its file says. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { RoleCall, StepContext, Workplace } from "../../server/loops/side.js";
+import type { RoleCall, StepContext, Workplace } from "../../server/loops/index.js";
 import { toolbox } from "../../server/protocol/operation.js";
 import { objectsDir } from "../../server/support/work-tree.js";
 import { wikiReadTools } from "../../server/wiki/tools.js";

@@ -4,7 +4,7 @@ import type { z } from "zod";
 import type { Audit } from "../audit/audit.js";
 import type { Assets } from "../benchmark/assets/assets.js";
 import type { Benchmark } from "../benchmark/types.js";
-import type { Engine } from "../loops/engine.js";
+import type { Engine } from "../loops/index.js";
 import type { Cores } from "../measure/cores.js";
 import type { Results } from "../measure/results/results.js";
 import type { Operation } from "../protocol/operation.js";

@@ -1,6 +1,6 @@
 /** Every operation of the validator. */
 
-import { loopOperations } from "../loops/operations.js";
+import { loopOperations } from "../loops/runtime.js";
 import { listAudit } from "./operations/audit.js";
 import { benchmarkOperations } from "./operations/benchmark.js";
 import { exportOperations } from "./operations/exports.js";

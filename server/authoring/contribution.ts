@@ -3,10 +3,7 @@
  * journal, holds it to the gate again, shows it whole, and sends nothing else, however the loop is edited.
  */
 import { z } from "zod";
-import { RunError } from "../loops/failure.js";
-import { libraryDirOf } from "../loops/library.js";
-import { readBaseline } from "../loops/seed.js";
-import type { StepContext, Workplace } from "../loops/side.js";
+import { libraryDirOf, RunError, readBaseline, type StepContext, type Workplace } from "../loops/index.js";
 import { digestOf, shortDigest } from "../support/digest.js";
 import { gitIdentity } from "../support/git-commit.js";
 import { parseInput } from "../support/parse.js";

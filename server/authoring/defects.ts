@@ -1,7 +1,7 @@
 /** What keeps files from joining a library, whether they were drafted, merged or are to be sent. */
 import { basename, extname } from "node:path";
-import { type CheckOptions, checkLoop, lackingSections } from "../loops/check.js";
-import { type LibraryFiles, libraryOf, pathOf } from "../loops/library.js";
+import { type CheckOptions, type LibraryFiles, libraryOf, pathOf } from "../loops/index.js";
+import { checkLoop, lackingSections } from "../loops/runtime.js";
 import { Refusal } from "../support/refusal.js";
 
 export const nameOf = (path: string): string => basename(path, extname(path));

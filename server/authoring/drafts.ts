@@ -1,19 +1,22 @@
 /** Drafts of loops and roles. A drafter only returns texts; they are checked and installed from the journal. */
 import { z } from "zod";
-import { stamped, suitsSide } from "../loops/definition.js";
-import { RunError } from "../loops/failure.js";
 import {
+  type Answer,
   type Library,
   type LibraryFiles,
   libraryDirOf,
   libraryOf,
   pathOf,
+  type Role,
+  type RoleCall,
+  RunError,
   readLibrary,
-} from "../loops/library.js";
-import { summariesOf } from "../loops/outline.js";
-import type { Answer } from "../loops/records.js";
-import type { Role } from "../loops/role.js";
-import type { RoleCall, StepContext, Workplace } from "../loops/side.js";
+  type StepContext,
+  stamped,
+  suitsSide,
+  type Workplace,
+} from "../loops/index.js";
+import { summariesOf } from "../loops/runtime.js";
 import { operationsOn, toolbox } from "../protocol/operation.js";
 import { packagePath } from "../support/package.js";
 import { readText } from "../support/text.js";

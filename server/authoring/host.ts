@@ -1,9 +1,7 @@
 /** What the authoring roles know of the project that they work in. */
 import type { z } from "zod";
 import type { Leak } from "../benchmark/leaks/scan.js";
-import { RunError } from "../loops/failure.js";
-import type { Fields } from "../loops/records.js";
-import type { StepContext } from "../loops/side.js";
+import { type Fields, RunError, type StepContext } from "../loops/index.js";
 import type { Toolbox } from "../protocol/operation.js";
 
 export interface Host {

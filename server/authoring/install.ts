@@ -6,10 +6,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
-import { RunError } from "../loops/failure.js";
-import { readSource } from "../loops/library.js";
-import type { Answer } from "../loops/records.js";
-import type { StepContext } from "../loops/side.js";
+import { type Answer, RunError, readSource, type StepContext } from "../loops/index.js";
 
 export interface FileChange {
   path: string;

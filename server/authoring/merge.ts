@@ -2,9 +2,7 @@
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { isStale, stamped } from "../loops/definition.js";
-import type { LibraryFiles } from "../loops/library.js";
-import { fileWithSide } from "../loops/seed.js";
+import { fileWithSide, isStale, type LibraryFiles, stamped } from "../loops/index.js";
 import { repository } from "../support/git.js";
 
 export const CONFLICT_SUFFIX = ".conflict";

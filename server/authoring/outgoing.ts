@@ -1,8 +1,15 @@
 /** What a project has changed, laid onto the shared library as it is now so that nobody's work is undone. */
 import { join } from "node:path";
-import { RunError } from "../loops/failure.js";
-import { type LibraryFiles, libraryDirOf, readLibrary, readSource } from "../loops/library.js";
-import { fileWithSide, libraryPaths, readBaseline } from "../loops/seed.js";
+import {
+  fileWithSide,
+  type LibraryFiles,
+  libraryDirOf,
+  libraryPaths,
+  RunError,
+  readBaseline,
+  readLibrary,
+  readSource,
+} from "../loops/index.js";
 import { splitFrontMatter } from "../support/yaml.js";
 import { defectsOf } from "./defects.js";
 import { type FileChange, textAt } from "./install.js";

@@ -1,7 +1,7 @@
 /** Finds what looks like a key, or is known to be one, in files that are about to leave. */
 import { join } from "node:path";
 import { parseEnv } from "node:util";
-import type { LibraryFiles } from "../loops/library.js";
+import type { LibraryFiles } from "../loops/index.js";
 import { stateDirOf } from "../task/layout.js";
 import type { Host } from "./host.js";
 import { textAt } from "./install.js";

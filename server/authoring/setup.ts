@@ -8,11 +8,17 @@ import { z } from "zod";
 import { BASE_LAYER, type LayerTest } from "../../benchmark-store/test.js";
 import { readTests } from "../benchmark/import/read-tests.js";
 import { publicTextsOf, scanForLeaks } from "../benchmark/leaks/scan.js";
-import { RunError } from "../loops/failure.js";
-import { libraryDirOf, readLibrary } from "../loops/library.js";
-import { summariesOf } from "../loops/outline.js";
-import { type Answer, Fields } from "../loops/records.js";
-import type { RoleCall, StepContext, Workplace } from "../loops/side.js";
+import {
+  type Answer,
+  Fields,
+  libraryDirOf,
+  type RoleCall,
+  RunError,
+  readLibrary,
+  type StepContext,
+  type Workplace,
+} from "../loops/index.js";
+import { summariesOf } from "../loops/runtime.js";
 import { parseYaml } from "../support/yaml.js";
 import { layoutOf, SHEET_NAME } from "../task/layout.js";
 import { SheetFile } from "../task/sheet.js";

@@ -3,11 +3,11 @@ import { z } from "zod";
 import {
   type BuiltIn,
   builtIn,
+  type EngineHooks,
   type RoleCall,
-  type Side,
   type StepContext,
   type Workplace,
-} from "../loops/side.js";
+} from "../loops/index.js";
 import { briefReviewer, planContribution, REVIEWER, sendContribution } from "./contribution.js";
 import { briefDrafter, checkDraft, DRAFTERS, installDraft } from "./drafts.js";
 import type { Host } from "./host.js";
@@ -19,7 +19,7 @@ const BRIEFS = new Map<string, (host: Host, call: RoleCall) => Workplace>([
   [REVIEWER, briefReviewer],
 ]);
 
-export function withAuthoring(side: Side, host: Host): Side {
+export function withAuthoring(side: EngineHooks, host: Host): EngineHooks {
   const role = (perform: (host: Host, context: StepContext) => unknown): BuiltIn =>
     builtIn({ input: z.unknown(), effects: false, run: (_input, context) => perform(host, context) });
   return {

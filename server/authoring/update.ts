@@ -4,13 +4,16 @@ import { rm } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import {
+  type Baseline,
+  filesForSide,
   type LibraryFiles,
   libraryDirOf,
+  readBaseline,
   readLibrary,
   SHIPPED_LIBRARY,
   shippedLibrary,
-} from "../loops/library.js";
-import { type Baseline, filesForSide, readBaseline, writeBaseline } from "../loops/seed.js";
+  writeBaseline,
+} from "../loops/index.js";
 import { VERSION } from "../support/package.js";
 import { Refusal } from "../support/refusal.js";
 import { defectsOf } from "./defects.js";

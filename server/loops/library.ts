@@ -75,13 +75,13 @@ export const readSource = (path: string): string => readText(path).replace(/\r\n
 
 export const libraryOf = (files: LibraryFiles): Library => libraryFromSnapshot(canonicalJson(files));
 
-const MOST_KEPT = 8;
+const MAX_KEPT = 8;
 const kept = new Map<string, Library>();
 
 export function libraryFromSnapshot(snapshot: string): Library {
   const digest = sha256(snapshot);
   const library = kept.get(digest) ?? createLibrary(snapshot);
-  if (kept.size >= MOST_KEPT) kept.clear();
+  if (kept.size >= MAX_KEPT) kept.clear();
   kept.set(digest, library);
   return library;
 }

@@ -6,15 +6,15 @@ import { MINUTE_MS, SECOND_MS } from "../support/clock.js";
 import { canonicalJson, sha256 } from "../support/digest.js";
 import { nextCursor, pageFields, pageList, pageText } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";
-import { BranchRequest, saveBranches } from "./branch.js";
-import { FailureCount, failuresByDay } from "./cases.js";
-import { checkLoop, LoopCheck } from "./check.js";
-import type { Engine } from "./engine.js";
-import { LoopSummary, summariesOf } from "./outline.js";
+import type { Engine } from "./engine/engine.js";
+import { newRunId, type RunRequest } from "./engine/start.js";
+import { waitingStops } from "./engine/stops.js";
+import { BranchRequest, saveBranches } from "./inspect/branch.js";
+import { FailureCount, failuresByDay } from "./inspect/cases.js";
+import { checkLoop, LoopCheck } from "./inspect/check.js";
+import { LoopSummary, summariesOf } from "./inspect/outline.js";
+import { RunView, viewOf } from "./inspect/view.js";
 import { Answer, Fields, type Run, RunId, RunStatus, RunSummary, Stop } from "./records.js";
-import { newRunId, type RunRequest } from "./start.js";
-import { waitingStops } from "./stops.js";
-import { RunView, viewOf } from "./view.js";
 
 const operation = operationsOn<{ engine: Engine }>();
 

@@ -80,7 +80,7 @@ export function requireSchema(schema: object, where: string): void {
 }
 
 /** How an answer breaks its schema, if it does. */
-export function misfitOf(schema: object, output: unknown): string | undefined {
+export function schemaError(schema: object, output: unknown): string | undefined {
   const fits = compile(schema);
   return fits(output)
     ? undefined

@@ -1,9 +1,8 @@
 /** Puts a tested edit into the project: at once if it won and the side allows that, else on the owner's word. */
 import { z } from "zod";
 import { installChanges, installIfApproved } from "../authoring/install.js";
-import { listCases, markFixed } from "../loops/cases.js";
-import { RunError } from "../loops/failure.js";
-import { type BuiltIn, builtIn, type StepContext } from "../loops/side.js";
+import { type BuiltIn, builtIn, RunError, type StepContext } from "../loops/index.js";
+import { listCases, markFixed } from "../loops/runtime.js";
 import { dollars, plural, seconds, truncate } from "../support/text.js";
 import type { Host } from "./host.js";
 import { REVIEW_LOOP } from "./problems.js";

@@ -1,12 +1,16 @@
 /** What the trajectory-optimizer is told, and the tools with which it reads the journal. None of them writes. */
 import { z } from "zod";
-import { transcriptText } from "../loops/claude/transcript.js";
-import { sectionsOf } from "../loops/definition.js";
-import type { Journal } from "../loops/journal.js";
-import { type Library, libraryFromSnapshot } from "../loops/library.js";
-import { type Run, Step } from "../loops/records.js";
-import type { Workplace } from "../loops/side.js";
-import { requireStep } from "../loops/view.js";
+import {
+  type Journal,
+  type Library,
+  libraryFromSnapshot,
+  type Run,
+  requireStep,
+  Step,
+  sectionsOf,
+  transcriptText,
+  type Workplace,
+} from "../loops/index.js";
 import { operationsOn, toolbox } from "../protocol/operation.js";
 import { nextCursor, pageFields, pageList, pageText } from "../support/paging.js";
 import { reviewIdOf } from "./adopt.js";

@@ -5,8 +5,7 @@
 import { z } from "zod";
 import { UNSEEN } from "../authoring/defects.js";
 import type { FileChange } from "../authoring/install.js";
-import { sectionsOf } from "../loops/definition.js";
-import { type Library, pathOf } from "../loops/library.js";
+import { type Library, pathOf, sectionsOf } from "../loops/index.js";
 import { splitFrontMatter } from "../support/yaml.js";
 
 const MOST_CHARACTERS = 1500;

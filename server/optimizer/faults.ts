@@ -1,6 +1,5 @@
 /** What went wrong in a run, and whose doing it was. Code reads this off the journal: no model has a say. */
-import type { Failure } from "../loops/failure.js";
-import type { Run, Step } from "../loops/records.js";
+import type { Failure, Run, Step } from "../loops/index.js";
 import { truncate } from "../support/text.js";
 import type { Fault, Host } from "./host.js";
 

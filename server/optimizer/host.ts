@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { Engine } from "../loops/engine.js";
-import type { Run, Step } from "../loops/records.js";
+import type { Engine, Run, Step } from "../loops/index.js";
 import type { RoleChange } from "./edit.js";
 
 export const Fault = z.object({ role: z.string(), step: z.string(), kind: z.string(), detail: z.string() });

@@ -4,8 +4,7 @@
  * takes nothing but the order of these steps from the script.
  */
 import { z } from "zod";
-import type { Run } from "../loops/records.js";
-import { type BuiltIn, builtIn, type Side } from "../loops/side.js";
+import { type BuiltIn, builtIn, type EngineHooks, type Run } from "../loops/index.js";
 import { HOUR_MS } from "../support/clock.js";
 import { adopt, proposalApprover } from "./adopt.js";
 import { isInstructed } from "./faults.js";
@@ -16,7 +15,7 @@ import { testEdit } from "./trial.js";
 /** A worker's next round waits for the optimizer, so an outage must not hold it for good. Branches have their runs' time. */
 const PROPOSAL_MS = HOUR_MS;
 
-export function withOptimizer(side: Side, host: Host): Side {
+export function withOptimizer(side: EngineHooks, host: Host): EngineHooks {
   const builtIns: Record<string, BuiltIn> = {
     "problem-finder": builtIn({
       input: z.object({ case: z.coerce.string().optional() }),

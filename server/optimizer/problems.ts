@@ -1,9 +1,7 @@
 /** A problem is one kind of fault, by one role as its file is today, in several runs. */
 import { z } from "zod";
-import { caseNamed } from "../loops/cases.js";
-import type { Journal } from "../loops/journal.js";
-import { libraryFromSnapshot, pathOf } from "../loops/library.js";
-import { type Fields, isFinal, type Run } from "../loops/records.js";
+import { type Fields, isFinal, type Journal, libraryFromSnapshot, pathOf, type Run } from "../loops/index.js";
+import { caseNamed } from "../loops/runtime.js";
 import { faultsOf } from "./faults.js";
 import type { Host } from "./host.js";
 import { Fault } from "./host.js";

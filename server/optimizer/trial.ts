@@ -2,12 +2,17 @@
  * Tries an edit: each run that showed the problem is branched at the faulty step, once with the role
  * as it is and once as proposed. The faults that code counts in the two branches decide.
  */
-import { type Comparison, comparisonOf, INCUMBENT, saveBranches } from "../loops/branch.js";
-import type { Journal } from "../loops/journal.js";
-import { libraryFromSnapshot } from "../loops/library.js";
-import type { Run } from "../loops/records.js";
-import type { StepContext } from "../loops/side.js";
-import { abandonRun } from "../loops/start.js";
+import {
+  abandonRun,
+  type Comparison,
+  comparisonOf,
+  INCUMBENT,
+  type Journal,
+  libraryFromSnapshot,
+  type Run,
+  type StepContext,
+  saveBranches,
+} from "../loops/index.js";
 import { changeOf, Edit, type RoleChange } from "./edit.js";
 import { faultsOf, isOwnFailure } from "./faults.js";
 import type { Host } from "./host.js";

@@ -5,8 +5,7 @@
  */
 import { z } from "zod";
 import { Leak } from "../benchmark/leaks/scan.js";
-import { RunError } from "../loops/failure.js";
-import type { Step } from "../loops/records.js";
+import { RunError, type Step } from "../loops/index.js";
 import { OUTCOMES } from "../measure/outcome.js";
 
 export const Adapter = z.object({

@@ -1,8 +1,6 @@
 /** What can be told of the project's review loop without running it. */
-import { checkLoop, describeDefects } from "../loops/check.js";
-import { type Library, pathOf, shippedLibrary } from "../loops/library.js";
-import { readScript } from "../loops/script/source.js";
-import { costCapOf } from "../loops/start.js";
+import { costCapOf, type Library, pathOf, shippedLibrary } from "../loops/index.js";
+import { checkLoop, describeDefects, readScript } from "../loops/runtime.js";
 import { Refusal } from "../support/refusal.js";
 import type { Sheet } from "../task/sheet.js";
 

@@ -2,9 +2,7 @@
 import type { Logger } from "pino";
 import type { Audit } from "../audit/audit.js";
 import { publicTextsOf, scanForLeaks } from "../benchmark/leaks/scan.js";
-import type { Engine } from "../loops/engine.js";
-import { libraryDirOf } from "../loops/library.js";
-import type { Run, Step } from "../loops/records.js";
+import { type Engine, libraryDirOf, type Run, type Step } from "../loops/index.js";
 import { reviewIdOf } from "../optimizer/adopt.js";
 import { answersOf, blame, checkedBy } from "../optimizer/faults.js";
 import type { Host } from "../optimizer/host.js";

@@ -10,7 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import type { Audit } from "../audit/audit.js";
 import type { Benchmark } from "../benchmark/types.js";
-import { RunError } from "../loops/failure.js";
+import { RunError } from "../loops/index.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import type { Submissions } from "../submissions/submissions.js";
 import type { Zips } from "../submissions/zips.js";

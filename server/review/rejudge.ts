@@ -1,7 +1,7 @@
 /** Measures an old deliverable on today's benchmark, for the owner. It calls no model and changes no result. */
 import { z } from "zod";
 import type { Snapshot } from "../benchmark/types.js";
-import type { Journal } from "../loops/journal.js";
+import type { Journal } from "../loops/index.js";
 import { Summary } from "../measure/results/schemas.js";
 import { measureLacking } from "../measure/resume.js";
 import { Counts } from "../submissions/schemas.js";

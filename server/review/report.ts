@@ -1,7 +1,6 @@
 /** A review as its owner sees it. It may quote hidden tests. */
 import { z } from "zod";
-import { type Journal, usageByRole } from "../loops/journal.js";
-import { RunSummary, Step, Usage } from "../loops/records.js";
+import { type Journal, RunSummary, Step, Usage, usageByRole } from "../loops/index.js";
 import { factsOf, OUTPUTS } from "./facts.js";
 import { Draft, draftsOf } from "./leaks/gate.js";
 

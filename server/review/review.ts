@@ -1,5 +1,4 @@
-import { RunError } from "../loops/failure.js";
-import type { StepContext } from "../loops/side.js";
+import { RunError, type StepContext } from "../loops/index.js";
 import type { Installed } from "../measure/types.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { type Facts, outOfTurn } from "./facts.js";

@@ -2,10 +2,7 @@
  * Takes a submission through the project's review loop, and sees to it that every run ends its
  * submission in one way or another. The run's journal is the review's only state.
  */
-import type { Engine } from "../loops/engine.js";
-import { failureOf } from "../loops/failure.js";
-import type { Run } from "../loops/records.js";
-import { abandonRun } from "../loops/start.js";
+import { abandonRun, type Engine, failureOf, type Run } from "../loops/index.js";
 import type { Outcome, SubmissionRecord } from "../submissions/schemas.js";
 import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";

@@ -1,7 +1,5 @@
 /** A review's run, as the journal has it. */
-import { failure } from "../loops/failure.js";
-import type { Journal } from "../loops/journal.js";
-import type { Run, RunSummary } from "../loops/records.js";
+import { failure, type Journal, type Run, type RunSummary } from "../loops/index.js";
 import type { Outcome } from "../submissions/schemas.js";
 import { allPages } from "../support/paging.js";
 

@@ -1,7 +1,6 @@
 /** What the validator lends the loop engine: its built-in roles, and a workplace for each Claude role. */
 import { z } from "zod";
-import { RunError } from "../loops/failure.js";
-import { type BuiltIn, builtIn, type Side, type StepContext } from "../loops/side.js";
+import { type BuiltIn, builtIn, type EngineHooks, RunError, type StepContext } from "../loops/index.js";
 import { MeasuringFault } from "../measure/fault.js";
 import { toolbox } from "../protocol/operation.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
@@ -32,7 +31,7 @@ function asFailure(error: unknown, { steps }: StepContext): unknown {
   return hasProposals && isRefusal(error, "invalid") ? new RunError("no_output", error.message) : error;
 }
 
-export function createReviewSide(services: Services, workbenches: Workbenches): Side {
+export function createReviewSide(services: Services, workbenches: Workbenches): EngineHooks {
   const { submissions, project, clock } = services;
 
   /** Only the queue's own run of a review, or a branch, has a submission. Other runs get nothing of one. */

@@ -16,7 +16,7 @@ import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { createAudit } from "../audit/audit.js";
 import { createHead } from "../benchmark/head.js";
 import type { Verification } from "../benchmark/types.js";
-import { JOURNAL_FILE } from "../loops/journal.js";
+import { JOURNAL_FILE } from "../loops/index.js";
 import { MB } from "../support/bytes.js";
 import { transactional, tryLock } from "../support/database.js";
 import { sha256, shortDigest } from "../support/digest.js";

@@ -1,7 +1,7 @@
 /** Whether this machine can serve a project, and the fix for each fault. It changes nothing. */
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { claudeStatus, commandFrom } from "../loops/claude/command.js";
+import { claudeStatus, commandFrom } from "../loops/index.js";
 import { projectSandbox } from "../relay/project-sandbox.js";
 import { freeBytes, requireDiskRoom } from "../submissions/disk.js";
 import { GB, MB } from "../support/bytes.js";

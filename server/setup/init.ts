@@ -8,7 +8,7 @@ import { basename, join, resolve } from "node:path";
 import { writeBranch } from "../../benchmark-store/branch.js";
 import { moveContents, writeDurably } from "../../benchmark-store/durable-file.js";
 import { createAudit } from "../audit/audit.js";
-import { seedLibrary } from "../loops/seed.js";
+import { seedLibrary } from "../loops/index.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { openDatabase, tryLock } from "../support/database.js";
 import { remove } from "../support/paths.js";

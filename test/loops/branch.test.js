@@ -1,9 +1,9 @@
 import t from "tap";
-import { comparisonOf, saveBranches } from "#server/loops/branch.js";
-import { addCase, failuresByDay } from "#server/loops/cases.js";
-import { recordingOf } from "#server/loops/recording.js";
-import { replay } from "#server/loops/replay.js";
-import { openStops } from "#server/loops/stops.js";
+import { openStops } from "#server/loops/engine/stops.js";
+import { comparisonOf, saveBranches } from "#server/loops/inspect/branch.js";
+import { addCase, failuresByDay } from "#server/loops/inspect/cases.js";
+import { recordingOf } from "#server/loops/inspect/recording.js";
+import { replay } from "#server/loops/inspect/replay.js";
 import { DAY_MS } from "#server/support/clock.js";
 import { loopFiles, roleFile, startEngine } from "../support/loops.js";
 import { startModel } from "../support/model.js";

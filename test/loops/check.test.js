@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { checkLoop } from "#server/loops/check.js";
+import { checkLoop } from "#server/loops/inspect/check.js";
+import { diagramOf } from "#server/loops/inspect/outline.js";
 import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
-import { diagramOf } from "#server/loops/outline.js";
 import { readBaseline, seedLibrary } from "#server/loops/seed.js";
 import { sha256 } from "#server/support/digest.js";
 import { tempDir, writeFiles } from "../support/files.js";

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import t from "tap";
 import { RunError } from "#server/loops/failure.js";
-import { archiveOf, importRecording, readArchive, recordingOf } from "#server/loops/recording.js";
-import { replay } from "#server/loops/replay.js";
+import { archiveOf, importRecording, readArchive, recordingOf } from "#server/loops/inspect/recording.js";
+import { replay } from "#server/loops/inspect/replay.js";
 import { writeFiles } from "../support/files.js";
 import { loopFiles, roleFile, startEngine } from "../support/loops.js";
 

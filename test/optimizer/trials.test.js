@@ -1,10 +1,10 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { addCase } from "#server/loops/cases.js";
-import { createEngine } from "#server/loops/engine.js";
+import { createEngine } from "#server/loops/engine/engine.js";
+import { waitingStops } from "#server/loops/engine/stops.js";
+import { addCase } from "#server/loops/inspect/cases.js";
 import { SHIPPED_LIBRARY } from "#server/loops/library.js";
-import { waitingStops } from "#server/loops/stops.js";
 import { withOptimizer } from "#server/optimizer/optimizer.js";
 import { packagePath } from "#server/support/package.js";
 import { cleanEnv } from "../support/cli.js";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import t from "tap";
-import { saveBranches } from "#server/loops/branch.js";
-import { recordingOf } from "#server/loops/recording.js";
-import { replay as replayRun } from "#server/loops/replay.js";
+import { saveBranches } from "#server/loops/inspect/branch.js";
+import { recordingOf } from "#server/loops/inspect/recording.js";
+import { replay as replayRun } from "#server/loops/inspect/replay.js";
 import { openWiki, wikiDir } from "#server/wiki/wiki.js";
 import { cli } from "../support/cli.js";
 import { extending, FINDING, startReviewedServer, writing } from "../support/reviewers.js";

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { stamped } from "#server/loops/definition.js";
-import { createEngine } from "#server/loops/engine.js";
+import { createEngine } from "#server/loops/engine/engine.js";
 import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
 import { ROLE_SECTIONS } from "#server/loops/role.js";
 import { tempDir } from "./files.js";

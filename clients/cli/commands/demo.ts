@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { claudeStatus } from "../../../server/loops/claude/command.js";
+import { claudeStatus } from "../../../server/loops/index.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { DELIVERABLES, type Demo, withDemo } from "../../demo/demo.js";
 import { connectWorker } from "../../demo/mcp-worker.js";

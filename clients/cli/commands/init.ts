@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { quote } from "shell-quote";
-import { claudeStatus } from "../../../server/loops/claude/command.js";
+import { claudeStatus } from "../../../server/loops/index.js";
 import { findRegistries } from "../../../server/relay/registries.js";
 import { FIRST_WORKER, type Initialized, initProject } from "../../../server/setup/init.js";
 import { plural } from "../../../server/support/text.js";

@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import { CONFLICT_SUFFIX } from "../../../server/authoring/merge.js";
 import { updateLibrary } from "../../../server/authoring/update.js";
-import { libraryDirOf } from "../../../server/loops/library.js";
+import { libraryDirOf } from "../../../server/loops/index.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import type { Define } from "../commands.js";
 import { reportOutcome, startAndConverse } from "../loops/follow.js";

@@ -1,6 +1,11 @@
 import { Argument } from "commander";
-import { brokenRules, readConfig, readCycle } from "../../../server/loops/receipts/rules.js";
-import { jsonSchemaOf, RECEIPT_SCHEMAS } from "../../../server/loops/receipts/schemas.js";
+import {
+  brokenRules,
+  jsonSchemaOf,
+  RECEIPT_SCHEMAS,
+  readConfig,
+  readCycle,
+} from "../../../server/loops/index.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, report } from "../output.js";

@@ -1,5 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import type { Fields } from "../../../server/loops/records.js";
+import type { Fields } from "../../../server/loops/index.js";
 import { jsonIn } from "../../../server/support/json.js";
 
 export function splitAssignment(text: string): [name: string, value: string] {

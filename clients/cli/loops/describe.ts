@@ -1,7 +1,5 @@
 /** Runs, steps and stops as people read them. */
-import type { Stop } from "../../../server/loops/records.js";
-import { answerCommand } from "../../../server/loops/stops.js";
-import type { RunView } from "../../../server/loops/view.js";
+import { answerCommand, type RunView, type Stop } from "../../../server/loops/index.js";
 import { dollars, seconds } from "../../../server/support/text.js";
 import { table } from "../output.js";
 

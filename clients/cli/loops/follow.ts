@@ -2,8 +2,7 @@
 import { createInterface } from "node:readline/promises";
 import type { z } from "zod";
 import type { OperationNamed } from "../../../server/api/operations.js";
-import { Answer, type RunSummary, type Step, type Stop } from "../../../server/loops/records.js";
-import type { RunView } from "../../../server/loops/view.js";
+import { Answer, type RunSummary, type RunView, type Step, type Stop } from "../../../server/loops/index.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import { seconds } from "../../../server/support/text.js";
 import { type JsonOption, progress, report } from "../output.js";

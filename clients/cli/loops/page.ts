@@ -5,7 +5,7 @@ import { writeDurably } from "../../../benchmark-store/durable-file.js";
 import { PAGE_HEADERS, renderPage } from "../../../server/api/dashboard/document.js";
 import { loopsPage } from "../../../server/api/dashboard/pages/loops.js";
 import { researchCards } from "../../../server/api/dashboard/pages/research.js";
-import { libraryDirOf, requireLibrary } from "../../../server/loops/library.js";
+import { libraryDirOf, requireLibrary } from "../../../server/loops/index.js";
 import { createHttpApp, listen } from "../../../server/protocol/http.js";
 import { isLoopback } from "../../../server/protocol/mcp-http.js";
 import { createLog } from "../../../server/support/log.js";

@@ -1,8 +1,13 @@
 /** How the `loop` and `run` commands reach the project in the current folder. */
 import { existsSync } from "node:fs";
-import type { Engine } from "../../../server/loops/engine.js";
-import { type Journal, readJournal } from "../../../server/loops/journal.js";
-import type { Side } from "../../../server/loops/side.js";
+import {
+  type Engine,
+  type EngineHooks,
+  type Journal,
+  libraryDirOf,
+  readBaseline,
+  readJournal,
+} from "../../../server/loops/index.js";
 import type { Operation } from "../../../server/protocol/operation.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { type Layout, layoutOf } from "../../../server/task/layout.js";
@@ -30,7 +35,7 @@ export async function withLoops<Result>(use: (owner: Owner) => Promise<Result>, 
     return (await import("../owner.js")).withOwner(project.dir, useUntilInterrupted);
 
   const { invoke } = await import("../../../server/protocol/operation.js");
-  const { loopOperations } = await import("../../../server/loops/operations.js");
+  const { loopOperations } = await import("../../../server/loops/runtime.js");
   const engine = await openLocalEngine(project);
   const named = (name: string) =>
     loopOperations.find((each) => each.name === name) as Operation<{ engine: Engine }>;
@@ -59,8 +64,7 @@ async function openLocalEngine(project: Layout): Promise<Engine> {
   if (isWorkerProject(project.dir))
     return (await import("../../worker/engine.js")).openWorkerEngine(project.dir, process.env);
 
-  const { createEngine } = await import("../../../server/loops/engine.js");
-  const { libraryDirOf } = await import("../../../server/loops/library.js");
+  const { createEngine } = await import("../../../server/loops/runtime.js");
   const libraryDir = libraryDirOf(project.dir);
   if (!existsSync(libraryDir)) {
     throw new Refusal(
@@ -71,9 +75,8 @@ async function openLocalEngine(project: Layout): Promise<Engine> {
   }
   const { withAuthoring } = await import("../../../server/authoring/side.js");
   const { withOptimizer } = await import("../../../server/optimizer/optimizer.js");
-  const { readBaseline } = await import("../../../server/loops/seed.js");
   // A validator that is still being set up has its tests in this folder.
-  const side: Side =
+  const side: EngineHooks =
     readBaseline(libraryDir)?.side === "validator"
       ? { name: "validator", builtIns: {} }
       : { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type BuiltIn, builtIn } from "../../../server/loops/side.js";
+import { type BuiltIn, builtIn } from "../../../server/loops/index.js";
 import type { Round } from "../round.js";
 import type { Secrets } from "../secrets.js";
 import type { Trees } from "../trees.js";

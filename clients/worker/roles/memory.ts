@@ -1,6 +1,6 @@
 /** The one writer of the worker's wiki. Each action is one write, and repeating it changes nothing. */
 import { z } from "zod";
-import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/side.js";
+import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/index.js";
 import type { Wiki } from "../../../server/wiki/wiki.js";
 import { advanceBestBranch, recordExperiment } from "../experiments.js";
 import type { Worker } from "../worker.js";

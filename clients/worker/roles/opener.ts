@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/side.js";
+import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/index.js";
 import type { Checkout } from "../../../server/support/git.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { truncate } from "../../../server/support/text.js";

@@ -1,6 +1,6 @@
 /** A supervised round as a research run. The protocol's own guards hold: nothing here can approve a plan. */
 import { z } from "zod";
-import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/side.js";
+import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/index.js";
 import type { Submission } from "../../../server/submissions/schemas.js";
 import type { WikiNode } from "../../../server/wiki/graph.js";
 import { openResearch } from "../../research/research.js";

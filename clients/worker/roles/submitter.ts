@@ -3,7 +3,7 @@
  * that is taken up again after a crash finds the submission that it made, and makes no second one.
  */
 import { z } from "zod";
-import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/side.js";
+import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/index.js";
 import type { Submission } from "../../../server/submissions/schemas.js";
 import { sha256OfFile } from "../../../server/support/digest.js";
 import { isRefusal, Refusal } from "../../../server/support/refusal.js";

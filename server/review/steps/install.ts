@@ -1,6 +1,6 @@
 /** Installs the deliverable and tries the public examples. No hidden test is in reach yet. */
 import { checkZip } from "../../deliverable/zip.js";
-import { RunError } from "../../loops/failure.js";
+import { RunError } from "../../loops/index.js";
 import type { InstallFailure } from "../../measure/types.js";
 import { timerMs } from "../../support/clock.js";
 import { type OutputOf, outOfTurn } from "../facts.js";

@@ -1,7 +1,6 @@
 /** `init --from`: the loop `project-setup` writes the task and the sheet with the owner. */
 import { quote } from "shell-quote";
-import type { Fields } from "../../../../server/loops/records.js";
-import { seedLibrary } from "../../../../server/loops/seed.js";
+import { type Fields, seedLibrary } from "../../../../server/loops/index.js";
 import { requireNew } from "../../../../server/setup/init.js";
 import { Refusal } from "../../../../server/support/refusal.js";
 import { layoutOf } from "../../../../server/task/layout.js";

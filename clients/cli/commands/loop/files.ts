@@ -1,11 +1,14 @@
 /** `loop list`, `check` and `stamp`, which read only a library's files. */
 import { join } from "node:path";
 import { writeDurably } from "../../../../benchmark-store/durable-file.js";
-import { checkLoop, describeDefects, type LoopCheck } from "../../../../server/loops/check.js";
-import { stamped } from "../../../../server/loops/definition.js";
-import { libraryDirOf, pathOf, requireLibrary } from "../../../../server/loops/library.js";
-import { summariesOf } from "../../../../server/loops/outline.js";
-import { readBaseline } from "../../../../server/loops/seed.js";
+import {
+  libraryDirOf,
+  pathOf,
+  readBaseline,
+  requireLibrary,
+  stamped,
+} from "../../../../server/loops/index.js";
+import { checkLoop, describeDefects, type LoopCheck, summariesOf } from "../../../../server/loops/runtime.js";
 import { EXIT } from "../../../../server/support/refusal.js";
 import { plural } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";

@@ -1,8 +1,13 @@
 /** `loop run`, `loop regenerate` and `loop answer`. */
 import { Argument } from "commander";
-import { libraryDirOf, requireLibrary } from "../../../../server/loops/library.js";
-import { Answer, type Fields } from "../../../../server/loops/records.js";
-import { openStops, waitingStops } from "../../../../server/loops/stops.js";
+import {
+  Answer,
+  type Fields,
+  libraryDirOf,
+  openStops,
+  requireLibrary,
+  waitingStops,
+} from "../../../../server/loops/index.js";
 import { Refusal } from "../../../../server/support/refusal.js";
 import { readText } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";

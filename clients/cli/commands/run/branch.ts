@@ -6,8 +6,8 @@ import {
   type Comparison,
   comparisonOf,
   INCUMBENT,
-} from "../../../../server/loops/branch.js";
-import { readSource } from "../../../../server/loops/library.js";
+  readSource,
+} from "../../../../server/loops/index.js";
 import { dollars, seconds, truncate } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
 import { assignments, splitAssignment } from "../../loops/assignments.js";

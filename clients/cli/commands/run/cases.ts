@@ -1,18 +1,21 @@
 /** `run case …` and `run failures`. */
-import { INCUMBENT } from "../../../../server/loops/branch.js";
 import {
-  addCase,
   type Case,
   type CaseResult,
+  INCUMBENT,
+  type Journal,
+  libraryDirOf,
+  readLibrary,
+} from "../../../../server/loops/index.js";
+import {
+  addCase,
   caseNamed,
   failuresByDay,
   listCases,
   markFixed,
   removeCase,
   replayCase,
-} from "../../../../server/loops/cases.js";
-import type { Journal } from "../../../../server/loops/journal.js";
-import { libraryDirOf, readLibrary } from "../../../../server/loops/library.js";
+} from "../../../../server/loops/runtime.js";
 import { EXIT } from "../../../../server/support/refusal.js";
 import { truncate } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";

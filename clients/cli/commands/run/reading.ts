@@ -2,13 +2,18 @@
 import { existsSync } from "node:fs";
 import { Option } from "commander";
 import { writeDurably } from "../../../../benchmark-store/durable-file.js";
-import { transcriptText } from "../../../../server/loops/claude/transcript.js";
-import type { Journal, RunFilter } from "../../../../server/loops/journal.js";
-import { configFor, receiptOf } from "../../../../server/loops/receipts/receipt.js";
-import type { Cycle } from "../../../../server/loops/receipts/schemas.js";
-import { recordingOf } from "../../../../server/loops/recording.js";
-import { RunStatus } from "../../../../server/loops/records.js";
-import { requireStep, viewOf } from "../../../../server/loops/view.js";
+import {
+  type Cycle,
+  configFor,
+  type Journal,
+  type RunFilter,
+  RunStatus,
+  receiptOf,
+  recordingOf,
+  requireStep,
+  transcriptText,
+  viewOf,
+} from "../../../../server/loops/index.js";
 import type { PageRequest } from "../../../../server/support/paging.js";
 import { Refusal } from "../../../../server/support/refusal.js";
 import { dollars, readText } from "../../../../server/support/text.js";

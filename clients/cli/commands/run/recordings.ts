@@ -2,16 +2,17 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { writeDurably } from "../../../../benchmark-store/durable-file.js";
-import { openJournal } from "../../../../server/loops/journal.js";
-import { libraryDirOf, readLibrary } from "../../../../server/loops/library.js";
 import {
   ARCHIVE_SUFFIX,
   archiveOf,
   importRecording,
+  libraryDirOf,
+  openJournal,
   readArchive,
+  readLibrary,
   recordingOf,
-} from "../../../../server/loops/recording.js";
-import { type Replay, replay } from "../../../../server/loops/replay.js";
+} from "../../../../server/loops/index.js";
+import { type Replay, replay } from "../../../../server/loops/runtime.js";
 import { EXIT, Refusal } from "../../../../server/support/refusal.js";
 import { plural } from "../../../../server/support/text.js";
 import { stateDirOf } from "../../../../server/task/layout.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { RunEvent } from "../../../../server/loops/engine.js";
+import type { RunEvent } from "../../../../server/loops/index.js";
 import { withLock } from "../../../../server/support/database.js";
 import { isAncestor } from "../../../../server/support/git.js";
 import { EXIT } from "../../../../server/support/refusal.js";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Diagram } from "../../../loops/outline.js";
+import type { Diagram } from "../../../loops/index.js";
 import { truncate } from "../../../support/text.js";
 
 export const PERFORMERS = {

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Step } from "../../../loops/records.js";
+import type { Step } from "../../../loops/index.js";
 import { dollars, seconds } from "../../../support/text.js";
 import { Badge, Bar, pathTo, Table, toneOf } from "../parts.js";
 

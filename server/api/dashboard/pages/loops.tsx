@@ -1,11 +1,15 @@
 /** The loop page, for either side. It shows no step's content and no failure's message, so it holds no hidden test. */
 import type { VNode } from "preact";
-import { failuresByDay } from "../../../loops/cases.js";
-import { checkLoop, type LoopCheck } from "../../../loops/check.js";
-import type { Journal } from "../../../loops/journal.js";
-import type { Library } from "../../../loops/library.js";
-import { type Diagram, diagramOf, type LoopSummary, summariesOf } from "../../../loops/outline.js";
-import { readScript } from "../../../loops/script/source.js";
+import type { Diagram, Journal, Library } from "../../../loops/index.js";
+import {
+  checkLoop,
+  diagramOf,
+  failuresByDay,
+  type LoopCheck,
+  type LoopSummary,
+  readScript,
+  summariesOf,
+} from "../../../loops/runtime.js";
 import { isAsShipped } from "../../../review/loop.js";
 import { dollars } from "../../../support/text.js";
 import type { Page } from "../document.js";

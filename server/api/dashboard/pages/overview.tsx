@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { waitingStops } from "../../../loops/stops.js";
+import { waitingStops } from "../../../loops/index.js";
 import { isClosed } from "../../../workers/budgets.js";
 import type { Worker } from "../../../workers/workers.js";
 import type { App } from "../../context.js";

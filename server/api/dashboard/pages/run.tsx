@@ -1,9 +1,6 @@
 import type { VNode } from "preact";
 import { stringify } from "yaml";
-import { messagesOf } from "../../../loops/claude/transcript.js";
-import { isFinal } from "../../../loops/records.js";
-import { answerCommand } from "../../../loops/stops.js";
-import { requireStep, viewOf } from "../../../loops/view.js";
+import { answerCommand, isFinal, messagesOf, requireStep, viewOf } from "../../../loops/index.js";
 import { pageList } from "../../../support/paging.js";
 import { dollars, truncate } from "../../../support/text.js";
 import type { App } from "../../context.js";

@@ -1,0 +1,76 @@
+/** Drives one run: the journal is served up to its end, and the rest is performed live. */
+import { setMaxListeners } from "node:events";
+import { isoTime } from "../../support/clock.js";
+import { failureOf, RunError } from "../failure.js";
+import { libraryFromSnapshot } from "../library.js";
+import type { Run, RunEvent, Step } from "../records.js";
+import { allowanceOf } from "./allowance.js";
+import { openLedger } from "./ledger.js";
+import { failedWith, isSameCall, type Outcome, schedule } from "./schedule.js";
+import { type Call, type News, startScript } from "./script/script.js";
+import { performStep, type Services, type Shared } from "./step.js";
+
+export async function drive(
+  services: Services,
+  opened: Run,
+  interruption: AbortSignal,
+  onEvent: (event: RunEvent) => void = () => {},
+): Promise<Run> {
+  const { journal, clock } = services;
+  const stopping = new AbortController();
+  const signal = AbortSignal.any([interruption, stopping.signal]);
+  setMaxListeners(0, signal); // one for each step in flight
+  const ledger = openLedger(journal, opened);
+  const shared: Shared = {
+    ...services,
+    ledger,
+    allowance: allowanceOf(ledger),
+    signal,
+    library: libraryFromSnapshot(journal.snapshot(opened.library_sha256)),
+    task: journal.snapshot(opened.task_sha256),
+    onEvent,
+  };
+  const performed: Promise<Step>[] = [];
+  const resumed = ledger.steps().length > 0;
+
+  function stepFor(call: Call): Step | Promise<Step> {
+    const recorded = ledger.step(call.key);
+    if (recorded && isSameCall(recorded, call)) {
+      if (recorded.ended_tick !== null) return recorded;
+    } else if (recorded && !recorded.inherited) {
+      throw new RunError("journal_mismatch", `Call ${call.key} is no longer the one that the journal holds.`);
+    }
+    const step = performStep(shared, call);
+    performed.push(step);
+    return step;
+  }
+
+  function onNews(news: News): void {
+    const heardBefore = resumed && performed.length === 0;
+    if (heardBefore || !(news.type === "log" || (news.type === "phase" && !news.quiet))) return;
+    onEvent({ type: news.type, text: news.text, run: ledger.run() });
+  }
+
+  const script = await startScript({ ...opened, library: shared.library, onNews });
+  let outcome: Outcome | undefined;
+  try {
+    outcome = await schedule(script, stepFor);
+  } catch (error) {
+    if (!(error instanceof RunError)) throw error;
+    outcome = failedWith(failureOf(error));
+  } finally {
+    script.dispose();
+    stopping.abort(
+      outcome?.failure ? new RunError(outcome.failure.kind, outcome.failure.message) : undefined,
+    );
+    await Promise.allSettled(performed);
+  }
+
+  const run = {
+    ...ledger.run(),
+    ...outcome,
+    ended_at: outcome.status === "waiting" ? null : isoTime(clock()),
+  };
+  journal.lightly(() => journal.saveRun(run)); // it follows from the steps, which are synced
+  return run;
+}

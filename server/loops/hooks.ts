@@ -1,0 +1,73 @@
+/** What a side, validator or worker, lends the engine. A side is trusted; a script is not. */
+import type { z } from "zod";
+import type { Toolbox } from "../protocol/operation.js";
+import type { Failure } from "./failure.js";
+import type { Answer, Question, Run, SideName, Step } from "./records.js";
+
+export interface EngineHooks {
+  name: SideName;
+  /** By role name. One listed here is performed here, whatever its role file says. */
+  builtIns: Record<string, BuiltIn>;
+  /** Called before each call of any other role. To refuse the call, throw. */
+  prepare?(call: RoleCall): Workplace | Promise<Workplace>;
+  /** Whether the script may go on with `null` for this role's failure. By default none: the run fails. */
+  tolerates?(failure: Failure): boolean;
+  /** Whether an error means "try later". `engine.run` then rejects with it, and the run can be resumed. */
+  postpones?(error: unknown): boolean;
+  /** The owner has answered a run that has a `subject`. Whoever started it should run it again. */
+  onAnswer?(run: Run): void;
+}
+
+export interface StepContext {
+  /** With `args`, `params` and `subject` as its starter gave them, which no script can change. */
+  run: Run;
+  /** The step's key. Whatever has effects must be idempotent on (`run.id`, `step`). */
+  step: string;
+  /** A branch tries a variant, and must change nothing that a live run could see. */
+  mode: "live" | "branch";
+  /** The task as it was when the run started. */
+  task: string;
+  signal: AbortSignal;
+  /** The journal's record of this run's finished steps, oldest first: all, or those of one role. */
+  steps: (role?: string) => Step[];
+  /** The owner's answer to exactly this question. Until there is one it throws, and the run waits. */
+  askOwner: (question: Question) => Answer;
+}
+
+export interface BuiltIn<Input extends z.ZodType = z.ZodType> {
+  input: Input;
+  /** Whether it publishes, submits, or writes the benchmark, the wiki or the owner's files. */
+  effects: boolean;
+  /** Gives JSON that fits the role file's `output`. Throwing fails the run; see `RunError`. */
+  run(input: z.output<Input>, context: StepContext): unknown;
+  /** Stands in for a role with effects in a branch. Without it, the parent's answer is repeated. */
+  rehearse?(input: z.output<Input>, context: StepContext): unknown;
+}
+
+/** Declares a built-in role with its input's type inferred. */
+export const builtIn = <Input extends z.ZodType>(role: BuiltIn<Input>): BuiltIn => role;
+
+export interface RoleCall extends StepContext {
+  role: string;
+  input: unknown;
+}
+
+/** Where and with what one call of a role is performed. */
+export interface Workplace {
+  /** Given to the role in place of the script's input, and journalled as `given`. */
+  input?: unknown;
+  /** Served for this call alone. A role file that lists `tools` gets only those that it names. */
+  toolbox?: Toolbox;
+  /** By default an empty folder, which is all that a validator's role ever gets. */
+  cwd?: string;
+  /** Added to the few variables that Claude Code is handed. */
+  env?: Record<string, string>;
+  /** Worker only: Claude Code loads the `CLAUDE.md`, skills and settings of `cwd`. */
+  loadsProject?: boolean;
+  /** Worker only: further flags for Claude Code, such as `--settings`. */
+  flags?: string[];
+  /** Turns the command line into a confined one. Everything it needs is in its arguments and environment. */
+  wrap?(argv: string[]): string[];
+  /** Called once the call is over, however it ended. */
+  release?(): void | Promise<void>;
+}

@@ -1,0 +1,142 @@
+/**
+ * Runs a script many times against stub answers. A trial turns some choices (a field of a role's
+ * answer) away from their first way, at one call or at every call. Each choice is tried once for each
+ * role that can come before it, breadth first, so the search is short and needs no timer.
+ */
+import { setImmediate } from "node:timers/promises";
+import { canonicalJson } from "../../support/digest.js";
+import { Refusal } from "../../support/refusal.js";
+import { type Call, type Defect, type News, STUCK, startScript } from "../engine/script/script.js";
+import { OWNER_ROLE } from "../engine/stops.js";
+import { stubOf } from "../engine/stubs.js";
+import { type Library, pathOf } from "../library.js";
+import type { Fields } from "../records.js";
+import { schemaOf } from "../role.js";
+
+const MAX_DEVIATIONS = 5;
+const MAX_TRIALS = 600;
+const MAX_CALLS = 400;
+/** The owner bounds a loop that asks them each time round, so the stub owner gives up in the end. */
+const OWNER_PATIENCE = 12;
+
+export interface Observer {
+  /** `after` is the role whose answer led to the call. */
+  onCall(call: Call, after: string | null): void;
+  onNews(news: News): void;
+  onDefect(defect: Defect): void;
+}
+
+export interface Sample {
+  library: Library;
+  loop: string;
+  args: Fields;
+  params: Fields;
+}
+
+/** Refuses parameters that the loop does not take. */
+export const sampleOf = (library: Library, loop: string, { params, ...args }: Fields): Sample => ({
+  library,
+  loop,
+  args,
+  params: library.params(loop, params),
+});
+
+/** The way taken, by choice. */
+type Deviations = Record<string, number>;
+
+interface Choice {
+  name: string;
+  ways: number;
+  /** The names of the fields that lead to it. */
+  fields: string[];
+  /** The role whose answer led to its call. */
+  after: string | null;
+}
+
+interface Trial {
+  choices: Choice[];
+  /** The script and its child loops. */
+  loops: Set<string>;
+  endless: boolean;
+}
+
+/** Given `unsatisfied`, it tries every combination of choices, for as long as that holds. */
+export async function explore(
+  samples: Sample[],
+  observer: Observer,
+  unsatisfied?: () => boolean,
+): Promise<void> {
+  const queue = samples.map((sample) => ({ sample, deviations: {} as Deviations }));
+  const tried = new Set<string>();
+
+  for (const [at, { sample, deviations }] of queue.entries()) {
+    if (at >= MAX_TRIALS || unsatisfied?.() === false) return;
+    const { choices, loops, endless } = await runTrial(sample, deviations, observer);
+    if (endless) return;
+    await setImmediate();
+    if (Object.keys(deviations).length >= MAX_DEVIATIONS) continue;
+
+    // A script hardly branches on a field that it never names.
+    const words = wordsOf(sample.library, loops);
+    for (const { name, ways, fields, after } of choices) {
+      if (name in deviations || !fields.every((field) => words.has(field))) continue;
+      for (let way = 1; way < ways; way++) {
+        const next = { ...deviations, [name]: way };
+        const key = canonicalJson(unsatisfied ? [samples.indexOf(sample), next] : [after, name, way]);
+        if (!tried.has(key)) queue.push({ sample, deviations: next });
+        tried.add(key);
+      }
+    }
+  }
+}
+
+const wordsOf = (library: Library, loops: Set<string>): Set<string> =>
+  new Set([...loops].flatMap((loop) => library.files[pathOf("script", loop)]?.match(/\w+/g) ?? []));
+
+async function runTrial(sample: Sample, deviations: Deviations, observer: Observer): Promise<Trial> {
+  const trial: Trial = { choices: [], loops: new Set([sample.loop]), endless: false };
+  const callsOf = new Map<string, number>();
+
+  function answer(call: Call, after: string | null): unknown {
+    const { role, loop } = call;
+    const nth = (callsOf.get(role) ?? 0) + 1;
+    callsOf.set(role, nth);
+    trial.loops.add(loop);
+    if (role === OWNER_ROLE && nth > OWNER_PATIENCE) return { decision: "cancel", notes: "" };
+    return stubOf(schemaOf(sample.library.role(role), call), (ways, path) => {
+      const always = role + path;
+      const names = nth === 2 ? [always, `${always}#1`, `${always}#2`] : [always];
+      const fields = path.match(/\w+/g) ?? [];
+      trial.choices.push(...names.map((name) => ({ name, ways, fields, after })));
+      return deviations[`${always}#${nth}`] ?? deviations[always] ?? 0;
+    });
+  }
+
+  const script = await startScript({
+    ...sample,
+    mostCalls: MAX_CALLS,
+    onNews: (news) => observer.onNews(news),
+  });
+  const asked: { call: Call; after: string | null }[] = [];
+  let last: string | null = null;
+  try {
+    for (;;) {
+      for (const call of script.takeCalls()) {
+        observer.onCall(call, last);
+        asked.push({ call, after: last });
+      }
+      const next = asked.shift();
+      if (!next || script.ending()?.defect) break;
+      script.answer(next.call.key, answer(next.call, next.after));
+      last = next.call.role;
+    }
+    const { defect } = script.ending() ?? { defect: STUCK };
+    if (defect) observer.onDefect(defect);
+    trial.endless = defect?.kind === "endless";
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error; // else a role is missing or broken, which the observer has seen
+  } finally {
+    script.dispose();
+  }
+  return trial;
+}

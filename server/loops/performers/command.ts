@@ -1,0 +1,38 @@
+/** A role that its file gives to a command of the owner's, which needs no model. */
+import { MB } from "../../support/bytes.js";
+import { runProcess } from "../../support/process.js";
+import { messageOf } from "../../support/refusal.js";
+import { outOfTime, RunError } from "../failure.js";
+import { launch } from "./launch.js";
+import type { Assignment } from "./performer.js";
+
+const KEEP_BYTES = 8 * MB;
+
+export async function performWithCommand(assignment: Assignment, env: NodeJS.ProcessEnv): Promise<unknown> {
+  const { role, input, workplace, signal, allowance, step, record } = assignment;
+  const request = JSON.stringify({ role: role.name, instructions: role.instructions, input });
+  const { argv, options } = launch(role.command ?? [], env, workplace);
+  const limits = { signal, timeoutMs: allowance.leftMs(), keepBytes: KEEP_BYTES };
+  const { exitCode, timedOut, stdout, stderr } = await runProcess(argv, {
+    ...options,
+    ...limits,
+    input: request,
+  });
+
+  record(
+    { attempts: step().attempts + 1 },
+    `${JSON.stringify({ type: "command", exit_code: exitCode, stdout, stderr })}\n`,
+  );
+  if (timedOut) throw outOfTime(role.name);
+  if (exitCode !== 0) {
+    throw new RunError(
+      "crashed",
+      `The command of ${role.name} ended with ${exitCode}: ${stderr.slice(-1000).trim()}`,
+    );
+  }
+  try {
+    return JSON.parse(stdout);
+  } catch (error) {
+    throw new RunError("no_output", `The command of ${role.name} printed no JSON: ${messageOf(error)}`);
+  }
+}
