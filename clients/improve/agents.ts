@@ -1,5 +1,5 @@
 /** The two roles that take judgement. Each is Claude Code, or a command that the owner names. */
-import type { BuiltIn, StepContext } from "../../server/loops/side.js";
+import type { BuiltIn, StepContext } from "../../server/loops/index.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
 import { agentBrief, judgeBrief } from "./briefs.js";

@@ -1,4 +1,4 @@
-import type { Step } from "../../server/loops/records.js";
+import type { Step } from "../../server/loops/index.js";
 
 export interface Budget {
   /** Its first call starts the clock, and that comes after the baseline. */

@@ -1,11 +1,15 @@
 /** Claude Code as the agent, in the sandbox; and as the judge, with no tools at all. */
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
-import { claudeStatus } from "../../server/loops/claude/command.js";
-import { RunError } from "../../server/loops/failure.js";
-import type { Journal } from "../../server/loops/journal.js";
-import { libraryFromSnapshot } from "../../server/loops/library.js";
-import type { RoleCall, Side, Workplace } from "../../server/loops/side.js";
+import {
+  claudeStatus,
+  type EngineHooks,
+  type Journal,
+  libraryFromSnapshot,
+  type RoleCall,
+  RunError,
+  type Workplace,
+} from "../../server/loops/index.js";
 import { timerMs } from "../../server/support/clock.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { agentBrief, judgeBrief } from "./briefs.js";
@@ -37,7 +41,12 @@ export async function requireClaude(job: Job, claude: string[]): Promise<void> {
 }
 
 /** `timeUp` must interrupt the run. Once it is resumed, the call is refused and its attempt discarded. */
-export function claudeSide(job: Job, budget: Budget, journal: Journal, timeUp: () => void): Partial<Side> {
+export function claudeSide(
+  job: Job,
+  budget: Budget,
+  journal: Journal,
+  timeUp: () => void,
+): Partial<EngineHooks> {
   async function workplaceOf(call: RoleCall): Promise<Workplace> {
     const { role, run, step } = call;
     const progress = progressOf(call);

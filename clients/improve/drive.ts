@@ -1,9 +1,13 @@
 /** Runs the `improve` loop on the engine, with this job's roles, until it ends or is interrupted. */
-import { createEngine } from "../../server/loops/engine.js";
-import type { Journal } from "../../server/loops/journal.js";
-import { libraryDirOf, SHIPPED_LIBRARY } from "../../server/loops/library.js";
-import type { Run, RunEvent } from "../../server/loops/records.js";
-import type { Side } from "../../server/loops/side.js";
+import {
+  type EngineHooks,
+  type Journal,
+  libraryDirOf,
+  type Run,
+  type RunEvent,
+  SHIPPED_LIBRARY,
+} from "../../server/loops/index.js";
+import { createEngine } from "../../server/loops/runtime.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { stateDirOf } from "../../server/task/layout.js";
 import { commandRoles } from "./agents.js";
@@ -27,7 +31,7 @@ export async function drive(job: Job, id: string, journal: Journal, options: Dri
   const { start, settings, checks, checkout } = job;
   const budget = timeBudget(settings.time_budget, journal.steps(id));
   let pause = new AbortController();
-  const side: Side = {
+  const side: EngineHooks = {
     name: "worker",
     builtIns: { ...improveRoles(job, budget), ...commandRoles(job, budget) },
     ...claudeSide(job, budget, journal, () => pause.abort()),

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Workplace } from "../../server/loops/side.js";
+import type { Workplace } from "../../server/loops/index.js";
 import type { Checkout } from "../../server/support/git.js";
-import { objectsDir, type WorkTree } from "../../server/support/work-tree.js";
-import type { Confinement } from "../worker/confinement.js";
+import type { Confinement } from "../workspace/confinement.js";
+import { objectsDir, type WorkTree } from "../workspace/work-tree.js";
 import { artifactsOf } from "./results.js";
 import type { Scope } from "./scope.js";
 import type { Settings } from "./settings.js";

@@ -1,6 +1,6 @@
 /** The built-in roles of the `improve` loop: everything but making a change and judging one without a metric. */
 import { z } from "zod";
-import { type BuiltIn, builtIn, type StepContext } from "../../server/loops/side.js";
+import { type BuiltIn, builtIn, type StepContext } from "../../server/loops/index.js";
 import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
 import { type Candidate, collect, measure, measureBaseline } from "./attempt.js";

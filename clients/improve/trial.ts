@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { splitZ } from "../../server/support/git.js";
 import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
-import { removeWorkedIn } from "../../server/support/work-tree.js";
+import { removeWorkedIn } from "../workspace/work-tree.js";
 import { artifactsDir, type Job, scratchDirOf } from "./job.js";
 import { readMetric, whyUnreadable } from "./metric.js";
 import { ARTIFACTS_DIR, type Row } from "./results.js";

@@ -12,7 +12,7 @@ import { remove } from "../../server/support/paths.js";
 import { type ProcessResult, runProcess } from "../../server/support/process.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
-import { removeWorkedIn } from "../../server/support/work-tree.js";
+import { removeWorkedIn } from "../workspace/work-tree.js";
 import type { Worker } from "./worker.js";
 
 const BEGIN = "<!-- holdout:environment -->";

@@ -12,7 +12,7 @@ import { commitTree } from "../../server/support/git-commit.js";
 import { remove } from "../../server/support/paths.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
-import { removeWorkedIn, type WorkTree, workTree } from "../../server/support/work-tree.js";
+import { removeWorkedIn, type WorkTree, workTree } from "../workspace/work-tree.js";
 import { buildOf, ideaOf, nameOf, type Round, required, startOf } from "./round.js";
 import { filesHolding } from "./secrets.js";
 import type { Worker } from "./worker.js";

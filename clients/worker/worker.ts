@@ -7,7 +7,7 @@ import { type Checkout, openCheckout } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 import { openWiki, type Wiki, wikiDir } from "../../server/wiki/wiki.js";
-import { type Confinement, createConfinement } from "./confinement.js";
+import { type Confinement, createConfinement } from "../workspace/confinement.js";
 import { isWorkerProject, type WorkerLayout, workerLayout } from "./layout.js";
 import { readSecrets, type Secrets } from "./secrets.js";
 import { readWorkerSheet, type WorkerSheet } from "./sheet.js";

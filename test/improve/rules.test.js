@@ -4,9 +4,9 @@ import t from "tap";
 import { isBetter, readMetric } from "#clients/improve/metric.js";
 import { scopeOf } from "#clients/improve/scope.js";
 import { readSettings, Settings } from "#clients/improve/settings.js";
+import { removeWorkedIn } from "#clients/workspace/work-tree.js";
 import { checkLoop } from "#server/loops/inspect/check.js";
 import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
-import { removeWorkedIn } from "#server/support/work-tree.js";
 import { isRoot, NOBODY, openDir } from "../sandbox/owners.js";
 import { tempDir, writeFiles } from "../support/files.js";
 

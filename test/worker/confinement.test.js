@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { createConfinement } from "#clients/worker/confinement.js";
+import { createConfinement } from "#clients/workspace/confinement.js";
+import { workTree } from "#clients/workspace/work-tree.js";
 import { openCheckout } from "#server/support/git.js";
-import { workTree } from "#server/support/work-tree.js";
 import { openWiki, wikiDir } from "#server/wiki/wiki.js";
 import { cli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";

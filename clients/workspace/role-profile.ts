@@ -5,10 +5,10 @@
  */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "./bubblewrap.js";
-import { hostPaths, NODE_BIN } from "./host-paths.js";
-import { deviceArgs } from "./profile.js";
-import type { Runtime } from "./types.js";
+import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "../../server/sandbox/bubblewrap.js";
+import { hostPaths, NODE_BIN } from "../../server/sandbox/host-paths.js";
+import { deviceArgs } from "../../server/sandbox/profile.js";
+import type { Runtime } from "../../server/sandbox/types.js";
 
 /** Set inside, so that Holdout knows not to start a sandbox within the sandbox. */
 export const INSIDE_VARIABLE = "HOLDOUT_SANDBOX";

@@ -7,11 +7,11 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Checkout, gitPath, type Repository, repository, splitZ } from "./git.js";
-import { commitTree, gitIdentity } from "./git-commit.js";
-import { memoize } from "./memoize.js";
-import { remove } from "./paths.js";
-import { runProcess } from "./process.js";
+import { type Checkout, gitPath, type Repository, repository, splitZ } from "../../server/support/git.js";
+import { commitTree, gitIdentity } from "../../server/support/git-commit.js";
+import { memoize } from "../../server/support/memoize.js";
+import { remove } from "../../server/support/paths.js";
+import { runProcess } from "../../server/support/process.js";
 
 export interface WorkTree {
   dir: string;

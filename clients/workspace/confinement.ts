@@ -10,11 +10,11 @@ import { quote } from "shell-quote";
 import { notInstalled, type Workplace } from "../../server/loops/index.js";
 import { ancestors, findProgram } from "../../server/sandbox/bubblewrap.js";
 import { diagnose } from "../../server/sandbox/diagnosis.js";
-import { INSIDE_VARIABLE, LOGIN_FILE, type RoleView, roleArgs } from "../../server/sandbox/role-profile.js";
 import type { Runtime } from "../../server/sandbox/types.js";
 import { packagePath } from "../../server/support/package.js";
 import { remove } from "../../server/support/paths.js";
 import { runProcess } from "../../server/support/process.js";
+import { INSIDE_VARIABLE, LOGIN_FILE, type RoleView, roleArgs } from "./role-profile.js";
 
 export interface ConfinementOptions {
   env: NodeJS.ProcessEnv;
