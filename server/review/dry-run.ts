@@ -1,5 +1,5 @@
 /** A dry run is not a loop, so that no project's script can lead it to a hidden test or a model. */
-import type { Outcome } from "../submissions/schemas.js";
+import type { ReviewResult } from "../submissions/schemas.js";
 import { describeExamples, FULL, quote, tryExamples, tryWithoutExamples } from "./feedback/examples.js";
 import type { Services } from "./services.js";
 import { diagnose } from "./steps/install.js";
@@ -12,7 +12,7 @@ export async function dryRun(
   services: Services,
   workbench: Workbench,
   { writesAdapters, signal }: { writesAdapters: () => boolean; signal: AbortSignal },
-): Promise<Outcome> {
+): Promise<ReviewResult> {
   const install = await workbench.install(undefined, signal);
   if (!install.ok) {
     const { needs_adapter, report } = await diagnose(services, workbench, install, signal);

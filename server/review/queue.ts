@@ -17,6 +17,7 @@ import type { Zips } from "../submissions/zips.js";
 import { type Db, transactional } from "../support/database.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
 import { OWNER } from "../workers/workers.js";
+import { failed } from "./charges.js";
 import type { Reviewer } from "./reviewer.js";
 
 export interface Queue {
@@ -132,7 +133,7 @@ export function createQueue(dependencies: Dependencies): Queue {
       );
     }
     const cause = `Abandoned by the owner: ${reason}`;
-    submissions.finish(id, { status: "failed", cause, derailed: false });
+    submissions.finish(id, failed("abandoned", cause));
     running.get(id)?.stop.abort(new RunError("refused", cause)); // so nothing is kept for resuming it
     await running.get(id)?.done;
     await zips.dropIfUnwanted(id);

@@ -1,6 +1,7 @@
-import { RunError, type StepContext } from "../loops/index.js";
+import type { StepContext } from "../loops/index.js";
 import type { Installed } from "../measure/types.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
+import { deliverablesFault } from "./charges.js";
 import { type Facts, outOfTurn } from "./facts.js";
 import type { Services } from "./services.js";
 import type { Workbench } from "./workbench.js";
@@ -20,5 +21,5 @@ export async function installed({ facts, workbench, signal }: Review): Promise<I
   const install = await workbench.install(record.adapter, signal);
   if (install.ok) return install;
   // Hidden inputs may have been seen before the restart, so this is neither free nor quoted to the worker.
-  throw new RunError("no_output", `The deliverable installed once, but not again: ${install.reason}`);
+  throw deliverablesFault(`The deliverable installed once, but not again: ${install.reason}`);
 }

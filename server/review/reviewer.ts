@@ -3,9 +3,10 @@
  * submission in one way or another. The run's journal is the review's only state.
  */
 import { abandonRun, type Engine, failureOf, type Run } from "../loops/index.js";
-import type { Outcome, SubmissionRecord } from "../submissions/schemas.js";
+import type { SubmissionRecord } from "../submissions/schemas.js";
 import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
+import { failed } from "./charges.js";
 import { dryRun } from "./dry-run.js";
 import { costCap, requireSoundLoop, rolesOf } from "./loop.js";
 import { createRejudge, type Rejudge } from "./rejudge.js";
@@ -31,11 +32,10 @@ export interface Reviewer {
 }
 
 /** The queue keeps a dry run apart from its worker's reviews, but knows nothing of rejudging or branches. */
-const OVERLAPPED: Outcome = {
-  status: "failed",
-  cause: "Another of this worker's deliverables was being measured meanwhile, so nothing could be shown.",
-  derailed: false,
-};
+const OVERLAPPED = failed(
+  "refused",
+  "Another of this worker's deliverables was being measured meanwhile, so nothing could be shown.",
+);
 
 export function createReviewer(services: Services & { engine: Engine; workbenches: Workbenches }): Reviewer {
   const { engine, workbenches, project, submissions, clock } = services;
@@ -93,7 +93,7 @@ export function createReviewer(services: Services & { engine: Engine; workbenche
       await (submission.dry_run ? runDry : runLoop)(submission, signal);
     } catch (error) {
       if (signal.aborted || isBlocked(error)) throw error;
-      submissions.finish(id, { status: "failed", cause: failureOf(error).message, derailed: false });
+      submissions.finish(id, failed("fault", failureOf(error).message));
     } finally {
       closeRun(submissions.get(id));
     }

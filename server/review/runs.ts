@@ -1,7 +1,8 @@
 /** A review's run, as the journal has it. */
 import { failure, type Journal, type Run, type RunSummary } from "../loops/index.js";
-import type { Outcome } from "../submissions/schemas.js";
+import type { ReviewResult } from "../submissions/schemas.js";
 import { allPages } from "../support/paging.js";
+import { failed } from "./charges.js";
 
 export const reviewRunId = (submissionId: string): string => `review-${submissionId}`;
 
@@ -23,14 +24,11 @@ export async function openReviews(journal: Journal): Promise<string[]> {
 }
 
 /** What becomes of a submission whose run has ended without publishing. */
-export function unpublished(journal: Journal, run: Run): Outcome {
-  // A script branches on what the roles report, and past the install the deliverable has had a say in that.
-  const swayed = journal.steps(run.id).some(({ role, status }) => status === "done" && role !== "installer");
-  const { kind, role, message, derailed } =
+export function unpublished(journal: Journal, run: Run): ReviewResult {
+  const pastInstall = journal
+    .steps(run.id)
+    .some(({ role, status }) => status === "done" && role !== "installer");
+  const { kind, role, message } =
     run.failure ?? failure("script_error", "The loop ended without publishing.");
-  return {
-    status: "failed",
-    cause: role ? `${role}: ${message}` : message,
-    derailed: derailed || (kind === "script_error" && swayed),
-  };
+  return failed(kind, role ? `${role}: ${message}` : message, { pastInstall });
 }

@@ -1,12 +1,12 @@
 /** What the validator lends the loop engine: its built-in roles, and a workplace for each Claude role. */
 import { z } from "zod";
-import { type BuiltIn, builtIn, type EngineHooks, RunError, type StepContext } from "../loops/index.js";
-import { MeasuringFault } from "../measure/fault.js";
+import { type BuiltIn, builtIn, type EngineHooks, type StepContext } from "../loops/index.js";
 import { toolbox } from "../protocol/operation.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { isRefusal } from "../support/refusal.js";
 import { openWiki, wikiDir } from "../wiki/wiki.js";
 import { briefOf } from "./briefs.js";
+import { withKind } from "./charges.js";
 import { admit, approve } from "./derived/admit.js";
 import { stage } from "./derived/stage.js";
 import { factsOf, outOfTurn } from "./facts.js";
@@ -20,16 +20,6 @@ import { publish, rehearse } from "./steps/publish.js";
 import type { Workbench, Workbenches } from "./workbench.js";
 
 export const isBlocked = (error: unknown): boolean => isRefusal(error, "benchmark_changed");
-
-/** What a deliverable may have brought about must not pass for a fault of ours, which is free. */
-function asFailure(error: unknown, { steps }: StepContext): unknown {
-  // Neither becomes a `fault`, which is logged: a grader's log may quote tests.
-  if (error instanceof MeasuringFault) {
-    return new RunError(error.derailed ? "no_output" : "refused", `${error.message}\n${error.log}`.trim());
-  }
-  const hasProposals = steps("test-extender").length > 0;
-  return hasProposals && isRefusal(error, "invalid") ? new RunError("no_output", error.message) : error;
-}
 
 export function createReviewSide(services: Services, workbenches: Workbenches): EngineHooks {
   const { submissions, project, clock } = services;
@@ -58,7 +48,7 @@ export function createReviewSide(services: Services, workbenches: Workbenches): 
           step(reviewOf(context, submission, workbench)),
         );
       } catch (error) {
-        throw asFailure(error, context);
+        throw withKind(error, { hasProposals: context.steps("test-extender").length > 0 });
       }
     };
   const role = (step: (review: Review) => unknown): BuiltIn =>

@@ -38,7 +38,7 @@ export const Checked = z.object({
 });
 export type Checked = z.infer<typeof Checked>;
 
-export type Outcome =
+export type ReviewResult =
   | ({ status: "published" } & Published)
   | ({ status: "checked" } & Checked)
   /** The worker reads `reason`, so it must date from before any hidden test was in reach. */

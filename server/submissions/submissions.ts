@@ -12,7 +12,7 @@ import { type Clock, isoTime } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
 import type { Layout } from "../task/layout.js";
 import { createSubmissionRecords, type SubmissionRecords } from "./records.js";
-import { Checked, type Outcome, Published, type SubmissionRecord, type Verdict } from "./schemas.js";
+import { Checked, Published, type ReviewResult, type SubmissionRecord, type Verdict } from "./schemas.js";
 import { isFinal, OUR_FAULT, type Status } from "./status.js";
 
 export interface Submissions extends SubmissionRecords {
@@ -20,7 +20,7 @@ export interface Submissions extends SubmissionRecords {
   /** Marks a queued submission as under review. */
   start(id: string): SubmissionRecord;
   /** Ends a submission, unless it has ended already. May be part of a larger transaction. */
-  finish(id: string, outcome: Outcome): SubmissionRecord;
+  finish(id: string, outcome: ReviewResult): SubmissionRecord;
   /** Its review has stopped for the owner, so the queue passes over it until `unpark`. */
   park(id: string): void;
   unpark(id: string): void;
@@ -62,7 +62,7 @@ export function createSubmissions({ db, audit, clock, layout }: Dependencies): S
     return records.get(id);
   });
 
-  const finish = transactional(db, (id: string, outcome: Outcome): SubmissionRecord => {
+  const finish = transactional(db, (id: string, outcome: ReviewResult): SubmissionRecord => {
     const before = records.get(id);
     if (isFinal(before.status)) return before;
     const blank = { result: null, reason: null, cause: null, derailed: 0 };
@@ -99,7 +99,7 @@ export function createSubmissions({ db, audit, clock, layout }: Dependencies): S
   };
 }
 
-function columnsOf(outcome: Outcome): Record<string, string | number> {
+function columnsOf(outcome: ReviewResult): Record<string, string | number> {
   switch (outcome.status) {
     case "published":
       return { status: STATUS_OF[outcome.verdict], result: JSON.stringify(Published.parse(outcome)) };
