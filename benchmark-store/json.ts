@@ -1,4 +1,8 @@
-/** Works on valid JSON as text, so that numbers keep every digit and keys keep their order. */
+/**
+ * The one place that scans JSON as text, so that numbers keep every digit and keys keep their order. A
+ * deliverable may have written it, so each function takes linear time, and none recurses without a limit.
+ * The text must be valid JSON, unless a function says otherwise.
+ */
 import type { JsonText } from "./test.js";
 
 /** Where the string that opens at `start` has ended. */
@@ -11,19 +15,41 @@ function stringEnd(json: string, start: number): number {
   return json.length;
 }
 
-/** Spelled as `JSON.stringify` would, but for the numbers: no space, and no needless escape. */
-export function compactJson(json: string): JsonText {
-  let compact = "";
+type Rewrite = (text: string) => string;
+
+/** Rewrites each string, with its quotes, and each stretch of text between strings. */
+function rewrite(json: string, ofString: Rewrite, ofRest: Rewrite): string {
+  let rewritten = "";
   let done = 0;
   for (let start = json.indexOf('"'); start >= 0; start = json.indexOf('"', done)) {
     const end = stringEnd(json, start);
-    const string = json.slice(start, end);
-    compact += json.slice(done, start).replace(/\s+/g, "");
-    compact += string.includes("\\") ? JSON.stringify(JSON.parse(string)) : string;
+    rewritten += ofRest(json.slice(done, start)) + ofString(json.slice(start, end));
     done = end;
   }
-  return compact + json.slice(done).replace(/\s+/g, "");
+  return rewritten + ofRest(json.slice(done));
 }
+
+/** Spelled as `JSON.stringify` would, but for the numbers: no space, and no needless escape. */
+export const compactJson = (json: string): JsonText =>
+  rewrite(
+    json,
+    (string) => (string.includes("\\") ? JSON.stringify(JSON.parse(string)) : string),
+    (rest) => rest.replace(/\s+/g, ""),
+  );
+
+/** Gives each number as "n" and its digits, and each string as "s" and its text. */
+export const parseKeepingDigits = (json: string): unknown =>
+  JSON.parse(
+    rewrite(
+      json,
+      (string) => `"s${string.slice(1)}`,
+      (rest) => rest.replace(/-?\d[\d.eE+-]*/g, '"n$&"'),
+    ),
+  );
+
+/** Python writes NaN and Infinity bare, which is not JSON. Takes any text. */
+export const quoteNotFinite = (text: string): string =>
+  rewrite(text, String, (rest) => rest.replace(/NaN|-?Infinity/g, '"$&"'));
 
 /** The text of each item of an array, or of each key and each value of an object. */
 export function jsonItems(json: string): string[] {
@@ -67,4 +93,64 @@ export function sortJsonKeys(json: JsonText, depth = 0): JsonText {
   if (json.startsWith("[")) return `[${jsonItems(json).map(sort).join(",")}]`;
   const members = jsonMembers(json).sort(([a], [b]) => (a < b ? -1 : 1));
   return jsonObject(members.map(([key, value]) => [key, sort(value)]));
+}
+
+export const MAX_JSON_DEPTH = 1000;
+
+/** How a splitter reports: each object's text, and each fault, with the line where it is. */
+export interface SplitterHooks {
+  onObject(json: string, line: number): void;
+  /** Must throw. `found` is the character where an object should have begun. */
+  onFault(fault: SplitFault, line: number, found?: string): never;
+}
+export type SplitFault = "stray" | "open_string" | "too_deep" | "too_long" | "open_bracket" | "open_array";
+
+/**
+ * Finds where each object of a stream ends, by its braces: in JSON Lines, in an array, or one after another.
+ * It takes any text, and leaves what lies between the braces for `JSON.parse` to judge.
+ */
+export function createObjectSplitter(maxLength: number, hooks: SplitterHooks) {
+  let line = 1;
+  let inArray = false;
+  let depth = 0;
+  let inString = false;
+  let escaped = false;
+  /** What earlier chunks held of the object now open, and the line where it began. */
+  let begun = "";
+  let firstLine = 1;
+
+  function between(char: string): void {
+    if (char === (inArray ? "]" : "[")) inArray = !inArray;
+    else if (!" \t\r\n,".includes(char)) hooks.onFault("stray", line, char);
+  }
+
+  function push(chunk: string): void {
+    let start = 0;
+    for (let at = 0; at < chunk.length; at++) {
+      const char = chunk[at] as string;
+      if (inString) {
+        if (char === "\n") hooks.onFault("open_string", line);
+        inString = escaped || char !== '"';
+        escaped = !escaped && char === "\\";
+      } else if (char === "\n") line++;
+      else if (depth === 0 && char !== "{") between(char);
+      else if (char === '"') inString = true;
+      else if (char === "{" || char === "[") {
+        if (depth++ === 0) [start, firstLine] = [at, line];
+        if (depth > MAX_JSON_DEPTH) hooks.onFault("too_deep", firstLine);
+      } else if ((char === "}" || char === "]") && --depth === 0) {
+        hooks.onObject(begun + chunk.slice(start, at + 1), firstLine);
+        begun = "";
+      }
+    }
+    if (depth > 0) begun += chunk.slice(start);
+    if (begun.length > maxLength) hooks.onFault("too_long", firstLine);
+  }
+
+  function end(): void {
+    if (depth > 0) hooks.onFault("open_bracket", firstLine);
+    if (inArray) hooks.onFault("open_array", line);
+  }
+
+  return { push, end };
 }

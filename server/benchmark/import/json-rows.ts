@@ -1,14 +1,37 @@
 /** JSON Lines, a JSON array, or objects one after another: whichever the file holds, as a stream. */
-import { jsonMembers } from "../../../benchmark-store/json.js";
+import {
+  createObjectSplitter,
+  jsonMembers,
+  MAX_JSON_DEPTH,
+  type SplitFault,
+} from "../../../benchmark-store/json.js";
 import { messageOf } from "../../support/refusal.js";
 import { badTest, MOST_TEST_BYTES, type Row, textChunks, tooLarge } from "./rows.js";
 
-const MOST_DEPTH = 1000;
 const SHAPE_HINT = 'Write each test as an object, such as {"input": "2 3", "expected": "5"}.';
 
+const FAULTS: Record<Exclude<SplitFault, "stray" | "too_long">, string> = {
+  open_string: "a string is not closed by the end of the line",
+  too_deep: `this test nests over ${MAX_JSON_DEPTH} deep`,
+  open_bracket: "this test is not valid JSON: a bracket is never closed",
+  open_array: "the array is never closed, so the file may be cut short",
+};
+
 export async function* jsonRows(file: string): AsyncGenerator<Row[]> {
-  const splitter = createSplitter(file);
-  for await (const chunk of textChunks(file)) yield splitter.push(chunk);
+  const rows: Row[] = [];
+  const splitter = createObjectSplitter(MOST_TEST_BYTES, {
+    onObject: (json, line) => void rows.push(rowOf(json, file, line)),
+    onFault(fault, line, found) {
+      const where = `${file}:${line}`;
+      if (fault === "too_long") throw tooLarge(where);
+      if (fault !== "stray") throw badTest(where, FAULTS[fault]);
+      throw badTest(where, `found ${JSON.stringify(found)} where a test should begin with {`, SHAPE_HINT);
+    },
+  });
+  for await (const chunk of textChunks(file)) {
+    splitter.push(chunk);
+    yield rows.splice(0);
+  }
   splitter.end();
 }
 
@@ -20,61 +43,4 @@ function rowOf(json: string, file: string, line: number): Row {
   }
   const members = jsonMembers(json);
   return { line, names: members.map(([name]) => name), values: members.map(([, value]) => value) };
-}
-
-/** Finds where each object ends, by its braces. `JSON.parse` judges what lies between. */
-function createSplitter(file: string) {
-  let line = 1;
-  let inArray = false;
-  let depth = 0;
-  let inString = false;
-  let escaped = false;
-  /** What earlier chunks held of the object now open, and the line where it began. */
-  let begun = "";
-  let firstLine = 1;
-
-  function between(char: string): void {
-    if (char === (inArray ? "]" : "[")) inArray = !inArray;
-    else if (!" \t\r\n,".includes(char)) {
-      throw badTest(
-        `${file}:${line}`,
-        `found ${JSON.stringify(char)} where a test should begin with {`,
-        SHAPE_HINT,
-      );
-    }
-  }
-
-  function push(chunk: string): Row[] {
-    const rows: Row[] = [];
-    let start = 0;
-    for (let at = 0; at < chunk.length; at++) {
-      const char = chunk[at] as string;
-      if (inString) {
-        if (char === "\n") throw badTest(`${file}:${line}`, "a string is not closed by the end of the line");
-        inString = escaped || char !== '"';
-        escaped = !escaped && char === "\\";
-      } else if (char === "\n") line++;
-      else if (depth === 0 && char !== "{") between(char);
-      else if (char === '"') inString = true;
-      else if (char === "{" || char === "[") {
-        if (depth++ === 0) [start, firstLine] = [at, line];
-        if (depth > MOST_DEPTH)
-          throw badTest(`${file}:${firstLine}`, `this test nests over ${MOST_DEPTH} deep`);
-      } else if ((char === "}" || char === "]") && --depth === 0) {
-        rows.push(rowOf(begun + chunk.slice(start, at + 1), file, firstLine));
-        begun = "";
-      }
-    }
-    if (depth > 0) begun += chunk.slice(start);
-    if (begun.length > MOST_TEST_BYTES) throw tooLarge(`${file}:${firstLine}`);
-    return rows;
-  }
-
-  function end(): void {
-    if (depth > 0)
-      throw badTest(`${file}:${firstLine}`, "this test is not valid JSON: a bracket is never closed");
-    if (inArray) throw badTest(`${file}:${line}`, "the array is never closed, so the file may be cut short");
-  }
-
-  return { push, end };
 }

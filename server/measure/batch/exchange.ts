@@ -3,13 +3,13 @@
  * the same ids out, in any order. No request waits for a reply, so nothing depends on a flush.
  */
 import { Readable } from "node:stream";
+import { quoteNotFinite } from "../../../benchmark-store/json.js";
 import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { jsonIn } from "../../support/json.js";
 import { ownTurn } from "../../support/turns.js";
 import type { Limits } from "../../task/sheet.js";
-import { quoteNotFinite } from "../json-tokens.js";
 import { outputBytes, sandboxLimits } from "./batch.js";
 
 /** Once the replies take this much, the command is stopped, and its rest is left for another batch. */

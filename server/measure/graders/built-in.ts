@@ -1,10 +1,10 @@
 import { compareNumber } from "lossless-json";
+import { parseKeepingDigits } from "../../../benchmark-store/json.js";
 import { type Value, valueBytes, valueText } from "../../../benchmark-store/test.js";
 import { isDecimal } from "../../benchmark/fitness.js";
 import { jsonIn } from "../../support/json.js";
 import { pacer } from "../../support/turns.js";
 import type { BenchmarkTerms } from "../../task/sheet.js";
-import { parseKeepingDigits } from "../json-tokens.js";
 import type { Metrics } from "../outcome.js";
 import type { Grader } from "./grader.js";
 

@@ -1,12 +1,12 @@
 /** What a harness wrote to `$HOLDOUT_RESULTS`: JSON lines, or JUnit XML. */
 import { z } from "zod";
+import { quoteNotFinite } from "../../../benchmark-store/json.js";
 import { readInside } from "../../deliverable/files.js";
 import { MB } from "../../support/bytes.js";
 import { jsonIn } from "../../support/json.js";
 import { Refusal } from "../../support/refusal.js";
 import { pacer } from "../../support/turns.js";
 import { finiteMetrics } from "../graders/grader.js";
-import { quoteNotFinite } from "../json-tokens.js";
 import type { Metrics } from "../outcome.js";
 
 export interface Entry {
