@@ -60,11 +60,11 @@ export function readWorkerSheet(file: string, env: NodeJS.ProcessEnv): WorkerShe
 
 /** The sheet that `worker init` writes, with the limits spelt out because they decide what is spent. */
 export function newSheet(validator: string): string {
-  const { loop, optimizer_usd, limits } = WorkerSheet.parse({ validator });
+  const { loop, limits } = WorkerSheet.parse({ validator });
   return `validator: ${JSON.stringify(validator)}
 loop: ${loop}
 params: {} # see .claude/loops/${loop}.md
-optimizer_usd: ${optimizer_usd} # for testing one edit of a role, when a problem recurs; 0 for never
+# optimizer_usd: 20 # lets the optimizer spend this on testing one edit of a role, when a problem recurs
 limits:
   cost_usd: ${limits.cost_usd} # for all rounds together
   hours: ${limits.hours} # for one \`holdout worker run\`

@@ -39,8 +39,10 @@ export function withOptimizer(side: EngineHooks, host: Host): EngineHooks {
 }
 
 export interface OptimizeOptions {
-  /** For the model and the trials together. With 0, nothing runs. */
-  maxCostUsd: number;
+  /** For the model and the trials together. With null, problems are only named, and with 0 not even that. */
+  maxCostUsd: number | null;
+  /** Told of each recurring problem that this run showed, if `maxCostUsd` is null. */
+  onProblem: (problem: { role: string; kind: string; runs: string[] }, advice: string) => void;
   signal: AbortSignal;
   /** Told of each run of the optimizer that has ended. */
   onEnd: (run: Run) => void;
@@ -52,11 +54,11 @@ export interface OptimizeOptions {
  * is a problem to look at. It throws only when `signal` aborts.
  */
 export async function optimizeAfter(host: Host, runId: string, options: OptimizeOptions): Promise<void> {
-  const { maxCostUsd, signal, onEnd, onError } = options;
+  const { maxCostUsd, signal, onProblem, onEnd, onError } = options;
   const engine = host.engine();
   const { journal } = engine;
   const loop = OPTIMIZER_LOOP;
-  if (maxCostUsd <= 0 || !journal.steps(runId).some(isInstructed)) return;
+  if ((maxCostUsd !== null && maxCostUsd <= 0) || !journal.steps(runId).some(isInstructed)) return;
 
   async function attempt(work: () => Promise<Run | undefined>): Promise<void> {
     try {
@@ -68,14 +70,19 @@ export async function optimizeAfter(host: Host, runId: string, options: Optimize
     }
   }
 
-  for (const { id } of journal.list({ loop, origin: "live", status: "running", limit: 1 }).items) {
-    await attempt(() => engine.run({ id, loop, signal }));
-  }
+  const [interrupted] = journal.list({ loop, origin: "live", status: "running", limit: 1 }).items;
+  if (interrupted && maxCostUsd) await attempt(() => engine.run({ id: interrupted.id, loop, signal }));
   await attempt(async () => {
     const library = engine.library();
     if (!library.names("loop").includes(loop)) return undefined;
-    const params = library.params(loop, { max_cost_usd: maxCostUsd });
-    if ((await findProblems(host, params)).length === 0) return undefined;
-    return engine.run({ loop, params, signal, timeoutMs: PROPOSAL_MS });
+    const params = library.params(loop, maxCostUsd ? { max_cost_usd: maxCostUsd } : {});
+    const problems = await findProblems(host, params);
+    if (maxCostUsd && problems.length > 0) return engine.run({ loop, params, signal, timeoutMs: PROPOSAL_MS });
+    for (const { role, kind, sightings } of problems) {
+      const runs = sightings.map(({ run }) => run);
+      const advice = `The role ${role} has made the fault "${kind}" in ${runs.length} recent runs. To have an edit of it proposed and tested, which costs money, set optimizer_usd or run \`holdout loop run ${loop}\`.`;
+      if (runs.includes(runId)) onProblem({ role, kind, runs }, advice);
+    }
+    return undefined;
   });
 }

@@ -90,6 +90,10 @@ export const followReviews =
       await optimizeAfter(host, reviewRunId(subject), {
         maxCostUsd: project.sheet.review.optimizer_usd,
         signal,
+        onProblem(details, advice) {
+          log.warn(advice);
+          audit.append({ type: "role.fault_recurred", subject: details.role, details });
+        },
         onEnd,
         onError: (error) => log.warn({ err: error }, "optimizer interrupted"),
       });

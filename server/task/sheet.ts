@@ -100,8 +100,11 @@ const Runtime = section({
 export const optimizerUsd = z
   .number()
   .min(0)
-  .default(20)
-  .describe("What one run of the trajectory optimizer may cost, with its branches. 0 turns it off.");
+  .nullable()
+  .default(null)
+  .describe(
+    "What one run of the trajectory optimizer may cost, with its branches. If unset, it only names problems that recur. 0 turns that off too.",
+  );
 
 const Review = section({
   loop: name.default("measured-review").describe("measured-review, submission-review, or your own loop."),

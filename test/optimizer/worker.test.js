@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { parse, stringify } from "yaml";
 import { workerHost } from "#clients/worker/optimizer.js";
 import { openWorker } from "#clients/worker/worker.js";
 import { writeFiles } from "../support/files.js";
@@ -67,6 +68,15 @@ await t.test("one that wins on both is committed alone, with its evidence", asyn
     /^Revise implementer[^]*round-006.*: won[^]*round-005.*: won/,
   );
   t.equal(git(dir, "status", "--porcelain", "--untracked-files=no"), "M  notes.txt");
+});
+
+await t.test("without optimizer_usd, a recurring problem is named and nothing is spent on it", async (t) => {
+  const sheet = readFileSync(join(dir, "holdout.yaml"), "utf8");
+  writeFiles(dir, { "holdout.yaml": stringify({ ...parse(sheet), optimizer_usd: undefined }) });
+  model.requests.length = 0;
+  const said = await twoRounds(t, { implementer: STUCK });
+  t.match(said, /implementer has made the fault "unfinished" in 2 recent runs.* set optimizer_usd/);
+  t.same(model.requests.map(({ role }) => role), ["implementer", "implementer"]);
 });
 
 await t.test("the owner's unfinished edit and secrets stay out of commits", async (t) => {
