@@ -37,6 +37,18 @@ await t.test("a run's receipt is valid, anchored in the journal, and shows none 
   t.notMatch(JSON.stringify(cycle), "MARKER");
 });
 
+await t.test("a step is said to mutate unless it is known not to", async (t) => {
+  const recording = recordingOf(engine.journal, "r1");
+  const mutates = (step) =>
+    receiptOf({ ...recording, steps: [{ ...recording.steps[0], attempts: 1, ...step }] }).executions[0].mutates;
+  const calling = (...names) => ({ performer: "claude", tool_calls: names.map((name) => ({ name })) });
+  t.equal(mutates({ performer: "command" }), true);
+  t.equal(mutates(calling()), false);
+  t.equal(mutates(calling("Read", "mcp__holdout__read_file")), false);
+  for (const tool of ["Bash", "Write", "mcp__holdout__wiki_record"]) t.equal(mutates(calling("Read", tool)), true, tool);
+  t.equal(mutates({ ...calling(), attempts: 2 }), true, "its first process may have left no record");
+});
+
 await t.test("the published schemas are current, and accept it", async (t) => {
   for (const [name, value] of Object.entries({ config, cycle })) {
     const published = JSON.parse(
