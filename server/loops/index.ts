@@ -72,3 +72,4 @@ export {
   seedLibrary,
   writeBaseline,
 } from "./seed.js";
+export { pruneRuns } from "./prune.js";
