@@ -93,7 +93,9 @@ function optimize(
   signal: AbortSignal,
 ): Promise<void> {
   return optimizeAfter(engine.optimizerHost, run.id, {
-    maxCostUsd: sheet.optimizer_usd && Math.min(sheet.optimizer_usd, sheet.limits.cost_usd - totalCostUsd(engine.journal)),
+    maxCostUsd:
+      sheet.optimizer_usd &&
+      Math.min(sheet.optimizer_usd, sheet.limits.cost_usd - totalCostUsd(engine.journal)),
     signal,
     onProblem: (_problem, advice) => say(advice),
     onEnd: ({ id, failure, output }) => say(`${id}  ${failure?.message ?? JSON.stringify(output)}`),

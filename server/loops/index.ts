@@ -49,6 +49,7 @@ export { type ClaudeStatus, claudeStatus, commandFrom } from "./performers/claud
 export { notInstalled } from "./performers/claude/next-action.js";
 export { messagesOf, transcriptText } from "./performers/claude/transcript.js";
 export { launch } from "./performers/launch.js";
+export { pruneRuns } from "./prune.js";
 export {
   Answer,
   Fields,
@@ -72,4 +73,3 @@ export {
   seedLibrary,
   writeBaseline,
 } from "./seed.js";
-export { pruneRuns } from "./prune.js";

@@ -32,7 +32,8 @@ export function pruneRuns(journal: Journal, before: string, { dryRun = false } =
   const pruned = { deleted: 0, trimmed: 0 };
   const referrers = new Map<string, number>();
   const targets = new Map(db.prepare<[], [string, string]>(REFERENCES).raw().all());
-  const count = (target: string, change: number) => referrers.set(target, (referrers.get(target) ?? 0) + change);
+  const count = (target: string, change: number) =>
+    referrers.set(target, (referrers.get(target) ?? 0) + change);
   for (const target of targets.values()) count(target, 1);
   const hasTranscript = db.prepare("SELECT 1 FROM transcripts WHERE run = ?");
 

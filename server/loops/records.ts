@@ -100,6 +100,10 @@ export const Step = z.object({
     .object({ id: z.string(), cost_usd: z.number(), turns: z.int() })
     .nullable()
     .describe("The Claude Code session, and how much of `usage` fell in it."),
+  program: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe("Of a command: the SHA-256 of each file of its program, by path."),
   started_at: z.string(),
   duration_ms: z.number(),
   started_tick: z.int().describe("Ticks number the starts and ends of a run's steps, in order."),

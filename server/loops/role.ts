@@ -32,6 +32,8 @@ const FrontMatter = z.strictObject({
   /** For the loop's diagram: a built-in role that may stop for the owner. */
   asks_owner: z.boolean().default(false),
   command: z.array(z.string()).min(1).optional(),
+  /** Further files and folders of the command's program, such as the modules that it imports. */
+  files: z.array(z.string()).default([]),
   tools: Tools.optional(),
   disallowed_tools: Tools.default([]),
   model: z

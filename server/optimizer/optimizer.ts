@@ -77,7 +77,8 @@ export async function optimizeAfter(host: Host, runId: string, options: Optimize
     if (!library.names("loop").includes(loop)) return undefined;
     const params = library.params(loop, maxCostUsd ? { max_cost_usd: maxCostUsd } : {});
     const problems = await findProblems(host, params);
-    if (maxCostUsd && problems.length > 0) return engine.run({ loop, params, signal, timeoutMs: PROPOSAL_MS });
+    if (maxCostUsd && problems.length > 0)
+      return engine.run({ loop, params, signal, timeoutMs: PROPOSAL_MS });
     for (const { role, kind, sightings } of problems) {
       const runs = sightings.map(({ run }) => run);
       const advice = `The role ${role} has made the fault "${kind}" in ${runs.length} recent runs. To have an edit of it proposed and tested, which costs money, set optimizer_usd or run \`holdout loop run ${loop}\`.`;

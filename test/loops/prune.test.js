@@ -15,7 +15,11 @@ if (args.fail) throw new Error("No.");`;
 
 await t.test("pruning frees old runs, and keeps what is still read", async (t) => {
   let now = Date.parse("2020-01-01");
-  const { engine, dir, open } = startEngine(t, { files: loopFiles("main", body), roles: { note: () => ({}) }, clock: () => now });
+  const { engine, dir, open } = startEngine(t, {
+    files: loopFiles("main", body),
+    roles: { note: () => ({}) },
+    clock: () => now,
+  });
   async function run(id, request) {
     await engine.run({ loop: "main", id, ...request });
     engine.journal.addTranscript(id, "1", randomBytes(100_000).toString("hex"));
@@ -48,7 +52,14 @@ await t.test("pruning frees old runs, and keeps what is still read", async (t) =
 
   const { journal } = open();
   const left = journal.list({ limit: 100 }).items.map(({ id }) => [id, journal.transcript(id, "1") !== ""]);
-  t.same(Object.fromEntries(left), { review: false, paid: false, parent: false, waiting: true, case: true, [recent]: true });
+  t.same(Object.fromEntries(left), {
+    review: false,
+    paid: false,
+    parent: false,
+    waiting: true,
+    case: true,
+    [recent]: true,
+  });
   t.equal((await replay(recordingOf(journal, "review"))).status, "match");
   t.equal(journal.db.prepare("SELECT count(*) FROM snapshots WHERE text LIKE 'A task%'").pluck().get(), 0);
 });

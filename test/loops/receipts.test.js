@@ -40,12 +40,14 @@ await t.test("a run's receipt is valid, anchored in the journal, and shows none 
 await t.test("a step is said to mutate unless it is known not to", async (t) => {
   const recording = recordingOf(engine.journal, "r1");
   const mutates = (step) =>
-    receiptOf({ ...recording, steps: [{ ...recording.steps[0], attempts: 1, ...step }] }).executions[0].mutates;
+    receiptOf({ ...recording, steps: [{ ...recording.steps[0], attempts: 1, ...step }] }).executions[0]
+      .mutates;
   const calling = (...names) => ({ performer: "claude", tool_calls: names.map((name) => ({ name })) });
   t.equal(mutates({ performer: "command" }), true);
   t.equal(mutates(calling()), false);
   t.equal(mutates(calling("Read", "mcp__holdout__read_file")), false);
-  for (const tool of ["Bash", "Write", "mcp__holdout__wiki_record"]) t.equal(mutates(calling("Read", tool)), true, tool);
+  for (const tool of ["Bash", "Write", "mcp__holdout__wiki_record"])
+    t.equal(mutates(calling("Read", tool)), true, tool);
   t.equal(mutates({ ...calling(), attempts: 2 }), true, "its first process may have left no record");
 });
 

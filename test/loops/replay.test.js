@@ -52,6 +52,35 @@ await t.test("a replay names the first difference", async (t) => {
   t.has((await replayed()).divergence, { kind: "source_changed", got: null }, "a script that is gone");
 });
 
+await t.test("an edit of a command's program is a change of source", async (t) => {
+  const command = ["/bin/sh", "-c", "date >> calls.log; sh ./role.sh"];
+  const program = { "role.sh": ". lib/answer.sh\n", "lib/answer.sh": "echo {}\n" };
+  const { engine, dir } = startEngine(t, {
+    files: {
+      ...script("return echo(1);"),
+      ...roleFile("echo", {}, { command, files: ["lib"] }),
+      ...program,
+      "calls.log": "",
+    },
+    side: { name: "worker", prepare: () => ({ cwd: dir }) },
+    env: { PATH: "/usr/bin:/bin" },
+  });
+  for (const id of ["r1", "r2"]) await engine.run({ loop: "main", id });
+  const recording = recordingOf(engine.journal, "r1");
+  t.same(Object.keys(recording.steps[0].program), ["role.sh", "lib/answer.sh"], "not its log or its shell");
+  const replayed = (options) => replay(recording, { library: engine.library(), dir, ...options });
+
+  for (const [path, text] of Object.entries(program)) {
+    writeFiles(dir, { [path]: `${text}exit 1\n` });
+    t.match((await replayed()).divergence, { kind: "source_changed", step: "1", detail: path });
+    t.equal((await replayed({ allowSourceChange: true })).status, "match");
+    writeFiles(dir, { [path]: text.replaceAll("\n", "\r\n") });
+    t.equal((await replayed()).status, "match", "line ends are no change");
+  }
+  rmSync(join(dir, "role.sh"));
+  t.has((await replayed()).divergence, { kind: "source_changed", got: null });
+});
+
 await t.test("a run replays however it stopped", async (t) => {
   const outside = new AbortController();
   const runs = {

@@ -76,7 +76,10 @@ await t.test("without optimizer_usd, a recurring problem is named and nothing is
   model.requests.length = 0;
   const said = await twoRounds(t, { implementer: STUCK });
   t.match(said, /implementer has made the fault "unfinished" in 2 recent runs.* set optimizer_usd/);
-  t.same(model.requests.map(({ role }) => role), ["implementer", "implementer"]);
+  t.same(
+    model.requests.map(({ role }) => role),
+    ["implementer", "implementer"],
+  );
 });
 
 await t.test("the owner's unfinished edit and secrets stay out of commits", async (t) => {

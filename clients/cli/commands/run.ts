@@ -6,5 +6,6 @@ import { defineReading } from "./run/reading.js";
 import { defineRecordings } from "./run/recordings.js";
 
 export const define: Define = (run) => {
-  for (const defineSome of [defineReading, defineRecordings, defineBranch, defineCases, definePrune]) defineSome(run);
+  for (const defineSome of [defineReading, defineRecordings, defineBranch, defineCases, definePrune])
+    defineSome(run);
 };

@@ -6,7 +6,7 @@
  * A call goes one way: script → schedule → driver → step → its performer → ledger → journal.
  */
 import { mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Logger } from "pino";
 import type { Clock } from "../../support/clock.js";
 import { tryLock } from "../../support/database.js";
@@ -82,7 +82,7 @@ export function createEngine(options: EngineOptions): Engine {
     clock,
     log,
     async delegate(assignment) {
-      if (assignment.role.command) return performWithCommand(assignment, env);
+      if (assignment.role.command) return performWithCommand(assignment, env, dirname(stateDir));
       performer ??= import("../performers/claude/performer.js").then((module) =>
         module.createClaude({ claude, env, clock }, log),
       );

@@ -4,7 +4,7 @@ import { DAY_MS, isoTime } from "../../support/clock.js";
 import { parseInput } from "../../support/parse.js";
 import { Refusal } from "../../support/refusal.js";
 import type { Journal } from "../journal.js";
-import type { Library } from "../library.js";
+import { libraryDirOf, readLibrary } from "../library.js";
 import { RunId } from "../records.js";
 import { recordingOf } from "./recording.js";
 import { replay } from "./replay.js";
@@ -75,10 +75,10 @@ export interface CaseResult {
 }
 
 /** Replays a case against the present files, for nothing: its fix if it has one, else its failure. */
-export async function replayCase(journal: Journal, library: Library, kept: Case): Promise<CaseResult> {
+export async function replayCase(journal: Journal, dir: string, kept: Case): Promise<CaseResult> {
   const { name, kind } = kept;
   const recording = recordingOf(journal, kept.fixed_by ?? kept.run);
-  const { divergence } = await replay(recording, { library });
+  const { divergence } = await replay(recording, { library: readLibrary(libraryDirOf(dir)), dir });
   if (divergence) return { name, kind, result: "changed", detail: divergence.detail };
   const { failure, id } = recording.run;
   return {

@@ -2,11 +2,13 @@
  * Runs a script against a recorded run, strictly. Nothing here can perform a role or write: every
  * answer comes from the record, and the first call that the record lacks ends the replay.
  */
+import { isAbsolute } from "node:path";
 import { z } from "zod";
 import { canonicalJson, sha256 } from "../../support/digest.js";
 import { isSameCall, type Outcome, schedule } from "../engine/schedule.js";
 import { type Call, startScript } from "../engine/script/script.js";
 import { type Library, libraryFromSnapshot, pathOf } from "../library.js";
+import { fileDigest } from "../performers/program.js";
 import type { Run, Step } from "../records.js";
 import type { Recording } from "./recording.js";
 
@@ -35,6 +37,8 @@ export type Replay = z.infer<typeof Replay>;
 export interface ReplayOptions {
   /** The present files. Where they lack the loop, the run's own snapshot is used. */
   library?: Library;
+  /** The project's folder, which holds the present programs of `command` roles. */
+  dir?: string;
   /** Runs changed files against the record, instead of stopping at the change. */
   allowSourceChange?: boolean;
 }
@@ -66,6 +70,8 @@ export async function replay(recording: Recording, options: ReplayOptions = {}):
 
   let outcome: Outcome | undefined;
   let divergence = options.allowSourceChange ? undefined : changedSource(recording, recorded, library);
+  if (isHere && options.dir && !options.allowSourceChange)
+    divergence ??= await changedProgram(steps, options.dir);
   if (!divergence) {
     const script = await startScript({ ...run, library });
     try {
@@ -112,6 +118,21 @@ function changedSource(
     expected,
     got,
   };
+}
+
+async function changedProgram(steps: Step[], dir: string): Promise<Divergence | undefined> {
+  const present = new Map<string, string | null>();
+  for (const { key, role, program = {} } of steps.filter((step) => !step.inherited)) {
+    for (const [path, expected] of Object.entries(program)) {
+      const got = present.get(path) ?? (await fileDigest(dir, path));
+      present.set(path, got);
+      // A script outside the project need not exist on the machine that replays.
+      if (got === expected || (got === null && isAbsolute(path))) continue;
+      const detail = `${path}, which the command of ${role} uses, has changed since the run.`;
+      return { kind: "source_changed", step: key, detail, expected, got };
+    }
+  }
+  return undefined;
 }
 
 const shown = (call?: Call | Step): unknown => (call ? { role: call.role, input: call.input } : null);

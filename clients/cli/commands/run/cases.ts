@@ -1,12 +1,5 @@
 /** `run case …` and `run failures`. */
-import {
-  type Case,
-  type CaseResult,
-  INCUMBENT,
-  type Journal,
-  libraryDirOf,
-  readLibrary,
-} from "../../../../server/loops/index.js";
+import { type Case, type CaseResult, INCUMBENT, type Journal } from "../../../../server/loops/index.js";
 import {
   addCase,
   caseNamed,
@@ -87,10 +80,9 @@ async function runSuite(
   suite: Case[],
   options: JsonOption & { live?: boolean },
 ): Promise<void> {
-  const library = readLibrary(libraryDirOf("."));
   const cases: CaseResult[] = [];
   for (const kept of suite) {
-    const replayed = await replayCase(journal, library, kept);
+    const replayed = await replayCase(journal, ".", kept);
     cases.push(options.live && replayed.result !== "fixed" ? await tryLive(journal, kept) : replayed);
   }
   const ok = cases.every(({ result }) => result === "fixed");

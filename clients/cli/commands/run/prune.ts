@@ -19,7 +19,8 @@ export const definePrune: Define = (run) => {
       const pruned = await withJournal((journal) => {
         const counts = pruneRuns(journal, isoTime(Date.now() - options.olderThanDays * DAY_MS), options);
         // Shrinking the file locks it for as long as that takes. Without it, later runs use the freed space.
-        const inUse = servedUrl(layoutOf(".")) || journal.list({ status: "running", limit: 1 }).items.length > 0;
+        const inUse =
+          servedUrl(layoutOf(".")) || journal.list({ status: "running", limit: 1 }).items.length > 0;
         if (!options.dryRun && !inUse) journal.db.exec("VACUUM");
         return counts;
       });

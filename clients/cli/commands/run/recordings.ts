@@ -69,7 +69,11 @@ async function replayRun(wanted: string, { ci, json, allowSourceChange }: Replay
   const recording = await withJournal((journal) =>
     !journal.find(wanted) && existsSync(wanted) ? readArchive(wanted) : recordingOf(journal, wanted),
   );
-  const result = await replay(recording, { library: readLibrary(libraryDirOf(".")), allowSourceChange });
+  const result = await replay(recording, {
+    library: readLibrary(libraryDirOf(".")),
+    dir: ".",
+    allowSourceChange,
+  });
   if (result.source === "snapshot")
     progress(`This folder has no loop ${recording.run.loop}, so the run's own snapshot was replayed.`);
   report({ json: ci || json }, result, describeReplay);

@@ -9,7 +9,8 @@ const anchor = (value: unknown): string => `sha256:${digestOf(value)}`;
 
 const wasExecuted = (step: Step): boolean => step.performer !== "barred" && !step.inherited;
 
-const READ_ONLY_TOOL = /^(Read|Grep|Glob|StructuredOutput|mcp__holdout__((list|read|search)_\w+|wiki_(pack|read|search)))$/;
+const READ_ONLY_TOOL =
+  /^(Read|Grep|Glob|StructuredOutput|mcp__holdout__((list|read|search)_\w+|wiki_(pack|read|search)))$/;
 
 /** False only where the journal shows that the step could change nothing outside its run. */
 function mayHaveMutated({ effects, performer, tool_calls, attempts }: Step): boolean {
@@ -54,7 +55,11 @@ export function receiptOf({ run, steps, stops }: Recording): Cycle {
       promoted: wasExecuted(step),
       evidence: [anchor(step.input)],
     })),
-    executions: executed.map((step) => ({ task: step.key, action: step.role, mutates: mayHaveMutated(step) })),
+    executions: executed.map((step) => ({
+      task: step.key,
+      action: step.role,
+      mutates: mayHaveMutated(step),
+    })),
     audit_receipts,
     confirmation: { confirmed, audit_receipts: confirmed ? audit_receipts.map((each) => each.id) : [] },
   };

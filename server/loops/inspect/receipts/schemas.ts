@@ -38,7 +38,13 @@ export const Cycle = z
     stages: z.array(z.object({ name: z.string(), summary: z.string().default(""), evidence: anchors })),
     tasks: z.array(z.object({ id: z.string(), promoted: z.boolean(), evidence: anchors })).default([]),
     executions: z
-      .array(z.object({ task: z.string(), action: z.string(), mutates: z.boolean().default(true).describe("False only if it is known to have changed nothing.") }))
+      .array(
+        z.object({
+          task: z.string(),
+          action: z.string(),
+          mutates: z.boolean().default(true).describe("False only if it is known to have changed nothing."),
+        }),
+      )
       .default([]),
     audit_receipts: z.array(z.object({ id: z.string(), evidence: anchors })).default([]),
     confirmation: z.object({
