@@ -152,5 +152,5 @@ async function openTask(
     uploads,
     zips,
   };
-  return { ...stored, sandbox, engine, reviewer, queue, optimize, close };
+  return { ...stored, sandbox, remote, engine, reviewer, queue, optimize, close };
 }

@@ -6,6 +6,7 @@ import type { Assets } from "../benchmark/assets/assets.js";
 import type { Benchmark } from "../benchmark/types.js";
 import type { Engine } from "../loops/index.js";
 import type { Cores } from "../measure/cores.js";
+import type { QueuePool } from "../measure/queue/queue-pool.js";
 import type { Results } from "../measure/results/results.js";
 import type { Operation } from "../protocol/operation.js";
 import type { Queue } from "../review/queue.js";
@@ -46,6 +47,8 @@ export interface TaskParts {
   engine: Engine;
   reviewer: Reviewer;
   queue: Queue;
+  /** Absent unless the sheet names a queue. */
+  remote?: Pick<QueuePool, "runners">;
 }
 
 export type App = ValidatorParts & TaskParts;

@@ -4,7 +4,7 @@ import type { Project } from "../task/project.js";
 import { isSuite } from "../task/settings/runner.js";
 import type { Pool } from "./batch/batch.js";
 import { createLocalPool } from "./batch/local-pool.js";
-import { type Cores, createCores } from "./cores.js";
+import { type Cores, createCores, holdMsOf } from "./cores.js";
 import { type Executor, poolExecutor } from "./executor.js";
 import { builtInGrader } from "./graders/built-in.js";
 import { commandGrader } from "./graders/command.js";
@@ -55,20 +55,27 @@ export function createMeasurer({
 }: MeasurerOptions): Measurer {
   const { sheet } = project;
   const terms = sheet.benchmark;
-  const local = createLocalPool(sandbox, cores);
+  /** For jobs that serve many tests, and so could keep other workers waiting for long. */
+  const batchCores: Cores = {
+    ...cores,
+    inSlot: (work, turn) =>
+      cores.inSlot(work, { ...turn, holdMs: holdMsOf(sheet.limits.test_seconds, sheet.runtime.devices) }),
+  };
+  const local = createLocalPool(sandbox, terms.interface === "jsonl" ? batchCores : cores);
   const grader =
     typeof terms.grader === "string"
       ? builtInGrader(terms.grader, terms)
       : commandGrader({
           sandbox,
-          cores,
+          cores: batchCores,
           argv: terms.grader.command,
           dir: project.graderDir,
           limits: () => sheet.limits,
         });
   const { runner } = terms;
   const harness =
-    runner && createHarness({ sandbox, cores, runner, dir: project.harnessDir, limits: sheet.limits });
+    runner &&
+    createHarness({ sandbox, cores: batchCores, runner, dir: project.harnessDir, limits: sheet.limits });
 
   /** A harness calls the deliverable itself. Otherwise its batches go to a pool. */
   function executorOf(installed: Installed, tests: number): Executor {
@@ -78,13 +85,17 @@ export function createMeasurer({
     return poolExecutor(pool, installed, sheet);
   }
 
-  const grading = createGrading(grader, terms.pass);
+  const gradingFor = (worker?: string) =>
+    createGrading(
+      { ...grader, grade: (attempts, signal) => grader.grade(attempts, signal, worker) },
+      terms.pass,
+    );
   const measure: Measurer["measure"] = (installed, tests, options) =>
     withShuffled(tests, { spillDir: project.stateDir, signal: options.signal }, (shuffled) =>
       measureShuffled(
         shuffled,
         executorOf(installed, shuffled.sample.length + shuffled.others),
-        grading,
+        gradingFor(installed.deliverable.worker),
         options,
       ),
     );
@@ -101,6 +112,7 @@ export function createMeasurer({
     answer: (installed, tests, signal) => answerAll(tests, executorOf(installed, tests.length), signal),
     async grade(given, signal) {
       const answered = given.map((test, at) => ({ test: placed(test, at), answer: { output: test.output } }));
+      const grading = gradingFor();
       const results = await grading.resultsOf(answered, signal);
       await grading.requireWorking(given, results, signal);
       return results;

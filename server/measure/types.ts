@@ -18,6 +18,8 @@ export interface Deliverable {
   zip: string;
   sha256: string;
   adapter?: Adapter;
+  /** Whose turn at the cores it uses. */
+  worker?: string;
 }
 
 export interface Installed {

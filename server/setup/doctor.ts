@@ -2,6 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { claudeStatus, commandFrom } from "../loops/index.js";
+import type { QueueAddress } from "../measure/queue/connection.js";
 import { projectSandbox } from "../relay/project-sandbox.js";
 import { freeBytes, requireDiskRoom } from "../submissions/disk.js";
 import { GB, MB } from "../support/bytes.js";
@@ -34,10 +35,12 @@ export async function examine(dir: string, env: NodeJS.ProcessEnv): Promise<Find
     sheet = readSheet(layout.sheetFile);
     return checkProject(layout, sheet);
   });
+  const { url, name } = sheet.queue;
   const [sandbox, ...others] = await Promise.all([
     checkSandbox(layout, sheet, env),
     finding("disk", () => checkDisk(existsSync(layout.dir) ? layout.dir : ".", sheet)),
     finding("claude", () => checkClaude(layout.dir, sheet, env)),
+    ...(url ? [finding("runners", () => checkRunners({ url, name }, env))] : []),
   ]);
   return [project, ...sandbox, ...others];
 }
@@ -124,6 +127,17 @@ function checkDisk(dir: string, { limits }: SheetFile): Found {
   const largestBytes = (limits.upload_mb + limits.unpacked_mb) * MB;
   if (freeBytes(dir) >= largestBytes) return ok(message);
   return { status: "warning", message: `${message} The largest deliverable allowed would not fit.`, fix };
+}
+
+async function checkRunners(address: QueueAddress, env: NodeJS.ProcessEnv): Promise<Found> {
+  const { askForRunners, describeRunners } = await import("../measure/queue/live-runners.js");
+  const runners = await askForRunners(address, env);
+  if (runners.length > 0) return ok(describeRunners(runners));
+  return {
+    status: "warning",
+    message: "No runner is connected, so reviews would wait.",
+    fix: "Start `holdout serve`, then `holdout runner` on each machine that should measure.",
+  };
 }
 
 async function checkClaude(dir: string, { review }: SheetFile, env: NodeJS.ProcessEnv): Promise<Found> {

@@ -19,7 +19,7 @@ function startPool(t, name, options = {}) {
     sandbox,
     sandboxOptions: {},
     env: {},
-    log: { warn: (news) => warnings.push(news) },
+    log: { info() {}, warn: (news) => warnings.push(news) },
     ...options,
   });
   t.teardown(() => pool.close());
@@ -96,6 +96,24 @@ await t.test("a runner whose runtime differs says so, and works only if told to"
   const { said } = startRunner(t, "other", { allowDifferences: true, parallel: 3 });
   await until(() => pool.slots() === 3);
   t.match(said.join("\n"), /cobol is missing here/);
+});
+
+await t.test("a runner takes another worker's tests beside an install that goes on", async (t) => {
+  const { measurer, install } = start(t, { limits: { test_seconds: 0.5 } });
+  const ownedBy = (worker, installed) => ({
+    ...installed,
+    deliverable: { ...installed.deliverable, worker },
+  });
+  const stuck = ownedBy("slow", await install({ install: 'test -z "$WHERE" || sleep 599', run: "cat" }));
+  const stop = new AbortController();
+  const waiting = measurer.measureFew(stuck, echoTests(4), stop.signal).catch(() => "stopped");
+  await until(async () => (await client.keys(`*:zip:${stuck.deliverable.sha256}`)).length);
+  await until(async () => (await client.llen("holdout:shared:active")) === 2);
+
+  const quick = ownedBy("quick", await install({ run: "cat" }));
+  t.same(failing(await measurer.measureFew(quick, echoTests(4))), {});
+  stop.abort();
+  t.equal(await waiting, "stopped");
 });
 
 await t.test("a second project is kept off a queue that is in use", async (t) => {

@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import t from "tap";
 import { startProcess } from "#server/support/process.js";
@@ -96,6 +97,28 @@ t.test("a password and TLS", async (t) => {
   t.has(await server.submit(RIGHT), { status: "tested", tests: { passed: 3 } });
   await redis.kill();
   t.equal((await server.kill("SIGTERM")).exitCode, 0, "a validator stops cleanly even without its queue");
+});
+
+t.test("the owner is told whether runners are connected", async (t) => {
+  const redis = await startRedis(t);
+  const { owner, dir, logLines } = await startServer(t, { sheet: { queue: { url: redis.url } } });
+  const shown = async () => (await owner.get("/v1/admin/queue")).body;
+  const doctor = async () => (await cli(t, ["doctor", dir])).stdout;
+  t.same((await shown()).runners, []);
+  t.match((await shown()).warning, /No runner is connected/);
+  t.match(await doctor(), /No runner is connected/);
+  await until(() => logLines.some((line) => line.includes("No runner is connected")));
+
+  startCli(t, ["runner", "--parallel", "3"], { cwd: dir });
+  await until(async () => (await shown()).runners.length);
+  t.same(await shown(), {
+    paused: false,
+    queued: 0,
+    reviewing: 0,
+    runners: [{ name: hostname(), slots: 3 }],
+  });
+  t.match(await doctor(), /Runners connected: .* \(3 at a time\)/);
+  t.match(logLines.join(), /Runners connected/);
 });
 
 t.test("a runner that was told of no queue says how to name one", async (t) => {

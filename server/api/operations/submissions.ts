@@ -1,15 +1,31 @@
 /** What the owner can do with everyone's submissions, and with the queue. */
 import { z } from "zod";
+import { NO_RUNNER } from "../../measure/queue/no-runner.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { STATUSES } from "../../submissions/status.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
 import { type Needing, operation } from "../context.js";
 
-const QueueView = z.object({ paused: z.boolean(), queued: z.int(), reviewing: z.int() });
+const QueueView = z.object({
+  paused: z.boolean(),
+  queued: z.int(),
+  reviewing: z.int(),
+  runners: z
+    .array(z.object({ name: z.string(), slots: z.int() }))
+    .optional()
+    .describe("The connected runners, if the sheet names a queue."),
+  warning: z.string().optional(),
+});
 
-function queueView({ queue, submissions }: Needing<"queue" | "submissions">): z.infer<typeof QueueView> {
+function queueView({
+  queue,
+  submissions,
+  remote,
+}: Needing<"queue" | "submissions" | "remote">): z.infer<typeof QueueView> {
   const { queued = 0, reviewing = 0 } = submissions.countByStatus();
-  return { paused: queue.isPaused(), queued, reviewing };
+  const runners = remote?.runners();
+  const view = { paused: queue.isPaused(), queued, reviewing, ...(runners && { runners }) };
+  return runners?.length === 0 ? { ...view, warning: NO_RUNNER } : view;
 }
 
 const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summary: string) =>
@@ -19,7 +35,7 @@ const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summa
     access: "owner",
     command: `queue ${verb}`,
     http: [{ method: "POST", url: `/v1/admin/queue/${verb}` }],
-    needs: ["queue", "submissions"],
+    needs: ["queue", "submissions", "remote"],
     input: z.strictObject({}),
     output: QueueView,
     run(context) {
@@ -86,11 +102,11 @@ export const ownerSubmissionOperations = [
   }),
   operation({
     name: "show_queue",
-    summary: "Show whether the queue is paused, and how long it is.",
+    summary: "Show whether the queue is paused, how long it is, and which runners are connected.",
     access: "owner",
     command: "queue show",
     http: [{ method: "GET", url: "/v1/admin/queue" }],
-    needs: ["queue", "submissions"],
+    needs: ["queue", "submissions", "remote"],
     input: z.strictObject({}),
     output: QueueView,
     run: queueView,

@@ -5,5 +5,9 @@ import { runBatch } from "./run-batch.js";
 
 export const createLocalPool = (sandbox: Sandbox, cores: Cores): Pool => ({
   slots: () => cores.slots(),
-  run: (installed, batch, signal) => cores.inSlot(() => runBatch(sandbox, installed, batch, signal)),
+  run: (installed, batch, signal) =>
+    cores.inSlot(() => runBatch(sandbox, installed, batch, signal), {
+      worker: installed.deliverable.worker,
+      signal,
+    }),
 });

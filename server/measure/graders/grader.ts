@@ -8,7 +8,7 @@ export interface Attempt {
 
 export interface Grader {
   /** Each attempt's metrics, or null where its output crashed or hung the grader. */
-  grade(attempts: Attempt[], signal?: AbortSignal): Promise<(Metrics | null)[]>;
+  grade(attempts: Attempt[], signal?: AbortSignal, worker?: string): Promise<(Metrics | null)[]>;
   /** Throws a MeasuringFault if it has never graded anything, and cannot grade harmless answers to `test`. */
   requireWorking?(test: Attempt["test"], signal?: AbortSignal): Promise<void>;
   close?(): Promise<void>;

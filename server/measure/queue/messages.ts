@@ -23,6 +23,8 @@ export interface Job {
   validator: string;
   deliverable: { sha256: string; bytes: number; adapter?: Adapter };
   batch: Batch;
+  /** After this long, the runner takes another job beside it. */
+  holdMs?: number;
 }
 
 const Bytes = z

@@ -7,6 +7,7 @@ import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
 import type { Project } from "../../task/project.js";
 import type { Pool } from "../batch/batch.js";
+import { createCores, holdMsOf } from "../cores.js";
 import { MeasuringFault } from "../fault.js";
 import {
   BEAT_MS,
@@ -18,7 +19,9 @@ import {
   unlessAborted,
 } from "./connection.js";
 import { createDispatcher } from "./dispatch.js";
+import { describeRunners, type LiveRunner, liveRunners } from "./live-runners.js";
 import { systemOf, type Terms } from "./messages.js";
+import { NO_RUNNER } from "./no-runner.js";
 import { sendZip } from "./zip-transfer.js";
 
 /** Another runner may well succeed where one is at fault. */
@@ -31,10 +34,12 @@ export interface QueuePoolOptions {
   /** What `sandbox` was made with. Runners make theirs the same. */
   sandboxOptions: Terms["sandbox"];
   env: NodeJS.ProcessEnv;
-  log: Pick<Logger, "warn">;
+  log: Pick<Logger, "info" | "warn">;
 }
 
 export interface QueuePool extends Pool {
+  /** Those that were connected at the last beat. */
+  runners(): LiveRunner[];
   close(): void;
 }
 
@@ -52,7 +57,15 @@ export function createQueuePool({
   const oneUploadAtATime = pLimit(1);
   const warned = new Set<string>();
   let closed = false;
-  let slots = 0;
+  let runners: LiveRunner[] = [];
+  let lastRunnerAt = performance.now();
+  const slots = (): number =>
+    Math.max(
+      1,
+      runners.reduce((sum, runner) => sum + runner.slots, 0),
+    );
+  /** The queue is first come, first served, so workers take their turns here and no job waits there. */
+  const cores = createCores(slots);
   /** The digest of our terms, once the queue is ours. */
   let termsDigest: string | undefined;
 
@@ -81,35 +94,40 @@ export function createQueuePool({
     termsDigest = sha256(json);
   }
 
-  async function countSlots(): Promise<void> {
-    const ids = await redis.smembers(keys.runners);
-    const offered = await Promise.all(ids.map((id) => redis.get(keys.runner(id))));
-    const gone = ids.filter((_, at) => offered[at] === null);
-    if (gone.length > 0) await redis.srem(keys.runners, gone);
-    slots = offered.reduce((sum, count) => sum + Number(count), 0);
+  async function listRunners(): Promise<void> {
+    const before = describeRunners(runners);
+    runners = await liveRunners(redis, address);
+    cores.refill();
+    if (runners.length === 0) {
+      if (performance.now() - lastRunnerAt > PRESENCE_MS) warnOnce(NO_RUNNER);
+      return;
+    }
+    lastRunnerAt = performance.now();
+    warned.delete(NO_RUNNER);
+    if (describeRunners(runners) !== before) log.info(describeRunners(runners));
   }
 
   async function beat(): Promise<void> {
     while (!closed) {
-      await Promise.all([publishTerms(), countSlots(), dispatcher.findLost()]).catch(ignore);
+      await Promise.all([publishTerms(), listRunners(), dispatcher.findLost()]).catch(ignore);
       await sleep(BEAT_MS, null, { ref: false });
     }
   }
 
   /** Hidden inputs stay here until there is someone to take them. */
   async function untilRunners(signal: AbortSignal): Promise<string> {
-    for (let beats = 0; !termsDigest || slots === 0; beats++) {
-      if (beats * BEAT_MS > PRESENCE_MS)
-        warnOnce("Tests are waiting for a runner. Start one with `holdout runner`.");
-      await sleep(BEAT_MS, null, { signal });
-    }
+    while (!termsDigest || runners.length === 0) await sleep(BEAT_MS, null, { signal });
     return termsDigest;
   }
 
-  const run: Pool["run"] = async ({ deliverable: { zip, sha256, adapter } }, batch, signal) => {
+  const run: Pool["run"] = async ({ deliverable: { zip, sha256, adapter, worker } }, batch, signal) => {
     const deliverable = { sha256, adapter, bytes: (await stat(zip)).size };
+    // A `stdio` test ends by itself, and is given a moment for that. Its job may still include an install.
+    const seconds = batch.limits.test_seconds + (batch.interface === "stdio" ? 1 : 0);
+    const holdMs = holdMsOf(seconds, sandboxOptions.runtime?.devices);
     for (let faults = 0; ; ) {
-      const reply = await dispatcher.send({ terms: await untilRunners(signal), deliverable, batch }, signal);
+      const job = { terms: await untilRunners(signal), deliverable, batch, holdMs };
+      const reply = await cores.inSlot(() => dispatcher.send(job, signal), { worker, holdMs, signal });
       if (reply.kind === "done") {
         if (reply.result.outputs.length === batch.inputs.length) return reply.result;
         throw new Error("A runner gave the wrong number of outputs.");
@@ -129,7 +147,8 @@ export function createQueuePool({
 
   void beat();
   return {
-    slots: () => Math.max(1, slots),
+    slots,
+    runners: () => (redis.status === "ready" ? runners : []),
     run,
     close() {
       closed = true;

@@ -17,10 +17,10 @@ import {
   ignore,
   isWrongPassword,
   keysOf,
-  PRESENCE_MS,
   type QueueAddress,
   unlessAborted,
 } from "./connection.js";
+import { announce } from "./live-runners.js";
 import { differences, systemOf, type Terms } from "./messages.js";
 import { takeJobs } from "./take-jobs.js";
 
@@ -72,7 +72,7 @@ async function workUnder(json: string, redis: Redis, options: RunnerOptions): Pr
     const jobs = takeJobs({ redis, address, sandbox, terms: sha256(json), slots, name: hostname() });
 
     async function beat(): Promise<string | null> {
-      await redis.multi().set(keys.runner(id), slots, "PX", PRESENCE_MS).sadd(keys.runners, id).exec();
+      await announce(redis, address, id, { name: hostname(), slots });
       await jobs.stopCancelled();
       return redis.get(keys.terms);
     }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Sandbox } from "../../sandbox/types.js";
+import { timerMs } from "../../support/clock.js";
 import { digestOf } from "../../support/digest.js";
 import { messageOf } from "../../support/refusal.js";
 import { runBatch } from "../batch/run-batch.js";
@@ -45,6 +46,7 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
   const keys = keysOf(address);
   const withInstalled = createInstallCache();
   const active = new Map<string, AbortController>();
+  const takers = new Set<Worker<string>>();
 
   async function fetchAndInstall({ deliverable, batch }: Job): Promise<Installation> {
     const download = await sandbox.scratch();
@@ -75,6 +77,7 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
     const job = decodeJob(data);
     const stop = new AbortController();
     active.set(id, stop);
+    const stopLending = lendSlotAfter(job.holdMs);
     const reply = await unlessAborted(work(job, stop.signal), stop.signal).catch(
       (error): Reply =>
         stop.signal.aborted
@@ -82,6 +85,7 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
           : { kind: "fault", message: `Runner ${name}: ${messageOf(error)}`, log: "" },
     );
     active.delete(id);
+    stopLending();
     const list = keys.replies(job.validator);
     await redis
       .multi()
@@ -90,22 +94,43 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
       .exec();
   }
 
-  const worker = new Worker<string>(address.name, take, {
-    connection: redis,
-    prefix: PREFIX,
-    concurrency: slots,
-    lockDuration: PRESENCE_MS,
-    stalledInterval: 2 * BEAT_MS,
-    maxStalledCount: Number.MAX_SAFE_INTEGER,
-    runRetryDelay: BEAT_MS,
-  }).on("error", ignore);
+  function startTaker(concurrency: number): Worker<string> {
+    const taker = new Worker<string>(address.name, take, {
+      connection: redis,
+      prefix: PREFIX,
+      concurrency,
+      lockDuration: PRESENCE_MS,
+      stalledInterval: 2 * BEAT_MS,
+      maxStalledCount: Number.MAX_SAFE_INTEGER,
+      runRetryDelay: BEAT_MS,
+    }).on("error", ignore);
+    takers.add(taker);
+    return taker;
+  }
 
+  async function closeTaker(taker: Worker<string>): Promise<void> {
+    await taker.close(redis.status !== "ready").catch(ignore);
+    takers.delete(taker);
+  }
+
+  /** BullMQ heeds a new concurrency only when a job ends, so the extra slot is a taker of its own. */
+  function lendSlotAfter(holdMs: number | undefined): () => void {
+    let extra: Worker<string> | undefined;
+    const timer =
+      holdMs === undefined ? undefined : setTimeout(() => (extra = startTaker(1)), timerMs(holdMs));
+    return () => {
+      clearTimeout(timer);
+      if (extra) void closeTaker(extra);
+    };
+  }
+
+  startTaker(slots);
   return {
     async stopCancelled() {
       for (const [id, stop] of active) if (await redis.exists(keys.cancelled(id))) stop.abort();
     },
     async close() {
-      const closing = worker.close(redis.status !== "ready").catch(ignore);
+      const closing = Promise.all([...takers].map(closeTaker));
       for (const stop of active.values()) stop.abort();
       await Promise.race([closing, sleep(PRESENCE_MS, null, { ref: false })]);
     },
