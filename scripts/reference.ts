@@ -4,6 +4,7 @@ import type { z } from "zod";
 import { createProgram } from "../clients/cli/program.js";
 import { WorkerSheet } from "../clients/worker/sheet.js";
 import { operations } from "../server/api/operations.js";
+import { BUILT_IN_ROLES } from "../server/loops/index.js";
 import { fieldsOf, jsonSchemaOf } from "../server/protocol/fields.js";
 import type { Declaration } from "../server/protocol/operation.js";
 import { SheetFile } from "../server/task/sheet.js";
@@ -67,6 +68,13 @@ const routeRows = (access: Declaration["access"]): string[][] =>
         .join(" "),
     ]);
 
+const roleRows = Object.entries(BUILT_IN_ROLES).map(([name, { side, description, output }]) => [
+  code(name),
+  side,
+  description,
+  Object.keys(output.shape).map(code).join(" "),
+]);
+
 const program = await createProgram(() => true);
 
 process.stdout.write(`# Reference
@@ -101,6 +109,12 @@ ${markdownTable(
 | 2 | The command, sheet or input is wrong, or the server refused |
 | 3 | A replay diverged |
 | 4 | The server could not be reached, or failed |
+
+## Built-in roles
+
+A [loop](loops.md) calls these like any other role. Holdout's own code performs them, so they have no file.
+
+${markdownTable(["Role", "Side", "Does", "Output"], roleRows)}
 
 ## Routes
 

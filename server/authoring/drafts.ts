@@ -2,6 +2,7 @@
 import { z } from "zod";
 import {
   type Answer,
+  BUILT_IN_ROLES,
   type Library,
   type LibraryFiles,
   libraryDirOf,
@@ -48,8 +49,18 @@ export function briefDrafter({ dir }: Host, { run, input }: RoleCall): Workplace
     description: /^description: (.*)/m.exec(library.text("role", name))?.[1],
   }));
   const manual = readText(packagePath("docs", "loops.md"));
+  const built_in_roles = Object.entries(BUILT_IN_ROLES)
+    .filter(([, role]) => suitsSide(role, run.side))
+    .map(([name, { description }]) => ({ name, description, output: library.role(name).output }));
   return {
-    input: { ...(input as object), side: run.side, manual, loops: summariesOf(library), roles },
+    input: {
+      ...(input as object),
+      side: run.side,
+      manual,
+      loops: summariesOf(library),
+      roles,
+      built_in_roles,
+    },
     toolbox: toolbox([readFile], library),
   };
 }

@@ -2,6 +2,7 @@
  * What the rest of Holdout may use of the loop engine: its records, its library of loops and roles, and its hooks.
  * Whatever runs or parses a script is in `runtime.ts`, so that a command which only reads runs starts quickly.
  */
+export { BUILT_IN_ROLES } from "./built-in-roles.js";
 export { isStale, sectionsOf, stamped, suitsSide } from "./definition.js";
 export type { Engine } from "./engine/engine.js";
 export { abandonRun, costCapOf, newRunId, type RunRequest } from "./engine/start.js";

@@ -9,10 +9,11 @@ import { packagePath } from "../support/package.js";
 import { didYouMean } from "../support/parse.js";
 import { Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
+import { builtInRole } from "./built-in-roles.js";
 import { type Definition, parseDefinition } from "./definition.js";
 import { parameterParser } from "./parameters.js";
 import type { Fields } from "./records.js";
-import { parseRole, type Role } from "./role.js";
+import { parseRole, type Role, roleOfBuiltIn } from "./role.js";
 
 export const SHIPPED_LIBRARY = packagePath("server", "library");
 
@@ -42,7 +43,9 @@ export interface Library {
   /** This and the rest refuse a file that is missing or wrong. */
   text(kind: FileKind, name: string): string;
   definition(name: string): Definition;
+  /** From its file, or else built in. */
   role(name: string): Role;
+  hasRole(name: string): boolean;
   /** Checks a loop's parameters, and fills in their defaults. */
   params(loop: string, given: unknown): Fields;
 }
@@ -117,7 +120,17 @@ function createLibrary(snapshot: string): Library {
   const definition = parsed("loop", parseDefinition);
   const parserOf = remembered((loop) => parameterParser(loop, definition(loop).parameters));
   const params = (loop: string, given: unknown): Fields => parserOf(loop)(given);
-  return { files, snapshot, names, text, definition, role: parsed("role", parseRole), params };
+  const roleFile = parsed("role", parseRole);
+  const hasFile = (name: string): boolean => pathOf("role", name) in files;
+  const role = remembered((name) => {
+    const declared = builtInRole(name);
+    // Older projects hold a file for each built-in role, which may be out of date.
+    return declared && (!hasFile(name) || roleFile(name).built_in)
+      ? roleOfBuiltIn(name, declared)
+      : roleFile(name);
+  });
+  const hasRole = (name: string): boolean => hasFile(name) || builtInRole(name) !== undefined;
+  return { files, snapshot, names, text, definition, role, hasRole, params };
 }
 
 function whereToFind(kind: FileKind, name: string, present: string[]): string {

@@ -4,6 +4,7 @@ import type { ValidateFunction } from "ajv";
 import { z } from "zod";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { parseYaml, splitFrontMatter } from "../support/yaml.js";
+import type { BuiltInRole } from "./built-in-roles.js";
 import { anySpelling, headingFields, passedOver } from "./definition.js";
 
 export const ROLE_SECTIONS = ["Responsibility", "Inputs", "Output", "Writes", "Evaluation"];
@@ -54,6 +55,11 @@ export function parseRole(text: string, file: string): Role {
   const fields = parseYaml(anySpelling(FrontMatter), yaml, file);
   if (fields.output) requireSchema(fields.output, `${file}: output`);
   return { ...fields, instructions: body.trim() };
+}
+
+export function roleOfBuiltIn(name: string, { output, ...declared }: BuiltInRole): Role {
+  const schema = z.toJSONSchema(output, { target: "draft-7", io: "input" });
+  return { ...FrontMatter.parse({ ...declared, name, built_in: true, output: schema }), instructions: "" };
 }
 
 const ANY_OBJECT = { type: "object" };

@@ -5,7 +5,7 @@
  */
 import { z } from "zod";
 import { Leak } from "../benchmark/leaks/scan.js";
-import { RunError, type Step } from "../loops/index.js";
+import { BUILT_IN_ROLES, RunError, type Step } from "../loops/index.js";
 import { OUTCOMES } from "../measure/outcome.js";
 
 export const Adapter = z.object({
@@ -27,29 +27,19 @@ export type Dropped = z.infer<typeof Dropped>;
 
 /** What code relies on in each role's output. A project's role file may ask for more. */
 const BUILT_IN = {
-  installer: z.object({
-    installed: z.boolean(),
-    needs_adapter: z.boolean(),
-    adapter: Adapter.optional(),
-    report: z.string(),
-  }),
-  measurer: z.object({ usable: z.boolean(), key: z.string() }),
-  "test-stager": z.object({
+  installer: BUILT_IN_ROLES.installer.output.extend({ adapter: Adapter.optional(), report: z.string() }),
+  measurer: BUILT_IN_ROLES.measurer.output.extend({ key: z.string() }),
+  "test-stager": BUILT_IN_ROLES["test-stager"].output.extend({
     proposals: z.int(),
     staged: z.string(),
-    batches: z.array(z.array(z.string())),
     dropped: z.array(Dropped),
   }),
-  "test-admitter": z.object({
+  "test-admitter": BUILT_IN_ROLES["test-admitter"].output.extend({
     admitted: z.array(z.object({ id: z.string(), outcome: z.enum(OUTCOMES) })),
     dropped: z.array(Dropped),
   }),
-  "layer-approver": z.object({ approved: z.boolean(), sha256: z.string() }),
-  "leak-scanner": z.object({
-    clean: z.boolean(),
-    sha256: z.string(),
-    leaks: z.array(Leak),
-  }),
+  "layer-approver": BUILT_IN_ROLES["layer-approver"].output.extend({ sha256: z.string() }),
+  "leak-scanner": BUILT_IN_ROLES["leak-scanner"].output.extend({ leaks: z.array(Leak) }),
 };
 
 const BY_CLAUDE = {

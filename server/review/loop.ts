@@ -1,5 +1,5 @@
 /** What can be told of the project's review loop without running it. */
-import { costCapOf, type Library, pathOf, shippedLibrary } from "../loops/index.js";
+import { BUILT_IN_ROLES, costCapOf, type Library, pathOf, shippedLibrary } from "../loops/index.js";
 import { checkLoop, describeDefects, readScript } from "../loops/runtime.js";
 import { Refusal } from "../support/refusal.js";
 import type { Sheet } from "../task/sheet.js";
@@ -22,7 +22,9 @@ export function rolesOf(library: Library, loop: string): string[] {
 export function isAsShipped(library: Library, loop: string): boolean {
   const shipped = shippedLibrary();
   if (!shipped.names("script").includes(loop)) return false;
-  const roles = rolesOf(shipped, loop).map((role) => pathOf("role", role));
+  const roles = rolesOf(shipped, loop).flatMap((role) =>
+    role in BUILT_IN_ROLES ? [] : pathOf("role", role),
+  );
   const loops = [loop, ...readScript(shipped, loop).children];
   const paths = [...loops.flatMap((name) => [pathOf("loop", name), pathOf("script", name)]), ...roles];
   return paths.every((path) => library.files[path] === shipped.files[path]);

@@ -7,7 +7,7 @@ import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
 import { readBaseline, seedLibrary } from "#server/loops/seed.js";
 import { sha256 } from "#server/support/digest.js";
 import { tempDir, writeFiles } from "../support/files.js";
-import { loopFiles, OWNER_ROLE_FILE, roleFile } from "../support/loops.js";
+import { loopFiles, roleFile } from "../support/loops.js";
 
 const JUDGE = {
   ok: { type: "boolean" },
@@ -19,12 +19,7 @@ const JUDGE = {
 const CALLS = `const judge = () => agent({}, { agentType: "judge" }); const fix = () => agent({}, { agentType: "fixer" }); await judge();\n`;
 
 const libraryWith = (t, files) =>
-  readLibrary(
-    join(
-      tempDir(t, { ...OWNER_ROLE_FILE, ...roleFile("judge", JUDGE), ...roleFile("fixer"), ...files }),
-      ".claude",
-    ),
-  );
+  readLibrary(join(tempDir(t, { ...roleFile("judge", JUDGE), ...roleFile("fixer"), ...files }), ".claude"));
 const check = (t, files, options) => checkLoop(libraryWith(t, files), "main", options);
 const kindsOf = ({ defects }) => defects.map((defect) => defect.kind);
 
@@ -84,6 +79,15 @@ await t.test("each defect is named", async (t) => {
     loopFiles("main", `${CALLS}if ((await judge()).grade === "top") await fix();`),
   );
   t.match(unreached, { roles_called: ["judge"], defects: [{ kind: "unreached_role", message: /fixer/ }] });
+});
+
+await t.test("a built-in role needs no file, and a project's old copy of one changes nothing", async (t) => {
+  const asking = loopFiles(
+    "main",
+    `if ((await agent({}, { agentType: "owner-review" })).decision.length) return;`,
+  );
+  t.same(kindsOf(await check(t, asking)), []);
+  t.same(kindsOf(await check(t, { ...asking, ...roleFile("owner-review", {}, { built_in: true }) })), []);
 });
 
 await t.test("definitions and roles are checked too", async (t) => {

@@ -7,7 +7,7 @@ import { packagePath } from "#server/support/package.js";
 import { runProcess } from "#server/support/process.js";
 import { cleanEnv, cli, HOLDOUT, printed, startCli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
-import { gate, loopFiles, OWNER_ROLE_FILE, roleFile } from "../support/loops.js";
+import { gate, loopFiles, roleFile } from "../support/loops.js";
 import { startModel } from "../support/model.js";
 import { RIGHT, startServer } from "../support/server.js";
 import { until } from "../support/wait.js";
@@ -59,7 +59,7 @@ await t.test(
 );
 
 await t.test("a run waits for the owner, and goes on with their answer", async (t) => {
-  const holdout = holdoutIn(t, tempDir(t, { ...ASKING, ...OWNER_ROLE_FILE }));
+  const holdout = holdoutIn(t, tempDir(t, { ...ASKING }));
   const { stdout } = await holdout("loop run ask --id r1 --arg what=v2");
   const [, digest] = /Ship\?\n\nv2\n\nAnswer with: .* --digest (\w+)/.exec(stdout);
   t.match(await holdout("loop answer r1 approve --digest 000000000000"), { exitCode: 2, stderr: digest });
@@ -72,7 +72,7 @@ await t.test("a run waits for the owner, and goes on with their answer", async (
 await t.test("at a terminal, a stop is a conversation", async (t) => {
   const body = `const ask = (document) => agent({ question: "Ship?", document }, { agentType: "owner-review" });
     return [await ask("v1"), await ask("v2"), await ask("v3")];`;
-  const cwd = tempDir(t, { ...loopFiles("talk", body), ...OWNER_ROLE_FILE });
+  const cwd = tempDir(t, { ...loopFiles("talk", body) });
 
   /** Runs the loop on a pseudo-terminal, and types each reply once its prompt is shown. */
   async function converse(replies) {

@@ -2,7 +2,6 @@ import { join } from "node:path";
 import { z } from "zod";
 import { stamped } from "#server/loops/definition.js";
 import { createEngine } from "#server/loops/engine/engine.js";
-import { readLibrary, SHIPPED_LIBRARY } from "#server/loops/library.js";
 import { ROLE_SECTIONS } from "#server/loops/role.js";
 import { tempDir } from "./files.js";
 
@@ -32,17 +31,13 @@ export function roleFile(name, properties = {}, fields = {}) {
   };
 }
 
-export const OWNER_ROLE_FILE = {
-  ".claude/agents/owner-review.md": readLibrary(SHIPPED_LIBRARY).text("role", "owner-review"),
-};
-
 /**
  * An engine on a new project. `roles` are built in: each a function, or a whole `BuiltIn` less its
  * input. `open()` gives another engine on the same project.
  */
 export function startEngine(t, { files, roles = {}, side, ...options }) {
   const roleFiles = Object.keys(roles).map((name) => roleFile(name, {}, { built_in: true }));
-  const dir = tempDir(t, Object.assign({}, OWNER_ROLE_FILE, ...roleFiles, files));
+  const dir = tempDir(t, Object.assign({}, ...roleFiles, files));
   const asBuiltIn = (role) => ({ input: z.unknown(), effects: false, ...(role.run ? role : { run: role }) });
   const builtIns = Object.fromEntries(Object.entries(roles).map(([name, role]) => [name, asBuiltIn(role)]));
 

@@ -26,8 +26,10 @@ export function createTracing({ journal, env, log }: Dependencies): Tracing {
   return {
     send(run) {
       // A script chooses the name of a role that does not exist, and may have been told a hidden test.
-      const roles = libraryFromSnapshot(journal.snapshot(run.library_sha256)).names("role");
-      const steps = journal.steps(run.id).filter(({ role, inherited }) => roles.includes(role) && !inherited);
+      const library = libraryFromSnapshot(journal.snapshot(run.library_sha256));
+      const steps = journal
+        .steps(run.id)
+        .filter(({ role, inherited }) => library.hasRole(role) && !inherited);
       sender.then((spans) => spans?.send(run, steps)).catch(warn);
     },
     close: () => sender.then((spans) => spans?.close()).catch(warn),

@@ -1,10 +1,11 @@
 /** `holdout loop check`: finds a loop's defects without calling a model or a built-in role. */
 import { z } from "zod";
 import { Refusal } from "../../support/refusal.js";
+import { builtInRole } from "../built-in-roles.js";
 import { type Definition, isStale, sectionsOf, suitsSide } from "../definition.js";
 import { Defect } from "../engine/script/script.js";
 import { readScript, type ScriptSource } from "../engine/script/source.js";
-import { type Library, shippedLibrary } from "../library.js";
+import type { Library } from "../library.js";
 import type { Fields, SideName } from "../records.js";
 import { ROLE_SECTIONS, type Role, requireSchema } from "../role.js";
 import { explore, type Observer, type Sample, sampleOf } from "./explore.js";
@@ -50,7 +51,9 @@ export async function checkLoop(
       if (each) checkSide("loop", each, side, report);
     }
     const isSound = (role: string): boolean => checkRole(library, side, role, report);
-    const known = source.perhapsRoles.filter((text) => library.names("role").includes(text));
+    const known = source.perhapsRoles.filter(
+      (text) => library.names("role").includes(text) || isBuiltIn(text, side),
+    );
     const named = [...source.roles, ...known].filter(isSound);
     const ranThrough = (): boolean => [...found.values()].every(({ kind }) => HARMLESS.includes(kind));
     const unreached = (): string[] => (ranThrough() ? named.filter((role) => !called.has(role)) : []);
@@ -127,11 +130,11 @@ function checkSide(kind: string, file: Definition | Role, side: Definition["side
 }
 
 function checkRole(library: Library, side: Definition["side"], name: string, report: Report): boolean {
-  const kind = library.names("role").includes(name) ? "bad_role" : "unknown_role";
+  const kind = library.hasRole(name) ? "bad_role" : "unknown_role";
   const role = attempt(kind, report, () => library.role(name));
   if (!role) return false;
   for (const message of lackingSections(role)) report("bad_role", message);
-  checkSide("role", role, side, report);
+  if (!role.built_in) checkSide("role", role, side, report);
   if (role.command && side === "validator") {
     report("wrong_side", `The role ${name} names a command, which no validator runs.`);
   }
@@ -144,14 +147,13 @@ function checkRole(library: Library, side: Definition["side"], name: string, rep
   return true;
 }
 
-/** The shipped library has a file for each role that Holdout's own code performs. */
 function isBuiltIn(name: string, side: Definition["side"]): boolean {
-  const shipped = shippedLibrary();
-  const role = shipped.names("role").includes(name) ? shipped.role(name) : undefined;
-  return role?.built_in === true && (side === "framework" || suitsSide(role, side));
+  const role = builtInRole(name);
+  return role !== undefined && (side === "framework" || suitsSide(role, side));
 }
 
-export function lackingSections({ name, instructions }: Role): string[] {
+export function lackingSections({ name, instructions, built_in }: Role): string[] {
+  if (built_in) return [];
   const sections = sectionsOf(instructions);
   const missing = ROLE_SECTIONS.filter((title) => !sections.has(title));
   return missing.length > 0 ? [`The role ${name} lacks the sections ${missing.join(", ")}.`] : [];

@@ -5,6 +5,7 @@
 import { isAbsolute } from "node:path";
 import { z } from "zod";
 import { canonicalJson, sha256 } from "../../support/digest.js";
+import { builtInRole } from "../built-in-roles.js";
 import { isSameCall, type Outcome, schedule } from "../engine/schedule.js";
 import { type Call, startScript } from "../engine/script/script.js";
 import { type Library, libraryFromSnapshot, pathOf } from "../library.js";
@@ -106,7 +107,9 @@ function changedSource(
   const loops = [run.loop, ...steps.map((step) => step.loop)];
   const used = [
     ...loops.flatMap((loop) => [pathOf("script", loop), pathOf("loop", loop)]),
-    ...steps.map((step) => pathOf("role", step.role)),
+    ...steps
+      .filter(({ role, attempts }) => attempts > 0 || !builtInRole(role))
+      .map((step) => pathOf("role", step.role)),
   ];
   const path = used.find((each) => recorded.files[each] !== present.files[each]);
   if (!path) return undefined;

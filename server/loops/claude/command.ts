@@ -1,1 +1,0 @@
-export * from "../performers/claude/command.js";

@@ -1,1 +1,0 @@
-export * from "./performers/launch.js";

@@ -1,2 +1,0 @@
-export type { EngineHooks as Side } from "./hooks.js";
-export * from "./hooks.js";
