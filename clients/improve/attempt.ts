@@ -1,42 +1,15 @@
-/** From what an agent left in the work tree to a measured commit, or the reason why there is none. */
+/** Turns what an agent left in the work tree into a commit, or says why it is out of scope. */
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
-import { MINUTE_MS } from "../../server/support/clock.js";
-import { commitTree } from "../../server/support/git-commit.js";
 import { truncate } from "../../server/support/text.js";
+import type { Baseline } from "./baseline.js";
 import { artifactsDir, type Job } from "./job.js";
 import { labelOf } from "./results.js";
 import { oneLine, someOf } from "./text.js";
-import { listFiles, runTrial, type Trial } from "./trial.js";
+import { listFiles } from "./trial.js";
 
 export const DIFF_FILE = "change.diff";
-
-/** What the owner's own commands do on the starting commit. */
-export interface Baseline extends Trial {
-  /** New files and folders that they leave, such as caches. An agent that runs them is not blamed for these. */
-  leftovers: string[];
-  /** Committed files that they rewrite. */
-  rewritten: string[];
-  duration_ms: number;
-}
-
-export async function measureBaseline(job: Job, signal: AbortSignal): Promise<Baseline> {
-  const started = Date.now();
-  const trial = await runTrial(job, {
-    attempt: 0,
-    commit: job.start,
-    signal,
-    deadline: Infinity,
-    mayRewrite: () => true,
-  });
-  return {
-    ...trial,
-    leftovers: await listFiles(job, "--others", "--directory"),
-    rewritten: await listFiles(job, "--modified"),
-    duration_ms: Date.now() - started,
-  };
-}
 
 /** The changes, once they are known to be in scope. It is journalled, so a trial can be run again. */
 export interface Candidate {
@@ -90,30 +63,4 @@ export async function collect(
   if (outside.length > 0)
     return { fault: `It touched ${someOf(outside)}, outside what is editable.`, commit: null };
   return changed.length > 0 ? { fault: null, commit } : { fault: "It changed nothing.", commit: null };
-}
-
-/** One attempt that hangs must not use up the whole budget. */
-const trialLimitMs = ({ duration_ms }: Baseline): number => Math.max(10 * duration_ms, 5 * MINUTE_MS);
-
-export async function measure(
-  job: Job,
-  { attempt, parent, baseline }: Attempt,
-  commit: string,
-  limits: { signal: AbortSignal; leftMs: number },
-): Promise<Trial & Candidate> {
-  const { checkout, tree, scope } = job;
-  const trial = await runTrial(job, {
-    attempt,
-    commit,
-    signal: limits.signal,
-    deadline: Date.now() + Math.min(limits.leftMs, trialLimitMs(baseline)),
-    mayRewrite: (path) => scope.allows(path) || baseline.rewritten.includes(path),
-  });
-  if (trial.fault) return { ...trial, commit: null };
-
-  const companions = (await tree.changes()).filter((path) => scope.isCompanion(path) && scope.allows(path));
-  if (companions.length === 0) return { ...trial, commit };
-  const message = await checkout.run(["show", "--no-patch", "--no-show-signature", "--format=%s", commit]);
-  const refreshed = await tree.commit({ parent: commit, message, paths: companions });
-  return { ...trial, commit: await commitTree(checkout, { tree: `${refreshed}^{tree}`, parent, message }) };
 }

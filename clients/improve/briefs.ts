@@ -25,6 +25,7 @@ function decisionRule({ settings: { metric, done_when } }: Job, best: Row): stri
   return bullets([
     `\`${metric.command}\` prints the metric${metric.path ? ` at ${metric.path}` : ""}; ${metric.direction} is better.`,
     `The best so far is ${best.metric_value}. Beat it${metric.improve_by ? ` by ${metric.improve_by} or more` : ""}.`,
+    ...(metric.repeat === false ? [] : ["A gain is measured again, and must be larger than the noise."]),
     ...(done_when ? [`The work is done once it is ${done_when.operator} ${done_when.value}.`] : []),
   ]);
 }

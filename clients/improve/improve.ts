@@ -18,6 +18,9 @@ import { removeWorkedIn, workTree } from "../workspace/work-tree.js";
 import { requireClaude } from "./claude.js";
 import { type DriveOptions, drive, LOOP } from "./drive.js";
 import type { Commands, Job, Terms } from "./job.js";
+import { helpersOfMetric } from "./imports.js";
+import { redirectWorkspaces } from "./linked-packages.js";
+import { programsOf } from "./programs.js";
 import { rowsOf } from "./progress.js";
 import { detectChecks, readProject } from "./project.js";
 import { BRANCH, ignoreInGit, OUTPUTS, type Row, setAsideEarlierRun } from "./results.js";
@@ -81,6 +84,7 @@ async function startOrResume(
   if (unfinished) options.say(`Resuming run ${unfinished.id}. To start afresh, add --restart.`);
   else for (const note of await makeRoom(job)) options.say(note);
   await mkdir(dirname(job.tree.dir), { recursive: true });
+  await redirectWorkspaces(job);
 
   const id = unfinished?.id ?? newRunId(LOOP);
   const run = await drive(job, id, journal, options);
@@ -144,7 +148,10 @@ async function newTerms(checkout: Checkout, settings: Settings, options: Improve
 
 async function jobOf(checkout: Checkout, terms: Terms, options: ImproveOptions): Promise<Job> {
   const { env, say, agent, judge, claude, mounts, unconfinedChecks } = options;
-  const scope = scopeOf(terms.settings, terms.checks, await readProject(checkout, terms.start), judge);
+  const project = await readProject(checkout, terms.start);
+  const metricScripts = programsOf(terms.settings.metric?.command ?? "", project);
+  const metricHelpers = await helpersOfMetric(checkout, terms.start, project.files, metricScripts);
+  const scope = scopeOf(terms.settings, terms.checks, project, { judge, metricHelpers });
   const guarded = scope.protectedFiles.filter((path) => path !== SETTINGS_FILE);
   if (guarded.length > 0) {
     say(
@@ -158,5 +165,6 @@ async function jobOf(checkout: Checkout, terms: Terms, options: ImproveOptions):
     .filter((dir) => mounts.some((mount) => isWithin(mount, dir)));
   const confinement = createConfinement({ env, claude, hidden: [checkout.dir], runtime: { mounts, path } });
   const confinesCommands = !agent && !unconfinedChecks;
-  return { ...terms, checkout, tree, scope, env, agent, judge, confinement, confinesCommands };
+  const editsMetric = metricScripts.some((script) => project.files.has(script) && scope.allows(script));
+  return { ...terms, editsMetric, checkout, tree, scope, env, agent, judge, confinement, confinesCommands };
 }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Workplace } from "../../server/loops/index.js";
 import type { Checkout } from "../../server/support/git.js";
 import type { Confinement } from "../workspace/confinement.js";
@@ -28,6 +28,8 @@ export interface Job extends Terms, Commands {
   checkout: Checkout;
   tree: WorkTree;
   scope: Scope;
+  /** The owner has made the metric's own script editable, so what it prints may change shape. */
+  editsMetric: boolean;
   env: NodeJS.ProcessEnv;
   confinement: Confinement;
   /** The owner's commands run what the agent wrote, so they are confined if it is. */
@@ -39,14 +41,14 @@ export const artifactsDir = ({ checkout }: Job, attempt: number): string =>
 
 export const scratchDirOf = ({ tree }: Job, name: string): string => join(`${tree.dir}.scratch`, name);
 
+export const linkedModulesDir = ({ tree }: Job): string => join(dirname(tree.dir), "node_modules");
+
 /** The work tree, with what git and Node need of the owner's repository and nothing else of it. */
-export async function inSandbox(
-  { confinement, checkout, tree }: Job,
-  scratchDir: string,
-): Promise<Workplace> {
+export async function inSandbox(job: Job, scratchDir: string): Promise<Workplace> {
+  const { confinement, checkout, tree } = job;
   return confinement.workplace({
     scratchDir,
-    mounts: [await objectsDir(checkout), join(checkout.dir, "node_modules")].filter(existsSync),
+    mounts: [await objectsDir(checkout), join(checkout.dir, "node_modules"), linkedModulesDir(job)].filter(existsSync),
     workTree: { dir: tree.dir, writable: true, readOnly: [] },
   });
 }

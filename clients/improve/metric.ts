@@ -1,6 +1,7 @@
 import { COMPARISONS } from "../../server/support/compare.js";
 import { jsonIn } from "../../server/support/json.js";
 import type { Metric, Settings } from "./settings.js";
+import { lastLine } from "./text.js";
 
 /** A number that is not part of a word, as the 1 of `f1` is. */
 const NUMBER = /(?<![\w.])[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?/gi;
@@ -27,6 +28,16 @@ const isJson = ({ format, path }: Metric): boolean => (format ? format === "json
 export function readMetric(metric: Metric, stdout: string): number | null {
   const value = isJson(metric) ? numberInJson(stdout.trim(), metric.path) : numberInText(stdout.trim());
   return typeof value === "number" && Number.isFinite(value) ? value : null;
+}
+
+/** What a line looks like whatever its number, as `took N ms`. */
+export const shapeOfLastLine = (stdout: string): string => lastLine(stdout).replace(NUMBER, "N");
+
+/** How many lines could be taken for the metric. `shape` is that of the baseline's last line. */
+export function countMetricLines(metric: Metric, stdout: string, shape: string): number {
+  const lines = stdout.trim().split("\n");
+  if (isJson(metric)) return lines.filter((line) => readMetric(metric, line) !== null).length;
+  return lines.slice(0, -1).filter((line) => shapeOfLastLine(line) === shape).length + 1;
 }
 
 export function whyUnreadable(metric: Metric): string {

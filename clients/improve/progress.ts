@@ -1,7 +1,8 @@
 /** Where a run stands, read from its journal. No role takes the script's word for any of it. */
 import type { Step } from "../../server/loops/index.js";
 import { required } from "../worker/round.js";
-import type { Attempt, Baseline } from "./attempt.js";
+import type { Attempt } from "./attempt.js";
+import type { Baseline } from "./baseline.js";
 import type { Row } from "./results.js";
 
 type Journalled = { steps: (role: string) => Step[] };

@@ -3,13 +3,14 @@ import { z } from "zod";
 import { type BuiltIn, builtIn, type StepContext } from "../../server/loops/index.js";
 import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
-import { type Candidate, collect, measure, measureBaseline } from "./attempt.js";
+import { type Candidate, collect } from "./attempt.js";
+import { measureBaseline } from "./baseline.js";
+import { type Measured, measure } from "./measure.js";
 import type { Budget } from "./budget.js";
 import { artifactsDir, type Job } from "./job.js";
-import { isBetter, isDone } from "./metric.js";
+import { isDone } from "./metric.js";
 import { outputOf, progressOf } from "./progress.js";
 import { artifactsOf, keepOnBranch, labelOf, type Row, writeResults } from "./results.js";
-import type { Trial } from "./trial.js";
 
 /** Null when the role gave no answer, as when its time ran out. */
 export type Work = { summary: string; fault?: string | null } | null;
@@ -21,8 +22,8 @@ export const role = (run: (context: StepContext) => unknown): BuiltIn =>
 
 async function baseline(job: Job, { signal }: StepContext) {
   const measured = await measureBaseline(job, signal);
-  const { fault, checks, metric_value } = measured;
-  const rationale = fault ?? "The starting point.";
+  const { fault, checks, metric_value, spread } = measured;
+  const rationale = fault ?? `The starting point.${spread ? ` Its metric varied from ${spread.join(" to ")}.` : ""}`;
   const row: Row = {
     attempt: labelOf(0),
     status: "baseline",
@@ -56,7 +57,7 @@ async function checkScope(job: Job, budget: Budget, context: StepContext): Promi
   return fault ? { fault, commit: null } : candidate;
 }
 
-function check(job: Job, budget: Budget, context: StepContext): Promise<Trial & Candidate> {
+function check(job: Job, budget: Budget, context: StepContext): Promise<Measured> {
   const { commit } = outputOf<Candidate>(context, "improve-scope");
   return measure(job, progressOf(context), commit as string, {
     signal: context.signal,
@@ -64,24 +65,19 @@ function check(job: Job, budget: Budget, context: StepContext): Promise<Trial & 
   });
 }
 
-function verdictOn(job: Job, trial: Trial, best: Row, context: StepContext): NonNullable<Judgement> {
-  const { metric } = job.settings;
+function verdictOn(job: Job, trial: Measured, context: StepContext): NonNullable<Judgement> {
   if (trial.fault) return { keep: false, rationale: trial.fault };
-  const silent = { keep: false, rationale: "The judge gave no answer." };
-  if (!metric) return outputOf<Judgement>(context, "improve-judge") ?? silent;
-
-  const keep = isBetter(metric, trial.metric_value as number, best.metric_value as number);
-  const margin = metric.improve_by ? ` by ${metric.improve_by} or more` : "";
-  return { keep, rationale: `The metric ${keep ? "beats" : "does not beat"} ${best.metric_value}${margin}.` };
+  if (job.settings.metric) return trial.gain ?? { keep: false, rationale: "Its gain was not confirmed." };
+  return outputOf<Judgement>(context, "improve-judge") ?? { keep: false, rationale: "The judge gave no answer." };
 }
 
 async function decide(job: Job, context: StepContext): Promise<{ row: Row }> {
-  const { attempt, parent, rows, best } = progressOf(context);
+  const { attempt, parent, rows } = progressOf(context);
   const candidate = outputOf<Candidate>(context, "improve-scope");
   const trial = candidate.fault
     ? { ...candidate, checks: null, metric_value: null }
-    : outputOf<Trial & Candidate>(context, "improve-checker");
-  const { keep, rationale } = verdictOn(job, trial, best, context);
+    : outputOf<Measured>(context, "improve-checker");
+  const { keep, rationale } = verdictOn(job, trial, context);
   const summary = outputOf<Work>(context, "improver")?.summary;
 
   const row: Row = {

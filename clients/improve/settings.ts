@@ -83,6 +83,10 @@ const Metric = z.strictObject({
     )
     .nullish()
     .describe("The least gain on the best value so far, as a number or a percentage. By default any gain."),
+  repeat: z
+    .boolean()
+    .optional()
+    .describe("`false` trusts one reading, for a slow metric that never varies. By default a gain is confirmed."),
 });
 export type Metric = z.output<typeof Metric>;
 

@@ -8,6 +8,7 @@ import { withoutGitLocation } from "../../server/support/git.js";
 import { type ProcessOptions, type ProcessResult, startProcess } from "../../server/support/process.js";
 import { tether } from "../../server/support/tether.js";
 import { artifactsDir, inSandbox, type Job, scratchDirOf } from "./job.js";
+import { redirectPython } from "./linked-packages.js";
 
 const KEPT_BYTES = 8 * MB;
 const MOST_LOG_BYTES = 64 * MB;
@@ -18,7 +19,7 @@ export const COMMANDS_SCRATCH = "commands";
 async function commandFor(job: Job, line: string): Promise<{ argv: string[]; options: ProcessOptions }> {
   const workplace = job.confinesCommands ? await inSandbox(job, scratchDirOf(job, COMMANDS_SCRATCH)) : {};
   if (workplace.wrap) return launch(["sh", "-c", line], job.env, workplace);
-  const options = { cwd: job.tree.dir, env: withoutGitLocation(job.env) };
+  const options = { cwd: job.tree.dir, env: { ...withoutGitLocation(job.env), ...(await redirectPython(job)) } };
   return { argv: ["sh", "-c", line], options };
 }
 

@@ -1,5 +1,5 @@
 /**
- * Measures one commit. It is checked out afresh, so nothing that an agent left lying about can sway
+ * Measures one commit. It is checked out afresh, so nothing that an agent left lying about can affect
  * the result, and what is kept is what was measured.
  */
 import { copyFile, lstat, mkdir } from "node:fs/promises";
@@ -8,8 +8,10 @@ import { splitZ } from "../../server/support/git.js";
 import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
 import { removeWorkedIn } from "../workspace/work-tree.js";
+import { type CheckReport, reportOf, shortfall } from "./check-report.js";
 import { artifactsDir, type Job, scratchDirOf } from "./job.js";
-import { readMetric, whyUnreadable } from "./metric.js";
+import { countMetricLines, readMetric, shapeOfLastLine, whyUnreadable } from "./metric.js";
+import { putBack } from "./put-back.js";
 import { ARTIFACTS_DIR, type Row } from "./results.js";
 import { COMMANDS_SCRATCH, howItFailed, runLine } from "./shell.js";
 import { lastLine, someOf } from "./text.js";
@@ -17,6 +19,13 @@ import { lastLine, someOf } from "./text.js";
 export interface Trial extends Pick<Row, "checks" | "metric_value"> {
   /** Why the commit cannot be kept, whatever its metric. */
   fault: string | null;
+  printed?: Printed;
+}
+
+/** What the commands printed, as far as an attempt's must agree with the baseline's. */
+export interface Printed {
+  checks: CheckReport[];
+  metric?: { shape: string; lines: number };
 }
 
 export interface TrialOptions {
@@ -27,6 +36,11 @@ export interface TrialOptions {
   deadline: number;
   /** Whether the commands may rewrite this committed file. */
   mayRewrite: (path: string) => boolean;
+  baseline?: Printed;
+  /** Runs only the checks, with these files as they were at the start. */
+  putBack?: string[];
+  /** Another reading of the metric, which leaves the first one's logs and artifacts alone. */
+  repeat?: { withChecks: boolean };
 }
 
 const STAGES = { checks: "The check", run: "The run command", metric: "The metric command" };
@@ -35,22 +49,24 @@ const STAGES = { checks: "The check", run: "The run command", metric: "The metri
 const MOST_ARTIFACTS = 1000;
 
 /** The record of an attempt, which a judge reads. A made file of the same name must not take its place. */
-const OWN_FILE = /^(change\.diff|(agent|judge|checks|run|metric)\.log)(\/|$)/i;
+const OWN_FILE = /^(change\.diff|(agent|judge|checks|put-back|run|metric|repeats)\.log)(\/|$)/i;
 
 export const listFiles = async ({ tree }: Job, ...flags: string[]): Promise<string[]> =>
   splitZ(await tree.git.run(["ls-files", "-z", ...flags]));
 
 export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> {
-  const { attempt, commit, signal, deadline, mayRewrite } = options;
+  const { attempt, commit, signal, deadline, mayRewrite, baseline, repeat } = options;
   const { run, metric } = job.settings;
   const artifacts = artifactsDir(job, attempt);
+  const sharedLog = (repeat && "repeats.log") ?? (options.putBack && "put-back.log");
+  const printed: Printed = { checks: [] };
   let stdout = "";
 
   /** Gives the first fault. The attempt's code runs here, and must not alter what judges it next. */
   async function perform(stage: keyof typeof STAGES, lines: readonly string[]): Promise<string | null> {
-    const logFile = `${stage}.log`;
-    await remove(join(artifacts, logFile));
-    for (const line of lines) {
+    const logFile = sharedLog ?? `${stage}.log`;
+    if (!sharedLog) await remove(join(artifacts, logFile));
+    for (const [at, line] of lines.entries()) {
       const ended = await runLine(job, line, { attempt, logFile, signal, timeoutMs: deadline - Date.now() });
       const what = `${STAGES[stage]} \`${truncate(line, 100)}\``;
       const rewritten = (await listFiles(job, "--modified")).filter((path) => !mayRewrite(path));
@@ -59,21 +75,36 @@ export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> 
       if (failed)
         return `${what} ${failed}. ${truncate(lastLine(ended.stderr) || lastLine(ended.stdout), 200)}`.trim();
       stdout = ended.stdout;
+      if (stage !== "checks") continue;
+
+      const [report, expected] = [reportOf(ended), baseline?.checks[at]];
+      printed.checks.push(report);
+      const worse = expected && shortfall(report, expected);
+      if (worse) return `${what} ${worse}.`;
     }
     return null;
   }
 
   await Promise.all([job.tree.reset(commit), removeWorkedIn(scratchDirOf(job, COMMANDS_SCRATCH))]);
-  const failedCheck = await perform("checks", job.checks);
+  if (options.putBack) await putBack(job, commit, options.putBack);
+  const failedCheck = await perform("checks", repeat?.withChecks === false ? [] : job.checks);
   if (failedCheck) return { fault: failedCheck, checks: "fail", metric_value: null };
 
-  const checks = job.checks.length > 0 ? "pass" : null;
+  const passed = { checks: job.checks.length > 0 ? "pass" : null, metric_value: null, printed } as const;
+  if (options.putBack) return { ...passed, fault: null };
+  const performRun = (): Promise<string | null> => perform("run", run);
   const fault =
-    (run.length > 0 ? await keepingNewFiles(job, artifacts, () => perform("run", run)) : null) ??
+    (await (run.length > 0 && !repeat ? keepingNewFiles(job, artifacts, performRun) : performRun())) ??
     (await perform("metric", metric ? [metric.command] : []));
-  if (fault || !metric) return { fault, checks, metric_value: null };
+  if (fault || !metric) return { ...passed, fault };
+
   const value = readMetric(metric, stdout);
-  return { fault: value === null ? whyUnreadable(metric) : null, checks, metric_value: value };
+  if (value === null) return { ...passed, fault: whyUnreadable(metric) };
+  const shape = baseline?.metric?.shape ?? shapeOfLastLine(stdout);
+  printed.metric = { shape, lines: countMetricLines(metric, stdout, shape) };
+  if (!job.editsMetric && printed.metric.lines > (baseline?.metric?.lines ?? Infinity))
+    return { ...passed, fault: "The metric was printed more often than at the baseline." };
+  return { ...passed, fault: null, metric_value: value };
 }
 
 async function keepingNewFiles<Result>(
