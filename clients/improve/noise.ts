@@ -86,12 +86,15 @@ export async function confirmGain({ metric, noisy, known, read, random = Math.ra
   return { keep, value, rationale: `The metric ${finding} beyond its noise, over ${turns} readings of each.` };
 }
 
+const knownOrders = new Map<number, number[]>();
+
 /** The chance that the attempt would win this many pairings of readings if it were no different. */
 function pValue({ direction }: Metric, { best, attempt }: Readings): number {
   const sign = direction === "higher" ? 1 : -1;
-  const scores = attempt.flatMap((ours) => best.map((theirs) => (Math.sign(sign * (ours - theirs)) + 1) / 2));
-  const wins = Math.floor(sum(scores));
-  const orders = ordersByWins(best.length);
+  const halfWins = (ours: number): number => sum(best.map((theirs) => Math.sign(sign * (ours - theirs)) + 1));
+  const wins = Math.floor(sum(attempt.map(halfWins)) / 2); // a tie counts for half
+  const orders = knownOrders.get(best.length) ?? ordersByWins(best.length);
+  knownOrders.set(best.length, orders);
   return sum(orders.slice(wins)) / sum(orders);
 }
 

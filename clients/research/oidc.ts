@@ -13,6 +13,8 @@ export interface Issuer {
 }
 
 const DISCOVERY_TIMEOUT_MS = 10 * SECOND_MS;
+/** The issuer's clock and ours may differ by this much. */
+const CLOCK_TOLERANCE_SECONDS = 60;
 const Discovery = z.object({ issuer: z.string(), jwks_uri: z.string() });
 
 export const withoutEndSlash = (url: string): string => url.replace(/\/$/, "");
@@ -41,9 +43,31 @@ async function fetchDiscovery(url: URL): Promise<z.output<typeof Discovery>> {
   return Discovery.parse(await response.json());
 }
 
+/** OpenID Connect puts the metadata after the issuer's path. RFC 8414 puts it between the host and the path. */
+function metadataUrls(issuer: string): URL[] {
+  const { origin, pathname } = secureUrl(issuer);
+  const path = withoutEndSlash(pathname);
+  return [
+    `${path}/.well-known/openid-configuration`,
+    `/.well-known/oauth-authorization-server${path}`,
+    ...(path ? [`/.well-known/openid-configuration${path}`] : []),
+  ].map((location) => new URL(origin + location));
+}
+
+async function firstDiscovery(urls: URL[]): Promise<z.output<typeof Discovery>> {
+  const failures: string[] = [];
+  for (const url of urls) {
+    try {
+      return await fetchDiscovery(url);
+    } catch (error) {
+      failures.push(messageOf(error));
+    }
+  }
+  throw issuerUnreachable(new Error([...new Set(failures)].join("; ")));
+}
+
 export async function discoverIssuer(given: string): Promise<Issuer> {
-  const url = secureUrl(`${withoutEndSlash(given)}/.well-known/openid-configuration`);
-  const found = await fetchDiscovery(url).catch((error: unknown) => Promise.reject(issuerUnreachable(error)));
+  const found = await firstDiscovery(metadataUrls(given));
   if (withoutEndSlash(found.issuer) !== withoutEndSlash(given)) {
     throw new Refusal(
       "bad_input",
@@ -61,7 +85,7 @@ const isOutage = (error: unknown): boolean =>
 export const issuedTokens =
   (issuer: Issuer, audience: () => string, subjects: readonly string[]): Identify =>
   async (token) => {
-    const checks = { issuer: issuer.url, audience: audience(), requiredClaims: ["exp", "sub"] };
+    const checks = { issuer: issuer.url, audience: audience(), requiredClaims: ["exp", "sub"], clockTolerance: CLOCK_TOLERANCE_SECONDS };
     const { payload } = await jwtVerify(token, issuer.keys, checks).catch((error: unknown) => {
       throw isOutage(error)
         ? issuerUnreachable(error)

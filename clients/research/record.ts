@@ -1,10 +1,9 @@
 /** `holdout research record -- COMMAND`: runs the owner's experiment, and captures it in `raw/`. */
 import { createWriteStream, existsSync } from "node:fs";
-import { cp, mkdir, readdir, rename, writeFile } from "node:fs/promises";
-import { basename, join, relative, resolve } from "node:path";
+import { mkdir, readdir, rename, writeFile } from "node:fs/promises";
+import { join, relative } from "node:path";
 import { finished } from "node:stream/promises";
 import { quote } from "shell-quote";
-import { isPrivateName } from "../../server/deliverable/select.js";
 import { isoTime } from "../../server/support/clock.js";
 import { withLock } from "../../server/support/database.js";
 import { type Checkout, currentBranch, splitZ } from "../../server/support/git.js";
@@ -13,6 +12,7 @@ import { isWithin } from "../../server/support/paths.js";
 import { startProcess } from "../../server/support/process.js";
 import { messageOf, Refusal } from "../../server/support/refusal.js";
 import { tether } from "../../server/support/tether.js";
+import { watchArtifacts } from "./artifacts.js";
 import { type ManifestChange, RAW_DIR } from "./manifest.js";
 import { RECORDING, saveResults } from "./results.js";
 import { HISTORY_DIR, pickRun, type Run, readRun } from "./runs.js";
@@ -25,7 +25,7 @@ export interface Experiment {
   argv: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
-  /** Files and folders to copy into `raw/` afterwards. */
+  /** Files and folders that the command writes, to copy into `raw/` afterwards. */
   artifacts: string[];
   /** Further fields for the manifest's `experiment`, such as `dataset`. */
   details: ManifestChange;
@@ -107,9 +107,10 @@ async function setAside(raw: string): Promise<void> {
 async function capture(context: Context, run: Run, experiment: Experiment): Promise<Recorded> {
   const { checkout, clock } = context;
   const raw = join(run.dir, RAW_DIR);
+  const copyArtifacts = watchArtifacts(experiment.artifacts, experiment.cwd, raw);
   const { exitCode, signalName } = await execute(raw, run, experiment);
   const ending = { exit_code: exitCode, signal: signalName, finished_at: isoTime(clock()) };
-  const missing = await copyArtifacts(raw, experiment);
+  const missing = await copyArtifacts();
 
   const facts = Object.entries({ ...run.manifest.experiment, ...ending, missing_artifacts: missing })
     .filter(
@@ -154,18 +155,4 @@ async function execute(raw: string, run: Run, { argv, cwd, env, echo, signal }: 
       : `The experiment could not be run: ${messageOf(failed.reason)}.`,
     "The run is still RUNNING: record it again, or abandon it. For a shell line, use `-- sh -c '…'`.",
   );
-}
-
-/** Gives the artifacts that could not be copied. The results are saved without them. */
-async function copyArtifacts(raw: string, { artifacts, cwd }: Experiment): Promise<string[]> {
-  const missing: string[] = [];
-  for (const artifact of artifacts) {
-    const from = resolve(cwd, artifact);
-    if (existsSync(from) && isWithin(raw, from)) continue; // it was written in place
-    let to = join(raw, basename(from));
-    for (let copy = 2; existsSync(to); copy++) to = join(raw, `${copy}-${basename(from)}`);
-    const filter = (path: string): boolean => path === from || !isPrivateName(basename(path));
-    await cp(from, to, { recursive: true, dereference: true, filter }).catch(() => missing.push(artifact));
-  }
-  return missing;
 }

@@ -14,16 +14,12 @@ import {
   type Change,
   checkOutHeadsChange,
   type PreparedCommit,
-  prepareCommit,
 } from "../../server/support/git-commit.js";
-import {
-  compareWithUpstream,
-  fetchUpstream,
-  pushCommit,
-  upstreamOf,
-} from "../../server/support/git-remote.js";
+import { pushCommit } from "../../server/support/git-remote.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { plural, readText } from "../../server/support/text.js";
+import { prepareStep } from "./publish.js";
+import { compareWithUpstream, fetchUpstream, upstreamOf } from "./upstream.js";
 
 const LOCK_RETRY_MS = 25;
 const LOCK_WAIT_MS = 2 * MINUTE_MS;
@@ -105,11 +101,11 @@ export interface SaveOptions {
 }
 
 export async function save(checkout: Checkout, change: Change, options: SaveOptions = {}): Promise<string> {
-  const commit = await prepareCommit(checkout, change);
   const upstream = await upstreamOf(checkout);
-  const { rejection } = upstream ? await pushCommit(checkout, upstream, commit.sha) : {};
+  const { local: commit, toPush } = await prepareStep(checkout, change, upstream);
+  const { rejection } = upstream && toPush ? await pushCommit(checkout, upstream, toPush) : {};
   if (!rejection || options.keepIfRejected) await apply(checkout, commit);
-  if (!upstream || !rejection) return commit.sha;
+  if (!upstream || !rejection) return toPush ?? commit.sha;
 
   const from = `${upstream.remote} ${upstream.branch}`;
   if (options.keepIfRejected) {

@@ -21,13 +21,14 @@ export async function gitIdentity(repo: Repository): Promise<Identity> {
 /** Makes a commit that no branch points to yet. */
 export async function commitTree(
   repo: Repository,
-  { tree, parent, message }: { tree: string; parent: string | undefined; message: string },
+  { tree, parent, merged, message }: { tree: string; parent: string | undefined; merged?: string; message: string },
   committer?: Identity,
 ): Promise<string> {
   const { name, email } = committer ?? (await gitIdentity(repo));
   const identity = ["-c", `user.name=${name}`, "-c", `user.email=${email}`];
   const input = `${message.replaceAll("\0", "")}\n`;
-  return repo.run([...identity, "commit-tree", tree, ...(parent ? ["-p", parent] : [])], { input });
+  const parents = [parent, merged].flatMap((commit) => (commit ? ["-p", commit] : []));
+  return repo.run([...identity, "commit-tree", tree, ...parents], { input });
 }
 
 export interface Change {
@@ -38,7 +39,7 @@ export interface Change {
   contents?: Record<string, string>;
 }
 
-/** A commit on top of HEAD that is not on the branch yet. */
+/** A commit that is not on the branch yet. */
 export interface PreparedCommit {
   sha: string;
   /** Moves the branch, unless someone else has, and updates the change's paths in the index and on disk. */
@@ -50,12 +51,14 @@ const withPaths = (repo: Repository, args: string[], paths: readonly string[]): 
     ? Promise.resolve()
     : repo.run([...args, "--pathspec-from-file=-", "--pathspec-file-nul"], { input: paths.join("\0") });
 
-export async function prepareCommit(checkout: Checkout, change: Change): Promise<PreparedCommit> {
+/** Its parent is HEAD unless another is given. `merged` is a second parent, which adds no files. */
+export async function prepareCommit(checkout: Checkout, change: Change, on: { parent?: string; merged?: string } = {}): Promise<PreparedCommit> {
   const { message, paths = [], contents = {} } = change;
-  const parent = await checkout.commitOf("HEAD");
+  const parent = on.parent ?? (await checkout.commitOf("HEAD"));
   const sha = await commitTree(checkout, {
     tree: await writeTree(checkout, parent, change),
     parent,
+    merged: on.merged,
     message,
   });
   return {
@@ -70,7 +73,7 @@ export async function prepareCommit(checkout: Checkout, change: Change): Promise
 
 /** Finishes an `apply` that moved the branch and got no further. */
 export async function checkOutHeadsChange(checkout: Checkout): Promise<void> {
-  const diff = ["diff-tree", "-r", "-z", "--root", "--name-only", "--no-commit-id", "HEAD"];
+  const diff = ["diff-tree", "-r", "-z", "--root", "--diff-merges=1", "--name-only", "--no-commit-id", "HEAD"];
   await withPaths(checkout, ["reset", "-q"], splitZ(await checkout.run(diff)));
   await withPaths(
     checkout,

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { exportJWK, generateKeyPair, SignJWT } from "jose";
 import Provider from "oidc-provider";
 import t from "tap";
+import { discoverIssuer, issuedTokens } from "#clients/research/oidc.js";
 import { cli, printed, startCli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { gitRepo } from "../support/git.js";
@@ -45,7 +46,7 @@ async function startProvider(t) {
     formats: {
       customizers: {
         jwt: (_context, { clientId }, { payload }) => {
-          if (clientId === "late") payload.exp = payload.iat - 1;
+          if (clientId === "late") payload.exp = payload.iat - 120;
         },
       },
     },
@@ -116,6 +117,28 @@ await t.test("as a resource server for an OIDC issuer", async (t) => {
     t.match({ status: response.status, ...(await response.json()) }, { status, message });
   }
   await criticMustBeSomeoneElse(t, url, await tokenFor("analyst", url), await tokenFor("critic", url));
+});
+
+await t.test("an issuer with only RFC 8414 metadata, whose clock runs ahead", async (t) => {
+  const { publicKey, privateKey } = await generateKeyPair("ES256");
+  const documents = { "/keys": { keys: [await exportJWK(publicKey)] } };
+  const server = createServer(({ url }, response) =>
+    response.writeHead(documents[url] ? 200 : 404).end(JSON.stringify(documents[url])),
+  ).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.teardown(() => server.close());
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const iss = `${origin}/tenant`;
+  documents["/.well-known/oauth-authorization-server/tenant"] = { issuer: iss, jwks_uri: `${origin}/keys` };
+
+  const identify = issuedTokens(await discoverIssuer(iss), () => "us", ["analyst"]);
+  const validIn = (seconds) =>
+    new SignJWT({ iss, aud: "us", sub: "analyst", exp: 4e9, nbf: Date.now() / 1000 + seconds })
+      .setProtectedHeader({ alg: "ES256" })
+      .sign(privateKey);
+  t.equal(await identify(await validIn(30)), "analyst");
+  await t.rejects(identify(await validIn(600)), /"nbf"/);
+  await t.rejects(discoverIssuer(`${origin}/other`), { code: "unreachable" });
 });
 
 await t.test("with bearer tokens", async (t) => {

@@ -2,6 +2,7 @@ import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { openResearch } from "#clients/research/research.js";
+import { validate } from "#clients/research/validate.js";
 import { markedSleep } from "../sandbox/owners.js";
 import { cli, printed, startCli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
@@ -27,6 +28,43 @@ await t.test("a stale checkout is refused with the fix", async (t) => {
   t.match(await research.status({ fetch: false }), { next_protocol_action: /git pull --rebase/ });
   git(ours, "pull", "-q", "--rebase");
   t.has(await research.create(PLAN), { status: "PLAN_READY" });
+});
+
+await t.test("steps reach the remote without the owner's unpushed commits", async (t) => {
+  const { remote, clone } = bareRemote(t);
+  const cwd = clone();
+  commitFiles(cwd, { "draft.txt": "PRIVATE-MARKER" });
+  const { research } = await runUpTo(cwd, "RESULTS_READY");
+  writeFiles(cwd, { ".git/index.lock": "" });
+  await t.rejects(research.saveAnalysis({ content: "It is chance.", author: "analyst" }), /index\.lock/);
+  rmSync(join(cwd, ".git/index.lock"));
+  const { commit_sha } = await research.saveCritique({ content: "One seed only.", author: "critic" });
+
+  t.equal(git(remote, "rev-parse", "main"), commit_sha);
+  t.notMatch(git(remote, "log", "--all", "-p"), /PRIVATE-MARKER|draft/);
+  t.equal(git(cwd, "status", "--porcelain"), "");
+  t.equal(git(cwd, "diff", "--name-only", "origin/main"), "draft.txt");
+  for (const dir of [cwd, clone()]) t.has(await validate((await openResearch(dir)).checkout), { ok: true });
+  git(cwd, "push", "-q");
+  t.equal(git(remote, "show", "main:draft.txt"), "PRIVATE-MARKER", "the owner can still push them");
+});
+
+await t.test("an artifact that the command did not write is missing", async (t) => {
+  const cwd = gitRepo(t);
+  const { run } = await runUpTo(cwd, "PLAN_APPROVED");
+  writeFiles(cwd, { "old.json": "1\n", "same.json": "1\n", "plots/old.txt": "1\n" });
+  const flags = ["old.json", "same.json", "plots"].flatMap((path) => ["--artifact", path]);
+  const command = ["sh", "-c", "echo 1 > same.json; echo 2 > plots/new.txt"];
+  const recorded = await cli(t, ["research", "record", "--json", ...flags, "--", ...command], { cwd });
+  t.equal(recorded.exitCode, 1);
+  t.same(recorded.json().missing_artifacts, ["old.json"]);
+  t.same(git(cwd, "ls-tree", "-r", "--name-only", `HEAD:${run}/raw`).split("\n"), [
+    "plots/new.txt",
+    "same.json",
+    "stderr.log",
+    "stdout.log",
+    "uncommitted.txt",
+  ]);
 });
 
 await t.test("of two analyses at once, one is saved and neither is lost", async (t) => {
