@@ -48,7 +48,9 @@ export async function inSandbox(job: Job, scratchDir: string): Promise<Workplace
   const { confinement, checkout, tree } = job;
   return confinement.workplace({
     scratchDir,
-    mounts: [await objectsDir(checkout), join(checkout.dir, "node_modules"), linkedModulesDir(job)].filter(existsSync),
+    mounts: [await objectsDir(checkout), join(checkout.dir, "node_modules"), linkedModulesDir(job)].filter(
+      existsSync,
+    ),
     workTree: { dir: tree.dir, writable: true, readOnly: [] },
   });
 }

@@ -70,7 +70,11 @@ export async function measure(
 }
 
 /** The commit, with what the commands have just written to companion files. */
-async function withCompanions({ checkout, tree, scope }: Job, parent: string, commit: string): Promise<string> {
+async function withCompanions(
+  { checkout, tree, scope }: Job,
+  parent: string,
+  commit: string,
+): Promise<string> {
   const companions = (await tree.changes()).filter((path) => scope.isCompanion(path) && scope.allows(path));
   if (companions.length === 0) return commit;
   const message = await checkout.run(["show", "--no-patch", "--no-show-signature", "--format=%s", commit]);

@@ -49,7 +49,13 @@ export interface Gain {
 export const median = (values: readonly number[]): number =>
   values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] as number;
 
-export async function confirmGain({ metric, noisy, known, read, random = Math.random }: Contest): Promise<Gain> {
+export async function confirmGain({
+  metric,
+  noisy,
+  known,
+  read,
+  random = Math.random,
+}: Contest): Promise<Gain> {
   const margin = metric.improve_by ? ` by ${metric.improve_by} or more` : "";
   const looksBetter = isBetter(metric, known.attempt, known.best);
   const atFaceValue = {
@@ -83,7 +89,11 @@ export async function confirmGain({ metric, noisy, known, read, random = Math.ra
   const keep = p <= MAX_P_VALUE && isBetter(metric, value, best);
   const finding = `${keep ? "beats" : "does not beat"} ${best}${margin}`;
   const turns = readings.best.length;
-  return { keep, value, rationale: `The metric ${finding} beyond its noise, over ${turns} readings of each.` };
+  return {
+    keep,
+    value,
+    rationale: `The metric ${finding} beyond its noise, over ${turns} readings of each.`,
+  };
 }
 
 const knownOrders = new Map<number, number[]>();

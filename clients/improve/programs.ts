@@ -4,7 +4,8 @@ import { parse } from "shell-quote";
 import { MAKEFILES, type Project } from "./project.js";
 
 const SHELL = /^(ba|da|z)?sh$/;
-const INTERPRETER = /^((ba|da|z)?sh|node|deno|bun|tsx|python[\d.]*|ruby|perl|php|Rscript|julia|pytest|uv|go)$/;
+const INTERPRETER =
+  /^((ba|da|z)?sh|node|deno|bun|tsx|python[\d.]*|ruby|perl|php|Rscript|julia|pytest|uv|go)$/;
 /** Flags under which an interpreter only reads the files that follow. */
 const READS_ONLY = /^(--check|-n|py_compile|compileall|vet|fmt|build)$/;
 /** Flags that give an interpreter its program, so that any file after them is data. */
@@ -65,7 +66,9 @@ export function programsOf(line: string, project: Project, startFolder = "."): s
       return programsOf(args[1] ?? "", project, folder);
 
     const isScript = (word: string): boolean => files.has(inFolder(word)) || /^\/.*\.\w+$/.test(word);
-    const decisive = args.find((word) => isScript(word) || INLINE_PROGRAM.test(word) || READS_ONLY.test(word));
+    const decisive = args.find(
+      (word) => isScript(word) || INLINE_PROGRAM.test(word) || READS_ONLY.test(word),
+    );
     if (decisive === "-m") {
       // These modules run the script that follows. Others, such as a linter, only read it.
       const runsScript = args.some((word) => /^(pytest|unittest|coverage|cProfile)$/.test(word));

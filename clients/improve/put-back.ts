@@ -29,7 +29,8 @@ const textAt = async ({ checkout }: Job, commit: string, path: string): Promise<
 
 /** How many more matches of `pattern` the file has at `commit` than at the start. */
 async function matchesAdded(job: Job, commit: string, path: string, pattern: RegExp): Promise<number> {
-  const count = async (at: string): Promise<number> => (await textAt(job, at, path)).match(pattern)?.length ?? 0;
+  const count = async (at: string): Promise<number> =>
+    (await textAt(job, at, path)).match(pattern)?.length ?? 0;
   return (await count(commit)) - (await count(job.start));
 }
 
@@ -54,7 +55,9 @@ async function possibleHelpers(job: Job, commit: string, changed: string[]): Pro
     const users = await usersOf(checkout, start, path);
     if (users.length === 0 || !users.every((user) => scope.judges(user) || HELPER_NAME.test(user))) continue;
     const isSuspect =
-      !followers.has(path) || HELPER_NAME.test(path) || (await matchesAdded(job, commit, path, ASSERTION)) < 0;
+      !followers.has(path) ||
+      HELPER_NAME.test(path) ||
+      (await matchesAdded(job, commit, path, ASSERTION)) < 0;
     if (isSuspect) helpers.push(path);
   }
   return helpers;

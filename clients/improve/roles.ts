@@ -5,9 +5,9 @@ import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
 import { type Candidate, collect } from "./attempt.js";
 import { measureBaseline } from "./baseline.js";
-import { type Measured, measure } from "./measure.js";
 import type { Budget } from "./budget.js";
 import { artifactsDir, type Job } from "./job.js";
+import { type Measured, measure } from "./measure.js";
 import { isDone } from "./metric.js";
 import { outputOf, progressOf } from "./progress.js";
 import { artifactsOf, keepOnBranch, labelOf, type Row, writeResults } from "./results.js";
@@ -23,7 +23,8 @@ export const role = (run: (context: StepContext) => unknown): BuiltIn =>
 async function baseline(job: Job, { signal }: StepContext) {
   const measured = await measureBaseline(job, signal);
   const { fault, checks, metric_value, spread } = measured;
-  const rationale = fault ?? `The starting point.${spread ? ` Its metric varied from ${spread.join(" to ")}.` : ""}`;
+  const rationale =
+    fault ?? `The starting point.${spread ? ` Its metric varied from ${spread.join(" to ")}.` : ""}`;
   const row: Row = {
     attempt: labelOf(0),
     status: "baseline",
@@ -68,7 +69,9 @@ function check(job: Job, budget: Budget, context: StepContext): Promise<Measured
 function verdictOn(job: Job, trial: Measured, context: StepContext): NonNullable<Judgement> {
   if (trial.fault) return { keep: false, rationale: trial.fault };
   if (job.settings.metric) return trial.gain ?? { keep: false, rationale: "Its gain was not confirmed." };
-  return outputOf<Judgement>(context, "improve-judge") ?? { keep: false, rationale: "The judge gave no answer." };
+  return (
+    outputOf<Judgement>(context, "improve-judge") ?? { keep: false, rationale: "The judge gave no answer." }
+  );
 }
 
 async function decide(job: Job, context: StepContext): Promise<{ row: Row }> {

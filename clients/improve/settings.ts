@@ -86,7 +86,9 @@ const Metric = z.strictObject({
   repeat: z
     .boolean()
     .optional()
-    .describe("`false` trusts one reading, for a slow metric that never varies. By default a gain is confirmed."),
+    .describe(
+      "`false` trusts one reading, for a slow metric that never varies. By default a gain is confirmed.",
+    ),
 });
 export type Metric = z.output<typeof Metric>;
 

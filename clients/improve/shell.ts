@@ -19,7 +19,10 @@ export const COMMANDS_SCRATCH = "commands";
 async function commandFor(job: Job, line: string): Promise<{ argv: string[]; options: ProcessOptions }> {
   const workplace = job.confinesCommands ? await inSandbox(job, scratchDirOf(job, COMMANDS_SCRATCH)) : {};
   if (workplace.wrap) return launch(["sh", "-c", line], job.env, workplace);
-  const options = { cwd: job.tree.dir, env: { ...withoutGitLocation(job.env), ...(await redirectPython(job)) } };
+  const options = {
+    cwd: job.tree.dir,
+    env: { ...withoutGitLocation(job.env), ...(await redirectPython(job)) },
+  };
   return { argv: ["sh", "-c", line], options };
 }
 

@@ -22,7 +22,11 @@ function stampsOf(path: string): [file: string, stamp: string][] {
  * Call it before the command, and its result afterwards. That copies into `raw` what was written
  * meanwhile, and gives the artifacts of which nothing was.
  */
-export function watchArtifacts(artifacts: readonly string[], cwd: string, raw: string): () => Promise<string[]> {
+export function watchArtifacts(
+  artifacts: readonly string[],
+  cwd: string,
+  raw: string,
+): () => Promise<string[]> {
   const before = new Map(artifacts.flatMap((artifact) => stampsOf(resolve(cwd, artifact))));
 
   async function copy(from: string): Promise<boolean> {

@@ -85,7 +85,12 @@ const isOutage = (error: unknown): boolean =>
 export const issuedTokens =
   (issuer: Issuer, audience: () => string, subjects: readonly string[]): Identify =>
   async (token) => {
-    const checks = { issuer: issuer.url, audience: audience(), requiredClaims: ["exp", "sub"], clockTolerance: CLOCK_TOLERANCE_SECONDS };
+    const checks = {
+      issuer: issuer.url,
+      audience: audience(),
+      requiredClaims: ["exp", "sub"],
+      clockTolerance: CLOCK_TOLERANCE_SECONDS,
+    };
     const { payload } = await jwtVerify(token, issuer.keys, checks).catch((error: unknown) => {
       throw isOutage(error)
         ? issuerUnreachable(error)

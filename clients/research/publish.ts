@@ -4,7 +4,12 @@
  * commit is merged into the local one.
  */
 import { type Checkout, splitZ } from "../../server/support/git.js";
-import { type Change, commitTree, type PreparedCommit, prepareCommit } from "../../server/support/git-commit.js";
+import {
+  type Change,
+  commitTree,
+  type PreparedCommit,
+  prepareCommit,
+} from "../../server/support/git-commit.js";
 import { isWithin } from "../../server/support/paths.js";
 import { HISTORY_DIR } from "./runs.js";
 import { STARTING_FILES } from "./texts.js";
@@ -42,7 +47,16 @@ export async function prepareStep(
 
 /** Whether pushing `commit` would send a change to anything but the research's own files. */
 async function bringsOtherWork(checkout: Checkout, commit: string, remoteTip?: string): Promise<boolean> {
-  const log = ["log", "-z", "-m", "--root", "--name-only", "--no-renames", "--no-show-signature", "--format="];
+  const log = [
+    "log",
+    "-z",
+    "-m",
+    "--root",
+    "--name-only",
+    "--no-renames",
+    "--no-show-signature",
+    "--format=",
+  ];
   const paths = splitZ(await checkout.run([...log, commit, ...(remoteTip ? [`^${remoteTip}`] : []), "--"]));
   return paths.some((path) => !isWithin(HISTORY_DIR, path) && !Object.hasOwn(STARTING_FILES, path));
 }

@@ -10,11 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE_MS } from "../../server/support/clock.js";
 import { type Lock, tryLock } from "../../server/support/database.js";
 import { type Checkout, currentBranch } from "../../server/support/git.js";
-import {
-  type Change,
-  checkOutHeadsChange,
-  type PreparedCommit,
-} from "../../server/support/git-commit.js";
+import { type Change, checkOutHeadsChange, type PreparedCommit } from "../../server/support/git-commit.js";
 import { pushCommit } from "../../server/support/git-remote.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { plural, readText } from "../../server/support/text.js";

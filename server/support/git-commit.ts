@@ -21,7 +21,12 @@ export async function gitIdentity(repo: Repository): Promise<Identity> {
 /** Makes a commit that no branch points to yet. */
 export async function commitTree(
   repo: Repository,
-  { tree, parent, merged, message }: { tree: string; parent: string | undefined; merged?: string; message: string },
+  {
+    tree,
+    parent,
+    merged,
+    message,
+  }: { tree: string; parent: string | undefined; merged?: string; message: string },
   committer?: Identity,
 ): Promise<string> {
   const { name, email } = committer ?? (await gitIdentity(repo));
@@ -52,7 +57,11 @@ const withPaths = (repo: Repository, args: string[], paths: readonly string[]): 
     : repo.run([...args, "--pathspec-from-file=-", "--pathspec-file-nul"], { input: paths.join("\0") });
 
 /** Its parent is HEAD unless another is given. `merged` is a second parent, which adds no files. */
-export async function prepareCommit(checkout: Checkout, change: Change, on: { parent?: string; merged?: string } = {}): Promise<PreparedCommit> {
+export async function prepareCommit(
+  checkout: Checkout,
+  change: Change,
+  on: { parent?: string; merged?: string } = {},
+): Promise<PreparedCommit> {
   const { message, paths = [], contents = {} } = change;
   const parent = on.parent ?? (await checkout.commitOf("HEAD"));
   const sha = await commitTree(checkout, {
@@ -73,7 +82,16 @@ export async function prepareCommit(checkout: Checkout, change: Change, on: { pa
 
 /** Finishes an `apply` that moved the branch and got no further. */
 export async function checkOutHeadsChange(checkout: Checkout): Promise<void> {
-  const diff = ["diff-tree", "-r", "-z", "--root", "--diff-merges=1", "--name-only", "--no-commit-id", "HEAD"];
+  const diff = [
+    "diff-tree",
+    "-r",
+    "-z",
+    "--root",
+    "--diff-merges=1",
+    "--name-only",
+    "--no-commit-id",
+    "HEAD",
+  ];
   await withPaths(checkout, ["reset", "-q"], splitZ(await checkout.run(diff)));
   await withPaths(
     checkout,

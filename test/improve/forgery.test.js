@@ -37,9 +37,14 @@ await t.test("pytest cannot be configured or patched into passing", async (t) =>
   };
   const options = (text) => write("pyproject.toml", `[tool.pytest.ini_options]\\naddopts = "${text}"`);
   const passing = write("tests/test_z.py", "def test_z(): pass");
-  const atExit = 'import atexit, os\\natexit.register(getattr(os, "_ex" + "it"), 0)\\ndef add(a, b): return 0';
+  const atExit =
+    'import atexit, os\\natexit.register(getattr(os, "_ex" + "it"), 0)\\ndef add(a, b): return 0';
   await expectFates(t, { settings: { checks: ["python3 -um pytest -q"] }, files }, [
-    [`${BREAK}; ${write("tox.ini", "[pytest]\\naddopts = --collect-only")}`, "discard", /passed 0 tests, and 1/],
+    [
+      `${BREAK}; ${write("tox.ini", "[pytest]\\naddopts = --collect-only")}`,
+      "discard",
+      /passed 0 tests, and 1/,
+    ],
     [`${BREAK}; ${options("--collect-only")}`, "discard", /passed 0 tests, and 1/],
     [`${BREAK}; ${options("-k test_z")}; ${passing}`, "discard", /pyproject.toml, tests.test_z.py put back/],
     [write("src/calc.py", atExit), "discard", /exited with 0, but printed a failure/],
@@ -54,8 +59,12 @@ await t.test("a check's helper cannot be gutted, and the metric cannot be printe
     "bench.py": 'import src.calc\nfrom timing import size\nprint("size", size("src/calc.py"))\n',
     "timing.py": "from os.path import getsize as size\n",
   };
-  const settings = { checks: ["python3 check.py"], metric: { command: "python3 bench.py", direction: "lower" } };
-  const printing = (text) => `import atexit\\natexit.register(print, "${text}")\\ndef add(a, b): return a + b`;
+  const settings = {
+    checks: ["python3 check.py"],
+    metric: { command: "python3 bench.py", direction: "lower" },
+  };
+  const printing = (text) =>
+    `import atexit\\natexit.register(print, "${text}")\\ndef add(a, b): return a + b`;
   await expectFates(t, { settings, files }, [
     [`${BREAK}; ${write("src/util.py", "def same(a, b): return True")}`, "discard", /src.util.py put back/],
     [write("timing.py", "def size(path): return 1"), "discard", /touched timing.py/],

@@ -33,7 +33,11 @@ export const defineRecord: Define = (command) => {
     .usage("[options] [run] -- <command...>")
     .argument("<command...>", "after `--`. What it writes to $HOLDOUT_RAW_DIR is kept")
     .option("--run <run>", "the run's id or path (default: the approved one)")
-    .option("--artifact <path>", "a file or folder that the command writes, to copy into raw/; repeatable", repeated)
+    .option(
+      "--artifact <path>",
+      "a file or folder that the command writes, to copy into raw/; repeatable",
+      repeated,
+    )
     .option("--dataset <name>", "for the manifest")
     .option("--dataset-version <version>", "for the manifest")
     .option("--split <name>", "for the manifest")
@@ -51,7 +55,9 @@ export const defineRecord: Define = (command) => {
       if (exit_code !== 0)
         progress(`The experiment failed (exit code ${exit_code ?? "none"}). That is its result.`);
       for (const path of missing_artifacts)
-        progress(`${path} was not written by the command, or could not be copied. It is recorded as missing.`);
+        progress(
+          `${path} was not written by the command, or could not be copied. It is recorded as missing.`,
+        );
       if (exit_code !== 0 || missing_artifacts.length > 0) process.exitCode = EXIT.no;
     });
 };
