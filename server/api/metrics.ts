@@ -2,8 +2,8 @@ import type { FastifyInstance } from "fastify";
 import { collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { countActive } from "../../benchmark-store/layer.js";
 import { bearerToken } from "../protocol/http.js";
-import { freeBytes } from "../submissions/disk.js";
 import { STATUSES } from "../submissions/status.js";
+import { freeBytes } from "../support/disk.js";
 import { allPages } from "../support/paging.js";
 import type { App } from "./context.js";
 

@@ -7,6 +7,9 @@ import type { Limits } from "../task/sheet.js";
 import { APP_DIR, sandboxLimits } from "./batch/batch.js";
 import type { Deliverable, Installed, InstallFailure } from "./types.js";
 
+/** Only the deliverable's folder lasts from its install to its tests, so its packages go there. */
+export const PACKAGES_DIR = `${APP_DIR}/.local`;
+
 const NO_RUN = `USAGE.md does not say how to run the deliverable. Start it with these lines:
 
 ---
@@ -61,6 +64,7 @@ async function runInstall(
     return await sandbox.run({
       command,
       cwd: APP_DIR,
+      packagesDir: PACKAGES_DIR,
       mounts: [
         { source: dir, target: APP_DIR, writable: true },
         { source: home.path, target: "/tmp", writable: true },
@@ -79,7 +83,7 @@ function whyItFailed({ outcome, exitCode }: Ending, limits: Limits): string {
   if (outcome === "time") return `The install took longer than ${limits.install_seconds} seconds.`;
   if (outcome === "memory") return `The install used more than ${limits.memory_mb} MB of memory.`;
   if (outcome === "disk")
-    return `The install used more than ${limits.unpacked_mb} MB of disk, or made a folder that cannot be read.`;
+    return `The install used more than ${limits.unpacked_mb} MB of disk or more than the server has free, or made a folder that cannot be read.`;
   return `The install failed with exit code ${exitCode}.`;
 }
 

@@ -1,14 +1,17 @@
 /** Everything that a command can see and do, as bubblewrap's arguments. */
 import { existsSync } from "node:fs";
+import { totalmem } from "node:os";
 import { MB } from "../support/bytes.js";
 import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "./bubblewrap.js";
 import { INNER_ID } from "./etc.js";
 import { type HostPaths, NODE_BIN } from "./host-paths.js";
-import { READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "./protocol.js";
+import { buildCacheLines, memoryEnv, packagesEnv } from "./language-env.js";
+import { IN_MEMORY, READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "./protocol.js";
 import type { Command, Limits, Mount, Runtime } from "./types.js";
 
 const THREADS_PER_COMPANION = 8;
-/** For each process. It bounds what pipes can hold in the kernel, where no look finds it. */
+const HOST_BYTES = totalmem();
+/** For each process. */
 const MOST_OPEN_FILES = 4096;
 
 /** A command line that is one program and its arguments, with nothing for a shell to interpret. */
@@ -29,21 +32,33 @@ export function createProfile(
     ["--ro-bind", etc, "/etc", "--proc", "/proc", "--dev", "/dev"],
     ...deviceArgs(runtime.devices),
     "--clearenv",
-    ...envArgs({ HOME: "/tmp", LANG: "C.UTF-8", USER: "sandbox", ...runtime.env }),
-    ...envArgs({ PATH: [...runtime.path, NODE_BIN, runtime.env.PATH ?? SYSTEM_PATH].join(":") }),
   ];
-  return ({ command, cwd = "/tmp", mounts = [], env = {}, limits, companions = [] }) => {
+  return (given) => {
+    const { command, cwd = "/tmp", mounts = [], limits } = given;
     const tmp = mounts.find((mount) => mount.target === "/tmp");
     return [
       ...fixed,
-      ...inMemory("/dev/shm", limits),
-      ...(tmp ? mountArgs(tmp) : inMemory("/tmp", limits)),
+      ...IN_MEMORY.flatMap((path) => (path === tmp?.target ? mountArgs(tmp) : inMemory(path, limits))),
       ...host.args(),
       ...mounts.filter((mount) => mount !== tmp).flatMap(mountArgs),
       ["--remount-ro", "/dev", "--remount-ro", "/"],
-      ...envArgs(env),
-      ["/bin/sh", "-c", firstProcess(limits, companions), "sh", cwd, ...argvOf(command)],
+      ...envArgs(envOf(given, runtime)),
+      ["/bin/sh", "-c", firstProcess(given), "sh", cwd, ...argvOf(command)],
     ].flat();
+  };
+}
+
+function envOf({ env, limits, packagesDir }: Command, runtime: Runtime): Record<string, string> {
+  const path = [...runtime.path, NODE_BIN, runtime.env.PATH ?? SYSTEM_PATH];
+  return {
+    HOME: "/tmp",
+    LANG: "C.UTF-8",
+    USER: "sandbox",
+    ...memoryEnv(limits.memoryMb),
+    ...(packagesDir && packagesEnv(packagesDir)),
+    ...runtime.env,
+    PATH: (packagesDir ? [...path, `${packagesDir}/bin`] : path).join(":"),
+    ...env,
   };
 }
 
@@ -71,18 +86,22 @@ export const deviceArgs = (devices: readonly string[]): string[] => [
  * where processes count per sandbox. Nothing before READY depends on the command or its files, so a
  * command cannot make its own failure look like a sandbox that did not start.
  */
-function firstProcess({ processes }: Limits, companions: readonly (readonly string[])[]): string {
-  const withOurs = Math.floor(processes) + 1 + companions.length * THREADS_PER_COMPANION;
+function firstProcess({ limits, companions = [], packagesDir }: Command): string {
+  // Each thread reserves a stack of this size too, and the kernel refuses one larger than the host's memory.
+  const stackKb = Math.floor(Math.min(limits.memoryMb * MB, HOST_BYTES / 2) / 1024);
+  const withOurs = Math.floor(limits.processes) + 1 + companions.length * THREADS_PER_COMPANION;
   return [
     ...companions.map(
       (argv) => `{ /usr/bin/env -i ${shellWords(argv)} ${READY_FD}>&- & } | read -r _ || exit`,
     ),
     `{ ulimit -p ${withOurs} || ulimit -u ${withOurs}; } 2>/dev/null`, // dash, or bash
     `ulimit -n ${MOST_OPEN_FILES} 2>/dev/null`,
+    `ulimit -S -s ${stackKb} 2>/dev/null`,
     "ulimit -c 0",
     "echo 1000 >/proc/self/oom_score_adj",
     `echo ${READY} >&${READY_FD}`,
     `exec ${READY_FD}>&-`,
+    ...(packagesDir ? [buildCacheLines(packagesDir)] : []),
     '(cd "$1" && shift && "$@")',
     "exit",
   ].join("\n");

@@ -8,6 +8,9 @@ export const READY_FD = 5;
 /** The line that the sandbox's first process writes once the sandbox stands. */
 export const READY = "ready";
 
+/** The folders that every command may write. They are in memory, and count against its limit. */
+export const IN_MEMORY = ["/dev/shm", "/tmp", "/var/tmp"];
+
 export interface HelperSettings {
   bubblewrap: string;
   /** The files that hold the system call filters. */

@@ -84,6 +84,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
   return {
     run,
     start,
+    scratchParent: scratchParent(options.env),
     async scratch(copyOf) {
       try {
         return await (await station()).space.newFolder(copyOf);

@@ -11,7 +11,7 @@ type Instruction = [code: number, skipIfTrue: number, skipIfFalse: number, opera
 const REFUSED = {
   memfd_create: { x64: 319, arm64: 279 },
   memfd_secret: { x64: 447, arm64: 447 },
-  shmget: { x64: 29, arm64: 194 },
+  vmsplice: { x64: 278, arm64: 75 },
   semget: { x64: 64, arm64: 190 },
   msgget: { x64: 68, arm64: 186 },
   add_key: { x64: 248, arm64: 217 },
@@ -27,6 +27,9 @@ const REFUSED = {
 const FALLOCATE = { x64: 285, arm64: 47 };
 /** `symlinkat`, and the older `symlink` where there is one. */
 const MAKE_LINK = { x64: [266, 88], arm64: [36] };
+/** PostgreSQL needs one tiny System V segment. The kernel allows a sandbox 4,096, so they hold 16 MB at most. */
+const SHMGET = { x64: 29, arm64: 194 };
+const MAX_SEGMENT_BYTES = 4096;
 const SOCKET = { x64: 41, arm64: 198 };
 const AUDIT_ARCH = { x64: 0xc000003e, arm64: 0xc00000b7 };
 const FIRST_X32_CALL = 0x40000000;
@@ -36,7 +39,7 @@ const ENOSYS = 38;
 const EOPNOTSUPP = 95;
 
 /** Offsets into the kernel's `struct seccomp_data`. */
-const FIELD = { call: 0, architecture: 4, firstArgument: 16 };
+const FIELD = { call: 0, architecture: 4, firstArgument: 16, secondArgumentLow: 24, secondArgumentHigh: 28 };
 
 const load = (field: number): Instruction => [0x20, 0, 0, field];
 const ALLOW: Instruction = [0x06, 0, 0, 0x7fff0000];
@@ -45,6 +48,9 @@ const REFUSE = failWith(ENOSYS);
 const ifEqual = (value: number, then: Instruction): Instruction[] => [[0x15, 0, 1, value], then];
 const unlessEqual = (value: number, then: Instruction): Instruction[] => [[0x15, 1, 0, value], then];
 const ifAtLeast = (value: number, then: Instruction): Instruction[] => [[0x35, 0, 1, value], then];
+
+/** `then` must end in a verdict. */
+const forCall = (call: number, then: Instruction[]): Instruction[] => [[0x15, 0, then.length, call], ...then];
 
 function program(arch: string, noLinks: boolean): Instruction[] {
   if (arch !== "x64" && arch !== "arm64") throw unknownProcessor(arch);
@@ -56,9 +62,14 @@ function program(arch: string, noLinks: boolean): Instruction[] {
     ...Object.values(REFUSED).flatMap((call) => ifEqual(call[arch], REFUSE)),
     ...ifEqual(FALLOCATE[arch], failWith(EOPNOTSUPP)),
     ...(noLinks ? MAKE_LINK[arch].flatMap((call) => ifEqual(call, failWith(EPERM))) : []),
-    ...unlessEqual(SOCKET[arch], ALLOW),
-    load(FIELD.firstArgument),
-    ...ifEqual(AF_VSOCK, REFUSE),
+    ...forCall(SHMGET[arch], [
+      load(FIELD.secondArgumentHigh),
+      ...unlessEqual(0, REFUSE),
+      load(FIELD.secondArgumentLow),
+      ...ifAtLeast(MAX_SEGMENT_BYTES + 1, REFUSE),
+      ALLOW,
+    ]),
+    ...forCall(SOCKET[arch], [load(FIELD.firstArgument), ...ifEqual(AF_VSOCK, REFUSE), ALLOW]),
     ALLOW,
   ];
 }

@@ -26,13 +26,13 @@ export interface Mount {
 export interface Limits {
   /** Elapsed time, less what the command spent waiting for a core. */
   timeMs: number;
-  /** Of all its processes together, with the files in `/tmp` and `/dev/shm`. */
+  /** Of all its processes together, with the files in `/tmp`, `/var/tmp` and `/dev/shm`. */
   memoryMb: number;
   /** Threads count too. */
   processes: number;
   /** Of stdout. Leave it out to count a stream yourself. */
   outputBytes?: number;
-  /** What the writable mounts may hold together. Give it whenever there is one. */
+  /** What the writable mounts may hold together. Give it whenever there is one. Filling the disk passes it too. */
   diskMb?: number;
 }
 
@@ -50,6 +50,8 @@ export interface Command {
   /** A mount at `/tmp` takes the place of the empty one in memory. */
   mounts?: readonly Mount[];
   env?: Readonly<Record<string, string>>;
+  /** A folder in a mount, where pip, Cargo and Go keep what they install. For a deliverable alone: Python runs code from it. */
+  packagesDir?: string;
   limits: Limits;
   access?: Access;
   /** Programs of ours that run beside it. It starts, and so does its time, once each has printed a line. */
@@ -116,6 +118,8 @@ export interface Sandbox {
   start(command: Command): Running;
   /** A new folder: empty, or a shared copy of the trusted folder `copyOf`. */
   scratch(copyOf?: string): Promise<Scratch>;
+  /** The folder on the host under which scratch folders are made. */
+  scratchParent: string;
   /** Starts Node.js in one sandbox. If that fails, the Refusal says why and what fixes it. */
   check(): Promise<void>;
   /** The languages and build tools that really run in a sandbox. Found once, then remembered. */

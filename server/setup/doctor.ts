@@ -4,8 +4,8 @@ import { resolve } from "node:path";
 import { claudeStatus, commandFrom } from "../loops/index.js";
 import type { QueueAddress } from "../measure/queue/connection.js";
 import { projectSandbox } from "../relay/project-sandbox.js";
-import { freeBytes, requireDiskRoom } from "../submissions/disk.js";
 import { GB, MB } from "../support/bytes.js";
+import { freeBytes, hasRoom } from "../support/disk.js";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 import { type Layout, layoutOf } from "../task/layout.js";
@@ -110,7 +110,7 @@ async function checkSandbox(
         fix: "If workers need it, install it, or add it to runtime.mounts and runtime.path.",
       };
     });
-    return [starts, runtimes];
+    return [starts, runtimes, await finding("scratch", () => checkScratch(sandbox.scratchParent))];
   } finally {
     await sandbox.close();
   }
@@ -119,14 +119,16 @@ async function checkSandbox(
 function checkDisk(dir: string, { limits }: SheetFile): Found {
   const message = `${(freeBytes(dir) / GB).toFixed(1)} GB free.`;
   const fix = "Free some space, such as with `holdout admin submissions prune`.";
-  try {
-    requireDiskRoom(dir);
-  } catch {
-    return { status: "fault", message: `${message} Uploads would be refused.`, fix };
-  }
+  if (!hasRoom(dir)) return { status: "fault", message: `${message} Uploads would be refused.`, fix };
   const largestBytes = (limits.upload_mb + limits.unpacked_mb) * MB;
   if (freeBytes(dir) >= largestBytes) return ok(message);
   return { status: "warning", message: `${message} The largest deliverable allowed would not fit.`, fix };
+}
+
+function checkScratch(dir: string): Found {
+  const message = `${(freeBytes(dir) / GB).toFixed(1)} GB free in ${dir}, where deliverables are installed.`;
+  if (hasRoom(dir)) return ok(message);
+  return { status: "fault", message, fix: "Free some space, or set TMPDIR to a folder on a larger disk." };
 }
 
 async function checkRunners(address: QueueAddress, env: NodeJS.ProcessEnv): Promise<Found> {

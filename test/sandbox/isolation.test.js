@@ -94,12 +94,12 @@ for (const [name, condition, user] of USERS) {
       t.equal((await run(search)).stdout, "", "and put back");
     });
 
-    await t.test("only /tmp and /dev/shm can be written, and nothing is remembered", async (t) => {
+    await t.test("only the temporary folders can be written, and nothing is remembered", async (t) => {
       const mounts = [{ source: await scratch(), target: "/app" }];
-      const folders = `/ /usr/bin /etc /dev /app /run/holdout/bin ${mount} ${mount}/project /usr/share/doc /tmp /dev/shm`;
+      const folders = `/ /usr/bin /etc /dev /app /run/holdout/bin ${mount} ${mount}/project /usr/share/doc /var /tmp /var/tmp /dev/shm`;
       const { stdout } = await run(`for d in ${folders}; do touch $d/mine && echo $d; done`, { mounts });
-      t.equal(stdout, "/tmp\n/dev/shm\n");
-      t.equal((await run("ls /tmp/mine /dev/shm/mine")).stdout, "");
+      t.equal(stdout, "/tmp\n/var/tmp\n/dev/shm\n");
+      t.equal((await run("ls /tmp/mine /var/tmp/mine /dev/shm/mine")).stdout, "");
     });
 
     await t.test("it has no privilege, and no way to one", async (t) => {
@@ -107,6 +107,9 @@ for (const [name, condition, user] of USERS) {
       t.not((await run("unshare --user true")).exitCode, 0);
       const { log } = await run(`python3 -S -c 'import os; os.memfd_create("unwatched")'`);
       t.match(log, /Function not implemented/);
+      t.has(await run("ipcmk -M 56"), { exitCode: 0 }, "but for the tiny segment that PostgreSQL needs");
+      for (const size of [4097, 2 ** 32 + 56])
+        t.match((await run(`ipcmk -M ${size}`)).log, /not implemented/);
     });
 
     await t.test("a command can be kept from making symbolic links", async (t) => {

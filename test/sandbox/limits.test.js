@@ -31,13 +31,36 @@ for (const [name, condition, user] of USERS) {
         "a shared mapping": python(
           "m = mmap.mmap(-1, 200 << 20)\nfor _ in range(200): m.write(b'x' * 2**20)\ntime.sleep(20)",
         ),
-        sockets: python("import _socket\nheld = [_socket.socketpair() for _ in range(1000)]; time.sleep(20)"),
-        files: "head -c 80M /dev/zero | tee /dev/shm/a >/tmp/b; sleep 20",
+        "a shared mapping whose pages it has dropped": python(`m = mmap.mmap(-1, 200 << 20)
+for _ in range(200): m.write(b'x' * 2**20); m.madvise(mmap.MADV_DONTNEED)
+time.sleep(20)`),
+        "shared mappings that it has all but unmapped": python(`import ctypes
+held = [mmap.mmap(-1, 2**20) for _ in range(300)]
+for m in held:
+  m.write(b'x' * 2**20)
+  ctypes.CDLL(None).munmap(ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(m)) + 4096), 2**20 - 4096)
+time.sleep(20)`),
+        "a shared mapping that its children filled": python(`m = mmap.mmap(-1, 200 << 20)
+for at in range(10):
+  if os.fork() == 0: m.seek(at * 20 << 20); m.write(b'x' * (20 << 20)); os._exit(0)
+  os.wait()
+time.sleep(20)`),
+        pipes: python("os.fork(); held = [os.pipe() for _ in range(1500)]; time.sleep(20)"),
+        "the queues of a few connections": python(`import socket
+server, held = socket.create_server(("127.0.0.1", 0)), []
+for _ in range(100):
+  held += [socket.create_connection(server.getsockname()), server.accept()]
+  held[-2].setblocking(False); held[-2].send(bytes(8 << 20))
+time.sleep(20)`),
+        sockets: python("import _socket\nheld = [_socket.socketpair() for _ in range(200)]; time.sleep(20)"),
+        files: "head -c 50M /dev/zero | tee /dev/shm/a /var/tmp/b >/tmp/c; sleep 20",
       };
       for (const [kind, command] of Object.entries(hogs))
         t.has(await run(command), { outcome: "memory" }, kind);
       const sharing = python("x = b'x' * (60 << 20); os.fork(); os.fork(); time.sleep(0.2)");
       t.has(await run(sharing), { exitCode: 0 }, "pages that processes share count once");
+      const sparse = python("m = mmap.mmap(-1, 1 << 30); m.write(b'x' * (20 << 20)); time.sleep(0.2)");
+      t.has(await run(sparse), { exitCode: 0 }, "and those that it has only mapped do not count");
     });
 
     await t.test("processes are counted for each sandbox alone", async (t) => {

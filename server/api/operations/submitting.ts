@@ -1,8 +1,8 @@
 /** What a worker can do with its own submissions. */
 import { z } from "zod";
-import { requireDiskRoom } from "../../submissions/disk.js";
 import { Reservation, Submission, submissionId } from "../../submissions/schemas.js";
 import { SECOND_MS, timerMs } from "../../support/clock.js";
+import { requireDiskRoom } from "../../support/disk.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
 import { Budget, isClosed } from "../../workers/budgets.js";
 import { type Needing, operation } from "../context.js";

@@ -1,6 +1,7 @@
 /** For the adapter-writer: the public examples, and sandboxes that hold the deliverable and no hidden test. */
 import { z } from "zod";
 import { valueText } from "../../../benchmark-store/test.js";
+import { PACKAGES_DIR } from "../../measure/install.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { nextCursor, pageFields, TEXT_PAGE_CHARACTERS } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
@@ -48,6 +49,7 @@ const shell = tool({
       command,
       input: stdin,
       cwd: "/app",
+      packagesDir: PACKAGES_DIR,
       mounts: [{ source: await workbench.playground(), target: "/app", writable: true }],
       limits: { timeMs: install_seconds * SECOND_MS, memoryMb: memory_mb, processes, diskMb: unpacked_mb },
       access: { as: "install" },

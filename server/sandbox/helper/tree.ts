@@ -1,5 +1,5 @@
 /** What a sandbox's processes use, read from the sandbox's own `/proc`, which lists them all and no others. */
-import { readdirSync, readFileSync, statfsSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 
 export interface Thread {
   id: string;
@@ -14,14 +14,14 @@ export interface Member {
   cpuMs: number;
   /** Resident memory, apart from files that the kernel can read again. */
   memoryBytes: number;
+  /** Page faults, with those of its children that have ended. Each page that it filled took one. */
+  faults: number;
+  /** At least as many as its open files. */
+  descriptors: number;
   threads: Thread[];
 }
 
 const MS_PER_TICK = 10;
-const TMPFS = 0x01021994;
-const BYTES_PER_INODE = 1024;
-const FREE_SOCKETS = 1024;
-const BYTES_PER_SOCKET = 256 * 1024;
 
 /** A process can end at any moment, and its files go with it. */
 export function unlessGone<T>(read: () => T, otherwise: T): T {
@@ -37,8 +37,10 @@ export const read = (file: string): string => unlessGone(() => readFileSync(file
 
 export const sum = (numbers: number[]): number => numbers.reduce((total, number) => total + number, 0);
 
-const bytesOf = (text: string, field: string): number =>
-  1024 * Number(new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(text)?.[1] ?? 0);
+const numberOf = (text: string, field: string): number =>
+  Number(new RegExp(`^${field}:\\s+(\\d+)`, "m").exec(text)?.[1] ?? 0);
+
+export const bytesOf = (text: string, field: string): number => 1024 * numberOf(text, field);
 
 /** `root` is the sandbox's `/`, as the host reaches it. */
 export const membersOf = (root: string): Member[] =>
@@ -57,46 +59,19 @@ function member(process: string): Member {
     if (status.includes("\nRssAnon:")) break;
   }
   const stat = read(`${process}/stat`);
-  const times = stat
+  const fields = stat
     .slice(stat.lastIndexOf(")") + 2)
     .split(" ")
-    .slice(11, 15);
+    .map(Number);
   return {
     dir,
-    cpuMs: sum(times.map(Number)) * MS_PER_TICK,
+    cpuMs: sum(fields.slice(11, 15)) * MS_PER_TICK,
+    faults: sum(fields.slice(7, 11)),
+    descriptors: numberOf(status, "FDSize"),
     memoryBytes: sum(["RssAnon", "RssShmem", "VmSwap", "VmPTE"].map((field) => bytesOf(status, field))),
     threads: ids.map((id) => ({
       id,
       waitedMs: Number(read(`${process}/task/${id}/schedstat`).split(" ")[1] ?? 0) / 1e6,
     })),
   };
-}
-
-function bytesInMemory(folder: string): number {
-  const fs = unlessGone(() => statfsSync(folder), undefined);
-  if (fs?.type !== TMPFS) return 0;
-  return (fs.blocks - fs.bfree) * fs.bsize + (fs.files - fs.ffree) * BYTES_PER_INODE;
-}
-
-/** The kernel does not say what sockets hold, so past a generous number each counts as full. */
-function bytesInSockets(root: string): number {
-  const used = Number(/\d+/.exec(read(`${root}/proc/1/net/sockstat`))?.[0] ?? 0);
-  return Math.max(0, used - FREE_SOCKETS) * BYTES_PER_SOCKET;
-}
-
-/**
- * Whether its processes, sockets and files in memory hold more than `limitBytes`. The quick sum counts a page once
- * for each process that shares it, so an excess is confirmed with the slow one, which does not.
- */
-export function exceedsMemory(root: string, members: Member[], limitBytes: number): boolean {
-  const roomBytes = limitBytes - bytesInSockets(root);
-  const files = bytesInMemory(`${root}/tmp`) + bytesInMemory(`${root}/dev/shm`);
-  if (files + sum(members.map((each) => each.memoryBytes)) <= roomBytes) return false;
-  const shares = members.map((each) => ({
-    rollup: read(`${each.dir}/smaps_rollup`),
-    status: read(`${each.dir}/status`),
-  }));
-  const total = (field: string): number => sum(shares.map(({ rollup }) => bytesOf(rollup, field)));
-  const pageTables = sum(shares.map(({ status }) => bytesOf(status, "VmPTE")));
-  return total("Pss_Anon") + total("SwapPss") + pageTables + Math.max(total("Pss_Shmem"), files) > roomBytes;
 }

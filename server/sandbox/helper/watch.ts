@@ -1,16 +1,21 @@
 /** Holds a running sandbox to its limits on time, memory and disk. */
 import { MB } from "../../support/bytes.js";
+import { hasRoom, reserveBytes } from "../../support/disk.js";
 import type { JobSpec } from "../protocol.js";
 import type { Outcome } from "../types.js";
 import { bytesHeldOpen, bytesUnder, isFull } from "./disk.js";
+import { MemoryGauge } from "./memory.js";
 import { Stopwatch } from "./stopwatch.js";
-import { exceedsMemory, type Member, membersOf } from "./tree.js";
+import { type Member, membersOf } from "./tree.js";
 
 const LOOK_EVERY_MS = 25;
-const DISK_EVERY_MS = 200;
+const DISK_EVERY_MS = 100;
 /** A look that is slow is taken less often, so that watching costs a small share of one core. */
 const REST_PER_LOOK = 10;
 const LONGEST_REST_MS = 250;
+
+/** What each running sandbox was last seen to hold on disk. */
+const diskBytesOf = new Map<Watch, number>();
 
 export class Watch {
   readonly stopwatch: Stopwatch;
@@ -20,6 +25,7 @@ export class Watch {
   fullFolder: string | undefined;
 
   readonly #root: string;
+  readonly #memory: MemoryGauge;
   readonly #spec: JobSpec;
   readonly #passed: (limit: Outcome) => void;
   #lookTimer: NodeJS.Timeout;
@@ -30,6 +36,7 @@ export class Watch {
   constructor(pid: number, spec: JobSpec, passed: (limit: Outcome) => void) {
     this.stopwatch = new Stopwatch(spec.limits.timeMs);
     this.#root = `/proc/${pid}/root`;
+    this.#memory = new MemoryGauge(this.#root);
     this.#spec = spec;
     this.#passed = passed;
     this.#lookTimer = setTimeout(() => this.#look(), Math.min(LOOK_EVERY_MS, spec.limits.timeMs));
@@ -41,7 +48,9 @@ export class Watch {
     this.#watching = false;
     clearTimeout(this.#lookTimer);
     clearTimeout(this.#diskTimer);
+    this.#memory.close();
     if (this.#spec.writable.length > 0) await this.#lookAtDisk(0);
+    diskBytesOf.delete(this);
   }
 
   #look(): void {
@@ -61,7 +70,7 @@ export class Watch {
   #hasPassedMemory(members: Member[]): boolean {
     const limitBytes = this.#spec.limits.memoryMb * MB;
     const wasOver = this.#wasOverMemory;
-    this.#wasOverMemory = exceedsMemory(this.#root, members, limitBytes);
+    this.#wasOverMemory = this.#memory.exceeds(members, limitBytes);
     return this.#wasOverMemory && (wasOver || members.some((each) => each.memoryBytes > limitBytes));
   }
 
@@ -75,6 +84,19 @@ export class Watch {
   async #lookAtDisk(heldOpenBytes: number): Promise<void> {
     const { writable, limits } = this.#spec;
     this.fullFolder ??= writable.find(isFull);
-    if (heldOpenBytes + (await bytesUnder(writable)) > (limits.diskMb ?? 0) * MB) this.#passed("disk");
+    const bytes = heldOpenBytes + (await bytesUnder(writable));
+    if (this.#watching) diskBytesOf.set(this, bytes);
+    if (bytes > (limits.diskMb ?? 0) * MB || this.#isFillingDisk(bytes)) this.#passed("disk");
+  }
+
+  /**
+   * A disk may be smaller than the limit. When it runs short, the sandbox that holds the most has passed its
+   * limit, unless it holds too little to be the cause.
+   */
+  #isFillingDisk(bytes: number): boolean {
+    const isLargest = [...diskBytesOf].every(([other, held]) => other === this || held <= bytes);
+    return (
+      isLargest && this.#spec.writable.some((folder) => !hasRoom(folder) && bytes > reserveBytes(folder))
+    );
   }
 }
