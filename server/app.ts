@@ -11,6 +11,7 @@ import { createEngine } from "./loops/runtime.js";
 import { createCores } from "./measure/cores.js";
 import { createMeasurer } from "./measure/measurer.js";
 import { openQueuePool } from "./measure/queue/open.js";
+import { openPublicRunners } from "./measure/queue/public-runners.js";
 import { referenceAsker } from "./measure/reference.js";
 import { createResults } from "./measure/results/results.js";
 import { withOptimizer } from "./optimizer/optimizer.js";
@@ -23,6 +24,7 @@ import { createReviewer } from "./review/reviewer.js";
 import { createReviewSide } from "./review/side.js";
 import { createWorkbenches } from "./review/workbench.js";
 import { createReservations } from "./submissions/reservations.js";
+import { createSealing } from "./submissions/sealing.js";
 import { createSubmissions } from "./submissions/submissions.js";
 import { createUploads } from "./submissions/uploads.js";
 import { createZips } from "./submissions/zips.js";
@@ -32,6 +34,7 @@ import { silentLog } from "./support/log.js";
 import { Refusal } from "./support/refusal.js";
 import { openProject, type Project } from "./task/project.js";
 import { createBudgets } from "./workers/budgets.js";
+import { createExposure } from "./workers/exposure.js";
 import { createWorkers } from "./workers/workers.js";
 
 export interface ValidatorOptions {
@@ -74,7 +77,14 @@ export async function openValidator({
     const audit = createAudit({ db, clock });
     const workers = createWorkers({ db, audit, clock });
     const access = createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute });
-    const parts = { clock, log, workers, access, cores: createCores(() => sheet.limits.parallel) };
+    const parts = {
+      clock,
+      log,
+      workers,
+      access,
+      exposure: createExposure({ db, clock }),
+      cores: createCores(() => sheet.limits.parallel),
+    };
     const task = await openTask(project, audit, parts, env);
     return { ...parts, ...task, close: () => task.close().then(release) };
   } catch (error) {
@@ -86,7 +96,7 @@ export async function openValidator({
 async function openTask(
   project: Project,
   audit: Audit,
-  { clock, log, workers, cores }: ValidatorParts,
+  { clock, log, workers, exposure, cores }: ValidatorParts,
   env: NodeJS.ProcessEnv,
 ): Promise<Task> {
   const { db, sheet, stateDir } = project;
@@ -95,6 +105,7 @@ async function openTask(
   const sandbox = createRelayedSandbox(sandboxOptions, env);
   const remote = await openQueuePool({ project, sandbox, sandboxOptions, env, log });
   const measurer = createMeasurer({ sandbox, project, remote, cores });
+  const publicRunners = await openPublicRunners({ project, sandbox, sandboxOptions, env, log, cores });
   const results = createResults({ db });
   const benchmark = createBenchmark({
     project,
@@ -107,12 +118,14 @@ async function openTask(
 
   const { limits } = sheet;
   const submissions = createSubmissions({ db, audit, clock, layout: project });
-  const reservations = createReservations({ db, audit, clock, submissions, budgets, limits });
+  const hasPublicRunner = (): boolean => Boolean(publicRunners?.connected().length);
+  const sealing = createSealing({ db, exposure, sheet, hasPublicRunner });
+  const reservations = createReservations({ db, audit, clock, submissions, budgets, sealing, limits });
   const zips = createZips({ db, audit, clock, layout: project, submissions });
   const uploads = createUploads({ layout: project, submissions, reservations, limits, benchmark });
 
   const { claude, concurrency } = sheet.review;
-  const services = { project, benchmark, sandbox, measurer, results, submissions, clock };
+  const services = { project, benchmark, sandbox, measurer, results, submissions, sealing, clock };
   const workbenches = createWorkbenches(services);
   const side = withAuthoring(createReviewSide(services, workbenches), validatorHost(services, env));
   const optimizerHost = validatorOptimizerHost(services, () => engine);
@@ -125,13 +138,14 @@ async function openTask(
     clock,
     log,
   });
-  const reviewer = createReviewer({ ...services, engine, workbenches });
-  const queue = createQueue({ db, audit, log, submissions, zips, reviewer, benchmark, concurrency });
+  const reviewer = createReviewer({ ...services, engine, workbenches, publicRunners });
+  const queue = createQueue({ db, audit, log, submissions, sealing, zips, reviewer, benchmark, concurrency });
 
   async function close(): Promise<void> {
     await engine.close();
     await measurer.close();
     remote?.close();
+    await publicRunners?.close();
     await sandbox.close();
   }
 
@@ -148,6 +162,8 @@ async function openTask(
     benchmark,
     assets,
     submissions,
+    sealing,
+    publicRunners,
     reservations,
     uploads,
     zips,

@@ -13,8 +13,9 @@ export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
   "Submitting work:": {
     task: "Print the task",
     requirements: "Print what a deliverable must look like",
-    check: "Try a deliverable on the public examples, for free",
+    check: "Try a deliverable on the public examples, here or on the validator",
     status: "Show the budget and results, or one submission",
+    cancel: "End a submission that has no result yet",
   },
   "Running a validator:": {
     demo: "Watch three submissions go through a real server",

@@ -1,5 +1,6 @@
 /** The worker's operations, one request each. Their types are the server's own declarations. */
 import type { z } from "zod";
+import type { localCheckTerms } from "../../server/api/operations/local-check.js";
 import type { query, submit } from "../../server/api/operations/submitting.js";
 import type { requirements, task } from "../../server/api/operations/task.js";
 import type { Reservation, Submission } from "../../server/submissions/schemas.js";
@@ -8,6 +9,7 @@ import { send } from "./http.js";
 
 export type Task = z.output<typeof task.output>;
 export type Requirements = z.output<typeof requirements.output>;
+export type LocalCheckTerms = z.output<typeof localCheckTerms.output>;
 export type Query = z.input<typeof query.input>;
 export type QueryReply = z.output<typeof query.output>;
 export type ReserveRequest = z.input<typeof submit.input>;
@@ -15,11 +17,13 @@ export type ReserveRequest = z.input<typeof submit.input>;
 export interface Api {
   task(signal?: AbortSignal): Promise<Task>;
   requirements(signal?: AbortSignal): Promise<Requirements>;
+  /** Every public example, and the settings that a dry run on this machine needs. */
+  localCheckTerms(signal?: AbortSignal): Promise<LocalCheckTerms>;
   query(input?: Query, signal?: AbortSignal): Promise<QueryReply>;
   /** The `submit` operation by itself: it gives a URL, and uploads nothing. */
   reserve(input?: ReserveRequest, signal?: AbortSignal): Promise<Reservation>;
-  /** Frees the slot of a submission that was never uploaded. */
-  cancel(id: string, signal?: AbortSignal): Promise<Submission>;
+  /** Frees the slot of a submission that was never uploaded, or ends its queued or running review. */
+  cancel(id: string, signal?: AbortSignal, options?: { unlessUploaded?: boolean }): Promise<Submission>;
 }
 
 export function createApi(address: string, token: string): Api {
@@ -43,10 +47,12 @@ export function createApi(address: string, token: string): Api {
   return {
     task: (signal) => call("GET", "/v1/task", signal),
     requirements: (signal) => call("GET", "/v1/requirements", signal),
+    localCheckTerms: (signal) => call("GET", "/v1/local-check", signal),
     query: ({ submission_id, ...rest } = {}, signal) =>
       call("GET", pathOf(submission_id) + searchOf(rest), signal),
     reserve: (input = {}, signal) => call("POST", pathOf(), signal, input),
-    cancel: (id, signal) => call("DELETE", pathOf(id), signal),
+    cancel: (id, signal, { unlessUploaded } = {}) =>
+      call("DELETE", pathOf(id) + searchOf({ unless_uploaded: unlessUploaded }), signal),
   };
 }
 
@@ -64,7 +70,7 @@ export function baseOf(address: string): string {
 const pathOf = (id?: string): string =>
   `/v1/submissions${id === undefined ? "" : `/${encodeURIComponent(id)}`}`;
 
-function searchOf(fields: Record<string, number | undefined>): string {
+function searchOf(fields: Record<string, number | boolean | undefined>): string {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   return given.length ? `?${given.map(([name, value]) => `${name}=${value}`).join("&")}` : "";
 }

@@ -53,15 +53,19 @@ const ENDS_SUBMISSION: RefusalCode[] = ["invalid", "too_large", "upload_expired"
 const LONGEST_WAIT_SECONDS = 50;
 const CANCEL_TIMEOUT_MS = 2000;
 
-export async function submit(
-  connection: Connection,
+export const submit = (connection: Connection, path: string, options: SubmitOptions): Promise<Submission> =>
+  withZip(path, options, (zip) => submitZip(connection, zip, options));
+
+/** Gives `use` the zip at `path`, or one that is packed from the folder there. */
+export async function withZip<Result>(
   path: string,
   options: SubmitOptions,
-): Promise<Submission> {
+  use: (zip: string) => Promise<Result>,
+): Promise<Result> {
   const stats = await access(path, constants.R_OK)
     .then(() => stat(path))
     .catch((error: unknown) => Promise.reject(unreadable(path, error)));
-  if (stats.isFile()) return submitZip(connection, path, options);
+  if (stats.isFile()) return use(path);
   if (!stats.isDirectory())
     throw new Refusal("bad_input", `${path} is not a zip or a folder.`, "Check the path.");
 
@@ -72,7 +76,7 @@ export async function submit(
     const zip = join(scratch, "deliverable.zip");
     const packed = await packFolder(path, zip, options);
     options.onProgress?.({ stage: "packed", ...packed });
-    return await submitZip(connection, zip, options);
+    return await use(zip);
   } finally {
     await remove(scratch);
   }
@@ -98,7 +102,9 @@ async function submitZip(connection: Connection, zip: string, options: SubmitOpt
   } catch (error) {
     // Nobody can come back to a key that we made up, so its slot is freed rather than left to expire.
     if (reserved && !idempotencyKey) {
-      await api.cancel(reserved, AbortSignal.timeout(CANCEL_TIMEOUT_MS)).catch(() => {});
+      await api
+        .cancel(reserved, AbortSignal.timeout(CANCEL_TIMEOUT_MS), { unlessUploaded: true })
+        .catch(() => {});
     }
     throw error;
   }

@@ -6,6 +6,7 @@ import { OUR_FAULT } from "../../server/submissions/status.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
 import { allPages } from "../../server/support/paging.js";
 import type { Refusal } from "../../server/support/refusal.js";
+import type { LocalCheckTerms } from "../sdk/api.js";
 import { receive } from "../sdk/http.js";
 import {
   createClient,
@@ -28,6 +29,7 @@ export interface Validator {
   service(signal: AbortSignal): Promise<Service>;
   /** The task as it is now. `assets` names its files, which are fetched for the roles to read. */
   terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements; assets: string[] }>;
+  localCheckTerms(signal: AbortSignal): Promise<LocalCheckTerms>;
   /** Uploads a zip, once for each key, and waits for an end that is not the validator's own failure. */
   judge(zip: string, options: SubmitOptions & { idempotencyKey: string }): Promise<Submission>;
   /** The submission that has already spent budget on this zip, if there is one. */
@@ -123,6 +125,7 @@ export function connect(worker: Worker): Validator {
     judge,
     countedWith,
     terms,
+    localCheckTerms: (signal) => patiently(() => client.localCheckTerms(signal), signal),
     service: async (signal) => (await patiently(() => client.query({}, signal), signal)).service,
   };
 }

@@ -6,6 +6,7 @@ import type { Assets } from "../benchmark/assets/assets.js";
 import type { Benchmark } from "../benchmark/types.js";
 import type { Engine } from "../loops/index.js";
 import type { Cores } from "../measure/cores.js";
+import type { PublicRunners } from "../measure/queue/public-runners.js";
 import type { QueuePool } from "../measure/queue/queue-pool.js";
 import type { Results } from "../measure/results/results.js";
 import type { Operation } from "../protocol/operation.js";
@@ -13,12 +14,14 @@ import type { Queue } from "../review/queue.js";
 import type { Reviewer } from "../review/reviewer.js";
 import type { Sandbox } from "../sandbox/types.js";
 import type { Reservations } from "../submissions/reservations.js";
+import type { Sealing } from "../submissions/sealing.js";
 import type { Submissions } from "../submissions/submissions.js";
 import type { Uploads } from "../submissions/uploads.js";
 import type { Zips } from "../submissions/zips.js";
 import type { Clock } from "../support/clock.js";
 import type { Project } from "../task/project.js";
 import type { Budgets } from "../workers/budgets.js";
+import type { Exposure } from "../workers/exposure.js";
 import type { Caller, Workers } from "../workers/workers.js";
 import type { Access } from "./access.js";
 
@@ -27,6 +30,7 @@ export interface ValidatorParts {
   clock: Clock;
   log: Logger;
   workers: Workers;
+  exposure: Exposure;
   access: Access;
   cores: Cores;
 }
@@ -41,6 +45,8 @@ export interface TaskParts {
   benchmark: Benchmark;
   assets: Assets;
   submissions: Submissions;
+  sealing: Sealing;
+  publicRunners: PublicRunners | undefined;
   reservations: Reservations;
   uploads: Uploads;
   zips: Zips;

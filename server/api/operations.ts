@@ -6,6 +6,7 @@ import { benchmarkOperations } from "./operations/benchmark.js";
 import { exportOperations } from "./operations/exports.js";
 import { health } from "./operations/health.js";
 import { amendLimit } from "./operations/limits.js";
+import { localCheckTerms } from "./operations/local-check.js";
 import { resultOperations } from "./operations/results.js";
 import { ownerSubmissionOperations } from "./operations/submissions.js";
 import { cancelSubmission, query, submit } from "./operations/submitting.js";
@@ -15,6 +16,7 @@ import { workerOperations } from "./operations/workers.js";
 export const operations = [
   task,
   requirements,
+  localCheckTerms,
   submit,
   query,
   cancelSubmission,

@@ -38,6 +38,8 @@ export interface Measurer {
   close(): Promise<void>;
 }
 
+export type WatchedDeliverable = Deliverable & { beforeHiddenInput?: () => void };
+
 export interface MeasurerOptions {
   sandbox: Sandbox;
   project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference">;
@@ -90,7 +92,7 @@ export function createMeasurer({
       { ...grader, grade: (attempts, signal) => grader.grade(attempts, signal, worker) },
       terms.pass,
     );
-  const measure: Measurer["measure"] = (installed, tests, options) =>
+  const measureAny: Measurer["measure"] = (installed, tests, options) =>
     withShuffled(tests, { spillDir: project.stateDir, signal: options.signal }, (shuffled) =>
       measureShuffled(
         shuffled,
@@ -101,15 +103,25 @@ export function createMeasurer({
     );
 
   return {
-    measure,
+    async measure(installed, tests, options) {
+      (installed.deliverable as WatchedDeliverable).beforeHiddenInput?.();
+      return measureAny(installed, tests, options);
+    },
     install: (deliverable, signal) => install(deliverable, { sandbox, limits: sheet.limits, signal }),
     async measureFew(installed, tests, signal) {
       if (harness && tests.some(isExample) && !(await harness.canRunInPublic())) return [];
+      noteHidden(installed, tests);
       const results: TestResult[] = [];
-      await measure(installed, [tests.map(placed)], { signal, onResults: (some) => results.push(...some) });
+      await measureAny(installed, [tests.map(placed)], {
+        signal,
+        onResults: (some) => results.push(...some),
+      });
       return results.sort((a, b) => a.position - b.position);
     },
-    answer: (installed, tests, signal) => answerAll(tests, executorOf(installed, tests.length), signal),
+    async answer(installed, tests, signal) {
+      noteHidden(installed, tests);
+      return answerAll(tests, executorOf(installed, tests.length), signal);
+    },
     async grade(given, signal) {
       const answered = given.map((test, at) => ({ test: placed(test, at), answer: { output: test.output } }));
       const grading = gradingFor();
@@ -119,6 +131,11 @@ export function createMeasurer({
     },
     close: async () => grader.close?.(),
   };
+}
+
+/** Whatever is not a public example counts as hidden, such as a test that a model has derived from one. */
+function noteHidden({ deliverable }: Installed, tests: readonly object[]): void {
+  if (!tests.every(isExample)) (deliverable as WatchedDeliverable).beforeHiddenInput?.();
 }
 
 const placed = (test: Test, position: number): LayerTest => ({ layer: BASE_LAYER, ...test, position });

@@ -12,6 +12,10 @@ import { isRefusal } from "../support/refusal.js";
 export interface ReviewProgress {
   /** A role other than the installer had finished, so the deliverable had influenced what the script saw. */
   pastInstall?: boolean;
+  /** The deliverable had been given a hidden input. */
+  sawHidden?: boolean;
+  /** Its output was sealed, and its worker has no sealed dry run left to pay with instead. */
+  sealedPastLimit?: boolean;
 }
 
 const free = (): boolean => false;
@@ -34,16 +38,25 @@ const USES_ATTEMPT = {
   refused: free,
   journal_mismatch: free,
   fault: free,
-  // The owner ended it.
-  abandoned: free,
-} satisfies Record<FailureKind | "abandoned", (progress: ReviewProgress) => boolean | undefined>;
+  // The owner or the worker ended it. A running deliverable can signal by how long it lasts.
+  abandoned: ({ sawHidden }) => sawHidden,
+  cancelled: ({ sawHidden, sealedPastLimit }) => sawHidden || sealedPastLimit,
+} satisfies Record<
+  FailureKind | "abandoned" | "cancelled",
+  (progress: ReviewProgress) => boolean | undefined
+>;
 
 /** How a submission ends after this failure. Only the owner reads `cause`. */
 export const failed = (
   kind: keyof typeof USES_ATTEMPT,
   cause: string,
   progress: ReviewProgress = {},
-): ReviewResult => ({ status: "failed", cause, derailed: USES_ATTEMPT[kind](progress) === true });
+): ReviewResult => ({
+  status: "failed",
+  cause,
+  derailed: USES_ATTEMPT[kind](progress) === true,
+  cancelled: kind === "cancelled",
+});
 
 /** For a built-in role to throw where the deliverable may be the cause. */
 export const deliverablesFault = (message: string): RunError => new RunError("no_output", message);

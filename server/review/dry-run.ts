@@ -1,35 +1,64 @@
-/** A dry run is not a loop, so that no project's script can lead it to a hidden test or a model. */
-import type { ReviewResult } from "../submissions/schemas.js";
-import { describeExamples, FULL, quote, tryExamples, tryWithoutExamples } from "./feedback/examples.js";
-import type { Services } from "./services.js";
-import { diagnose } from "./steps/install.js";
+/**
+ * Installs a deliverable and tries the public examples: on the validator, on a public runner, or on the
+ * worker's own machine. It is not a loop, so that no project's script can lead it to a hidden test or a model.
+ */
+import { checkZip } from "../deliverable/zip.js";
+import type { InstallFailure } from "../measure/types.js";
+import type { Checked } from "../submissions/schemas.js";
+import {
+  describeExamples,
+  type ExampleServices,
+  FULL,
+  quote,
+  tryExamples,
+  tryWithoutExamples,
+} from "./feedback/examples.js";
+import { type PublicReport, prefixed, reportInstall, reportTrial } from "./feedback/public-report.js";
 import type { Workbench } from "./workbench.js";
 
 const NEEDS_ADAPTER =
   "A real submission would have an adapter written from the prose of USAGE.md. A dry run calls no model, so nothing was run.";
 
+export interface DryRun {
+  report: PublicReport;
+  /** Absent if it did not install. */
+  checked?: Omit<Checked, "feedback">;
+}
+
+/** Why a deliverable did not install as documented, and whether all that it lacks is a `run` line. */
+export async function explainInstall(
+  { project }: ExampleServices,
+  workbench: Workbench,
+  failure: InstallFailure,
+  signal: AbortSignal,
+): Promise<{ needsAdapter: boolean; report: PublicReport }> {
+  const { install, run } = await checkZip(workbench.deliverable.zip, project.sheet.limits);
+  const alone = install && !run ? await workbench.install({ install, run: "false" }, signal) : undefined;
+  const report = await reportInstall(workbench, alone?.ok === false ? alone : failure);
+  return { needsAdapter: !run && alone?.ok !== false, report };
+}
+
 export async function dryRun(
-  services: Services,
+  services: ExampleServices,
   workbench: Workbench,
   { writesAdapters, signal }: { writesAdapters: () => boolean; signal: AbortSignal },
-): Promise<ReviewResult> {
+): Promise<DryRun> {
   const install = await workbench.install(undefined, signal);
   if (!install.ok) {
-    const { needs_adapter, report } = await diagnose(services, workbench, install, signal);
-    if (!needs_adapter || !writesAdapters()) return { status: "invalid", reason: report };
+    const { needsAdapter, report } = await explainInstall(services, workbench, install, signal);
+    if (!needsAdapter || !writesAdapters()) return { report };
     const examples = { total: 0, passed: 0, failed: 0 };
-    return { status: "checked", feedback: `${NEEDS_ADAPTER}\n\n${report}`, examples, runs: false };
+    return { report: prefixed(NEEDS_ADAPTER, report), checked: { examples, runs: false } };
   }
 
-  const trial = await tryExamples(services, install, signal);
-  const { report, runs } =
-    trial.counts.total > 0
-      ? { report: describeExamples(trial, FULL), runs: trial.answers }
+  const examples = await tryExamples(services, install, signal);
+  const trial =
+    examples.examples.length > 0
+      ? { ...examples, text: describeExamples(examples, FULL) }
       : await tryWithoutExamples(services, install, signal);
-  const feedback = [
-    "The deliverable installs.",
-    ...quote("The install printed", install.log || undefined, FULL),
-    report,
-  ].join("\n\n");
-  return { status: "checked", feedback, examples: trial.counts, runs };
+  const printed = [...quote("The install printed", install.log || undefined, FULL), trial.text].join("\n\n");
+  const report = await reportTrial(workbench, install, trial, printed);
+  // With no example, a failure on the empty input is forgiven, unless its cause is known to be another.
+  const runs = trial.answers && !(trial.examples.length === 0 && report.fault === "windows_line_ends");
+  return { report: prefixed("The deliverable installs.", report), checked: { examples: trial.counts, runs } };
 }

@@ -3,8 +3,8 @@
  * needs no recovery of its own. Workers take turns, so that one with many submissions delays another
  * by one review at most. Dry runs have their own slots, and never wait behind another worker's review.
  *
- * A worker's dry run and its review never run together. Sandboxes share a kernel, so the one that sees
- * hidden inputs could signal them to the one whose output is shown.
+ * A worker's dry run and its review never run together. The one that sees hidden inputs could
+ * signal them by its load on the cores, even to a dry run on a public runner, which is graded here.
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
@@ -12,6 +12,7 @@ import type { Audit } from "../audit/audit.js";
 import type { Benchmark } from "../benchmark/types.js";
 import { RunError } from "../loops/index.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
+import type { Sealing } from "../submissions/sealing.js";
 import type { Submissions } from "../submissions/submissions.js";
 import type { Zips } from "../submissions/zips.js";
 import { type Db, transactional } from "../support/database.js";
@@ -26,8 +27,10 @@ export interface Queue {
   /** While paused, uploads are still taken and reviews under way finish. A pause outlasts a restart. */
   setPaused(paused: boolean): void;
   isPaused(): boolean;
-  /** Ends a queued or running review as `failed`, which is free. */
+  /** For the owner: ends a queued or running review as `failed`. `charges.ts` says what that costs. */
   abandon(id: string, reason: string): Promise<SubmissionRecord>;
+  /** The same, for the submission's own worker. */
+  cancel(id: string): Promise<SubmissionRecord>;
 }
 
 interface Dependencies {
@@ -35,6 +38,7 @@ interface Dependencies {
   audit: Audit;
   log: Logger;
   submissions: Submissions;
+  sealing: Sealing;
   zips: Zips;
   reviewer: Reviewer;
   benchmark: Pick<Benchmark, "blocked">;
@@ -51,7 +55,7 @@ interface Waiting {
 const RETRY_MS = 1000;
 
 export function createQueue(dependencies: Dependencies): Queue {
-  const { db, audit, log, submissions, zips, reviewer, benchmark, concurrency } = dependencies;
+  const { db, audit, log, submissions, sealing, zips, reviewer, benchmark, concurrency } = dependencies;
   const selectWaiting = db.prepare<[number], Waiting>(
     `SELECT id, worker, dry_run, status = 'reviewing' AS resumed FROM submissions
      WHERE status IN ('queued', 'reviewing') AND dry_run = ? AND NOT waiting_for_owner ORDER BY uploaded_at, seq`,
@@ -123,22 +127,28 @@ export function createQueue(dependencies: Dependencies): Queue {
     audit.append({ type: paused ? "queue.paused" : "queue.resumed", actor: OWNER.name });
   });
 
-  async function abandon(id: string, reason: string): Promise<SubmissionRecord> {
-    const { status } = submissions.get(id);
+  async function end(id: string, how: "abandoned" | "cancelled", cause: string): Promise<SubmissionRecord> {
+    const { status, worker, dry_run, sealed, saw_hidden } = submissions.get(id);
     if (status !== "queued" && status !== "reviewing") {
       throw new Refusal(
         "wrong_state",
         `Submission ${id} is ${status}.`,
-        "Only a queued or running review can be abandoned.",
+        `Only a queued or running review can be ${how}.`,
       );
     }
-    const cause = `Abandoned by the owner: ${reason}`;
-    submissions.finish(id, failed("abandoned", cause));
+    const sealedPastLimit = sealed && !dry_run && sealing.dryRunsLeft(worker) === 0;
+    submissions.finish(id, failed(how, cause, { sawHidden: saw_hidden, sealedPastLimit }));
     running.get(id)?.stop.abort(new RunError("refused", cause)); // so nothing is kept for resuming it
     await running.get(id)?.done;
     await zips.dropIfUnwanted(id);
     return submissions.get(id);
   }
 
-  return { run, setPaused, isPaused, abandon };
+  return {
+    run,
+    setPaused,
+    isPaused,
+    abandon: (id, reason) => end(id, "abandoned", `Abandoned by the owner: ${reason}`),
+    cancel: (id) => end(id, "cancelled", "Cancelled by its worker."),
+  };
 }

@@ -3,11 +3,12 @@
  * submission in one way or another. The run's journal is the review's only state.
  */
 import { abandonRun, type Engine, failureOf, type Run } from "../loops/index.js";
+import type { PublicRunners } from "../measure/queue/public-runners.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
 import { failed } from "./charges.js";
-import { dryRun } from "./dry-run.js";
+import { reviewDryRun } from "./dry-run-review.js";
 import { costCap, requireSoundLoop, rolesOf } from "./loop.js";
 import { createRejudge, type Rejudge } from "./rejudge.js";
 import { type ReviewReport, reportOf } from "./report.js";
@@ -31,13 +32,13 @@ export interface Reviewer {
   report(submissionId: string): ReviewReport | null;
 }
 
-/** The queue keeps a dry run apart from its worker's reviews, but knows nothing of rejudging or branches. */
-const OVERLAPPED = failed(
-  "refused",
-  "Another of this worker's deliverables was being measured meanwhile, so nothing could be shown.",
-);
+interface Dependencies extends Services {
+  engine: Engine;
+  workbenches: Workbenches;
+  publicRunners?: PublicRunners;
+}
 
-export function createReviewer(services: Services & { engine: Engine; workbenches: Workbenches }): Reviewer {
+export function createReviewer(services: Dependencies): Reviewer {
   const { engine, workbenches, project, submissions, clock } = services;
   const { journal } = engine;
   const settings = project.sheet.review;
@@ -71,13 +72,9 @@ export function createReviewer(services: Services & { engine: Engine; workbenche
   }
 
   async function runDry(submission: SubmissionRecord, signal: AbortSignal): Promise<void> {
-    const id = submission.submission_id;
     const writesAdapters = (): boolean => rolesOf(engine.library(), settings.loop).includes("adapter-writer");
-    const outcome = await workbenches.using(id, submission, async (workbench) => {
-      const found = await dryRun(services, workbench, { writesAdapters, signal });
-      return workbench.hadCompany ? OVERLAPPED : found;
-    });
-    submissions.finish(id, outcome);
+    const result = await reviewDryRun(services, submission, { writesAdapters, signal });
+    submissions.finish(submission.submission_id, result);
   }
 
   /** A submission can fail outside its run, as when the owner abandons it. */

@@ -2,6 +2,7 @@ import type { Benchmark } from "../benchmark/types.js";
 import type { Measurer } from "../measure/measurer.js";
 import type { Results } from "../measure/results/results.js";
 import type { Sandbox } from "../sandbox/types.js";
+import type { Sealing } from "../submissions/sealing.js";
 import type { Submissions } from "../submissions/submissions.js";
 import type { Clock } from "../support/clock.js";
 import type { Project } from "../task/project.js";
@@ -14,5 +15,6 @@ export interface Services {
   measurer: Measurer;
   results: Results;
   submissions: Submissions;
+  sealing: Sealing;
   clock: Clock;
 }

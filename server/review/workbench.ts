@@ -1,6 +1,7 @@
 /** A submission's deliverable on disk. It is made when first needed, so also again after a restart. */
 import pLimit, { type LimitFunction } from "p-limit";
 import { unpackZip } from "../deliverable/zip.js";
+import type { WatchedDeliverable } from "../measure/measurer.js";
 import type { Adapter, Deliverable, Installed, InstallFailure } from "../measure/types.js";
 import type { Scratch } from "../sandbox/types.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
@@ -9,11 +10,6 @@ import type { Services } from "./services.js";
 
 export interface Workbench {
   deliverable: Deliverable;
-  /**
-   * Whether another of this worker's deliverables was under review meanwhile. Sandboxes share a kernel,
-   * so that one could have signalled hidden inputs to this one, whose output then must not be quoted.
-   */
-  hadCompany: boolean;
   /** The folder of its files as they were uploaded. Nothing ever runs there. */
   files(): Promise<string>;
   /** The folder of a copy that sandboxes may write to. It is never measured. */
@@ -26,9 +22,16 @@ export interface Workbench {
   clear(): Promise<void>;
 }
 
-function openWorkbench(services: Services, submission: SubmissionRecord): Workbench {
-  const { project, sandbox, measurer, submissions } = services;
-  const deliverable = { zip: submissions.zipPath(submission), sha256: submission.deliverable_sha256 ?? "" };
+interface WorkbenchServices {
+  project: Pick<Services["project"], "sheet">;
+  sandbox: Services["sandbox"];
+  measurer: Pick<Services["measurer"], "install">;
+}
+
+export function openWorkbench(
+  { project, sandbox, measurer }: WorkbenchServices,
+  deliverable: Deliverable,
+): Workbench {
   const scratches: Promise<Scratch>[] = [];
   const installs = new Map<string, Promise<Installed | InstallFailure>>();
   let files: Promise<Scratch> | undefined;
@@ -49,7 +52,6 @@ function openWorkbench(services: Services, submission: SubmissionRecord): Workbe
 
   return {
     deliverable,
-    hadCompany: false,
     inTurn: pLimit(1),
     files: async () => (await (files ??= unpack())).path,
     playground: async () => (await (playground ??= unpackShared())).path,
@@ -75,6 +77,17 @@ function openWorkbench(services: Services, submission: SubmissionRecord): Workbe
   };
 }
 
+/** Every use of a submission's code starts here, so none can be given a hidden input unrecorded. */
+export const deliverableOf = (
+  { submissions, sealing }: Services,
+  submission: SubmissionRecord,
+): WatchedDeliverable => ({
+  zip: submissions.zipPath(submission),
+  sha256: submission.deliverable_sha256 ?? "",
+  worker: submission.worker,
+  beforeHiddenInput: () => sealing.beforeHiddenInput(submission),
+});
+
 export interface Workbenches {
   /** Whoever holds the same key shares one workbench, which is cleared when the last lets go. */
   hold(key: string, submission: SubmissionRecord): { workbench: Workbench; release: () => Promise<void> };
@@ -86,7 +99,6 @@ export interface Workbenches {
 }
 
 interface Held {
-  submission: SubmissionRecord;
   workbench: Workbench;
   holders: number;
 }
@@ -94,15 +106,10 @@ interface Held {
 export function createWorkbenches(services: Services): Workbenches {
   const held = new Map<string, Held>();
 
-  function open(submission: SubmissionRecord): Held {
-    const workbench = openWorkbench(services, submission);
-    for (const other of held.values()) {
-      if (other.submission.worker !== submission.worker) continue;
-      workbench.hadCompany ||= !other.submission.dry_run;
-      other.workbench.hadCompany ||= !submission.dry_run;
-    }
-    return { submission, workbench, holders: 0 };
-  }
+  const open = (submission: SubmissionRecord): Held => ({
+    workbench: openWorkbench(services, deliverableOf(services, submission)),
+    holders: 0,
+  });
 
   const hold: Workbenches["hold"] = (key, submission) => {
     const entry = held.get(key) ?? open(submission);

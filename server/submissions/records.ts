@@ -27,6 +27,8 @@ interface Row {
   status: Status;
   charge: SubmissionRecord["charge"];
   dry_run: 0 | 1;
+  sealed: 0 | 1;
+  saw_hidden: 0 | 1;
   pruned: 0 | 1;
   waiting_for_owner: 0 | 1;
   note: string | null;
@@ -88,6 +90,8 @@ const fromRow = (row: Row): SubmissionRecord => ({
   status: row.status,
   charge: row.charge,
   dry_run: row.dry_run === 1,
+  sealed: row.sealed === 1 || undefined,
+  saw_hidden: row.saw_hidden === 1,
   pruned: row.pruned === 1,
   waiting_for_owner: row.waiting_for_owner === 1,
   note: row.note ?? undefined,

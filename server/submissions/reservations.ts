@@ -15,6 +15,7 @@ import type { Limits } from "../task/sheet.js";
 import type { Budgets } from "../workers/budgets.js";
 import { OWNER } from "../workers/workers.js";
 import type { SubmissionRecord } from "./schemas.js";
+import type { Sealing } from "./sealing.js";
 import type { Submissions } from "./submissions.js";
 
 export interface SubmitRequest {
@@ -51,6 +52,7 @@ interface Dependencies {
   clock: Clock;
   submissions: Submissions;
   budgets: Budgets;
+  sealing: Pick<Sealing, "requireDryRun">;
   limits: Pick<Limits, "upload_minutes" | "dry_runs_per_hour">;
 }
 
@@ -60,6 +62,7 @@ export function createReservations({
   clock,
   submissions,
   budgets,
+  sealing,
   limits,
 }: Dependencies): Reservations {
   const ids = (where: string) =>
@@ -71,7 +74,7 @@ export function createReservations({
   const nextSeq = db.prepare<[], number>("SELECT coalesce(max(seq), 0) + 1 FROM submissions").pluck();
   const dryRunTimes = db
     .prepare<[string, string], string>(
-      "SELECT created_at FROM submissions WHERE worker = ? AND dry_run = 1 AND created_at > ? ORDER BY created_at",
+      "SELECT counts_from FROM submissions WHERE worker = ? AND dry_run = 1 AND counts_from > ? ORDER BY counts_from",
     )
     .pluck();
   const insert = db.prepare(
@@ -88,9 +91,10 @@ export function createReservations({
   const keptOpen = new Set<{ id: string }>();
 
   function requireDryRunRoom(worker: string): void {
+    sealing.requireDryRun(worker);
     const times = dryRunTimes.all(worker, isoTime(clock() - HOUR_MS));
     if (times.length < limits.dry_runs_per_hour) return;
-    const waitMs = times[0] ? Date.parse(times[0]) + HOUR_MS - clock() : HOUR_MS;
+    const waitMs = HOUR_MS + Math.min(0, times[0] ? Date.parse(times[0]) - clock() : 0);
     throw tooSoon(`The limit is ${limits.dry_runs_per_hour} dry runs an hour.`, waitMs);
   }
 

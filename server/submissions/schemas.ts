@@ -41,10 +41,12 @@ export type Checked = z.infer<typeof Checked>;
 export type ReviewResult =
   | ({ status: "published" } & Published)
   | ({ status: "checked" } & Checked)
-  /** The worker reads `reason`, so it must date from before any hidden test was in reach. */
+  /** The worker reads `reason`, so whatever its code printed must have come through `sealing`. */
   | { status: "invalid"; reason: string }
+  /** A dry run that was sealed while it waited, past what its worker had earned. */
+  | { status: "expired"; reason: string }
   /** Only the owner reads `cause`. A derailed review uses one of the worker's attempts. */
-  | { status: "failed"; cause: string; derailed: boolean };
+  | { status: "failed"; cause: string; derailed: boolean; cancelled?: boolean };
 
 /** A submission as its worker sees it. */
 export const Submission = z.object({
@@ -55,6 +57,10 @@ export const Submission = z.object({
   created_at: z.string(),
   deliverable_sha256: z.string().optional(),
   reason: z.string().optional().describe("Why it is invalid, failed or expired."),
+  sealed: z
+    .literal(true)
+    .optional()
+    .describe("What its code printed is withheld, and a diagnosis stands in its place."),
   ...Published.partial().shape,
   ...Checked.partial().shape,
   published_at: z.string().optional(),
@@ -66,6 +72,7 @@ export const SubmissionRecord = Submission.extend({
   worker: z.string(),
   charge: z.enum(["held", "counted", "attempt", "free"]),
   cause: z.string().optional().describe("Why the review failed."),
+  saw_hidden: z.boolean().describe("Whether its code has been given a hidden input."),
   waiting_for_owner: z.boolean(),
   pruned: z.boolean().describe("Whether its zip has been deleted."),
   expires_at: z.string(),

@@ -43,6 +43,12 @@ const STATUS_OF: Record<Verdict, Status> = {
 
 const DERAILED =
   "The review could not be completed, and the deliverable may have been the cause. It used an attempt, but no budget.";
+const CANCELLED = "It was cancelled. It used no budget and no attempt.";
+const CANCELLED_LATE =
+  "It was cancelled once hidden inputs were in its reach. It used an attempt, but no budget.";
+
+export const wasCancelled = ({ status, reason }: SubmissionRecord): boolean =>
+  status === "failed" && (reason === CANCELLED || reason === CANCELLED_LATE);
 
 export function createSubmissions({ db, audit, clock, layout }: Dependencies): Submissions {
   const records = createSubmissionRecords(db);
@@ -106,10 +112,12 @@ function columnsOf(outcome: ReviewResult): Record<string, string | number> {
     case "checked":
       return { status: "checked", result: JSON.stringify(Checked.parse(outcome)) };
     case "invalid":
-      return { status: "invalid", reason: outcome.reason };
+    case "expired":
+      return { status: outcome.status, reason: outcome.reason };
     case "failed": {
-      const { cause, derailed } = outcome;
-      return { status: "failed", reason: derailed ? DERAILED : OUR_FAULT, cause, derailed: Number(derailed) };
+      const { cause, derailed, cancelled } = outcome;
+      const [attempt, free] = cancelled ? [CANCELLED_LATE, CANCELLED] : [DERAILED, OUR_FAULT];
+      return { status: "failed", reason: derailed ? attempt : free, cause, derailed: Number(derailed) };
     }
   }
 }

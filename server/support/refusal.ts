@@ -17,6 +17,7 @@ const HTTP_STATUS = {
   upload_expired: 410,
   too_large: 413,
   invalid: 422,
+  dry_runs_spent: 429,
   rate_limited: 429,
   internal_error: 500,
   benchmark_changed: 503,

@@ -81,6 +81,11 @@ export const LIMITS = {
   files: amount.default(20000).describe("The files in a zip."),
   upload_minutes: amount.default(60).describe("How long an upload URL lasts."),
   dry_runs_per_hour: z.number().min(0).default(30).describe("Dry runs per worker in any hour."),
+  dry_runs_per_submission: z
+    .int()
+    .min(0)
+    .default(3)
+    .describe("Sealed dry runs that each counted submission earns. Unused ones carry over."),
 };
 
 const Runtime = section({
@@ -109,6 +114,12 @@ export const optimizerUsd = z
 const Review = section({
   loop: name.default("measured-review").describe("measured-review, submission-review, or your own loop."),
   params: z.record(name, z.unknown()).default({}).describe("The loop's parameters."),
+  show_output: z
+    .enum(["until_hidden_run", "always", "never"])
+    .default("until_hidden_run")
+    .describe(
+      "When a worker is shown what its code prints. `always` is for workers whom you trust, and `never` for workers who might collude.",
+    ),
   concurrency: z.int().min(1).default(1).describe("Reviews at once."),
   timeout_minutes: amount.default(1440).describe("The time for a review, less queueing and measuring."),
   claude: argv.default(["claude"]).describe("The command that starts Claude Code."),

@@ -38,7 +38,7 @@ const SPENT = `SELECT total(count) FILTER (WHERE charge = 'counted') AS counted,
 export function createBudgets({ db, clock, workers, allowance }: Dependencies): Budgets {
   const spentEver = db.prepare<[string], Spent>(`${SPENT} FROM submission_tallies WHERE worker = ?`);
   const spentSince = db.prepare<[string, string], Spent>(
-    `${SPENT} FROM (SELECT status, charge, 1 AS count FROM submissions WHERE worker = ? AND dry_run = 0 AND created_at > ?)`,
+    `${SPENT} FROM (SELECT status, charge, 1 AS count FROM submissions WHERE worker = ? AND dry_run = 0 AND counts_from > ?)`,
   );
 
   function of(name: string): Budget {
@@ -62,8 +62,8 @@ export function createBudgets({ db, clock, workers, allowance }: Dependencies): 
   function requireRoom(name: string): void {
     const budget = of(name);
     const hint = budget.refills_daily
-      ? "Each one comes back 24 hours after it was made. Dry runs are still free."
-      : "The owner can grant more. Dry runs are still free.";
+      ? "Each one comes back 24 hours after its upload. `holdout check PATH --local` is still free."
+      : "The owner can grant more. `holdout check PATH --local` is still free.";
     if (budget.attempts_remaining === 0) {
       throw new Refusal("attempts_spent", "Too many uploads were invalid, or derailed their review.", hint);
     }

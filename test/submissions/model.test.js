@@ -44,6 +44,7 @@ function setUp() {
   parts.submissions = createSubmissions(parts);
   parts.reservations = createReservations({
     ...parts,
+    sealing: { requireDryRun() {} },
     limits: { upload_minutes: 10, dry_runs_per_hour: DRY_RUNS },
   });
   for (const name of WORKERS) parts.workers.add({ name });

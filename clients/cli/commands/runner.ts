@@ -5,7 +5,7 @@ import type { QueueAddress } from "../../../server/measure/queue/connection.js";
 import { parseInput } from "../../../server/support/parse.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { layoutOf } from "../../../server/task/layout.js";
-import { QUEUE_FIELDS } from "../../../server/task/settings/queue.js";
+import { publicQueueName, QUEUE_FIELDS } from "../../../server/task/settings/queue.js";
 import { readSheet } from "../../../server/task/sheet-file.js";
 import type { Define } from "../commands.js";
 import { numberBetween, untilInterrupted } from "../options.js";
@@ -14,6 +14,7 @@ import { progress } from "../output.js";
 interface Options {
   queue?: string;
   name?: string;
+  public?: boolean;
   parallel?: number;
   allowDifferences?: boolean;
 }
@@ -28,6 +29,10 @@ export const define: Define = (command) =>
       "batches at once; by default, the validator's limits.parallel",
       numberBetween(1),
     )
+    .option(
+      "--public",
+      "take only dry runs, so that their output is never sealed; needs a machine of its own",
+    )
     .option("--allow-differences", "take batches even if the runtimes here are not the validator's")
     .action(async (dir: string, options: Options) => {
       const address = addressOf(dir, options);
@@ -40,7 +45,7 @@ function addressOf(dir: string, options: Options): QueueAddress {
   const written = !options.queue && existsSync(sheetFile) ? readSheet(sheetFile).queue : undefined;
   const given = { url: options.queue ?? written?.url, name: options.name ?? written?.name };
   const { url, name } = parseInput(z.object(QUEUE_FIELDS), given);
-  if (url) return { url, name };
+  if (url) return { url, name: options.public ? publicQueueName(name) : name };
   throw new Refusal(
     "bad_input",
     "No queue was named.",

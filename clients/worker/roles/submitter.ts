@@ -8,6 +8,7 @@ import type { Submission } from "../../../server/submissions/schemas.js";
 import { sha256OfFile } from "../../../server/support/digest.js";
 import { isRefusal, Refusal } from "../../../server/support/refusal.js";
 import { truncate } from "../../../server/support/text.js";
+import { checkBuild } from "../check-build.js";
 import { buildOf, ideaOf, keyOf, nameOf, planOf, required, type Upload, uploadOf } from "../round.js";
 import type { Trees } from "../trees.js";
 import type { Validator } from "../validator.js";
@@ -31,10 +32,13 @@ export function submitter(validator: Validator, trees: Trees): BuiltIn {
         submission: null,
       };
     }
-    const submission = await upload(zip, commit, true, context);
-    const told = submission.reason ?? submission.feedback ?? submission.status;
-    const fault = truncate(`The dry run did not install and run it.\n\n${told}`, FAULT_CHARACTERS);
-    return { commit, fault: submission.runs ? null : fault, submission };
+    const { fault, submission } = await checkBuild({
+      zip,
+      signal: context.signal,
+      terms: () => validator.localCheckTerms(context.signal),
+      dryRun: () => upload(zip, commit, true, context),
+    });
+    return { commit, fault: fault && truncate(fault, FAULT_CHARACTERS), submission };
   }
 
   async function submit(commit: string, context: StepContext): Promise<Upload> {

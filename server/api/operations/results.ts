@@ -53,17 +53,25 @@ const showSubmission = operation({
   access: "owner",
   command: "submissions show <id>",
   http: [{ method: "GET", url: "/v1/admin/submissions/:id" }],
-  needs: ["reservations", "submissions", "reviewer", "benchmark", "results"],
+  needs: ["reservations", "submissions", "reviewer", "sealing", "benchmark", "results"],
   input: z.strictObject({ id: submissionId, ...pageFields }),
   output: SubmissionRecord.extend({
+    sealed_output: z
+      .string()
+      .optional()
+      .describe("What its install and the public examples printed, if that was sealed."),
     review: ReviewReport.nullable(),
     summary: Summary.nullable().describe("Over today's active tests. Null while the service is blocked."),
     ...ResultPage.shape,
   }),
   async run(context, { id, ...request }) {
-    const { reservations, submissions, reviewer, benchmark, results } = context;
+    const { reservations, submissions, reviewer, sealing, benchmark, results } = context;
     reservations.expireDue();
-    const known = { ...submissions.get(id), review: reviewer.report(id) };
+    const known = {
+      ...submissions.get(id),
+      sealed_output: sealing.outputOf(id),
+      review: reviewer.report(id),
+    };
     if (benchmark.blocked()) return { ...known, summary: null, results: [], next_cursor: null };
     const summary = await results.summary(id, (await benchmark.snapshot()).layers);
     return { ...known, summary, ...(await resultPage(context, id, request)) };

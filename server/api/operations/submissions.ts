@@ -6,14 +6,14 @@ import { STATUSES } from "../../submissions/status.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
 import { type Needing, operation } from "../context.js";
 
+const Runners = z.array(z.object({ name: z.string(), slots: z.int() })).optional();
+
 const QueueView = z.object({
   paused: z.boolean(),
   queued: z.int(),
   reviewing: z.int(),
-  runners: z
-    .array(z.object({ name: z.string(), slots: z.int() }))
-    .optional()
-    .describe("The connected runners, if the sheet names a queue."),
+  runners: Runners.describe("The connected runners, if the sheet names a queue."),
+  public_runners: Runners.describe("The connected public runners, if there are any."),
   warning: z.string().optional(),
 });
 
@@ -21,10 +21,18 @@ function queueView({
   queue,
   submissions,
   remote,
-}: Needing<"queue" | "submissions" | "remote">): z.infer<typeof QueueView> {
+  publicRunners,
+}: Needing<"queue" | "submissions" | "remote" | "publicRunners">): z.infer<typeof QueueView> {
   const { queued = 0, reviewing = 0 } = submissions.countByStatus();
   const runners = remote?.runners();
-  const view = { paused: queue.isPaused(), queued, reviewing, ...(runners && { runners }) };
+  const public_runners = publicRunners?.connected() ?? [];
+  const view = {
+    paused: queue.isPaused(),
+    queued,
+    reviewing,
+    ...(runners && { runners }),
+    ...(public_runners.length > 0 && { public_runners }),
+  };
   return runners?.length === 0 ? { ...view, warning: NO_RUNNER } : view;
 }
 
@@ -35,7 +43,7 @@ const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summa
     access: "owner",
     command: `queue ${verb}`,
     http: [{ method: "POST", url: `/v1/admin/queue/${verb}` }],
-    needs: ["queue", "submissions", "remote"],
+    needs: ["queue", "submissions", "remote", "publicRunners"],
     input: z.strictObject({}),
     output: QueueView,
     run(context) {
@@ -67,7 +75,8 @@ export const ownerSubmissionOperations = [
   }),
   operation({
     name: "abandon_submission",
-    summary: "End a queued or running review as failed, which costs its worker nothing.",
+    summary:
+      "End a queued or running review as failed. That uses one of its worker's attempts once it has seen a hidden input.",
     access: "owner",
     command: "submissions abandon <id>",
     http: [{ method: "POST", url: "/v1/admin/submissions/:id/abandon" }],
@@ -106,7 +115,7 @@ export const ownerSubmissionOperations = [
     access: "owner",
     command: "queue show",
     http: [{ method: "GET", url: "/v1/admin/queue" }],
-    needs: ["queue", "submissions", "remote"],
+    needs: ["queue", "submissions", "remote", "publicRunners"],
     input: z.strictObject({}),
     output: QueueView,
     run: queueView,

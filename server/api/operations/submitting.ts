@@ -1,6 +1,7 @@
 /** What a worker can do with its own submissions. */
 import { z } from "zod";
 import { Reservation, Submission, submissionId } from "../../submissions/schemas.js";
+import { wasCancelled } from "../../submissions/submissions.js";
 import { SECOND_MS, timerMs } from "../../support/clock.js";
 import { requireDiskRoom } from "../../support/disk.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
@@ -25,7 +26,7 @@ export const submit = operation({
   summary: "Reserve a submission, and get a one-time URL to upload its zip to.",
   description:
     "Read `requirements` first. Upload with `upload_command`, then call `query` for the result. " +
-    "Start with `dry_run: true`, which is free and shows the full output on the public examples.",
+    "Start with `dry_run: true`, which uses no budget. It shows the full output on the public examples until your first submission is measured, and a diagnosis after that.",
   access: "worker",
   tool: true,
   http: [{ method: "POST", url: "/v1/submissions", status: 201 }],
@@ -101,13 +102,22 @@ export const query = operation({
 
 export const cancelSubmission = operation({
   name: "cancel_submission",
-  summary: "Free the slot of a submission that was never uploaded.",
+  summary:
+    "Free the slot of a submission that was never uploaded, or end its queued or running review. That uses an attempt once it has seen a hidden input.",
   access: "worker",
   http: [{ method: "DELETE", url: "/v1/submissions/:submission_id" }],
-  needs: ["reservations"],
-  input: z.strictObject({ submission_id: submissionId }),
+  needs: ["reservations", "submissions", "queue"],
+  input: z.strictObject({
+    submission_id: submissionId,
+    unless_uploaded: z.boolean().optional().describe("Refuse, rather than end a review."),
+  }),
   output: Submission,
-  run: ({ reservations, caller }, { submission_id }) => reservations.cancel(caller.name, submission_id),
+  run({ reservations, submissions, queue, caller }, { submission_id: id, unless_uploaded }) {
+    const submission = submissions.get(id, caller.name);
+    if (wasCancelled(submission)) return submission; // a retried request
+    const inReview = submission.status === "queued" || submission.status === "reviewing";
+    return inReview && !unless_uploaded ? queue.cancel(id) : reservations.cancel(caller.name, id);
+  },
 });
 
 /** Expiry has no timer and so wakes nobody: the wait pauses at that moment, to look for it. */

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { ListedAsset, listAssets } from "../../benchmark/assets/listing.js";
 import { operation } from "../context.js";
+import { outputRules } from "../requirements/output.js";
 import { Requirements, requirementsOf } from "../requirements/requirements.js";
 
 export const task = operation({
@@ -27,11 +28,12 @@ export const requirements = operation({
   access: "worker",
   tool: true,
   http: [{ method: "GET", url: "/v1/requirements" }],
-  needs: ["project", "sandbox", "reservations", "budgets"],
+  needs: ["project", "sandbox", "reservations", "budgets", "sealing"],
   input: z.strictObject({}),
   output: Requirements,
-  async run({ project, sandbox, reservations, budgets, caller }) {
+  async run({ project, sandbox, reservations, budgets, sealing, caller }) {
     reservations.expireDue();
-    return requirementsOf(project, await sandbox.probe(), budgets.of(caller.name));
+    const output = outputRules(project.sheet, sealing, caller.name);
+    return requirementsOf(project, await sandbox.probe(), budgets.of(caller.name), output);
   },
 });

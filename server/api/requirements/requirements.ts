@@ -6,6 +6,7 @@ import type { Project } from "../../task/project.js";
 import { isolationOf, type Sheet } from "../../task/sheet.js";
 import { Budget } from "../../workers/budgets.js";
 import { serviceRules } from "./harness-rules.js";
+import { OutputRules } from "./output.js";
 import {
   CALLING,
   fileRules,
@@ -49,6 +50,7 @@ export const Requirements = z.object({
   }),
   limits: z.record(z.string(), z.number()),
   review: z.object({ loop: z.string(), timeout_minutes: z.number(), note: z.string() }),
+  output: OutputRules,
   verdicts: z.record(z.string(), z.string()),
   submissions: Budget.extend({ max: z.int(), steps: sentences }),
 });
@@ -61,6 +63,7 @@ export function requirementsOf(
   { sheet, examples }: Project,
   runtimes: FoundRuntime[],
   budget: Budget,
+  output: OutputRules,
 ): Requirements {
   const { benchmark, limits, runtime, review } = sheet;
   const { description, mounts, devices, install_hosts } = runtime;
@@ -93,6 +96,7 @@ export function requirementsOf(
     },
     limits,
     review: { loop: review.loop, timeout_minutes: review.timeout_minutes, note: reviewNote(sheet) },
+    output,
     verdicts: STATUS_MEANINGS,
     submissions: { max: budget.max_submissions, ...budget, steps: SUBMITTING },
   };

@@ -1,3 +1,4 @@
+import { publicQueueName } from "../../task/settings/queue.js";
 import type { QueuePool, QueuePoolOptions } from "./queue-pool.js";
 
 /** The sheet's queue, if it names one. Only then is BullMQ loaded. */
@@ -7,5 +8,8 @@ export async function openQueuePool(
   const { url, name } = options.project.sheet.queue;
   if (!url) return undefined;
   const { createQueuePool } = await import("./queue-pool.js");
-  return createQueuePool({ ...options, address: { url, name } });
+  return createQueuePool({
+    ...options,
+    address: { url, name: options.isPublic ? publicQueueName(name) : name },
+  });
 }

@@ -6,9 +6,10 @@ import type { Logger } from "pino";
 import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
 import type { Project } from "../../task/project.js";
-import type { Pool } from "../batch/batch.js";
+import type { Batch, BatchResult, Pool } from "../batch/batch.js";
 import { createCores, holdMsOf } from "../cores.js";
 import { MeasuringFault } from "../fault.js";
+import type { Deliverable, InstallFailure } from "../types.js";
 import {
   BEAT_MS,
   connect,
@@ -29,6 +30,8 @@ const MOST_FAULTS = 5;
 
 export interface QueuePoolOptions {
   address: QueueAddress;
+  /** Whether this is the queue of the public runners, which a project can do without. */
+  isPublic?: boolean;
   project: Pick<Project, "sheet" | "stateDir">;
   sandbox: Sandbox;
   /** What `sandbox` was made with. Runners make theirs the same. */
@@ -40,11 +43,14 @@ export interface QueuePoolOptions {
 export interface QueuePool extends Pool {
   /** Those that were connected at the last beat. */
   runners(): LiveRunner[];
+  /** Only installs it on a runner. `failure` says why that did not work. */
+  install(deliverable: Deliverable, signal: AbortSignal): Promise<{ failure?: string; log: string }>;
   close(): void;
 }
 
 export function createQueuePool({
   address,
+  isPublic,
   project,
   sandbox,
   sandboxOptions,
@@ -52,7 +58,7 @@ export function createQueuePool({
   log,
 }: QueuePoolOptions): QueuePool {
   const keys = keysOf(address);
-  const redis = connect(address, env, (news) => log.warn(news));
+  const redis = connect(address, env, (news) => isPublic || log.warn(news));
   const dispatcher = createDispatcher(redis, address);
   const oneUploadAtATime = pLimit(1);
   const warned = new Set<string>();
@@ -99,7 +105,7 @@ export function createQueuePool({
     runners = await liveRunners(redis, address);
     cores.refill();
     if (runners.length === 0) {
-      if (performance.now() - lastRunnerAt > PRESENCE_MS) warnOnce(NO_RUNNER);
+      if (!isPublic && performance.now() - lastRunnerAt > PRESENCE_MS) warnOnce(NO_RUNNER);
       return;
     }
     lastRunnerAt = performance.now();
@@ -120,7 +126,12 @@ export function createQueuePool({
     return termsDigest;
   }
 
-  const run: Pool["run"] = async ({ deliverable: { zip, sha256, adapter, worker } }, batch, signal) => {
+  /** A batch with no inputs asks for the install alone, whose failure is then an answer. */
+  async function send(
+    { zip, sha256, adapter, worker }: Deliverable,
+    batch: Batch,
+    signal: AbortSignal,
+  ): Promise<BatchResult | InstallFailure> {
     const deliverable = { sha256, adapter, bytes: (await stat(zip)).size };
     // A `stdio` test ends by itself, and is given a moment for that. Its job may still include an install.
     const seconds = batch.limits.test_seconds + (batch.interface === "stdio" ? 1 : 0);
@@ -132,6 +143,8 @@ export function createQueuePool({
         if (reply.result.outputs.length === batch.inputs.length) return reply.result;
         throw new Error("A runner gave the wrong number of outputs.");
       }
+      if (reply.kind === "install_failed" && batch.inputs.length === 0)
+        return { ok: false, reason: reply.message, log: reply.log };
       if (reply.kind === "needs_zip") {
         const sending = oneUploadAtATime(() => sendZip(redis, keys.zip(sha256), zip, deliverable.bytes));
         await unlessAborted(sending, signal);
@@ -143,13 +156,18 @@ export function createQueuePool({
         await sleep(BEAT_MS, null, { signal });
       }
     }
-  };
+  }
 
   void beat();
   return {
     slots,
     runners: () => (redis.status === "ready" ? runners : []),
-    run,
+    run: ({ deliverable }, batch, signal) => send(deliverable, batch, signal) as Promise<BatchResult>,
+    async install(deliverable, signal) {
+      const batch: Batch = { interface: "stdio", limits: project.sheet.limits, inputs: [], files: {} };
+      const done = await send(deliverable, batch, signal);
+      return "ok" in done ? { failure: done.reason, log: done.log } : { log: done.stderr };
+    },
     close() {
       closed = true;
       dispatcher.close();

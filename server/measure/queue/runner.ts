@@ -1,7 +1,7 @@
 /**
  * A machine that measures for a validator. It needs no project: the validator keeps its terms in
  * the queue, and the runner makes the same sandbox from them. It sees deliverables and hidden
- * inputs, never expected answers, and it trusts the queue as it would the validator.
+ * inputs (a public one: the public examples only), never expected answers, and it trusts the queue as it would the validator.
  */
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";

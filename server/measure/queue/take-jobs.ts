@@ -66,9 +66,14 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
       () => fetchAndInstall(job),
       async (installed) => {
         if (!installed) return { kind: "needs_zip" };
+        if (installed.ok && job.batch.inputs.length === 0)
+          return { kind: "done", result: { outputs: [], failure: "silent", stderr: installed.log } };
         if (installed.ok)
           return { kind: "done", result: await runBatch(sandbox, installed, job.batch, signal) };
-        return { kind: "install_failed", message: `Runner ${name}: ${installed.reason}`, log: installed.log };
+        // A worker reads the answer to an install alone, and is not told the names of machines.
+        const message =
+          job.batch.inputs.length === 0 ? installed.reason : `Runner ${name}: ${installed.reason}`;
+        return { kind: "install_failed", message, log: installed.log };
       },
     );
   }

@@ -1,10 +1,19 @@
-/** The install and the public examples. No hidden test is in their reach, so their output may be quoted. */
+/** The install and the public examples. These texts quote output, so `public-report.ts` decides who reads them. */
 import { type Test, textValue, type Value, valueText } from "../../../benchmark-store/test.js";
+import type { Measurer } from "../../measure/measurer.js";
 import { isAnswered, type Outcome, type TestResult } from "../../measure/outcome.js";
 import type { Installed, InstallFailure } from "../../measure/types.js";
 import type { Counts } from "../../submissions/schemas.js";
 import { plural, truncate } from "../../support/text.js";
-import type { Services } from "../services.js";
+import type { Project } from "../../task/project.js";
+import type { Symptoms } from "./diagnosis.js";
+
+export interface ExampleServices {
+  project: Pick<Project, "sheet" | "examples">;
+  measurer: Pick<Measurer, "measureFew" | "answer">;
+  /** Set on a machine that lacks the owner's grader. Answers are then shown, and not counted. */
+  lacksGrader?: boolean;
+}
 
 export interface Room {
   /** For one input, answer or log. */
@@ -15,11 +24,18 @@ export interface Room {
 export const FULL: Room = { quoteCharacters: 16_384, characters: 200_000 };
 export const BRIEF: Room = { quoteCharacters: 1000, characters: 4000 };
 
-export interface Trial {
+/** It has no outcome if it was answered where nothing can grade it. */
+type ExampleResult = Partial<Pick<TestResult, "outcome" | "output" | "stderr">>;
+
+const NO_COUNTS: Counts = { total: 0, passed: 0, failed: 0 };
+
+export interface ExamplesTrial {
   counts: Counts;
   /** Whether any example was answered, rightly or not. True where there are none. */
   answers: boolean;
-  examples: { example: Test; result: TestResult }[];
+  examples: { example: Test; result: ExampleResult }[];
+  /** The failure that is most worth explaining: no answer comes before a wrong one. */
+  failure?: Symptoms;
 }
 
 const HEADINGS: Record<Outcome, string> = {
@@ -36,16 +52,29 @@ const HEADINGS: Record<Outcome, string> = {
 };
 
 export async function tryExamples(
-  { project: { examples }, measurer }: Services,
+  { project, measurer, lacksGrader }: ExampleServices,
   installed: Installed,
   signal: AbortSignal,
-): Promise<Trial> {
-  const results = examples.length > 0 ? await measurer.measureFew(installed, examples, signal) : [];
+): Promise<ExamplesTrial> {
+  const tests = project.examples;
+  if (tests.length === 0) return { counts: NO_COUNTS, answers: true, examples: [] };
+  const results: ExampleResult[] = lacksGrader
+    ? (await measurer.answer(installed, tests, signal)).map((answer) => ({
+        ...answer,
+        outcome: answer.failure,
+      }))
+    : await measurer.measureFew(installed, tests, signal);
+  const examples = results.map((result, index) => ({ example: tests[index] as Test, result }));
   const passed = results.filter(({ outcome }) => outcome === "passed").length;
+  const failures = examples.flatMap(({ example: { expected }, result: { outcome, output, stderr } }) =>
+    outcome && outcome !== "passed" ? [{ fault: outcome, log: stderr, output, expected }] : [],
+  );
+  const unanswered = failures.filter(({ fault }) => !isAnswered(fault));
   return {
-    counts: { total: results.length, passed, failed: results.length - passed },
-    answers: results.length === 0 || results.some(({ outcome }) => isAnswered(outcome)),
-    examples: results.map((result, index) => ({ example: examples[index] as Test, result })),
+    counts: lacksGrader ? NO_COUNTS : { total: results.length, passed, failed: results.length - passed },
+    answers: results.length === 0 || unanswered.length < results.length,
+    examples,
+    failure: unanswered[0] ?? failures[0],
   };
 }
 
@@ -66,13 +95,15 @@ const SHELL_CANNOT_START = /^(\/bin\/)?sh: .*(not found|Permission denied)$/m;
 
 /** With no example to try, this still shows a `run` line that cannot start, or a missing module. */
 export async function tryWithoutExamples(
-  { project, measurer }: Services,
+  { project, measurer }: ExampleServices,
   installed: Installed,
   signal: AbortSignal,
-): Promise<{ report: string; runs: boolean }> {
+): Promise<ExamplesTrial & { text: string }> {
+  const none = { counts: NO_COUNTS, examples: [] };
   const { shared, port } = project.sheet.benchmark.runner ?? {};
-  if (shared) return { report: "Only the hidden suite can call this code, so nothing was run.", runs: true };
-  const empty = { input: textValue("") };
+  if (shared)
+    return { ...none, text: "Only the hidden suite can call this code, so nothing was run.", answers: true };
+  const empty = { input: textValue(""), layer: "examples" };
   const [{ failure, output, stderr = "" } = {}] = await measurer.answer(installed, [empty], signal);
   const runs = !(failure && (port || SHELL_CANNOT_START.test(stderr)));
   const ending = failure ? HEADINGS[failure] : "answered";
@@ -85,19 +116,22 @@ export async function tryWithoutExamples(
         "`run` was tried on an empty input",
         runs ? `It ${ending}. It need not handle such an input.` : "It could not be started.",
       ];
-  const report = [
+  const text = [
     `There is no public example to run, so ${tried}.`,
     found,
     ...quote("Output", textOf(output), FULL),
     ...quote(port ? "It printed" : "Stderr", stderr || undefined, FULL),
   ].join("\n\n");
-  return { report, runs };
+  return { ...none, text, answers: runs, failure: failure && { fault: failure, log: stderr } };
 }
 
 /** Failures come first, so that they are the last to be left out for lack of room. */
-export function describeExamples({ counts, examples }: Trial, room: Room): string {
-  const hasPassed = ({ result }: Trial["examples"][number]): number => Number(result.outcome === "passed");
-  let text = `## Public examples\n\n${counts.passed} of ${counts.total} pass.`;
+export function describeExamples({ counts, examples }: ExamplesTrial, room: Room): string {
+  const hasPassed = ({ result }: ExamplesTrial["examples"][number]): number =>
+    Number(result.outcome === "passed");
+  const summary =
+    counts.total > 0 ? `${counts.passed} of ${counts.total} pass.` : "They are not graded here.";
+  let text = `## Public examples\n\n${summary}`;
   for (const [shown, { example, result }] of examples
     .toSorted((a, b) => hasPassed(a) - hasPassed(b))
     .entries()) {
@@ -105,7 +139,7 @@ export function describeExamples({ counts, examples }: Trial, room: Room): strin
       return `${text}\n\n${plural(examples.length - shown, "more example")} left out.`;
     text = [
       text,
-      `### Example ${example.id}: ${HEADINGS[result.outcome]}`,
+      `### Example ${example.id}: ${result.outcome ? HEADINGS[result.outcome] : "answered"}`,
       ...quote("Input", textOf(example.input), room),
       ...quote("Expected", textOf(example.expected), room),
       ...quote("Output", textOf(result.output), room),

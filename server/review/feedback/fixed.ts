@@ -6,7 +6,7 @@ const MOST_TOPICS = 100;
 
 export const NO_ANSWERS =
   "The deliverable gave no answer, right or wrong, to any test of a fixed sample, so the rest were not run. " +
-  "Read `interface` and `limits` in the requirements, and make a dry run, which is free and shows what it prints.";
+  "Read `interface` and `limits` in the requirements, and run `holdout check PATH --local`, which shows what it prints.";
 
 export const NOT_LOADED =
   "The suite gave no result for any test of a fixed sample: it could not load your code, or your code ended or hung it. " +
@@ -14,7 +14,7 @@ export const NOT_LOADED =
 
 export const NO_ADAPTER =
   "No way to run the deliverable could be worked out from its USAGE.md. " +
-  "Give that file front matter with a `run` line, as the requirements show, and make a dry run, which is free.";
+  "Give that file front matter with a `run` line, as the requirements show, and make a dry run.";
 
 function section(title: string, items: string[]): string[] {
   if (items.length === 0) return [];

@@ -17,3 +17,6 @@ export const QUEUE_FIELDS = {
     .default("batches")
     .describe("Tells apart projects that share one Valkey or Redis."),
 };
+
+/** Public runners have a queue of their own. No project can choose this name, since it holds a plus sign. */
+export const publicQueueName = (name: string): string => `${name}+public`;

@@ -18,6 +18,7 @@ export async function submissionPage(
   const submission = app.submissions.get(id);
   const { worker, tests, base, note, reason, cause, feedback, deliverable_sha256 } = submission;
   const review = app.reviewer.report(id);
+  const sealedOutput = app.sealing.outputOf(id);
 
   const body = (
     <>
@@ -54,6 +55,11 @@ export async function submissionPage(
           {review?.drafts.map((draft, at) => (
             <DraftFold draft={draft} number={at + 1} />
           ))}
+        </Card>
+      )}
+      {sealedOutput && (
+        <Card title="Sealed output" aside={<span class="soft">withheld from the worker</span>}>
+          <pre>{sealedOutput}</pre>
         </Card>
       )}
       {!app.benchmark.blocked() && (await resultCards(app, id, cursor))}

@@ -1,0 +1,46 @@
+/** What a worker's own machine needs to repeat a dry run. Each field is picked by name, and all of it is public. */
+import { z } from "zod";
+import { encodeTest } from "../../../benchmark-store/lines.js";
+import { operation } from "../context.js";
+
+export const localCheckTerms = operation({
+  name: "local_check_terms",
+  summary: "Get every public example and the settings of a dry run, for `holdout check --local`.",
+  access: "worker",
+  http: [{ method: "GET", url: "/v1/local-check" }],
+  needs: ["project"],
+  input: z.strictObject({}),
+  output: z.object({
+    sheet: z.record(z.string(), z.unknown()).describe("The public part of holdout.yaml."),
+    examples: z
+      .string()
+      .describe("One JSON line for each. Empty where only the owner's harness can run them."),
+    graded: z.boolean().describe("False if the owner's own program grades, which stays on the validator."),
+    validator_only: z
+      .array(z.string())
+      .describe("What deliverables get on the validator, and not elsewhere."),
+  }),
+  run({ project: { sheet, examples } }) {
+    const { benchmark, limits, runtime, services } = sheet;
+    const { grader, runner, tolerance, pass } = benchmark;
+    const graded = typeof grader === "string" && !runner;
+    const { mounts, path, devices, env, install_hosts } = runtime;
+    return {
+      sheet: {
+        benchmark: {
+          tests: "hidden",
+          interface: benchmark.interface,
+          runner: runner && { test: ["false"], port: runner.port, shared: runner.shared },
+          ...(graded && { grader, tolerance, pass }),
+        },
+        limits: { ...limits, parallel: null },
+        runtime: { install_hosts },
+      },
+      examples: runner ? "" : examples.map(encodeTest).join(""),
+      graded,
+      validator_only: Object.entries({ mounts, path, devices, env, services })
+        .filter(([, items]) => Object.keys(items).length > 0)
+        .map(([name]) => name),
+    };
+  },
+});

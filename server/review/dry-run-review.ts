@@ -1,0 +1,45 @@
+/** A submitted dry run: where it runs, and how much of it its worker is shown. */
+import type { PublicRunners } from "../measure/queue/public-runners.js";
+import type { ReviewResult, SubmissionRecord } from "../submissions/schemas.js";
+import { dryRunsSpent } from "../submissions/sealing.js";
+import { type DryRun, dryRun } from "./dry-run.js";
+import type { ExampleServices } from "./feedback/examples.js";
+import { forWorker } from "./feedback/public-report.js";
+import type { Services } from "./services.js";
+import { deliverableOf, openWorkbench } from "./workbench.js";
+
+type DryRunMeasurer = ExampleServices["measurer"] & Pick<Services["measurer"], "install">;
+
+const resultOf = ({ checked }: DryRun, text: string): ReviewResult =>
+  checked ? { status: "checked", ...checked, feedback: text } : { status: "invalid", reason: text };
+
+export async function reviewDryRun(
+  services: Services & { publicRunners?: PublicRunners },
+  submission: SubmissionRecord,
+  { writesAdapters, signal }: { writesAdapters: () => boolean; signal: AbortSignal },
+): Promise<ReviewResult> {
+  const { sealing, publicRunners } = services;
+
+  function runWith(measurer: DryRunMeasurer, signal: AbortSignal): Promise<DryRun> {
+    const workbench = openWorkbench({ ...services, measurer }, deliverableOf(services, submission));
+    return dryRun({ ...services, measurer }, workbench, { writesAdapters, signal }).finally(() =>
+      workbench.clear(),
+    );
+  }
+
+  // One that is sealed already was cut short by a restart, and has been counted.
+  if (!submission.sealed) {
+    if (publicRunners?.connected().length) {
+      const found = await publicRunners.using(signal, runWith);
+      return resultOf(found, found.report.full);
+    }
+    // It may have been reserved before its worker was sealed, or while a public runner was connected.
+    if (sealing.appliesTo(submission.worker) && sealing.dryRunsLeft(submission.worker) === 0) {
+      const { message, hint } = dryRunsSpent();
+      return { status: "expired", reason: `${message} ${hint}` };
+    }
+    sealing.seal(submission);
+  }
+  const found = await runWith(services.measurer, signal);
+  return resultOf(found, forWorker(sealing, submission, found.report));
+}
