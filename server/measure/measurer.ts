@@ -63,7 +63,9 @@ export function createMeasurer({
     inSlot: (work, turn) =>
       cores.inSlot(work, { ...turn, holdMs: holdMsOf(sheet.limits.test_seconds, sheet.runtime.devices) }),
   };
-  const local = createLocalPool(sandbox, terms.interface === "jsonl" ? batchCores : cores);
+  // Time spent waiting for a busy service is added to a test's.
+  const mayRunLong = terms.interface === "jsonl" || Object.keys(sheet.services).length > 0;
+  const local = createLocalPool(sandbox, mayRunLong ? batchCores : cores);
   const grader =
     typeof terms.grader === "string"
       ? builtInGrader(terms.grader, terms)

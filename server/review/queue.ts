@@ -1,7 +1,8 @@
 /**
  * The queue is the `submissions` table: whatever is `queued` or `reviewing` is reviewed, so a restart
- * needs no recovery of its own. Workers take turns, so that one with many submissions delays another
- * by one review at most. Dry runs have their own slots, and never wait behind another worker's review.
+ * needs no recovery of its own. Each worker has one review under way at a time, and reviews of different
+ * workers share the cores test by test (`measure/cores.ts`). Where the owner limits the number of reviews,
+ * workers take turns at starting one. Dry runs are counted apart, and never wait for another worker's review.
  *
  * A worker's dry run and its review never run together. The one that sees hidden inputs could
  * signal them by its load on the cores, even to a dry run on a public runner, which is graded here.
@@ -42,7 +43,7 @@ interface Dependencies {
   zips: Zips;
   reviewer: Reviewer;
   benchmark: Pick<Benchmark, "blocked">;
-  concurrency: number;
+  concurrency: number | null;
 }
 
 interface Waiting {
@@ -53,6 +54,8 @@ interface Waiting {
 }
 
 const RETRY_MS = 1000;
+/** By default. Each may hold an install, which takes memory and disk but no slot at the cores. */
+const MAX_AT_ONCE = 16;
 
 export function createQueue(dependencies: Dependencies): Queue {
   const { db, audit, log, submissions, sealing, zips, reviewer, benchmark, concurrency } = dependencies;
@@ -72,10 +75,11 @@ export function createQueue(dependencies: Dependencies): Queue {
 
   function next(dryRun: 0 | 1): Waiting | undefined {
     const others = [...running.values()].filter(({ dry_run }) => dry_run !== dryRun);
-    if (running.size - others.length >= concurrency) return undefined;
+    if (running.size - others.length >= (concurrency ?? MAX_AT_ONCE)) return undefined;
+    const busy = new Set((concurrency ? others : [...running.values()]).map(({ worker }) => worker));
     return selectWaiting
       .all(dryRun)
-      .filter(({ id, worker }) => !running.has(id) && !others.some((other) => other.worker === worker))
+      .filter(({ id, worker }) => !running.has(id) && !busy.has(worker))
       .sort((a, b) => b.resumed - a.resumed || lastTurnOf(a) - lastTurnOf(b))[0];
   }
 

@@ -120,7 +120,12 @@ const Review = section({
     .describe(
       "When a worker is shown what its code prints. `always` is for workers whom you trust, and `never` for workers who might collude.",
     ),
-  concurrency: z.int().min(1).default(1).describe("Reviews at once."),
+  concurrency: z
+    .int()
+    .min(1)
+    .nullable()
+    .default(null)
+    .describe("Reviews at once. By default, one for each worker, up to 16."),
   timeout_minutes: amount.default(1440).describe("The time for a review, less queueing and measuring."),
   claude: argv.default(["claude"]).describe("The command that starts Claude Code."),
   optimizer_usd: optimizerUsd,

@@ -36,7 +36,7 @@ function under(t, body, { runner, limits, ...benchmark } = {}) {
   return async (run, tests = echoTests(2)) => {
     const folder = await sandbox.scratch();
     await folder.share();
-    return measurer.measureFew({ dir: folder.path, run }, tests);
+    return measurer.measureFew({ dir: folder.path, run, deliverable: {} }, tests);
   };
 }
 const outcomes = (results) => results.map(({ outcome }) => outcome);

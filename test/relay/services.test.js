@@ -138,7 +138,7 @@ await t.test("an outage is seen even if the harness gives up on the server that 
 }).listen(8080)`;
   const folder = await sandbox.scratch(tempDir(t, { "server.js": server }));
   const measuring = createMeasurer({ sandbox, project }).measureFew(
-    { dir: folder.path, run: "node server.js" },
+    { dir: folder.path, run: "node server.js", deliverable: {} },
     echoTests(1),
   );
   await t.rejects(measuring, { code: "unreachable" });

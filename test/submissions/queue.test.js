@@ -28,6 +28,34 @@ await t.test("workers take turns, and a pause outlasts a restart", async (t) => 
   t.same(events.map(({ subject }) => subject).reverse(), [eager[0], late, eager[1], eager[2]]);
 });
 
+await t.test("an install that sleeps holds up no other worker", async (t) => {
+  const { app, worker, addWorker } = await startServer(t, { sheet: { limits: { parallel: 1 } } });
+  const [trying, other] = [await addWorker("trying"), await addWorker("other")];
+  await untilReviewing(worker, await worker.upload(SLOW_INSTALL));
+  await untilReviewing(trying, await trying.upload(SLOW_INSTALL, { dry_run: true }));
+  const second = await worker.upload(RIGHT);
+
+  t.equal((await other.submit(RIGHT, { dry_run: true })).status, "checked");
+  t.equal((await other.submit(RIGHT)).status, "tested");
+  t.equal(app.submissions.get(second).status, "queued", "but it holds up its own");
+});
+
+await t.test("a worker's quick tests go ahead of another's that hang", async (t) => {
+  const tests = Array.from({ length: 60 }, (_, n) => ({ input: `a${n}`, expected: `A${n}` }));
+  const sheet = { limits: { parallel: 1, test_seconds: 2 } };
+  const { app, worker, addWorker } = await startServer(t, { tests, sheet });
+  const other = await addWorker("other");
+  const started = [];
+  const { run } = app.sandbox;
+  app.sandbox.run = (command) => (started.push(command.command), run(command));
+
+  const id = await worker.upload(running("sleep 599"));
+  await until(() => started.includes("sleep 599"));
+  t.has(await other.submit(RIGHT), { tests: { passed: 60 } });
+  t.equal(app.submissions.get(id).status, "reviewing");
+  t.ok(started.filter((command) => command === "sleep 599").length <= 6, "test for test, it would be 20");
+});
+
 await t.test("a dry run overtakes only another worker's review, which the owner can abandon", async (t) => {
   const { app, owner, worker, addWorker } = await startServer(t);
   const id = await worker.upload(SLOW_INSTALL);

@@ -1,6 +1,9 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createClient } from "../../../clients/sdk/index.js";
+import { SECOND_MS } from "../../../server/support/clock.js";
 import type { Lab } from "../lab.js";
 import { promptfoo } from "../promptfoo.js";
 import { moreMs, type Prepared, type Row, type Trial, timed, timesItsRate, timesItsTime } from "../row.js";
@@ -65,6 +68,26 @@ function fromScratch(lab: Lab, tests: number, zip: string, onPeak: (mb: number) 
     await validator.stop();
     return initMs + reviewMs;
   };
+}
+
+const TEST_SECONDS = 10;
+
+/** Times a review of 100 quick tests while most of another worker's hang. */
+async function besideHanging(lab: Lab): Promise<Prepared> {
+  const quick = await zipOf(lab, CAPITALS.shell);
+  const hanging = readFileSync(await zipOf(lab, `read x; case $x in *[0-2]) echo;; *) sleep 599;; esac`));
+  const sheet = { limits: { test_seconds: TEST_SECONDS } };
+  const [alone, shared] = [await startValidator(lab, 100, sheet), await startValidator(lab, 100, sheet)];
+  const added = await fetch(`${shared.url}/v1/admin/workers`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${shared.owner_token}` },
+    body: JSON.stringify({ name: "hanging" }),
+  });
+  const other = createClient({ url: shared.url, token: ((await added.json()) as { token: string }).token });
+  for (let submissions = 0; submissions < 3; submissions++)
+    await fetch(String((await other.reserve()).upload_url), { method: "PUT", body: hanging });
+  await sleep(SECOND_MS);
+  return { ours: () => shared.review(quick), baseline: () => alone.review(quick) };
 }
 
 export const measuringRows: Row[] = [
@@ -135,5 +158,19 @@ export const measuringRows: Row[] = [
     baseline: "one bare run of the deliverable",
     target: moreMs(250),
     prepare: async (lab) => ({ ...(await reviewing(lab, 20, "jsonl")), baseline: barePipe(lab, 20) }),
+  },
+  {
+    name: "fair-turns",
+    work: "100 quick tests, while another worker's tests hang",
+    baseline: "the same on an idle validator",
+    target: {
+      text: `at most ${TEST_SECONDS} s (one test) and 3x its time`,
+      judge: (ours, baseline) => ({
+        figure: `${((ours - TEST_SECONDS * SECOND_MS) / baseline).toFixed(2)}x beyond one test`,
+        met: ours <= TEST_SECONDS * SECOND_MS + 3 * baseline,
+      }),
+    },
+    rounds: 3,
+    prepare: besideHanging,
   },
 ];
