@@ -43,6 +43,7 @@ function firstPage(document: string): string {
 
 const getResearchStatus = operation({
   name: "get_research_status",
+  readOnly: true,
   summary: "Where the research stands, and what the protocol allows next. Start here.",
   input: noInput,
   output: ResearchStatus,
@@ -51,6 +52,7 @@ const getResearchStatus = operation({
 
 const getLatestRun = operation({
   name: "get_latest_run",
+  readOnly: true,
   summary: "The newest run that has exactly this status.",
   input: z.object({ status: z.enum(STATUSES) }),
   output: RunSummary,
@@ -62,6 +64,7 @@ const getLatestRun = operation({
 
 const loadPlanningContext = operation({
   name: "load_planning_context",
+  readOnly: true,
   summary:
     "What to read before planning: the protocol, the template, and the last completed run's conclusions.",
   input: noInput,
@@ -127,6 +130,7 @@ async function evidence({ checkout }: Research, action: string, status: Status) 
 
 const loadAnalysisContext = operation({
   name: "load_analysis_context",
+  readOnly: true,
   summary: "The plan, raw summary and list of artifacts of the run that awaits its analysis.",
   input: noInput,
   output: Evidence,
@@ -135,6 +139,7 @@ const loadAnalysisContext = operation({
 
 const loadCritiqueContext = operation({
   name: "load_critique_context",
+  readOnly: true,
   summary: "The plan, raw summary, list of artifacts and analysis of the run that awaits its critique.",
   input: noInput,
   output: Evidence.extend({ analysis: z.string() }),
@@ -143,6 +148,7 @@ const loadCritiqueContext = operation({
 
 const readRunFile = operation({
   name: "read_run_file",
+  readOnly: true,
   summary: "Read a text file of a run, a page at a time.",
   input: z.object({
     run_path: z.string().describe("The run's `path`."),

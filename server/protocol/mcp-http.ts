@@ -12,9 +12,9 @@ import {
   type RequestId,
   SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/sdk/types.js";
-import type { FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
+import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from "fastify";
 import { Refusal } from "../support/refusal.js";
-import { createMcpServer, type McpOptions } from "./mcp.js";
+import { createMcpServer, type McpOptions, revisionIn, STATELESS_REVISION } from "./mcp.js";
 import type { Toolbox } from "./operation.js";
 
 export interface McpRouteOptions extends Omit<McpOptions, "log"> {
@@ -27,10 +27,52 @@ export interface McpRouteOptions extends Omit<McpOptions, "log"> {
 export const isLoopback = (hostname: string): boolean =>
   /^(localhost|127(\.\d{1,3}){3}|\[?::1\]?)$/i.test(hostname);
 
+const REVISIONS = [STATELESS_REVISION, ...SUPPORTED_PROTOCOL_VERSIONS];
+/** The last revision with batches, and the one that a request without the header is taken to use. */
+const BATCH_REVISION = "2025-03-26";
+const MAX_BATCH = 20;
+const HEADER_MISMATCH = -32020;
+const UNSUPPORTED_REVISION = -32022;
+
+const failure = (code: number, message: string, id: RequestId | null = null, data?: object) => ({
+  jsonrpc: "2.0",
+  id,
+  error: { code, message, data },
+});
+
+/** Why a message cannot be handed to the server, if it cannot. */
+function rejectionOf(message: JSONRPCMessage | undefined, { headers }: FastifyRequest) {
+  if (message?.jsonrpc !== "2.0") return failure(ErrorCode.InvalidRequest, "Send a JSON-RPC 2.0 message.");
+  if (!("method" in message && "id" in message)) return undefined;
+  if (!isJSONRPCRequest(message))
+    return failure(ErrorCode.InvalidRequest, "The body is not a well-formed JSON-RPC request.");
+
+  const { id, method, params } = message;
+  const [inHeader, inBody] = [headers["mcp-protocol-version"], revisionIn(params)];
+  const requested = inBody ?? inHeader;
+  if (requested && method !== "initialize" && !REVISIONS.includes(requested as string)) {
+    const text = `Unsupported protocol version. Use one of ${REVISIONS.join(", ")}.`;
+    return failure(UNSUPPORTED_REVISION, text, id, { supported: REVISIONS, requested });
+  }
+  // A gateway may route or permit a request by these headers alone.
+  const agrees =
+    inHeader === inBody &&
+    headers["mcp-method"] === method &&
+    (method !== "tools/call" || headers["mcp-name"] === params?.name);
+  return inBody && !agrees
+    ? failure(HEADER_MISMATCH, "The Mcp headers do not match the body.", id)
+    : undefined;
+}
+
+function errorHandler(error: FastifyError, _request: FastifyRequest, reply: FastifyReply): void {
+  if (!/^FST_ERR_CTP_(INVALID|EMPTY)_JSON_BODY$/.test(error.code)) throw error;
+  void reply.code(400).send(failure(ErrorCode.ParseError, "The body is not JSON."));
+}
+
 export async function addMcpRoute(app: FastifyInstance, options: McpRouteOptions): Promise<void> {
   const exchange = await connect({ ...options, log: app.log });
 
-  app.all("/mcp", async (request, reply) => {
+  app.all("/mcp", { errorHandler }, async (request, reply) => {
     checkHostAndOrigin(request, options);
     const box = await options.authenticate(request, reply);
     if (request.method !== "POST") {
@@ -38,24 +80,23 @@ export async function addMcpRoute(app: FastifyInstance, options: McpRouteOptions
       throw new Refusal("method_not_allowed", "This MCP server keeps no stream or session.", "Use POST.");
     }
 
-    const message = request.body as JSONRPCMessage | undefined;
-    const refuse = (text: string): FastifyReply =>
-      reply
-        .code(400)
-        .send({ jsonrpc: "2.0", id: null, error: { code: ErrorCode.InvalidRequest, message: text } });
-    if (message?.jsonrpc !== "2.0") return refuse("Send one JSON-RPC 2.0 message as the body.");
-    if (!("method" in message && "id" in message)) return reply.code(202).send();
-    if (!isJSONRPCRequest(message)) return refuse("The body is not a well-formed JSON-RPC request.");
-
-    const version = request.headers["mcp-protocol-version"];
-    if (
-      version &&
-      message.method !== "initialize" &&
-      !SUPPORTED_PROTOCOL_VERSIONS.includes(String(version))
-    ) {
-      return refuse(`Unsupported protocol version. Use one of ${SUPPORTED_PROTOCOL_VERSIONS.join(", ")}.`);
+    const answer = (message: JSONRPCMessage) =>
+      isJSONRPCRequest(message) ? exchange(message, box) : undefined;
+    const body = request.body as JSONRPCMessage | JSONRPCMessage[];
+    if (!Array.isArray(body)) {
+      const rejection = rejectionOf(body, request);
+      return rejection ? reply.code(400).send(rejection) : (answer(body) ?? reply.code(202).send());
     }
-    return exchange(message, box);
+
+    const revision = String(request.headers["mcp-protocol-version"] ?? BATCH_REVISION);
+    if (revision > BATCH_REVISION || body.length === 0 || body.length > MAX_BATCH) {
+      const text = `A batch holds 1 to ${MAX_BATCH} messages, and only revisions up to ${BATCH_REVISION} have them.`;
+      return reply.code(400).send(failure(ErrorCode.InvalidRequest, text));
+    }
+    const answers = await Promise.all(
+      body.map(async (message) => rejectionOf(message, request) ?? answer(message)),
+    );
+    return answers.some(Boolean) ? answers.filter(Boolean) : reply.code(202).send();
   });
 }
 

@@ -29,6 +29,8 @@ export interface Operation<
   http?: Route[];
   /** Whether the validator also serves it as an MCP tool. */
   tool?: boolean;
+  /** Whether it changes nothing. By default, whether it has routes and all of them are GET. */
+  readOnly?: boolean;
   /** Its words after `holdout admin`, such as `workers add <name>`. Other fields become flags. */
   command?: string;
   /** The fields of its list that `holdout admin` has room for. By default, all. */

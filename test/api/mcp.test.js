@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import t from "tap";
 import { packagePath } from "#server/support/package.js";
 import { runProcess } from "#server/support/process.js";
@@ -29,7 +30,10 @@ async function rpc(message, headers = {}) {
       ...headers,
     },
   });
-  const [response] = await once(sending.end(JSON.stringify(message)), "response");
+  const [response] = await once(
+    sending.end(typeof message === "string" ? message : JSON.stringify(message)),
+    "response",
+  );
   return {
     status: response.statusCode,
     body: JSON.parse(Buffer.concat(await response.toArray()).toString() || "null"),
@@ -81,6 +85,45 @@ await t.test("the task is reread on every fetch", async (t) => {
   t.equal((await call("query")).structuredContent.service.task_sha256, sha256);
 });
 
+await t.test("a long result can be read in pages that no agent cuts short", async (t) => {
+  const long = 'Say "🙂" in 日本語.\n'.repeat(3000);
+  writeFileSync(join(dir, "task.md"), long);
+  t.equal((await call("task")).structuredContent.text, long);
+  async function inPages(tool) {
+    const pages = [];
+    for (let page = 1; page; page = pages.at(-1).structuredContent.next_page)
+      pages.push(await call(tool, { page }));
+    const texts = pages.map(({ structuredContent }) => structuredContent.text);
+    t.ok(pages.every(({ content }) => Buffer.byteLength(content[0].text) < 8100));
+    t.ok(texts.every((text) => text.isWellFormed()));
+    return texts.join("");
+  }
+  t.ok((await inPages("task")).startsWith(long));
+  t.same(JSON.parse(await inPages("requirements")), (await call("requirements")).structuredContent);
+  t.match(await call("task", { page: 1e9 }), { isError: true, content: [{ text: /The last page is/ }] });
+  t.match(await call("submit", { page: 1 }), { isError: true });
+});
+
+await t.test("a client pinned to the revision without sessions is told which tools only read", async (t) => {
+  const pinned = new Client(
+    { name: "test", version: "1" },
+    { versionNegotiation: { mode: { pin: "2026-07-28" } } },
+  );
+  const requestInit = { headers: worker.headers };
+  await pinned.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), { requestInit }));
+  t.teardown(() => pinned.close());
+  t.same(
+    (await pinned.listTools()).tools.map(({ annotations }) => annotations),
+    [true, true, false, true].map((readOnlyHint) => ({
+      readOnlyHint,
+      destructiveHint: false,
+      openWorldHint: false,
+    })),
+  );
+  t.has(await pinned.callTool({ name: "query" }), { structuredContent: { service: { state: "open" } } });
+  t.has(await pinned.callTool({ name: "query", arguments: { submission_id: "s999" } }), { isError: true });
+});
+
 await t.test("a misspelt argument is refused, rather than spending a submission", async (t) => {
   t.match(await call("submit", { dryrun: true }), {
     isError: true,
@@ -113,7 +156,20 @@ await t.test("the transport's own rules", async (t) => {
   );
   t.equal((await rpc({ jsonrpc: "2.0", method: "notifications/initialized" })).status, 202);
   t.equal((await rpc(PING, { "mcp-protocol-version": "1999-01-01" })).status, 400);
-  t.equal((await rpc([PING])).status, 400);
+  const notice = { jsonrpc: "2.0", method: "notifications/initialized" };
+  const { body: answers } = await rpc([PING, notice, null, { ...PING, id: 2 }]);
+  t.same(
+    answers.map(({ id, error }) => error?.code ?? id),
+    ["mine", -32600, 2],
+  );
+  t.equal((await rpc([notice])).status, 202);
+  t.equal((await rpc([PING], { "mcp-protocol-version": "2025-06-18" })).status, 400);
+  t.equal((await rpc(Array(21).fill(PING))).status, 400);
+  t.has(await rpc("{"), { status: 400, body: { id: null, error: { code: -32700 } } });
+  const _meta = { "io.modelcontextprotocol/protocolVersion": "2026-07-28" };
+  t.has(await rpc({ ...PING, method: "tools/list", params: { _meta } }), {
+    body: { error: { code: -32020 } },
+  });
   t.equal((await rpc(PING, { host: "rebound.example" })).status, 403);
   t.equal((await rpc(PING, { origin: "https://other.example" })).status, 403);
   t.equal((await rpc(PING, { authorization: "" })).status, 401);
