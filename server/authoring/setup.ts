@@ -7,7 +7,8 @@ import { relative, resolve } from "node:path";
 import { z } from "zod";
 import { BASE_LAYER, type LayerTest } from "../../benchmark-store/test.js";
 import { readTests } from "../benchmark/import/read-tests.js";
-import { publicTextsOf, scanForLeaks } from "../benchmark/leaks/scan.js";
+import { scanForLeaks } from "../benchmark/leaks/scan.js";
+import { exampleTexts } from "../benchmark/leaks/secrets.js";
 import {
   type Answer,
   Fields,
@@ -126,8 +127,8 @@ async function quotingLines(dir: string, terms: SheetFile["benchmark"], task: st
     }
   }
   const publicTexts = [known];
-  for await (const examples of read(terms.examples, true)) publicTexts.push(...publicTextsOf("", examples));
-  const leaks = await scanForLeaks(task, { hidden: read(terms.tests, false), publicTexts });
+  for await (const examples of read(terms.examples, true)) publicTexts.push(...exampleTexts(examples));
+  const leaks = await scanForLeaks(task, { tests: read(terms.tests, false), publicTexts });
   return leaks.map(({ line }) => line);
 }
 

@@ -1,7 +1,8 @@
 /** A validator as the host of the authoring roles: what leaves it goes through the leak gate. */
 
 import type { Host } from "../authoring/host.js";
-import { publicTextsOf, scanForLeaks } from "../benchmark/leaks/scan.js";
+import { scanForLeaks } from "../benchmark/leaks/scan.js";
+import { secretsOf } from "../benchmark/leaks/secrets.js";
 import { toolbox } from "../protocol/operation.js";
 import { readKey } from "../relay/services/keys.js";
 import { PUBLISHED } from "../submissions/status.js";
@@ -18,13 +19,11 @@ export const validatorHost = (
   keys: () => Object.entries(project.sheet.services).map(([name, service]) => readKey(name, service, env)),
   hasResult: () => PUBLISHED.some((status) => submissions.countByStatus()[status]),
   hiddenTests: {
-    search: toolbox([searchTests], { benchmark, facts: factsOf(() => []) }),
+    search: toolbox([searchTests], { project, benchmark, facts: factsOf(() => []) }),
     async scan(text, publicTexts) {
       const task = await project.readTask();
-      return scanForLeaks(text, {
-        hidden: (await benchmark.snapshot()).tests({ retired: true }),
-        publicTexts: [...publicTexts, ...publicTextsOf(task.text, project.examples)],
-      });
+      const tests = (await benchmark.snapshot()).tests({ retired: true });
+      return scanForLeaks(text, secretsOf(project, tests, [...publicTexts, task.text]));
     },
   },
 });

@@ -4,7 +4,7 @@
  */
 import { z } from "zod";
 import { BASE_LAYER, valueText } from "../../benchmark-store/test.js";
-import { linesOf, publicTextsOf } from "../benchmark/leaks/scan.js";
+import { linesOf } from "../benchmark/leaks/scan.js";
 import { readUsage } from "../deliverable/usage.js";
 import type { Operation } from "../protocol/operation.js";
 import { Submission } from "../submissions/schemas.js";
@@ -33,7 +33,6 @@ interface Brief {
   input(review: RoleContext, fromScript: unknown): object | Promise<object>;
 }
 
-const OVERLAP_SAMPLE = 2000;
 const MOST_USAGE_CHARACTERS = 20_000;
 const MOST_TOPICS = 200;
 
@@ -53,14 +52,13 @@ function pointer<Value>(schema: z.ZodType<Value>, fromScript: unknown): Value {
 const inspector: Brief = {
   tools: fileTools,
   async input(review) {
-    const { task, project, benchmark } = review;
-    const sample = await (await benchmark.snapshot()).sample(OVERLAP_SAMPLE);
+    const { task, project } = review;
     return {
       task,
       interface: project.sheet.benchmark.interface,
       isolation: isolationOf(project.sheet),
       usage_md: await usageOf(review),
-      hidden_tests_contained: await overlap(review, sample, publicTextsOf(task, project.examples)),
+      hidden_tests_contained: await overlap(review),
     };
   },
 };

@@ -1,7 +1,8 @@
 /** The optimizer on a validator. It reads hidden tests, so what it writes is scanned, and then waits for the owner. */
 import type { Logger } from "pino";
 import type { Audit } from "../audit/audit.js";
-import { publicTextsOf, scanForLeaks } from "../benchmark/leaks/scan.js";
+import { scanForLeaks } from "../benchmark/leaks/scan.js";
+import { secretsOf } from "../benchmark/leaks/secrets.js";
 import { type Engine, libraryDirOf, type Run, type Step } from "../loops/index.js";
 import { reviewIdOf } from "../optimizer/adopt.js";
 import { answersOf, blame, checkedBy } from "../optimizer/faults.js";
@@ -63,8 +64,8 @@ export function validatorOptimizerHost({ project, benchmark }: Services, engine:
     faults: async (steps, run) => [...checked(steps), ...(await retired(steps, run))],
     async objection(after, before) {
       const hidden = (await benchmark.snapshot()).tests({ retired: true });
-      const publicTexts = [before, ...publicTextsOf((await project.readTask()).text, project.examples)];
-      const [leak] = await scanForLeaks(after, { hidden, publicTexts });
+      const publicTexts = [before, (await project.readTask()).text];
+      const [leak] = await scanForLeaks(after, secretsOf(project, hidden, publicTexts));
       return leak ? `Line ${leak.line} of the new text quotes a hidden test.` : null;
     },
     adoptsAlone: () => false,

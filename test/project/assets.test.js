@@ -9,7 +9,9 @@ import { runProcess } from "#server/support/process.js";
 import { layerOf, newLayer } from "../benchmark/support.js";
 import { cleanEnv } from "../support/cli.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
+import { parquetOf } from "../support/parquet.js";
 import { makeProject, startServer } from "../support/server.js";
+import { workbookOf } from "../support/workbook.js";
 import { zipOf } from "../support/zip.js";
 
 const question = (n) => `Résumé number ${n}:\nhow many "apples" are left in the basket after lunch?`;
@@ -32,6 +34,11 @@ await t.test("init refuses an asset that holds hidden tests, however they are sa
   const assets = {
     "among others": one,
     "as a table, in capitals": csv(LONG).replace(/[a-z]/g, (letter) => letter.toUpperCase()),
+    "with accents in capitals": csv(LONG).toUpperCase(),
+    "as UTF-16": Buffer.from(`\uFEFF${csv(LONG)}`, "utf16le"),
+    "as Latin-1": Buffer.from(csv(LONG), "latin1"),
+    "as XML": `<q>${LONG[0].input.replaceAll('"', "&quot;")}</q>`,
+    "as Parquet": parquetOf(LONG),
     "as Python writes JSON": one.replaceAll("é", "\\u00e9").replaceAll('":', '": '),
     "without the answers": LONG[0].input,
     gzipped: gzipSync(one),
@@ -41,7 +48,7 @@ await t.test("init refuses an asset that holds hidden tests, however they are sa
   for (const [how, content] of Object.entries(assets)) {
     await t.rejects(
       withAsset(t, LONG, content),
-      /asset data cannot be public: it holds hidden tests, such as base:\d/,
+      /asset data cannot be public: (it|its member "b.*") holds hidden tests, such as base:\d/,
       how,
     );
   }
@@ -63,6 +70,39 @@ await t.test("init refuses an asset that holds hidden tests, however they are sa
     }),
     /repo\/suite, which is hidden/,
   );
+});
+
+await t.test("a workbook of labels or a copy of the suite is refused, and the member is named", async (t) => {
+  const labelled = Array.from({ length: 40 }, (_, n) => ({
+    input: `item${n}`,
+    expected: n % 3 ? "ham" : "spam",
+  }));
+  const labels = workbookOf({ Notes: [["None"]], Labels: labelled.map(Object.values) });
+  await t.rejects(
+    withAsset(t, labelled, zipOf({ "a.txt": "fine", "in/key.xlsx": labels })),
+    /its member "in\/key.xlsx\/Labels" holds hidden tests, such as base:1/,
+  );
+  await t.resolves(withAsset(t, labelled, workbookOf({ Inputs: labelled.map(({ input }) => [input]) })));
+
+  const header = "import json\nimport subprocess\n\nimport pytest\n\nfrom calculator import double, halve\n";
+  const cases = Array.from(
+    { length: 9 },
+    (_, n) => `def test_${n}():\n    assert double(${n}) == ${2 * n}\n`,
+  );
+  const suite = header + cases.join("");
+  const withStarter = (starter) =>
+    makeProject(t, {
+      tests: [{ id: "test_0" }, { id: "test_1" }],
+      sheet: {
+        assets: ["starter"],
+        benchmark: { interface: "runner", runner: { files: ["test_all.py"], test: ["true"] } },
+      },
+      files: { "test_all.py": suite, "starter/a.json": '{"a": null}', "starter/old/checks.py": starter },
+    });
+  const refusal = /its member "old\/checks.py" holds hidden tests, such as suite:test_all.py/;
+  await t.rejects(withStarter(suite), refusal);
+  await t.rejects(withStarter(`# A copy\n${suite.replace("double(4)", "double(+4.0)")}`), refusal);
+  await t.resolves(withStarter(`${header}def test_example():\n    assert double(None) is None\n`));
 });
 
 await t.test("data that is only like the tests is accepted", async (t) => {

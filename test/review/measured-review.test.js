@@ -41,22 +41,20 @@ await t.test("feedback says what fails, how and how often, and what changed", as
   });
   t.strictSame(first.base, first.tests);
   t.strictSame(first.topics, [
-    { topic: "ants", failing: "most" },
     { topic: "bees", failing: "a few" },
     { topic: "cats", failing: "none" },
-    { topic: "(other topics)", failing: "a few" },
+    { topic: "(other topics)", failing: "most" },
   ]);
   t.equal(
     first.feedback,
     `## Failing topics
 
-- ants: most tests fail (wrong answer).
-- bees: a few tests fail (crash or no answer; over the time limit).
-- (other topics): a few tests fail (wrong answer).`,
+- (other topics): most tests fail (wrong answer).
+- bees: a few tests fail (crash or no answer; over the time limit).`,
   );
 
   const second = await worker.submit(except("bees*[012]) exit 1;; cats*) ;; dogs) echo woof;;"));
-  t.match(second.feedback, `## Since ${first.submission_id}\n\n- Solved: ants\n- Solved: (other topics)\n`);
+  t.match(second.feedback, `## Since ${first.submission_id}\n\n- Solved: (other topics)\n`);
   t.match(second.feedback, "- Persists: bees (from a few to many)\n- Regressed: cats\n");
   t.match(
     second.feedback,

@@ -13,7 +13,7 @@ const test = (id, input, expected) => ({
   expected: textValue(expected),
 });
 const flagged = async (text, tests, publicTexts = []) =>
-  (await scanForLeaks(text, { hidden: [tests], publicTexts })).map(({ line }) => line);
+  (await scanForLeaks(text, { tests: [tests], publicTexts })).map(({ line }) => line);
 
 const encoded = (encoding) => (quote) => Buffer.from(quote).toString(encoding);
 const DISGUISES = {
@@ -46,7 +46,7 @@ await t.test("a quotation is found through every disguise", async (t) => {
 });
 
 await t.test("short things that give a test away are found", async (t) => {
-  t.same(await scanForLeaks("Fine.\nYou fail CASE-0042.", { hidden: [HIDDEN], publicTexts: [] }), [
+  t.same(await scanForLeaks("Fine.\nYou fail CASE-0042.", { tests: [HIDDEN], publicTexts: [] }), [
     { line: 2, test: "base:case-0042", part: "id" },
   ]);
   t.same(await flagged("You fail base:7", HIDDEN), [1], "an id with its layer");

@@ -13,10 +13,11 @@ import type { Audit } from "../../audit/audit.js";
 import { sha256OfFile, stampOf } from "../../support/digest.js";
 import { isWithin, remove } from "../../support/paths.js";
 import { Refusal } from "../../support/refusal.js";
+import { quoted } from "../../support/text.js";
 import type { Project } from "../../task/project.js";
-import { fieldNames } from "../import/fields.js";
+import { type CopySearch, searchForCopies } from "../leaks/copies.js";
+import { secretsOf } from "../leaks/secrets.js";
 import type { FindPublic } from "../types.js";
-import { createFingerprints, type Fingerprints, type Search } from "./fingerprints.js";
 
 export interface Asset {
   name: string;
@@ -50,6 +51,10 @@ interface Dependencies {
   benchmark: { snapshot(): Promise<Snapshot> };
 }
 
+/** Part of each stamp, so that what an earlier search let through or withheld is searched again. */
+const SEARCH_VERSION = 2;
+const RULES = { minLetters: 32, anyValue: false };
+
 const isServed = (row: Row): boolean => row.withheld_reason === null;
 
 export function createAssets({ project, audit, benchmark }: Dependencies): Assets {
@@ -61,37 +66,28 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
   const inTurn = pLimit(1);
   const copyOf = (row: Row): string => join(assetsDir, row.sha256);
 
-  /** Of the tests in `groups` that are not public examples, each under the name that `nameOf` gives it. */
-  async function printsOf<Each extends Test>(
-    groups: AsyncIterable<Each[]> | Each[][],
-    nameOf: (test: Each) => string,
-  ): Promise<Fingerprints> {
-    const examples = new Set(project.examples.map(({ input }) => String(input)));
-    const prints = createFingerprints(fieldNames(project.sheet.benchmark.fields));
-    for await (const tests of groups) {
-      for (const test of tests) if (!examples.has(String(test.input))) prints.add(nameOf(test), test);
-    }
-    return prints;
-  }
-
-  const searchFile = async (file: string, search: Search): Promise<string | undefined> =>
+  const searchFile = async (file: string, search: CopySearch): Promise<string | undefined> =>
     (await import("./search.js")).searchFile(file, search, assetsDir);
 
   async function whyNotPublic(copy: string): Promise<string | undefined> {
-    const prints = await printsOf((await benchmark.snapshot()).tests(), testName);
-    const search = prints.search({ areAllTests: true });
+    const secrets = secretsOf(project, (await benchmark.snapshot()).tests());
+    const search = await searchForCopies(secrets, { ...RULES, areAllTests: true });
     const obstacle = await searchFile(copy, search);
-    const [found] = search.found;
-    if (found) return `it holds hidden tests, such as ${found}`;
+    const [[secret, member] = []] = search.finish();
+    if (secret)
+      return `${member ? `its member ${quoted(member)}` : "it"} holds hidden tests, such as ${secret}`;
     return obstacle && `it cannot be searched for hidden tests (${obstacle})`;
   }
 
   async function findPublic(tests: Test[]): Promise<Set<string>> {
     const served = (await refresh()).filter(isServed);
     if (served.length === 0) return new Set();
-    const search = (await printsOf([tests], ({ id }) => id)).search({ areAllTests: false });
+    const proposed = tests.map((test, position) => ({ ...test, layer: "proposed", position }));
+    const secrets = { ...secretsOf(project, [proposed]), sourceDir: undefined };
+    const search = await searchForCopies(secrets, { ...RULES, areAllTests: false });
     for (const row of served) await searchFile(copyOf(row), search);
-    return search.found;
+    const found = search.finish();
+    return new Set(proposed.filter((test) => found.has(testName(test))).map(({ id }) => id));
   }
 
   async function examine(path: string, stamp: string): Promise<Row> {
@@ -138,7 +134,7 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
   async function refresh(): Promise<Row[]> {
     const rows: Row[] = [];
     for (const path of new Set(project.sheet.assets)) {
-      const stamp = await stampOf(resolve(project.dir, path));
+      const stamp = `${SEARCH_VERSION}:${await stampOf(resolve(project.dir, path))}`;
       let row = select.get(path);
       if (row?.stamp !== stamp || !(await hasCopy(row))) {
         row = await examine(path, stamp);

@@ -15,6 +15,7 @@ export interface Row {
   values: readonly JsonText[];
 }
 
+export const ROWS_AT_ONCE = 2000;
 export const MOST_TEST_BYTES = MOST_TEST_MB * MB;
 
 /** `where` is a file, with its line if it has one. */

@@ -12,9 +12,9 @@ export const unescape = (text: string): string =>
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };
 
 /** Undoes a block quote, and the escapes of HTML and URLs. */
-const unquote = (line: string): string =>
+export const unquote = (line: string): string =>
   line
-    .replace(/^\s*> ?/, "")
+    .replace(/^[ \t]*> ?/gm, "")
     .replace(/&(?:lt|gt|amp|quot|apos|#39);/g, (entity) => ENTITIES[entity] ?? '"')
     .replace(/%([0-7][\da-f])/gi, (_all, code: string) => character(code));
 

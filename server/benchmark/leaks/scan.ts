@@ -1,20 +1,19 @@
 /**
  * The first half of the leak gate: finds the lines of a text that quote a hidden test.
  *
- * The text is indexed, in every reading, and the tests stream past it once, so memory does not grow
+ * The text is indexed, in every reading, and the secrets stream past it once, so memory does not grow
  * with the benchmark. Four things count as a quotation, unless they are also in a public text:
  * a shared run of 24 telling characters; the same in letters and digits alone; a shared word that
- * looks like a name or a key; and a whole input, answer or id that is shorter than a run.
+ * looks like a name or a key; and a whole input, answer, id or file that is shorter than a run.
  *
  * It cannot see a paraphrase, or a value as short and plain as "42". That is the leak-reviewer's job.
  */
-import { setImmediate } from "node:timers/promises";
 import { z } from "zod";
-import { testName } from "../../../benchmark-store/snapshot.js";
-import { type LayerTest, type Test, type Value, valueText } from "../../../benchmark-store/test.js";
+import { pacer } from "../../support/turns.js";
 import { letters, lowerCase, telling } from "./fold.js";
-import { readingsOf, unescape } from "./readings.js";
-import { createWindows } from "./windows.js";
+import { createPassageIndex, type PassageIndex } from "./passages.js";
+import { readingsOf } from "./readings.js";
+import { eachPublicText, eachSecret, HiddenPart, type Secret, type Secrets } from "./secrets.js";
 
 export const RUN_CHARACTERS = 24;
 const SHORTEST_VALUE = 5;
@@ -23,16 +22,10 @@ const SHORTEST_PLAIN_VALUE = 8;
 /** Only the owner may see more of a leak than its line. */
 export const Leak = z.object({
   line: z.int().describe("Counted from 1."),
-  test: z.string(),
-  part: z.enum(["input", "expected", "id"]),
+  test: z.string().describe("Such as `base:7`, or `suite:` and the path of a harness's file."),
+  part: HiddenPart,
 });
 export type Leak = z.infer<typeof Leak>;
-
-export interface ScanSources {
-  hidden: AsyncIterable<LayerTest[]> | Iterable<LayerTest[]>;
-  /** What the worker already has: the task, the public examples, the names of topics. */
-  publicTexts: string[];
-}
 
 type Fold = (text: string) => string;
 /** The first and last line that a match touches, counted from 0. */
@@ -41,6 +34,12 @@ type Span = [first: number, last: number];
 interface Matcher {
   fold: Fold;
   match: (folded: string, found: (shared: string, spans: Span[]) => void) => void;
+}
+
+interface Quotation extends Omit<Leak, "line"> {
+  fold: Fold;
+  shared: string;
+  spans: Span[];
 }
 
 interface Joined {
@@ -60,22 +59,31 @@ function join(lines: string[], fold: Fold): Joined {
 const stretches = (text: string, width: number): string[] =>
   Array.from({ length: text.length - width + 1 }, (_, at) => text.slice(at, at + width));
 
+/** Each passage is reported once, so repeats cost nothing. */
+const matcherOf = (index: PassageIndex<Span>, fold: Fold): Matcher => ({
+  fold,
+  match: (folded, found) =>
+    index.find(folded, (spans, start, end) => found(folded.slice(start, end), spans.splice(0))),
+});
+
 function sharedRuns(readings: string[][], fold: Fold): Matcher {
-  const windows = createWindows<Span>(RUN_CHARACTERS);
+  const index = createPassageIndex<Span>(RUN_CHARACTERS);
   for (const { text, span } of readings.map((lines) => join(lines, fold))) {
-    stretches(text, RUN_CHARACTERS).forEach((run, at) => windows.add(run, span(at, RUN_CHARACTERS)));
+    stretches(text, RUN_CHARACTERS).forEach((run, at) => index.add(run, span(at, RUN_CHARACTERS)));
   }
-  return { fold, match: (folded, found) => windows.take(folded, found) };
+  return matcherOf(index, fold);
 }
 
-/** Stretches of `width` characters, inside one word, that match `shape`. */
-function sharedWords(readings: string[][], width: number, shape: RegExp): Matcher {
-  const windows = createWindows<Span>(width);
+/** Stretches inside one word: of 10 characters with a digit among them, or of 16 with a letter. */
+function sharedWords(readings: string[][]): Matcher {
+  const index = createPassageIndex<Span>(10);
   for (const [line, text] of readings.flatMap((lines) => [...lines.entries()])) {
-    const inWords = (text.match(/[\w-]+/g) ?? []).flatMap((word) => stretches(word, width));
-    for (const stretch of inWords) if (shape.test(stretch)) windows.add(stretch, [line, line]);
+    for (const word of text.match(/[\w-]+/g) ?? []) {
+      for (const stretch of stretches(word, 10)) if (/\d/.test(stretch)) index.add(stretch, [line, line]);
+      for (const stretch of stretches(word, 16)) if (/[a-z]/.test(stretch)) index.add(stretch, [line, line]);
+    }
   }
-  return { fold: telling, match: (folded, found) => windows.take(folded, found) };
+  return matcherOf(index, telling);
 }
 
 /** A short word, a short number or a bit of punctuation turns up in any prose by chance. */
@@ -104,18 +112,6 @@ function wholeValues(readings: string[][]): Matcher {
   };
 }
 
-/** A value's text. The strings inside a JSON object or list are also read without their escapes. */
-export function textsOf(value: Value | undefined): string[] {
-  if (value === undefined) return [];
-  const text = valueText(value);
-  return text === value && text.includes("\\") ? [text, unescape(text)] : [text];
-}
-
-export const publicTextsOf = (task: string, examples: readonly Test[]): string[] => [
-  task,
-  ...examples.flatMap(({ input, expected }) => [...textsOf(input), ...textsOf(expected)]),
-];
-
 export const linesOf = (text: string): string[] => text.split(/\r?\n/);
 
 function matchersFor(text: string): Matcher[] {
@@ -124,40 +120,79 @@ function matchersFor(text: string): Matcher[] {
   return [
     sharedRuns(readings, telling),
     sharedRuns(readings, letters),
-    sharedWords(readings, 10, /\d/),
-    sharedWords(readings, 16, /[a-z]/),
+    sharedWords(readings),
     wholeValues(readings),
   ];
 }
 
-/** The lines of `text` that quote a hidden test, in order, each with the first test it quotes. */
-export async function scanForLeaks(text: string, { hidden, publicTexts }: ScanSources): Promise<Leak[]> {
+async function findQuotations(text: string, secrets: Secrets): Promise<Quotation[]> {
   const matchers = matchersFor(text);
-  const publicText = lowerCase(publicTexts.join("\n"));
-  const known = new Map([telling, letters].map((fold) => [fold, fold(publicText)]));
-  const leaks = new Map<number, Leak>();
-
-  function compare(test: LayerTest, part: Leak["part"], hiddenText: string): void {
-    const kept = telling(lowerCase(hiddenText));
-    for (const { fold, match } of matchers) {
-      match(fold === telling ? kept : fold(kept), (shared, spans) => {
-        if (known.get(fold)?.includes(shared)) return;
-        for (const [first, last] of spans) {
-          for (let line = first + 1; line <= last + 1; line++) {
-            if (!leaks.has(line)) leaks.set(line, { line, test: testName(test), part });
-          }
+  const quotations: Quotation[] = [];
+  const pace = pacer();
+  for await (const group of eachSecret(secrets)) {
+    for (const { name, texts } of group) {
+      for (const { part, text: hidden } of texts) {
+        const kept = telling(lowerCase(hidden));
+        for (const { fold, match } of matchers) {
+          match(fold === telling ? kept : fold(kept), (shared, spans) =>
+            quotations.push({ test: name, part, fold, shared, spans }),
+          );
         }
-      });
+      }
+      const rest = pace();
+      if (rest) await rest;
     }
   }
+  return quotations;
+}
 
-  for await (const tests of hidden) {
-    for (const [index, test] of tests.entries()) {
-      for (const input of textsOf(test.input)) compare(test, "input", input);
-      for (const expected of textsOf(test.expected)) compare(test, "expected", expected);
-      for (const id of [test.id, testName(test)]) compare(test, "id", id);
-      if (index % 256 === 255) await setImmediate();
+async function withoutPublic(quotations: Quotation[], secrets: Secrets): Promise<Quotation[]> {
+  if (quotations.length === 0) return [];
+  const hidden = new Set(quotations);
+  const indexes = new Map(
+    [telling, letters].map((fold) => [fold, createPassageIndex<Quotation>(SHORTEST_VALUE)]),
+  );
+  for (const quotation of quotations) indexes.get(quotation.fold)?.add(quotation.shared, quotation);
+  for await (const text of eachPublicText(secrets)) {
+    const lowered = lowerCase(text);
+    for (const [fold, index] of indexes)
+      index.find(fold(lowered), (found) => found.splice(0).forEach((quotation) => hidden.delete(quotation)));
+  }
+  return [...hidden];
+}
+
+/** The lines of `text` that quote a hidden test, in order, each with the first test it quotes. */
+export async function scanForLeaks(text: string, secrets: Secrets): Promise<Leak[]> {
+  const leaks = new Map<number, Leak>();
+  for (const { test, part, spans } of await withoutPublic(await findQuotations(text, secrets), secrets)) {
+    for (const [first, last] of spans) {
+      for (let line = first + 1; line <= last + 1; line++) {
+        if (!leaks.has(line)) leaks.set(line, { line, test, part });
+      }
     }
   }
   return [...leaks.values()].sort((a, b) => a.line - b.line);
+}
+
+/**
+ * The secrets that hold `text`, whatever its case, spacing and quotes. Where it is in a file,
+ * `inFile` is that file from the line where it starts.
+ */
+export async function* secretsHolding(
+  text: string,
+  secrets: Secrets,
+): AsyncGenerator<{ secret: Secret; inFile?: string }> {
+  const fold = (unfolded: string): string => telling(lowerCase(unfolded));
+  const wanted = fold(text);
+  for await (const group of eachSecret(secrets)) {
+    for (const secret of group) {
+      const holder = secret.texts.find((hidden) => fold(hidden.text).includes(wanted));
+      if (holder?.part === "file" || holder?.part === "source") {
+        const lines = linesOf(holder.text);
+        let before = fold(holder.text).indexOf(wanted);
+        const first = lines.findIndex((line) => (before -= fold(line).length) < 0);
+        yield { secret, inFile: lines.slice(Math.max(0, first)).join("\n") };
+      } else if (holder) yield { secret };
+    }
+  }
 }

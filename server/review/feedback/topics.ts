@@ -45,15 +45,19 @@ const rank = ({ failing }: CoarseResult): number => Frequency.options.indexOf(fa
 export const worstFirst = (topics: TopicResult[]): TopicResult[] =>
   topics.toSorted((a, b) => rank(b) - rank(a));
 
+const byName = (a: Summary["topics"][number], b: Summary["topics"][number]): number =>
+  String(a.topic).localeCompare(String(b.topic), "en");
+
 export function topicResults({ topics }: Summary): TopicResult[] {
-  const named: TopicResult[] = [];
-  const pooled: Tally[] = [];
-  for (const { topic, ...tally } of topics) {
-    if (topic && tally.total >= SMALLEST_TOPIC) named.push({ topic, ...coarsen([tally]) });
-    else pooled.push(tally);
-  }
+  const isNamed = ({ topic, total }: (typeof topics)[number]) => Boolean(topic) && total >= SMALLEST_TOPIC;
+  const large = topics.filter(isNamed).sort((a, b) => a.total - b.total || byName(a, b));
+  const pooled = topics.filter((tally) => !isNamed(tally));
+  // A small pool would give its tests away as a small topic does, so the smallest named topic joins it.
+  const pooledTests = pooled.reduce((sum, { total }) => sum + total, 0);
+  if (pooledTests > 0 && pooledTests < SMALLEST_TOPIC) pooled.push(...large.splice(0, 1));
+
   // By name, because the benchmark's own order would tell where its tests stand.
-  named.sort((a, b) => a.topic.localeCompare(b.topic, "en"));
+  const named = large.sort(byName).map((tally) => ({ topic: tally.topic as string, ...coarsen([tally]) }));
   if (pooled.length === 0) return named;
   return [...named, { topic: named.length > 0 ? "(other topics)" : "(all topics)", ...coarsen(pooled) }];
 }

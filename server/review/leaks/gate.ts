@@ -4,7 +4,8 @@
  */
 import { z } from "zod";
 import type { LayerTest } from "../../../benchmark-store/test.js";
-import { Leak, linesOf, publicTextsOf, scanForLeaks } from "../../benchmark/leaks/scan.js";
+import { Leak, linesOf, scanForLeaks } from "../../benchmark/leaks/scan.js";
+import { secretsOf } from "../../benchmark/leaks/secrets.js";
 import type { Snapshot } from "../../benchmark/types.js";
 import { sha256 } from "../../support/digest.js";
 import { truncate } from "../../support/text.js";
@@ -13,7 +14,7 @@ import { type Facts, OUTPUTS, type OutputOf, outOfTurn } from "../facts.js";
 import { topicResults } from "../feedback/topics.js";
 import type { Review } from "../review.js";
 
-const MOST_FEEDBACK_CHARACTERS = 20_000;
+const MAX_FEEDBACK_CHARACTERS = 20_000;
 /** Characters that the leak-reviewer would not see, or that a terminal would act on. */
 const UNSEEN = /[^\P{C}\n\t]|\p{Variation_Selector}/gu;
 
@@ -27,7 +28,7 @@ export type Draft = z.infer<typeof Draft>;
 
 export function draftsOf(facts: Facts): Draft[] {
   return facts.all("verdict-writer").map(({ feedback }) => {
-    const text = truncate(feedback, MOST_FEEDBACK_CHARACTERS).replace(UNSEEN, "").trim();
+    const text = truncate(feedback, MAX_FEEDBACK_CHARACTERS).replace(UNSEEN, "").trim();
     const digest = sha256(text);
     return {
       text,
@@ -68,8 +69,8 @@ async function scan(review: Review, text: string, snapshot: Snapshot): Promise<L
   const { facts, results, task, project } = review;
   const key = facts.last("measurer")?.key;
   const topics = key ? topicResults(await results.summary(key, snapshot.layers)) : [];
-  const publicTexts = [...publicTextsOf(task, project.examples), ...topics.map(({ topic }) => topic)];
-  return scanForLeaks(text, { hidden: hiddenTests(facts, snapshot), publicTexts });
+  const publicTexts = [task, ...topics.map(({ topic }) => topic)];
+  return scanForLeaks(text, secretsOf(project, hiddenTests(facts, snapshot), publicTexts));
 }
 
 export async function scanDraft(review: Review): Promise<OutputOf<"leak-scanner">> {

@@ -1,46 +1,36 @@
 /** How much of the hidden tests a deliverable's files contain: the one figure that the inspector gets. */
-import type { Test } from "../../../benchmark-store/test.js";
-import { lowerCase, telling } from "../../benchmark/leaks/fold.js";
-import { unescape } from "../../benchmark/leaks/readings.js";
-import { RUN_CHARACTERS, textsOf } from "../../benchmark/leaks/scan.js";
-import { createWindows } from "../../benchmark/leaks/windows.js";
+import { searchForCopies } from "../../benchmark/leaks/copies.js";
+import { secretsOf } from "../../benchmark/leaks/secrets.js";
 import type { Frequency } from "../../submissions/schemas.js";
+import { CHUNK_BYTES } from "../../support/bytes.js";
 import { frequency } from "../feedback/topics.js";
 import type { Review } from "../review.js";
 import { fileChunks } from "../tools/files.js";
 
-const PROBE_WIDTHS = [RUN_CHARACTERS, RUN_CHARACTERS / 2];
-
-const fold = (text: string): string => telling(lowerCase(unescape(text)));
-
-/** The middle of a value, where tests are least like each other. A very short value has none. */
-function probeOf(text: string): string[] {
-  const width = PROBE_WIDTHS.find((candidate) => candidate <= text.length);
-  return width ? [text.slice((text.length - width) >> 1).slice(0, width)] : [];
-}
+const SAMPLE_TESTS = 2000;
 
 export async function overlap(
-  review: Review,
-  tests: Test[],
-  publicTexts: string[],
+  review: Pick<Review, "task" | "project" | "benchmark" | "workbench" | "signal">,
 ): Promise<Frequency | "unknown"> {
-  const known = fold(publicTexts.join("\n"));
-  const windows = new Map(PROBE_WIDTHS.map((width) => [width, createWindows<Test>(width)]));
-  const probed = new Set<Test>();
-  for (const test of tests) {
-    const probes = [...textsOf(test.input), ...textsOf(test.expected)].map(fold).flatMap(probeOf);
-    for (const probe of probes.filter((candidate) => !known.includes(candidate))) {
-      windows.get(probe.length)?.add(probe, test);
-      probed.add(test);
-    }
-  }
-  if (probed.size === 0) return "unknown";
+  const { task, project, benchmark } = review;
+  const sample = await (await benchmark.snapshot()).sample(SAMPLE_TESTS);
+  const search = await searchForCopies(secretsOf(project, [sample], [task]), {
+    minLetters: 12,
+    anyValue: true,
+    areAllTests: true,
+  });
+  if (search.findable === 0) return "unknown";
 
-  const found = new Set<Test>();
-  for await (const { bytes } of fileChunks(review)) {
-    const text = fold(bytes.toString());
-    for (const sized of windows.values())
-      sized.take(text, (_, owners) => owners.forEach((test) => found.add(test)));
+  for await (const { path, chunks } of filesOf(review)) await search.read(path, chunks);
+  return frequency(search.finish().size, search.findable);
+}
+
+async function* filesOf(review: Pick<Review, "workbench" | "signal">) {
+  let file: { path: string; chunks: Buffer[] } | undefined;
+  for await (const { path, start, bytes } of fileChunks(review)) {
+    if (file && start === 0) yield file;
+    if (!file || start === 0) file = { path, chunks: [] };
+    file.chunks.push(bytes.subarray(0, CHUNK_BYTES));
   }
-  return frequency(found.size, probed.size);
+  if (file) yield file;
 }

@@ -12,7 +12,7 @@ const MOST_FILE_BYTES = 64 * MB;
 
 /** Each chunk is followed by the start of the next, so that no short text is cut in two. */
 export async function* fileChunks(
-  { workbench, signal }: Review,
+  { workbench, signal }: Pick<Review, "workbench" | "signal">,
   prefix = "",
 ): AsyncGenerator<{ path: string; start: number; bytes: Buffer }> {
   const dir = await workbench.files();

@@ -1,9 +1,9 @@
 /** The hidden tests and this deliverable's results. No role that has these tools writes for the worker. */
 import { z } from "zod";
 import { testName } from "../../../benchmark-store/snapshot.js";
-import { type LayerTest, type Value, valueText } from "../../../benchmark-store/test.js";
-import { lowerCase, telling } from "../../benchmark/leaks/fold.js";
-import { textsOf } from "../../benchmark/leaks/scan.js";
+import { type Value, valueText } from "../../../benchmark-store/test.js";
+import { secretsHolding } from "../../benchmark/leaks/scan.js";
+import { secretsOf } from "../../benchmark/leaks/secrets.js";
 import { operationsOn } from "../../protocol/operation.js";
 import { nextCursor, pageFields, pageText } from "../../support/paging.js";
 import { Refusal } from "../../support/refusal.js";
@@ -32,23 +32,21 @@ const Shown = z.object({
 });
 const ShownPage = z.object({ items: z.array(Shown), next_cursor: nextCursor });
 
-export const searchTests = operationsOn<Pick<Review, "facts" | "benchmark">>()({
+export const searchTests = operationsOn<Pick<Review, "project" | "facts" | "benchmark">>()({
   name: "search_tests",
   summary:
-    "Find the hidden tests whose input, answer or id holds a text, whatever its case, spacing and quotes.",
+    "Find the hidden tests whose input, answer, id or files hold a text, whatever its case, spacing and quotes. A suite's source is searched too.",
   input: z.object({ text: z.string().min(1).max(2000), cursor: pageFields.cursor }),
-  output: ShownPage,
-  async run({ facts, benchmark }, { text, cursor }) {
-    const wanted = telling(lowerCase(text));
-    const holds = (test: LayerTest): boolean =>
-      [testName(test), ...textsOf(test.input), ...textsOf(test.expected)].some((hidden) =>
-        telling(lowerCase(hidden)).includes(wanted),
-      );
+  output: z.object({
+    items: z.array(Shown.extend({ file: text.describe("Part of the file that holds the text.") })),
+    next_cursor: nextCursor,
+  }),
+  async run({ project, facts, benchmark }, { text, cursor }) {
+    const secrets = secretsOf(project, hiddenTests(facts, await benchmark.snapshot()));
     async function* matches() {
-      for await (const tests of hiddenTests(facts, await benchmark.snapshot())) {
-        for (const test of tests.filter(holds)) {
-          yield { name: testName(test), input: excerpt(test.input), expected: excerpt(test.expected) };
-        }
+      for await (const { secret, inFile } of secretsHolding(text, secrets)) {
+        const { name, test } = secret;
+        yield { name, input: excerpt(test?.input), expected: excerpt(test?.expected), file: clip(inFile) };
       }
     }
     return pageStream(matches(), cursor);
