@@ -79,7 +79,7 @@ export const query = operation({
       .min(0)
       .max(50)
       .optional()
-      .describe("How long to wait for that submission to be final."),
+      .describe("How long to wait for that submission to be final. 4 is within every client's time limit."),
     cursor: pageFields.cursor,
   }),
   output: z.object({
