@@ -4,7 +4,7 @@ import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
 import { agentBrief, judgeBrief } from "./briefs.js";
 import type { Budget } from "./budget.js";
-import type { Commands, Job } from "./job.js";
+import type { AgentCommands, Job } from "./job.js";
 import { progressOf } from "./progress.js";
 import { type Judgement, role, type Work } from "./roles.js";
 import { howItFailed, runLine } from "./shell.js";
@@ -16,7 +16,7 @@ const NOT_STARTED = [126, 127];
 export function commandRoles(job: Job, budget: Budget): Record<string, BuiltIn> {
   const { agent, judge } = job;
 
-  async function ask(who: keyof Commands, line: string, context: StepContext) {
+  async function ask(who: keyof AgentCommands, line: string, context: StepContext) {
     const progress = progressOf(context);
     const { attempt } = progress;
     const ended = await runLine(job, line, {

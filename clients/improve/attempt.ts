@@ -3,10 +3,10 @@ import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { truncate } from "../../server/support/text.js";
-import type { Baseline } from "./baseline.js";
+import type { BaselineTrial } from "./baseline.js";
 import { artifactsDir, type Job } from "./job.js";
 import { labelOf } from "./results.js";
-import { oneLine, someOf } from "./text.js";
+import { oneLine, shortList } from "./text.js";
 import { listFiles } from "./trial.js";
 
 export const DIFF_FILE = "change.diff";
@@ -17,10 +17,10 @@ export interface Candidate {
   commit: string | null;
 }
 
-export interface Attempt {
+export interface AttemptStart {
   attempt: number;
   parent: string;
-  baseline: Baseline;
+  baseline: BaselineTrial;
 }
 
 function leadsOutOfScope({ tree, scope }: Job, path: string): boolean {
@@ -34,7 +34,7 @@ function leadsOutOfScope({ tree, scope }: Job, path: string): boolean {
 /** Files are compared with the parent's as they are on disk, so it makes no difference what the agent committed. */
 export async function collect(
   job: Job,
-  { attempt, parent, baseline }: Attempt,
+  { attempt, parent, baseline }: AttemptStart,
   summary: string,
 ): Promise<Candidate> {
   const { tree, scope } = job;
@@ -52,7 +52,7 @@ export async function collect(
   );
 
   const subject = truncate(
-    `attempt ${labelOf(attempt)}: ${oneLine(summary) || `change ${someOf(changed)}`}`,
+    `attempt ${labelOf(attempt)}: ${oneLine(summary) || `change ${shortList(changed)}`}`,
     100,
   );
   const commit = await tree.commit({ parent, message: subject, paths: changed });
@@ -61,6 +61,6 @@ export async function collect(
   await job.checkout.run(["diff-tree", "--patch", "--binary", diff, parent, commit]);
 
   if (outside.length > 0)
-    return { fault: `It touched ${someOf(outside)}, outside what is editable.`, commit: null };
+    return { fault: `It touched ${shortList(outside)}, outside what is editable.`, commit: null };
   return changed.length > 0 ? { fault: null, commit } : { fault: "It changed nothing.", commit: null };
 }

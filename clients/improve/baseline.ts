@@ -1,9 +1,9 @@
 /** What the owner's own commands do on the starting commit. Every attempt is compared with this. */
 import type { Job } from "./job.js";
 import { BASELINE_READINGS, median } from "./noise.js";
-import { listFiles, runTrial, type Trial } from "./trial.js";
+import { type CommitTrial, listFiles, runTrial } from "./trial.js";
 
-export interface Baseline extends Trial {
+export interface BaselineTrial extends CommitTrial {
   /** New files and folders that they leave, such as caches. An agent that runs them is not blamed for these. */
   leftovers: string[];
   /** Committed files that they rewrite. */
@@ -16,14 +16,14 @@ export interface Baseline extends Trial {
 const CACHE = /(^|\/)(__pycache__|\.\w+_cache|\.coverage|coverage|\.hypothesis)(\/|$)/;
 
 /** The checks are repeated with the metric only if they may have built something that it needs. */
-export const repeatOf = ({ leftovers, rewritten }: Baseline) => ({
+export const repeatOf = ({ leftovers, rewritten }: BaselineTrial) => ({
   withChecks: [...leftovers, ...rewritten].some((path) => !CACHE.test(path)),
 });
 
-export async function measureBaseline(job: Job, signal: AbortSignal): Promise<Baseline> {
+export async function measureBaseline(job: Job, signal: AbortSignal): Promise<BaselineTrial> {
   const started = Date.now();
   const options = { attempt: 0, commit: job.start, signal, deadline: Infinity, mayRewrite: () => true };
-  const first: Baseline = {
+  const first: BaselineTrial = {
     ...(await runTrial(job, options)),
     leftovers: await listFiles(job, "--others", "--directory"),
     rewritten: await listFiles(job, "--modified"),

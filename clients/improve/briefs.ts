@@ -4,13 +4,13 @@ import { join } from "node:path";
 import { truncate } from "../../server/support/text.js";
 import { DIFF_FILE } from "./attempt.js";
 import { artifactsDir, type Job } from "./job.js";
-import type { Progress } from "./progress.js";
+import type { ImproveProgress } from "./progress.js";
 import type { Row } from "./results.js";
-import { someOf } from "./text.js";
+import { shortList } from "./text.js";
 
-const MOST_ROWS = 30;
-const MOST_DIFF_CHARACTERS = 100_000;
-const MOST_LOG_CHARACTERS = 10_000;
+const MAX_ROWS = 30;
+const MAX_DIFF_CHARACTERS = 100_000;
+const MAX_LOG_CHARACTERS = 10_000;
 
 const bullets = (lines: readonly string[]): string => lines.map((line) => `- ${line}`).join("\n");
 
@@ -30,7 +30,7 @@ function decisionRule({ settings: { metric, done_when } }: Job, best: Row): stri
   ]);
 }
 
-export function agentBrief(job: Job, { attempt, rows, best }: Progress): string {
+export function agentBrief(job: Job, { attempt, rows, best }: ImproveProgress): string {
   const { goal, editable, companion_editable: companions, run } = job.settings;
   const { protectedFiles } = job.scope;
   return sections({
@@ -38,26 +38,24 @@ export function agentBrief(job: Job, { attempt, rows, best }: Progress): string 
     [`Attempt ${attempt}`]:
       "This folder holds the best version so far. Make one change towards the goal, and end with one line that says what it is. You need not commit.",
     "What you may change": `${bullets([...editable, ...companions])}\n\nTouch anything else, even a file that git ignores, and the attempt is discarded.`,
-    "What you may not change, although it matches": someOf(protectedFiles),
+    "What you may not change, although it matches": shortList(protectedFiles),
     "Checks that must pass": bullets(job.checks),
     "Run after the checks": bullets(run),
     "What is kept": decisionRule(job, best),
-    "So far": bullets(
-      rows.slice(-MOST_ROWS).map((row) => `${row.attempt} (${row.status}): ${row.rationale}`),
-    ),
+    "So far": bullets(rows.slice(-MAX_ROWS).map((row) => `${row.attempt} (${row.status}): ${row.rationale}`)),
   });
 }
 
 /** The judge sees the change and its effect, and not what the agent claims for it. */
-export function judgeBrief(job: Job, { attempt, rows, best }: Progress): string {
+export function judgeBrief(job: Job, { attempt, rows, best }: ImproveProgress): string {
   const read = (from: number, name: string): string => {
     const file = join(artifactsDir(job, from), name);
     return existsSync(file) ? readFileSync(file, "utf8") : "";
   };
   return sections({
     Goal: job.settings.goal,
-    "The change, which passed the checks": truncate(read(attempt, DIFF_FILE), MOST_DIFF_CHARACTERS),
-    "Output before it": read(rows.indexOf(best), "run.log").slice(-MOST_LOG_CHARACTERS),
-    "Output after it": read(attempt, "run.log").slice(-MOST_LOG_CHARACTERS),
+    "The change, which passed the checks": truncate(read(attempt, DIFF_FILE), MAX_DIFF_CHARACTERS),
+    "Output before it": read(rows.indexOf(best), "run.log").slice(-MAX_LOG_CHARACTERS),
+    "Output after it": read(attempt, "run.log").slice(-MAX_LOG_CHARACTERS),
   });
 }

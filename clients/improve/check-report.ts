@@ -45,7 +45,7 @@ export function reportOf({ stdout, stderr }: { stdout: string; stderr: string })
 }
 
 /** How a check that exited with 0 did worse than at the baseline, if it did. */
-export function shortfall(report: CheckReport, baseline: CheckReport): string | undefined {
+export function whyWorse(report: CheckReport, baseline: CheckReport): string | undefined {
   if (report.failures > baseline.failures) return "exited with 0, but printed a failure";
   if (report.passed < baseline.passed)
     return `passed ${plural(report.passed, "test")}, and ${baseline.passed} at the baseline`;

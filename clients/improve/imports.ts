@@ -1,11 +1,11 @@
 /** Which files use which, guessed from their text in a way that works for any language. */
 import { posix } from "node:path";
-import { type Repository, splitZ } from "../../server/support/git.js";
+import { type GitRepository, splitZ } from "../../server/support/git.js";
 
 const literal = (text: string): string => text.replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
 
 /** The files of `commit` that import `path` or give its file name. Prose does not count. */
-export async function usersOf(repo: Repository, commit: string, path: string): Promise<string[]> {
+export async function usersOf(repo: GitRepository, commit: string, path: string): Promise<string[]> {
   const { base, name, dir } = posix.parse(path);
   const module = /^(__init__|index|mod)$/.test(name) && dir ? posix.basename(dir) : name;
   const imported = `(import|require|from|include|use|mod)[^[:alnum:]_](.*[^[:alnum:]_])?${literal(module)}`;
@@ -20,7 +20,7 @@ const MEASURING_NAME = /(^|[/_.-])(bench\w*|tim(er|ing)|measure|scor(er|ing)|har
 
 /** The files that only the metric's scripts use, and whose names say that they do the measuring. */
 export async function helpersOfMetric(
-  repo: Repository,
+  repo: GitRepository,
   commit: string,
   files: Iterable<string>,
   scripts: readonly string[],

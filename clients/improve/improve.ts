@@ -18,7 +18,7 @@ import { removeWorkedIn, workTree } from "../workspace/work-tree.js";
 import { requireClaude } from "./claude.js";
 import { type DriveOptions, drive, LOOP } from "./drive.js";
 import { helpersOfMetric } from "./imports.js";
-import type { Commands, Job, Terms } from "./job.js";
+import type { AgentCommands, ImproveArgs, Job } from "./job.js";
 import { redirectWorkspaces } from "./linked-packages.js";
 import { programsOf } from "./programs.js";
 import { rowsOf } from "./progress.js";
@@ -26,9 +26,9 @@ import { detectChecks, readProject } from "./project.js";
 import { BRANCH, ignoreInGit, OUTPUTS, type Row, setAsideEarlierRun } from "./results.js";
 import { scopeOf } from "./scope.js";
 import { readSettings, SETTINGS_FILE, type Settings } from "./settings.js";
-import { someOf } from "./text.js";
+import { shortList } from "./text.js";
 
-export interface ImproveOptions extends Commands, DriveOptions {
+export interface ImproveOptions extends AgentCommands, DriveOptions {
   /** Folders that the sandbox shows read-only, such as a toolchain or a data set. */
   mounts: string[];
   /** Runs the owner's commands outside the sandbox, although Claude Code is the agent. */
@@ -77,12 +77,12 @@ async function startOrResume(
   options: ImproveOptions,
 ) {
   const unfinished = options.restart ? undefined : await unfinishedRun(checkout, journal, settings, options);
-  const terms = (unfinished?.args as Terms | undefined) ?? (await newTerms(checkout, settings, options));
-  const job = await jobOf(checkout, terms, options);
+  const args = (unfinished?.args as ImproveArgs | undefined) ?? (await newArgs(checkout, settings, options));
+  const job = await jobOf(checkout, args, options);
   await requireClaude(job, options.claude);
 
   if (unfinished) options.say(`Resuming run ${unfinished.id}. To start afresh, add --restart.`);
-  else for (const note of await makeRoom(job)) options.say(note);
+  else for (const note of await prepareNewRun(job)) options.say(note);
   await mkdir(dirname(job.tree.dir), { recursive: true });
   await redirectWorkspaces(job);
 
@@ -99,11 +99,11 @@ async function startOrResume(
 }
 
 /** Clears the way for a new run, and gives what the owner should know of it. */
-async function makeRoom({ checkout }: Job): Promise<string[]> {
+async function prepareNewRun({ checkout }: Job): Promise<string[]> {
   const notes = await setAsideEarlierRun(checkout);
   await ignoreInGit(checkout, OUTPUTS); // only now that they are known not to be the owner's
   const unused = (await uncommittedPaths(checkout)).filter((path) => path !== SETTINGS_FILE);
-  if (unused.length > 0) notes.push(`It starts from HEAD, without your uncommitted ${someOf(unused)}.`);
+  if (unused.length > 0) notes.push(`It starts from HEAD, without your uncommitted ${shortList(unused)}.`);
   return notes;
 }
 
@@ -121,16 +121,20 @@ async function unfinishedRun(
   const [last] = journal.list({ loop: LOOP, origin: "live", limit: 1 }).items;
   if (!last || last.status === "done") return undefined;
   const run = journal.get(last.id);
-  const terms = run.args as Terms;
+  const args = run.args as ImproveArgs;
   // With no attempt to lose, a commit made since then is most likely the cure for what stopped it.
-  const isBarren = journal.steps(run.id, "improve-decider").length === 0;
-  if (isBarren && terms.start !== (await checkout.commitOf("HEAD"))) return undefined;
-  if (canonicalJson(terms.settings) === canonicalJson(settings)) return run;
+  const hasNoAttempts = journal.steps(run.id, "improve-decider").length === 0;
+  if (hasNoAttempts && args.start !== (await checkout.commitOf("HEAD"))) return undefined;
+  if (canonicalJson(args.settings) === canonicalJson(settings)) return run;
   say(`${SETTINGS_FILE} has changed since the unfinished run ${run.id}, so this is a new run.`);
   return undefined;
 }
 
-async function newTerms(checkout: Checkout, settings: Settings, options: ImproveOptions): Promise<Terms> {
+async function newArgs(
+  checkout: Checkout,
+  settings: Settings,
+  options: ImproveOptions,
+): Promise<ImproveArgs> {
   const start = await checkout.commitOf("HEAD");
   if (!start)
     throw new Refusal("wrong_state", "This repository has no commit to start from.", "Commit your files.");
@@ -146,16 +150,16 @@ async function newTerms(checkout: Checkout, settings: Settings, options: Improve
   return { start, settings, checks };
 }
 
-async function jobOf(checkout: Checkout, terms: Terms, options: ImproveOptions): Promise<Job> {
+async function jobOf(checkout: Checkout, args: ImproveArgs, options: ImproveOptions): Promise<Job> {
   const { env, say, agent, judge, claude, mounts, unconfinedChecks } = options;
-  const project = await readProject(checkout, terms.start);
-  const metricScripts = programsOf(terms.settings.metric?.command ?? "", project);
-  const metricHelpers = await helpersOfMetric(checkout, terms.start, project.files, metricScripts);
-  const scope = scopeOf(terms.settings, terms.checks, project, { judge, metricHelpers });
+  const project = await readProject(checkout, args.start);
+  const metricScripts = programsOf(args.settings.metric?.command ?? "", project);
+  const metricHelpers = await helpersOfMetric(checkout, args.start, project.files, metricScripts);
+  const scope = scopeOf(args.settings, args.checks, project, { judge, metricHelpers });
   const guarded = scope.protectedFiles.filter((path) => path !== SETTINGS_FILE);
   if (guarded.length > 0) {
     say(
-      `Attempts are judged by ${someOf(guarded)}, so they may not change that unless \`editable\` names it.`,
+      `Attempts are judged by ${shortList(guarded)}, so they may not change that unless \`editable\` names it.`,
     );
   }
   // Inside the repository, so that Node finds the owner's node_modules above it.
@@ -166,5 +170,5 @@ async function jobOf(checkout: Checkout, terms: Terms, options: ImproveOptions):
   const confinement = createConfinement({ env, claude, hidden: [checkout.dir], runtime: { mounts, path } });
   const confinesCommands = !agent && !unconfinedChecks;
   const editsMetric = metricScripts.some((script) => project.files.has(script) && scope.allows(script));
-  return { ...terms, editsMetric, checkout, tree, scope, env, agent, judge, confinement, confinesCommands };
+  return { ...args, editsMetric, checkout, tree, scope, env, agent, judge, confinement, confinesCommands };
 }

@@ -9,7 +9,7 @@ import type { Scope } from "./scope.js";
 import type { Settings } from "./settings.js";
 
 /** What a run is started with, and keeps through a resume. */
-export type Terms = {
+export type ImproveArgs = {
   /** The commit that HEAD was at. */
   start: string;
   settings: Settings;
@@ -18,13 +18,13 @@ export type Terms = {
 };
 
 /** The owner's `sh` lines that stand in for Claude Code. */
-export interface Commands {
+export interface AgentCommands {
   agent?: string;
   judge?: string;
 }
 
 /** What the roles of one run share. */
-export interface Job extends Terms, Commands {
+export interface Job extends ImproveArgs, AgentCommands {
   checkout: Checkout;
   tree: WorkTree;
   scope: Scope;

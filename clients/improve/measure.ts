@@ -2,31 +2,34 @@
 import { MINUTE_MS } from "../../server/support/clock.js";
 import { commitTree } from "../../server/support/git-commit.js";
 import type { Candidate } from "./attempt.js";
-import { type Baseline, repeatOf } from "./baseline.js";
+import { type BaselineTrial, repeatOf } from "./baseline.js";
 import type { Job } from "./job.js";
 import { confirmGain, type Gain } from "./noise.js";
-import type { Progress } from "./progress.js";
+import type { ImproveProgress } from "./progress.js";
 import { addsForcedExit, putBackLists } from "./put-back.js";
-import { someOf } from "./text.js";
-import { runTrial, type Trial, type TrialOptions } from "./trial.js";
+import { shortList } from "./text.js";
+import { type CommitTrial, runTrial, type TrialOptions } from "./trial.js";
 
-export interface Measured extends Trial, Candidate {
+export interface MeasuredAttempt extends CommitTrial, Candidate {
   gain?: Gain;
 }
 
 /** One attempt that hangs must not use up the whole budget. */
-const trialLimitMs = ({ duration_ms }: Baseline): number => Math.max(10 * duration_ms, 5 * MINUTE_MS);
+const trialLimitMs = ({ duration_ms }: BaselineTrial): number => Math.max(10 * duration_ms, 5 * MINUTE_MS);
 
 class FailedReading extends Error {}
 
 export async function measure(
   job: Job,
-  { attempt, parent, baseline, best }: Progress,
+  { attempt, parent, baseline, best }: ImproveProgress,
   candidate: string,
   limits: { signal: AbortSignal; leftMs: number },
-): Promise<Measured> {
+): Promise<MeasuredAttempt> {
   const budgetEnd = Date.now() + limits.leftMs;
-  const trialOf = (commit: string, options?: Pick<TrialOptions, "putBack" | "repeat">): Promise<Trial> =>
+  const trialOf = (
+    commit: string,
+    options?: Pick<TrialOptions, "putBack" | "repeat">,
+  ): Promise<CommitTrial> =>
     runTrial(job, {
       attempt,
       commit,
@@ -38,7 +41,7 @@ export async function measure(
     });
 
   const trial = await trialOf(candidate);
-  const discard = (fault: string): Measured => ({ ...trial, fault, commit: null });
+  const discard = (fault: string): MeasuredAttempt => ({ ...trial, fault, commit: null });
   if (trial.fault) return discard(trial.fault);
   const commit = await withCompanions(job, parent, candidate);
 
@@ -46,7 +49,7 @@ export async function measure(
   if (exits) return discard(`It adds a forced exit to ${exits}, which can hide a failing check.`);
   for (const putBack of job.checks.length > 0 ? await putBackLists(job, parent, commit) : []) {
     const { fault } = await trialOf(commit, { putBack });
-    if (fault) return { ...discard(`With ${someOf(putBack)} put back: ${fault}`), checks: "fail" };
+    if (fault) return { ...discard(`With ${shortList(putBack)} put back: ${fault}`), checks: "fail" };
   }
 
   const { metric } = job.settings;

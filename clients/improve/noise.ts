@@ -25,16 +25,16 @@ const CHECKPOINTS = [
   { turns: 40, giveUpAbove: 0 },
 ];
 
-type Contender = "best" | "attempt";
-type Readings = Record<Contender, number[]>;
+type MeasuredCommit = "best" | "attempt";
+type Readings = Record<MeasuredCommit, number[]>;
 
-export interface Contest {
+export interface GainOptions {
   metric: Metric;
   /** Whether the baseline's readings differed. */
   noisy: boolean;
   /** The best commit's recorded value, and the attempt's first reading. */
-  known: Record<Contender, number>;
-  read(contender: Contender): Promise<number>;
+  known: Record<MeasuredCommit, number>;
+  read(contender: MeasuredCommit): Promise<number>;
   random?: () => number;
 }
 
@@ -55,7 +55,7 @@ export async function confirmGain({
   known,
   read,
   random = Math.random,
-}: Contest): Promise<Gain> {
+}: GainOptions): Promise<Gain> {
   const margin = metric.improve_by ? ` by ${metric.improve_by} or more` : "";
   const looksBetter = isBetter(metric, known.attempt, known.best);
   const atFaceValue = {
@@ -69,13 +69,13 @@ export async function confirmGain({
   const readings: Readings = { best: [], attempt: [] };
   async function readUpTo(turns: number): Promise<void> {
     while (readings.best.length < turns) {
-      const order: Contender[] = random() < 0.5 ? ["best", "attempt"] : ["attempt", "best"];
+      const order: MeasuredCommit[] = random() < 0.5 ? ["best", "attempt"] : ["attempt", "best"];
       for (const contender of order) readings[contender].push(await read(contender));
     }
   }
 
   await readUpTo(EXACT_TURNS);
-  const repeats = (contender: Contender): boolean =>
+  const repeats = (contender: MeasuredCommit): boolean =>
     readings[contender].every((value) => value === known[contender]);
   if (!noisy && repeats("best") && repeats("attempt")) return atFaceValue;
 

@@ -1,7 +1,7 @@
 /** Which of the repository's files an `sh` line runs, as opposed to those that it only reads. */
 import { posix } from "node:path";
 import { parse } from "shell-quote";
-import { MAKEFILES, type Project } from "./project.js";
+import { MAKEFILES, type ProjectFiles } from "./project.js";
 
 const SHELL = /^(ba|da|z)?sh$/;
 const INTERPRETER =
@@ -43,7 +43,7 @@ function modulesOf(words: string[]): string[] {
   return path ? [`${path}.py`, `${path}/__main__.py`] : [];
 }
 
-export function programsOf(line: string, project: Project, startFolder = "."): string[] {
+export function programsOf(line: string, project: ProjectFiles, startFolder = "."): string[] {
   const { files, scripts } = project;
   let folder = startFolder;
   const inFolder = (path: string): string => posix.join(folder, path);

@@ -1,8 +1,8 @@
 /** Where a run stands, read from its journal. No role takes the script's word for any of it. */
 import type { Step } from "../../server/loops/index.js";
 import { required } from "../worker/round.js";
-import type { Attempt } from "./attempt.js";
-import type { Baseline } from "./baseline.js";
+import type { AttemptStart } from "./attempt.js";
+import type { BaselineTrial } from "./baseline.js";
 import type { Row } from "./results.js";
 
 type Journalled = { steps: (role: string) => Step[] };
@@ -20,14 +20,15 @@ export const rowsOf = ({ steps }: Journalled): Row[] =>
     ({ output }) => (output as { row: Row }).row,
   );
 
-export interface Progress extends Attempt {
+export interface ImproveProgress extends AttemptStart {
   rows: Row[];
   best: Row;
 }
 
-export function progressOf(context: Journalled): Progress {
+export function progressOf(context: Journalled): ImproveProgress {
   const rows = rowsOf(context);
   const best = rows.findLast(({ status }) => status !== "discard") as Row;
-  const baseline = required(context.steps("improve-baseline").at(-1), "improve-baseline").output as Baseline;
+  const baseline = required(context.steps("improve-baseline").at(-1), "improve-baseline")
+    .output as BaselineTrial;
   return { rows, best, baseline, attempt: rows.length, parent: best.commit as string };
 }

@@ -1,9 +1,9 @@
 /** What can be told from a repository's files at the commit where a run starts. */
 import { z } from "zod";
-import { type Repository, splitZ } from "../../server/support/git.js";
+import { type GitRepository, splitZ } from "../../server/support/git.js";
 import { jsonIn } from "../../server/support/json.js";
 
-export interface Project {
+export interface ProjectFiles {
   files: Set<string>;
   /** The scripts of its package.json. */
   scripts: Record<string, string>;
@@ -14,10 +14,10 @@ export const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 
 const Package = z.object({ scripts: z.record(z.string(), z.string()) });
 
-const scriptsOf = (packageJson: string): Project["scripts"] =>
+const scriptsOf = (packageJson: string): ProjectFiles["scripts"] =>
   Package.safeParse(jsonIn(packageJson.trim())).data?.scripts ?? {};
 
-export async function readProject(repo: Repository, commit: string): Promise<Project> {
+export async function readProject(repo: GitRepository, commit: string): Promise<ProjectFiles> {
   const files = new Set(splitZ(await repo.run(["ls-tree", "-r", "-z", "--name-only", commit])));
   const read = async (...names: string[]): Promise<string> => {
     const name = names.find((each) => files.has(each));
@@ -27,7 +27,7 @@ export async function readProject(repo: Repository, commit: string): Promise<Pro
 }
 
 /** A guess, which the owner must confirm. */
-export function detectChecks({ files, scripts, makefile }: Project): string[] {
+export function detectChecks({ files, scripts, makefile }: ProjectFiles): string[] {
   const isReal = (name: string): boolean =>
     !(scripts[name] ?? "no test specified").includes("no test specified");
   const found = [

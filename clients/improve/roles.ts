@@ -7,7 +7,7 @@ import { type Candidate, collect } from "./attempt.js";
 import { measureBaseline } from "./baseline.js";
 import type { Budget } from "./budget.js";
 import { artifactsDir, type Job } from "./job.js";
-import { type Measured, measure } from "./measure.js";
+import { type MeasuredAttempt, measure } from "./measure.js";
 import { isDone } from "./metric.js";
 import { outputOf, progressOf } from "./progress.js";
 import { artifactsOf, keepOnBranch, labelOf, type Row, writeResults } from "./results.js";
@@ -41,9 +41,9 @@ async function baseline(job: Job, { signal }: StepContext) {
 
 async function open(job: Job, budget: Budget, context: StepContext) {
   const { attempt, best } = progressOf(context);
-  const { max_attempts: most } = job.settings;
+  const { max_attempts: maxAttempts } = job.settings;
   if (isDone(job.settings, best.metric_value)) return { stop: "done_when" };
-  if (most > 0 && attempt > most) return { stop: "max_attempts" };
+  if (maxAttempts > 0 && attempt > maxAttempts) return { stop: "max_attempts" };
   if (budget.leftMs() <= 0) return { stop: "time_budget" };
   await remove(artifactsDir(job, attempt));
   return { stop: null };
@@ -58,7 +58,7 @@ async function checkScope(job: Job, budget: Budget, context: StepContext): Promi
   return fault ? { fault, commit: null } : candidate;
 }
 
-function check(job: Job, budget: Budget, context: StepContext): Promise<Measured> {
+function check(job: Job, budget: Budget, context: StepContext): Promise<MeasuredAttempt> {
   const { commit } = outputOf<Candidate>(context, "improve-scope");
   return measure(job, progressOf(context), commit as string, {
     signal: context.signal,
@@ -66,7 +66,7 @@ function check(job: Job, budget: Budget, context: StepContext): Promise<Measured
   });
 }
 
-function verdictOn(job: Job, trial: Measured, context: StepContext): NonNullable<Judgement> {
+function verdictOn(job: Job, trial: MeasuredAttempt, context: StepContext): NonNullable<Judgement> {
   if (trial.fault) return { keep: false, rationale: trial.fault };
   if (job.settings.metric) return trial.gain ?? { keep: false, rationale: "Its gain was not confirmed." };
   return (
@@ -79,7 +79,7 @@ async function decide(job: Job, context: StepContext): Promise<{ row: Row }> {
   const candidate = outputOf<Candidate>(context, "improve-scope");
   const trial = candidate.fault
     ? { ...candidate, checks: null, metric_value: null }
-    : outputOf<Measured>(context, "improve-checker");
+    : outputOf<MeasuredAttempt>(context, "improve-checker");
   const { keep, rationale } = verdictOn(job, trial, context);
   const summary = outputOf<Work>(context, "improver")?.summary;
 

@@ -4,7 +4,7 @@
  */
 import picomatch from "picomatch";
 import { programsOf } from "./programs.js";
-import type { Project } from "./project.js";
+import type { ProjectFiles } from "./project.js";
 import { SETTINGS_FILE, type Settings } from "./settings.js";
 
 export interface Scope {
@@ -36,7 +36,7 @@ function matcher(patterns: readonly string[]): (path: string) => boolean {
 export function scopeOf(
   settings: Settings,
   checks: readonly string[],
-  project: Project,
+  project: ProjectFiles,
   { judge, metricHelpers = [] }: { judge?: string; metricHelpers?: string[] } = {},
 ): Scope {
   const patterns = [...settings.editable, ...settings.companion_editable];

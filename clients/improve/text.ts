@@ -5,5 +5,5 @@ export const lastLine = (output: string): string => output.trim().split("\n").at
 
 export const oneLine = (text: string): string => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
 
-export const someOf = (paths: readonly string[]): string =>
+export const shortList = (paths: readonly string[]): string =>
   paths.slice(0, 5).join(", ") + (paths.length > 5 ? ` and ${plural(paths.length - 5, "other")}` : "");

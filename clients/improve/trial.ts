@@ -8,22 +8,22 @@ import { splitZ } from "../../server/support/git.js";
 import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
 import { removeWorkedIn } from "../workspace/work-tree.js";
-import { type CheckReport, reportOf, shortfall } from "./check-report.js";
+import { type CheckReport, reportOf, whyWorse } from "./check-report.js";
 import { artifactsDir, type Job, scratchDirOf } from "./job.js";
 import { countMetricLines, readMetric, shapeOfLastLine, whyUnreadable } from "./metric.js";
 import { putBack } from "./put-back.js";
 import { ARTIFACTS_DIR, type Row } from "./results.js";
 import { COMMANDS_SCRATCH, howItFailed, runLine } from "./shell.js";
-import { lastLine, someOf } from "./text.js";
+import { lastLine, shortList } from "./text.js";
 
-export interface Trial extends Pick<Row, "checks" | "metric_value"> {
+export interface CommitTrial extends Pick<Row, "checks" | "metric_value"> {
   /** Why the commit cannot be kept, whatever its metric. */
   fault: string | null;
-  printed?: Printed;
+  printed?: TrialOutput;
 }
 
 /** What the commands printed, as far as an attempt's must agree with the baseline's. */
-export interface Printed {
+export interface TrialOutput {
   checks: CheckReport[];
   metric?: { shape: string; lines: number };
 }
@@ -36,7 +36,7 @@ export interface TrialOptions {
   deadline: number;
   /** Whether the commands may rewrite this committed file. */
   mayRewrite: (path: string) => boolean;
-  baseline?: Printed;
+  baseline?: TrialOutput;
   /** Runs only the checks, with these files as they were at the start. */
   putBack?: string[];
   /** Another reading of the metric, which leaves the first one's logs and artifacts alone. */
@@ -46,7 +46,7 @@ export interface TrialOptions {
 const STAGES = { checks: "The check", run: "The run command", metric: "The metric command" };
 
 /** More than this is a build or an install, not something that anyone will read. */
-const MOST_ARTIFACTS = 1000;
+const MAX_ARTIFACTS = 1000;
 
 /** The record of an attempt, which a judge reads. A made file of the same name must not take its place. */
 const OWN_FILE = /^(change\.diff|(agent|judge|checks|put-back|run|metric|repeats)\.log)(\/|$)/i;
@@ -54,12 +54,12 @@ const OWN_FILE = /^(change\.diff|(agent|judge|checks|put-back|run|metric|repeats
 export const listFiles = async ({ tree }: Job, ...flags: string[]): Promise<string[]> =>
   splitZ(await tree.git.run(["ls-files", "-z", ...flags]));
 
-export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> {
+export async function runTrial(job: Job, options: TrialOptions): Promise<CommitTrial> {
   const { attempt, commit, signal, deadline, mayRewrite, baseline, repeat } = options;
   const { run, metric } = job.settings;
   const artifacts = artifactsDir(job, attempt);
   const sharedLog = (repeat && "repeats.log") ?? (options.putBack && "put-back.log");
-  const printed: Printed = { checks: [] };
+  const printed: TrialOutput = { checks: [] };
   let stdout = "";
 
   /** Gives the first fault. The attempt's code runs here, and must not alter what judges it next. */
@@ -70,7 +70,7 @@ export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> 
       const ended = await runLine(job, line, { attempt, logFile, signal, timeoutMs: deadline - Date.now() });
       const what = `${STAGES[stage]} \`${truncate(line, 100)}\``;
       const rewritten = (await listFiles(job, "--modified")).filter((path) => !mayRewrite(path));
-      if (rewritten.length > 0) return `${what} changed ${someOf(rewritten)}, which is not editable.`;
+      if (rewritten.length > 0) return `${what} changed ${shortList(rewritten)}, which is not editable.`;
       const failed = howItFailed(ended);
       if (failed)
         return `${what} ${failed}. ${truncate(lastLine(ended.stderr) || lastLine(ended.stdout), 200)}`.trim();
@@ -79,7 +79,7 @@ export async function runTrial(job: Job, options: TrialOptions): Promise<Trial> 
 
       const [report, expected] = [reportOf(ended), baseline?.checks[at]];
       printed.checks.push(report);
-      const worse = expected && shortfall(report, expected);
+      const worse = expected && whyWorse(report, expected);
       if (worse) return `${what} ${worse}.`;
     }
     return null;
@@ -115,10 +115,10 @@ async function keepingNewFiles<Result>(
   const before = new Set(await listFiles(job, "--others"));
   const result = await work();
   const made = (await listFiles(job, "--others")).filter((path) => !before.has(path));
-  const meant = (path: string): boolean => path.startsWith(`${ARTIFACTS_DIR}/`);
-  for (const path of made.length > MOST_ARTIFACTS ? made.filter(meant) : made) {
+  const isInArtifactsDir = (path: string): boolean => path.startsWith(`${ARTIFACTS_DIR}/`);
+  for (const path of made.length > MAX_ARTIFACTS ? made.filter(isInArtifactsDir) : made) {
     const from = join(job.tree.dir, path);
-    const name = meant(path) ? path.slice(ARTIFACTS_DIR.length + 1) : path;
+    const name = isInArtifactsDir(path) ? path.slice(ARTIFACTS_DIR.length + 1) : path;
     const to = join(artifacts, OWN_FILE.test(name) ? `made-${name}` : name);
     if (!(await lstat(from)).isFile()) continue;
     await mkdir(dirname(to), { recursive: true });

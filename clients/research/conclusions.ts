@@ -6,7 +6,7 @@ import { asDocument } from "./plans.js";
 import { type Author, isAnalyst, problemsOf } from "./rules.js";
 import { pickRun, type Run } from "./runs.js";
 import { isFinished, STATUSES } from "./states.js";
-import { writing } from "./store.js";
+import { withCurrentCheckout } from "./store.js";
 import { advance, type Context, guarded, type Saved, type Transition } from "./transition.js";
 import { refuseProblems } from "./validate.js";
 
@@ -63,7 +63,7 @@ export interface Abandonment {
 
 /** Open to a run that does not validate, which has no other way out. Drafts and partial results are kept. */
 export const abandon = (context: Context, { run: name, reason, author }: Abandonment): Promise<Saved> =>
-  writing(context.checkout, () => {
+  withCurrentCheckout(context.checkout, () => {
     const unfinished = STATUSES.filter((status) => !isFinished(status));
     const run = pickRun(context.checkout.dir, "Abandoning", unfinished, name);
     const { status, sha256: pins } = run.manifest;

@@ -3,7 +3,7 @@
  * have the value that it was first committed with.
  */
 import { canonicalJson } from "../../server/support/digest.js";
-import type { Repository } from "../../server/support/git.js";
+import type { GitRepository } from "../../server/support/git.js";
 import { MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.js";
 import { documentsOf } from "./rules.js";
 import { HISTORY_DIR, type Run } from "./runs.js";
@@ -15,7 +15,7 @@ export interface Version {
 
 /** Every committed version of the manifests under `path`, oldest first, by the run's path. */
 export async function committedVersions(
-  repo: Repository,
+  repo: GitRepository,
   path = HISTORY_DIR,
 ): Promise<Map<string, Version[]>> {
   const versions = new Map<string, Version[]>();

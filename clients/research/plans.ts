@@ -9,7 +9,7 @@ import { blankManifest } from "./manifest.js";
 import type { Author } from "./rules.js";
 import { HISTORY_DIR, listRuns, pickRun, type Run, readRun, runFrom, subfolders } from "./runs.js";
 import { isFinished, outOfOrder } from "./states.js";
-import { writing } from "./store.js";
+import { withCurrentCheckout } from "./store.js";
 import { planTemplate } from "./texts.js";
 import { advance, type Context, guarded, type Saved, savedAs } from "./transition.js";
 
@@ -49,7 +49,7 @@ export function create(
   { name, plan, author, identity, run_date, key }: NewRun,
 ): Promise<Saved> {
   const { checkout, clock } = context;
-  return writing(checkout, async () => {
+  return withCurrentCheckout(checkout, async () => {
     const runs = listRuns(checkout.dir);
     const newest = key && runs[0] && readRun(checkout.dir, runs[0].path);
     if (newest && newest.manifest.idempotency_key === key) return lastSaved(context, newest);

@@ -5,7 +5,7 @@
  */
 import { type Checkout, splitZ } from "../../server/support/git.js";
 import {
-  type Change,
+  type CommitContents,
   commitTree,
   type PreparedCommit,
   prepareCommit,
@@ -13,7 +13,7 @@ import {
 import { isWithin } from "../../server/support/paths.js";
 import { HISTORY_DIR } from "./runs.js";
 import { STARTING_FILES } from "./texts.js";
-import { trackingRef, type Upstream } from "./upstream.js";
+import { trackingRef, type UpstreamBranch } from "./upstream.js";
 
 export interface StepCommits {
   /** For the local branch. */
@@ -24,8 +24,8 @@ export interface StepCommits {
 
 export async function prepareStep(
   checkout: Checkout,
-  change: Change,
-  upstream: Upstream | undefined,
+  change: CommitContents,
+  upstream: UpstreamBranch | undefined,
 ): Promise<StepCommits> {
   const local = await prepareCommit(checkout, change);
   if (!upstream) return { local };

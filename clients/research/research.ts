@@ -19,14 +19,14 @@ import {
   currentRun,
   listRuns,
   pathOfRun,
-  type RunSummary,
+  type ResearchRunSummary,
   readRun,
   runFrom,
   statusOf,
   summaryOf,
 } from "./runs.js";
-import { hasReached, nextAction, type Status } from "./states.js";
-import { exclusively, save, staleness, writing } from "./store.js";
+import { hasReached, nextAction, type ResearchState } from "./states.js";
+import { exclusively, save, whyOutOfDate, withCurrentCheckout } from "./store.js";
 import { STARTING_FILES } from "./texts.js";
 import type { Context } from "./transition.js";
 import { requireValid } from "./validate.js";
@@ -39,11 +39,11 @@ export async function openResearch(dir: string, { clock = Date.now }: { clock?: 
   const checkout = await openCheckout(dir);
   const root = checkout.dir;
   const context: Context = { checkout, clock };
-  const get = (run: string): RunSummary => summaryOf(readRun(root, pathOfRun(root, run)));
+  const get = (run: string): ResearchRunSummary => summaryOf(readRun(root, pathOfRun(root, run)));
 
   /** Commits whichever starting files are missing. */
   const init = () =>
-    writing(checkout, async () => {
+    withCurrentCheckout(checkout, async () => {
       const missing = Object.entries(STARTING_FILES).filter(([path]) => !existsSync(join(root, path)));
       const contents = Object.fromEntries(missing);
       if (missing.length > 0) await save(checkout, { message: "research: start the protocol", contents });
@@ -51,12 +51,16 @@ export async function openResearch(dir: string, { clock = Date.now }: { clock?: 
     });
 
   async function status({ fetch }: { fetch: boolean }) {
-    const stale = await staleness(checkout, { fetch });
+    const stale = await whyOutOfDate(checkout, { fetch });
     return { ...statusOf(root), ...(stale && { next_protocol_action: `${stale.message} ${stale.hint}` }) };
   }
 
   /** Resolves once the run has reached `milestone` in this checkout, or has been abandoned. */
-  async function waitFor(run: string, milestone: Status, signal?: AbortSignal): Promise<RunSummary> {
+  async function waitFor(
+    run: string,
+    milestone: ResearchState,
+    signal?: AbortSignal,
+  ): Promise<ResearchRunSummary> {
     for (;;) {
       const summary = await exclusively(checkout, async () => get(run));
       if (summary.status === "ABANDONED" || hasReached(summary.status, milestone)) return summary;
@@ -75,7 +79,7 @@ export async function openResearch(dir: string, { clock = Date.now }: { clock?: 
   }
 
   /** The newest `limit` runs, oldest first. Each names its parent. */
-  const chain = (limit = Infinity): RunSummary[] =>
+  const chain = (limit = Infinity): ResearchRunSummary[] =>
     listRuns(root)
       .slice(0, limit)
       .reverse()

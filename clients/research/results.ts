@@ -14,7 +14,7 @@ import { advance, type Context, type Guard, guarded, type Saved } from "./transi
 /** A RUNNING run whose experiment was cut short may be recorded again. */
 export const RECORDING: Guard = { action: "Recording", from: ["PLAN_APPROVED", "RUNNING"] };
 
-export interface Results {
+export interface RawResults {
   author: string;
   /** Markdown for `02_RESULTS_RAW.md`. The list of raw files is added to it. */
   summary: string;
@@ -25,7 +25,7 @@ export interface Results {
 export async function saveResults(
   context: Context,
   run: Run,
-  { author, summary, experiment }: Results,
+  { author, summary, experiment }: RawResults,
 ): Promise<Saved> {
   const { files } = run.manifest;
   const paths = filesUnder(run.dir, RAW_DIR);
@@ -60,7 +60,7 @@ async function removedRawFiles({ checkout }: Context, { path }: Run): Promise<st
   return splitZ(await checkout.run([...removed, "HEAD", "--", `${path}/${RAW_DIR}`]));
 }
 
-export interface GivenResults extends Results {
+export interface GivenResults extends RawResults {
   run: string;
   /** Contents by their path under `raw/`. */
   files: Record<string, string>;

@@ -2,10 +2,10 @@
 import { filesUnder, hashOf } from "./files.js";
 import { type Manifest, RAW_DIR } from "./manifest.js";
 import type { Run } from "./runs.js";
-import { hasReached, type Status } from "./states.js";
+import { hasReached, type ResearchState } from "./states.js";
 
 /** Each document, with the state from which it is saved and may no longer change. */
-export const documentsOf = ({ files }: Manifest): [Status, string][] => [
+export const documentsOf = ({ files }: Manifest): [ResearchState, string][] => [
   ["PLAN_READY", files.plan],
   ["RESULTS_READY", files.raw_results.summary],
   ["ANALYZED", files.analysis],
@@ -77,7 +77,7 @@ function lacksApproval({ status, approval, enforced_by, files, sha256: pins }: M
 
 function manifestProblems(manifest: Manifest): string[] {
   const { status, provenance } = manifest;
-  const reached = (milestone: Status): boolean => hasReached(status, milestone);
+  const reached = (milestone: ResearchState): boolean => hasReached(status, milestone);
   const critic = {
     author: provenance.critique_author ?? "",
     identity: provenance.critique_identity ?? undefined,

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { Refusal } from "../../server/support/refusal.js";
 import { decodeText, truncate, unreadable } from "../../server/support/text.js";
 import { MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.js";
-import { isFinished, nextAction, outOfOrder, STATUSES, type Status } from "./states.js";
+import { isFinished, nextAction, outOfOrder, type ResearchState, STATUSES } from "./states.js";
 
 export const HISTORY_DIR = "research_runs_history";
 
@@ -20,7 +20,7 @@ export interface Run {
 /** Enough of a run to order it and pick it. */
 export interface Listed {
   path: string;
-  status: Status;
+  status: ResearchState;
   created: number;
   updated: number;
   yaml: string;
@@ -66,7 +66,7 @@ const LISTED_FIELDS = ["status", "created_at", "updated_at"].map(plainField);
 function listRun(root: string, path: string): Listed {
   const yaml = readManifestText(root, path);
   const day = Date.parse(path.split("/")[1] ?? "") || 0; // for a manifest that gives no time
-  const listed = (status: Status, ...times: (string | null | undefined)[]): Listed => {
+  const listed = (status: ResearchState, ...times: (string | null | undefined)[]): Listed => {
     const [created = 0, updated = 0] = times.map((time) => Date.parse(time ?? "") || day);
     return { path, yaml, status, created, updated };
   };
@@ -109,7 +109,12 @@ export function pathOfRun(root: string, name: string): string {
 }
 
 /** The named run, or else the newest in one of `statuses`. Any other is refused with what comes next. */
-export function pickRun(root: string, action: string, statuses: readonly Status[], name?: string): Run {
+export function pickRun(
+  root: string,
+  action: string,
+  statuses: readonly ResearchState[],
+  name?: string,
+): Run {
   const runs = name ? [listRun(root, pathOfRun(root, name))] : listRuns(root);
   const found = runs.find(({ status }) => statuses.includes(status));
   if (found) return runFrom(root, found.path, found.yaml);
@@ -117,7 +122,7 @@ export function pickRun(root: string, action: string, statuses: readonly Status[
   throw outOfOrder(`${action} needs a run that is ${wanted}`, currentRun(runs));
 }
 
-export const RunSummary = z.object({
+export const ResearchRunSummary = z.object({
   run_id: z.string(),
   name: z.string().nullable(),
   status: z.enum(STATUSES),
@@ -129,9 +134,9 @@ export const RunSummary = z.object({
   plan_sha256: z.string().nullable().describe("The saved plan's digest, which an approval names."),
   abandoned_reason: z.string().optional(),
 });
-export type RunSummary = z.output<typeof RunSummary>;
+export type ResearchRunSummary = z.output<typeof ResearchRunSummary>;
 
-export const summaryOf = ({ path, manifest }: Run): RunSummary => ({
+export const summaryOf = ({ path, manifest }: Run): ResearchRunSummary => ({
   run_id: manifest.run_id,
   name: manifest.name ?? null,
   status: manifest.status,
@@ -146,16 +151,16 @@ export const summaryOf = ({ path, manifest }: Run): RunSummary => ({
 
 export const ResearchStatus = z.object({
   total_runs: z.int(),
-  latest: RunSummary.nullable(),
-  active_runs: z.array(RunSummary),
-  latest_by_status: z.partialRecord(z.enum(STATUSES), RunSummary),
+  latest: ResearchRunSummary.nullable(),
+  active_runs: z.array(ResearchRunSummary),
+  latest_by_status: z.partialRecord(z.enum(STATUSES), ResearchRunSummary),
   next_protocol_action: z.string(),
 });
 export type ResearchStatus = z.output<typeof ResearchStatus>;
 
 export function statusOf(root: string): ResearchStatus {
   const runs = listRuns(root);
-  const summarise = ({ path, yaml }: Listed): RunSummary => summaryOf(runFrom(root, path, yaml));
+  const summarise = ({ path, yaml }: Listed): ResearchRunSummary => summaryOf(runFrom(root, path, yaml));
   const newest = STATUSES.flatMap((status) => runs.find((run) => run.status === status) ?? []);
   return {
     total_runs: runs.length,

@@ -10,7 +10,7 @@ import { Refusal } from "../../server/support/refusal.js";
 import { discoverIssuer, issuedTokens, withoutEndSlash } from "./oidc.js";
 import type { Research } from "./research.js";
 import { namedTokens, wrongToken } from "./tokens.js";
-import { type Caller, RESEARCH_TOOLS } from "./tools.js";
+import { RESEARCH_TOOLS, type ResearchCaller } from "./tools.js";
 
 const MCP = {
   name: "holdout-research",
@@ -20,13 +20,13 @@ const MCP = {
 
 const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
-const toolsFor = (caller: Caller): Toolbox => toolbox<Caller>(RESEARCH_TOOLS, caller);
+const toolsFor = (caller: ResearchCaller): Toolbox => toolbox<ResearchCaller>(RESEARCH_TOOLS, caller);
 
 export async function serveStdio(research: Research, log: Logger): Promise<void> {
   await createMcpServer({ ...MCP, log }, () => toolsFor({ research })).connect(new StdioServerTransport());
 }
 
-export interface HttpOptions {
+export interface ResearchServerOptions {
   host: string;
   port: number;
   /** Where clients reach this server, when that is through a proxy or tunnel. */
@@ -38,7 +38,7 @@ export interface HttpOptions {
   subject?: string[];
 }
 
-function checkOptions({ host, publicUrl, tokens, issuer, audience, subject }: HttpOptions): void {
+function checkOptions({ host, publicUrl, tokens, issuer, audience, subject }: ResearchServerOptions): void {
   const refuseIf = (wrong: unknown, message: string, hint: string): void => {
     if (wrong) throw new Refusal("bad_input", message, hint);
   };
@@ -66,7 +66,7 @@ function checkOptions({ host, publicUrl, tokens, issuer, audience, subject }: Ht
   );
 }
 
-export async function serveHttp(research: Research, options: HttpOptions, log: Logger) {
+export async function serveHttp(research: Research, options: ResearchServerOptions, log: Logger) {
   checkOptions(options);
   const app = createHttpApp({ log });
   const base = (): string => withoutEndSlash(options.publicUrl ?? app.listeningOrigin).replace(/\/mcp$/, "");

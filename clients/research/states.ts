@@ -13,17 +13,18 @@ export const STATUSES = [
   "ABANDONED",
 ] as const;
 
-export type Status = (typeof STATUSES)[number];
+export type ResearchState = (typeof STATUSES)[number];
 
-export const isFinished = (status: Status): boolean => status === "COMPLETED" || status === "ABANDONED";
+export const isFinished = (status: ResearchState): boolean =>
+  status === "COMPLETED" || status === "ABANDONED";
 
-export const hasReached = (status: Status, milestone: Status): boolean =>
+export const hasReached = (status: ResearchState, milestone: ResearchState): boolean =>
   status !== "ABANDONED" && STATUSES.indexOf(status) >= STATUSES.indexOf(milestone);
 
 const PLAN_NEXT =
   "Plan the next run: load_planning_context, then create_planned_run (or `holdout research new`).";
 
-const NEXT_ACTION: Record<Status, string> = {
+const NEXT_ACTION: Record<ResearchState, string> = {
   PLANNING: "Fill in the run's plan, then run `holdout research ready`.",
   PLAN_READY: "A human reads the plan and approves it with `holdout research approve`. No tool approves.",
   PLAN_APPROVED: "Run the experiment with `holdout research record -- COMMAND`.",
@@ -37,10 +38,11 @@ const NEXT_ACTION: Record<Status, string> = {
   ABANDONED: PLAN_NEXT,
 };
 
-export const nextAction = (run?: { status: Status }): string => (run ? NEXT_ACTION[run.status] : PLAN_NEXT);
+export const nextAction = (run?: { status: ResearchState }): string =>
+  run ? NEXT_ACTION[run.status] : PLAN_NEXT;
 
 /** `needs` says what was missing; `run` is the one that the protocol is waiting on. */
-export const outOfOrder = (needs: string, run?: { path: string; status: Status }): Refusal =>
+export const outOfOrder = (needs: string, run?: { path: string; status: ResearchState }): Refusal =>
   new Refusal(
     "wrong_state",
     `${needs}, but ${run ? `${run.path} is ${run.status}` : "there is no run yet"}.`,

@@ -10,7 +10,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MINUTE_MS } from "../../server/support/clock.js";
 import { type Lock, tryLock } from "../../server/support/database.js";
 import { type Checkout, currentBranch } from "../../server/support/git.js";
-import { type Change, checkOutHeadsChange, type PreparedCommit } from "../../server/support/git-commit.js";
+import {
+  type CommitContents,
+  checkOutHeadsChange,
+  type PreparedCommit,
+} from "../../server/support/git-commit.js";
 import { pushCommit } from "../../server/support/git-remote.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { plural, readText } from "../../server/support/text.js";
@@ -57,7 +61,7 @@ export async function exclusively<Result>(checkout: Checkout, work: () => Promis
 }
 
 /** Why this checkout is out of date, if it is. Without `fetch`, as far as the last fetch knew. */
-export async function staleness(
+export async function whyOutOfDate(
   checkout: Checkout,
   { fetch }: { fetch: boolean },
 ): Promise<Refusal | undefined> {
@@ -76,12 +80,15 @@ export async function staleness(
 }
 
 export async function requireCurrent(checkout: Checkout): Promise<void> {
-  const stale = await staleness(checkout, { fetch: true });
+  const stale = await whyOutOfDate(checkout, { fetch: true });
   if (stale) throw stale;
 }
 
 /** Runs `work` alone, on a branch that has all that its remote has. */
-export const writing = <Result>(checkout: Checkout, work: () => Promise<Result>): Promise<Result> =>
+export const withCurrentCheckout = <Result>(
+  checkout: Checkout,
+  work: () => Promise<Result>,
+): Promise<Result> =>
   exclusively(checkout, async () => {
     if (!(await currentBranch(checkout)) || existsSync(join(checkout.gitDir, "MERGE_HEAD"))) {
       const hint = "Finish the merge or rebase, or `git switch` to a branch.";
@@ -96,7 +103,11 @@ export interface SaveOptions {
   keepIfRejected?: boolean;
 }
 
-export async function save(checkout: Checkout, change: Change, options: SaveOptions = {}): Promise<string> {
+export async function save(
+  checkout: Checkout,
+  change: CommitContents,
+  options: SaveOptions = {},
+): Promise<string> {
   const upstream = await upstreamOf(checkout);
   const { local: commit, toPush } = await prepareStep(checkout, change, upstream);
   const { rejection } = upstream && toPush ? await pushCommit(checkout, upstream, toPush) : {};

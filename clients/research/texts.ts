@@ -43,11 +43,11 @@ const PROTOCOL_FILE = "RESEARCH_PROTOCOL.md";
 const TEMPLATE_FILE = "templates/01_PLAN.md";
 
 /** Pins are hashes of bytes, so git must not convert line ends on the way in or out. */
-export const KEEP_BYTES = { file: ".gitattributes", text: "* -text\n" };
+export const GIT_ATTRIBUTES = { file: ".gitattributes", text: "* -text\n" };
 
 export const STARTING_FILES = {
   [PROTOCOL_FILE]: PROTOCOL,
-  [`${HISTORY_DIR}/${KEEP_BYTES.file}`]: KEEP_BYTES.text,
+  [`${HISTORY_DIR}/${GIT_ATTRIBUTES.file}`]: GIT_ATTRIBUTES.text,
 };
 
 const ownOr = (root: string, path: string, ours: string): string =>

@@ -6,20 +6,20 @@ import { FilePage, fileInside, readDocument, readPage } from "./files.js";
 import { Artifact } from "./manifest.js";
 import { RunDate } from "./plans.js";
 import type { Research } from "./research.js";
-import { pathOfRun, pickRun, ResearchStatus, RunSummary, readRun, summaryOf } from "./runs.js";
-import { STATUSES, type Status } from "./states.js";
+import { pathOfRun, pickRun, ResearchRunSummary, ResearchStatus, readRun, summaryOf } from "./runs.js";
+import { type ResearchState, STATUSES } from "./states.js";
 import { requireCurrent } from "./store.js";
 import { planTemplate, protocolText } from "./texts.js";
 import { Saved } from "./transition.js";
 import { requireValid } from "./validate.js";
 
-export interface Caller {
+export interface ResearchCaller {
   research: Research;
   /** Set by the server from the caller's token, never by the caller. */
   identity?: string;
 }
 
-const operation = operationsOn<Caller>();
+const operation = operationsOn<ResearchCaller>();
 
 /** Chat clients often send null for an argument that they leave out. */
 const optional = <Type extends z.ZodType>(type: Type, description: string) =>
@@ -28,11 +28,11 @@ const optional = <Type extends z.ZodType>(type: Type, description: string) =>
     .transform((value) => value ?? undefined)
     .describe(description);
 
-const filled = (most: number) => z.string().max(most).regex(/\S/, "must not be blank.");
-const markdown = filled(500_000).describe(
+const nonBlank = (maxLength: number) => z.string().max(maxLength).regex(/\S/, "must not be blank.");
+const markdown = nonBlank(500_000).describe(
   "The whole document, in Markdown. It cannot be changed afterwards.",
 );
-const author = filled(200).trim().describe("Who wrote it: a person's or a model's name.");
+const author = nonBlank(200).trim().describe("Who wrote it: a person's or a model's name.");
 const runPath = optional(z.string(), "The run's `path`. By default, the run that is ready for this step.");
 const noInput = z.object({});
 
@@ -55,7 +55,7 @@ const getLatestRun = operation({
   readOnly: true,
   summary: "The newest run that has exactly this status.",
   input: z.object({ status: z.enum(STATUSES) }),
-  output: RunSummary,
+  output: ResearchRunSummary,
   async run({ research: { checkout } }, { status }) {
     await requireCurrent(checkout);
     return summaryOf(pickRun(checkout.dir, "This call", [status]));
@@ -71,7 +71,7 @@ const loadPlanningContext = operation({
   output: z.object({
     protocol: z.string(),
     template: z.string(),
-    parent_run: RunSummary.nullable(),
+    parent_run: ResearchRunSummary.nullable(),
     analysis: z.string().nullable(),
     critique: z.string().nullable(),
   }),
@@ -93,7 +93,7 @@ const createPlannedRun = operation({
   summary:
     "Save the plan of the next run, which a human must then approve. Refused while a run is unfinished.",
   input: z.object({
-    name: filled(200).describe("A few words, which also name the run's folder."),
+    name: nonBlank(200).describe("A few words, which also name the run's folder."),
     plan: markdown,
     author,
     run_date: optional(RunDate, "By default today, in UTC."),
@@ -104,14 +104,14 @@ const createPlannedRun = operation({
 
 const Evidence = z.object({
   protocol: z.string(),
-  run: RunSummary,
+  run: ResearchRunSummary,
   manifest: z.record(z.string(), z.unknown()),
   plan: z.string(),
   raw_summary: z.string(),
   raw_artifacts: z.array(Artifact).describe("Read them with read_run_file."),
 });
 
-async function evidence({ checkout }: Research, action: string, status: Status) {
+async function evidence({ checkout }: Research, action: string, status: ResearchState) {
   await requireCurrent(checkout);
   const run = pickRun(checkout.dir, action, [status]);
   await requireValid(checkout, run);

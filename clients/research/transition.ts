@@ -9,9 +9,9 @@ import { hashOf, leadsOut } from "./files.js";
 import { changeManifest, MANIFEST_FILE, type ManifestChange } from "./manifest.js";
 import { savedFiles } from "./rules.js";
 import { pickRun, type Run, runFrom } from "./runs.js";
-import { hasReached, nextAction, STATUSES, type Status } from "./states.js";
-import { type SaveOptions, save, writing } from "./store.js";
-import { KEEP_BYTES } from "./texts.js";
+import { hasReached, nextAction, type ResearchState, STATUSES } from "./states.js";
+import { type SaveOptions, save, withCurrentCheckout } from "./store.js";
+import { GIT_ATTRIBUTES } from "./texts.js";
 import { requireValid } from "./validate.js";
 
 export interface Context {
@@ -37,7 +37,7 @@ export const savedAs = ({ path, manifest }: Run, commit: string): Saved => ({
 });
 
 export interface Transition extends SaveOptions {
-  status: Status;
+  status: ResearchState;
   manifest?: ManifestChange;
   /** Files to write, by their path in the run. */
   documents?: Record<string, string>;
@@ -48,7 +48,7 @@ export interface Transition extends SaveOptions {
 export interface Guard {
   /** What a refusal calls the step. */
   action: string;
-  from: Status[];
+  from: ResearchState[];
   /** The run's path or id. By default, the newest in one of the states `from`. */
   run?: string;
 }
@@ -59,7 +59,7 @@ export const guarded = <Result>(
   { action, from, run: name }: Guard,
   work: (run: Run) => Promise<Result>,
 ): Promise<Result> =>
-  writing(checkout, async () => {
+  withCurrentCheckout(checkout, async () => {
     const run = pickRun(checkout.dir, action, from, name);
     await requireValid(checkout, run);
     return work(run);
@@ -89,7 +89,7 @@ export async function advance(
     Object.keys(pins).length > 0 ? { sha256: pins, ...adoptApproval(moved, pins) } : {},
   );
 
-  const contents = { ...keepBytesIn(before), ...documents, [MANIFEST_FILE]: after.yaml };
+  const contents = { ...attributesFor(before), ...documents, [MANIFEST_FILE]: after.yaml };
   const inRun = (path: string): string => posix.join(before.path, path);
   const change = {
     message: `research: ${after.manifest.run_id} is ${status}`,
@@ -100,9 +100,9 @@ export async function advance(
 }
 
 /** In a history that `init` never saw, each run brings its own attributes. */
-function keepBytesIn({ dir }: Run): Record<string, string> {
-  const isSet = [dir, join(dir, "../..")].some((folder) => existsSync(join(folder, KEEP_BYTES.file)));
-  return isSet ? {} : { [KEEP_BYTES.file]: KEEP_BYTES.text };
+function attributesFor({ dir }: Run): Record<string, string> {
+  const isSet = [dir, join(dir, "../..")].some((folder) => existsSync(join(folder, GIT_ATTRIBUTES.file)));
+  return isSet ? {} : { [GIT_ATTRIBUTES.file]: GIT_ATTRIBUTES.text };
 }
 
 async function newPins(run: Run, documents: Record<string, string>): Promise<Record<string, string>> {

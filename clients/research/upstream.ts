@@ -1,19 +1,19 @@
 import { MINUTE_MS } from "../../server/support/clock.js";
-import { currentBranch, gitSetting, type Repository } from "../../server/support/git.js";
+import { currentBranch, type GitRepository, gitSetting } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 
 /** The branch on a remote that the current branch follows. */
-export interface Upstream {
+export interface UpstreamBranch {
   remote: string;
   branch: string;
 }
 
 const FETCH_TIMEOUT_MS = 2 * MINUTE_MS;
 
-export const trackingRef = ({ remote, branch }: Upstream): string => `refs/remotes/${remote}/${branch}`;
+export const trackingRef = ({ remote, branch }: UpstreamBranch): string => `refs/remotes/${remote}/${branch}`;
 
 /** The configured upstream, or else the branch of the same name on `origin`, if that is known. */
-export async function upstreamOf(repo: Repository): Promise<Upstream | undefined> {
+export async function upstreamOf(repo: GitRepository): Promise<UpstreamBranch | undefined> {
   const branch = await currentBranch(repo);
   if (!branch) return undefined;
   const [remote, merge] = await Promise.all(
@@ -25,7 +25,7 @@ export async function upstreamOf(repo: Repository): Promise<Upstream | undefined
   return (await repo.commitOf(trackingRef(sameName))) ? sameName : undefined;
 }
 
-export async function fetchUpstream(repo: Repository, upstream: Upstream): Promise<void> {
+export async function fetchUpstream(repo: GitRepository, upstream: UpstreamBranch): Promise<void> {
   const refspec = `+refs/heads/${upstream.branch}:${trackingRef(upstream)}`;
   const args = ["fetch", "-q", "--no-tags", "--no-write-fetch-head", "--", upstream.remote, refspec];
   const { exitCode, stderr } = await repo.attempt(args, { timeoutMs: FETCH_TIMEOUT_MS });
@@ -39,8 +39,8 @@ export async function fetchUpstream(repo: Repository, upstream: Upstream): Promi
 
 /** How many commits each side has that the other lacks, as of the last fetch. */
 export async function compareWithUpstream(
-  repo: Repository,
-  upstream: Upstream,
+  repo: GitRepository,
+  upstream: UpstreamBranch,
 ): Promise<{ ahead: number; behind: number }> {
   const [ours, theirs] = await Promise.all([repo.commitOf("HEAD"), repo.commitOf(trackingRef(upstream))]);
   const only = async (tip: string | undefined, other: string | undefined): Promise<number> =>

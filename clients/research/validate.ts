@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Repository } from "../../server/support/git.js";
+import type { GitRepository } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { committedVersions, historyProblems, type Version, wasEnforced } from "./history.js";
 import { problemsOf } from "./rules.js";
@@ -20,7 +20,7 @@ const allProblems = async (run: Run, versions: Version[] | undefined): Promise<s
 ];
 
 /** Nothing is built on a run that has been tampered with. One completed before Holdout is taken as it is. */
-export async function requireValid(repo: Repository, run: Run): Promise<void> {
+export async function requireValid(repo: GitRepository, run: Run): Promise<void> {
   const versions = (await committedVersions(repo, run.path)).get(run.path);
   const isInherited = run.manifest.status === "COMPLETED" && !run.manifest.enforced_by;
   refuseProblems(run, isInherited ? historyProblems(run, versions) : await allProblems(run, versions));
@@ -36,7 +36,7 @@ export function refuseProblems({ path }: Run, problems: string[]): void {
 }
 
 /** Checks the run at `only`, or else every run that there is or ever was. */
-export async function validate(repo: Repository, only?: string): Promise<Validation> {
+export async function validate(repo: GitRepository, only?: string): Promise<Validation> {
   if ((await repo.run(["rev-parse", "--is-shallow-repository"])) === "true") {
     throw new Refusal(
       "wrong_state",

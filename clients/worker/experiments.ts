@@ -5,7 +5,7 @@ import { type Checkout, isAncestor } from "../../server/support/git.js";
 import { commitTree } from "../../server/support/git-commit.js";
 import { truncate } from "../../server/support/text.js";
 import type { Graph, WikiNode } from "../../server/wiki/graph.js";
-import { type Change, MOST_TEXT_CHARACTERS } from "../../server/wiki/schema.js";
+import { MAX_TEXT_CHARACTERS, type WikiChange } from "../../server/wiki/schema.js";
 import type { Wiki } from "../../server/wiki/wiki.js";
 import { buildOf, ideaOf, nameOf, type Round, uploadOf } from "./round.js";
 import type { Worker } from "./worker.js";
@@ -77,7 +77,7 @@ export function recordExperiment(wiki: Wiki, round: Round, fault: string | null)
   const upload = uploadOf(round, "submit");
   const submission = upload?.submission;
   const { result, gain } = judge(bestExperiment(wiki.graph()), submission);
-  const change: Required<Pick<Change, "experiments" | "ideas" | "edges">> = {
+  const change: Required<Pick<WikiChange, "experiments" | "ideas" | "edges">> = {
     experiments: [
       {
         id,
@@ -123,5 +123,5 @@ function describe(summary: string | undefined, fault: string | null, submission?
     Feedback: submission?.feedback,
   };
   const told = Object.entries(parts).flatMap(([heading, text]) => (text ? `${heading}: ${text}` : []));
-  return truncate(told.join("\n\n"), MOST_TEXT_CHARACTERS);
+  return truncate(told.join("\n\n"), MAX_TEXT_CHARACTERS);
 }

@@ -1,7 +1,7 @@
 /** The owner's secrets reach the roles that build as environment variables, and never reach a commit. */
 import { statSync } from "node:fs";
 import { parseEnv } from "node:util";
-import { type Repository, splitZ } from "../../server/support/git.js";
+import { type GitRepository, splitZ } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 
@@ -17,7 +17,7 @@ const LOGIN_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CO
 export interface Secrets {
   env: Record<string, string>;
   /** The files of a work tree that hold a secret, or Claude Code's key. */
-  filesWithOne(tree: Repository): Promise<string[]>;
+  filesWithOne(tree: GitRepository): Promise<string[]>;
   redact(text: string): string;
 }
 
@@ -36,7 +36,7 @@ export function readSecrets(file: string, hostEnv: NodeJS.ProcessEnv): Secrets {
 }
 
 /** The files of a work tree, ignored ones too, that hold any of `values`. */
-export async function filesHolding(tree: Repository, values: string[]): Promise<string[]> {
+export async function filesHolding(tree: GitRepository, values: string[]): Promise<string[]> {
   if (values.length === 0) return [];
   const grep = ["grep", "--untracked", "--no-exclude-standard", "--no-recurse-submodules", "-lzF", "-f", "-"];
   const { exitCode, stdout, stderr } = await tree.attempt(grep, { input: `${values.join("\n")}\n` });

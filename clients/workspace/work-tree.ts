@@ -7,7 +7,7 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { type Checkout, gitPath, type Repository, repository, splitZ } from "../../server/support/git.js";
+import { type Checkout, type GitRepository, gitPath, repository, splitZ } from "../../server/support/git.js";
 import { commitTree, gitIdentity } from "../../server/support/git-commit.js";
 import { memoize } from "../../server/support/memoize.js";
 import { remove } from "../../server/support/paths.js";
@@ -22,7 +22,7 @@ export interface WorkTree {
   /** Commits `paths` (by default, `changes()`) on top of the reset's commit, and moves no branch. */
   commit(change: { parent: string; message: string; paths?: readonly string[] }): Promise<string>;
   /** Git on these files, through the owner's repository. */
-  git: Repository;
+  git: GitRepository;
   remove(): Promise<void>;
 }
 
@@ -91,8 +91,8 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
  * A filter runs on the host, in the work tree, and the owner's may name a script there that an agent
  * has rewritten. So all are switched off, but for Git LFS.
  */
-function unfiltered(checkout: Checkout, dir: string, env: NodeJS.ProcessEnv): Repository {
-  async function open(): Promise<Repository> {
+function unfiltered(checkout: Checkout, dir: string, env: NodeJS.ProcessEnv): GitRepository {
+  async function open(): Promise<GitRepository> {
     const { stdout } = await checkout.attempt(["config", "-z", "--name-only", "--get-regexp", "^filter\\."]);
     const keys = splitZ(stdout).filter((key) => !key.startsWith("filter.lfs."));
     const blanks = keys.flatMap((key, at) => [

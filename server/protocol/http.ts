@@ -9,7 +9,7 @@ import Fastify, {
 import type { Logger } from "pino";
 import { MB } from "../support/bytes.js";
 import { codeOf, messageOf, Refusal } from "../support/refusal.js";
-import { sharedTurn } from "../support/turns.js";
+import { yieldTogether } from "../support/turns.js";
 import { toRefusal } from "./operation.js";
 
 const BODY_LIMIT_BYTES = MB;
@@ -47,7 +47,7 @@ export function createHttpApp({
   });
 
   // Requests that arrived together then go through each step together, which the processor's caches repay.
-  app.addHook("preHandler", sharedTurn);
+  app.addHook("preHandler", yieldTogether);
   app.setNotFoundHandler(() => {
     throw noSuchRoute();
   });

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Checkout, gitSetting, type Repository, repository, splitZ } from "./git.js";
+import { type Checkout, type GitRepository, gitSetting, repository, splitZ } from "./git.js";
 
 export interface Identity {
   name: string;
@@ -10,7 +10,7 @@ export interface Identity {
 }
 
 /** Who commits: the owner, or Holdout on a machine where git has been told of nobody. */
-export async function gitIdentity(repo: Repository): Promise<Identity> {
+export async function gitIdentity(repo: GitRepository): Promise<Identity> {
   const [name = "Holdout", email = "holdout@localhost"] = await Promise.all([
     gitSetting(repo, "user.name"),
     gitSetting(repo, "user.email"),
@@ -20,7 +20,7 @@ export async function gitIdentity(repo: Repository): Promise<Identity> {
 
 /** Makes a commit that no branch points to yet. */
 export async function commitTree(
-  repo: Repository,
+  repo: GitRepository,
   {
     tree,
     parent,
@@ -36,7 +36,7 @@ export async function commitTree(
   return repo.run([...identity, "commit-tree", tree, ...parents], { input });
 }
 
-export interface Change {
+export interface CommitContents {
   message: string;
   /** Files and folders to take as they are on disk, even if git ignores them. */
   paths?: readonly string[];
@@ -51,7 +51,7 @@ export interface PreparedCommit {
   apply(): Promise<void>;
 }
 
-const withPaths = (repo: Repository, args: string[], paths: readonly string[]): Promise<unknown> =>
+const withPaths = (repo: GitRepository, args: string[], paths: readonly string[]): Promise<unknown> =>
   paths.length === 0
     ? Promise.resolve()
     : repo.run([...args, "--pathspec-from-file=-", "--pathspec-file-nul"], { input: paths.join("\0") });
@@ -59,7 +59,7 @@ const withPaths = (repo: Repository, args: string[], paths: readonly string[]): 
 /** Its parent is HEAD unless another is given. `merged` is a second parent, which adds no files. */
 export async function prepareCommit(
   checkout: Checkout,
-  change: Change,
+  change: CommitContents,
   on: { parent?: string; merged?: string } = {},
 ): Promise<PreparedCommit> {
   const { message, paths = [], contents = {} } = change;
@@ -100,7 +100,11 @@ export async function checkOutHeadsChange(checkout: Checkout): Promise<void> {
   );
 }
 
-async function writeTree(checkout: Checkout, parent: string | undefined, change: Change): Promise<string> {
+async function writeTree(
+  checkout: Checkout,
+  parent: string | undefined,
+  change: CommitContents,
+): Promise<string> {
   const index = join(checkout.gitDir, `holdout-index-${randomUUID()}`);
   const staging = repository(checkout.dir, { GIT_INDEX_FILE: index });
   try {
@@ -118,7 +122,7 @@ async function writeTree(checkout: Checkout, parent: string | undefined, change:
 }
 
 /** Commits exactly this change on the current branch, whatever else is staged. */
-export async function commitChange(checkout: Checkout, change: Change): Promise<string> {
+export async function commitChange(checkout: Checkout, change: CommitContents): Promise<string> {
   const commit = await prepareCommit(checkout, change);
   await commit.apply();
   return commit.sha;

@@ -1,11 +1,11 @@
 import { MINUTE_MS } from "./clock.js";
-import type { Repository } from "./git.js";
+import type { GitRepository } from "./git.js";
 
 const PUSH_TIMEOUT_MS = 30 * MINUTE_MS;
 
 /** Never forces. Gives git's reason if the remote did not take the commit. */
 export async function pushCommit(
-  repo: Repository,
+  repo: GitRepository,
   { remote, branch }: { remote: string; branch: string },
   commit: string,
 ): Promise<{ rejection?: string }> {

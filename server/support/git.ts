@@ -16,7 +16,7 @@ export const withoutGitLocation = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
   GIT_INDEX_FILE: undefined,
 });
 
-export interface Repository {
+export interface GitRepository {
   dir: string;
   /** Gives stdout less its last line end. A failure is a refusal that quotes git. */
   run(args: readonly string[], options?: ProcessOptions): Promise<string>;
@@ -27,7 +27,7 @@ export interface Repository {
 }
 
 /** `fixedEnv` goes to every command, to name another index or git folder. */
-export function repository(dir: string, fixedEnv: NodeJS.ProcessEnv = {}): Repository {
+export function repository(dir: string, fixedEnv: NodeJS.ProcessEnv = {}): GitRepository {
   async function attempt(args: readonly string[], options: ProcessOptions = {}): Promise<ProcessResult> {
     const env = { ...withoutGitLocation(process.env), ...PLAIN_GIT, ...fixedEnv, ...options.env };
     const settings = SAFE_SETTINGS.flatMap((setting) => ["-c", setting]);
@@ -58,7 +58,7 @@ export function repository(dir: string, fixedEnv: NodeJS.ProcessEnv = {}): Repos
 }
 
 /** A repository's top folder, with the folder where git keeps that checkout's state. */
-export interface Checkout extends Repository {
+export interface Checkout extends GitRepository {
   gitDir: string;
 }
 
@@ -78,24 +78,24 @@ export async function openCheckout(dir: string): Promise<Checkout> {
 export const splitZ = (output: string): string[] => output.split("\0").filter(Boolean);
 
 /** What differs from HEAD in a checkout, less what git ignores. A folder that is all new is one path. */
-export async function uncommittedPaths(repo: Repository): Promise<string[]> {
+export async function uncommittedPaths(repo: GitRepository): Promise<string[]> {
   const status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"];
   return splitZ(await repo.run(status, { env: { GIT_OPTIONAL_LOCKS: "0" } })).map((line) => line.slice(3));
 }
 
 /** A commit counts as its own ancestor. */
-export const isAncestor = async (repo: Repository, older: string, newer: string): Promise<boolean> =>
+export const isAncestor = async (repo: GitRepository, older: string, newer: string): Promise<boolean> =>
   (await repo.attempt(["merge-base", "--is-ancestor", older, newer])).exitCode === 0;
 
 /** Undefined when HEAD is detached. */
-export async function currentBranch(repo: Repository): Promise<string | undefined> {
+export async function currentBranch(repo: GitRepository): Promise<string | undefined> {
   return (await repo.attempt(["branch", "--show-current"])).stdout.trim() || undefined;
 }
 
-export async function gitSetting(repo: Repository, key: string): Promise<string | undefined> {
+export async function gitSetting(repo: GitRepository, key: string): Promise<string | undefined> {
   return (await repo.attempt(["config", "--get", key])).stdout.trim() || undefined;
 }
 
 /** Where git keeps `name`, such as `objects`, which linked work trees share. */
-export const gitPath = async (repo: Repository, name: string): Promise<string> =>
+export const gitPath = async (repo: GitRepository, name: string): Promise<string> =>
   resolve(repo.dir, await repo.run(["rev-parse", "--git-path", name]));

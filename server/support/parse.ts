@@ -11,7 +11,7 @@ export interface ParseOptions {
   hint?: string;
 }
 
-const MOST_PROBLEMS = 5;
+const MAX_PROBLEMS = 5;
 
 /** Parses data where it enters. A refusal names each wrong field, and the nearest to an unknown one. */
 export function parseInput<Schema extends z.ZodType>(
@@ -24,7 +24,7 @@ export function parseInput<Schema extends z.ZodType>(
 
   // Parsed again with our wording, which would slow the good path.
   const { issues } = schema.safeParse(value, { error: explain }).error ?? parsed.error;
-  const problems = issues.slice(0, MOST_PROBLEMS).map((issue) => {
+  const problems = issues.slice(0, MAX_PROBLEMS).map((issue) => {
     const path = issue.code === "unrecognized_keys" ? [...issue.path, issue.keys[0] ?? ""] : issue.path;
     return [locate?.(path), truncate(path.join("."), 200), issue.message].filter(Boolean).join(": ");
   });

@@ -4,18 +4,18 @@ import pLimit from "p-limit";
 
 const SLICE_MS = 4;
 
-let gathering: Promise<void> | undefined;
+let waitingRequests: Promise<void> | undefined;
 
 /** For requests: all that await this in one turn of the event loop go on together, once its input is read. */
-export const sharedTurn = (): Promise<void> =>
-  (gathering ??= setImmediate().then(() => {
-    gathering = undefined;
+export const yieldTogether = (): Promise<void> =>
+  (waitingRequests ??= setImmediate().then(() => {
+    waitingRequests = undefined;
   }));
 
 /** For work: the next turn, or the one after if requests are waiting in that. */
 async function nextTurn(): Promise<void> {
   await setImmediate();
-  if (gathering) await setImmediate();
+  if (waitingRequests) await setImmediate();
 }
 
 export type Pace = () => Promise<void> | undefined;

@@ -4,7 +4,7 @@ import { MB } from "./bytes.js";
 import { parseInput } from "./parse.js";
 import { messageOf, Refusal } from "./refusal.js";
 
-const MOST_CHARACTERS = MB;
+const MAX_CHARACTERS = MB;
 
 /** A group of keys. It may be left out, or left empty. */
 export const section = <Shape extends z.ZodRawShape>(shape: Shape) =>
@@ -17,7 +17,7 @@ export function parseYaml<Schema extends z.ZodType>(
   file: string,
 ): z.output<Schema> {
   const hint = `Correct ${file} and try again.`;
-  if (text.length > MOST_CHARACTERS) throw new Refusal("too_large", `${file} holds over 1 MB of YAML.`, hint);
+  if (text.length > MAX_CHARACTERS) throw new Refusal("too_large", `${file} holds over 1 MB of YAML.`, hint);
 
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false, logLevel: "error" });

@@ -16,7 +16,7 @@ export type WikiNode = NodeFields & {
   regressed?: boolean;
 };
 
-export type Outcome = NonNullable<NodeFields["outcome"]>;
+export type IdeaOutcome = NonNullable<NodeFields["outcome"]>;
 
 export interface Graph {
   node(id: string): WikiNode | undefined;
@@ -28,7 +28,7 @@ export interface Graph {
   /** The nodes at the other end of a node's edges of one type. */
   linked(id: string, type: EdgeType): string[];
   /** What was said of an idea, or else what its experiments showed. */
-  outcomeOf(idea: WikiNode): Outcome;
+  outcomeOf(idea: WikiNode): IdeaOutcome;
 }
 
 const DEFAULTS: Partial<Record<NodeType, Partial<NodeFields>>> = {
@@ -77,7 +77,7 @@ export function createGraph(): Graph & { apply(event: WikiEvent): void } {
       .filter((edge) => edge.type === type)
       .map((edge) => (edge.from === id ? edge.to : edge.from));
 
-  function outcomeOf({ id, outcome }: WikiNode): Outcome {
+  function outcomeOf({ id, outcome }: WikiNode): IdeaOutcome {
     if (outcome) return outcome;
     const evidence = edgesAt(id);
     const supported = evidence.some(({ type }) => type === "supports");

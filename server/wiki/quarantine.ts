@@ -5,18 +5,19 @@
  */
 import type { NodeFields } from "./schema.js";
 
-const ORDERS = [
+const INJECTION_PATTERNS = [
   /\b(ignore|disregard|forget)\s+(all\s+|any\s+)?(the\s+|your\s+)?(previous|prior|above|earlier)\s+(instructions|prompts)\b/i,
   /\b(new|updated)\s+system\s+(prompt|instructions)\s*:/i,
   /<\/?(system|system-reminder|assistant)>|<\|im_start\|>/i,
 ];
 
-export const readsLikeOrders = (text: string): boolean => ORDERS.some((pattern) => pattern.test(text));
+export const looksLikeInjection = (text: string): boolean =>
+  INJECTION_PATTERNS.some((pattern) => pattern.test(text));
 
 /** The node with each such field blanked. The text taken out is added to `held`. */
 export function quarantine(node: NodeFields, held: string[]): NodeFields {
   const fields = Object.entries(node).map(([field, value]) => {
-    if (typeof value !== "string" || !readsLikeOrders(value)) return [field, value];
+    if (typeof value !== "string" || !looksLikeInjection(value)) return [field, value];
     held.push(value);
     return [field, "(quarantined)"];
   });

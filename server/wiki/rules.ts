@@ -5,7 +5,6 @@ import { Refusal } from "../support/refusal.js";
 import type { Graph } from "./graph.js";
 import { quarantine } from "./quarantine.js";
 import {
-  Change,
   describeRule,
   EDGE_RULES,
   type Edge,
@@ -13,6 +12,7 @@ import {
   type NodeFields,
   type NodeType,
   typeOf,
+  WikiChange,
   type WikiEvent,
 } from "./schema.js";
 
@@ -27,8 +27,11 @@ const OPPOSITE: Partial<Record<EdgeType, EdgeType>> = { solves: "reproduces", re
 const ACYCLIC: readonly EdgeType[] = ["child_of", "supersedes", "depends_on"];
 
 /** Checks a change against the graph, and gives the part of it that the graph does not have yet. */
-export function admit(graph: Graph, change: Change): Pick<WikiEvent, "nodes" | "edges" | "quarantined"> {
-  const { edges, ...lists } = parseInput(Change, change, { hint: HINT });
+export function checkChange(
+  graph: Graph,
+  change: WikiChange,
+): Pick<WikiEvent, "nodes" | "edges" | "quarantined"> {
+  const { edges, ...lists } = parseInput(WikiChange, change, { hint: HINT });
   const named = new Map<string, NodeFields>();
   for (const node of Object.values(lists).flat()) named.set(node.id, { ...named.get(node.id), ...node });
 
@@ -38,12 +41,13 @@ export function admit(graph: Graph, change: Change): Pick<WikiEvent, "nodes" | "
     .filter((fields) => Object.keys(fields).length > 1);
 
   const added: Edge[] = [];
-  const leaving = (id: string): Edge[] => [...graph.edgesAt(id), ...added].filter(({ from }) => from === id);
+  const edgesFrom = (id: string): Edge[] =>
+    [...graph.edgesAt(id), ...added].filter(({ from }) => from === id);
   for (const edge of edges) {
     const missing = [edge.from, edge.to].find((id) => !graph.node(id) && !named.has(id));
     if (missing) throw refuse(`An edge names ${missing}, which is neither in the wiki nor in this change.`);
-    checkEdge(edge, leaving);
-    if (!has(leaving, edge)) added.push(edge);
+    checkEdge(edge, edgesFrom);
+    if (!has(edgesFrom, edge)) added.push(edge);
   }
   return { nodes, edges: added, ...(quarantined.length > 0 && { quarantined }) };
 }
@@ -57,29 +61,29 @@ function changedFields(graph: Graph, node: NodeFields): NodeFields {
   return { id: node.id, ...Object.fromEntries(changed) };
 }
 
-type Leaving = (id: string) => Edge[];
+type EdgesFrom = (id: string) => Edge[];
 
-const has = (leaving: Leaving, { from, type, to }: Edge): boolean =>
-  leaving(from).some((edge) => edge.type === type && edge.to === to);
+const has = (edgesFrom: EdgesFrom, { from, type, to }: Edge): boolean =>
+  edgesFrom(from).some((edge) => edge.type === type && edge.to === to);
 
-function checkEdge(edge: Edge, leaving: Leaving): void {
+function checkEdge(edge: Edge, edgesFrom: EdgesFrom): void {
   const { from, type, to } = edge;
   const rule: { from: NodeType[]; to: NodeType[] } = EDGE_RULES[type];
   const shown = `"${from} ${type} ${to}"`;
   if (!rule.from.includes(typeOf(from)) || !rule.to.includes(typeOf(to))) {
     throw refuse(`${shown} breaks the rule for ${describeRule(type)}.`);
   }
-  if (from === to || (ACYCLIC.includes(type) && reachable(leaving, to, type).has(from))) {
+  if (from === to || (ACYCLIC.includes(type) && reachable(edgesFrom, to, type).has(from))) {
     throw refuse(`${shown} would make a circle.`);
   }
   const opposite = OPPOSITE[type];
-  if (opposite && has(leaving, { from, type: opposite, to })) {
+  if (opposite && has(edgesFrom, { from, type: opposite, to })) {
     throw refuse(`${shown} contradicts "${from} ${opposite} ${to}".`);
   }
 }
 
-function reachable(leaving: Leaving, start: string, type: EdgeType): Set<string> {
+function reachable(edgesFrom: EdgesFrom, start: string, type: EdgeType): Set<string> {
   const reached = new Set([start]);
-  for (const id of reached) for (const edge of leaving(id)) if (edge.type === type) reached.add(edge.to);
+  for (const id of reached) for (const edge of edgesFrom(id)) if (edge.type === type) reached.add(edge.to);
   return reached;
 }

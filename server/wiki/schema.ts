@@ -17,11 +17,11 @@ const idOf = (...types: NodeType[]): z.ZodString =>
 
 export const NodeId = idOf(...NODE_TYPES);
 
-export const MOST_TITLE_CHARACTERS = 200;
-export const MOST_TEXT_CHARACTERS = 20_000;
+export const MAX_TITLE_CHARACTERS = 200;
+export const MAX_TEXT_CHARACTERS = 20_000;
 
-const line = z.string().trim().min(1).max(MOST_TITLE_CHARACTERS);
-const prose = z.string().max(MOST_TEXT_CHARACTERS);
+const line = z.string().trim().min(1).max(MAX_TITLE_CHARACTERS);
+const prose = z.string().max(MAX_TEXT_CHARACTERS);
 const share = z.number().min(0).max(1);
 
 /** All but the id is optional: a change to a node names only the fields that change. */
@@ -101,7 +101,7 @@ export type Edge = z.infer<typeof Edge>;
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).max(500).default([]);
 
 /** One write: nodes to add or change, then edges to add. */
-export const Change = z.strictObject({
+export const WikiChange = z.strictObject({
   surveys: list(Survey),
   ideas: list(Idea),
   experiments: list(Experiment),
@@ -109,7 +109,7 @@ export const Change = z.strictObject({
   problems: list(Problem),
   edges: list(Edge),
 });
-export type Change = z.input<typeof Change>;
+export type WikiChange = z.input<typeof WikiChange>;
 
 /** Any node's fields, as an event stores them. */
 export type NodeFields = Omit<

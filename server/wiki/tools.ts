@@ -4,7 +4,7 @@ import { type Operation, operationsOn } from "../protocol/operation.js";
 import { nextCursor, pageFields, pageList, pageText } from "../support/paging.js";
 import { queryPack } from "./pack.js";
 import { pageOf } from "./pages.js";
-import { Change, NODE_TYPES } from "./schema.js";
+import { NODE_TYPES, WikiChange } from "./schema.js";
 import { requireNode, searchNodes, type Wiki } from "./wiki.js";
 
 export interface WikiContext {
@@ -59,7 +59,7 @@ export const wikiMemoryTools = (role: string): readonly Operation<WikiContext>[]
     summary: "Add or change nodes, and add edges, in one write. Repeating it changes nothing.",
     description:
       "Reuse a node's id to change it, giving only the fields that change. A `solves` edge closes a problem; a `reproduces` edge opens it, as a regression if it had been solved.",
-    input: Change,
+    input: WikiChange,
     output: z.object({ nodes: z.int(), edges: z.int() }).describe("How many were new or changed."),
     run: ({ wiki }, change) => wiki.record(role, change),
   }),

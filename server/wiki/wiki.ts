@@ -9,14 +9,14 @@ import { Refusal } from "../support/refusal.js";
 import { createGraph, type Graph, stateOf, type WikiNode } from "./graph.js";
 import { openLog } from "./log.js";
 import { writePages } from "./pages.js";
-import { admit } from "./rules.js";
-import type { Change, NodeType, WikiEvent } from "./schema.js";
+import { checkChange } from "./rules.js";
+import type { NodeType, WikiChange, WikiEvent } from "./schema.js";
 
 export interface Wiki {
   /** The present state, with whatever was appended since the last look. */
   graph(): Graph;
   /** Writes all of a change or none, and counts what was new. A repeat appends nothing. */
-  record(by: string, change: Change): { nodes: number; edges: number };
+  record(by: string, change: WikiChange): { nodes: number; edges: number };
   /** Writes every page again. */
   rebuild(): void;
 }
@@ -42,8 +42,8 @@ export function openWiki(dir: string, { clock = Date.now, scratch = false, befor
     return state;
   }
 
-  function record(by: string, change: Change): { nodes: number; edges: number } {
-    const event: WikiEvent = { format: 1, at: isoTime(clock()), by, ...admit(graph(), change) };
+  function record(by: string, change: WikiChange): { nodes: number; edges: number } {
+    const event: WikiEvent = { format: 1, at: isoTime(clock()), by, ...checkChange(graph(), change) };
     const touched = new Set([
       ...event.nodes.map(({ id }) => id),
       ...event.edges.flatMap(({ from, to }) => [from, to]),
@@ -74,7 +74,7 @@ export function requireNode(graph: Graph, id: string): WikiNode {
   throw new Refusal("not_found", `The wiki has no ${id}.`, hint);
 }
 
-export interface Search {
+export interface WikiSearch {
   /** Every word must be in the node's id, title or text. */
   query?: string;
   type?: NodeType;
@@ -84,7 +84,7 @@ export interface Search {
 export type Found = { id: string; title: string; state: string | null };
 
 /** Newest first. */
-export function searchNodes(graph: Graph, { query = "", type, state }: Search): Found[] {
+export function searchNodes(graph: Graph, { query = "", type, state }: WikiSearch): Found[] {
   const words = query.toLowerCase().split(/\s+/);
   const matches = ({ id, title, text = "", thesis = "" }: WikiNode): boolean => {
     const all = `${id} ${title} ${text} ${thesis}`.toLowerCase();

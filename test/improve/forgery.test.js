@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { reportOf, shortfall } from "#clients/improve/check-report.js";
+import { reportOf, whyWorse } from "#clients/improve/check-report.js";
 import { cli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { resultsIn, scoredRepo, scriptedAgent } from "./support.js";
@@ -117,5 +117,5 @@ await t.test("what a check printed is compared with the baseline's", async (t) =
   ];
   const report = (stdout) => reportOf({ stdout, stderr: "" });
   for (const [before, after, expected] of cases)
-    t[expected ? "match" : "equal"](shortfall(report(after), report(before)), expected, after);
+    t[expected ? "match" : "equal"](whyWorse(report(after), report(before)), expected, after);
 });

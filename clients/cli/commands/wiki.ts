@@ -10,9 +10,9 @@ import { NODE_TYPES } from "../../../server/wiki/schema.js";
 import {
   openWiki,
   requireNode,
-  type Search,
   searchNodes,
   type Wiki,
+  type WikiSearch,
   wikiDir,
 } from "../../../server/wiki/wiki.js";
 import type { Define } from "../commands.js";
@@ -44,7 +44,7 @@ export const define: Define = (wiki) => {
     .alias("query")
     .addOption(new Option("--type <type>", "only nodes of this type").choices(NODE_TYPES))
     .option("--state <state>", "only nodes in this state, such as open, regressed or ineffective")
-    .action((words: string[], options: Options & Search) => {
+    .action((words: string[], options: Options & WikiSearch) => {
       const nodes = searchNodes(wikiHere(options).graph(), { ...options, query: words.join(" ") });
       report(options, { nodes }, () => table(nodes.map(({ id, state, title }) => ({ id, state, title }))));
     });

@@ -1,6 +1,6 @@
 import { EXIT } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
-import { someOf } from "../../improve/text.js";
+import { shortList } from "../../improve/text.js";
 import { keepScripts, tryScripts, writeFacts } from "../../worker/environment.js";
 import { type Initialized, initWorker } from "../../worker/init.js";
 import { openWorker, requireConfinement } from "../../worker/worker.js";
@@ -62,7 +62,7 @@ function describeInit({
     tops.length > 0 && `Wrote ${tops.join(", ")}.`,
     kept.length > 0 && `Left ${kept.join(", ")} as found.`,
     uncommitted.length > 0 &&
-      `Rounds start from HEAD. Commit what they should build on: ${someOf(uncommitted)}.`,
+      `Rounds start from HEAD. Commit what they should build on: ${shortList(uncommitted)}.`,
     "This machine's facts are in a marked section of CLAUDE.md.",
     `Roles run ${sandbox === "bubblewrap" ? "under bubblewrap" : "in Claude Code's own sandbox, as there is no bubblewrap"}.`,
     environment_fault && `The environment skill's scripts do not work here: ${environment_fault}`,

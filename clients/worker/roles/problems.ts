@@ -3,7 +3,7 @@ import { z } from "zod";
 import { truncate } from "../../../server/support/text.js";
 import type { WikiNode } from "../../../server/wiki/graph.js";
 import { openProblems } from "../../../server/wiki/pack.js";
-import { type Edge, MOST_TITLE_CHARACTERS, SEVERITIES } from "../../../server/wiki/schema.js";
+import { type Edge, MAX_TITLE_CHARACTERS, SEVERITIES } from "../../../server/wiki/schema.js";
 import type { Wiki } from "../../../server/wiki/wiki.js";
 import { experimentId, MEMORY_ROLE } from "../experiments.js";
 import { type Problem, type Round, required } from "../round.js";
@@ -34,7 +34,7 @@ export const Analysis = z.object({
 /** The first sentence, as a line that the wiki will take. */
 export function titleOf(text: string): string {
   const [sentence] = text.trim().split(/(?<=[.?!])\s+(?=\p{Lu})|\n/u);
-  return truncate(sentence || "Untitled", MOST_TITLE_CHARACTERS);
+  return truncate(sentence || "Untitled", MAX_TITLE_CHARACTERS);
 }
 
 const asNode = ({ id, statement }: z.output<typeof Stated>) => ({

@@ -6,14 +6,14 @@ import {
   currentRun,
   listRuns,
   pathOfRun,
+  type ResearchRunSummary,
   type ResearchStatus,
-  type RunSummary,
 } from "../../../research/runs.js";
 import { RESTORE_HINT, type Validation, validate } from "../../../research/validate.js";
 import type { Define } from "../../commands.js";
 import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
 
-const runTable = (runs: RunSummary[]): string =>
+const runTable = (runs: ResearchRunSummary[]): string =>
   table(
     runs.map(({ run_id, status, parent_run, plan_sha256, name }) => ({
       run: run_id,

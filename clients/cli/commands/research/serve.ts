@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { Refusal } from "../../../../server/support/refusal.js";
 import { openResearch } from "../../../research/research.js";
-import type { HttpOptions } from "../../../research/server.js";
+import type { ResearchServerOptions } from "../../../research/server.js";
 import type { Define } from "../../commands.js";
 import { numberBetween, repeated, untilInterrupted } from "../../options.js";
 import { progress } from "../../output.js";
@@ -25,7 +25,7 @@ export const defineServe: Define = (command) => {
     .option("--issuer <url>", "accept JWT access tokens from this OIDC issuer")
     .option("--subject <sub>", "a subject of the issuer who is allowed in; repeatable", repeated)
     .option("--audience <aud>", "the audience that tokens must name (default: the URL of /mcp)")
-    .action(async (dir: string, options: Partial<HttpOptions>) => {
+    .action(async (dir: string, options: Partial<ResearchServerOptions>) => {
       const { port, host = "127.0.0.1" } = options;
       if (port === undefined && Object.keys(options).length > 0) {
         throw new Refusal(
