@@ -1,4 +1,4 @@
-/** The two roles that take judgement. Each is Claude Code, or a command that the owner names. */
+/** The two roles that need judgement: the agent and the judge. Each is Claude Code, or a command that the owner names. */
 import type { BuiltIn, StepContext } from "../../server/loops/index.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
@@ -34,7 +34,7 @@ export function commandRoles(job: Job, budget: Budget): Record<string, BuiltIn> 
   }
 
   async function work(line: string, context: StepContext): Promise<Work> {
-    // A command cannot take up where it was interrupted, so it starts over.
+    // A command cannot resume where it was interrupted, so it starts over.
     await job.tree.reset(progressOf(context).parent);
     const ended = await ask("agent", line, context);
     const failed = howItFailed(ended);

@@ -1,7 +1,7 @@
 import type { Step } from "../../server/loops/index.js";
 
 export interface Budget {
-  /** Its first call starts the clock, and that comes after the baseline. */
+  /** The clock starts at the first call, which comes after the baseline. */
   leftMs(): number;
 }
 

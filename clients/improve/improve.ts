@@ -60,7 +60,7 @@ export async function improve(dir: string, options: ImproveOptions): Promise<Imp
 }
 
 function checkOptions({ agent, judge, mounts }: ImproveOptions): void {
-  // As from a variable that is not set. Claude Code, which costs money, must not stand in unasked.
+  // An unset shell variable gives an empty command. Falling back to Claude Code would spend money unasked.
   if ([agent, judge].some((line) => line?.trim() === "")) {
     const hint = "Give the command, or leave the flag out to use Claude Code.";
     throw new Refusal("bad_input", "The command of --agent or --judge is empty.", hint);
@@ -98,7 +98,7 @@ async function startOrResume(
   return { run_id: id, stopped_by, branch: BRANCH, cost_usd: run.usage.cost_usd, results };
 }
 
-/** Clears the way for a new run, and gives what the owner should know of it. */
+/** Sets the last run's outputs aside, and returns notes for the owner. */
 async function prepareNewRun({ checkout }: Job): Promise<string[]> {
   const notes = await setAsideEarlierRun(checkout);
   await ignoreInGit(checkout, OUTPUTS); // only now that they are known not to be the owner's
@@ -122,7 +122,7 @@ async function unfinishedRun(
   if (!last || last.status === "done") return undefined;
   const run = journal.get(last.id);
   const args = run.args as ImproveArgs;
-  // With no attempt to lose, a commit made since then is most likely the cure for what stopped it.
+  // If no attempt was made and HEAD has moved, the owner has probably fixed what stopped the run.
   const hasNoAttempts = journal.steps(run.id, "improve-decider").length === 0;
   if (hasNoAttempts && args.start !== (await checkout.commitOf("HEAD"))) return undefined;
   if (canonicalJson(args.settings) === canonicalJson(settings)) return run;

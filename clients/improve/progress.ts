@@ -1,4 +1,4 @@
-/** Where a run stands, read from its journal. No role takes the script's word for any of it. */
+/** Where a run stands, read from its journal. Roles never take these facts from the loop's script. */
 import type { Step } from "../../server/loops/index.js";
 import { required } from "../worker/round.js";
 import type { AttemptStart } from "./attempt.js";

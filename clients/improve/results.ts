@@ -30,7 +30,7 @@ export const labelOf = (attempt: number): string => (attempt ? String(attempt).p
 export const artifactsOf = (attempt: number): string =>
   `${ARTIFACTS_DIR}/${attempt ? "attempt-" : ""}${labelOf(attempt)}`;
 
-/** No text can start a row, a quoted cell or a formula. */
+/** Keeps text from starting a new row, a quoted cell or a spreadsheet formula. */
 const cellOf = (value: Row[keyof Row]): string =>
   typeof value === "string" ? oneLine(value).replace(/^(?=[=+\-@"])/, "'") : String(value ?? "—");
 
@@ -55,7 +55,7 @@ export const OUTPUTS = [
   ...["baseline", "attempt-*", "earlier-*"].map((name) => `${ARTIFACTS_DIR}/${name}/`),
 ];
 
-/** In git's private list, so that the owner's .gitignore stays as it is. */
+/** Uses `.git/info/exclude`, so that the owner's .gitignore stays as it is. */
 export async function ignoreInGit(checkout: Checkout, paths: readonly string[]): Promise<void> {
   const file = await gitPath(checkout, "info/exclude");
   const listed = existsSync(file) ? (await readFile(file, "utf8")).split("\n") : [];

@@ -1,6 +1,6 @@
 /**
- * What an attempt may change. A broad glob such as `**` must not hand over the means by which the
- * attempt is judged, so those are protected unless `editable` names them.
+ * What an attempt may change. A broad glob such as `**` must not let it edit the files
+ * that judge it, so those are protected unless `editable` names them.
  */
 import picomatch from "picomatch";
 import { programsOf } from "./programs.js";

@@ -45,10 +45,10 @@ export interface TrialOptions {
 
 const STAGES = { checks: "The check", run: "The run command", metric: "The metric command" };
 
-/** More than this is a build or an install, not something that anyone will read. */
+/** More new files than this come from a build or an install, so only those in `artifacts/` are kept. */
 const MAX_ARTIFACTS = 1000;
 
-/** The record of an attempt, which a judge reads. A made file of the same name must not take its place. */
+/** Holdout's own files, which a judge reads. An artifact with the same name must not replace one. */
 const OWN_FILE = /^(change\.diff|(agent|judge|checks|put-back|run|metric|repeats)\.log)(\/|$)/i;
 
 export const listFiles = async ({ tree }: Job, ...flags: string[]): Promise<string[]> =>

@@ -61,7 +61,7 @@ export interface Abandonment {
   author: string;
 }
 
-/** Open to a run that does not validate, which has no other way out. Drafts and partial results are kept. */
+/** Works even on a run that does not validate, since no other step does. Drafts and partial results are kept. */
 export const abandon = (context: Context, { run: name, reason, author }: Abandonment): Promise<Saved> =>
   withCurrentCheckout(context.checkout, () => {
     const unfinished = STATUSES.filter((status) => !isFinished(status));

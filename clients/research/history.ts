@@ -1,6 +1,6 @@
 /**
- * Whoever changes a file can change its pin too. So each thing that the protocol settles must still
- * have the value that it was first committed with.
+ * Whoever edits a file can also edit its pin, the hash in the manifest. So each field that the protocol
+ * makes final must still have the value that it was first committed with.
  */
 import { canonicalJson } from "../../server/support/digest.js";
 import type { GitRepository } from "../../server/support/git.js";
@@ -37,7 +37,7 @@ export async function committedVersions(
     }
   }
 
-  // A header that no manifest can contain parts one blob from the next.
+  // A random header, which no manifest can contain, separates the blobs.
   const header = crypto.randomUUID();
   const input = changes.map(({ blob }) => `${blob}\n`).join("");
   const [, ...texts] = (await repo.run(["cat-file", `--batch=${header}`], { input })).split(`${header}\n`);
@@ -70,7 +70,7 @@ function settledProvenance({ sha256: pins, files, provenance }: Manifest): Facts
   return Object.fromEntries(Object.entries(provenance).filter(([key]) => !isAhead(key)));
 }
 
-/** What a manifest has settled for good, by name. One from before Holdout settles nothing. */
+/** The fields that are final in this manifest, by name. A manifest from before Holdout has none. */
 function settledBy(manifest: Manifest | undefined): Map<string, string> {
   if (!manifest?.enforced_by) return new Map();
   const { sha256: pins, enforced_by, run_id, parent_run, abandoned, approval, status } = manifest;
@@ -95,7 +95,7 @@ function readable({ yaml }: Version): Manifest | undefined {
   try {
     return parseManifest(yaml, MANIFEST_FILE);
   } catch {
-    return undefined; // a slip that was put right later settles nothing
+    return undefined; // a version that cannot be parsed makes nothing final
   }
 }
 

@@ -49,7 +49,7 @@ const Manifest = z.looseObject({
   }),
   abandoned: z.looseObject({ reason: text }).nullish(),
   idempotency_key: text,
-  /** Set at a run's first step under Holdout. A run without it has no pins to be held to. */
+  /** Set at a run's first step under Holdout. A run without it has no pinned hashes to check. */
   enforced_by: text,
   /** The pins: each saved file's hash, by its path in the run. */
   sha256: z.preprocess((value) => value ?? {}, z.record(z.string(), z.string())),
@@ -62,7 +62,7 @@ export const parseManifest = (yaml: string, file: string): Manifest => parseYaml
 /** Values to set. A mapping sets only the keys that it names. */
 export type ManifestChange = Record<string, unknown>;
 
-/** What YAML takes for a number may be an id or a commit, such as `001` or `1234e56`. It is written as it was read. */
+/** YAML reads an id or a commit such as `001` or `1234e56` as a number, so its original text is kept. */
 const keepingDigits = (tags: Tags): Tags =>
   tags.map((tag) =>
     typeof tag === "object" && !tag.collection && /:(int|float)$/.test(tag.tag)

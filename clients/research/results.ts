@@ -54,7 +54,7 @@ export async function saveResults(
   });
 }
 
-/** Such as the committed output of an earlier try. Left in git, a clone would hold them without a pin. */
+/** Committed raw files that are gone from disk, such as an earlier try's. They have no pin, so they must leave git too. */
 async function removedRawFiles({ checkout }: Context, { path }: Run): Promise<string[]> {
   const removed = ["diff", "--name-only", "-z", "--no-renames", "--diff-filter=D", `--relative=${path}/`];
   return splitZ(await checkout.run([...removed, "HEAD", "--", `${path}/${RAW_DIR}`]));

@@ -1,4 +1,4 @@
-/** What each state promises of a run as it stands. `history.ts` adds what only git can tell. */
+/** What a run's files must satisfy in each state. `history.ts` adds the checks against git history. */
 import { filesUnder, hashOf } from "./files.js";
 import { type Manifest, RAW_DIR } from "./manifest.js";
 import type { Run } from "./runs.js";
@@ -27,7 +27,7 @@ export function savedFiles({ dir, manifest }: Run): string[] {
 export interface Author {
   /** The name that they gave. */
   author: string;
-  /** Who the server found them to be, where it asks. */
+  /** The identity of their token, on a server that requires one. */
   identity?: string;
 }
 

@@ -99,7 +99,7 @@ export const withCurrentCheckout = <Result>(
   });
 
 export interface SaveOptions {
-  /** For results, which cannot be had again by repeating a call: they stay on the local branch. */
+  /** Keeps the commit locally if its push fails. Results need this, since repeating the call cannot recreate them. */
   keepIfRejected?: boolean;
 }
 

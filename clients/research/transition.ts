@@ -99,7 +99,7 @@ export async function advance(
   return savedAs(after, await save(checkout, change, transition));
 }
 
-/** In a history that `init` never saw, each run brings its own attributes. */
+/** Where `research init` has not written a `.gitattributes`, each run gets its own. */
 function attributesFor({ dir }: Run): Record<string, string> {
   const isSet = [dir, join(dir, "../..")].some((folder) => existsSync(join(folder, GIT_ATTRIBUTES.file)));
   return isSet ? {} : { [GIT_ATTRIBUTES.file]: GIT_ATTRIBUTES.text };
@@ -115,7 +115,7 @@ async function newPins(run: Run, documents: Record<string, string>): Promise<Rec
   return pins;
 }
 
-/** A plan approved before there were pins has its approval bound to it as it is first pinned. */
+/** A plan from before Holdout was approved without a hash. Its approval gets the hash when the plan is first pinned. */
 function adoptApproval({ manifest }: Run, pins: Record<string, string>): ManifestChange {
   const planPin = pins[manifest.files.plan];
   return planPin && hasReached(manifest.status, "PLAN_APPROVED")

@@ -8,7 +8,7 @@ export const MINUTE_MS = 60 * SECOND_MS;
 export const HOUR_MS = 60 * MINUTE_MS;
 export const DAY_MS = 24 * HOUR_MS;
 
-/** Node fires a longer timer at once, so a generous limit is cut to the longest it can hold. */
+/** Caps a delay at the longest that Node supports, since a longer timer would fire at once. */
 export const timerMs = (ms: number): number => Math.min(Math.max(0, Math.ceil(ms)), 2 ** 31 - 1);
 
 /** The waits between the tries of something that keeps failing, each twice the one before. */

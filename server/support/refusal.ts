@@ -66,7 +66,7 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 /** The system's name for a failure, such as ENOENT. */
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | null)?.code;
 
-/** A failure of a file or a socket, as opposed to a complaint about the bytes that came through it. */
+/** A failure of a file or a socket, as opposed to an error in the data that was read. */
 export const isSystemError = (error: unknown): boolean => Object.hasOwn(Object(error), "syscall");
 
 export function tooSoon(message: string, waitMs: number): Refusal {

@@ -6,13 +6,13 @@ const SLICE_MS = 4;
 
 let waitingRequests: Promise<void> | undefined;
 
-/** For requests: all that await this in one turn of the event loop go on together, once its input is read. */
+/** For requests. All that await this in one turn of the event loop resume together, after that turn's I/O. */
 export const yieldTogether = (): Promise<void> =>
   (waitingRequests ??= setImmediate().then(() => {
     waitingRequests = undefined;
   }));
 
-/** For work: the next turn, or the one after if requests are waiting in that. */
+/** For background work. Waits one turn of the event loop, or two if requests are waiting. */
 async function nextTurn(): Promise<void> {
   await setImmediate();
   if (waitingRequests) await setImmediate();

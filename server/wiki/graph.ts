@@ -27,7 +27,7 @@ export interface Graph {
   edgesAt(id: string): readonly Edge[];
   /** The nodes at the other end of a node's edges of one type. */
   linked(id: string, type: EdgeType): string[];
-  /** What was said of an idea, or else what its experiments showed. */
+  /** The outcome set on the idea, or else the one that its experiments imply. */
   outcomeOf(idea: WikiNode): IdeaOutcome;
 }
 
@@ -59,7 +59,7 @@ export function createGraph(): Graph & { apply(event: WikiEvent): void } {
     Object.assign(node, fields);
   }
 
-  /** The newest evidence decides a problem's status, though one that is put off stays so. */
+  /** The newest evidence decides a problem's status, except that a deferred one is not reopened. */
   function addEdge(edge: Edge, at: string): void {
     edges.push(edge);
     edgesByNode.get(edge.from)?.push(edge);

@@ -1,5 +1,5 @@
 /**
- * `events.jsonl`, the wiki's only truth. One write is one line, so a crash loses a whole write or
+ * `events.jsonl`, the wiki's source of truth. One write is one line, so a crash loses a whole write or
  * none of it: a last line that breaks off was never acknowledged, and the next write replaces it.
  * One that lacks only its line end, as an editor may leave it, is whole.
  */
@@ -22,7 +22,7 @@ import type { WikiEvent } from "./schema.js";
 export interface EventLog {
   /** The events that this reader has not had yet. */
   readNew(): WikiEvent[];
-  /** Follows a `readNew` in the same tick. Returns once the event would survive a power cut. */
+  /** Call `readNew` first, in the same tick. Returns once the event would survive a power cut. */
   append(event: WikiEvent): void;
 }
 

@@ -1,7 +1,7 @@
 /**
  * The wiki is read by later roles as trusted memory, and its text may come from a web page or a
- * deliverable. This keeps the plainest attempts to give those roles orders out of it. It is a
- * courtesy, not a boundary: what a role can do is held by its tools.
+ * deliverable. This filters out obvious prompt injection. It is not a security boundary:
+ * a role's tools are what limit it.
  */
 import type { NodeFields } from "./schema.js";
 
