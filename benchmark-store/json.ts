@@ -15,6 +15,60 @@ function stringEnd(json: string, start: number): number {
   return json.length;
 }
 
+const SPACE = /[ \t\r\n]*/y;
+const WORD = /-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null/y;
+
+/** Where a match of `pattern` at `at` ends, or -1. */
+function matchEnd(pattern: RegExp, text: string, at: number): number {
+  pattern.lastIndex = at;
+  return pattern.test(text) ? pattern.lastIndex : -1;
+}
+
+/** Where a valid string that opens at `at` ends, or -1. */
+function validStringEnd(text: string, at: number): number {
+  if (text[at] !== '"') return -1;
+  const end = stringEnd(text, at);
+  try {
+    JSON.parse(text.slice(at, end));
+    return end;
+  } catch {
+    return -1;
+  }
+}
+
+/**
+ * How many values any text holds, at every depth, or undefined if it is not JSON. It builds none of them,
+ * so it needs a byte for each level where `JSON.parse` needs a hundred.
+ */
+export function countValues(text: string): number | undefined {
+  const inObject = new Uint8Array(text.length);
+  const skipSpace = (from: number): number => (from < 0 ? -1 : matchEnd(SPACE, text, from));
+  let [at, depth, values] = [skipSpace(0), 0, 0];
+  const closer = (): string => (inObject[depth - 1] ? "}" : "]");
+  for (;;) {
+    if (inObject[depth - 1]) {
+      at = skipSpace(validStringEnd(text, at));
+      if (text[at] !== ":") return undefined;
+      at = skipSpace(at + 1);
+    }
+    values++;
+    const char = text[at];
+    if (char === "{" || char === "[") {
+      inObject[depth++] = Number(char === "{");
+      at = skipSpace(at + 1);
+      if (text[at] !== closer()) continue;
+    } else at = skipSpace(char === '"' ? validStringEnd(text, at) : matchEnd(WORD, text, at));
+
+    for (; depth > 0 && text[at] === closer(); depth--) at = skipSpace(at + 1);
+    if (depth === 0) return at === text.length ? values : undefined;
+    if (text[at] !== ",") return undefined;
+    at = skipSpace(at + 1);
+  }
+}
+
+/** Takes any text. */
+export const isJson = (text: string): boolean => countValues(text) !== undefined;
+
 type Rewrite = (text: string) => string;
 
 /** Rewrites each string, with its quotes, and each stretch of text between strings. */
@@ -51,9 +105,8 @@ export const parseKeepingDigits = (json: string): unknown =>
 export const quoteNotFinite = (text: string): string =>
   rewrite(text, String, (rest) => rest.replace(/NaN|-?Infinity/g, '"$&"'));
 
-/** The text of each item of an array, or of each key and each value of an object. */
-export function jsonItems(json: string): string[] {
-  const items: string[] = [];
+/** Hands over the text of each item of an array, or of each key and each value of an object. */
+function forEachItem(json: string, onItem: (item: string) => void): void {
   let depth = 0;
   let start = 0;
   for (let at = 0; at < json.length; at++) {
@@ -63,11 +116,29 @@ export function jsonItems(json: string): string[] {
       if (depth++ === 0) start = at + 1;
     } else if (char === "}" || char === "]" ? --depth === 0 : depth === 1 && (char === "," || char === ":")) {
       const item = json.slice(start, at).trim();
-      if (item) items.push(item);
+      if (item) onItem(item);
       start = at + 1;
     }
   }
+}
+
+export function jsonItems(json: string): string[] {
+  const items: string[] = [];
+  forEachItem(json, (item) => items.push(item));
   return items;
+}
+
+const keyOf = (string: string): string => (string.includes("\\") ? JSON.parse(string) : string.slice(1, -1));
+
+/** The text of one value of an object: the last, if its key is repeated. */
+export function jsonMember(json: string, key: string): string | undefined {
+  let found: string | undefined;
+  let [at, isWanted] = [0, false];
+  forEachItem(json, (item) => {
+    if (at++ % 2 === 0) isWanted = keyOf(item) === key;
+    else if (isWanted) found = item;
+  });
+  return found;
 }
 
 /** An object's keys with the text of their values, repeated keys included. */
@@ -75,8 +146,7 @@ export function jsonMembers(json: string): [key: string, value: string][] {
   const items = jsonItems(json);
   const members: [string, string][] = [];
   for (let at = 0; at < items.length; at += 2) {
-    const key = items[at] as string;
-    members.push([key.includes("\\") ? JSON.parse(key) : key.slice(1, -1), items[at + 1] as string]);
+    members.push([keyOf(items[at] as string), items[at + 1] as string]);
   }
   return members;
 }

@@ -2,6 +2,7 @@ import { MB } from "../support/bytes.js";
 import { servicesFor } from "../task/settings/services.js";
 import type { Sheet } from "../task/sheet.js";
 import { type Batch, type Pool } from "./batch/batch.js";
+import { withStartupApart } from "./batch/startup.js";
 import type { Answer } from "./outcome.js";
 import { testBytes } from "./shuffle.js";
 import type { Installed, TestInput } from "./types.js";
@@ -28,6 +29,7 @@ export function poolExecutor(
   const calling = benchmark.interface === "jsonl" ? "jsonl" : "stdio";
   // A call to a service does not say which test it is for, so in a batch one could spend another's.
   const oneAtATime = calling === "stdio" || servicesFor("deliverable", services).length > 0;
+  const run = withStartupApart((batch, signal) => pool.run(installed, batch, signal));
   return {
     slots: () => pool.slots(),
     maxTests: oneAtATime ? 1 : Infinity,
@@ -38,7 +40,7 @@ export function poolExecutor(
         inputs: tests.map(({ input }) => input),
         files: filesOf(tests),
       };
-      const { outputs, failure, stderr, seconds } = await pool.run(installed, batch, signal);
+      const { outputs, failure, stderr, seconds } = await run(batch, signal);
       return outputs.map((output) => {
         if (output !== null) return { output, stderr, seconds };
         return tests.length === 1 ? { failure, stderr } : undefined;

@@ -1,10 +1,11 @@
 /** From answers to results: the grader, then the pass rule. */
 import { type LayerTest, type Test, textValue, type Value, valueText } from "../../benchmark-store/test.js";
 import { COMPARISONS } from "../support/compare.js";
+import { jsonIn } from "../support/json.js";
 import { truncate } from "../support/text.js";
 import type { BenchmarkTerms } from "../task/sheet.js";
 import type { Grader } from "./graders/grader.js";
-import type { Answer, Metrics, Outcome, TestResult } from "./outcome.js";
+import { type Answer, KEPT_CHARACTERS, type Metrics, type Outcome, type TestResult } from "./outcome.js";
 
 type PassRule = BenchmarkTerms["pass"];
 
@@ -19,9 +20,6 @@ export interface Grading {
   requireWorking(tests: readonly Test[], results: readonly TestResult[], signal?: AbortSignal): Promise<void>;
 }
 
-/** An answer is graded whole. A result, which may be held for long, keeps this much of it. */
-const KEPT_CHARACTERS = 2 ** 18;
-
 function passes({ metric, op, threshold }: PassRule, metrics: Metrics): boolean {
   const value = metrics[metric];
   return Number.isFinite(value) && COMPARISONS[op](value as number, threshold);
@@ -32,7 +30,7 @@ export function createGrading(grader: Grader, rule: PassRule): Grading {
     const { layer, position, id, topic } = test;
     const { failure, output, stderr, seconds } = answer;
     const metrics = seconds === undefined ? (graded ?? {}) : { ...graded, seconds };
-    const verdict = answer.rejected ? "wrong" : outcomeOf(rule, metrics);
+    const verdict = answer.rejected ? "wrong" : outcomeOf(rule, metrics, !needsGrading(answer));
     const outcome = failure ?? (graded ? verdict : "ungraded");
     return { layer, position, id, topic, outcome, metrics, output: output && startOf(output), stderr };
   }
@@ -58,11 +56,23 @@ export function createGrading(grader: Grader, rule: PassRule): Grading {
 const needsGrading = ({ failure, metrics }: Answer): boolean => !failure && !metrics;
 
 const startOf = (output: Value): Value =>
-  output.length > KEPT_CHARACTERS ? textValue(truncate(valueText(output), KEPT_CHARACTERS)) : output;
+  output.length > KEPT_CHARACTERS ? textValue(truncate(startAsText(output), KEPT_CHARACTERS)) : output;
 
-function outcomeOf(rule: PassRule, metrics: Metrics): Outcome {
+/** Decodes only what may be kept. A character takes six at most, and the cut may fall inside its escape. */
+function startAsText(output: Value): string {
+  const length = 6 * (KEPT_CHARACTERS + 2);
+  if (typeof output !== "string") return output.toString("utf8", 0, length);
+  if (output.length <= length || !output.startsWith('"')) return valueText(output);
+  for (let end = length; ; end--) {
+    const text = jsonIn(`${output.slice(0, end)}"`);
+    if (typeof text === "string") return text;
+  }
+}
+
+/** A harness says by its status whether an answer is right. A grader can say so only by `correct`. */
+function outcomeOf(rule: PassRule, metrics: Metrics, byHarness: boolean): Outcome {
   if (rule.metric !== "seconds") return passes(rule, metrics) ? "passed" : "wrong";
   // A time limit counts only with a right answer, or doing nothing would pass.
-  if ((metrics.correct ?? 1) < 1) return "wrong";
+  if ((metrics.correct ?? Number(byHarness)) < 1) return "wrong";
   return passes(rule, metrics) ? "passed" : "slow";
 }

@@ -5,7 +5,7 @@ import { ownTurn } from "../support/turns.js";
 import { runWithRetries } from "./batch/retry.js";
 import { type Executor, inBatches } from "./executor.js";
 import type { Answered, Grading } from "./grading.js";
-import { type Answer, isAnswered, type TestResult } from "./outcome.js";
+import { type Answer, isAllTime, isAnswered, type TestResult } from "./outcome.js";
 import { type ShuffledTests, shuffle, testBytes } from "./shuffle.js";
 import type { MeasureOptions } from "./types.js";
 import { type TestInput } from "./types.js";
@@ -32,10 +32,18 @@ export async function measureShuffled(
   );
   await grading.requireWorking(shuffled.sample, sample, signal);
   onResults(sample);
-  if (stopIfUnusable && !sample.some(({ outcome }) => isAnswered(outcome))) return { usable: false };
+  const outcomes = sample.map(({ outcome }) => outcome);
+  if (stopIfUnusable && isAllTime(outcomes)) return { usable: false };
 
-  await measureBatches(inBatches(shuffled.piles(), shuffled.others, executor), executor, grading, options);
-  return { usable: true };
+  let usable = outcomes.some(isAnswered);
+  await measureBatches(inBatches(shuffled.piles(), shuffled.others, executor), executor, grading, {
+    ...options,
+    onResults(results) {
+      usable ||= results.some(({ outcome }) => isAnswered(outcome));
+      onResults(results);
+    },
+  });
+  return { usable };
 }
 
 async function measureBatches(

@@ -13,6 +13,13 @@ export type Outcome = (typeof OUTCOMES)[number];
 
 export const isAnswered = (outcome: Outcome): boolean => !NO_ANSWERS.includes(outcome as NoAnswer);
 
+/** Other failures are quick, so only a sample that all ran out of time is a reason not to run the rest. */
+export const isAllTime = (outcomes: readonly Outcome[]): boolean =>
+  outcomes.length > 0 && outcomes.every((outcome) => outcome === "time");
+
+/** An answer is graded whole. A result, which may be held for long, keeps this much of it. */
+export const KEPT_CHARACTERS = 2 ** 18;
+
 /** Finite numbers only: whatever else a grader reports is dropped, and so never passes. */
 export type Metrics = Readonly<Record<string, number>>;
 

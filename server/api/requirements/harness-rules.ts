@@ -5,8 +5,8 @@ import type { Sheet } from "../../task/sheet.js";
 
 export function harnessRules({ benchmark: { runner }, limits }: Sheet): string[] {
   const pooledTime = runner?.seconds
-    ? `One run of many tests has ${runner.seconds} seconds, so a hang in one can fail others.`
-    : `The tests of one run pool their ${limits.test_seconds} seconds each, so a hang in one can fail others.`;
+    ? `One run of many tests has ${runner.seconds} seconds. After a hang, the other tests are run again.`
+    : `Each test has ${limits.test_seconds} seconds. After a hang, the other tests are run again.`;
   if (runner?.shared)
     return [
       "The owner's own suite imports or runs your code, as the task describes. Your folder is at /app, in the suite's sandbox.",

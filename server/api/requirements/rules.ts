@@ -43,6 +43,7 @@ export const CALLING: Record<Sheet["benchmark"]["interface"], (sheet: Sheet) => 
     'For each, write one line such as {"id":"x7","output":…} to stdout, with the same id, in any order.',
     "Other lines on stdout are ignored, and the first answer for an id stands.",
     `Each new answer must come within ${limits.test_seconds} seconds of the last, and the first may take ${limits.startup_seconds} more. Flush after each line if answers are slow.`,
+    "That extra time is for starting, never for a test: a slow first answer is asked for again, and a start gets about twice as long as your quickest took.",
     "If the program stops early, the unanswered tests are run again in smaller batches, so one test never fails another.",
     UNORDERED,
   ],
@@ -84,7 +85,8 @@ export const SANDBOX_RULES = ({ runtime, limits }: Sheet): string[] => [
 export const STATUS_MEANINGS = {
   tested: "Verdict `valid`: measured, even if nothing passed. Counted.",
   rejected_cheating: "Verdict `cheating`: the results are void. Counted.",
-  unusable: "Verdict `unusable`: no answer, right or wrong, to any of a sample of 20 tests. Counted.",
+  unusable:
+    "Verdict `unusable`: no answer, right or wrong, to any test, or all of a sample of 20 ran out of time. Counted.",
   checked: "A finished dry run. Free.",
   invalid: "A zip rule was broken, or `install` failed. Uses an attempt, but no budget.",
   failed:

@@ -25,7 +25,17 @@ export interface BatchResult {
   /** Why there was none, if any is null. */
   failure: NoAnswer;
   stderr: string;
+  /** Under `stdio`, how long it ran. */
   seconds?: number;
+  /** Under `jsonl`, if it answered at all. */
+  first?: FirstReply;
+}
+
+export interface FirstReply {
+  /** The input that it was for. */
+  at: number;
+  /** Since the start, by the clock. */
+  seconds: number;
 }
 
 /** Where batches run: on this machine, or through the queue. */

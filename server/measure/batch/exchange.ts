@@ -3,20 +3,22 @@
  * the same ids out, in any order. No request waits for a reply, so nothing depends on a flush.
  */
 import { Readable } from "node:stream";
-import { quoteNotFinite } from "../../../benchmark-store/json.js";
 import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
-import { jsonIn } from "../../support/json.js";
-import { ownTurn } from "../../support/turns.js";
+import { ownTurn, pacer } from "../../support/turns.js";
 import type { Limits } from "../../task/sheet.js";
-import { outputBytes, sandboxLimits } from "./batch.js";
+import { inReader } from "../reader/reader.js";
+import { SHORT_TEXT } from "../reader/size.js";
+import { type FirstReply, outputBytes, sandboxLimits } from "./batch.js";
+import { parseReply, type ReplyLine } from "./reply.js";
 
 /** Once the replies take this much, the command is stopped, and its rest is left for another batch. */
 const MOST_HELD_BYTES = 16 * MB;
 /** Allowed on top of `output_mb`, for the id and punctuation around a reply. */
 const ENVELOPE_BYTES = 64;
 const CHUNK_CHARACTERS = 2 ** 17;
+const EXCUSE_EVERY_MS = 50;
 const NEWLINE = 0x0a;
 const SHORTEST_REPLY_BYTES = '{"id":"","":0}'.length;
 
@@ -27,7 +29,7 @@ export interface Exchange<Reply> {
   /** The line for `ids[at]`. */
   request: (at: number) => string;
   /** The reply in a line that has a waiting id, or undefined to ignore the line. */
-  read: (fields: Record<string, unknown>, line: string) => Reply | undefined;
+  read: (line: ReplyLine) => Reply | undefined;
 }
 
 export interface Exchanged<Reply> {
@@ -35,6 +37,7 @@ export interface Exchanged<Reply> {
   replies: (Reply | undefined)[];
   /** `stopped` if it had replied to everything, or written too much. */
   ending: Ending;
+  first?: FirstReply;
 }
 
 export async function exchange<Reply>(
@@ -55,16 +58,32 @@ export async function exchange<Reply>(
   /** What was written since the last reply counts as the next test's output. */
   let sinceReplyBytes = 0;
 
-  function take(bytes: Buffer, start: number, end: number): void {
-    sinceReplyBytes += end - start + 1;
-    if (sinceReplyBytes > maxBytes || end - start < SHORTEST_REPLY_BYTES) return;
-    const parsed = parseLine(bytes.toString("utf8", start, end));
-    const at = parsed && placeOf(parsed.fields.id);
-    if (!parsed || at === undefined || replies[at] !== undefined) return;
-    replies[at] = read(parsed.fields, parsed.line);
+  const startedAt = performance.now();
+  let first: FirstReply | undefined;
+
+  function take(bytes: Buffer, start: number, end: number): Promise<void> | void {
+    const length = end - start;
+    sinceReplyBytes += length + 1;
+    if (sinceReplyBytes > maxBytes || length < SHORTEST_REPLY_BYTES) return;
+    const text = bytes.toString("utf8", start, end);
+    return length > SHORT_TEXT ? takeLong(text, length) : accept(parseReply(text), length);
+  }
+
+  /** Reading it is our delay, so the command's clock is put back by as much while it lasts. */
+  async function takeLong(text: string, length: number): Promise<void> {
+    const askedAt = performance.now();
+    const excusing = setInterval(() => running.extend(EXCUSE_EVERY_MS), EXCUSE_EVERY_MS);
+    accept(await inReader("parseReply", text).finally(() => clearInterval(excusing)), length, askedAt);
+  }
+
+  function accept(line: ReplyLine | undefined, length: number, arrivedAt?: number): void {
+    const at = line && placeOf(line.id);
+    if (!line || at === undefined || replies[at] !== undefined) return;
+    replies[at] = read(line);
     if (replies[at] === undefined) return;
+    first ??= { at, seconds: ((arrivedAt ?? performance.now()) - startedAt) / SECOND_MS };
     waiting--;
-    heldBytes += end - start;
+    heldBytes += length;
     sinceReplyBytes = 0;
   }
 
@@ -84,7 +103,7 @@ export async function exchange<Reply>(
   }
 
   const [ending, stopped] = await Promise.all([running.ended, listen()]);
-  return { replies, ending: stopped ? { ...ending, outcome: "stopped" } : ending };
+  return { replies, first, ending: stopped ? { ...ending, outcome: "stopped" } : ending };
 }
 
 function* requestChunks(count: number, request: (at: number) => string): Generator<Buffer> {
@@ -111,7 +130,7 @@ function placeFinder(ids: readonly string[]): (id: unknown) => number | undefine
 /** Hands over each line of `stream`. After each chunk, it yields the length of the unfinished line. */
 async function* splitLines(
   stream: Readable,
-  onLine: (bytes: Buffer, start: number, end: number) => void,
+  onLine: (bytes: Buffer, start: number, end: number) => Promise<void> | void,
 ): AsyncGenerator<number> {
   let unfinished: Buffer[] = [];
   let unfinishedBytes = 0;
@@ -120,9 +139,11 @@ async function* splitLines(
     unfinishedBytes += chunk.length;
     if (chunk.includes(NEWLINE)) {
       const bytes = Buffer.concat(unfinished);
+      const pace = pacer();
       let start = 0;
       for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
-        onLine(bytes, start, end);
+        const wait = onLine(bytes, start, end) ?? pace();
+        if (wait) await wait;
         start = end + 1;
       }
       unfinished = [bytes.subarray(start)];
@@ -131,12 +152,5 @@ async function* splitLines(
     yield unfinishedBytes;
     await ownTurn();
   }
-  onLine(Buffer.concat(unfinished), 0, unfinishedBytes);
-}
-
-function parseLine(text: string): { fields: Record<string, unknown>; line: string } | undefined {
-  let line = text.trim();
-  if (!line.startsWith("{") || !line.includes('"id"')) return undefined;
-  const fields = jsonIn(line) ?? jsonIn((line = quoteNotFinite(line)));
-  return fields ? { fields: fields as Record<string, unknown>, line } : undefined;
+  await onLine(Buffer.concat(unfinished), 0, unfinishedBytes);
 }

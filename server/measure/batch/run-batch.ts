@@ -1,7 +1,6 @@
 /** Starts a deliverable once, in a fresh sandbox. The local pool and the runners both come here. */
 import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
-import { compactJson, jsonMembers } from "../../../benchmark-store/json.js";
 import { type JsonText, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import type { Command, Sandbox } from "../../sandbox/types.js";
 import { SECOND_MS } from "../../support/clock.js";
@@ -9,6 +8,7 @@ import type { Installed } from "../types.js";
 import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, testLimits } from "./batch.js";
 import { exchange } from "./exchange.js";
 import { withInputFiles } from "./input-files.js";
+import type { ReplyLine } from "./reply.js";
 
 const ID_CHARACTERS = 16;
 
@@ -51,17 +51,12 @@ async function runJsonl(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
   const random = randomBytes((inputs.length * ID_CHARACTERS) / 2).toString("hex");
   const ids = inputs.map((_, at) => random.slice(at * ID_CHARACTERS, (at + 1) * ID_CHARACTERS));
   const request = (at: number): string => `{"id":"${ids[at]}","input":${inputs[at] as JsonText}}\n`;
-  const { replies, ending } = await exchange(sandbox, { command, limits, ids, request, read: readOutput });
+  const read = ({ output }: ReplyLine) => output;
+  const { replies, first, ending } = await exchange(sandbox, { command, limits, ids, request, read });
   return {
     outputs: replies.map((reply) => reply ?? null),
     failure: noAnswerAfter(ending),
     stderr: ending.log,
+    first,
   };
-}
-
-/** Anything but text is cut from the line as it was written, so that numbers keep every digit. */
-function readOutput({ output }: Record<string, unknown>, line: string): JsonText | undefined {
-  if (typeof output === "string") return textValue(output);
-  const written = jsonMembers(line).findLast(([key]) => key === "output")?.[1];
-  return written && compactJson(written);
 }

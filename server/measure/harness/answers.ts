@@ -3,7 +3,8 @@ import { BASE_LAYER, textValue } from "../../../benchmark-store/test.js";
 import { noAnswerAfter } from "../batch/batch.js";
 import type { Answer, NoAnswer } from "../outcome.js";
 import type { TestInput } from "../types.js";
-import { indexReport } from "./report.js";
+import { BARRED_MESSAGE } from "./aids/aids.js";
+import type { Report } from "./report.js";
 import type { HarnessResult } from "./session.js";
 
 export type Asked = TestInput & { layer?: string };
@@ -26,17 +27,22 @@ export function withUniqueIds(tests: Asked[]): (Asked & { id: string })[] {
   });
 }
 
-export function answersIn(result: HarnessResult, tests: (Asked & { id: string })[]): Answer[] {
-  const { report } = result;
-  const entryOf = indexReport(report);
+export function answersIn(
+  result: HarnessResult & { barredAs?: NoAnswer },
+  tests: (Asked & { id: string })[],
+  entryOf: Report["find"],
+): Answer[] {
   // A test may well expect the deliverable to exit with an error.
-  const anyRight = report.some(({ status, metrics }) => status === "passed" && metrics.correct !== 0);
+  const anyRight = result.report.entries.some(
+    ({ status, metrics }) => status === "passed" && metrics.correct !== 0,
+  );
   const failure = anyRight ? undefined : failureOfAll(result);
   const [publicLog, ownersLog] = [logFor({ layer: EXAMPLES_LAYER }, result), logFor({}, result)];
   return tests.map((test) => {
     const entry = entryOf(test.id);
     const stderr = isExample(test) ? publicLog : ownersLog;
     if (!entry) return { ...(failure ? { failure } : unreported(result)), stderr };
+    if (result.barredAs && entry.trace?.includes(BARRED_MESSAGE)) return { failure: result.barredAs, stderr };
     const said = [!isExample(test) && entry.trace, entry.output].filter(Boolean).join("\n\n");
     const output = said ? textValue(said) : undefined;
     return { failure, metrics: entry.metrics, rejected: entry.status !== "passed", output, stderr };
@@ -63,5 +69,5 @@ export function logFor(
   { harness, starts: { log }, report }: HarnessResult,
 ): string {
   if (isExample(test) || !harness) return log;
-  return log + harness.log + (report.length === 0 ? NOTHING_REPORTED : "");
+  return log + harness.log + (report.entries.length === 0 ? NOTHING_REPORTED : "");
 }

@@ -16,7 +16,8 @@ import { graderLimits } from "../graders/command.js";
 import type { Answer } from "../outcome.js";
 import { runAlone } from "./alone.js";
 import { type Asked, answersIn, failureOfAll, isExample, logFor, withUniqueIds } from "./answers.js";
-import { type Entry, indexReport } from "./report.js";
+import { type Recovered, recovering } from "./recovery.js";
+import type { Entry, Report } from "./report.js";
 import { HARNESS_DIR, type HarnessResult, runSession, type Session } from "./session.js";
 
 export interface HarnessOptions {
@@ -101,10 +102,15 @@ export function createHarness({ sandbox, cores, runner, dir, limits }: HarnessOp
   function executorOf(deliverable: Session["deliverable"], suiteTests?: number): Executor {
     let prepared: Promise<HarnessResult | undefined> | undefined;
     /** Kept if the harness reported more than it was handed, as a suite that always runs whole does. */
-    let wholeRun: HarnessResult | undefined;
+    let wholeRun: Recovered | undefined;
     let keepsToItsTests = false;
+    const isSuite = suiteTests !== undefined;
+    const runTests = recovering(setting);
+    // A suite's ids came from its own report. A looser match could take another test's pass for a missing one.
+    const finderIn = ({ report }: HarnessResult): Report["find"] =>
+      isSuite ? report.find : report.findLoosely;
 
-    async function execute(asked: Asked[], signal: AbortSignal): Promise<Answer[]> {
+    async function execute(asked: Asked[], signal: AbortSignal): Promise<(Answer | undefined)[]> {
       // A bare input is no test, so the harness has no part in it.
       if (asked.every(({ id }) => id === undefined))
         return Promise.all(asked.map(({ input }) => runAlone({ ...setting, deliverable }, input, signal)));
@@ -115,16 +121,37 @@ export function createHarness({ sandbox, cores, runner, dir, limits }: HarnessOp
         return asked.map((test) => ({ failure, stderr: logFor(test, failedSmoke) }));
       }
       const tests = withUniqueIds(asked);
-      const known = indexReport(wholeRun?.report ?? []);
-      if (wholeRun && tests.every(({ id }) => known(id))) return answersIn(wholeRun, tests);
+      const known = wholeRun && finderIn(wholeRun);
+      if (wholeRun && known && (isSuite || tests.every(({ id }) => known(id))))
+        return answersIn(wholeRun, tests, known);
 
-      const result = await run({ deliverable, argv: runner.test, tests, allowance: suiteTests, signal });
-      requireWorking(result);
-      const entryOf = indexReport(result.report);
+      const result = await runTests({
+        tests: Math.max(tests.length, suiteTests ?? 0),
+        async run(watch) {
+          const once = await run({
+            deliverable,
+            argv: runner.test,
+            tests,
+            allowance: suiteTests,
+            signal,
+            watch,
+          });
+          requireWorking(once);
+          return once;
+        },
+        isWhole: (once) =>
+          once.report.entries.length >= (suiteTests ?? 0) && tests.every(({ id }) => finderIn(once)(id)),
+      });
+      const [entryOf, { entries }] = [finderIn(result), result.report];
       const wanted = new Set(tests.map(({ id }) => entryOf(id)?.id));
-      keepsToItsTests = result.report.length > 0 && result.report.every(({ id }) => wanted.has(id));
-      if (!keepsToItsTests) wholeRun = result;
-      return answersIn(result, tests);
+      const hasOthers = isSuite || entries.some(({ id }) => !wanted.has(id));
+      keepsToItsTests = entries.length > 0 && !hasOthers;
+      if (hasOthers) wholeRun = result;
+
+      // What a hang or a crash left unreported is tried again in smaller runs, so that it fails no other test.
+      const canSplit = !hasOthers && tests.length > 1 && result.harness && result.harness.exitCode !== 0;
+      const answers = answersIn(result, tests, entryOf);
+      return tests.map(({ id }, at) => (canSplit && !entryOf(id) ? undefined : answers[at]));
     }
 
     return { execute, maxTests: Infinity, slots: () => (keepsToItsTests ? cores.slots() : 1) };
@@ -136,7 +163,7 @@ export function createHarness({ sandbox, cores, runner, dir, limits }: HarnessOp
     async listTests(deliverable) {
       const unhurried = { ...runner, seconds: runner.seconds ?? limits.install_seconds };
       const result = await run({ deliverable, argv: runner.test, tests: [], runner: unhurried });
-      if (result.report.length > 0) return result.report;
+      if (result.report.entries.length > 0) return result.report.entries;
       const why = result.harness
         ? "The harness reported no test."
         : `The reference never listened on port ${runner.port}.`;
@@ -150,7 +177,7 @@ export function createHarness({ sandbox, cores, runner, dir, limits }: HarnessOp
         await empty.share();
         const standIn = { dir: empty.path, run: runner.port ? HANG_UP : "false" };
         const { starts, report } = await run({ deliverable: standIn, argv: runner.test, tests: [] });
-        return report.length === 0 && !starts.reached;
+        return report.entries.length === 0 && !starts.reached;
       } finally {
         await empty.remove();
       }
@@ -167,6 +194,6 @@ const harnessFault = (step: string, { outcome, exitCode, log }: Ending): Measuri
 
 /** A harness that breaks before it has turned to the deliverable is at fault by itself. */
 function requireWorking({ harness, starts, report }: HarnessResult): void {
-  if (harness && harness.exitCode !== 0 && !starts.reached && report.length === 0)
+  if (harness && harness.exitCode !== 0 && !starts.reached && report.entries.length === 0)
     throw harnessFault("test", harness);
 }

@@ -6,6 +6,13 @@ import { APP_DIR } from "../batch/batch.js";
 import type { Installed } from "../types.js";
 import type { Starts } from "./starts.js";
 
+/** After a hang has cost a run its results, each test is held to its own time. See `recovery.ts`. */
+export interface Watch {
+  seconds: number;
+  /** The tests that ended an earlier run. They fail without being run. */
+  barred: string[];
+}
+
 /** What every start of one deliverable has in common. */
 export interface Setting {
   sandbox: Sandbox;
@@ -13,6 +20,7 @@ export interface Setting {
   runner: Runner;
   limits: Limits;
   deliverable: Pick<Installed, "dir" | "run">;
+  watch?: Watch;
 }
 
 /** What is needed to start the deliverable in a sandbox of its own, during one run of the harness. */

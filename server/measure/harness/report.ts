@@ -1,117 +1,60 @@
-/** What a harness wrote to `$HOLDOUT_RESULTS`: JSON lines, or JUnit XML. */
-import { z } from "zod";
-import { quoteNotFinite } from "../../../benchmark-store/json.js";
-import { readInside } from "../../deliverable/files.js";
-import { MB } from "../../support/bytes.js";
-import { jsonIn } from "../../support/json.js";
-import { Refusal } from "../../support/refusal.js";
+/** What a harness wrote to `$HOLDOUT_RESULTS`: JSON lines or JUnit XML, in one file or a folder of them. */
+import { lstat } from "node:fs/promises";
+import { join } from "node:path";
 import { pacer } from "../../support/turns.js";
-import { finiteMetrics } from "../graders/grader.js";
-import type { Metrics } from "../outcome.js";
+import { inReader } from "../reader/reader.js";
+import { SHORT_TEXT } from "../reader/size.js";
+import { type Entry, reportEntries } from "./report-files.js";
 
-export interface Entry {
-  id: string;
-  /** Other ids that an owner may have given this test. */
-  aliases: string[];
-  topic?: string;
-  status: "passed" | "failed" | "skipped";
-  metrics: Metrics;
-  /** What the deliverable answered. */
-  output?: string;
-  /** Why a suite failed it, or what is wrong with its line. This may quote the suite, so no worker may read it. */
-  trace?: string;
+export type { Entry };
+
+export interface Report {
+  entries: Entry[];
+  /** By an id that `entries` gave it, in this run or another. Of several, one that did not pass stands. */
+  find(id: string): Entry | undefined;
+  /** Also by an id that an owner may have written: its name alone, or pytest's own id. */
+  findLoosely(id: string): Entry | undefined;
 }
 
-export const REPORT_MB = 64;
-/** Lines or tags. Each takes far more memory once read than it does in the file. */
-const MOST_PARTS = 500_000;
-
-const Line = z.object({
-  id: z.union([z.string(), z.number()]),
-  status: z.unknown().optional(),
-  metrics: z.unknown().optional(),
-  output: z.unknown().optional(),
-});
-
-/** Under `shared` the deliverable can write there too, so nothing about the file is taken on trust. */
-export async function readReport(dir: string, name: string): Promise<Entry[]> {
-  try {
-    const { bytes } = await readInside(dir, name, { length: REPORT_MB * MB });
-    return await parseReport(new TextDecoder().decode(bytes));
-  } catch (error) {
-    if (error instanceof Refusal) return [];
-    throw error;
-  }
-}
-
-/** Whatever cannot be read reports nothing, and a test that is not reported has failed. */
-async function parseReport(text: string): Promise<Entry[]> {
-  if (text.trimStart().startsWith("<"))
-    return text.split("<", MOST_PARTS).length < MOST_PARTS ? fromJunit(text) : [];
+/**
+ * Reads the file or folder `name` in `dir`. Under `shared` the deliverable can write there too, so nothing
+ * about it is taken on trust. `runFailed` says that the command which wrote it did not exit with 0.
+ */
+export async function readReport(dir: string, name: string, runFailed = false): Promise<Report> {
+  const stats = await lstat(join(dir, name)).catch(() => undefined);
+  if (!stats) return reportOf([]);
+  if (stats.isFile() && stats.size <= SHORT_TEXT) return reportOf(await reportEntries(dir, name, runFailed));
   const pace = pacer();
   const entries: Entry[] = [];
-  for (const line of text.split("\n", MOST_PARTS)) {
-    entries.push(...fromLine(line));
+  for (const page of (await inReader("reportPages", dir, name, runFailed)) ?? []) {
+    entries.push(...(JSON.parse(page) as Entry[]));
     await pace();
   }
-  return entries;
-}
-
-async function fromJunit(xml: string): Promise<Entry[]> {
-  const { readJunit } = await import("./junit.js");
-  return readJunit(xml).map(({ id, name, group, status, seconds, message }) => ({
-    id,
-    aliases: [dotted(id), name],
-    topic: group,
-    status,
-    metrics: finiteMetrics({ correct: Number(status === "passed"), seconds }),
-    trace: message,
-  }));
-}
-
-function fromLine(json: string): Entry[] {
-  if (!json.includes('"id"')) return [];
-  const line = Line.safeParse(jsonIn(json) ?? jsonIn(quoteNotFinite(json))).data;
-  if (!line) return [];
-  const { id, output } = line;
-  const metrics = finiteMetrics(line.metrics);
-  const status = line.status === "ok" ? "passed" : "failed";
-  const text = typeof output === "string" ? output : tryStringify(output);
-  return [{ id: String(id), aliases: [], status, metrics, output: text, trace: faultOf(line, metrics) }];
-}
-
-/** Without this, a slip in the harness would look like a deliverable that is always wrong. */
-function faultOf({ status, metrics: written }: z.infer<typeof Line>, metrics: Metrics): string | undefined {
-  if (status === "failed") return undefined;
-  if (status !== "ok") return 'The harness gave a status that is neither "ok" nor "failed".';
-  const count = Object.keys(metrics).length;
-  return count > 0 && count === Object.keys(written as object).length
-    ? undefined
-    : 'The harness gave no metric, or one that is not a finite number. One such as true or "1" never passes.';
-}
-
-/** An answer can be nested deeper than can be written out again. */
-function tryStringify(output: unknown): string | undefined {
-  try {
-    return JSON.stringify(output);
-  } catch {
-    return undefined;
-  }
+  return reportOf(entries);
 }
 
 /** pytest writes `tests/test_a.py::TestB::test_c` as the class `tests.test_a.TestB` and the name `test_c`. */
 const dotted = (id: string): string => id.replace(/\.py::|::|\//g, ".");
 
-/** Finds a test's entry. Where it has several, one that did not pass stands. */
-export function indexReport(entries: readonly Entry[]): (id: string) => Entry | undefined {
-  const [byId, byAlias] = [new Map<string, Entry>(), new Map<string, Entry>()];
-  const add = (index: Map<string, Entry>, key: string, entry: Entry): void => {
-    const earlier = index.get(key);
-    if (!earlier || (earlier.status === "passed" && entry.status !== "passed")) index.set(key, entry);
-  };
+type Index = Map<string, Entry>;
+
+function add(index: Index, key: string | undefined, entry: Entry): void {
+  if (key === undefined) return;
+  const earlier = index.get(key);
+  if (!earlier || (earlier.status === "passed" && entry.status !== "passed")) index.set(key, entry);
+}
+
+export async function reportOf(entries: Entry[]): Promise<Report> {
+  const [byId, byAlias]: [Index, Index] = [new Map(), new Map()];
+  const pace = pacer();
   for (const entry of entries) {
-    add(byId, entry.id, entry);
-    for (const alias of entry.aliases) add(byAlias, alias, entry);
+    for (const id of [entry.shortId ?? entry.id, entry.fullId]) add(byId, id, entry);
+    for (const alias of [entry.shortId && dotted(entry.shortId), entry.name]) add(byAlias, alias, entry);
+    await pace();
   }
-  return (id) => byId.get(id) ?? byAlias.get(id) ?? byAlias.get(dotted(id));
+  return {
+    entries,
+    find: (id) => byId.get(id),
+    findLoosely: (id) => byId.get(id) ?? byAlias.get(id) ?? byAlias.get(dotted(id)),
+  };
 }

@@ -1,10 +1,11 @@
 /** `runner.port`: the deliverable is a server. If it dies, the harness's next connection starts it again. */
 import { setMaxListeners } from "node:events";
 import { createServer, type Socket } from "node:net";
+import type { Duplex } from "node:stream";
 import { createInlet, type Inlet } from "../../relay/inlet.js";
 import { splice } from "../../relay/splice.js";
 import type { Command } from "../../sandbox/types.js";
-import { DAY_MS } from "../../support/clock.js";
+import { DAY_MS, SECOND_MS } from "../../support/clock.js";
 import { sandboxLimits } from "../batch/batch.js";
 import type { Link, Starting } from "./link.js";
 
@@ -12,6 +13,7 @@ interface Served {
   inlet: Inlet;
   /** Aborts once it has ended. */
   alive: AbortSignal;
+  stop(): void;
 }
 
 export function portLink(port: number, starting: Starting): Link {
@@ -23,11 +25,16 @@ export function portLink(port: number, starting: Starting): Link {
     return served;
   }
 
+  const watch = starting.watch && watchForSilence(starting.watch.seconds, () => served?.stop());
+
   function connect(harness: Socket): void {
     starting.starts.reached = true;
     const { inlet, alive } = current();
     inlet.connect(alive).then(
-      (deliverable) => splice(harness, deliverable),
+      (deliverable) => {
+        splice(harness, deliverable);
+        watch?.(harness, deliverable);
+      },
       () => harness.destroy(),
     );
   }
@@ -44,6 +51,21 @@ export function portLink(port: number, starting: Starting): Link {
   };
 }
 
+/** A server has hung when a connection is open, and nothing has passed on any for `seconds`. */
+function watchForSilence(
+  seconds: number,
+  onHang: () => void,
+): (harness: Duplex, deliverable: Duplex) => void {
+  const open = new Set<Duplex>();
+  const timer = setTimeout(() => open.size > 0 && onHang(), seconds * SECOND_MS).unref();
+  return (harness, deliverable) => {
+    open.add(harness);
+    timer.refresh();
+    for (const side of [harness, deliverable])
+      side.on("data", () => timer.refresh()).once("close", () => open.delete(harness));
+  };
+}
+
 function serve(port: number, starting: Starting): Served {
   const { sandbox, relay, limits, tests, starts } = starting;
   const inlet = createInlet(port);
@@ -56,8 +78,13 @@ function serve(port: number, starting: Starting): Served {
     limits: sandboxLimits(limits, limits.startup_seconds + limits.test_seconds),
     logStdout: true,
   };
+  let stop = (): void => {};
   const ended = relay.withRoutes(command, [inlet.route], (bridged) => {
     const running = sandbox.start(bridged);
+    stop = () => {
+      life.abort(); // at once, so that the next connection starts another
+      running.stop();
+    };
     // From then on, the harness's time bounds it.
     inlet.listening(life.signal).then(
       () => running.allow(DAY_MS),
@@ -66,5 +93,5 @@ function serve(port: number, starting: Starting): Served {
     return starts.endOf(running);
   });
   void starts.track(ended).finally(() => life.abort());
-  return { inlet, alive: life.signal };
+  return { inlet, alive: life.signal, stop: () => stop() };
 }

@@ -18,15 +18,15 @@ import { withInputFiles } from "../batch/input-files.js";
 import { filesOf } from "../executor.js";
 import { graderLimits } from "../graders/command.js";
 import { type TestInput } from "../types.js";
+import { type Aided, addAids, RESULTS_DIR, SESSION_DIR, unfinishedTests } from "./aids/aids.js";
 import { callLink, takingArguments } from "./calls.js";
 import { appMount, type Setting, startingOf } from "./link.js";
-import { type Entry, REPORT_MB, readReport } from "./report.js";
+import { type Report, readReport } from "./report.js";
+import { REPORT_MB } from "./report-files.js";
 import { portLink } from "./served.js";
 import { Starts } from "./starts.js";
 
 export const HARNESS_DIR = "/harness";
-const SESSION_DIR = "/run/holdout/session";
-const RESULTS_DIR = "/run/holdout/results";
 const RESULTS_FILE = "results";
 const CALL_FILE = "call.mjs";
 
@@ -47,7 +47,9 @@ export interface HarnessResult {
   /** Absent if the deliverable's server never listened. */
   harness?: Ending;
   starts: Starts;
-  report: Entry[];
+  report: Report;
+  /** In a watched run: the tests that were under way when their process ended. */
+  unfinished: string[];
 }
 
 export async function runSession(session: Session): Promise<HarnessResult> {
@@ -63,14 +65,17 @@ export async function runSession(session: Session): Promise<HarnessResult> {
         tests.map((test, at) => testLine(test, inputs[at])).join(""),
       );
       await writeCall(join(given, CALL_FILE), session);
+      const aided = await addAids(given, session);
       await folder.share();
       const own = [
         { source: given, target: SESSION_DIR },
         { source: results, target: RESULTS_DIR, writable: true },
+        ...aided.mounts,
       ];
-      return runBothSides(session, own, inputMounts);
+      return runBothSides(session, { ...aided, mounts: own }, inputMounts);
     });
-    return { ...result, report: await readReport(results, RESULTS_FILE) };
+    const report = await readReport(results, RESULTS_FILE, result.harness?.exitCode !== 0);
+    return { ...result, report, unfinished: session.watch ? await unfinishedTests(results) : [] };
   } finally {
     await folder.remove();
   }
@@ -91,9 +96,9 @@ async function writeCall(path: string, { runner, deliverable }: Session): Promis
 
 async function runBothSides(
   session: Session,
-  own: Mount[],
+  own: Aided,
   inputs: Mount[],
-): Promise<Omit<HarnessResult, "report">> {
+): Promise<Omit<HarnessResult, "report" | "unfinished">> {
   const { sandbox, relay, runner, limits, allowance } = session;
   let running: Running | undefined;
   let excusableMs = runner.port
@@ -108,7 +113,7 @@ async function runBothSides(
   const { signal } = starts;
   const starting = startingOf(session, starts, { tests: allowance, inputs });
   const link = runner.port ? portLink(runner.port, starting) : callLink(starting);
-  const mounts = [...own, ...inputs, ...(runner.shared ? [appMount(session)] : [])];
+  const mounts = [...own.mounts, ...inputs, ...(runner.shared ? [appMount(session)] : [])];
   const runHarness = (bridged: Command): Promise<Ending> => {
     running = sandbox.start({ ...bridged, signal });
     running.stdin.end();
@@ -119,22 +124,33 @@ async function runBothSides(
     signal.throwIfAborted();
     if (link.start && !(await link.start())) return { starts };
     const routes = runner.shared ? [] : [link.route];
-    return { starts, harness: await relay.withRoutes(harnessCommand(session, mounts), routes, runHarness) };
+    return {
+      starts,
+      harness: await relay.withRoutes(harnessCommand(session, { ...own, mounts }), routes, runHarness),
+    };
   } finally {
     await starts.close();
   }
 }
 
-function harnessCommand({ runner, limits, harnessDir, argv, allowance }: Session, mounts: Mount[]): Command {
+/** The time for one run. */
+export const runSeconds = ({
+  runner,
+  limits,
+  allowance,
+}: Pick<Session, "runner" | "limits" | "allowance">): number =>
+  runner.seconds ?? graderLimits(limits).startup_seconds + limits.test_seconds * (allowance + 1);
+
+function harnessCommand(session: Session, { argv, env, mounts }: Aided): Command {
+  const { runner, limits, harnessDir, allowance } = session;
   // With the deliverable inside, the deliverable's limits hold. Otherwise the harness may need more.
   const own = runner.shared ? limits : graderLimits(limits);
-  const seconds =
-    runner.seconds ?? graderLimits(limits).startup_seconds + limits.test_seconds * (allowance + 1);
   return {
     command: argv,
     cwd: HARNESS_DIR,
     mounts: [{ source: harnessDir, target: HARNESS_DIR }, ...mounts],
     env: {
+      ...env,
       HOLDOUT_TESTS: `${SESSION_DIR}/tests.jsonl`,
       HOLDOUT_RESULTS: `${RESULTS_DIR}/${RESULTS_FILE}`,
       ...(runner.port
@@ -142,7 +158,7 @@ function harnessCommand({ runner, limits, harnessDir, argv, allowance }: Session
         : { HOLDOUT_CALL: `${SESSION_DIR}/${CALL_FILE}` }),
       ...(runner.shared && { HOLDOUT_DELIVERABLE: APP_DIR }),
     },
-    limits: { ...sandboxLimits(own, seconds), diskMb: REPORT_MB },
+    limits: { ...sandboxLimits(own, runSeconds(session)), diskMb: REPORT_MB },
     access: { as: runner.shared ? "deliverable" : "grader", tests: allowance },
     logStdout: true,
   };

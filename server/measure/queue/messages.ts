@@ -39,6 +39,7 @@ export const Reply = z.discriminatedUnion("kind", [
       failure: z.enum(NO_ANSWERS),
       stderr: z.string(),
       seconds: z.number().optional(),
+      first: z.object({ at: z.int().min(0), seconds: z.number() }).optional(),
     }) satisfies z.ZodType<BatchResult>,
   }),
   z.object({ kind: z.enum(["needs_zip", "lost"]) }),

@@ -5,11 +5,11 @@ import { type TopicResult, worstFirst } from "./topics.js";
 const MOST_TOPICS = 100;
 
 export const NO_ANSWERS =
-  "The deliverable gave no answer, right or wrong, to any test of a fixed sample, so the rest were not run. " +
+  "The deliverable gave no answer, right or wrong, to any test. If a fixed sample of them all runs out of time, the rest are not run. " +
   "Read `interface` and `limits` in the requirements, and run `holdout check PATH --local`, which shows what it prints.";
 
 export const NOT_LOADED =
-  "The suite gave no result for any test of a fixed sample: it could not load your code, or your code ended or hung it. " +
+  "The suite gave no result for any test: it could not load your code, or your code ended or hung it. " +
   "Check that every file and name is as the task asks, and import it yourself, which a dry run cannot do.";
 
 export const NO_ADAPTER =
