@@ -122,7 +122,14 @@ async function openTask(
   const sealing = createSealing({ db, exposure, sheet, hasPublicRunner });
   const reservations = createReservations({ db, audit, clock, submissions, budgets, sealing, limits });
   const zips = createZips({ db, audit, clock, layout: project, submissions });
-  const uploads = createUploads({ layout: project, submissions, reservations, limits, benchmark });
+  const uploads = createUploads({
+    takesChanges: sheet.benchmark.repository !== null,
+    layout: project,
+    submissions,
+    reservations,
+    limits,
+    benchmark,
+  });
 
   const { claude, concurrency } = sheet.review;
   const services = { project, benchmark, sandbox, measurer, results, submissions, sealing, clock };

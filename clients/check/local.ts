@@ -8,6 +8,7 @@ import { openWorkbench } from "../../server/review/workbench.js";
 import type { Sandbox } from "../../server/sandbox/types.js";
 import { sha256OfFile } from "../../server/support/digest.js";
 import { isRefusal } from "../../server/support/refusal.js";
+import { layoutOf } from "../../server/task/layout.js";
 import { Sheet } from "../../server/task/sheet.js";
 import type { LocalCheckTerms } from "../sdk/api.js";
 import { withoutSandbox } from "./no-sandbox.js";
@@ -47,7 +48,7 @@ export async function checkLocally(zip: string, options: LocalCheckOptions): Pro
 
   const sandbox = await openSandbox(sheet, options);
   const state = await sandbox.scratch();
-  const folders = { stateDir: state.path, graderDir: state.path, harnessDir: state.path };
+  const folders = layoutOf(state.path, state.path);
   const project = { sheet, ...folders, reference: null, examples: decodeTests(terms.examples, "examples") };
   const measurer = createMeasurer({ sandbox, project });
   const services = { project, sandbox, measurer, lacksGrader: !terms.graded };

@@ -25,7 +25,6 @@ const MOST = { nameBytes: 255, pathBytes: 2048, depth: 64 };
 
 const newFolder = (): Folder => ({ kind: "folder", children: new Map() });
 
-/** The deliverable's own folder: the zip's top, or its only folder. */
 export async function layOut(entries: Entry[], limits: ZipLimits, pace: Pace): Promise<Folder> {
   const top = newFolder();
   const count = { files: 0, folders: 0, bytes: 0 };
@@ -51,7 +50,7 @@ export async function layOut(entries: Entry[], limits: ZipLimits, pace: Pace): P
     if (count.bytes > limits.unpacked_mb * MB) throw tooLarge(limits);
     await pace();
   }
-  return unwrap(top);
+  return top;
 }
 
 function namesOf(filename: string): string[] {
@@ -100,7 +99,8 @@ const tooLarge = ({ unpacked_mb }: ZipLimits): Error =>
     "Leave out what is not needed to run.",
   );
 
-function unwrap(top: Folder): Folder {
+/** The folder that holds USAGE.md: the zip's top, or its only folder. */
+export function unwrap(top: Folder): Folder {
   const [only, ...others] = top.children.values();
   const root = only?.kind === "folder" && others.length === 0 ? only : top;
   if (pickUsage([...root.children.keys()])) return root;

@@ -11,26 +11,40 @@ import { quoted } from "../support/text.js";
 import { type Pace, pacer } from "../support/turns.js";
 import { type Archive, withArchive } from "./archive.js";
 import type { Entry } from "./directory.js";
-import { type Folder, layOut, walk } from "./layout.js";
+import { type Folder, layOut, unwrap, walk } from "./layout.js";
 import { follow } from "./links.js";
 import { brokenRule, type ZipLimits } from "./rules.js";
 import { missingUsage, parseUsage, pickUsage, requireUsageSize, type Usage } from "./usage.js";
 
 const MOST_LINK_BYTES = 1024;
 
+type UseTree = (archive: Archive, root: Folder, pace: Pace) => Promise<void>;
+
 /** Applies every rule, checksums too, and writes nothing. Gives what its USAGE.md says. */
-export function checkZip(path: string, limits: ZipLimits): Promise<Usage> {
-  return readZip(path, limits, async (archive, root, pace) => {
-    for (const { item } of walk(root)) {
-      if (item.kind === "file") for await (const _chunk of archive.content(item.entry)) await pace();
-      await pace();
-    }
-  });
-}
+export const checkZip = (path: string, limits: ZipLimits): Promise<Usage> =>
+  readProgram(path, limits, readAll);
 
 /** Unpacks into `dir`, which must be empty or absent. After a failure, the caller removes it. */
-export function unpackZip(path: string, dir: string, limits: ZipLimits): Promise<Usage> {
-  return readZip(path, limits, async (archive, root, pace) => {
+export const unpackZip = (path: string, dir: string, limits: ZipLimits): Promise<Usage> =>
+  readProgram(path, limits, writeTo(dir));
+
+/** The same two for a repository's checkout, which has no USAGE.md. */
+export const checkCheckout = (path: string, limits: ZipLimits): Promise<void> =>
+  readZip(path, limits, (top) => top, readAll);
+
+export const unpackCheckout = (path: string, dir: string, limits: ZipLimits): Promise<void> =>
+  readZip(path, limits, (top) => top, writeTo(dir));
+
+const readAll: UseTree = async (archive, root, pace) => {
+  for (const { item } of walk(root)) {
+    if (item.kind === "file") for await (const _chunk of archive.content(item.entry)) await pace();
+    await pace();
+  }
+};
+
+const writeTo =
+  (dir: string): UseTree =>
+  async (archive, root, pace) => {
     mkdirSync(dir, { recursive: true });
     const links: [target: string, path: string][] = [];
     for (const { names, item } of walk(root)) {
@@ -44,21 +58,26 @@ export function unpackZip(path: string, dir: string, limits: ZipLimits): Promise
       symlinkSync(...link);
       await pace();
     }
-  });
-}
+  };
 
-function readZip(
-  path: string,
-  limits: ZipLimits,
-  use: (archive: Archive, root: Folder, pace: Pace) => Promise<void>,
-): Promise<Usage> {
-  const pace = pacer();
-  return withArchive(path, limits, pace, async (archive) => {
-    const root = await layOut(archive.entries, limits, pace);
-    await checkLinks(archive, root, pace);
+const readProgram = (path: string, limits: ZipLimits, use: UseTree): Promise<Usage> =>
+  readZip(path, limits, unwrap, async (archive, root, pace) => {
     const usage = await usageOf(archive, root);
     await use(archive, root, pace);
     return usage;
+  });
+
+function readZip<Result>(
+  path: string,
+  limits: ZipLimits,
+  rootOf: (top: Folder) => Folder,
+  use: (archive: Archive, root: Folder, pace: Pace) => Promise<Result>,
+): Promise<Result> {
+  const pace = pacer();
+  return withArchive(path, limits, pace, async (archive) => {
+    const root = rootOf(await layOut(archive.entries, limits, pace));
+    await checkLinks(archive, root, pace);
+    return use(archive, root, pace);
   });
 }
 

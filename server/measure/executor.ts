@@ -13,6 +13,8 @@ export interface Executor {
   slots: () => number;
   /** The most tests in one batch. */
   maxTests: number;
+  /** It runs a whole suite whatever it is handed, so a sample first would save nothing. */
+  runsWhole?: boolean;
   /** One batch. A test without an answer is tried again in a smaller one; alone, it must have one. */
   execute: (tests: TestInput[], signal: AbortSignal) => Promise<(Answer | undefined)[]>;
 }

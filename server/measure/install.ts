@@ -1,7 +1,7 @@
 import { lstat, mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { unpackZip } from "../deliverable/zip.js";
-import type { Ending, Sandbox } from "../sandbox/types.js";
+import type { Command, Ending, Sandbox, Scratch } from "../sandbox/types.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
 import type { Limits } from "../task/sheet.js";
 import { APP_DIR, sandboxLimits } from "./batch/batch.js";
@@ -16,9 +16,19 @@ const NO_RUN = `USAGE.md does not say how to run the deliverable. Start it with 
 run: <the sh command that starts it, such as python3 main.py>
 ---`;
 
+type InstallCommand = Pick<Command, "command" | "cwd" | "mounts" | "env" | "packagesDir">;
+
+/** Makes a folder and a command of a deliverable. A broken rule is a refusal with the code `invalid`. */
+export type Unpacker = (
+  deliverable: Deliverable,
+  signal?: AbortSignal,
+) => Promise<Pick<Installed, "run" | "changes"> & { folder: Scratch; install?: InstallCommand }>;
+
 export interface Installing {
   sandbox: Sandbox;
   limits: Limits;
+  /** By default, a deliverable is a zip with a USAGE.md. */
+  unpack?: Unpacker;
   signal?: AbortSignal;
 }
 
@@ -27,24 +37,18 @@ export async function install(
   deliverable: Deliverable,
   installing: Installing,
 ): Promise<Installed | InstallFailure> {
-  const folder = await installing.sandbox.scratch();
-  const dispose = (): Promise<void> => folder.remove();
+  const { unpack = programUnpacker(installing), limits, signal } = installing;
+  let dispose = async (): Promise<void> => {};
   let log = "";
   try {
-    const { adapter } = deliverable;
-    const usage = await unpackZip(deliverable.zip, folder.path, installing.limits);
-    const run = adapter?.run ?? usage.run;
-    if (!run) throw new Refusal("invalid", NO_RUN, "");
-    for (const [path, text] of Object.entries(adapter?.files ?? {})) await addFile(folder.path, path, text);
-    await folder.share();
-
-    const command = adapter?.install ?? usage.install;
+    const { folder, run, changes, install: command } = await unpack(deliverable, signal);
+    dispose = () => folder.remove();
     if (command) {
-      const ending = await runInstall(command, folder.path, installing);
+      const ending = await runInstall(command, installing);
       log = ending.log;
-      if (ending.exitCode !== 0) throw new Refusal("invalid", whyItFailed(ending, installing.limits), "");
+      if (ending.exitCode !== 0) throw new Refusal("invalid", whyInstallFailed(ending, limits), "");
     }
-    return { ok: true, deliverable, dir: folder.path, run, log, dispose };
+    return { ok: true, deliverable, dir: folder.path, run, changes, log, dispose };
   } catch (error) {
     await dispose();
     if (!isRefusal(error, "invalid")) throw error;
@@ -52,9 +56,31 @@ export async function install(
   }
 }
 
-async function runInstall(
-  command: string,
-  dir: string,
+const programUnpacker =
+  ({ sandbox, limits }: Installing): Unpacker =>
+  async ({ zip, adapter }) => {
+    const folder = await sandbox.scratch();
+    try {
+      const usage = await unpackZip(zip, folder.path, limits);
+      const run = adapter?.run ?? usage.run;
+      if (!run) throw new Refusal("invalid", NO_RUN, "");
+      for (const [path, text] of Object.entries(adapter?.files ?? {})) await addFile(folder.path, path, text);
+      await folder.share();
+      const command = adapter?.install ?? usage.install;
+      const mounts = [{ source: folder.path, target: APP_DIR, writable: true }];
+      return {
+        folder,
+        run,
+        install: command ? { command, cwd: APP_DIR, packagesDir: PACKAGES_DIR, mounts } : undefined,
+      };
+    } catch (error) {
+      await folder.remove();
+      throw error;
+    }
+  };
+
+export async function runInstall(
+  { mounts = [], ...command }: InstallCommand,
   { sandbox, limits, signal }: Installing,
 ): Promise<Ending> {
   // Package managers fill HOME with more than would fit in memory.
@@ -62,13 +88,8 @@ async function runInstall(
   try {
     await home.share();
     return await sandbox.run({
-      command,
-      cwd: APP_DIR,
-      packagesDir: PACKAGES_DIR,
-      mounts: [
-        { source: dir, target: APP_DIR, writable: true },
-        { source: home.path, target: "/tmp", writable: true },
-      ],
+      ...command,
+      mounts: [...mounts, { source: home.path, target: "/tmp", writable: true }],
       limits: { ...sandboxLimits(limits, limits.install_seconds), diskMb: limits.unpacked_mb },
       access: { as: "install" },
       logStdout: true,
@@ -79,7 +100,7 @@ async function runInstall(
   }
 }
 
-function whyItFailed({ outcome, exitCode }: Ending, limits: Limits): string {
+export function whyInstallFailed({ outcome, exitCode }: Ending, limits: Limits): string {
   if (outcome === "time") return `The install took longer than ${limits.install_seconds} seconds.`;
   if (outcome === "memory") return `The install used more than ${limits.memory_mb} MB of memory.`;
   if (outcome === "disk")

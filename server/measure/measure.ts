@@ -22,6 +22,13 @@ export async function measureShuffled(
   const { signal, onResults, stopIfUnusable } = options;
   if (shuffled.sample.length === 0) return { usable: true };
 
+  if (executor.runsWhole) {
+    let all = shuffled.sample;
+    for await (const pile of shuffled.piles()) all = all.concat(pile);
+    await measureBatches([all].values(), executor, grading, options);
+    return { usable: true };
+  }
+
   const sample: TestResult[] = [];
   const sampling = { signal, onResults: (results: TestResult[]) => sample.push(...results) };
   await measureBatches(
@@ -47,7 +54,7 @@ export async function measureShuffled(
 }
 
 async function measureBatches(
-  batches: AsyncIterator<LayerTest[]>,
+  batches: Iterator<LayerTest[]> | AsyncIterator<LayerTest[]>,
   executor: Executor,
   grading: Grading,
   { signal, onResults }: MeasureOptions,

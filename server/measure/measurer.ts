@@ -1,6 +1,7 @@
 import { BASE_LAYER, type LayerTest, type Test, type Value } from "../../benchmark-store/test.js";
 import type { Sandbox } from "../sandbox/types.js";
 import type { Project } from "../task/project.js";
+import { repositoryOf } from "../task/settings/repository.js";
 import { isSuite } from "../task/settings/runner.js";
 import type { Pool } from "./batch/batch.js";
 import { createLocalPool } from "./batch/local-pool.js";
@@ -14,6 +15,7 @@ import { createHarness } from "./harness/harness.js";
 import { install } from "./install.js";
 import { answerAll, measureShuffled } from "./measure.js";
 import type { Answer, TestResult } from "./outcome.js";
+import { openRepository, type RepositoryTask } from "./repository/repository.js";
 import { withShuffled } from "./shuffle.js";
 import type { Deliverable, Installed, InstallFailure, MeasureOptions, TestGroups } from "./types.js";
 
@@ -35,6 +37,7 @@ export interface Measurer {
   ): Promise<Answer[]>;
   /** Grades given outputs by the grader and the pass rule, in their order. */
   grade(answered: readonly (Test & { output: Value })[], signal?: AbortSignal): Promise<TestResult[]>;
+  repository?: RepositoryTask;
   close(): Promise<void>;
 }
 
@@ -42,7 +45,7 @@ export type WatchedDeliverable = Deliverable & { beforeHiddenInput?: () => void 
 
 export interface MeasurerOptions {
   sandbox: Sandbox;
-  project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference">;
+  project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference" | "repository">;
   /** Shared with whatever else runs on this machine. By default it has its own. */
   cores?: Cores;
   /** Where deliverables run, if not on this machine. */
@@ -80,9 +83,20 @@ export function createMeasurer({
   const harness =
     runner &&
     createHarness({ sandbox, cores: batchCores, runner, dir: project.harnessDir, limits: sheet.limits });
+  const suite = repositoryOf(terms);
+  const repository = suite
+    ? openRepository({
+        sandbox,
+        cores: batchCores,
+        terms: suite,
+        files: project.repository,
+        limits: sheet.limits,
+      })
+    : undefined;
 
   /** A harness calls the deliverable itself. Otherwise its batches go to a pool. */
   function executorOf(installed: Installed, tests: number): Executor {
+    if (repository) return repository.executorOf(installed);
     if (harness) return harness.executorOf(installed, isSuite(terms) ? tests : undefined);
     // What the reference prints is an expected answer, so it never leaves this machine.
     const pool = installed.deliverable.zip === project.reference?.zip ? local : (remote ?? local);
@@ -109,7 +123,8 @@ export function createMeasurer({
       (installed.deliverable as WatchedDeliverable).beforeHiddenInput?.();
       return measureAny(installed, tests, options);
     },
-    install: (deliverable, signal) => install(deliverable, { sandbox, limits: sheet.limits, signal }),
+    install: (deliverable, signal) =>
+      install(deliverable, { sandbox, limits: sheet.limits, unpack: repository?.unpack, signal }),
     async measureFew(installed, tests, signal) {
       if (harness && tests.some(isExample) && !(await harness.canRunInPublic())) return [];
       noteHidden(installed, tests);
@@ -131,6 +146,7 @@ export function createMeasurer({
       await grading.requireWorking(given, results, signal);
       return results;
     },
+    repository,
     close: async () => grader.close?.(),
   };
 }

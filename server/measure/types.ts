@@ -1,5 +1,7 @@
 /** What a measurement starts from: a deliverable and tests. `outcome.ts` has what it gives. */
+
 import type { LayerTest, Test } from "../../benchmark-store/test.js";
+import type { Changes } from "../deliverable/changes.js";
 import type { TestResult } from "./outcome.js";
 
 /** How to install and run a deliverable: `sh` command lines. */
@@ -28,6 +30,8 @@ export interface Installed {
   /** Its folder on this machine. */
   dir: string;
   run: string;
+  /** In a repository task, how it differs from the start. */
+  changes?: Changes;
   /** What the install printed. No test was in reach, so a worker may read it. */
   log: string;
   dispose: () => Promise<void>;

@@ -29,7 +29,7 @@ export async function reviewDryRun(
 
   // One that is sealed already was cut short by a restart, and has been counted.
   if (!submission.sealed) {
-    if (publicRunners?.connected().length) {
+    if (publicRunners?.connected().length && !services.measurer.repository) {
       const found = await publicRunners.using(signal, runWith);
       return resultOf(found, found.report.full);
     }

@@ -2,11 +2,13 @@
  * Installs a deliverable and tries the public examples: on the validator, on a public runner, or on the
  * worker's own machine. It is not a loop, so that no project's script can lead it to a hidden test or a model.
  */
+
 import { checkZip } from "../deliverable/zip.js";
 import type { InstallFailure } from "../measure/types.js";
 import type { Checked } from "../submissions/schemas.js";
 import {
   describeExamples,
+  describeSuite,
   type ExampleServices,
   FULL,
   quote,
@@ -14,6 +16,7 @@ import {
   tryWithoutExamples,
 } from "./feedback/examples.js";
 import { type PublicReport, prefixed, reportInstall, reportTrial } from "./feedback/public-report.js";
+import { describeChanges } from "./feedback/repository.js";
 import type { Workbench } from "./workbench.js";
 
 const NEEDS_ADAPTER =
@@ -32,6 +35,8 @@ export async function explainInstall(
   failure: InstallFailure,
   signal: AbortSignal,
 ): Promise<{ needsAdapter: boolean; report: PublicReport }> {
+  if (project.sheet.benchmark.repository)
+    return { needsAdapter: false, report: await reportInstall(workbench, failure) };
   const { install, run } = await checkZip(workbench.deliverable.zip, project.sheet.limits);
   const alone = install && !run ? await workbench.install({ install, run: "false" }, signal) : undefined;
   const report = await reportInstall(workbench, alone?.ok === false ? alone : failure);
@@ -54,11 +59,22 @@ export async function dryRun(
   const examples = await tryExamples(services, install, signal);
   const trial =
     examples.examples.length > 0
-      ? { ...examples, text: describeExamples(examples, FULL) }
+      ? {
+          ...examples,
+          text: install.changes ? describeSuite(examples, FULL) : describeExamples(examples, FULL),
+        }
       : await tryWithoutExamples(services, install, signal);
   const printed = [...quote("The install printed", install.log || undefined, FULL), trial.text].join("\n\n");
   const report = await reportTrial(workbench, install, trial, printed);
   // With no example, a failure on the empty input is forgiven, unless its cause is known to be another.
   const runs = trial.answers && !(trial.examples.length === 0 && report.fault === "windows_line_ends");
-  return { report: prefixed("The deliverable installs.", report), checked: { examples: trial.counts, runs } };
+  return {
+    report: prefixed(
+      install.changes
+        ? `The change applies. ${describeChanges(install.changes)}`.trim()
+        : "The deliverable installs.",
+      report,
+    ),
+    checked: { examples: trial.counts, runs },
+  };
 }

@@ -25,7 +25,7 @@ export interface Workbench {
 interface WorkbenchServices {
   project: Pick<Services["project"], "sheet">;
   sandbox: Services["sandbox"];
-  measurer: Pick<Services["measurer"], "install">;
+  measurer: Pick<Services["measurer"], "install" | "repository">;
 }
 
 export function openWorkbench(
@@ -38,9 +38,10 @@ export function openWorkbench(
   let playground: Promise<Scratch> | undefined;
 
   async function unpack(): Promise<Scratch> {
-    const made = sandbox.scratch();
+    const { repository } = measurer;
+    const made = repository?.assemble(deliverable.zip).then(({ tree }) => tree) ?? sandbox.scratch();
     scratches.push(made);
-    await unpackZip(deliverable.zip, (await made).path, project.sheet.limits);
+    if (!repository) await unpackZip(deliverable.zip, (await made).path, project.sheet.limits);
     return made;
   }
 

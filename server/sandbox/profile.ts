@@ -57,8 +57,10 @@ function envOf({ env, limits, packagesDir }: Command, runtime: Runtime): Record<
     ...memoryEnv(limits.memoryMb),
     ...(packagesDir && packagesEnv(packagesDir)),
     ...runtime.env,
-    PATH: (packagesDir ? [...path, `${packagesDir}/bin`] : path).join(":"),
     ...env,
+    PATH: (env?.PATH ?? "$PATH").replace("$PATH", () =>
+      (packagesDir ? [...path, `${packagesDir}/bin`] : path).join(":"),
+    ),
   };
 }
 

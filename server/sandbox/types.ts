@@ -49,6 +49,7 @@ export interface Command {
   cwd?: string;
   /** A mount at `/tmp` takes the place of the empty one in memory. */
   mounts?: readonly Mount[];
+  /** In its `PATH`, `$PATH` stands for the usual one. */
   env?: Readonly<Record<string, string>>;
   /** A folder in a mount, where pip, Cargo and Go keep what they install. For a deliverable alone: Python runs code from it. */
   packagesDir?: string;

@@ -1,10 +1,12 @@
 /** Copies into the state all that grading needs, so that the owner's originals may go. */
+
 import { createReadStream } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { makeFolderDurably, writeDurably } from "../../benchmark-store/durable-file.js";
 import { encodeTest } from "../../benchmark-store/lines.js";
 import { createStore } from "../../benchmark-store/store.js";
+import type { Test } from "../../benchmark-store/test.js";
 import { readTests } from "../benchmark/import/read-tests.js";
 import { isFolder, isWithin } from "../support/paths.js";
 import { type Layout } from "../task/layout.js";
@@ -19,6 +21,8 @@ export async function freeze(
   time: string,
   env: NodeJS.ProcessEnv,
   onWarning?: (message: string) => void,
+  /** A repository's, which are frozen and sorted already. */
+  suiteTests?: Test[],
 ): Promise<{ terms: Terms; commit: string }> {
   const { budget, benchmark, limits } = sheet;
   const { dir } = layout;
@@ -37,7 +41,13 @@ export async function freeze(
   }
 
   const originals = new Set(
-    [benchmark.tests, benchmark.reference ?? [], graderFiles, runner?.files ?? []]
+    [
+      benchmark.tests,
+      benchmark.reference ?? [],
+      benchmark.repository?.hidden ?? [],
+      graderFiles,
+      runner?.files ?? [],
+    ]
       .flat()
       .map((path) => resolve(dir, path)),
   );
@@ -50,8 +60,9 @@ export async function freeze(
   const onFile = (path: string): void => {
     if (!isWithin(dir, path)) originals.add(dirname(path));
   };
-  const tests =
-    runner && isSuite(benchmark)
+  const tests = suiteTests
+    ? [suiteTests]
+    : runner && isSuite(benchmark)
       ? (await import("./suite-tests.js")).suiteTests(layout, sheet, runner, env)
       : readTests({ ...sourceOf(benchmark.tests), onFile, onWarning });
   const { source, revision, split } = benchmark;

@@ -3,6 +3,7 @@
  * place, the database last. A project is set up once its database is there, so a failure or a crash
  * before that freezes nothing.
  */
+
 import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
 import { writeBranch } from "../../benchmark-store/branch.js";
@@ -23,6 +24,8 @@ import { requireNamedTask, seedTask } from "../task/task-file.js";
 import { termsText } from "../task/terms.js";
 import { createWorkers } from "../workers/workers.js";
 import { freeze } from "./freeze.js";
+import type { FreezeRepository } from "./repository/prepare.js";
+import type { RepositorySummary } from "./repository/report.js";
 import { requireSoundSheet, tryOut } from "./trial.js";
 
 export interface InitOptions {
@@ -35,7 +38,7 @@ export interface InitOptions {
   onProgress?: (message: string) => void;
 }
 
-export interface Initialized {
+export interface Initialized extends Partial<RepositorySummary> {
   owner_token: string;
   worker_token: string;
   tests: number;
@@ -51,12 +54,21 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
   const layout = layoutOf(dir);
   const draft = draftOf(layout);
   requireNew(layout);
-  const text =
+  let text =
     options.fields &&
     editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, options.fields);
-  const sheet = text ? parseYaml(SheetFile, text, layout.sheetFile) : readSheet(layout.sheetFile);
+  let sheet = text ? parseYaml(SheetFile, text, layout.sheetFile) : readSheet(layout.sheetFile);
   requireNamedTask(layout, sheet, text ?? readText(layout.sheetFile));
   requireSoundSheet(layout, sheet);
+  const repository =
+    sheet.benchmark.repository &&
+    (await (await import("./repository/prepare.js")).prepareRepository(layout, sheet));
+  if (repository) {
+    // Written at once, so that after a failure the owner can correct what was found.
+    text = editSheet(text ?? readText(layout.sheetFile), repository.fields);
+    sheet = parseYaml(SheetFile, text, layout.sheetFile);
+    await writeDurably(layout.sheetFile, text);
+  }
 
   const firstMade = mkdirSync(layout.stateDir, { recursive: true });
   chmodSync(layout.stateDir, 0o700);
@@ -68,9 +80,9 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
     for (const path of [layout.benchmarkDir, layout.frozenDir, layout.assetsDir, draft.stateDir])
       await remove(path);
     mkdirSync(draft.stateDir);
-    const result = await build(draft, sheet, options);
+    const result = await build(draft, sheet, options, repository?.freeze);
     await seedLibrary(layout.dir, "validator");
-    await seedTask(resolve(layout.dir, sheet.task), options.onProgress);
+    await seedTask(resolve(layout.dir, sheet.task), options.onProgress, repository?.taskText);
     if (text) await writeDurably(layout.sheetFile, text);
     await moveContents(draft.stateDir, layout.stateDir, basename(draft.databaseFile));
     await remove(draft.stateDir);
@@ -100,6 +112,7 @@ async function build(
   draft: Layout,
   sheet: SheetFile,
   { env = {}, clock = Date.now, onProgress }: InitOptions,
+  freezeRepository?: FreezeRepository,
 ): Promise<Initialized> {
   const warnings: string[] = [];
   const onWarning = (message: string): void => {
@@ -107,7 +120,14 @@ async function build(
     onProgress?.(`Warning: ${message}`);
   };
   onProgress?.(`Reading the tests in ${resolve(draft.dir, sheet.benchmark.tests)}`);
-  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()), env, onWarning);
+  const suite = await freezeRepository?.({
+    layout: draft,
+    sheet,
+    env,
+    onWarning,
+    onProgress: onProgress ?? (() => {}),
+  });
+  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()), env, onWarning, suite?.tests);
   await writeBranch(draft.benchmarkDir, commit);
 
   const db = openDatabase(draft.databaseFile, "holdout");
@@ -129,7 +149,13 @@ async function build(
     const workers = createWorkers({ db, audit, clock });
     const owner_token = await workers.rotateOwnerToken(draft.ownerTokenFile);
     await writeDurably(join(draft.stateDir, ".gitignore"), "*\n");
-    return { owner_token, worker_token: workers.add({ name: FIRST_WORKER }).token, tests, warnings };
+    return {
+      owner_token,
+      worker_token: workers.add({ name: FIRST_WORKER }).token,
+      tests,
+      warnings,
+      ...suite?.summary,
+    };
   } finally {
     db.close();
   }

@@ -17,6 +17,9 @@ export const Published = z.object({
   verdict: Verdict,
   tests: Counts.nullable().describe("Every active test at `benchmark_commit`. Null unless valid."),
   base: Counts.nullable().describe("The base layer alone, so comparable between submissions."),
+  resolved: z.boolean().optional().describe("In a repository task: whether every test passes."),
+  must_fix: Counts.optional().describe("In a repository task: the tests that must turn green."),
+  must_keep: Counts.optional().describe("In a repository task: the tests that must stay green."),
   topics: z
     .array(z.object({ topic: z.string(), failing: Frequency }))
     .describe("Roughly how many tests of each topic fail. Small topics are pooled."),

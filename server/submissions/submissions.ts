@@ -75,11 +75,11 @@ export function createSubmissions({ db, audit, clock, layout }: Dependencies): S
     setFinal.run({ ...blank, ...columnsOf(outcome), id, now: isoTime(clock()) });
 
     const after = records.get(id);
-    const { worker, status, charge, tests, base } = after;
+    const { worker, status, charge, tests, base, resolved } = after;
     audit.append({
       type: `submission.${outcome.status}`,
       subject: id,
-      details: { worker, status, charge, tests, base },
+      details: { worker, status, charge, tests, base, resolved },
     });
     return after;
   });

@@ -9,6 +9,7 @@ import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { renameDurably, writeDurably } from "../../benchmark-store/durable-file.js";
 import type { Benchmark } from "../benchmark/types.js";
+import { checkChange } from "../deliverable/changes.js";
 import { checkZip } from "../deliverable/zip.js";
 import { MB } from "../support/bytes.js";
 import { MINUTE_MS, timerMs } from "../support/clock.js";
@@ -38,6 +39,8 @@ interface Dependencies {
   submissions: Submissions;
   reservations: Reservations;
   limits: Limits;
+  /** Whether a deliverable is a change to a repository. */
+  takesChanges: boolean;
   benchmark: Pick<Benchmark, "check">;
 }
 
@@ -46,6 +49,7 @@ export function createUploads({
   submissions,
   reservations,
   limits,
+  takesChanges,
   benchmark,
 }: Dependencies): Uploads {
   const underWay = new Map<string, { token: string; upload: Upload; done: Promise<unknown> }>();
@@ -85,7 +89,7 @@ export function createUploads({
     const kept = submissions.zipPath({ submission_id: id });
     try {
       const sha256 = await download(upload, draft);
-      await checkZip(draft, limits);
+      await (takesChanges ? checkChange : checkZip)(draft, limits);
       await renameDurably(draft, kept);
       benchmark.check(); // again, since an upload may take an hour
       return { submission_id: id, status: reservations.accept(token, sha256).status, sha256 };

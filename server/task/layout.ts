@@ -4,6 +4,9 @@ import { join, resolve } from "node:path";
 
 export const SHEET_NAME = "holdout.yaml";
 
+/** The name under which workers get a repository task's start. */
+export const START_ASSET = "start.zip";
+
 export const stateDirOf = (dir: string): string => join(dir, ".holdout");
 
 /** Where a project keeps things. `init` and `restore` build the state elsewhere, then move it in. */
@@ -34,8 +37,23 @@ export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder)))
     /** The same for the owner's harness. */
     harnessDir: join(frozenDir, "harness"),
     referenceZip: join(frozenDir, "reference.zip"),
+    repository: repositoryFilesIn(join(frozenDir, "repository")),
   };
 }
+
+const repositoryFilesIn = (dir: string) => ({
+  dir,
+  /** The start as it is tested, and as workers get it. */
+  start: join(dir, "start.tar"),
+  served: join(dir, START_ASSET),
+  dependencies: join(dir, "dependencies.tar"),
+  /** The fix's changes to editable files, which are the reference, and its other changes. */
+  fix: join(dir, "fix.patch"),
+  hiddenDir: join(dir, "hidden"),
+  plan: join(dir, "suite.json"),
+});
+
+export type RepositoryFiles = ReturnType<typeof repositoryFilesIn>;
 
 export type Layout = ReturnType<typeof layoutOf>;
 

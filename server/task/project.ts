@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename, relative, resolve } from "node:path";
 import { decodeTests } from "../../benchmark-store/lines.js";
 import type { Test } from "../../benchmark-store/test.js";
 import { type Db, openDatabase } from "../support/database.js";
@@ -54,7 +54,8 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
     limits,
   });
   const sheet = completeSheet({ ...written, ...frozen }, basename(layout.dir));
-  const referenceDigest = terms.files[basename(layout.referenceZip)];
+  const referenceFile = sheet.benchmark.repository ? layout.repository.fix : layout.referenceZip;
+  const referenceDigest = terms.files[relative(layout.frozenDir, referenceFile)];
   let examples: Test[] | undefined;
   let task: { bytes: Buffer; text: string; sha256: string } | undefined;
 
@@ -82,11 +83,12 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
     sheet,
     terms,
     get examples() {
-      return (examples ??= benchmark.examples
-        ? decodeTests(readFileSync(layout.examplesFile, "utf8"), "examples")
-        : []);
+      return (examples ??=
+        benchmark.examples || benchmark.repository
+          ? decodeTests(readFileSync(layout.examplesFile, "utf8"), "examples")
+          : []);
     },
-    reference: referenceDigest ? { zip: layout.referenceZip, sha256: referenceDigest } : null,
+    reference: referenceDigest ? { zip: referenceFile, sha256: referenceDigest } : null,
     hiddenPaths: [layout.dir, ...terms.originals.map((path) => resolve(layout.dir, path))],
     async readTask() {
       const file = resolve(layout.dir, sheet.task);

@@ -1,9 +1,11 @@
 /** `holdout.yaml`: every key, with its default and what it means. */
+
 import { availableParallelism } from "node:os";
 import { z } from "zod";
 import { OPERATORS } from "../support/compare.js";
 import { section } from "../support/yaml.js";
 import { QUEUE_FIELDS } from "./settings/queue.js";
+import { RepositorySettings } from "./settings/repository.js";
 import { Runner } from "./settings/runner.js";
 import { InstallHost, Services } from "./settings/services.js";
 import { Webhook } from "./settings/webhooks.js";
@@ -44,6 +46,9 @@ const Benchmark = z.strictObject({
     .enum(["stdio", "jsonl", "runner"])
     .default("stdio")
     .describe("How a deliverable is called: once per test, once per batch, or by your own harness."),
+  repository: RepositorySettings.nullable()
+    .default(null)
+    .describe("For a repository task, whose `tests` names the git checkout."),
   runner: Runner.nullable().default(null).describe("Your own harness, for `interface: runner`."),
   grader: z
     .union(
@@ -187,4 +192,4 @@ export type BenchmarkTerms = Sheet["benchmark"];
 
 /** Said wherever it matters that the deliverable runs in the harness's own sandbox. */
 export const isolationOf = ({ benchmark }: Sheet): "shared" | undefined =>
-  benchmark.runner?.shared ? "shared" : undefined;
+  benchmark.runner?.shared || benchmark.repository?.shared ? "shared" : undefined;

@@ -23,8 +23,16 @@ export function requireNamedTask({ dir, sheetFile }: Layout, { task }: SheetFile
   }
 }
 
-export async function seedTask(file: string, onProgress?: (message: string) => void): Promise<void> {
+export async function seedTask(
+  file: string,
+  onProgress?: (message: string) => void,
+  draft?: string,
+): Promise<void> {
   if (existsSync(file)) return;
-  await writeDurably(file, UNWRITTEN);
-  onProgress?.(`There is no task yet. Write in ${file} what workers are to build.`);
+  await writeDurably(file, draft ?? UNWRITTEN);
+  onProgress?.(
+    draft
+      ? `The task in ${file} is the fix's commit message. See that it says enough, and not too much.`
+      : `There is no task yet. Write in ${file} what workers are to build.`,
+  );
 }

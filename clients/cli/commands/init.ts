@@ -3,13 +3,16 @@ import { quote } from "shell-quote";
 import { claudeStatus } from "../../../server/loops/index.js";
 import { findRegistries } from "../../../server/relay/registries.js";
 import { FIRST_WORKER, type Initialized, initProject } from "../../../server/setup/init.js";
+import type { RepositorySummary } from "../../../server/setup/repository/report.js";
 import { plural } from "../../../server/support/text.js";
 import { layoutOf } from "../../../server/task/layout.js";
+import { repositoryOf } from "../../../server/task/settings/repository.js";
 import type { SheetFile } from "../../../server/task/sheet.js";
 import { readSheet } from "../../../server/task/sheet-file.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
 import { sheetFields, sheetOptions } from "./init/flags.js";
+import { describeRepository } from "./init/repository.js";
 
 type Options = JsonOption & { from?: string } & Record<string, unknown>;
 
@@ -44,7 +47,9 @@ export const define: Define = (command) => {
       const sheet = readSheet(sheetFile);
       if (writesSheet) progress(`Wrote ${sheetFile}`);
       if (picksLoop) progress(LOOP_NOTES[sheet.review.loop] as string);
-      report(options, result, () => describe(result, sheet, dir));
+      const repository = repositoryOf(sheet.benchmark);
+      const found = repository ? `${describeRepository(repository, result as RepositorySummary)}\n\n` : "";
+      report(options, result, () => found + describe(result, sheet, dir));
     });
 };
 

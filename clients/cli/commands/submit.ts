@@ -15,7 +15,10 @@ interface Flags extends UploadFlags {
 
 export const define: Define = (command) =>
   withUploadFlags(command)
-    .option("--wait", "wait for the verdict; exit 1 unless it is `tested`")
+    .option(
+      "--wait",
+      "wait for the verdict; exit 1 unless it is `tested` and, in a repository task, resolved",
+    )
     .option("--idempotency-key <key>", "repeating a key gives the same submission, and spends nothing")
     .option("--min-pass <share>", "wait, and exit 1 under this share of the base tests", numberBetween(0, 1))
     .option("--junit <file>", "wait, and write JUnit XML: a case for the total and one per topic")

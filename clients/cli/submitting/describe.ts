@@ -5,8 +5,9 @@ import { table } from "../output.js";
 export const passedOf = ({ passed, total }: Counts): string => `${passed} of ${total}`;
 
 /** One line: the status, and the counts if there are any. */
-export function headline({ submission_id, status, tests, base, examples }: Submission): string {
+export function headline({ submission_id, status, tests, base, examples, resolved }: Submission): string {
   const parts = [`${submission_id}: ${status}`];
+  if (resolved !== undefined) parts.push(resolved ? "resolved" : "not resolved");
   if (tests) parts.push(`${passedOf(tests)} tests passed`);
   if (base && base.total !== tests?.total) parts.push(`${passedOf(base)} in the base layer`);
   if (examples?.total) parts.push(`${passedOf(examples)} public examples passed`);

@@ -4,8 +4,9 @@ import { progress } from "../output.js";
 import { passedOf } from "./describe.js";
 
 /** Why a final submission's answer is no, or undefined if it is yes. `minPass` is a share of `base`. */
-export function shortfall({ status, base }: Submission, minPass = 0): string | undefined {
+export function shortfall({ status, base, resolved }: Submission, minPass?: number): string | undefined {
   if (status !== "tested" || !base) return `The submission is ${status}, not tested.`;
+  if (minPass === undefined) return resolved === false ? "The task is not resolved." : undefined;
   if (base.passed / (base.total || 1) >= minPass) return undefined;
   return `${passedOf(base)} base tests passed, which is under --min-pass ${minPass}.`;
 }

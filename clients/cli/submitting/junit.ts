@@ -20,6 +20,15 @@ export function junitOf(submission: Submission | undefined, shortfall: string | 
       failure: shortfall,
       output: submission && describeSubmission(submission),
     },
+    ...(submission?.resolved === undefined
+      ? []
+      : [
+          {
+            classname: "holdout",
+            name: "resolved",
+            failure: submission.resolved ? undefined : "Not resolved.",
+          },
+        ]),
     ...(submission?.topics ?? []).map(({ topic, failing }) => ({
       classname: "holdout.topics",
       name: topic,

@@ -18,7 +18,7 @@ const PAGE_SIZE = 1000;
 const SUBMISSION_COLUMNS = [
   ["submission_id", "worker", "status", "verdict", "dry_run"],
   ["tests.passed", "tests.total", "base.passed", "base.total"],
-  ["reviewed_by", "benchmark_commit", "deliverable_sha256", "created_at", "finished_at", "note"],
+  ["reviewed_by", "benchmark_commit", "deliverable_sha256", "created_at", "finished_at", "note", "resolved"],
 ].flat();
 
 const FORMATS = {

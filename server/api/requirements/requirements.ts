@@ -1,12 +1,21 @@
 /** The rules, written for an agent that has nothing else to go on. Nothing here comes from a hidden test. */
+
 import { z } from "zod";
 import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import type { FoundRuntime } from "../../sandbox/types.js";
 import type { Project } from "../../task/project.js";
+import { repositoryOf } from "../../task/settings/repository.js";
 import { isolationOf, type Sheet } from "../../task/sheet.js";
 import { Budget } from "../../workers/budgets.js";
 import { serviceRules } from "./harness-rules.js";
 import { OutputRules } from "./output.js";
+import {
+  CHANGE_RULES,
+  RepositoryRules,
+  repositoryRules,
+  SUBMITTING_A_CHANGE,
+  suiteRules,
+} from "./repository.js";
 import {
   CALLING,
   fileRules,
@@ -25,6 +34,7 @@ const sentences = z.array(z.string());
 export const Requirements = z.object({
   zip: z.object({ rules: sentences, if_broken: z.string() }),
   usage_md: z.object({ rules: sentences, template: z.string() }),
+  repository: RepositoryRules.optional().describe("Set when the task is to change a repository."),
   interface: z.object({
     name: z.string(),
     contract: sentences,
@@ -68,7 +78,7 @@ export function requirementsOf(
   const { benchmark, limits, runtime, review } = sheet;
   const { description, mounts, devices, install_hosts } = runtime;
   const grader = typeof benchmark.grader === "string" && !benchmark.runner ? benchmark.grader : "command";
-  return {
+  const rules: Requirements = {
     zip: {
       rules: ZIP_RULES(limits),
       if_broken:
@@ -99,6 +109,23 @@ export function requirementsOf(
     output,
     verdicts: STATUS_MEANINGS,
     submissions: { max: budget.max_submissions, ...budget, steps: SUBMITTING },
+  };
+  const repository = repositoryOf(benchmark);
+  if (!repository) return rules;
+  return {
+    ...rules,
+    zip: { ...rules.zip, rules: CHANGE_RULES(limits) },
+    usage_md: { rules: ["This task needs none."], template: "" },
+    repository: repositoryRules(repository),
+    interface: {
+      ...rules.interface,
+      name: "repository",
+      contract: suiteRules(repository, limits),
+      grader: repository.framework,
+      grading: "The suite's own assertions.",
+    },
+    examples: [],
+    submissions: { ...rules.submissions, steps: [...SUBMITTING_A_CHANGE, ...SUBMITTING.slice(1)] },
   };
 }
 

@@ -5,10 +5,12 @@
  * copied from it. A diagnosis is one entry of a fixed list, one of at most MAX_NAMED_FILES paths that
  * were fixed before the code ran, and a number up to MAX_LINE: 5 + 8 + 12 bits.
  */
+
 import { basename } from "node:path";
 import { type Value, valueText } from "../../../benchmark-store/test.js";
 import { listFiles } from "../../deliverable/files.js";
 import { APP_DIR } from "../../measure/batch/batch.js";
+import { REPO_DIR } from "../../measure/suites/types.js";
 import { FAULTS, type FaultName, SIGNS } from "./faults.js";
 
 export const MAX_NAMED_FILES = 255;
@@ -72,7 +74,7 @@ function placeIn(log: string, files: readonly string[]): Omit<Diagnosis, "fault"
     .filter((text) => !/\b(warning|note):/.test(text))
     .flatMap((text) => [...text.matchAll(PLACE)])
     .flatMap(([, path = "", line]) => {
-      const file = byName.get(path.replace(new RegExp(`^(/*${APP_DIR}/)?(\\./)?`), ""));
+      const file = byName.get(path.replace(new RegExp(`^(/*(${APP_DIR}|${REPO_DIR})/)?(\\./)?`), ""));
       return file ? [{ file, line: Number(line) }] : [];
     });
   // Python prints the innermost call last, and the others print it first.

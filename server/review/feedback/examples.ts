@@ -101,7 +101,7 @@ export async function tryWithoutExamples(
 ): Promise<ExamplesTrial & { text: string }> {
   const none = { counts: NO_COUNTS, examples: [] };
   const { shared, port } = project.sheet.benchmark.runner ?? {};
-  if (shared)
+  if (shared || project.sheet.benchmark.repository)
     return { ...none, text: "Only the hidden suite can call this code, so nothing was run.", answers: true };
   const empty = { input: textValue(""), layer: "examples" };
   const [{ failure, output, stderr = "" } = {}] = await measurer.answer(installed, [empty], signal);
@@ -147,4 +147,17 @@ export function describeExamples({ counts, examples }: ExamplesTrial, room: Room
     ].join("\n\n");
   }
   return text;
+}
+
+/** A repository's public tests are many, and all those of a file that does not load fail with one message. */
+export function describeSuite({ counts, examples }: ExamplesTrial, room: Room): string {
+  const failing = examples.filter(({ result }) => result.outcome !== "passed");
+  const firstByMessage = new Map(failing.toReversed().map((each) => [each.result.stderr, each]));
+  const parts = [...firstByMessage.values()]
+    .reverse()
+    .flatMap(({ example, result }) => [`### ${example.id}`, ...quote("It failed with", result.stderr, room)]);
+  return truncate(
+    [`## Public tests\n\n${counts.passed} of ${counts.total} pass.`, ...parts].join("\n\n"),
+    room.characters,
+  );
 }

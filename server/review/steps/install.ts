@@ -1,4 +1,5 @@
 /** Installs the deliverable and tries the public examples. No hidden test is handed to it yet. */
+
 import { RunError } from "../../loops/index.js";
 import type { Installed } from "../../measure/types.js";
 import { timerMs } from "../../support/clock.js";
@@ -14,6 +15,7 @@ import {
 } from "../feedback/examples.js";
 import { scriptWithWindowsLineEnds } from "../feedback/line-ends.js";
 import { forWorker, type PublicReport, reportTrial } from "../feedback/public-report.js";
+import { describeChanges } from "../feedback/repository.js";
 import type { Review } from "../review.js";
 
 const NO_REPORT: PublicReport = { full: "", sealed: "" };
@@ -43,6 +45,9 @@ async function tryAsDocumented(review: Review, signal: AbortSignal): Promise<Out
     const { needsAdapter, report } = await explainInstall(review, workbench, install, signal);
     return { installed: false, needs_adapter: needsAdapter, report: shown(review, report) };
   }
+  // A repository's public tests are among the hidden ones, so running them first would only double the time.
+  if (install.changes)
+    return { installed: true, needs_adapter: false, report: describeChanges(install.changes) };
 
   const trial = await tryExamples(review, install, review.signal);
   const unstartable = await reportLineEnds(review, install, trial);

@@ -3,6 +3,7 @@
  * from the journal, and the counts from stored results. Called again after a crash, it adds no second
  * layer and changes no result.
  */
+
 import type { Snapshot } from "../../benchmark/types.js";
 import type { Summary } from "../../measure/results/schemas.js";
 import type { Published, Verdict } from "../../submissions/schemas.js";
@@ -11,6 +12,7 @@ import { isolationOf } from "../../task/sheet.js";
 import { commitLayer } from "../derived/commit.js";
 import { outOfTurn } from "../facts.js";
 import { fixedFeedback, NO_ADAPTER, NO_ANSWERS, NOT_LOADED } from "../feedback/fixed.js";
+import { describeResolution, resolutionOf } from "../feedback/repository.js";
 import { topicResults } from "../feedback/topics.js";
 import { clearedFeedback } from "../leaks/gate.js";
 import type { Review } from "../review.js";
@@ -54,6 +56,20 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
     benchmark_commit: snapshot.commit,
     isolation,
   };
+
+  if (review.project.sheet.benchmark.repository) {
+    const resolution = resolutionOf(summary);
+    const isReviewed = facts.last("verdict-writer") !== undefined;
+    const cleared = isReviewed ? await clearedFeedback(review, snapshot) : null;
+    const feedback = paragraphs(whyUnusable, describeResolution(resolution), cleared, installer?.report);
+    return {
+      ...result,
+      ...resolution,
+      reviewed_by: isReviewed ? "claude" : "measurement",
+      feedback,
+      topics: [],
+    };
+  }
 
   if (facts.last("verdict-writer")) {
     const cleared = await clearedFeedback(review, snapshot);

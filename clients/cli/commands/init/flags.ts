@@ -1,11 +1,13 @@
 /** The flags of `init` that write the sheet. */
+
 import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { Option } from "commander";
+import { parse } from "shell-quote";
 import { numberBetween, repeated } from "../../options.js";
 
 /** A `path` is typed from the current folder, or else the project's, and written from the sheet's. */
-type Kind = "text" | "number" | "path" | "paths" | "names" | "list";
+type Kind = "text" | "number" | "path" | "paths" | "names" | "list" | "words" | "switch";
 
 const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = [
   ["--task <file>", "task", "path", "what workers are asked to build"],
@@ -15,6 +17,40 @@ const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = 
     "path",
     "the hidden tests: .jsonl, .json, .csv, .tsv, .gz or a folder",
   ],
+  [
+    "--repo <path>",
+    "benchmark.tests",
+    "path",
+    "in place of --tests: a git checkout, or one package's folder in it",
+  ],
+  ["--fix <rev>", "benchmark.repository.fix", "text", "the commit with the fix and its tests"],
+  [
+    "--start <rev>",
+    "benchmark.repository.start",
+    "text",
+    "the commit to start from: by default the fix's parent, or HEAD",
+  ],
+  [
+    "--hidden <path>",
+    "benchmark.repository.hidden",
+    "path",
+    "in place of --fix: tests that were written first",
+  ],
+  [
+    "--shared",
+    "benchmark.repository.shared",
+    "switch",
+    "allow hidden tests that cannot run apart from the code",
+  ],
+  [
+    "--framework <name>",
+    "benchmark.repository.framework",
+    "text",
+    "the repository's test framework, if it is not found",
+  ],
+  ["--test-command <line>", "benchmark.repository.command", "words", "the command that runs its tests"],
+  ["--setup <line>", "benchmark.repository.setup", "text", "the sh line that installs its dependencies"],
+  ["--editable <glob>", "benchmark.repository.editable", "list", "what a deliverable may change; repeatable"],
   ["--examples <path>", "benchmark.examples", "path", "public tests, in any of the same formats"],
   ["--input-field <name>", "benchmark.fields.input", "names", "the column of inputs; repeat it for several"],
   ["--expected-field <name>", "benchmark.fields.expected", "text", "the column of right answers"],
@@ -54,7 +90,7 @@ export const sheetOptions = (): Option[] =>
   FLAGS.map(([flag, , kind, description]) => {
     const option = new Option(flag, description);
     if (kind === "number") return option.argParser(numberBetween(0));
-    return kind === "text" || kind === "path" ? option : option.argParser(repeated);
+    return ["paths", "names", "list"].includes(kind) ? option.argParser(repeated) : option;
   });
 
 /** The sheet's fields that the parsed `options` set. */
@@ -67,8 +103,20 @@ export function sheetFields(dir: string, options: Record<string, unknown>): Reco
     if (value === undefined) continue;
     const several = [value].flat() as string[];
     if (kind === "path") fields[field] = fromSheet(value as string);
+    else if (kind === "words") fields[field] = wordsOf(value as string);
     else if (kind === "paths") fields[field] = several.map(fromSheet);
     else fields[field] = kind === "names" && several.length === 1 ? several[0] : value;
   }
+  // A start that an earlier try wrote to the sheet belongs to that try's fix.
+  if (options.repo)
+    fields["benchmark.repository.start"] ??= options.fix ? `${options.fix as string}^` : "HEAD";
   return fields;
+}
+
+/** A line that needs a shell gets one. */
+function wordsOf(line: string): string[] {
+  const words = parse(line);
+  return line.includes("$") || words.some((word) => typeof word !== "string")
+    ? ["sh", "-c", line]
+    : (words as string[]);
 }

@@ -1,0 +1,63 @@
+/** From a repository's tests to their answers: one run for each way of running that they need. */
+import { valueText } from "../../../benchmark-store/test.js";
+import type { Answer } from "../outcome.js";
+import type { SuiteResult } from "../suites/types.js";
+import type { TestInput } from "../types.js";
+import { runOnTree, type SuiteSetting, type TreeReport, type TreeRun } from "./run.js";
+import { fileOf, type RunMode, resultsFor, type SuiteTest, suiteTestOf } from "./tests.js";
+
+const PASSED: Answer = { metrics: { correct: 1 } };
+const FORGED =
+  "The report was forged: a test that must fail was passed or left out. No test that ran beside the code counts.";
+
+const failed = (stderr?: string): Answer => ({ metrics: { correct: 0 }, rejected: true, stderr });
+
+/** In the order of `tests`. */
+export async function answersOf(
+  setting: SuiteSetting,
+  tree: string,
+  tests: readonly TestInput[],
+  signal?: AbortSignal,
+): Promise<Answer[]> {
+  const asked = tests.map((test) => ({
+    ...suiteTestOf(test),
+    recording: test.expected && valueText(test.expected),
+  }));
+  const answerers = new Map<RunMode, (test: SuiteTest) => Answer>();
+  // One after another, so that code in a tree without hidden tests never runs beside code in one with them.
+  for (const mode of ["public", "isolated", "shared"] as const) {
+    const some = asked.filter(({ runs }) => runs === mode);
+    if (some.length === 0) continue;
+    const run: TreeRun = { tree, mode, signal, files: new Set(some.map(({ test }) => fileOf(test))) };
+    if (mode !== "isolated") run.decoys = some.some(({ guarded }) => guarded);
+    else {
+      run.recordings = new Map(
+        some.flatMap(({ test, recording }) => (recording === undefined ? [] : [[test, recording]])),
+      );
+      if (!some.some(({ unseen }) => unseen)) run.only = new Set(some.map(({ test }) => test));
+    }
+    answerers.set(mode, answerer(await runOnTree(setting, run), some));
+  }
+  return asked.map((test) => answerers.get(test.runs)?.(test) ?? failed());
+}
+
+function answerer(
+  { results, log, guarded, forged }: TreeReport,
+  asked: SuiteTest[],
+): (test: SuiteTest) => Answer {
+  const byId = new Map(results.map((result) => [result.id, result]));
+  const unseen = asked.filter((each) => each.unseen).map(({ test }) => test);
+  return (asked) => {
+    const { test } = asked;
+    const found = asked.unseen ? resultsFor(test, unseen, results) : [byId.get(test) ?? []].flat();
+    if (found.length === 0) return { failure: "crash", stderr: log };
+    const bad = found.find(({ status }) => status !== "passed");
+    if (bad) return answerTo(bad);
+    return forged || (asked.guarded && !guarded.has(fileOf(test))) ? failed(FORGED) : PASSED;
+  };
+}
+
+const answerTo = ({ status, message }: SuiteResult): Answer =>
+  status === "crash" || status === "time" || status === "memory"
+    ? { failure: status, stderr: message }
+    : failed(status === "skipped" ? "It was skipped." : message);

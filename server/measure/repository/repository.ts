@@ -1,0 +1,73 @@
+/** A repository task's way to install a deliverable and to give it tests. */
+import { posix } from "node:path";
+import { assemble, type Changes } from "../../deliverable/changes.js";
+import type { Sandbox, Scratch } from "../../sandbox/types.js";
+import { memoize } from "../../support/memoize.js";
+import type { RepositoryFiles } from "../../task/layout.js";
+import { editableBy, type RepositoryTerms } from "../../task/settings/repository.js";
+import type { Limits } from "../../task/sheet.js";
+import { sandboxLimits } from "../batch/batch.js";
+import type { Cores } from "../cores.js";
+import type { Executor } from "../executor.js";
+import type { Unpacker } from "../install.js";
+import { REPO_DIR } from "../suites/types.js";
+import type { Installed } from "../types.js";
+import { answersOf } from "./answers.js";
+import { unpackRepository } from "./frozen.js";
+import type { SuiteSetting } from "./run.js";
+
+export interface RepositoryOptions {
+  sandbox: Sandbox;
+  cores: Cores;
+  terms: RepositoryTerms;
+  files: RepositoryFiles;
+  limits: Limits;
+}
+
+export interface RepositoryTask {
+  /** The frozen files are unpacked when they are first needed. */
+  setting: () => Promise<SuiteSetting>;
+  /** The tree under test, before any build. The caller removes it. */
+  assemble(upload: string, signal?: AbortSignal): Promise<{ tree: Scratch; changes: Changes }>;
+  unpack: Unpacker;
+  executorOf(installed: Installed): Executor;
+}
+
+export function openRepository({ files, ...options }: RepositoryOptions): RepositoryTask {
+  const { sandbox, terms, limits } = options;
+  const setting = memoize(async () => ({ ...options, ...(await unpackRepository(sandbox, files)) }));
+
+  const assembleTree: RepositoryTask["assemble"] = async (upload, signal) =>
+    assemble(upload, {
+      sandbox,
+      start: (await setting()).start,
+      isEditable: editableBy(terms),
+      limits,
+      bounds: {
+        limits: { ...sandboxLimits(limits, limits.install_seconds), diskMb: limits.unpacked_mb },
+        signal,
+      },
+    });
+
+  return {
+    setting,
+    assemble: assembleTree,
+    async unpack({ zip }, signal) {
+      const { mounts, plan } = await setting();
+      const { tree, changes } = await assembleTree(zip, signal);
+      const build = {
+        command: terms.build,
+        cwd: posix.join(REPO_DIR, terms.directory),
+        mounts: [{ source: tree.path, target: REPO_DIR, writable: true }, ...mounts],
+        env: plan.env,
+      };
+      return { folder: tree, run: "", changes, install: terms.build ? build : undefined };
+    },
+    executorOf: ({ dir, deliverable: { worker } }) => ({
+      slots: () => 1,
+      maxTests: Infinity,
+      runsWhole: true,
+      execute: async (tests, signal) => answersOf({ ...(await setting()), worker }, dir, tests, signal),
+    }),
+  };
+}

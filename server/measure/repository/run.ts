@@ -1,0 +1,139 @@
+/**
+ * Runs a repository's test files on one deliverable's tree. Every process gets fresh copies:
+ *
+ *              the suite's tree               the code's tree
+ *   isolated   the start + the hidden files   the deliverable's
+ *   public     the deliverable's              the same one
+ *   shared     the deliverable's + hidden     the same one
+ */
+import { cp, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { openInside } from "../../deliverable/files.js";
+import { copyTree, listTree, makeWay } from "../../deliverable/tree.js";
+import type { Sandbox, Scratch } from "../../sandbox/types.js";
+import { editableBy, type RepositoryTerms } from "../../task/settings/repository.js";
+import type { Limits } from "../../task/sheet.js";
+import type { Cores } from "../cores.js";
+import { runSuite } from "../suites/run.js";
+import type { SuiteReport } from "../suites/types.js";
+import { withDecoy } from "./decoys.js";
+import type { UnpackedRepository } from "./frozen.js";
+import { fileOf, type RunMode } from "./tests.js";
+
+export interface SuiteSetting extends UnpackedRepository {
+  sandbox: Sandbox;
+  cores: Cores;
+  /** Whose turn at the cores it uses. */
+  worker?: string;
+  terms: RepositoryTerms;
+  limits: Limits;
+}
+
+export interface TreeRun {
+  /** The deliverable's tree. It is never written to. */
+  tree: string;
+  mode: RunMode;
+  /** Only these files. By default, all. */
+  files?: ReadonlySet<string>;
+  /** For an isolated run. */
+  only?: ReadonlySet<string>;
+  recordings?: ReadonlyMap<string, string>;
+  /** For a run beside the code. */
+  decoys?: boolean;
+  signal?: AbortSignal;
+}
+
+export interface TreeReport extends SuiteReport {
+  /** The files whose decoy was reported, and did not pass. */
+  guarded: Set<string>;
+  /** Whether a decoy passed. */
+  forged: boolean;
+}
+
+export async function runOnTree(setting: SuiteSetting, run: TreeRun): Promise<TreeReport> {
+  const { plan, start, cores } = setting;
+  const exists = (file: string): boolean =>
+    run.mode === "public" ? start.paths.has(file) : !plan.removed.includes(file);
+  const groups = plan.groups
+    .map((files) => files.filter((file) => exists(file) && (run.files?.has(file) ?? true)))
+    .filter((files) => files.length > 0);
+  const ended = await Promise.allSettled(
+    groups.map((files) =>
+      cores.inSlot(() => runGroup(setting, run, files), { worker: setting.worker, signal: run.signal }),
+    ),
+  );
+  const reports = ended.map((each) => {
+    if (each.status === "rejected") throw each.reason;
+    return each.value;
+  });
+  return {
+    results: reports.flatMap(({ results }) => results),
+    log: reports
+      .map(({ log }) => log.trim())
+      .join("\n")
+      .trim(),
+    guarded: new Set(reports.flatMap(({ guarded }) => [...guarded])),
+    forged: reports.some(({ forged }) => forged),
+  };
+}
+
+async function runGroup(setting: SuiteSetting, run: TreeRun, files: string[]): Promise<TreeReport> {
+  const { sandbox, terms, limits, plan, start, mounts } = setting;
+  const { mode, only, recordings, signal } = run;
+  const copies: Scratch[] = [];
+  async function copyOf(dir: string): Promise<Scratch> {
+    const copy = await copyTree(sandbox, dir);
+    copies.push(copy);
+    return copy;
+  }
+
+  try {
+    const suite = await copyOf(mode === "isolated" ? start.dir : run.tree);
+    if (mode !== "public") await addHidden(setting, suite.path);
+    const decoys = run.decoys ? await addDecoys(suite.path, files) : new Map<string, string>();
+    await suite.share();
+
+    const editable = async (): Promise<string[]> =>
+      [...new Set([...start.paths, ...(await listTree(run.tree))])].filter(editableBy(terms));
+    const isolated =
+      mode === "isolated"
+        ? { codeTree: (await copyOf(run.tree)).path, editable: await editable(), recordings }
+        : undefined;
+    const { framework, command, directory } = terms;
+    const how = { sandbox, limits, framework, command, directory, mounts, env: plan.env, signal };
+    return withoutDecoys(await runSuite({ ...how, files, only, tree: suite.path, isolated }), decoys);
+  } finally {
+    await Promise.all(copies.map((copy) => copy.remove()));
+  }
+}
+
+async function addHidden({ plan, hidden }: UnpackedRepository, tree: string): Promise<void> {
+  for (const path of plan.removed) await makeWay(tree, path);
+  for (const path of hidden.paths)
+    await cp(join(hidden.dir, path), await makeWay(tree, path), { verbatimSymlinks: true });
+}
+
+/** Gives each file's decoy's name. */
+async function addDecoys(tree: string, files: readonly string[]): Promise<Map<string, string>> {
+  const names = new Map<string, string>();
+  for (const file of files) {
+    const opened = await openInside(tree, file).catch(() => undefined);
+    const decoy = opened && withDecoy(file, (await buffer(opened.createReadStream())).toString("latin1"));
+    if (!decoy) continue;
+    await writeFile(await makeWay(tree, file), decoy.source, "latin1");
+    names.set(file, decoy.name);
+  }
+  return names;
+}
+
+function withoutDecoys({ results, log }: SuiteReport, names: ReadonlyMap<string, string>): TreeReport {
+  const isDecoy = ({ id }: { id: string }): boolean => id.includes(names.get(fileOf(id)) ?? "\0");
+  const decoys = results.filter(isDecoy);
+  return {
+    results: results.filter((result) => !isDecoy(result)),
+    log,
+    guarded: new Set(decoys.filter(({ status }) => status === "failed").map(({ id }) => fileOf(id))),
+    forged: decoys.some(({ status }) => status === "passed"),
+  };
+}

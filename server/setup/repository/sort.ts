@@ -1,0 +1,163 @@
+/**
+ * Sorts a repository's tests by running them on the start and on the fix, beside the code and apart from
+ * it. A test is isolated if it does the same both ways. One that does not runs beside the code if the
+ * start has it already, and is otherwise left out, unless the owner allows `shared`.
+ */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Test } from "../../../benchmark-store/test.js";
+import { answersOf } from "../../measure/repository/answers.js";
+import { runOnTree, type SuiteSetting, type TreeReport, type TreeRun } from "../../measure/repository/run.js";
+import { asTest, fileOf, type RunMode } from "../../measure/repository/tests.js";
+import type { SuiteResult } from "../../measure/suites/types.js";
+import { SECOND_MS } from "../../support/clock.js";
+import { canIsolate, MUST_FIX, MUST_KEEP, matcher } from "../../task/settings/repository.js";
+import { declaredTests } from "./hidden.js";
+
+/** The fix is run again until either is reached, to find tests that pass by chance. */
+const REPEATS = { times: 4, ms: 5 * SECOND_MS };
+
+export interface LeftOutTest {
+  test: string;
+  why: "fails_on_fix" | "flaky" | "not_isolated";
+  /** Whether it would have had to turn green. */
+  mustFix: boolean;
+  message?: string;
+}
+
+export interface SortedTests {
+  tests: Test[];
+  /** The start's own tests that a right deliverable passes. */
+  examples: Test[];
+  leftOut: LeftOutTest[];
+  /** The isolated tests that ask one of the code's own objects whether it is right. */
+  comparingObjects: number;
+  /** What the suite printed on the fix, or on the start if there is none. */
+  log: string;
+}
+
+interface Trees {
+  start: string;
+  /** Absent where the tests were written first. */
+  fix?: string;
+}
+
+interface Run extends TreeReport {
+  byId: Map<string, SuiteResult>;
+  passes: (id: string) => boolean;
+}
+
+export async function sortTests(
+  setting: SuiteSetting,
+  trees: Trees,
+  onProgress: (message: string) => void,
+): Promise<SortedTests> {
+  const { terms } = setting;
+  const best = trees.fix ?? trees.start;
+  async function run(request: TreeRun): Promise<Run> {
+    const report = await runOnTree(setting, request);
+    const byId = new Map(report.results.map((result) => [result.id, result]));
+    return { ...report, byId, passes: (id) => byId.get(id)?.status === "passed" };
+  }
+  /** On the fix, or the start if there is none, and then on the start. */
+  async function runBoth(mode: RunMode, only?: Set<string>): Promise<[Run, Run]> {
+    const onBest = await run({ tree: best, mode, only, decoys: mode !== "isolated" });
+    const recordings = new Map(
+      onBest.results.flatMap(({ id, recording }) => (recording === undefined ? [] : [[id, recording]])),
+    );
+    return [onBest, trees.fix ? await run({ tree: trees.start, mode, only, recordings }) : onBest];
+  }
+
+  onProgress(`Running the tests on the ${trees.fix ? "fix and on the " : ""}start`);
+  const [direct, directStart] = await runBoth("shared");
+  const [own, ownStart] = await runBoth("public");
+  const isNew = (id: string): boolean =>
+    !trees.fix && setting.hidden.paths.includes(fileOf(id)) && (own.passes(id) || !own.byId.has(id));
+  const wanted = direct.results.filter(
+    ({ id, status }) => status === "passed" || (status !== "skipped" && isNew(id)),
+  );
+  const leftOut: LeftOutTest[] = direct.results
+    .filter((result) => result.status !== "skipped" && !wanted.includes(result))
+    .map(({ id, message }) => ({ test: id, why: "fails_on_fix", mustFix: false, message }));
+
+  const isolates = canIsolate(terms.framework) && wanted.length > 0;
+  if (isolates) onProgress("Running them again, apart from the code");
+  const [across, acrossStart] = isolates
+    ? await runBoth("isolated", new Set(wanted.map(({ id }) => id)))
+    : [];
+  const behavesAsDirect = (id: string, onBest?: Run, onStart?: Run): boolean =>
+    onBest?.byId.has(id) === true &&
+    onBest.passes(id) === direct.passes(id) &&
+    onStart?.passes(id) === directStart.passes(id);
+
+  const tests = unseenTests(setting, trees, direct);
+  for (const { id } of wanted) {
+    const topic = directStart.passes(id) ? MUST_KEEP : MUST_FIX;
+    const beside = (runs: RunMode, { guarded }: Run): Test =>
+      asTest({ test: id, runs, guarded: guarded.has(fileOf(id)) || undefined }, topic);
+    // With no fix, what the start returns says nothing of what a right deliverable would.
+    const recording = trees.fix || topic === MUST_KEEP ? across?.byId.get(id)?.recording : undefined;
+    if (behavesAsDirect(id, across, acrossStart))
+      tests.push(asTest({ test: id, runs: "isolated" }, topic, recording));
+    else if (!terms.shared && behavesAsDirect(id, own, ownStart)) tests.push(beside("public", own));
+    else if (terms.shared) tests.push(beside("shared", direct));
+    else
+      leftOut.push({
+        test: id,
+        why: "not_isolated",
+        mustFix: topic === MUST_FIX,
+        message: across?.byId.get(id)?.message,
+      });
+  }
+
+  const steady = await withoutFlaky(setting, trees, tests, leftOut);
+  const flaky = new Set(leftOut.filter(({ why }) => why === "flaky").map(({ test }) => test));
+  return {
+    tests: steady,
+    examples: own.results
+      .filter(({ id }) => own.passes(id) && ownStart.passes(id) && !flaky.has(id))
+      .map(({ id }) => asTest({ test: id, runs: "public" })),
+    leftOut,
+    comparingObjects: steady.filter(({ id, expected }) => expected && across?.byId.get(id)?.comparesObjects)
+      .length,
+    log: direct.log,
+  };
+}
+
+/** A file that imports what does not exist yet reports nothing on the start. */
+function unseenTests({ terms, hidden }: SuiteSetting, { fix }: Trees, { results }: TreeReport): Test[] {
+  const runs = canIsolate(terms.framework) ? "isolated" : "shared";
+  if (fix || (runs === "shared" && !terms.shared)) return [];
+  const reported = new Set(results.map(({ id }) => fileOf(id)));
+  return hidden.paths
+    .filter(matcher(terms.test_files))
+    .filter((file) => !reported.has(file))
+    .flatMap((file) => declaredTests(file, readFileSync(join(hidden.dir, file), "utf8")))
+    .map((test) => asTest({ test, runs, unseen: true }, MUST_FIX));
+}
+
+/** Runs them just as a review will. Each must do what it did before, every time. */
+async function withoutFlaky(
+  setting: SuiteSetting,
+  trees: Trees,
+  all: Test[],
+  leftOut: LeftOutTest[],
+): Promise<Test[]> {
+  let tests = all;
+  const deadline = performance.now() + REPEATS.ms;
+  for (
+    let times = 0;
+    tests.length > 0 && (times === 0 || (times < REPEATS.times && performance.now() < deadline));
+    times++
+  ) {
+    const answers = await answersOf(setting, trees.fix ?? trees.start, tests);
+    tests = tests.filter(({ id, topic }, at) => {
+      const isSteady =
+        (answers[at]?.metrics?.correct === 1) === (trees.fix !== undefined || topic === MUST_KEEP);
+      if (!isSteady)
+        leftOut.push({ test: id, why: "flaky", mustFix: topic === MUST_FIX, message: answers[at]?.stderr });
+      return isSteady;
+    });
+  }
+  return tests;
+}
