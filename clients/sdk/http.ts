@@ -2,9 +2,10 @@
  * One request to a validator. It uses `node:http` because `fetch` takes longer to load than a whole
  * `holdout status` takes to run. Every failure is a `Refusal`: the server's own, or `unreachable`.
  */
-import { type IncomingMessage, type OutgoingHttpHeaders, request } from "node:http";
+import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import { isObject, jsonIn } from "../../server/support/json.js";
+import { startRequest } from "../../server/support/proxy.js";
 import { codeOf, messageOf, Refusal, type RefusalCode } from "../../server/support/refusal.js";
 
 export interface HttpRequest {
@@ -37,9 +38,13 @@ export async function receive(sent: HttpRequest): Promise<IncomingMessage> {
 
 async function respond(sent: HttpRequest): Promise<IncomingMessage> {
   const { method, url, headers, body, signal, idleTimeoutMs = IDLE_TIMEOUT_MS } = sent;
-  const start = url.protocol === "https:" ? (await import("node:https")).request : request;
   // With a connection for each request, none is found dead after the server has restarted.
-  const outgoing = start(url, { method, headers, signal, agent: false, timeout: idleTimeoutMs });
+  const outgoing = await startRequest(
+    url,
+    { method, headers, signal, agent: false, timeout: idleTimeoutMs },
+    process.env,
+  );
+  outgoing.setTimeout(idleTimeoutMs); // the option alone does not reach a proxy's socket
   outgoing.on("timeout", () => outgoing.destroy(new Error("it fell silent")));
 
   if (typeof body === "object") {

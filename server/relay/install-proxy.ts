@@ -1,6 +1,10 @@
-/** An HTTP proxy to `runtime.install_hosts` and nowhere else. No test is in reach while it is open. */
+/**
+ * An HTTP proxy to `runtime.install_hosts` and nowhere else. No test is in reach while it is open.
+ *
+ * It has to know which hosts it could not reach, because a registry's outage must cost a worker nothing.
+ * That is why it is not proxy-chain, which drops a tunnel that it cannot open and tells nobody.
+ */
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import http, { type ClientRequest, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import https from "node:https";
 import { connect, type Socket } from "node:net";
@@ -11,23 +15,6 @@ import { Refusal } from "../support/refusal.js";
 import { endpointOf, endpointsOf, portOf } from "../task/settings/services.js";
 import type { OuterProxy, ProxyFor } from "./outer-proxy.js";
 import { splice } from "./splice.js";
-
-/** Services take the ports after it. They are ones that nobody would choose for `runner.port`. */
-export const PROXY_PORT = 29_437;
-
-const PROXY_URL = `http://127.0.0.1:${PROXY_PORT}`;
-const CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt";
-
-/** npm and pip bring their own list of authorities, which would lack that of a company's mirror. */
-export const PROXY_ENV: Record<string, string> = {
-  HTTP_PROXY: PROXY_URL,
-  HTTPS_PROXY: PROXY_URL,
-  http_proxy: PROXY_URL,
-  https_proxy: PROXY_URL,
-  npm_config_audit: "false",
-  npm_config_update_notifier: "false",
-  ...(existsSync(CERTIFICATES) && { NODE_EXTRA_CA_CERTS: CERTIFICATES, PIP_CERT: CERTIFICATES }),
-};
 
 const TRIAL_MS = 10 * SECOND_MS;
 

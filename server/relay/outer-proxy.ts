@@ -1,6 +1,7 @@
 /** The proxy that this machine's own npm or pip goes through, and so an install must too. */
 import { existsSync } from "node:fs";
 import { unescape } from "node:querystring";
+import { isDirect, parseProxy, proxyVariable } from "../support/proxy.js";
 import { readText } from "../support/text.js";
 import { readPackageSettings } from "./registries.js";
 
@@ -13,27 +14,24 @@ export interface OuterProxy {
 /** Gives none for a host that is reached directly. */
 export type ProxyFor = (hostname: string) => OuterProxy | undefined;
 
-const ALWAYS_DIRECT = ["localhost", "127.0.0.1", "[::1]"];
-
 export async function findOuterProxy(env: NodeJS.ProcessEnv): Promise<ProxyFor> {
   const { npm, pip } = await readPackageSettings(env);
-  const variable = (name: string): string | undefined => env[name] || env[name.toUpperCase()];
   const ofNpm = (name: string): unknown => (name in npm ? npm[name] : withheld(name, npm));
   const named = [
     ofNpm("https-proxy"),
     ofNpm("proxy"),
     pip("proxy"),
-    variable("https_proxy"),
-    variable("http_proxy"),
+    proxyVariable(env, "https_proxy"),
+    proxyVariable(env, "http_proxy"),
   ];
   const address = named.find((each): each is string => typeof each === "string" && each !== "");
-  const url = address && URL.parse(address.includes("://") ? address : `http://${address}`);
+  const url = address && parseProxy(address);
   if (!url) return () => undefined;
 
   const login = Buffer.from(unescape(`${url.username}:${url.password}`)).toString("base64");
   const proxy: OuterProxy = { url, headers: url.username ? { "proxy-authorization": `Basic ${login}` } : {} };
-  const direct = [...ALWAYS_DIRECT, npm.noproxy, variable("no_proxy")].join().split(/[\s,]+/);
-  return (hostname) => (direct.some((entry) => covers(entry, hostname)) ? undefined : proxy);
+  const direct = [npm.noproxy, proxyVariable(env, "no_proxy")];
+  return (hostname) => (isDirect(hostname, direct) ? undefined : proxy);
 }
 
 /** npm does not show a setting that has a password in it. */
@@ -43,7 +41,3 @@ function withheld(name: string, { userconfig, globalconfig }: Record<string, unk
     files.map((file) => readText(file)).join("\n"),
   )?.[1];
 }
-
-/** An entry of `no_proxy` stands for a domain and all under it. */
-const covers = (entry: string, hostname: string): boolean =>
-  entry === "*" || `.${hostname}`.endsWith(`.${entry.replace(/^\*?\.|:\d+$/g, "")}`);

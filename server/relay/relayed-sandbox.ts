@@ -5,7 +5,8 @@ import { createSandbox } from "../sandbox/sandbox.js";
 import type { Access, Command, Ending, Running, Runtime, Sandbox } from "../sandbox/types.js";
 import { memoize } from "../support/memoize.js";
 import { type Service, type Services, servicesFor, urlVariable } from "../task/settings/services.js";
-import { createInstallProxy, PROXY_ENV, PROXY_PORT } from "./install-proxy.js";
+import { installEnv, PROXY_PORT } from "./install-env.js";
+import { createInstallProxy } from "./install-proxy.js";
 import { findOuterProxy } from "./outer-proxy.js";
 import { createRelay, type Route } from "./relay.js";
 import { createGate, type GateEvents } from "./services/gate.js";
@@ -38,7 +39,7 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
   const upstreams = new Map<string, Upstream>();
 
   function upstreamOf(name: string, service: Service): Upstream {
-    const upstream = upstreams.get(name) ?? createUpstream(name, service, readKey(name, service, env));
+    const upstream = upstreams.get(name) ?? createUpstream(name, service, readKey(name, service, env), env);
     upstreams.set(name, upstream);
     return upstream;
   }
@@ -51,7 +52,9 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
     if (access.as === "install") {
       const { server, requireUp } = createInstallProxy(installHosts, await outerProxy());
       const afterEnd: Link["afterEnd"] = async ({ exitCode }) => (exitCode === 0 ? undefined : requireUp());
-      return [{ route: { direction: "out", port: PROXY_PORT, server }, env: PROXY_ENV, afterEnd }];
+      return [
+        { route: { direction: "out", port: PROXY_PORT, server }, env: installEnv(runtime?.env), afterEnd },
+      ];
     }
     return servicesFor(access.as, services).map(([name, service], index) => {
       const upstream = upstreamOf(name, service);

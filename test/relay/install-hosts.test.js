@@ -1,9 +1,13 @@
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import t from "tap";
 import { create as tar } from "tar";
+import { installEnv } from "#server/relay/install-env.js";
 import { createRelayedSandbox } from "#server/relay/relayed-sandbox.js";
+import { CERTIFICATES, hostCertificates, writeEtc } from "#server/sandbox/etc.js";
 import { Sheet } from "#server/task/sheet.js";
 import { cleanEnv } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
@@ -33,7 +37,9 @@ const registry = await startStandIn(t, ({ url }) => {
   };
 });
 const unlisted = await startStandIn(t);
-const server = await startServer(t, { sheet: { runtime: { install_hosts: [registry.host] } } });
+const server = await startServer(t, {
+  sheet: { runtime: { install_hosts: [registry.host] }, review: { show_output: "always" } },
+});
 const { runtimes } = (await server.worker.get("/v1/requirements")).body.runtime_environment;
 
 const deliverable = (install, run, files) => ({
@@ -52,7 +58,7 @@ for host in sys.argv[1:]:
 function installerOf(t, install_hosts, env) {
   const sandbox = createRelayedSandbox({ runtime: { install_hosts } }, cleanEnv(t, env));
   t.teardown(() => sandbox.close());
-  const limits = { timeMs: 30_000, memoryMb: 256, processes: 16 };
+  const limits = { timeMs: 30_000, memoryMb: 512, processes: 128 };
   return (command) => sandbox.run({ command, access: { as: "install" }, limits });
 }
 
@@ -86,6 +92,32 @@ await t.test(
     });
   },
 );
+
+await t.test(
+  "Maven goes through the proxy",
+  { skip: !existsSync("/usr/bin/mvn") && "needs Maven" },
+  async (t) => {
+    const mirror = await startStandIn(t, () => ({ status: 404 }));
+    const settings = `<settings><mirrors><mirror><id>m</id><mirrorOf>*</mirrorOf><url>${mirror.url}</url></mirror></mirrors></settings>`;
+    const { log } = await installerOf(t, [mirror.host])(
+      `echo '${settings}' >s.xml; mvn -B -s s.xml some:plugin:1:goal >&2`,
+    );
+    t.match(mirror.requests[0]?.url ?? log, /^\/some\/plugin\/1\//);
+  },
+);
+
+await t.test("uv is told of pip's mirror, unless the sheet names another", async (t) => {
+  const own = { PIP_INDEX_URL: "https://mirror.test/simple" };
+  t.equal(installEnv(own).UV_DEFAULT_INDEX, own.PIP_INDEX_URL);
+  t.equal(installEnv({ ...own, UV_DEFAULT_INDEX: "other" }).UV_DEFAULT_INDEX, "other");
+});
+
+await t.test("a host's certificate authorities are found where Fedora keeps them", async (t) => {
+  const fedora = tempDir(t, { "pki/ca-trust/extracted/pem/tls-ca-bundle.pem": "the company's" });
+  const root = tempDir(t);
+  await writeEtc(join(root, "etc"), hostCertificates(fedora));
+  t.equal(readFileSync(join(root, CERTIFICATES), "utf8"), "the company's");
+});
 
 await t.test("an unlisted host is refused, the validator's own port among them", async (t) => {
   const hosts = [registry.host, unlisted.host, new URL(server.url).host].join(" ");

@@ -36,6 +36,13 @@ await t.test("ordinary requests pass", async (t) => {
     saying({ type: "tool_use", id: "1", name: "open", input: { url: "https://example.org" } }),
     saying({ functionCall: { name: "open", args: { url: "https://example.org" } } }),
     { tools: [{ functionDeclarations: [{ parameters: { ...schema, type: "OBJECT" } }] }] },
+    {
+      response_format: {
+        json_schema: { schema: { $defs: { Store: schema }, definitions: { Agent: schema } } },
+      },
+    },
+    { tools: [{ name: "open", input_schema: { ...schema, type: ["object", "null"] } }] },
+    { tools: [{ type: "bash_20250124", name: "bash" }] },
     { store: false, stream: true, background: false, previous_response_id: null },
     {
       tools: [
@@ -46,6 +53,7 @@ await t.test("ordinary requests pass", async (t) => {
   ])
     t.same(check({}, fields).body, { model: "small", ...fields });
   t.same(check({ url: "/models/small:generateContent", text: "{}" }).body, {}, "a path may name the model");
+  t.has(check({ url: "/models/small:generateContent?alt=sse" }), { search: "?alt=sse" });
   t.has(check({ method: "GET", url: "/search?q=a%20b" }), { path: "/search", search: "?q=a+b" });
 });
 
@@ -64,6 +72,8 @@ await t.test("requests that store, fetch or choose another model do not", async 
     saying({ type: "file", file: { file_data: "https://example.org/?hidden" } }),
     { mcp_servers: [] },
     { tools: [{ type: "web_search_20250305", name: "web_search" }] },
+    { tools: [{ type: "bash_code_execution_20250825" }] },
+    { $defs: { store: true } },
     { tools: [{ urlContext: {} }] },
     saying({ type: "image_url", image_url: { url: "https://example.org/?hidden" } }),
     saying({ type: "input_file", file_url: "https://example.org/?hidden" }),
@@ -79,6 +89,7 @@ await t.test("nor do other paths, methods, queries or bodies", async (t) => {
   for (const request of [
     { url: "/v1/chat/../files" },
     { url: "/v1/chat?store=true" },
+    { url: "/v1/chat?alt=hidden" },
     { method: "GET" },
     { method: "DELETE" },
     { text: "model=small" },

@@ -119,6 +119,58 @@ await t.test("an outage is seen by an API that takes only questions of its own s
   }
 });
 
+const sendTo = (settings, path, model) =>
+  createUpstream("model", { ...services.model, ...settings }).send(
+    { method: "POST", path, search: "", headers: {}, body: { model, say: "much" } },
+    new AbortController().signal,
+    () => {},
+  );
+const isOwnCall = ({ body }) => body.includes("much");
+
+await t.test("a limit on tokens is waited out, though a small question gets through", async (t) => {
+  const times = [];
+  const limited = { status: 429, headers: { "retry-after": "1" } };
+  answer = (request) =>
+    isOwnCall(request) && times.push(performance.now()) <= 4
+      ? times.length === 1
+        ? limited
+        : { status: 429 }
+      : {};
+  t.has(await sendTo({ retry_seconds: 60 }, "/v1/chat", "small"), { status: 200 });
+  t.ok(times[1] - times[0] >= 990, "for as long as the provider asks");
+});
+
+await t.test(
+  "an overload inside a stream is tried again, but a model's words about one are not",
+  async (t) => {
+    const stream = (event) => ({
+      headers: { "content-type": "text/event-stream" },
+      body: `data: {}\n\ndata: ${JSON.stringify(event)}\n\n`,
+    });
+    const overloads = [
+      { type: "error", error: { type: "overloaded_error" } },
+      { type: "response.failed", response: { error: { code: "server_error" } } },
+      { error: { status: "UNAVAILABLE" } },
+    ];
+    const words = stream({ delta: { text: `\ndata: ${JSON.stringify(overloads[0])}\n` } });
+    const replies = [...overloads.map(stream), words];
+    answer = (request) => (isOwnCall(request) ? replies.shift() : {});
+    t.equal((await sendTo({ retry_seconds: 60 }, "/v1/chat", "small")).body.toString(), words.body);
+  },
+);
+
+await t.test("a retired model is an outage, and a model asked at the wrong path is not", async (t) => {
+  const served = { small: "/v1/chat", vectors: "/v1/embeddings" };
+  answer = ({ url, body }) => ({ status: served[JSON.parse(body).model] === url ? 200 : 404 });
+  const settings = {
+    models: ["small", "vectors", "retired"],
+    paths: Object.values(served),
+    retry_seconds: 0,
+  };
+  await t.rejects(sendTo(settings, "/v1/chat", "retired"), { code: "unreachable", message: /status 404/ });
+  t.has(await sendTo(settings, "/v1/chat", "vectors"), { status: 404 });
+});
+
 await t.test("an empty account is an outage, even with status 400", async (t) => {
   answer = () => ({ status: 400, body: "Your credit balance is too low to access the API." });
   await t.rejects(call([ask()]), { code: "unreachable" });

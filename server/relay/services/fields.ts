@@ -30,6 +30,9 @@ const REFUSED = [
 /** These are meant to hold bytes, but some providers fetch a URL that they find there. */
 const MEDIA = ["data", "filedata", "image", "images", "audio", "video"];
 
+/** The types of tool that the model only asks for, and the caller runs. */
+const CALLERS_TOOLS = /^(function|custom|local_shell|apply_patch|(bash|text_editor|computer|memory)_\d{8})$/;
+
 /** Some servers match field names in any case, or in both snake_case and camelCase. */
 export const plain = (field: string): string => field.normalize("NFKC").toLowerCase().replaceAll("_", "");
 
@@ -52,10 +55,11 @@ export function refusedField(body: Fields, { refuse_fields, allow_fields }: Serv
   return search(body, "");
 }
 
-/** A schema's properties and a tool's arguments are named by the caller, and mean nothing to the provider. */
+/** A schema's properties and definitions, and a tool's arguments are named by the caller, and mean nothing to the provider. */
 function holdsOwnNames({ type }: Fields, parentName: string, name: string): boolean {
   if (parentName === "") return false;
-  if (name === "properties") return type === "object" || type === "OBJECT";
+  if (["$defs", "definitions", "patternproperties"].includes(name)) return true;
+  if (name === "properties") return [type].flat().some((each) => each === "object" || each === "OBJECT");
   if (name === "input") return type === "tool_use";
   return ["functioncall.args", "functionresponse.response"].includes(`${parentName}.${name}`);
 }
@@ -68,13 +72,13 @@ function namesUrl(name: string, value: unknown): boolean {
 
 /** A tool that the provider runs, such as a web search, or a stored prompt, which may bring one. */
 function usesProvider(name: string, value: unknown): boolean {
-  if (name === "tools") return ![value].flat().every(isFunction);
+  if (name === "tools") return ![value].flat().every(runsAtCaller);
   return name === "prompt" ? isObject(value) : name === "type" && value === "item_reference";
 }
 
-function isFunction(tool: unknown): boolean {
+function runsAtCaller(tool: unknown): boolean {
   if (!isObject(tool)) return false;
-  if ("type" in tool) return tool.type === "function" || tool.type === "custom";
+  if ("type" in tool) return typeof tool.type === "string" && CALLERS_TOOLS.test(tool.type);
   const fields = Object.keys(tool).map(plain);
   return fields.includes("name")
     ? fields.includes("inputschema")

@@ -3,8 +3,9 @@ import { createServer, type IncomingMessage, type Server } from "node:http";
 import pLimit from "p-limit";
 import { MB } from "../../support/bytes.js";
 import type { Service } from "../../task/settings/services.js";
+import { errorReply, type Reply } from "./reply.js";
 import { checkedCall, Forbidden } from "./rules.js";
-import { errorReply, type Reply, type Upstream } from "./upstream.js";
+import type { Upstream } from "./upstream.js";
 
 export interface GateEvents {
   /** The command made one call more than it may. */

@@ -19,6 +19,8 @@ export class Forbidden extends Error {
 }
 
 const PASSED_HEADERS = ["accept", "anthropic-version"];
+/** How Gemini's API is asked for a stream of events. It can carry nothing else, so it needs no listing. */
+const AS_EVENTS = "alt=sse";
 const MOST_DEPTH = 64;
 /** These APIs keep a request unless they are told not to. */
 const STORES_BY_DEFAULT = /\/(responses|interactions)\/?$/;
@@ -36,7 +38,7 @@ export function checkedCall(
   )
     throw new Forbidden(`Only these paths may be called: ${service.paths.join(", ")}.`);
   const query = new URLSearchParams(search);
-  if ([...query.keys()].some((name) => !service.query.includes(name)))
+  if ([...query].some(([name, value]) => !service.query.includes(name) && `${name}=${value}` !== AS_EVENTS))
     throw new Forbidden(`Only these query parameters may be sent: ${service.query.join(", ") || "none"}.`);
 
   const passed = PASSED_HEADERS.filter((name) => /^[ -~]+$/.test(String(request.headers[name] ?? "")));
@@ -64,8 +66,11 @@ export const withoutStoring = (path: string, body: Record<string, unknown>): Rec
 function asksListedModel(body: Record<string, unknown>, path: string, models: string[]): boolean {
   const asked = Object.entries(body).filter(([field]) => plain(field) === "model");
   if (!asked.every(([, model]) => models.includes(model as string))) return false;
-  return "model" in body || models.length === 0 || path.split(/[/:]/).some((part) => models.includes(part));
+  return "model" in body || models.length === 0 || modelIn(path, models) !== undefined;
 }
+
+export const modelIn = (path: string, models: readonly string[]): string | undefined =>
+  path.split(/[/:]/).find((part) => models.includes(part));
 
 const isDeeperThan = (depth: number, value: unknown): boolean =>
   typeof value === "object" &&
