@@ -6,6 +6,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { delimiter, dirname, join, relative } from "node:path";
+import { quote } from "shell-quote";
 import { isWithin, remove } from "../../server/support/paths.js";
 import { type Job, linkedModulesDir, scratchDirOf } from "./job.js";
 
@@ -37,12 +38,15 @@ except ImportError:
     sys.modules["sitecustomize"] = this
 `;
 
-/** The variables for a command outside the sandbox. Inside it, the owner's checkout is absent. */
-export async function redirectPython(job: Job): Promise<NodeJS.ProcessEnv> {
+/** A line and its variables for running outside the sandbox. Inside it, the owner's checkout is absent. */
+export async function redirectPython(job: Job, line: string): Promise<{ line: string; env: NodeJS.ProcessEnv }> {
   const dir = scratchDirOf(job, "python");
   await mkdir(dir, { recursive: true });
   await writeFile(join(dir, "sitecustomize.py"), siteCustomize(job.checkout.dir, job.tree.dir));
-  return { PYTHONPATH: [dir, job.env.PYTHONPATH].filter(Boolean).join(delimiter) };
+  return {
+    line: line.replace(/\bPYTHONPATH=/g, (assignment) => assignment + quote([dir]) + delimiter),
+    env: { PYTHONPATH: [dir, job.env.PYTHONPATH].filter(Boolean).join(delimiter) },
+  };
 }
 
 /** The links in a `node_modules` folder, by package name. */

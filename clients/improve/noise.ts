@@ -34,7 +34,7 @@ export interface GainOptions {
   noisy: boolean;
   /** The best commit's recorded value, and the attempt's first reading. */
   known: Record<MeasuredCommit, number>;
-  read(contender: MeasuredCommit): Promise<number>;
+  read: (contender: MeasuredCommit) => Promise<number>;
   random?: () => number;
 }
 

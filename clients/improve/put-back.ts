@@ -15,10 +15,10 @@ const TOOL_SETTINGS =
   /(^|\/)(pyproject\.toml|tox\.ini|setup\.cfg|\.?pytest\.(ini|toml)|noxfile\.py|package\.json|\.mocharc[^/]*|(vite|babel|karma|playwright)\.conf(ig)?\.\w+|\.rspec|phpunit\.xml[^/]*|\.cargo\/config(\.toml)?|[^/]*\.pth|usercustomize\.py)$/;
 const HELPER_NAME =
   /(^|[/_.-])(helpers?|harness|assert(ion)?s?|checks?|verify|fixtures?|expected|golden|test(ing|utils?|lib)?)[/_.-]/i;
-const ASSERTION = /assert|expect\(/gi;
+const ASSERTION = /\bassert\b|\.assert|AssertionError|expect\(|exit\(1\)/g;
 /** Ways for the code under test to end a check early, or to replace its exit code. */
 const FORCED_EXIT =
-  /\b_exit\b|\breallyExit\b|process\.(on|once)\(\s*.(exit|uncaughtException)\b|^(sys\.exit|process\.exit|exit|quit)\(0?\)|^raise SystemExit/gm;
+  /\b_exit\b|\breallyExit\b|process\.(on|once)\(\s*.(exit|beforeExit|uncaughtException)\b|^(sys\.exit|process\.exit|exit|quit)\(0?\)|^raise SystemExit/gm;
 
 const changedFiles = async ({ checkout }: Job, from: string, to: string): Promise<string[]> =>
   splitZ(await checkout.run(["diff-tree", "-r", "-z", "--name-only", from, to]));
@@ -41,9 +41,16 @@ export async function addsForcedExit(job: Job, parent: string, commit: string): 
   return undefined;
 }
 
+/** Whether `path` has assertions, and a check that uses it has none of its own. */
+async function assertsFor(job: Job, path: string, users: string[]): Promise<boolean> {
+  const asserts = async (file: string): Promise<boolean> => (await textAt(job, job.start, file)).search(ASSERTION) >= 0;
+  return (await asserts(path)) && (await Promise.all(users.map(asserts))).includes(false);
+}
+
 /**
  * Nothing tells a check's helper from the code under test for certain: the check imports both. A file
- * counts as a helper if only checks use it, unless it may be following a change in a file that it uses.
+ * counts as a helper if only checks use it. One that uses another changed file may have had to change with
+ * it, so that counts only if its name or its assertions mark it as a helper.
  */
 async function possibleHelpers(job: Job, commit: string, changed: string[]): Promise<string[]> {
   const { checkout, start, scope } = job;
@@ -57,7 +64,8 @@ async function possibleHelpers(job: Job, commit: string, changed: string[]): Pro
     const isSuspect =
       !followers.has(path) ||
       HELPER_NAME.test(path) ||
-      (await matchesAdded(job, commit, path, ASSERTION)) < 0;
+      (await matchesAdded(job, commit, path, ASSERTION)) < 0 ||
+      (await assertsFor(job, path, users));
     if (isSuspect) helpers.push(path);
   }
   return helpers;

@@ -19,11 +19,9 @@ export const COMMANDS_SCRATCH = "commands";
 async function commandFor(job: Job, line: string): Promise<{ argv: string[]; options: ProcessOptions }> {
   const workplace = job.confinesCommands ? await inSandbox(job, scratchDirOf(job, COMMANDS_SCRATCH)) : {};
   if (workplace.wrap) return launch(["sh", "-c", line], job.env, workplace);
-  const options = {
-    cwd: job.tree.dir,
-    env: { ...withoutGitLocation(job.env), ...(await redirectPython(job)) },
-  };
-  return { argv: ["sh", "-c", line], options };
+  const redirected = await redirectPython(job, line);
+  const env = { ...withoutGitLocation(job.env), ...redirected.env };
+  return { argv: ["sh", "-c", redirected.line], options: { cwd: job.tree.dir, env } };
 }
 
 interface LineOptions extends Pick<ProcessOptions, "input" | "signal" | "timeoutMs"> {
