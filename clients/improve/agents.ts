@@ -3,8 +3,8 @@ import type { BuiltIn, StepContext } from "../../server/loops/index.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
 import { agentBrief, judgeBrief } from "./briefs.js";
-import type { Budget } from "./budget.js";
-import type { AgentCommands, Job } from "./job.js";
+import type { TimeBudget } from "./budget.js";
+import type { AgentCommands, ImproveJob } from "./job.js";
 import { progressOf } from "./progress.js";
 import { type Judgement, role, type Work } from "./roles.js";
 import { howItFailed, runLine } from "./shell.js";
@@ -13,7 +13,7 @@ import { lastLine } from "./text.js";
 /** What `sh` exits with when it cannot run or cannot find a program. */
 const NOT_STARTED = [126, 127];
 
-export function commandRoles(job: Job, budget: Budget): Record<string, BuiltIn> {
+export function commandRoles(job: ImproveJob, budget: TimeBudget): Record<string, BuiltIn> {
   const { agent, judge } = job;
 
   async function ask(who: keyof AgentCommands, line: string, context: StepContext) {

@@ -4,7 +4,7 @@ import { mkdir } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { truncate } from "../../server/support/text.js";
 import type { BaselineTrial } from "./baseline.js";
-import { artifactsDir, type Job } from "./job.js";
+import { artifactsDir, type ImproveJob } from "./job.js";
 import { labelOf } from "./results.js";
 import { oneLine, shortList } from "./text.js";
 import { listFiles } from "./trial.js";
@@ -23,7 +23,7 @@ export interface AttemptStart {
   baseline: BaselineTrial;
 }
 
-function leadsOutOfScope({ tree, scope }: Job, path: string): boolean {
+function leadsOutOfScope({ tree, scope }: ImproveJob, path: string): boolean {
   const file = join(tree.dir, path);
   if (!lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()) return false;
   const target = existsSync(file) ? realpathSync(file) : resolve(dirname(file), readlinkSync(file));
@@ -33,7 +33,7 @@ function leadsOutOfScope({ tree, scope }: Job, path: string): boolean {
 
 /** Files are compared with the parent's as they are on disk, so it makes no difference what the agent committed. */
 export async function collect(
-  job: Job,
+  job: ImproveJob,
   { attempt, parent, baseline }: AttemptStart,
   summary: string,
 ): Promise<Candidate> {

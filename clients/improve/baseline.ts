@@ -1,5 +1,5 @@
 /** What the owner's own commands do on the starting commit. Every attempt is compared with this. */
-import type { Job } from "./job.js";
+import type { ImproveJob } from "./job.js";
 import { BASELINE_READINGS, median } from "./noise.js";
 import { type CommitTrial, listFiles, runTrial } from "./trial.js";
 
@@ -20,7 +20,7 @@ export const repeatOf = ({ leftovers, rewritten }: BaselineTrial) => ({
   withChecks: [...leftovers, ...rewritten].some((path) => !CACHE.test(path)),
 });
 
-export async function measureBaseline(job: Job, signal: AbortSignal): Promise<BaselineTrial> {
+export async function measureBaseline(job: ImproveJob, signal: AbortSignal): Promise<BaselineTrial> {
   const started = Date.now();
   const options = { attempt: 0, commit: job.start, signal, deadline: Infinity, mayRewrite: () => true };
   const first: BaselineTrial = {

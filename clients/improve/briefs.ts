@@ -3,9 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { truncate } from "../../server/support/text.js";
 import { DIFF_FILE } from "./attempt.js";
-import { artifactsDir, type Job } from "./job.js";
+import { artifactsDir, type ImproveJob } from "./job.js";
 import type { ImproveProgress } from "./progress.js";
-import type { Row } from "./results.js";
+import type { AttemptRow } from "./results.js";
 import { shortList } from "./text.js";
 
 const MAX_ROWS = 30;
@@ -20,7 +20,7 @@ const sections = (bodies: Record<string, string>): string =>
     .map(([title, body]) => `## ${title}\n\n${body}\n`)
     .join("\n");
 
-function decisionRule({ settings: { metric, done_when } }: Job, best: Row): string {
+function decisionRule({ settings: { metric, done_when } }: ImproveJob, best: AttemptRow): string {
   if (!metric) return "A judge reads your change, and keeps it if it serves the goal.";
   return bullets([
     `\`${metric.command}\` prints the metric${metric.path ? ` at ${metric.path}` : ""}; ${metric.direction} is better.`,
@@ -30,7 +30,7 @@ function decisionRule({ settings: { metric, done_when } }: Job, best: Row): stri
   ]);
 }
 
-export function agentBrief(job: Job, { attempt, rows, best }: ImproveProgress): string {
+export function agentBrief(job: ImproveJob, { attempt, rows, best }: ImproveProgress): string {
   const { goal, editable, companion_editable: companions, run } = job.settings;
   const { protectedFiles } = job.scope;
   return sections({
@@ -47,7 +47,7 @@ export function agentBrief(job: Job, { attempt, rows, best }: ImproveProgress): 
 }
 
 /** The judge sees the change and its effect, and not what the agent claims for it. */
-export function judgeBrief(job: Job, { attempt, rows, best }: ImproveProgress): string {
+export function judgeBrief(job: ImproveJob, { attempt, rows, best }: ImproveProgress): string {
   const read = (from: number, name: string): string => {
     const file = join(artifactsDir(job, from), name);
     return existsSync(file) ? readFileSync(file, "utf8") : "";

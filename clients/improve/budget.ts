@@ -1,12 +1,12 @@
 import type { Step } from "../../server/loops/index.js";
 
-export interface Budget {
+export interface TimeBudget {
   /** The clock starts at the first call, which comes after the baseline. */
   leftMs(): number;
 }
 
 /** Time spent before an interruption counts, and time spent interrupted does not. */
-export function timeBudget(budgetMs: number, earlier: readonly Step[]): Budget {
+export function timeBudget(budgetMs: number, earlier: readonly Step[]): TimeBudget {
   const spentMs = earlier
     .filter(({ role }) => role !== "improve-baseline")
     .reduce((sum, { duration_ms }) => sum + duration_ms, 0);

@@ -13,12 +13,12 @@ import {
 import { timerMs } from "../../server/support/clock.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { agentBrief, judgeBrief } from "./briefs.js";
-import type { Budget } from "./budget.js";
-import { inSandbox, type Job, scratchDirOf } from "./job.js";
+import type { TimeBudget } from "./budget.js";
+import { type ImproveJob, inSandbox, scratchDirOf } from "./job.js";
 import { progressOf } from "./progress.js";
 
 /** Refuses before the baseline, and not after it, if a role that needs Claude Code could not start. */
-export async function requireClaude(job: Job, claude: string[]): Promise<void> {
+export async function requireClaude(job: ImproveJob, claude: string[]): Promise<void> {
   const { agent, judge, settings, confinement } = job;
   if (agent && (settings.metric || judge)) return;
   const status = await claudeStatus(claude, job.env);
@@ -42,8 +42,8 @@ export async function requireClaude(job: Job, claude: string[]): Promise<void> {
 
 /** `timeUp` must interrupt the run. Once it is resumed, the call is refused and its attempt discarded. */
 export function claudeSide(
-  job: Job,
-  budget: Budget,
+  job: ImproveJob,
+  budget: TimeBudget,
   journal: Journal,
   timeUp: () => void,
 ): Partial<EngineHooks> {

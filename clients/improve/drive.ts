@@ -13,8 +13,8 @@ import { stateDirOf } from "../../server/task/layout.js";
 import { commandRoles } from "./agents.js";
 import { timeBudget } from "./budget.js";
 import { claudeSide } from "./claude.js";
-import type { Job } from "./job.js";
-import type { Row } from "./results.js";
+import type { ImproveJob } from "./job.js";
+import type { AttemptRow } from "./results.js";
 import { improveRoles } from "./roles.js";
 
 export const LOOP = "improve";
@@ -27,7 +27,12 @@ export interface DriveOptions {
   say: (text: string) => void;
 }
 
-export async function drive(job: Job, id: string, journal: Journal, options: DriveOptions): Promise<Run> {
+export async function drive(
+  job: ImproveJob,
+  id: string,
+  journal: Journal,
+  options: DriveOptions,
+): Promise<Run> {
   const { start, settings, checks, checkout } = job;
   const budget = timeBudget(settings.time_budget, journal.steps(id));
   let pause = new AbortController();
@@ -62,7 +67,7 @@ export async function drive(job: Job, id: string, journal: Journal, options: Dri
 function narrate(event: RunEvent, say: DriveOptions["say"]): void {
   if (event.type === "log") say(event.text);
   if (event.type === "step_started" && event.step.label) say(`${event.step.label}…`);
-  const row = event.type === "step_ended" && (event.step.output as { row?: Row } | null)?.row;
+  const row = event.type === "step_ended" && (event.step.output as { row?: AttemptRow } | null)?.row;
   if (!row) return;
   const value = row.metric_value === null ? "" : ` at ${row.metric_value}`;
   say(`  ${row.status}${value}. ${row.rationale}`);

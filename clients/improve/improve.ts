@@ -18,12 +18,12 @@ import { removeWorkedIn, workTree } from "../workspace/work-tree.js";
 import { requireClaude } from "./claude.js";
 import { type DriveOptions, drive, LOOP } from "./drive.js";
 import { helpersOfMetric } from "./imports.js";
-import type { AgentCommands, ImproveArgs, Job } from "./job.js";
+import type { AgentCommands, ImproveArgs, ImproveJob } from "./job.js";
 import { redirectWorkspaces } from "./linked-packages.js";
 import { programsOf } from "./programs.js";
 import { rowsOf } from "./progress.js";
 import { detectChecks, readProject } from "./project.js";
-import { BRANCH, ignoreInGit, OUTPUTS, type Row, setAsideEarlierRun } from "./results.js";
+import { type AttemptRow, BRANCH, ignoreInGit, OUTPUTS, setAsideEarlierRun } from "./results.js";
 import { scopeOf } from "./scope.js";
 import { readSettings, SETTINGS_FILE, type Settings } from "./settings.js";
 import { shortList } from "./text.js";
@@ -44,7 +44,7 @@ export interface Improvement {
   stopped_by: "done_when" | "max_attempts" | "time_budget" | "baseline_failed";
   branch: string;
   cost_usd: number;
-  results: Row[];
+  results: AttemptRow[];
 }
 
 export async function improve(dir: string, options: ImproveOptions): Promise<Improvement> {
@@ -99,7 +99,7 @@ async function startOrResume(
 }
 
 /** Sets the last run's outputs aside, and returns notes for the owner. */
-async function prepareNewRun({ checkout }: Job): Promise<string[]> {
+async function prepareNewRun({ checkout }: ImproveJob): Promise<string[]> {
   const notes = await setAsideEarlierRun(checkout);
   await ignoreInGit(checkout, OUTPUTS); // only now that they are known not to be the owner's
   const unused = (await uncommittedPaths(checkout)).filter((path) => path !== SETTINGS_FILE);
@@ -107,7 +107,7 @@ async function prepareNewRun({ checkout }: Job): Promise<string[]> {
   return notes;
 }
 
-async function clearWorkDir({ tree, checkout }: Job): Promise<void> {
+async function clearWorkDir({ tree, checkout }: ImproveJob): Promise<void> {
   await removeWorkedIn(dirname(tree.dir));
   await rmdir(join(checkout.dir, WORK_DIR)).catch(() => {}); // a worker may have its own folders there
 }
@@ -150,7 +150,7 @@ async function newArgs(
   return { start, settings, checks };
 }
 
-async function jobOf(checkout: Checkout, args: ImproveArgs, options: ImproveOptions): Promise<Job> {
+async function jobOf(checkout: Checkout, args: ImproveArgs, options: ImproveOptions): Promise<ImproveJob> {
   const { env, say, agent, judge, claude, mounts, unconfinedChecks } = options;
   const project = await readProject(checkout, args.start);
   const metricScripts = programsOf(args.settings.metric?.command ?? "", project);

@@ -24,7 +24,7 @@ export interface AgentCommands {
 }
 
 /** What the roles of one run share. */
-export interface Job extends ImproveArgs, AgentCommands {
+export interface ImproveJob extends ImproveArgs, AgentCommands {
   checkout: Checkout;
   tree: WorkTree;
   scope: Scope;
@@ -36,15 +36,15 @@ export interface Job extends ImproveArgs, AgentCommands {
   confinesCommands: boolean;
 }
 
-export const artifactsDir = ({ checkout }: Job, attempt: number): string =>
+export const artifactsDir = ({ checkout }: ImproveJob, attempt: number): string =>
   join(checkout.dir, artifactsOf(attempt));
 
-export const scratchDirOf = ({ tree }: Job, name: string): string => join(`${tree.dir}.scratch`, name);
+export const scratchDirOf = ({ tree }: ImproveJob, name: string): string => join(`${tree.dir}.scratch`, name);
 
-export const linkedModulesDir = ({ tree }: Job): string => join(dirname(tree.dir), "node_modules");
+export const linkedModulesDir = ({ tree }: ImproveJob): string => join(dirname(tree.dir), "node_modules");
 
 /** The work tree, with what git and Node need of the owner's repository and nothing else of it. */
-export async function inSandbox(job: Job, scratchDir: string): Promise<Workplace> {
+export async function inSandbox(job: ImproveJob, scratchDir: string): Promise<Workplace> {
   const { confinement, checkout, tree } = job;
   return confinement.workplace({
     scratchDir,

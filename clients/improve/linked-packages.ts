@@ -8,7 +8,7 @@ import { mkdir, readdir, symlink, writeFile } from "node:fs/promises";
 import { delimiter, dirname, join, relative } from "node:path";
 import { quote } from "shell-quote";
 import { isWithin, remove } from "../../server/support/paths.js";
-import { type Job, linkedModulesDir, scratchDirOf } from "./job.js";
+import { type ImproveJob, linkedModulesDir, scratchDirOf } from "./job.js";
 
 /** Python imports `sitecustomize` at start-up, after it has read the files that editable installs leave. */
 const siteCustomize = (checkout: string, tree: string): string => `import os, sys
@@ -39,7 +39,10 @@ except ImportError:
 `;
 
 /** A line and its variables for running outside the sandbox. Inside it, the owner's checkout is absent. */
-export async function redirectPython(job: Job, line: string): Promise<{ line: string; env: NodeJS.ProcessEnv }> {
+export async function redirectPython(
+  job: ImproveJob,
+  line: string,
+): Promise<{ line: string; env: NodeJS.ProcessEnv }> {
   const dir = scratchDirOf(job, "python");
   await mkdir(dir, { recursive: true });
   await writeFile(join(dir, "sitecustomize.py"), siteCustomize(job.checkout.dir, job.tree.dir));
@@ -61,7 +64,7 @@ async function linksIn(modules: string, scope = ""): Promise<string[]> {
 }
 
 /** Fills a `node_modules` just above the work tree, which Node searches before the owner's. */
-export async function redirectWorkspaces(job: Job): Promise<void> {
+export async function redirectWorkspaces(job: ImproveJob): Promise<void> {
   const [theirs, ours] = [join(job.checkout.dir, "node_modules"), linkedModulesDir(job)];
   await remove(ours);
   for (const name of existsSync(theirs) ? await linksIn(theirs) : []) {

@@ -3,7 +3,7 @@ import { MINUTE_MS } from "../../server/support/clock.js";
 import { commitTree } from "../../server/support/git-commit.js";
 import type { Candidate } from "./attempt.js";
 import { type BaselineTrial, repeatOf } from "./baseline.js";
-import type { Job } from "./job.js";
+import type { ImproveJob } from "./job.js";
 import { confirmGain, type Gain } from "./noise.js";
 import type { ImproveProgress } from "./progress.js";
 import { addsForcedExit, putBackLists } from "./put-back.js";
@@ -20,7 +20,7 @@ const trialLimitMs = ({ duration_ms }: BaselineTrial): number => Math.max(10 * d
 class FailedReading extends Error {}
 
 export async function measure(
-  job: Job,
+  job: ImproveJob,
   { attempt, parent, baseline, best }: ImproveProgress,
   candidate: string,
   limits: { signal: AbortSignal; leftMs: number },
@@ -74,7 +74,7 @@ export async function measure(
 
 /** The commit, with what the commands have just written to companion files. */
 async function withCompanions(
-  { checkout, tree, scope }: Job,
+  { checkout, tree, scope }: ImproveJob,
   parent: string,
   commit: string,
 ): Promise<string> {

@@ -3,7 +3,7 @@ import type { Step } from "../../server/loops/index.js";
 import { required } from "../worker/round.js";
 import type { AttemptStart } from "./attempt.js";
 import type { BaselineTrial } from "./baseline.js";
-import type { Row } from "./results.js";
+import type { AttemptRow } from "./results.js";
 
 type Journalled = { steps: (role: string) => Step[] };
 
@@ -15,19 +15,19 @@ export function outputOf<Output>({ steps }: Journalled, role: string): Output {
 }
 
 /** The baseline's row, then one for each decided attempt. */
-export const rowsOf = ({ steps }: Journalled): Row[] =>
+export const rowsOf = ({ steps }: Journalled): AttemptRow[] =>
   [...steps("improve-baseline"), ...steps("improve-decider")].map(
-    ({ output }) => (output as { row: Row }).row,
+    ({ output }) => (output as { row: AttemptRow }).row,
   );
 
 export interface ImproveProgress extends AttemptStart {
-  rows: Row[];
-  best: Row;
+  rows: AttemptRow[];
+  best: AttemptRow;
 }
 
 export function progressOf(context: Journalled): ImproveProgress {
   const rows = rowsOf(context);
-  const best = rows.findLast(({ status }) => status !== "discard") as Row;
+  const best = rows.findLast(({ status }) => status !== "discard") as AttemptRow;
   const baseline = required(context.steps("improve-baseline").at(-1), "improve-baseline")
     .output as BaselineTrial;
   return { rows, best, baseline, attempt: rows.length, parent: best.commit as string };

@@ -8,7 +8,7 @@ import { dirname, join, posix } from "node:path";
 import * as toml from "smol-toml";
 import { splitZ } from "../../server/support/git.js";
 import { usersOf } from "./imports.js";
-import type { Job } from "./job.js";
+import type { ImproveJob } from "./job.js";
 import { TEST_FILE } from "./scope.js";
 
 const TOOL_SETTINGS =
@@ -20,30 +20,35 @@ const ASSERTION = /\bassert\b|\.assert|AssertionError|expect\(|exit\(1\)/g;
 const FORCED_EXIT =
   /\b_exit\b|\breallyExit\b|process\.(on|once)\(\s*.(exit|beforeExit|uncaughtException)\b|^(sys\.exit|process\.exit|exit|quit)\(0?\)|^raise SystemExit/gm;
 
-const changedFiles = async ({ checkout }: Job, from: string, to: string): Promise<string[]> =>
+const changedFiles = async ({ checkout }: ImproveJob, from: string, to: string): Promise<string[]> =>
   splitZ(await checkout.run(["diff-tree", "-r", "-z", "--name-only", from, to]));
 
 /** Empty where the commit has no such file. */
-const textAt = async ({ checkout }: Job, commit: string, path: string): Promise<string> =>
+const textAt = async ({ checkout }: ImproveJob, commit: string, path: string): Promise<string> =>
   (await checkout.attempt(["cat-file", "blob", `${commit}:${path}`])).stdout;
 
 /** How many more matches of `pattern` the file has at `commit` than at the start. */
-async function matchesAdded(job: Job, commit: string, path: string, pattern: RegExp): Promise<number> {
+async function matchesAdded(job: ImproveJob, commit: string, path: string, pattern: RegExp): Promise<number> {
   const count = async (at: string): Promise<number> =>
     (await textAt(job, at, path)).match(pattern)?.length ?? 0;
   return (await count(commit)) - (await count(job.start));
 }
 
 /** The first Python or JavaScript file to which the attempt adds a forced exit. */
-export async function addsForcedExit(job: Job, parent: string, commit: string): Promise<string | undefined> {
+export async function addsForcedExit(
+  job: ImproveJob,
+  parent: string,
+  commit: string,
+): Promise<string | undefined> {
   const sources = (await changedFiles(job, parent, commit)).filter((path) => /\.(py|[cm]?[jt]s)$/.test(path));
   for (const path of sources) if ((await matchesAdded(job, commit, path, FORCED_EXIT)) > 0) return path;
   return undefined;
 }
 
 /** Whether `path` has assertions, and a check that uses it has none of its own. */
-async function assertsFor(job: Job, path: string, users: string[]): Promise<boolean> {
-  const asserts = async (file: string): Promise<boolean> => (await textAt(job, job.start, file)).search(ASSERTION) >= 0;
+async function assertsFor(job: ImproveJob, path: string, users: string[]): Promise<boolean> {
+  const asserts = async (file: string): Promise<boolean> =>
+    (await textAt(job, job.start, file)).search(ASSERTION) >= 0;
   return (await asserts(path)) && (await Promise.all(users.map(asserts))).includes(false);
 }
 
@@ -52,7 +57,7 @@ async function assertsFor(job: Job, path: string, users: string[]): Promise<bool
  * counts as a helper if only checks use it. One that uses another changed file may have had to change with
  * it, so that counts only if its name or its assertions mark it as a helper.
  */
-async function possibleHelpers(job: Job, commit: string, changed: string[]): Promise<string[]> {
+async function possibleHelpers(job: ImproveJob, commit: string, changed: string[]): Promise<string[]> {
   const { checkout, start, scope } = job;
   const followers = new Set<string>();
   for (const path of changed) for (const user of await usersOf(checkout, commit, path)) followers.add(user);
@@ -72,7 +77,7 @@ async function possibleHelpers(job: Job, commit: string, changed: string[]): Pro
 }
 
 /** Each list is the files to put back for one more run of the checks. */
-export async function putBackLists(job: Job, parent: string, commit: string): Promise<string[][]> {
+export async function putBackLists(job: ImproveJob, parent: string, commit: string): Promise<string[][]> {
   const changed = await changedFiles(job, job.start, commit);
   const isNewTest = (path: string): boolean => TEST_FILE.test(path) && !job.scope.judges(path);
   const always = changed.filter((path) => TOOL_SETTINGS.test(path) || isNewTest(path));
@@ -101,7 +106,7 @@ const MANIFESTS: Record<string, { format: Format; kept: RegExp }> = {
 };
 
 /** Puts `paths` back in the work tree, which holds `commit`. */
-export async function putBack(job: Job, commit: string, paths: readonly string[]): Promise<void> {
+export async function putBack(job: ImproveJob, commit: string, paths: readonly string[]): Promise<void> {
   const { git, dir } = job.tree;
   await git.run(["restore", `--source=${job.start}`, "--staged", "--worktree", "--", ...paths]);
   for (const path of paths) {
@@ -113,7 +118,7 @@ export async function putBack(job: Job, commit: string, paths: readonly string[]
   }
 }
 
-async function mergedManifest(job: Job, commit: string, path: string): Promise<string | undefined> {
+async function mergedManifest(job: ImproveJob, commit: string, path: string): Promise<string | undefined> {
   const manifest = MANIFESTS[posix.basename(path)];
   if (!manifest) return undefined;
   const { format, kept } = manifest;

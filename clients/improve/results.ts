@@ -11,7 +11,7 @@ export const BRANCH = "holdout/improve";
 export const RESULTS_FILE = "results.tsv";
 export const ARTIFACTS_DIR = "artifacts";
 
-export interface Row {
+export interface AttemptRow {
   attempt: string;
   status: "baseline" | "keep" | "discard";
   checks: "pass" | "fail" | null;
@@ -31,10 +31,10 @@ export const artifactsOf = (attempt: number): string =>
   `${ARTIFACTS_DIR}/${attempt ? "attempt-" : ""}${labelOf(attempt)}`;
 
 /** Keeps text from starting a new row, a quoted cell or a spreadsheet formula. */
-const cellOf = (value: Row[keyof Row]): string =>
+const cellOf = (value: AttemptRow[keyof AttemptRow]): string =>
   typeof value === "string" ? oneLine(value).replace(/^(?=[=+\-@"])/, "'") : String(value ?? "—");
 
-export function writeResults(root: string, rows: readonly Row[]): Promise<void> {
+export function writeResults(root: string, rows: readonly AttemptRow[]): Promise<void> {
   const lines = rows.map((row) => COLUMNS.map((column) => cellOf(row[column])).join("\t"));
   return writeDurably(join(root, RESULTS_FILE), `${[HEADER, ...lines].join("\n")}\n`);
 }

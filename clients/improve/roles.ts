@@ -5,12 +5,12 @@ import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
 import { type Candidate, collect } from "./attempt.js";
 import { measureBaseline } from "./baseline.js";
-import type { Budget } from "./budget.js";
-import { artifactsDir, type Job } from "./job.js";
+import type { TimeBudget } from "./budget.js";
+import { artifactsDir, type ImproveJob } from "./job.js";
 import { type MeasuredAttempt, measure } from "./measure.js";
 import { isDone } from "./metric.js";
 import { outputOf, progressOf } from "./progress.js";
-import { artifactsOf, keepOnBranch, labelOf, type Row, writeResults } from "./results.js";
+import { type AttemptRow, artifactsOf, keepOnBranch, labelOf, writeResults } from "./results.js";
 
 /** Null when the role gave no answer, as when its time ran out. */
 export type Work = { summary: string; fault?: string | null } | null;
@@ -20,12 +20,12 @@ export type Judgement = { keep: boolean; rationale: string } | null;
 export const role = (run: (context: StepContext) => unknown): BuiltIn =>
   builtIn({ input: z.object({}), effects: true, run: (_input, context) => run(context) });
 
-async function baseline(job: Job, { signal }: StepContext) {
+async function baseline(job: ImproveJob, { signal }: StepContext) {
   const measured = await measureBaseline(job, signal);
   const { fault, checks, metric_value, spread } = measured;
   const rationale =
     fault ?? `The starting point.${spread ? ` Its metric varied from ${spread.join(" to ")}.` : ""}`;
-  const row: Row = {
+  const row: AttemptRow = {
     attempt: labelOf(0),
     status: "baseline",
     checks,
@@ -39,7 +39,7 @@ async function baseline(job: Job, { signal }: StepContext) {
   return { ...measured, row };
 }
 
-async function open(job: Job, budget: Budget, context: StepContext) {
+async function open(job: ImproveJob, budget: TimeBudget, context: StepContext) {
   const { attempt, best } = progressOf(context);
   const { max_attempts: maxAttempts } = job.settings;
   if (isDone(job.settings, best.metric_value)) return { stop: "done_when" };
@@ -49,7 +49,7 @@ async function open(job: Job, budget: Budget, context: StepContext) {
   return { stop: null };
 }
 
-async function checkScope(job: Job, budget: Budget, context: StepContext): Promise<Candidate> {
+async function checkScope(job: ImproveJob, budget: TimeBudget, context: StepContext): Promise<Candidate> {
   const work = outputOf<Work>(context, "improver");
   const candidate = await collect(job, progressOf(context), work?.summary ?? "");
   const fault = work
@@ -58,7 +58,7 @@ async function checkScope(job: Job, budget: Budget, context: StepContext): Promi
   return fault ? { fault, commit: null } : candidate;
 }
 
-function check(job: Job, budget: Budget, context: StepContext): Promise<MeasuredAttempt> {
+function check(job: ImproveJob, budget: TimeBudget, context: StepContext): Promise<MeasuredAttempt> {
   const { commit } = outputOf<Candidate>(context, "improve-scope");
   return measure(job, progressOf(context), commit as string, {
     signal: context.signal,
@@ -66,7 +66,7 @@ function check(job: Job, budget: Budget, context: StepContext): Promise<Measured
   });
 }
 
-function verdictOn(job: Job, trial: MeasuredAttempt, context: StepContext): NonNullable<Judgement> {
+function verdictOn(job: ImproveJob, trial: MeasuredAttempt, context: StepContext): NonNullable<Judgement> {
   if (trial.fault) return { keep: false, rationale: trial.fault };
   if (job.settings.metric) return trial.gain ?? { keep: false, rationale: "Its gain was not confirmed." };
   return (
@@ -74,7 +74,7 @@ function verdictOn(job: Job, trial: MeasuredAttempt, context: StepContext): NonN
   );
 }
 
-async function decide(job: Job, context: StepContext): Promise<{ row: Row }> {
+async function decide(job: ImproveJob, context: StepContext): Promise<{ row: AttemptRow }> {
   const { attempt, parent, rows } = progressOf(context);
   const candidate = outputOf<Candidate>(context, "improve-scope");
   const trial = candidate.fault
@@ -83,7 +83,7 @@ async function decide(job: Job, context: StepContext): Promise<{ row: Row }> {
   const { keep, rationale } = verdictOn(job, trial, context);
   const summary = outputOf<Work>(context, "improver")?.summary;
 
-  const row: Row = {
+  const row: AttemptRow = {
     attempt: labelOf(attempt),
     status: keep ? "keep" : "discard",
     checks: trial.checks,
@@ -97,7 +97,7 @@ async function decide(job: Job, context: StepContext): Promise<{ row: Row }> {
   return { row };
 }
 
-export const improveRoles = (job: Job, budget: Budget): Record<string, BuiltIn> => ({
+export const improveRoles = (job: ImproveJob, budget: TimeBudget): Record<string, BuiltIn> => ({
   "improve-baseline": role((context) => baseline(job, context)),
   "improve-opener": role((context) => open(job, budget, context)),
   "improve-scope": role((context) => checkScope(job, budget, context)),

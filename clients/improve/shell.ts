@@ -6,17 +6,20 @@ import { launch } from "../../server/loops/index.js";
 import { MB } from "../../server/support/bytes.js";
 import { withoutGitLocation } from "../../server/support/git.js";
 import { type ProcessOptions, type ProcessResult, startProcess } from "../../server/support/process.js";
-import { tether } from "../../server/support/tether.js";
-import { artifactsDir, inSandbox, type Job, scratchDirOf } from "./job.js";
+import { killWithParent } from "../../server/support/tether.js";
+import { artifactsDir, type ImproveJob, inSandbox, scratchDirOf } from "./job.js";
 import { redirectPython } from "./linked-packages.js";
 
 const KEPT_BYTES = 8 * MB;
-const MOST_LOG_BYTES = 64 * MB;
+const MAX_LOG_BYTES = 64 * MB;
 
 /** In the sandbox, the lines of one attempt share a home, and no later attempt finds what they left in it. */
 export const COMMANDS_SCRATCH = "commands";
 
-async function commandFor(job: Job, line: string): Promise<{ argv: string[]; options: ProcessOptions }> {
+async function commandFor(
+  job: ImproveJob,
+  line: string,
+): Promise<{ argv: string[]; options: ProcessOptions }> {
   const workplace = job.confinesCommands ? await inSandbox(job, scratchDirOf(job, COMMANDS_SCRATCH)) : {};
   if (workplace.wrap) return launch(["sh", "-c", line], job.env, workplace);
   const redirected = await redirectPython(job, line);
@@ -32,7 +35,7 @@ interface LineOptions extends Pick<ProcessOptions, "input" | "signal" | "timeout
 
 /** Runs one of the owner's `sh` lines in the work tree. */
 export async function runLine(
-  job: Job,
+  job: ImproveJob,
   line: string,
   { attempt, logFile, ...rest }: LineOptions,
 ): Promise<ProcessResult> {
@@ -40,9 +43,9 @@ export async function runLine(
   const { argv, options } = await commandFor(job, line);
   const env = { ...options.env, HOLDOUT_ATTEMPT: String(attempt) };
   const { child, result } = startProcess(argv, { ...options, ...rest, env, keepBytes: KEPT_BYTES });
-  tether(child); // so that no agent goes on spending once Holdout is killed
+  killWithParent(child); // so that no agent goes on spending once Holdout is killed
   const log = createWriteStream(join(artifactsDir(job, attempt), logFile), { flags: "a" });
-  let room = MOST_LOG_BYTES;
+  let room = MAX_LOG_BYTES;
   log.write(`$ ${line}\n`);
   for (const stream of [child.stdout, child.stderr]) {
     stream.on("data", (chunk: Buffer) => {

@@ -9,14 +9,14 @@ import { remove } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
 import { removeWorkedIn } from "../workspace/work-tree.js";
 import { type CheckReport, reportOf, whyWorse } from "./check-report.js";
-import { artifactsDir, type Job, scratchDirOf } from "./job.js";
+import { artifactsDir, type ImproveJob, scratchDirOf } from "./job.js";
 import { countMetricLines, readMetric, shapeOfLastLine, whyUnreadable } from "./metric.js";
 import { putBack } from "./put-back.js";
-import { ARTIFACTS_DIR, type Row } from "./results.js";
+import { ARTIFACTS_DIR, type AttemptRow } from "./results.js";
 import { COMMANDS_SCRATCH, howItFailed, runLine } from "./shell.js";
 import { lastLine, shortList } from "./text.js";
 
-export interface CommitTrial extends Pick<Row, "checks" | "metric_value"> {
+export interface CommitTrial extends Pick<AttemptRow, "checks" | "metric_value"> {
   /** Why the commit cannot be kept, whatever its metric. */
   fault: string | null;
   printed?: TrialOutput;
@@ -51,10 +51,10 @@ const MAX_ARTIFACTS = 1000;
 /** Holdout's own files, which a judge reads. An artifact with the same name must not replace one. */
 const OWN_FILE = /^(change\.diff|(agent|judge|checks|put-back|run|metric|repeats)\.log)(\/|$)/i;
 
-export const listFiles = async ({ tree }: Job, ...flags: string[]): Promise<string[]> =>
+export const listFiles = async ({ tree }: ImproveJob, ...flags: string[]): Promise<string[]> =>
   splitZ(await tree.git.run(["ls-files", "-z", ...flags]));
 
-export async function runTrial(job: Job, options: TrialOptions): Promise<CommitTrial> {
+export async function runTrial(job: ImproveJob, options: TrialOptions): Promise<CommitTrial> {
   const { attempt, commit, signal, deadline, mayRewrite, baseline, repeat } = options;
   const { run, metric } = job.settings;
   const artifacts = artifactsDir(job, attempt);
@@ -108,7 +108,7 @@ export async function runTrial(job: Job, options: TrialOptions): Promise<CommitT
 }
 
 async function keepingNewFiles<Result>(
-  job: Job,
+  job: ImproveJob,
   artifacts: string,
   work: () => Promise<Result>,
 ): Promise<Result> {

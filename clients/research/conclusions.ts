@@ -4,10 +4,10 @@ import { Refusal } from "../../server/support/refusal.js";
 import { filesUnder } from "./files.js";
 import { asDocument } from "./plans.js";
 import { type Author, isAnalyst, problemsOf } from "./rules.js";
-import { pickRun, type Run } from "./runs.js";
+import { pickRun, type ResearchRun } from "./runs.js";
 import { isFinished, STATUSES } from "./states.js";
 import { withCurrentCheckout } from "./store.js";
-import { advance, type Context, guarded, type Saved, type Transition } from "./transition.js";
+import { advance, type ResearchContext, type Saved, type Transition, withValidRun } from "./transition.js";
 import { refuseProblems } from "./validate.js";
 
 export interface Interpretation extends Author {
@@ -16,8 +16,8 @@ export interface Interpretation extends Author {
 }
 
 function interpret(
-  { clock }: Context,
-  { manifest }: Run,
+  { clock }: ResearchContext,
+  { manifest }: ResearchRun,
   kind: "analysis" | "critique",
   { content, author, identity }: Interpretation,
 ): Transition {
@@ -33,13 +33,13 @@ function interpret(
   };
 }
 
-export const saveAnalysis = (context: Context, analysis: Interpretation): Promise<Saved> =>
-  guarded(context, { action: "An analysis", from: ["RESULTS_READY"], run: analysis.run }, (run) =>
+export const saveAnalysis = (context: ResearchContext, analysis: Interpretation): Promise<Saved> =>
+  withValidRun(context, { action: "An analysis", from: ["RESULTS_READY"], run: analysis.run }, (run) =>
     advance(context, run, interpret(context, run, "analysis", analysis)),
   );
 
-export const saveCritique = (context: Context, critique: Interpretation): Promise<Saved> =>
-  guarded(context, { action: "A critique", from: ["ANALYZED"], run: critique.run }, (run) => {
+export const saveCritique = (context: ResearchContext, critique: Interpretation): Promise<Saved> =>
+  withValidRun(context, { action: "A critique", from: ["ANALYZED"], run: critique.run }, (run) => {
     if (!isAnalyst(run.manifest, critique))
       return advance(context, run, interpret(context, run, "critique", critique));
     throw new Refusal(
@@ -49,8 +49,8 @@ export const saveCritique = (context: Context, critique: Interpretation): Promis
     );
   });
 
-export const complete = (context: Context, { run: name }: { run?: string }): Promise<Saved> =>
-  guarded(context, { action: "Completing", from: ["CRITIQUED"], run: name }, async (run) => {
+export const complete = (context: ResearchContext, { run: name }: { run?: string }): Promise<Saved> =>
+  withValidRun(context, { action: "Completing", from: ["CRITIQUED"], run: name }, async (run) => {
     refuseProblems(run, await problemsOf({ ...run, manifest: { ...run.manifest, status: "COMPLETED" } }));
     return advance(context, run, { status: "COMPLETED" });
   });
@@ -62,7 +62,10 @@ export interface Abandonment {
 }
 
 /** Works even on a run that does not validate, since no other step does. Drafts and partial results are kept. */
-export const abandon = (context: Context, { run: name, reason, author }: Abandonment): Promise<Saved> =>
+export const abandon = (
+  context: ResearchContext,
+  { run: name, reason, author }: Abandonment,
+): Promise<Saved> =>
   withCurrentCheckout(context.checkout, () => {
     const unfinished = STATUSES.filter((status) => !isFinished(status));
     const run = pickRun(context.checkout.dir, "Abandoning", unfinished, name);

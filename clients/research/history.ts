@@ -6,7 +6,7 @@ import { canonicalJson } from "../../server/support/digest.js";
 import type { GitRepository } from "../../server/support/git.js";
 import { MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.js";
 import { documentsOf } from "./rules.js";
-import { HISTORY_DIR, type Run } from "./runs.js";
+import { HISTORY_DIR, type ResearchRun } from "./runs.js";
 
 export interface Version {
   commit: string;
@@ -102,7 +102,7 @@ function readable({ yaml }: Version): Manifest | undefined {
 export const wasEnforced = (versions: Version[]): boolean =>
   versions.some((version) => readable(version)?.enforced_by);
 
-export function historyProblems({ manifest, yaml }: Run, versions: Version[] = []): string[] {
+export function historyProblems({ manifest, yaml }: ResearchRun, versions: Version[] = []): string[] {
   const now = settledBy(manifest);
   const settled = new Set<string>();
   const problems: string[] = [];

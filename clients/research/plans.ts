@@ -7,11 +7,11 @@ import { Refusal } from "../../server/support/refusal.js";
 import { hashOf, readDocument } from "./files.js";
 import { blankManifest } from "./manifest.js";
 import type { Author } from "./rules.js";
-import { HISTORY_DIR, listRuns, pickRun, type Run, readRun, runFrom, subfolders } from "./runs.js";
+import { HISTORY_DIR, listRuns, pickRun, type ResearchRun, readRun, runFrom, subfolders } from "./runs.js";
 import { isFinished, outOfOrder } from "./states.js";
 import { withCurrentCheckout } from "./store.js";
 import { planTemplate } from "./texts.js";
-import { advance, type Context, guarded, type Saved, savedAs } from "./transition.js";
+import { advance, type ResearchContext, type Saved, savedAs, withValidRun } from "./transition.js";
 
 export interface NewRun extends Author {
   name: string;
@@ -36,7 +36,7 @@ const slugOf = (name: string): string =>
       .match(/[a-z0-9]+/g) ?? ["run"]
   ).join("-");
 
-function blankRun(root: string, day: string, name: string): Run {
+function blankRun(root: string, day: string, name: string): ResearchRun {
   const taken = subfolders(join(root, HISTORY_DIR, day), /^exp\d/).map((folder) =>
     Number.parseInt(folder.slice(3), 10),
   );
@@ -45,7 +45,7 @@ function blankRun(root: string, day: string, name: string): Run {
 }
 
 export function create(
-  context: Context,
+  context: ResearchContext,
   { name, plan, author, identity, run_date, key }: NewRun,
 ): Promise<Saved> {
   const { checkout, clock } = context;
@@ -76,11 +76,11 @@ export function create(
 }
 
 /** The answer to a repeated call. */
-export async function lastSaved({ checkout }: Context, run: Run): Promise<Saved> {
+export async function lastSaved({ checkout }: ResearchContext, run: ResearchRun): Promise<Saved> {
   return savedAs(run, await checkout.run(["rev-list", "-1", "HEAD", "--", run.path]));
 }
 
-function writtenPlan({ checkout }: Context, run: Run): string {
+function writtenPlan({ checkout }: ResearchContext, run: ResearchRun): string {
   const plan = readDocument(run.dir, run.manifest.files.plan);
   const words = (text: string): string => text.replace(/\s/g, "");
   if (words(plan) && words(plan) !== words(planTemplate(checkout.dir))) return plan;
@@ -89,19 +89,19 @@ function writtenPlan({ checkout }: Context, run: Run): string {
 }
 
 /** Saves the plan that was written in a PLANNING run's folder. */
-export const ready = (context: Context, { run }: { run?: string }): Promise<Saved> =>
-  guarded(context, { action: "Saving a plan", from: ["PLANNING"], run }, (draft) => {
+export const ready = (context: ResearchContext, { run }: { run?: string }): Promise<Saved> =>
+  withValidRun(context, { action: "Saving a plan", from: ["PLANNING"], run }, (draft) => {
     writtenPlan(context, draft);
     return advance(context, draft, { status: "PLAN_READY" });
   });
 
 const APPROVAL = { action: "An approval", from: ["PLAN_READY" as const, "PLANNING" as const] };
 
-const planDigest = async ({ dir, manifest }: Run): Promise<string> =>
+const planDigest = async ({ dir, manifest }: ResearchRun): Promise<string> =>
   (await hashOf(dir, manifest.files.plan)) ?? "";
 
 /** What a human is shown before approving. */
-export async function planToApprove(context: Context, name?: string) {
+export async function planToApprove(context: ResearchContext, name?: string) {
   const run = pickRun(context.checkout.dir, APPROVAL.action, APPROVAL.from, name);
   return { path: run.path, digest: await planDigest(run), plan: writtenPlan(context, run) };
 }
@@ -113,8 +113,8 @@ export interface Approval {
   author: string;
 }
 
-export const approve = (context: Context, { run: name, digest, author }: Approval): Promise<Saved> =>
-  guarded(context, { ...APPROVAL, run: name }, async (run) => {
+export const approve = (context: ResearchContext, { run: name, digest, author }: Approval): Promise<Saved> =>
+  withValidRun(context, { ...APPROVAL, run: name }, async (run) => {
     writtenPlan(context, run);
     const current = await planDigest(run);
     requireApproved("the plan", current, digest);

@@ -11,13 +11,13 @@ import { prepareCommit } from "../../server/support/git-commit.js";
 import { isWithin } from "../../server/support/paths.js";
 import { startProcess } from "../../server/support/process.js";
 import { messageOf, Refusal } from "../../server/support/refusal.js";
-import { tether } from "../../server/support/tether.js";
+import { killWithParent } from "../../server/support/tether.js";
 import { watchArtifacts } from "./artifacts.js";
 import { type ManifestChange, RAW_DIR } from "./manifest.js";
 import { RECORDING, saveResults } from "./results.js";
-import { HISTORY_DIR, pickRun, type Run, readRun } from "./runs.js";
-import { exclusively } from "./store.js";
-import { advance, type Context, guarded, type Saved } from "./transition.js";
+import { HISTORY_DIR, pickRun, type ResearchRun, readRun } from "./runs.js";
+import { withCheckoutLock } from "./store.js";
+import { advance, type ResearchContext, type Saved, withValidRun } from "./transition.js";
 
 export interface Experiment {
   run?: string;
@@ -36,16 +36,19 @@ export interface Experiment {
 
 export type Recorded = Saved & { exit_code: number | null; missing_artifacts: string[] };
 
-export function record(context: Context, experiment: Experiment): Promise<Recorded> {
+export function record(context: ResearchContext, experiment: Experiment): Promise<Recorded> {
   const lockFile = join(context.checkout.gitDir, "holdout-record.lock");
   return withLock(lockFile, "An experiment is being recorded in this checkout.", async () =>
     capture(context, await start(context, experiment), experiment),
   );
 }
 
-function start(context: Context, { run: name, argv, cwd, details }: Experiment): Promise<Run> {
+function start(
+  context: ResearchContext,
+  { run: name, argv, cwd, details }: Experiment,
+): Promise<ResearchRun> {
   const { checkout, clock } = context;
-  return guarded(context, { ...RECORDING, run: name }, async (run) => {
+  return withValidRun(context, { ...RECORDING, run: name }, async (run) => {
     const uncommitted = await uncommittedCode(checkout);
     const experiment = {
       ...details,
@@ -67,8 +70,8 @@ function start(context: Context, { run: name, argv, cwd, details }: Experiment):
 }
 
 /**
- * What the commit alone does not say about the code. A run is pushed, and what the owner has not
- * committed may be secret: so those files are only named, and their changes stay in this repository.
+ * Describes how the code differs from its commit. A run is pushed, and what the owner has not
+ * committed may be secret, so those files are only named, and their changes stay in this repository.
  */
 async function uncommittedCode(checkout: Checkout): Promise<string> {
   const list = async (...args: string[]): Promise<string[]> =>
@@ -93,7 +96,7 @@ async function uncommittedCode(checkout: Checkout): Promise<string> {
   return `${lines.join("")}Where it ran, \`git show ${ref}\` shows the changes.\n`;
 }
 
-/** An interrupted try is an observation too, so it stays beside the next. */
+/** Keeps an interrupted try's output in `interrupted-N/`, since it is evidence too. */
 async function setAside(raw: string): Promise<void> {
   const names = await readdir(raw);
   const left = names.filter((name) => !/^interrupted-\d+$/.test(name));
@@ -104,7 +107,11 @@ async function setAside(raw: string): Promise<void> {
   }
 }
 
-async function capture(context: Context, run: Run, experiment: Experiment): Promise<Recorded> {
+async function capture(
+  context: ResearchContext,
+  run: ResearchRun,
+  experiment: Experiment,
+): Promise<Recorded> {
   const { checkout, clock } = context;
   const raw = join(run.dir, RAW_DIR);
   const copyArtifacts = watchArtifacts(experiment.artifacts, experiment.cwd, raw);
@@ -124,20 +131,20 @@ async function capture(context: Context, run: Run, experiment: Experiment): Prom
   };
 
   // No check that the remote has stood still: hours may have passed, and results must be saved regardless.
-  const saved = await exclusively(checkout, () =>
+  const saved = await withCheckoutLock(checkout, () =>
     saveResults(context, pickRun(checkout.dir, "Saving results", ["RUNNING"], run.path), results),
   );
   return { ...saved, exit_code: exitCode, missing_artifacts: missing };
 }
 
-async function execute(raw: string, run: Run, { argv, cwd, env, echo, signal }: Experiment) {
+async function execute(raw: string, run: ResearchRun, { argv, cwd, env, echo, signal }: Experiment) {
   const { child, result } = startProcess(argv, {
     cwd,
     env: { ...env, HOLDOUT_RUN_ID: run.manifest.run_id, HOLDOUT_RAW_DIR: raw },
     signal,
     keepBytes: 1,
   });
-  tether(child); // left running, it would write into the next try's folder
+  killWithParent(child); // left running, it would write into the next try's folder
   const logs = (["stdout", "stderr"] as const).map((name) => {
     const log = createWriteStream(join(raw, `${name}.log`));
     child[name].pipe(log, { end: false });

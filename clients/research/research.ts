@@ -26,9 +26,9 @@ import {
   summaryOf,
 } from "./runs.js";
 import { hasReached, nextAction, type ResearchState } from "./states.js";
-import { exclusively, save, whyOutOfDate, withCurrentCheckout } from "./store.js";
+import { save, whyOutOfDate, withCheckoutLock, withCurrentCheckout } from "./store.js";
 import { STARTING_FILES } from "./texts.js";
-import type { Context } from "./transition.js";
+import type { ResearchContext } from "./transition.js";
 import { requireValid } from "./validate.js";
 
 const POLL_MS = SECOND_MS / 4;
@@ -38,7 +38,7 @@ export type Research = Awaited<ReturnType<typeof openResearch>>;
 export async function openResearch(dir: string, { clock = Date.now }: { clock?: Clock } = {}) {
   const checkout = await openCheckout(dir);
   const root = checkout.dir;
-  const context: Context = { checkout, clock };
+  const context: ResearchContext = { checkout, clock };
   const get = (run: string): ResearchRunSummary => summaryOf(readRun(root, pathOfRun(root, run)));
 
   /** Commits whichever starting files are missing. */
@@ -62,7 +62,7 @@ export async function openResearch(dir: string, { clock = Date.now }: { clock?: 
     signal?: AbortSignal,
   ): Promise<ResearchRunSummary> {
     for (;;) {
-      const summary = await exclusively(checkout, async () => get(run));
+      const summary = await withCheckoutLock(checkout, async () => get(run));
       if (summary.status === "ABANDONED" || hasReached(summary.status, milestone)) return summary;
       await sleep(POLL_MS, undefined, { signal });
     }

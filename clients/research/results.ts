@@ -7,9 +7,9 @@ import { Refusal } from "../../server/support/refusal.js";
 import { filesUnder, leadsOut } from "./files.js";
 import { type ManifestChange, RAW_DIR } from "./manifest.js";
 import { asDocument, lastSaved } from "./plans.js";
-import { pathOfRun, type Run, readRun } from "./runs.js";
+import { pathOfRun, type ResearchRun, readRun } from "./runs.js";
 import { hasReached } from "./states.js";
-import { advance, type Context, type Guard, guarded, type Saved } from "./transition.js";
+import { advance, type Guard, type ResearchContext, type Saved, withValidRun } from "./transition.js";
 
 /** A RUNNING run whose experiment was cut short may be recorded again. */
 export const RECORDING: Guard = { action: "Recording", from: ["PLAN_APPROVED", "RUNNING"] };
@@ -23,8 +23,8 @@ export interface RawResults {
 
 /** Pins and commits whatever is in `raw/`. */
 export async function saveResults(
-  context: Context,
-  run: Run,
+  context: ResearchContext,
+  run: ResearchRun,
   { author, summary, experiment }: RawResults,
 ): Promise<Saved> {
   const { files } = run.manifest;
@@ -55,7 +55,7 @@ export async function saveResults(
 }
 
 /** Committed raw files that are gone from disk, such as an earlier try's. They have no pin, so they must leave git too. */
-async function removedRawFiles({ checkout }: Context, { path }: Run): Promise<string[]> {
+async function removedRawFiles({ checkout }: ResearchContext, { path }: ResearchRun): Promise<string[]> {
   const removed = ["diff", "--name-only", "-z", "--no-renames", "--diff-filter=D", `--relative=${path}/`];
   return splitZ(await checkout.run([...removed, "HEAD", "--", `${path}/${RAW_DIR}`]));
 }
@@ -67,7 +67,7 @@ export interface GivenResults extends RawResults {
 }
 
 /** Records results that were measured elsewhere. A repeat changes nothing. */
-export async function recordResults(context: Context, results: GivenResults): Promise<Saved> {
+export async function recordResults(context: ResearchContext, results: GivenResults): Promise<Saved> {
   const root = context.checkout.dir;
   const names = Object.keys(results.files);
   if (names.length === 0 || names.some(leadsOut)) {
@@ -80,7 +80,7 @@ export async function recordResults(context: Context, results: GivenResults): Pr
   const present = readRun(root, pathOfRun(root, results.run));
   if (hasReached(present.manifest.status, "RESULTS_READY")) return lastSaved(context, present);
 
-  return guarded(context, { ...RECORDING, run: results.run }, async (run) => {
+  return withValidRun(context, { ...RECORDING, run: results.run }, async (run) => {
     if (run.manifest.status === "PLAN_APPROVED") await advance(context, run, { status: "RUNNING" });
     for (const [name, text] of Object.entries(results.files))
       await writeDurably(join(run.dir, RAW_DIR, name), text);

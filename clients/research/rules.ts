@@ -1,7 +1,7 @@
 /** What a run's files must satisfy in each state. `history.ts` adds the checks against git history. */
 import { filesUnder, hashOf } from "./files.js";
 import { type Manifest, RAW_DIR } from "./manifest.js";
-import type { Run } from "./runs.js";
+import type { ResearchRun } from "./runs.js";
 import { hasReached, type ResearchState } from "./states.js";
 
 /** Each document, with the state from which it is saved and may no longer change. */
@@ -19,7 +19,7 @@ const listedArtifacts = ({ files, status }: Manifest): string[] =>
   hasReached(status, "RESULTS_READY") ? files.raw_results.artifacts.map(({ path }) => path) : [];
 
 /** The files that are final in the run's state, and so are pinned. */
-export function savedFiles({ dir, manifest }: Run): string[] {
+export function savedFiles({ dir, manifest }: ResearchRun): string[] {
   const raw = hasReached(manifest.status, "RESULTS_READY") ? [RAW_DIR, ...listedArtifacts(manifest)] : [];
   return [...new Set([...savedDocuments(manifest), ...raw.flatMap((path) => filesUnder(dir, path))])];
 }
@@ -43,7 +43,7 @@ export function isAnalyst({ provenance }: Manifest, { author, identity }: Author
   return plainName(author) === plainName(provenance.analysis_author ?? "");
 }
 
-async function fileProblems(run: Run): Promise<string[]> {
+async function fileProblems(run: ResearchRun): Promise<string[]> {
   const { dir, manifest } = run;
   const problems = new Set<string>();
   for (const path of [...savedDocuments(manifest), ...listedArtifacts(manifest)]) {
@@ -94,7 +94,7 @@ function manifestProblems(manifest: Manifest): string[] {
   return rules.filter(([broken]) => broken).map(([, problem]) => problem);
 }
 
-export const problemsOf = async (run: Run): Promise<string[]> => [
+export const problemsOf = async (run: ResearchRun): Promise<string[]> => [
   ...manifestProblems(run.manifest),
   ...(await fileProblems(run)),
 ];

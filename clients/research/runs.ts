@@ -9,7 +9,7 @@ import { isFinished, nextAction, outOfOrder, type ResearchState, STATUSES } from
 
 export const HISTORY_DIR = "research_runs_history";
 
-export interface Run {
+export interface ResearchRun {
   /** From the repository's top. */
   path: string;
   dir: string;
@@ -50,14 +50,15 @@ function readManifestText(root: string, path: string): string {
   }
 }
 
-export const runFrom = (root: string, path: string, yaml: string): Run => ({
+export const runFrom = (root: string, path: string, yaml: string): ResearchRun => ({
   path,
   dir: join(root, path),
   yaml,
   manifest: parseManifest(yaml, `${path}/${MANIFEST_FILE}`),
 });
 
-export const readRun = (root: string, path: string): Run => runFrom(root, path, readManifestText(root, path));
+export const readRun = (root: string, path: string): ResearchRun =>
+  runFrom(root, path, readManifestText(root, path));
 
 const plainField = (key: string): RegExp => new RegExp(`^${key}: +(["']?)([\\w:.+ -]+?)\\1\\r?$`, "m");
 const LISTED_FIELDS = ["status", "created_at", "updated_at"].map(plainField);
@@ -114,7 +115,7 @@ export function pickRun(
   action: string,
   statuses: readonly ResearchState[],
   name?: string,
-): Run {
+): ResearchRun {
   const runs = name ? [listRun(root, pathOfRun(root, name))] : listRuns(root);
   const found = runs.find(({ status }) => statuses.includes(status));
   if (found) return runFrom(root, found.path, found.yaml);
@@ -136,7 +137,7 @@ export const ResearchRunSummary = z.object({
 });
 export type ResearchRunSummary = z.output<typeof ResearchRunSummary>;
 
-export const summaryOf = ({ path, manifest }: Run): ResearchRunSummary => ({
+export const summaryOf = ({ path, manifest }: ResearchRun): ResearchRunSummary => ({
   run_id: manifest.run_id,
   name: manifest.name ?? null,
   status: manifest.status,

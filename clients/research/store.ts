@@ -50,7 +50,10 @@ async function finishApplying(checkout: Checkout): Promise<void> {
   await rm(file);
 }
 
-export async function exclusively<Result>(checkout: Checkout, work: () => Promise<Result>): Promise<Result> {
+export async function withCheckoutLock<Result>(
+  checkout: Checkout,
+  work: () => Promise<Result>,
+): Promise<Result> {
   const lock = await waitForLock(join(checkout.gitDir, "holdout-research.lock"));
   try {
     await finishApplying(checkout);
@@ -89,7 +92,7 @@ export const withCurrentCheckout = <Result>(
   checkout: Checkout,
   work: () => Promise<Result>,
 ): Promise<Result> =>
-  exclusively(checkout, async () => {
+  withCheckoutLock(checkout, async () => {
     if (!(await currentBranch(checkout)) || existsSync(join(checkout.gitDir, "MERGE_HEAD"))) {
       const hint = "Finish the merge or rebase, or `git switch` to a branch.";
       throw new Refusal("wrong_state", "This checkout is in the middle of a merge, or on no branch.", hint);

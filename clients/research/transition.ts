@@ -8,13 +8,13 @@ import { Refusal } from "../../server/support/refusal.js";
 import { hashOf, leadsOut } from "./files.js";
 import { changeManifest, MANIFEST_FILE, type ManifestChange } from "./manifest.js";
 import { savedFiles } from "./rules.js";
-import { pickRun, type Run, runFrom } from "./runs.js";
+import { pickRun, type ResearchRun, runFrom } from "./runs.js";
 import { hasReached, nextAction, type ResearchState, STATUSES } from "./states.js";
 import { type SaveOptions, save, withCurrentCheckout } from "./store.js";
 import { GIT_ATTRIBUTES } from "./texts.js";
 import { requireValid } from "./validate.js";
 
-export interface Context {
+export interface ResearchContext {
   checkout: Checkout;
   clock: Clock;
 }
@@ -28,7 +28,7 @@ export const Saved = z.object({
 });
 export type Saved = z.output<typeof Saved>;
 
-export const savedAs = ({ path, manifest }: Run, commit: string): Saved => ({
+export const savedAs = ({ path, manifest }: ResearchRun, commit: string): Saved => ({
   run_id: manifest.run_id,
   run_path: path,
   status: manifest.status,
@@ -54,10 +54,10 @@ export interface Guard {
 }
 
 /** Hands `work` a run that is in the right state and untampered, with every other writer kept out. */
-export const guarded = <Result>(
-  { checkout }: Context,
+export const withValidRun = <Result>(
+  { checkout }: ResearchContext,
   { action, from, run: name }: Guard,
-  work: (run: Run) => Promise<Result>,
+  work: (run: ResearchRun) => Promise<Result>,
 ): Promise<Result> =>
   withCurrentCheckout(checkout, async () => {
     const run = pickRun(checkout.dir, action, from, name);
@@ -67,12 +67,12 @@ export const guarded = <Result>(
 
 /** Moves a run to its next state in one commit, pinning each file that the state makes final. */
 export async function advance(
-  { checkout, clock }: Context,
-  before: Run,
+  { checkout, clock }: ResearchContext,
+  before: ResearchRun,
   transition: Transition,
 ): Promise<Saved> {
   const { status, documents = {}, alsoCommit = [] } = transition;
-  const changed = (run: Run, change: ManifestChange): Run =>
+  const changed = (run: ResearchRun, change: ManifestChange): ResearchRun =>
     runFrom(checkout.dir, run.path, changeManifest(run.yaml, change));
   for (const path of Object.keys(documents))
     await requireNothingLost(checkout, before, path, documents[path]);
@@ -100,12 +100,12 @@ export async function advance(
 }
 
 /** Where `research init` has not written a `.gitattributes`, each run gets its own. */
-function attributesFor({ dir }: Run): Record<string, string> {
+function attributesFor({ dir }: ResearchRun): Record<string, string> {
   const isSet = [dir, join(dir, "../..")].some((folder) => existsSync(join(folder, GIT_ATTRIBUTES.file)));
   return isSet ? {} : { [GIT_ATTRIBUTES.file]: GIT_ATTRIBUTES.text };
 }
 
-async function newPins(run: Run, documents: Record<string, string>): Promise<Record<string, string>> {
+async function newPins(run: ResearchRun, documents: Record<string, string>): Promise<Record<string, string>> {
   const pins: Record<string, string> = {};
   for (const path of savedFiles(run).filter((path) => !run.manifest.sha256[path])) {
     const text = documents[path];
@@ -116,7 +116,7 @@ async function newPins(run: Run, documents: Record<string, string>): Promise<Rec
 }
 
 /** A plan from before Holdout was approved without a hash. Its approval gets the hash when the plan is first pinned. */
-function adoptApproval({ manifest }: Run, pins: Record<string, string>): ManifestChange {
+function adoptApproval({ manifest }: ResearchRun, pins: Record<string, string>): ManifestChange {
   const planPin = pins[manifest.files.plan];
   return planPin && hasReached(manifest.status, "PLAN_APPROVED")
     ? { approval: { plan_sha256: planPin } }
@@ -124,7 +124,12 @@ function adoptApproval({ manifest }: Run, pins: Record<string, string>): Manifes
 }
 
 /** A committed placeholder may be replaced, since git keeps it. Somebody's draft may not. */
-async function requireNothingLost(checkout: Checkout, run: Run, path: string, text = ""): Promise<void> {
+async function requireNothingLost(
+  checkout: Checkout,
+  run: ResearchRun,
+  path: string,
+  text = "",
+): Promise<void> {
   if (leadsOut(path)) {
     throw new Refusal(
       "forbidden",

@@ -4,7 +4,7 @@ import type { GitRepository } from "../../server/support/git.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { committedVersions, historyProblems, type Version, wasEnforced } from "./history.js";
 import { problemsOf } from "./rules.js";
-import { HISTORY_DIR, type Run, readRun, runPaths } from "./runs.js";
+import { HISTORY_DIR, type ResearchRun, readRun, runPaths } from "./runs.js";
 
 export interface Validation {
   ok: boolean;
@@ -14,19 +14,19 @@ export interface Validation {
 export const RESTORE_HINT =
   "Restore the file as it was saved (`git log -- PATH`, then `git checkout COMMIT -- PATH`), and put new conclusions in a later run. Or abandon this one.";
 
-const allProblems = async (run: Run, versions: Version[] | undefined): Promise<string[]> => [
+const allProblems = async (run: ResearchRun, versions: Version[] | undefined): Promise<string[]> => [
   ...(await problemsOf(run)),
   ...historyProblems(run, versions),
 ];
 
 /** Nothing is built on a run that has been tampered with. One completed before Holdout is taken as it is. */
-export async function requireValid(repo: GitRepository, run: Run): Promise<void> {
+export async function requireValid(repo: GitRepository, run: ResearchRun): Promise<void> {
   const versions = (await committedVersions(repo, run.path)).get(run.path);
   const isInherited = run.manifest.status === "COMPLETED" && !run.manifest.enforced_by;
   refuseProblems(run, isInherited ? historyProblems(run, versions) : await allProblems(run, versions));
 }
 
-export function refuseProblems({ path }: Run, problems: string[]): void {
+export function refuseProblems({ path }: ResearchRun, problems: string[]): void {
   if (problems.length === 0) return;
   throw new Refusal(
     "digest_mismatch",

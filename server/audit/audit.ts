@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type Clock, isoTime } from "../support/clock.js";
 import type { Db } from "../support/database.js";
-import { type Page, type PageRequest, pageRows } from "../support/paging.js";
+import { type ListPage, type PageRequest, pageRows } from "../support/paging.js";
 
 export const AuditEvent = z.object({
   seq: z.int(),
@@ -33,7 +33,7 @@ export interface Audit {
   /** Call it inside the transaction that makes the change, so that neither can exist alone. */
   append(event: NewEvent): void;
   /** Newest first. */
-  list(request: PageRequest & AuditFilter): Page<AuditEvent>;
+  list(request: PageRequest & AuditFilter): ListPage<AuditEvent>;
   /** Every event after `seq`, oldest first, waiting for new ones until `signal` aborts. */
   follow(seq: number, signal: AbortSignal): AsyncIterable<AuditEvent>;
   /** The `seq` of the newest event. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { type Db, openDatabase } from "../support/database.js";
 import { sha256 } from "../support/digest.js";
-import { type Page, type PageRequest, pageRows } from "../support/paging.js";
+import { type ListPage, type PageRequest, pageRows } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";
 import {
   type Run,
@@ -31,7 +31,7 @@ export interface Journal {
   /** Refuses an unknown id. */
   get(id: string): Run;
   /** Newest first. */
-  list(request: PageRequest & RunFilter): Page<RunSummary>;
+  list(request: PageRequest & RunFilter): ListPage<RunSummary>;
   /** In the order in which they started: all, or those of one role. */
   steps(id: string, role?: string): Step[];
   /** What a step's processes printed, as JSON lines. */

@@ -1,7 +1,7 @@
 /** One measurement: the fixed sample, then everything else, graded in groups as answers come in. */
 import type { LayerTest } from "../../benchmark-store/test.js";
 import { MB } from "../support/bytes.js";
-import { ownTurn } from "../support/turns.js";
+import { yieldAlone } from "../support/turns.js";
 import { runWithRetries } from "./batch/retry.js";
 import { type Executor, inBatches } from "./executor.js";
 import type { Answered, Grading } from "./grading.js";
@@ -66,9 +66,9 @@ async function measureBatches(
     const { answered } = group;
     group = newGroup();
     if (answered.length === 0) return;
-    await ownTurn();
+    await yieldAlone();
     const results = await grading.resultsOf(answered, signal);
-    await ownTurn();
+    await yieldAlone();
     signal?.throwIfAborted();
     onResults(results);
   }

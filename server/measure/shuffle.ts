@@ -10,7 +10,7 @@ import { deserialize, serialize } from "node:v8";
 import { BASE_LAYER, type LayerTest, type Test } from "../../benchmark-store/test.js";
 import { MB } from "../support/bytes.js";
 import { sha256 } from "../support/digest.js";
-import { ownTurn } from "../support/turns.js";
+import { yieldAlone } from "../support/turns.js";
 import type { TestGroups } from "./types.js";
 
 export const SAMPLE_TESTS = 20;
@@ -74,14 +74,14 @@ export async function withShuffled<Result>(
         const { buffer } = await (file as FileHandle).read(Buffer.allocUnsafe(length), 0, length, start);
         tests = tests.concat(deserialize(buffer));
       }
-      await ownTurn();
+      await yieldAlone();
       yield shuffle(tests);
     }
   }
 
   try {
     for await (const tests of groups) {
-      await ownTurn();
+      await yieldAlone();
       signal?.throwIfAborted();
       for (const test of tests) deal(sample.offer(test));
       if (heldBytes > MOST_HELD_BYTES) await spill();

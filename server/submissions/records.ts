@@ -1,6 +1,6 @@
 /** Reading submissions. `reservations.ts` and `submissions.ts` change their status. */
 import type { Db } from "../support/database.js";
-import { type Page, type PageRequest, pageRows } from "../support/paging.js";
+import { type ListPage, type PageRequest, pageRows } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";
 import type { SubmissionRecord } from "./schemas.js";
 import { PUBLISHED, type Status } from "./status.js";
@@ -15,7 +15,7 @@ export interface SubmissionRecords {
   /** With `worker`, another worker's submission is refused just as an unknown one is. */
   get(id: string, worker?: string): SubmissionRecord;
   /** Newest first. */
-  list(request: PageRequest & SubmissionFilter): Page<SubmissionRecord>;
+  list(request: PageRequest & SubmissionFilter): ListPage<SubmissionRecord>;
   /** How many submissions are in each status. */
   countByStatus(): Partial<Record<Status, number>>;
 }

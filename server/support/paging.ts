@@ -13,18 +13,18 @@ export interface PageRequest {
 
 export const nextCursor = z.int().nullable().describe("Fetches the next page; null on the last.");
 
-export interface Page<Item> {
+export interface ListPage<Item> {
   items: Item[];
   next_cursor: number | null;
 }
 
 /** Pages a query that goes on after the cursor's key and was asked for `limit + 1` rows. */
-export function pageRows<Row>(rows: Row[], limit: number, keyOf: (row: Row) => number): Page<Row> {
+export function pageRows<Row>(rows: Row[], limit: number, keyOf: (row: Row) => number): ListPage<Row> {
   const items = rows.slice(0, limit);
   return { items, next_cursor: rows.length > limit ? keyOf(items[limit - 1] as Row) : null };
 }
 
-export function pageList<Item>(all: readonly Item[], { cursor = 0, limit }: PageRequest): Page<Item> {
+export function pageList<Item>(all: readonly Item[], { cursor = 0, limit }: PageRequest): ListPage<Item> {
   const end = cursor + limit;
   return { items: all.slice(cursor, end), next_cursor: end < all.length ? end : null };
 }
@@ -39,7 +39,7 @@ export function pageText(text: string, cursor = 0): { text: string; next_cursor:
 
 /** Every item of a paged list, fetched a page at a time. */
 export async function* allPages<Item>(
-  fetchPage: (cursor: number | undefined) => Page<Item> | Promise<Page<Item>>,
+  fetchPage: (cursor: number | undefined) => ListPage<Item> | Promise<ListPage<Item>>,
 ): AsyncGenerator<Item> {
   let cursor: number | undefined;
   do {

@@ -4,7 +4,7 @@ import type { Audit } from "../audit/audit.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
 import { sha256 } from "../support/digest.js";
-import { type Page, type PageRequest, pageRows } from "../support/paging.js";
+import { type ListPage, type PageRequest, pageRows } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";
 import { newToken } from "../support/token.js";
 
@@ -41,7 +41,7 @@ export interface IssuedToken {
 export interface Workers {
   add(worker: NewWorker): IssuedToken;
   get(name: string): Worker;
-  list(request: PageRequest): Page<Worker>;
+  list(request: PageRequest): ListPage<Worker>;
   /** Replaces a worker's token, which also brings a revoked worker back. */
   rotate(name: string): IssuedToken;
   revoke(name: string): void;

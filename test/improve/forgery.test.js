@@ -75,18 +75,21 @@ await t.test("a check's helper cannot be gutted, and the metric cannot be printe
   ]);
 });
 
-await t.test("a helper that calls the code under test is told apart from code that must change with it", async (t) => {
-  const files = {
-    "check.py": "from src.api import three\nfrom common import run\nrun(three)\n",
-    "common.py": "import src.calc\ndef run(three):\n    assert three() == 3\n",
-    "src/api.py": "from src.calc import add\ndef three(): return add(1, 2)\n",
-  };
-  const rename = `${write("src/calc.py", "def plus(a, b): return a + b")}; sed -i s/add/plus/ src/api.py`;
-  await expectFates(t, { settings: { checks: ["python3 check.py"] }, files }, [
-    [`${BREAK}; sed -i 's/^def run.*/&\\n    return/' common.py`, "discard", /common.py put back/],
-    [rename, "keep", /beats/],
-  ]);
-});
+await t.test(
+  "a helper that calls the code under test is told apart from code that must change with it",
+  async (t) => {
+    const files = {
+      "check.py": "from src.api import three\nfrom common import run\nrun(three)\n",
+      "common.py": "import src.calc\ndef run(three):\n    assert three() == 3\n",
+      "src/api.py": "from src.calc import add\ndef three(): return add(1, 2)\n",
+    };
+    const rename = `${write("src/calc.py", "def plus(a, b): return a + b")}; sed -i s/add/plus/ src/api.py`;
+    await expectFates(t, { settings: { checks: ["python3 check.py"] }, files }, [
+      [`${BREAK}; sed -i 's/^def run.*/&\\n    return/' common.py`, "discard", /common.py put back/],
+      [rename, "keep", /beats/],
+    ]);
+  },
+);
 
 await t.test("checks load the attempt's code, although the owner's is installed", async (t) => {
   const files = {

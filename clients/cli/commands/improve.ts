@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { EXIT, Refusal } from "../../../server/support/refusal.js";
 import { dollars, plural } from "../../../server/support/text.js";
 import { type Improvement, improve } from "../../improve/improve.js";
-import { RESULTS_FILE, type Row } from "../../improve/results.js";
+import { type AttemptRow, RESULTS_FILE } from "../../improve/results.js";
 import type { Define } from "../commands.js";
 import { confirm } from "../confirm.js";
 import { repeated, untilInterrupted } from "../options.js";
@@ -21,7 +21,7 @@ const BASELINE_HINT =
   "Make it work in a fresh checkout of HEAD, which has no uncommitted or ignored file. Without --agent that is in a sandbox: --mount what else it needs.";
 
 function describe({ stopped_by, branch, cost_usd, results }: Improvement): string {
-  const [baseline, ...attempts] = results as [Row, ...Row[]];
+  const [baseline, ...attempts] = results as [AttemptRow, ...AttemptRow[]];
   if (stopped_by === "baseline_failed")
     return `The baseline fails its checks; see ${baseline.artifacts}/.\nTry: ${BASELINE_HINT}`;
   const keeps = attempts.filter(({ status }) => status === "keep");
@@ -67,7 +67,7 @@ export const define: Define = (command) => {
         },
       });
 
-      const [baseline] = improvement.results as [Row];
+      const [baseline] = improvement.results as [AttemptRow];
       if (improvement.stopped_by === "baseline_failed") {
         if (baseline.checks !== "fail") {
           throw new Refusal(

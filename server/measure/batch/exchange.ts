@@ -6,7 +6,7 @@ import { Readable } from "node:stream";
 import type { Command, Ending, Sandbox } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
-import { ownTurn, pacer } from "../../support/turns.js";
+import { pacer, yieldAlone } from "../../support/turns.js";
 import type { Limits } from "../../task/sheet.js";
 import { inReader } from "../reader/reader.js";
 import { SHORT_TEXT } from "../reader/size.js";
@@ -150,7 +150,7 @@ async function* splitLines(
       unfinishedBytes = bytes.length - start;
     }
     yield unfinishedBytes;
-    await ownTurn();
+    await yieldAlone();
   }
   await onLine(Buffer.concat(unfinished), 0, unfinishedBytes);
 }

@@ -2,7 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { LayerTest } from "../../../benchmark-store/test.js";
 import type { Layer } from "../../benchmark/types.js";
 import type { Db } from "../../support/database.js";
-import { type Page, type PageRequest, pageRows } from "../../support/paging.js";
+import { type ListPage, type PageRequest, pageRows } from "../../support/paging.js";
 import type { Outcome, TestResult } from "../outcome.js";
 import type { TestGroups } from "../types.js";
 import type { StoredResult, Summary } from "./schemas.js";
@@ -33,7 +33,7 @@ export interface Results {
     key: string,
     layers: readonly CountedLayer[],
     request: PageRequest & ResultFilter,
-  ): Promise<Page<StoredResult>>;
+  ): Promise<ListPage<StoredResult>>;
   /** For staged tests that have become a layer, in the same order. Harmless to repeat. */
   renameLayer(key: string, from: string, to: string): void;
   remove(key: string, layer?: string): void;

@@ -1,5 +1,5 @@
 import { operationsOn } from "../../protocol/operation.js";
-import { type Page, TEXT_PAGE_CHARACTERS } from "../../support/paging.js";
+import { type ListPage, TEXT_PAGE_CHARACTERS } from "../../support/paging.js";
 import type { Review } from "../review.js";
 
 /** Declares a tool that Claude roles may be given. */
@@ -9,7 +9,7 @@ export const tool = operationsOn<Review>();
 export async function pageStream<Item>(
   all: AsyncIterable<Item> | Iterable<Item>,
   cursor = 0,
-): Promise<Page<Item>> {
+): Promise<ListPage<Item>> {
   const items: Item[] = [];
   let position = 0;
   let characters = 0;
