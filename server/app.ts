@@ -3,22 +3,20 @@ import type { Logger } from "pino";
 import { createAccess } from "./api/access.js";
 import type { App, TaskParts, ValidatorParts } from "./api/context.js";
 import { type Audit, createAudit } from "./audit/audit.js";
-import { withAuthoring } from "./authoring/side.js";
 import { type Assets, createAssets } from "./benchmark/assets/assets.js";
 import { createBenchmark } from "./benchmark/benchmark.js";
-import { commandFrom, type Engine, libraryDirOf } from "./loops/index.js";
-import { createEngine } from "./loops/runtime.js";
+import { commandFrom } from "./loops/index.js";
 import { createCores } from "./measure/cores.js";
 import { createMeasurer } from "./measure/measurer.js";
 import { openQueuePool } from "./measure/queue/open.js";
 import { openPublicRunners } from "./measure/queue/public-runners.js";
 import { referenceAsker } from "./measure/reference.js";
 import { createResults } from "./measure/results/results.js";
-import { withOptimizer } from "./optimizer/optimizer.js";
+import { createProjectEngine } from "./optimizer/engine.js";
 import { sandboxSettings } from "./relay/project-sandbox.js";
 import { createRelayedSandbox } from "./relay/relayed-sandbox.js";
-import { validatorHost } from "./review/authoring-host.js";
-import { followReviews, validatorOptimizerHost } from "./review/optimizer-host.js";
+import { validatorAuthoring } from "./review/authoring-host.js";
+import { followReviews, validatorOptimizer } from "./review/optimizer-host.js";
 import { createQueue } from "./review/queue.js";
 import { createReviewer } from "./review/reviewer.js";
 import { createReviewSide } from "./review/side.js";
@@ -99,7 +97,7 @@ async function openTask(
   { clock, log, workers, exposure, cores }: ValidatorParts,
   env: NodeJS.ProcessEnv,
 ): Promise<Task> {
-  const { db, sheet, stateDir } = project;
+  const { db, sheet } = project;
   const budgets = createBudgets({ db, clock, workers, allowance: sheet });
   const sandboxOptions = sandboxSettings(project);
   const sandbox = createRelayedSandbox(sandboxOptions, env);
@@ -134,12 +132,11 @@ async function openTask(
   const { claude, concurrency } = sheet.review;
   const services = { project, benchmark, sandbox, measurer, results, submissions, sealing, clock };
   const workbenches = createWorkbenches(services);
-  const side = withAuthoring(createReviewSide(services, workbenches), validatorHost(services, env));
-  const optimizerHost = validatorOptimizerHost(services, () => engine);
-  const engine: Engine = createEngine({
-    stateDir,
-    libraryDir: libraryDirOf(project.dir),
-    side: withOptimizer(side, optimizerHost),
+  const engine = createProjectEngine({
+    dir: project.dir,
+    hooks: createReviewSide(services, workbenches),
+    authoring: validatorAuthoring(services, env),
+    optimizer: validatorOptimizer(services),
     env,
     claude: commandFrom(project.dir, claude),
     clock,
@@ -160,7 +157,7 @@ async function openTask(
     await close();
     throw error;
   });
-  const optimize = followReviews(optimizerHost, { project, audit, log });
+  const optimize = followReviews(engine, { project, audit, log });
   const stored = {
     project,
     audit,

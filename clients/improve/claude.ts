@@ -6,7 +6,7 @@ import {
   type EngineHooks,
   type Journal,
   libraryFromSnapshot,
-  type RoleCall,
+  type StepContext,
   RunError,
   type Workplace,
 } from "../../server/loops/index.js";
@@ -47,7 +47,7 @@ export function claudeSide(
   journal: Journal,
   timeUp: () => void,
 ): Partial<EngineHooks> {
-  async function workplaceOf(call: RoleCall): Promise<Workplace> {
+  async function workplaceOf(call: StepContext): Promise<Workplace> {
     const { role, run, step } = call;
     const progress = progressOf(call);
     const scratchDir = scratchDirOf(job, `${run.id}-${step}`);

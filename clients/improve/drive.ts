@@ -2,14 +2,12 @@
 import {
   type EngineHooks,
   type Journal,
-  libraryDirOf,
   type Run,
   type RunEvent,
   SHIPPED_LIBRARY,
 } from "../../server/loops/index.js";
 import { createEngine } from "../../server/loops/runtime.js";
 import { Refusal } from "../../server/support/refusal.js";
-import { stateDirOf } from "../../server/task/layout.js";
 import { commandRoles } from "./agents.js";
 import { timeBudget } from "./budget.js";
 import { claudeSide } from "./claude.js";
@@ -36,19 +34,13 @@ export async function drive(
   const { start, settings, checks, checkout } = job;
   const budget = timeBudget(settings.time_budget, journal.steps(id));
   let pause = new AbortController();
-  const side: EngineHooks = {
+  const hooks: EngineHooks = {
     name: "worker",
     builtIns: { ...improveRoles(job, budget), ...commandRoles(job, budget) },
     ...claudeSide(job, budget, journal, () => pause.abort()),
   };
   const { env, claude } = options;
-  const engine = createEngine({
-    stateDir: stateDirOf(checkout.dir),
-    libraryDir: [SHIPPED_LIBRARY, libraryDirOf(checkout.dir)],
-    side,
-    env,
-    claude,
-  });
+  const engine = createEngine({ dir: checkout.dir, fallbackLibrary: SHIPPED_LIBRARY, hooks, env, claude });
   const request = { id, loop: LOOP, args: { start, settings, checks }, retry: true };
   const onEvent = (event: RunEvent): void => narrate(event, options.say);
 

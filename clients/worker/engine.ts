@@ -1,13 +1,10 @@
-/** The worker's side of the loop engine: its built-in roles, and where its Claude roles work. */
-import { withAuthoring } from "../../server/authoring/side.js";
-import type { Engine, EngineHooks, Journal, StepContext } from "../../server/loops/index.js";
-import { createEngine } from "../../server/loops/runtime.js";
-import type { Host } from "../../server/optimizer/host.js";
-import { withOptimizer } from "../../server/optimizer/optimizer.js";
+/** The worker's loop engine: its built-in roles, and where its Claude roles work. */
+import type { EngineHooks, Journal, StepContext } from "../../server/loops/index.js";
+import { createProjectEngine, type ProjectEngine } from "../../server/optimizer/engine.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { openWiki, type Wiki, wikiDir } from "../../server/wiki/wiki.js";
 import { MEMORY_ROLE } from "./experiments.js";
-import { workerHost } from "./optimizer.js";
+import { workerOptimizer } from "./optimizer.js";
 import { buildKeeper } from "./roles/build-keeper.js";
 import { workerMemory } from "./roles/memory.js";
 import { roundOpener } from "./roles/opener.js";
@@ -19,24 +16,23 @@ import { connect, type Validator } from "./validator.js";
 import { openWorker, requireConfinement, type Worker } from "./worker.js";
 import { ROUND_ROLES, workplaces } from "./workplace.js";
 
-export interface WorkerEngine extends Engine {
+export interface WorkerEngine extends ProjectEngine {
   trees: Trees;
   validator: Validator;
-  optimizerHost: Host;
 }
 
 export const openWorkerEngine = async (dir: string, env: NodeJS.ProcessEnv): Promise<WorkerEngine> =>
   createWorkerEngine(await openWorker(dir, env));
 
 export function createWorkerEngine(worker: Worker): WorkerEngine {
-  const { stateDir, libraryDir, env, sheet } = worker;
+  const { dir, env, sheet } = worker;
   const trees = createTrees(worker);
   const validator = connect(worker);
   const wikiOf = wikis(worker, () => engine.journal);
   const workplaceFor = workplaces(worker, trees, wikiOf);
   let confined: Promise<void> | undefined;
 
-  const side: EngineHooks = {
+  const hooks: EngineHooks = {
     name: "worker",
     builtIns: {
       "round-opener": roundOpener(worker.checkout, wikiOf),
@@ -58,12 +54,11 @@ export function createWorkerEngine(worker: Worker): WorkerEngine {
       .graph()
       .nodes("exp")
       .some(({ metrics }) => metrics);
-  const authoring = withAuthoring(side, { dir: worker.dir, env, sheet: WorkerSheet, hasResult });
-  const optimizerHost = workerHost(worker, () => engine);
-  const engine: Engine = createEngine({
-    stateDir,
-    libraryDir,
-    side: withOptimizer(authoring, optimizerHost),
+  const engine: ProjectEngine = createProjectEngine({
+    dir,
+    hooks,
+    authoring: { sheet: WorkerSheet, hasResult },
+    optimizer: workerOptimizer(worker),
     env,
     claude: sheet.claude,
   });
@@ -76,7 +71,7 @@ export function createWorkerEngine(worker: Worker): WorkerEngine {
     await engine.close();
   }
 
-  return { ...engine, trees, validator, optimizerHost, close };
+  return { ...engine, trees, validator, close };
 }
 
 /** A live run has the wiki. A branch has its own copy of it, as it was at the step where the branch left. */

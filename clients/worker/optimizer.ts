@@ -1,10 +1,9 @@
 /** The optimizer on a worker. An edit that won is committed, and the next round starts with it. */
 import { join, relative } from "node:path";
-import type { Engine, Step } from "../../server/loops/index.js";
+import type { Step } from "../../server/loops/index.js";
 import type { RoleChange } from "../../server/optimizer/edit.js";
 import { answersOf, blame, checkedBy } from "../../server/optimizer/faults.js";
-import type { Host } from "../../server/optimizer/host.js";
-import { type Fault } from "../../server/optimizer/host.js";
+import type { Fault, OptimizerHooks } from "../../server/optimizer/host.js";
 import { commitChange } from "../../server/support/git-commit.js";
 import { MEMORY_ROLE, type Result } from "./experiments.js";
 import type { Idea, Upload } from "./round.js";
@@ -47,7 +46,7 @@ function ideaFaults(steps: Step[]): Fault[] {
   ];
 }
 
-export function workerHost({ checkout, dir, libraryDir, secrets }: Worker, engine: () => Engine): Host {
+export function workerOptimizer({ checkout, dir, libraryDir, secrets }: Worker): OptimizerHooks {
   const inCheckout = (path: string): string => relative(dir, join(libraryDir, path));
   const committedText = async (path: string): Promise<string | undefined> => {
     const { exitCode, stdout } = await checkout.attempt(["cat-file", "blob", `HEAD:${path}`]);
@@ -69,8 +68,6 @@ export function workerHost({ checkout, dir, libraryDir, secrets }: Worker, engin
   }
 
   return {
-    engine,
-    libraryDir,
     faults: (steps) => [...buildFaults(steps), ...ideaFaults(steps)],
     objection: (after) => (secrets.redact(after) === after ? null : "The new text holds a secret."),
     adoptsAlone: isClean,

@@ -14,7 +14,6 @@ import {
   type RunRequest,
   type RunSummary,
 } from "../../server/loops/index.js";
-import { optimizeAfter } from "../../server/optimizer/optimizer.js";
 import { HOUR_MS, MINUTE_MS, SECOND_MS, timerMs } from "../../server/support/clock.js";
 import { messageOf, Refusal } from "../../server/support/refusal.js";
 import type { WorkerEngine } from "./engine.js";
@@ -92,7 +91,7 @@ function optimize(
   { run }: Round,
   signal: AbortSignal,
 ): Promise<void> {
-  return optimizeAfter(engine.optimizerHost, run.id, {
+  return engine.optimizeAfter(run.id, {
     maxCostUsd:
       sheet.optimizer_usd &&
       Math.min(sheet.optimizer_usd, sheet.limits.cost_usd - totalCostUsd(engine.journal)),

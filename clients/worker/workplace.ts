@@ -1,7 +1,7 @@
 /** What each Claude role of a worker can see. Its tools and its folder hold that, whatever its file says. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { RoleCall, StepContext, Workplace } from "../../server/loops/index.js";
+import type { StepContext, Workplace } from "../../server/loops/index.js";
 import { toolbox } from "../../server/protocol/operation.js";
 import { wikiReadTools } from "../../server/wiki/tools.js";
 import type { Wiki } from "../../server/wiki/wiki.js";
@@ -25,7 +25,7 @@ export const ROUND_ROLES = [...Object.keys(BLIND), ...READERS, "implementer"];
 export function workplaces(worker: Worker, trees: Trees, wikiOf: (context: StepContext) => Wiki) {
   const { confinement, checkout, secrets, assetsDir } = worker;
 
-  return async function prepare(call: RoleCall): Promise<Workplace> {
+  return async function prepare(call: StepContext): Promise<Workplace> {
     const { role, run, step, task } = call;
     const scratchDir = join(trees.folderOf(run.id), "calls", step);
     const given = Object.entries(call.input ?? {});

@@ -9,7 +9,6 @@ import {
   libraryOf,
   pathOf,
   type Role,
-  type RoleCall,
   RunError,
   readLibrary,
   type StepContext,
@@ -42,7 +41,7 @@ const readFile = operationsOn<Library>()({
   run: (library, { kind, name }) => ({ text: library.text(kind, name) }),
 });
 
-export function briefDrafter({ dir }: Host, { run, input }: RoleCall): Workplace {
+export function briefDrafter({ dir }: Host, { run, input }: StepContext): Workplace {
   const library = readLibrary(libraryDirOf(dir));
   const roles = library.names("role").map((name) => ({
     name,

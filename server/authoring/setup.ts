@@ -13,7 +13,6 @@ import {
   type Answer,
   Fields,
   libraryDirOf,
-  type RoleCall,
   RunError,
   readLibrary,
   type StepContext,
@@ -51,7 +50,7 @@ const withFlags = (host: Host, { run }: StepContext, planned: Fields = {}): stri
 const taskPath = ({ dir }: Host, sheet: string): string =>
   resolve(dir, parseYaml(z.object({ task: SheetFile.shape.task }), sheet, SHEET_NAME).task);
 
-export function briefPlanner(host: Host, call: RoleCall): Workplace {
+export function briefPlanner(host: Host, call: StepContext): Workplace {
   const sheet = withFlags(host, call);
   return {
     input: {

@@ -1,4 +1,4 @@
-/** What a side, validator or worker, lends the engine. A side is trusted; a script is not. */
+/** How a validator or a worker plugs into the engine. These hooks are trusted, and a script is not. */
 import type { z } from "zod";
 import type { Toolbox } from "../protocol/operation.js";
 import type { Failure } from "./failure.js";
@@ -9,7 +9,7 @@ export interface EngineHooks {
   /** By role name. One listed here is performed here, whatever its role file says. */
   builtIns: Record<string, BuiltIn>;
   /** Called before each call of any other role. To refuse the call, throw. */
-  prepare?(call: RoleCall): Workplace | Promise<Workplace>;
+  prepare?(call: StepContext): Workplace | Promise<Workplace>;
   /** Whether the script may go on with `null` for this role's failure. By default none: the run fails. */
   tolerates?(failure: Failure): boolean;
   /** Whether an error means "try later". `engine.run` then rejects with it, and the run can be resumed. */
@@ -23,6 +23,9 @@ export interface StepContext {
   run: Run;
   /** The step's key. Whatever has effects must be idempotent on (`run.id`, `step`). */
   step: string;
+  role: string;
+  /** What the script passed. */
+  input: unknown;
   /** A branch tries a variant, and must change nothing that a live run could see. */
   mode: "live" | "branch";
   /** The task as it was when the run started. */
@@ -46,11 +49,6 @@ export interface BuiltIn<Input extends z.ZodType = z.ZodType> {
 
 /** Declares a built-in role with its input's type inferred. */
 export const builtIn = <Input extends z.ZodType>(role: BuiltIn<Input>): BuiltIn => role;
-
-export interface RoleCall extends StepContext {
-  role: string;
-  input: unknown;
-}
 
 /** Where and with what one call of a role is performed. */
 export interface Workplace {

@@ -4,7 +4,7 @@
  */
 export { BUILT_IN_ROLES } from "./built-in-roles.js";
 export { isStale, sectionsOf, stamped, suitsSide } from "./definition.js";
-export type { Engine } from "./engine/engine.js";
+export type { Engine, EngineOptions } from "./engine/engine.js";
 export { abandonRun, costCapOf, newRunId, type RunRequest } from "./engine/start.js";
 export { answerCommand, openStops, waitingStops } from "./engine/stops.js";
 export { Failure, type FailureKind, failure, failureOf, RunError } from "./failure.js";
@@ -12,7 +12,6 @@ export {
   type BuiltIn,
   builtIn,
   type EngineHooks,
-  type RoleCall,
   type StepContext,
   type Workplace,
 } from "./hooks.js";

@@ -50,7 +50,7 @@ export interface Journal {
   /** One commit, on disk when this returns. */
   durably<Result>(change: () => Result): Result;
   /** One commit that a power cut may undo. For news, and for what can be done again at no cost. */
-  lightly<Result>(change: () => Result): Result;
+  withoutSync<Result>(change: () => Result): Result;
   close(): void;
 }
 
@@ -155,7 +155,7 @@ function journalOn(db: Db): Journal {
       insertStop.run({ ...stop, answer: stop.answer && JSON.stringify(stop.answer) });
     },
     durably,
-    lightly(change) {
+    withoutSync(change) {
       db.pragma("synchronous = NORMAL");
       try {
         return durably(change);

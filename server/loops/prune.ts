@@ -43,7 +43,7 @@ export function pruneRuns(journal: Journal, before: string, { dryRun = false } =
     pruned[staying ? "trimmed" : "deleted"]++;
     if (!staying) count(targets.get(id) ?? "", -1);
     if (dryRun) continue;
-    journal.lightly(() => {
+    journal.withoutSync(() => {
       if (!journal.get(id).ended_at) return; // it has just been retried
       for (const table of staying ? ["transcripts"] : ["transcripts", "steps", "stops"])
         db.prepare(`DELETE FROM ${table} WHERE run = ?`).run(id);

@@ -5,10 +5,8 @@ import type { RoleChange } from "./edit.js";
 export const Fault = z.object({ role: z.string(), step: z.string(), kind: z.string(), detail: z.string() });
 export type Fault = z.infer<typeof Fault>;
 
-/** What a side lends the optimizer. */
-export interface Host {
-  engine(): Engine;
-  libraryDir: string;
+/** How a validator or a worker plugs into the optimizer. */
+export interface OptimizerHooks {
   /** The faults that only this side can see: what its checks found, and what came of a run later. */
   faults?(steps: Step[], run: Run): Fault[] | Promise<Fault[]>;
   /** Why a role's new text must not be used, if so. `before` is the text that it replaces. */
@@ -17,4 +15,9 @@ export interface Host {
   adoptsAlone(change: RoleChange): boolean | Promise<boolean>;
   /** Called once the file is written, and again after a crash. */
   commit?(change: RoleChange, message: string): Promise<void>;
+}
+
+export interface Host extends OptimizerHooks {
+  engine(): Engine;
+  libraryDir: string;
 }

@@ -4,7 +4,7 @@
  * takes nothing but the order of these steps from the script.
  */
 import { z } from "zod";
-import { type BuiltIn, builtIn, type EngineHooks, type Run } from "../loops/index.js";
+import { type BuiltIn, builtIn, type Run, type StepContext, type Workplace } from "../loops/index.js";
 import { HOUR_MS } from "../support/clock.js";
 import { adopt, proposalApprover } from "./adopt.js";
 import { isInstructed } from "./faults.js";
@@ -15,8 +15,7 @@ import { testEdit } from "./trial.js";
 /** A worker's next round waits for the optimizer, so an outage must not hold it for good. Branches have their runs' time. */
 const PROPOSAL_MS = HOUR_MS;
 
-export function withOptimizer(side: EngineHooks, host: Host): EngineHooks {
-  const builtIns: Record<string, BuiltIn> = {
+export const optimizerRoles = (host: Host): Record<string, BuiltIn> => ({
     "problem-finder": builtIn({
       input: z.object({ case: z.coerce.string().optional() }),
       effects: false,
@@ -25,18 +24,11 @@ export function withOptimizer(side: EngineHooks, host: Host): EngineHooks {
     "proposal-tester": { input: z.unknown(), effects: false, run: (_input, step) => testEdit(host, step) },
     "proposal-adopter": { input: z.unknown(), effects: true, run: (_input, step) => adopt(host, step) },
     "proposal-approver": proposalApprover(host),
-  };
-  return {
-    ...side,
-    builtIns: { ...side.builtIns, ...builtIns },
-    async prepare(call) {
-      const workplace = (await side.prepare?.(call)) ?? {};
-      // Its tools read hidden tests, so a review's script cannot borrow them by calling this role.
-      if (call.role !== OPTIMIZER_LOOP || call.run.loop !== OPTIMIZER_LOOP) return workplace;
-      return { ...workplace, ...(await import("./brief.js")).briefFor(host, call.run) };
-    },
-  };
-}
+});
+
+/** Its tools read hidden tests, so a review's script must not get them by calling this role. */
+export const optimizerBrief = async (host: Host, { role, run }: StepContext): Promise<Workplace | undefined> =>
+  role === OPTIMIZER_LOOP && run.loop === OPTIMIZER_LOOP ? (await import("./brief.js")).briefFor(host, run) : undefined;
 
 export interface OptimizeOptions {
   /** For the model and the trials together. With null, problems are only named, and with 0 not even that. */

@@ -10,12 +10,10 @@ import { factsOf } from "./facts.js";
 import type { Services } from "./services.js";
 import { searchTests } from "./tools/tests.js";
 
-export const validatorHost = (
+export const validatorAuthoring = (
   { project, benchmark, submissions }: Services,
   env: NodeJS.ProcessEnv,
-): Host => ({
-  dir: project.dir,
-  env,
+): Omit<Host, "dir" | "env"> => ({
   keys: () => Object.entries(project.sheet.services).map(([name, service]) => readKey(name, service, env)),
   hasResult: () => PUBLISHED.some((status) => submissions.countByStatus()[status]),
   hiddenTests: {

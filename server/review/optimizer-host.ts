@@ -3,12 +3,11 @@ import type { Logger } from "pino";
 import type { Audit } from "../audit/audit.js";
 import { scanForLeaks } from "../benchmark/leaks/scan.js";
 import { secretsOf } from "../benchmark/leaks/secrets.js";
-import { type Engine, libraryDirOf, type Run, type Step } from "../loops/index.js";
+import type { Run, Step } from "../loops/index.js";
 import { reviewIdOf } from "../optimizer/adopt.js";
 import { answersOf, blame, checkedBy } from "../optimizer/faults.js";
-import type { Host } from "../optimizer/host.js";
-import { type Fault } from "../optimizer/host.js";
-import { optimizeAfter } from "../optimizer/optimizer.js";
+import type { Fault, OptimizerHooks } from "../optimizer/host.js";
+import type { ProjectEngine } from "../optimizer/engine.js";
 import type { KnownRole, OutputOf } from "./facts.js";
 import { reviewRunId } from "./runs.js";
 import type { Services } from "./services.js";
@@ -48,7 +47,7 @@ function checked(steps: Step[]): Fault[] {
   ];
 }
 
-export function validatorOptimizerHost({ project, benchmark }: Services, engine: () => Engine): Host {
+export function validatorOptimizer({ project, benchmark }: Services): OptimizerHooks {
   async function retired(steps: Step[], run: Run): Promise<Fault[]> {
     const layer = (await benchmark.snapshot()).layers.find(({ key }) => key === run.id);
     if (!layer?.retirements.length) return [];
@@ -59,8 +58,6 @@ export function validatorOptimizerHost({ project, benchmark }: Services, engine:
   }
 
   return {
-    engine,
-    libraryDir: libraryDirOf(project.dir),
     faults: async (steps, run) => [...checked(steps), ...(await retired(steps, run))],
     async objection(after, before) {
       const hidden = (await benchmark.snapshot()).tests({ retired: true });
@@ -76,9 +73,8 @@ type Dependencies = Pick<Services, "project"> & { audit: Audit; log: Logger };
 
 /** Follows each review until `signal` aborts, one at a time and outside the queue. */
 export const followReviews =
-  (host: Host, { project, audit, log }: Dependencies) =>
+  (engine: ProjectEngine, { project, audit, log }: Dependencies) =>
   async (signal: AbortSignal): Promise<void> => {
-    const engine = host.engine();
     function onEnd({ id, status }: Run): void {
       log.info({ run: id, status }, "optimizer ended");
       if (engine.journal.find(reviewIdOf(id))?.status === "waiting")
@@ -88,7 +84,7 @@ export const followReviews =
     for await (const { type, subject } of audit.follow(audit.end(), signal)) {
       if (!subject || (type !== "submission.published" && type !== "submission.failed")) continue;
       await engine.driving(reviewRunId(subject));
-      await optimizeAfter(host, reviewRunId(subject), {
+      await engine.optimizeAfter(reviewRunId(subject), {
         maxCostUsd: project.sheet.review.optimizer_usd,
         signal,
         onProblem(details, advice) {

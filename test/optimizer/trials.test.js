@@ -1,11 +1,10 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { createEngine } from "#server/loops/engine/engine.js";
 import { waitingStops } from "#server/loops/engine/stops.js";
 import { addCase } from "#server/loops/inspect/cases.js";
 import { SHIPPED_LIBRARY } from "#server/loops/library.js";
-import { withOptimizer } from "#server/optimizer/optimizer.js";
+import { createProjectEngine } from "#server/optimizer/engine.js";
 import { packagePath } from "#server/support/package.js";
 import { cleanEnv } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
@@ -20,11 +19,11 @@ const readThenAsk = `await agent({ shop: "south" }, { agentType: "stock-reader" 
   return agent({ question: "Order more?" }, { agentType: "owner-review" });`;
 writeFiles(dir, loopFiles("order", readThenAsk));
 
-const host = { engine: () => engine, libraryDir, adoptsAlone: () => true };
-const engine = createEngine({
-  stateDir: join(dir, ".holdout"),
-  libraryDir,
-  side: withOptimizer({ name: "worker", builtIns: {}, prepare: () => ({ cwd: dir }) }, host),
+let onFaults = () => {};
+const engine = createProjectEngine({
+  dir,
+  hooks: { name: "worker", builtIns: {}, prepare: () => ({ cwd: dir }) },
+  optimizer: { adoptsAlone: () => true, faults: (_steps, run) => (onFaults(run), []) },
   env: cleanEnv(t),
 });
 t.teardown(() => engine.close());
@@ -41,7 +40,7 @@ await t.test("one run is no problem, unless it is named as a case", async (t) =>
 
 await t.test("an interrupted trial goes on with the branches that it has", async (t) => {
   const stop = new AbortController();
-  host.faults = (_steps, run) => (run.origin === "branch" && stop.abort(), []);
+  onFaults = (run) => run.origin === "branch" && stop.abort();
   await t.rejects(engine.run({ loop, id: "polite", args: { case: "dropped" }, signal: stop.signal }));
   t.has((await engine.run({ loop, id: "polite" })).output, { result: "lost" });
   t.equal(journal.list({ origin: "branch", limit: 10 }).items.length, 2);

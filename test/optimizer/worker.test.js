@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { parse, stringify } from "yaml";
-import { workerHost } from "#clients/worker/optimizer.js";
+import { workerOptimizer } from "#clients/worker/optimizer.js";
 import { openWorker } from "#clients/worker/worker.js";
 import { writeFiles } from "../support/files.js";
 import { git, gitRepo } from "../support/git.js";
@@ -83,7 +83,7 @@ await t.test("without optimizer_usd, a recurring problem is named and nothing is
 });
 
 await t.test("the owner's unfinished edit and secrets stay out of commits", async (t) => {
-  const host = workerHost(await openWorker(dir, model.env));
+  const host = workerOptimizer(await openWorker(dir, model.env));
   const change = () => ({ path: "agents/implementer.md", before: roleText(), after: "Edited." });
   t.ok(await host.adoptsAlone(change()));
   writeFiles(dir, { [ROLE]: `${roleText()}- A line of the owner's.\n` });
@@ -108,7 +108,7 @@ await t.test("what came of an idea and a build is traced to its author", async (
     ["submitter", { fault: "No compiler.", submission: {} }],
     ["worker-memory", { result: "set aside" }],
   ].map(([role, output, input], at) => ({ role, output, input, key: `${at}`, started_tick: at }));
-  const host = workerHost(await openWorker(dir, model.env));
+  const host = workerOptimizer(await openWorker(dir, model.env));
   const found = (steps) => host.faults(steps).map(({ role, kind }) => `${role} ${kind}`);
   t.same(found(steps), [
     "implementer dry_run_failed",

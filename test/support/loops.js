@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { z } from "zod";
 import { stamped } from "#server/loops/definition.js";
 import { createEngine } from "#server/loops/engine/engine.js";
@@ -43,9 +42,8 @@ export function startEngine(t, { files, roles = {}, side, ...options }) {
 
   function open() {
     const engine = createEngine({
-      stateDir: join(dir, ".holdout"),
-      libraryDir: join(dir, ".claude"),
-      side: { name: "validator", builtIns, ...side },
+      dir,
+      hooks: { name: "validator", builtIns, ...side },
       env: {},
       ...options,
     });

@@ -2,7 +2,6 @@
 import { existsSync } from "node:fs";
 import {
   type Engine,
-  type EngineHooks,
   type Journal,
   libraryDirOf,
   readBaseline,
@@ -64,7 +63,6 @@ async function openLocalEngine(project: Layout): Promise<Engine> {
   if (isWorkerProject(project.dir))
     return (await import("../../worker/engine.js")).openWorkerEngine(project.dir, process.env);
 
-  const { createEngine } = await import("../../../server/loops/runtime.js");
   const libraryDir = libraryDirOf(project.dir);
   if (!existsSync(libraryDir)) {
     throw new Refusal(
@@ -73,20 +71,14 @@ async function openLocalEngine(project: Layout): Promise<Engine> {
       "Run this in a project's folder.",
     );
   }
-  const { withAuthoring } = await import("../../../server/authoring/side.js");
-  const { withOptimizer } = await import("../../../server/optimizer/optimizer.js");
+  const { createProjectEngine } = await import("../../../server/optimizer/engine.js");
   // A validator that is still being set up has its tests in this folder.
-  const side: EngineHooks =
-    readBaseline(libraryDir)?.side === "validator"
-      ? { name: "validator", builtIns: {} }
-      : { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) };
-  const authoring = withAuthoring(side, { dir: project.dir, env: process.env, hasResult: () => false });
-  const optimizerHost = { engine: () => engine, libraryDir, adoptsAlone: () => side.name === "worker" };
-  const engine: Engine = createEngine({
-    stateDir: project.stateDir,
-    libraryDir,
-    side: withOptimizer(authoring, optimizerHost),
+  const isValidator = readBaseline(libraryDir)?.side === "validator";
+  return createProjectEngine({
+    dir: project.dir,
+    hooks: isValidator ? { name: "validator", builtIns: {} } : { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) },
+    authoring: { hasResult: () => false },
+    optimizer: { adoptsAlone: () => !isValidator },
     env: process.env,
   });
-  return engine;
 }

@@ -1,4 +1,4 @@
-/** Drives one run: the journal is served up to its end, and the rest is performed live. */
+/** Drives one run. Calls that the journal holds get their recorded answers, and the rest are performed. */
 import { setMaxListeners } from "node:events";
 import { isoTime } from "../../support/clock.js";
 import { failureOf, RunError } from "../failure.js";
@@ -8,21 +8,20 @@ import { allowanceOf } from "./allowance.js";
 import { openLedger } from "./ledger.js";
 import { failedWith, isSameCall, type Outcome, schedule } from "./schedule.js";
 import { type Call, type News, startScript } from "./script/script.js";
-import { performStep, type Services, type Shared } from "./step.js";
+import { type ActiveRun, type EngineParts, performStep } from "./step.js";
 
 export async function drive(
-  services: Services,
+  engine: EngineParts,
   opened: Run,
   interruption: AbortSignal,
   onEvent: (event: RunEvent) => void = () => {},
 ): Promise<Run> {
-  const { journal, clock } = services;
+  const { journal, clock } = engine;
   const stopping = new AbortController();
   const signal = AbortSignal.any([interruption, stopping.signal]);
   setMaxListeners(0, signal); // one for each step in flight
   const ledger = openLedger(journal, opened);
-  const shared: Shared = {
-    ...services,
+  const active: ActiveRun = {
     ledger,
     allowance: allowanceOf(ledger),
     signal,
@@ -40,18 +39,18 @@ export async function drive(
     } else if (recorded && !recorded.inherited) {
       throw new RunError("journal_mismatch", `Call ${call.key} is no longer the one that the journal holds.`);
     }
-    const step = performStep(shared, call);
+    const step = performStep(engine, active, call);
     performed.push(step);
     return step;
   }
 
   function onNews(news: News): void {
-    const heardBefore = resumed && performed.length === 0;
-    if (heardBefore || !(news.type === "log" || (news.type === "phase" && !news.quiet))) return;
+    const isRepeat = resumed && performed.length === 0;
+    if (isRepeat || !(news.type === "log" || (news.type === "phase" && !news.quiet))) return;
     onEvent({ type: news.type, text: news.text, run: ledger.run() });
   }
 
-  const script = await startScript({ ...opened, library: shared.library, onNews });
+  const script = await startScript({ ...opened, library: active.library, onNews });
   let outcome: Outcome | undefined;
   try {
     outcome = await schedule(script, stepFor);
@@ -71,6 +70,6 @@ export async function drive(
     ...outcome,
     ended_at: outcome.status === "waiting" ? null : isoTime(clock()),
   };
-  journal.lightly(() => journal.saveRun(run)); // it follows from the steps, which are synced
+  journal.withoutSync(() => journal.saveRun(run)); // a lost write is redone from the steps, which are synced
   return run;
 }

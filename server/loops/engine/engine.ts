@@ -6,30 +6,31 @@
  * A call goes one way: script → schedule → driver → step → its performer → ledger → journal.
  */
 import { mkdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Logger } from "pino";
 import type { Clock } from "../../support/clock.js";
 import { tryLock } from "../../support/database.js";
 import { silentLog } from "../../support/log.js";
 import { Refusal } from "../../support/refusal.js";
+import { stateDirOf } from "../../task/layout.js";
 import type { EngineHooks } from "../hooks.js";
 import { type Journal, openJournal } from "../journal.js";
-import { type Library, readLibrary } from "../library.js";
+import { type Library, libraryDirOf, readLibrary } from "../library.js";
 import { performWithCommand } from "../performers/command.js";
 import type { Performer } from "../performers/performer.js";
 import { type Answer, isFinal, parseRunId, type Run, type SideName, type Stop } from "../records.js";
 import { drive } from "./driver.js";
 import { newRunId, type RunRequest, reopenRun, saveNewRun } from "./start.js";
-import type { Services } from "./step.js";
+import type { EngineParts } from "./step.js";
 import { answerStop, openStops } from "./stops.js";
 import { createTracing } from "./tracing.js";
 
 export interface EngineOptions {
-  /** Where `runs.db` lives: a project's `.holdout/`. */
-  stateDir: string;
-  /** Holds `loops/`, `workflows/` and `agents/`: a project's `.claude/`. Of several, the later lie on top. */
-  libraryDir: string | string[];
-  side: EngineHooks;
+  /** The project's folder, which holds `.holdout/` and `.claude/`. */
+  dir: string;
+  /** A library folder whose files are used where the project has none of its own. */
+  fallbackLibrary?: string;
+  hooks: EngineHooks;
   /** Claude Code is handed only the variables of this that it needs. */
   env: NodeJS.ProcessEnv;
   /** The command that starts Claude Code. */
@@ -47,7 +48,7 @@ export interface Engine {
   library(): Library;
   /**
    * Resolves once the run is `done`, `failed` or `waiting`. Rejects, leaving it to be resumed, when
-   * `signal` aborts, the side postpones an error, or the journal cannot be written. Refuses an
+   * `signal` aborts, a hook postpones an error, or the journal cannot be written. Refuses an
    * unknown loop, wrong parameters, and a run that is being driven already.
    */
   run(request: RunRequest): Promise<Run>;
@@ -60,29 +61,22 @@ export interface Engine {
 }
 
 export function createEngine(options: EngineOptions): Engine {
-  const {
-    stateDir,
-    libraryDir,
-    side,
-    env,
-    claude = ["claude"],
-    clock = Date.now,
-    log = silentLog(),
-  } = options;
+  const { dir, fallbackLibrary, hooks, env, claude = ["claude"], clock = Date.now, log = silentLog() } = options;
+  const stateDir = stateDirOf(dir);
   const journal = openJournal(stateDir);
-  const library = (): Library => readLibrary(...[libraryDir].flat());
+  const library = (): Library => readLibrary(...(fallbackLibrary ? [fallbackLibrary] : []), libraryDirOf(dir));
   const tracing = createTracing({ journal, env, log });
   const driven = new Map<string, { stopping: AbortController; ended: Promise<unknown> }>();
   mkdirSync(join(stateDir, "locks"), { recursive: true });
 
   let performer: Promise<Performer> | undefined;
-  const services: Services = {
+  const parts: EngineParts = {
     journal,
-    side,
+    hooks,
     clock,
     log,
-    async delegate(assignment) {
-      if (assignment.role.command) return performWithCommand(assignment, env, dirname(stateDir));
+    async perform(assignment) {
+      if (assignment.role.command) return performWithCommand(assignment, env, dir);
       performer ??= import("../performers/claude/performer.js").then((module) =>
         module.createClaude({ claude, env, clock }, log),
       );
@@ -94,7 +88,7 @@ export function createEngine(options: EngineOptions): Engine {
     // Another project's record must never be served as ours.
     if (journal.find(request.id)?.origin === "imported") journal.renameRun(request.id, newRunId(request.id));
     const run = journal.find(request.id);
-    if (!run) return saveNewRun(journal, library(), side.name, request, clock());
+    if (!run) return saveNewRun(journal, library(), hooks.name, request, clock());
     if (run.loop !== request.loop) {
       throw new Refusal("already_exists", `Run ${run.id} is a run of ${run.loop}.`, "Choose another id.");
     }
@@ -108,15 +102,15 @@ export function createEngine(options: EngineOptions): Engine {
     if (!lock) throw new Refusal("busy", `Run ${request.id} is being driven already.`, "Wait for it to end.");
     try {
       for (;;) {
-        const opened = journal.lightly(() => open(request));
+        const opened = journal.withoutSync(() => open(request));
         if (isFinal(opened)) return opened;
-        const run = await drive(services, opened, signal, request.onEvent);
+        const run = await drive(parts, opened, signal, request.onEvent);
         if (isFinal(run)) tracing.send(run);
-        // With no question left, the owner has answered one step while others were still at work.
+        // A waiting run with no open question goes round again: the owner answered while other steps were running.
         if (isFinal(run) || openStops(journal, run).length > 0) return run;
       }
     } finally {
-      // Removed while it is held, and only when a latecomer would find nothing left to drive.
+      // Deleting a lock file is safe only once the run has ended: whoever locks a new one then has nothing to do.
       const left = journal.find(request.id);
       if (!left || isFinal(left)) rmSync(lockFile, { force: true });
       lock.release();
@@ -130,7 +124,7 @@ export function createEngine(options: EngineOptions): Engine {
     const stopping = new AbortController();
     const stop = (): void => stopping.abort(signal?.reason);
     const ended = driveAlone({ ...request, id }, stopping.signal);
-    if (driven.has(id)) return ended; // which is refused
+    if (driven.has(id)) return ended; // the lock is held, so this rejects
     signal?.addEventListener("abort", stop);
     driven.set(id, { stopping, ended });
     try {
@@ -142,7 +136,7 @@ export function createEngine(options: EngineOptions): Engine {
   }
 
   return {
-    side: side.name,
+    side: hooks.name,
     journal,
     clock,
     log,
@@ -152,7 +146,7 @@ export function createEngine(options: EngineOptions): Engine {
     answer(id, digest, answer) {
       const answered = journal.get(id);
       const stop = answerStop(journal, answered, digest, answer);
-      if (answered.subject && answered.origin === "live") side.onAnswer?.(answered);
+      if (answered.subject && answered.origin === "live") hooks.onAnswer?.(answered);
       return stop;
     },
     async close() {

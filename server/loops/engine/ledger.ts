@@ -21,7 +21,7 @@ export function openLedger(journal: Journal, opened: Run): Ledger {
     const paid = transcript !== undefined;
     const others = paid ? steps().filter((other) => other.key !== step.key && !other.inherited) : [];
     const next = paid ? { ...run, usage: totalUsage([...others, step].map((each) => each.usage)) } : run;
-    const commit = paid || step.ended_tick !== null ? "durably" : "lightly";
+    const commit = paid || step.ended_tick !== null ? "durably" : "withoutSync";
     journal[commit](() => {
       journal.saveStep(run.id, step);
       if (!paid) return;
