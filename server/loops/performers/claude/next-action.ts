@@ -2,7 +2,7 @@
 import type { ProcessResult } from "../../../support/process.js";
 import { truncate } from "../../../support/text.js";
 import { type FailureKind, RunError } from "../../failure.js";
-import type { Result, Stream } from "./stream.js";
+import type { Stream, StreamEvent } from "./stream.js";
 
 export type NextAction =
   | { next: "accept"; output: unknown }
@@ -58,8 +58,8 @@ export function nextActionOf(role: string, stream: Stream, { exitCode, stderr }:
   return afterApiError(role, result, cause);
 }
 
-function afterApiError(role: string, result: Result, cause: string): NextAction {
-  const status = result.api_error_status ?? 0;
+function afterApiError(role: string, result: StreamEvent, cause: string): NextAction {
+  const status = result.api_error_status;
   if ([401, 402, 403].includes(status) || SIGNED_OUT.test(cause)) return refused(cause);
   if (status === 404) return fail("claude_unavailable", `The model of ${role} is not available: ${cause}`);
 

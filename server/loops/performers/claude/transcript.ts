@@ -10,7 +10,7 @@ export const messagesOf = (transcript: string): Message[] =>
   transcript.split("\n").flatMap((line): Message[] => {
     const { type, message } = eventOf(line);
     if (type === undefined || type === "command") return line.trim() ? [{ from: "Printed", text: line }] : [];
-    return Array.isArray(message?.content) ? message.content.flatMap((block) => messageOf(type, block)) : [];
+    return message?.content.flatMap((block) => messageOf(type, block)) ?? [];
   });
 
 export const transcriptText = (transcript: string): string =>
@@ -23,6 +23,5 @@ function messageOf(speaker: string, block: Block): Message[] {
   if (type === "tool_use") return [{ from: `Calls ${name}`, text: JSON.stringify(input, null, 2) }];
   if (type !== "tool_result")
     return text ? [{ from: speaker === "assistant" ? "Says" : "Is told", text }] : [];
-  const result = typeof content === "string" ? content : content.map((part) => part.text).join("\n");
-  return [{ from: is_error ? "The tool refuses" : "The tool answers", text: result }];
+  return [{ from: is_error ? "The tool refuses" : "The tool answers", text: content }];
 }
