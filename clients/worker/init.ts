@@ -5,6 +5,7 @@ import { join, relative } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { type ClaudeStatus, claudeStatus, seedLibrary } from "../../server/loops/index.js";
 import { repository, uncommittedPaths } from "../../server/support/git.js";
+import { makePrivateFolder } from "../../server/support/paths.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 import { layoutOf } from "../../server/task/layout.js";
@@ -118,10 +119,7 @@ async function writeAbsent(
   { dir, stateDir, workDir, secretsFile }: WorkerLayout,
   files: Record<string, string>,
 ) {
-  for (const folder of [stateDir, workDir]) {
-    await mkdir(folder, { recursive: true, mode: 0o700 });
-    await writeDurably(join(folder, ".gitignore"), "*\n");
-  }
+  for (const folder of [stateDir, workDir]) makePrivateFolder(folder);
   const outcome = { written: [] as string[], kept: [] as string[] };
   for (const [file, content] of Object.entries(files)) {
     const absent = !existsSync(file);

@@ -1,10 +1,11 @@
 /** The one record of every run, in `runs.db`. Resume, replay, branches, traces and receipts all read it. */
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { type Db, openDatabase } from "../support/database.js";
 import { sha256 } from "../support/digest.js";
 import { type ListPage, type PageRequest, pageRows } from "../support/paging.js";
+import { makePrivateFolder } from "../support/paths.js";
 import { Refusal } from "../support/refusal.js";
 import {
   type Run,
@@ -68,8 +69,7 @@ export const readJournal = (stateDir: string): Journal =>
     : journalOn(openDatabase(":memory:", "runs"));
 
 export function openJournal(stateDir: string): Journal {
-  const isNew = mkdirSync(stateDir, { recursive: true, mode: 0o700 }) !== undefined;
-  if (isNew) writeFileSync(join(stateDir, ".gitignore"), "*\n"); // a run may quote hidden tests
+  makePrivateFolder(stateDir);
   return journalOn(openDatabase(join(stateDir, JOURNAL_FILE), "runs"));
 }
 

@@ -12,7 +12,7 @@ import { createAudit } from "../audit/audit.js";
 import { seedLibrary } from "../loops/index.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { openDatabase, tryLock } from "../support/database.js";
-import { remove } from "../support/paths.js";
+import { makePrivateFolder, remove } from "../support/paths.js";
 import { Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 import { parseYaml } from "../support/yaml.js";
@@ -148,7 +148,7 @@ async function build(
     });
     const workers = createWorkers({ db, audit, clock });
     const owner_token = await workers.rotateOwnerToken(draft.ownerTokenFile);
-    await writeDurably(join(draft.stateDir, ".gitignore"), "*\n");
+    makePrivateFolder(draft.stateDir);
     return {
       owner_token,
       worker_token: workers.add({ name: FIRST_WORKER }).token,

@@ -1,6 +1,6 @@
-import { statSync } from "node:fs";
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { unreadable } from "./text.js";
 
 /** Whether `path` is `folder`, or lies inside it. */
@@ -22,3 +22,10 @@ export const isLitter = (name: string): boolean =>
 /** Deletes a file, or a folder with all that it holds, if it is there. */
 export const remove = (path: string): Promise<void> =>
   rm(path, { recursive: true, force: true, maxRetries: 3 });
+
+/** Makes a folder that only its owner can read, and that git leaves out: Holdout's state holds tokens and hidden tests. */
+export function makePrivateFolder(dir: string): void {
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  const ignoreFile = join(dir, ".gitignore");
+  if (!existsSync(ignoreFile)) writeFileSync(ignoreFile, "*\n", { flush: true });
+}
