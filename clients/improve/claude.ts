@@ -6,8 +6,8 @@ import {
   type EngineHooks,
   type Journal,
   libraryFromSnapshot,
-  type StepContext,
   RunError,
+  type StepContext,
   type Workplace,
 } from "../../server/loops/index.js";
 import { timerMs } from "../../server/support/clock.js";

@@ -6,7 +6,6 @@ import { launch } from "../../server/loops/index.js";
 import { MB } from "../../server/support/bytes.js";
 import { withoutGitLocation } from "../../server/support/git.js";
 import { type ProcessOptions, type ProcessResult, startProcess } from "../../server/support/process.js";
-import { killWithParent } from "../../server/support/tether.js";
 import { artifactsDir, type ImproveJob, inSandbox, scratchDirOf } from "./job.js";
 import { redirectPython } from "./linked-packages.js";
 
@@ -42,8 +41,13 @@ export async function runLine(
   await mkdir(artifactsDir(job, attempt), { recursive: true });
   const { argv, options } = await commandFor(job, line);
   const env = { ...options.env, HOLDOUT_ATTEMPT: String(attempt) };
-  const { child, result } = startProcess(argv, { ...options, ...rest, env, keepBytes: KEPT_BYTES });
-  killWithParent(child); // so that no agent goes on spending once Holdout is killed
+  const { child, result } = startProcess(argv, {
+    ...options,
+    ...rest,
+    env,
+    keepBytes: KEPT_BYTES,
+    killWithParent: true,
+  });
   const log = createWriteStream(join(artifactsDir(job, attempt), logFile), { flags: "a" });
   let room = MAX_LOG_BYTES;
   log.write(`$ ${line}\n`);

@@ -11,7 +11,6 @@ import { prepareCommit } from "../../server/support/git-commit.js";
 import { isWithin } from "../../server/support/paths.js";
 import { startProcess } from "../../server/support/process.js";
 import { messageOf, Refusal } from "../../server/support/refusal.js";
-import { killWithParent } from "../../server/support/tether.js";
 import { watchArtifacts } from "./artifacts.js";
 import { type ManifestChange, RAW_DIR } from "./manifest.js";
 import { RECORDING, saveResults } from "./results.js";
@@ -143,8 +142,8 @@ async function execute(raw: string, run: ResearchRun, { argv, cwd, env, echo, si
     env: { ...env, HOLDOUT_RUN_ID: run.manifest.run_id, HOLDOUT_RAW_DIR: raw },
     signal,
     keepBytes: 1,
+    killWithParent: true, // left running, it would write into the next try's folder
   });
-  killWithParent(child); // left running, it would write into the next try's folder
   const logs = (["stdout", "stderr"] as const).map((name) => {
     const log = createWriteStream(join(raw, `${name}.log`));
     child[name].pipe(log, { end: false });

@@ -1,11 +1,6 @@
 /** The roles that write loops, set a project up and share its changes. */
 import { z } from "zod";
-import {
-  type BuiltIn,
-  builtIn,
-  type StepContext,
-  type Workplace,
-} from "../loops/index.js";
+import { type BuiltIn, builtIn, type StepContext, type Workplace } from "../loops/index.js";
 import { briefReviewer, planContribution, REVIEWER, sendContribution } from "./contribution.js";
 import { briefDrafter, checkDraft, DRAFTERS, installDraft } from "./drafts.js";
 import type { Host } from "./host.js";
@@ -24,11 +19,11 @@ export function authoringRoles(host: Host): Record<string, BuiltIn> {
   const role = (perform: (host: Host, context: StepContext) => unknown): BuiltIn =>
     builtIn({ input: z.unknown(), effects: false, run: (_input, context) => perform(host, context) });
   return {
-      "draft-checker": role(checkDraft),
-      "draft-installer": { ...role(installDraft), effects: true },
-      "setup-checker": role(checkPlan),
-      "setup-writer": { ...role(writePlan), effects: true },
-      "contribution-planner": role(planContribution),
-      "contribution-sender": { ...role(sendContribution), effects: true },
+    "draft-checker": role(checkDraft),
+    "draft-installer": { ...role(installDraft), effects: true },
+    "setup-checker": role(checkPlan),
+    "setup-writer": { ...role(writePlan), effects: true },
+    "contribution-planner": role(planContribution),
+    "contribution-sender": { ...role(sendContribution), effects: true },
   };
 }

@@ -16,19 +16,24 @@ import { testEdit } from "./trial.js";
 const PROPOSAL_MS = HOUR_MS;
 
 export const optimizerRoles = (host: Host): Record<string, BuiltIn> => ({
-    "problem-finder": builtIn({
-      input: z.object({ case: z.coerce.string().optional() }),
-      effects: false,
-      run: async (input, { run }) => ({ problems: await findProblems(host, run.params, input.case) }),
-    }),
-    "proposal-tester": { input: z.unknown(), effects: false, run: (_input, step) => testEdit(host, step) },
-    "proposal-adopter": { input: z.unknown(), effects: true, run: (_input, step) => adopt(host, step) },
-    "proposal-approver": proposalApprover(host),
+  "problem-finder": builtIn({
+    input: z.object({ case: z.coerce.string().optional() }),
+    effects: false,
+    run: async (input, { run }) => ({ problems: await findProblems(host, run.params, input.case) }),
+  }),
+  "proposal-tester": { input: z.unknown(), effects: false, run: (_input, step) => testEdit(host, step) },
+  "proposal-adopter": { input: z.unknown(), effects: true, run: (_input, step) => adopt(host, step) },
+  "proposal-approver": proposalApprover(host),
 });
 
 /** Its tools read hidden tests, so a review's script must not get them by calling this role. */
-export const optimizerBrief = async (host: Host, { role, run }: StepContext): Promise<Workplace | undefined> =>
-  role === OPTIMIZER_LOOP && run.loop === OPTIMIZER_LOOP ? (await import("./brief.js")).briefFor(host, run) : undefined;
+export const optimizerBrief = async (
+  host: Host,
+  { role, run }: StepContext,
+): Promise<Workplace | undefined> =>
+  role === OPTIMIZER_LOOP && run.loop === OPTIMIZER_LOOP
+    ? (await import("./brief.js")).briefFor(host, run)
+    : undefined;
 
 export interface OptimizeOptions {
   /** For the model and the trials together. With null, problems are only named, and with 0 not even that. */

@@ -15,6 +15,8 @@ export interface ProcessOptions {
   signal?: AbortSignal;
   /** How much of each stream's end is kept in the result. */
   keepBytes?: number;
+  /** Ends it if this process dies first, however that happens. */
+  killWithParent?: boolean;
 }
 
 export interface ProcessResult {
@@ -42,6 +44,7 @@ export function startProcess(argv: readonly string[], options: ProcessOptions = 
   signal?.throwIfAborted();
   const [program = "", ...args] = argv;
   const child = spawn(program, args, { cwd, env, detached: process.platform !== "win32" });
+  if (options.killWithParent) killWithParent(child);
   const stdout = collectEnd(child.stdout, keepBytes);
   const stderr = collectEnd(child.stderr, keepBytes);
   child.stdin.on("error", () => {}); // a program need not read its input
@@ -84,6 +87,18 @@ export function startProcess(argv: readonly string[], options: ProcessOptions = 
     });
   });
   return { child, result, stop };
+}
+
+/** A shell waits for its stdin to close, which happens when this process dies, and then ends the child's group. */
+function killWithParent(child: ChildProcessWithoutNullStreams): void {
+  if (!child.pid) return;
+  const script = 'read -r _; kill -15 "-$0" && sleep 1; kill -9 "-$0"';
+  const watcher = spawn("/bin/sh", ["-c", script, String(child.pid)], {
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+  watcher.on("error", () => {}); // Windows has neither the shell nor the group
+  child.once("exit", () => watcher.kill());
 }
 
 function collectEnd(stream: NodeJS.ReadableStream, keepBytes: number): () => string {

@@ -76,7 +76,9 @@ async function openLocalEngine(project: Layout): Promise<Engine> {
   const isValidator = readBaseline(libraryDir)?.side === "validator";
   return createProjectEngine({
     dir: project.dir,
-    hooks: isValidator ? { name: "validator", builtIns: {} } : { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) },
+    hooks: isValidator
+      ? { name: "validator", builtIns: {} }
+      : { name: "worker", builtIns: {}, prepare: () => ({ cwd: project.dir }) },
     authoring: { hasResult: () => false },
     optimizer: { adoptsAlone: () => !isValidator },
     env: process.env,

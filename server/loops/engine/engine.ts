@@ -61,10 +61,19 @@ export interface Engine {
 }
 
 export function createEngine(options: EngineOptions): Engine {
-  const { dir, fallbackLibrary, hooks, env, claude = ["claude"], clock = Date.now, log = silentLog() } = options;
+  const {
+    dir,
+    fallbackLibrary,
+    hooks,
+    env,
+    claude = ["claude"],
+    clock = Date.now,
+    log = silentLog(),
+  } = options;
   const stateDir = stateDirOf(dir);
   const journal = openJournal(stateDir);
-  const library = (): Library => readLibrary(...(fallbackLibrary ? [fallbackLibrary] : []), libraryDirOf(dir));
+  const library = (): Library =>
+    readLibrary(...(fallbackLibrary ? [fallbackLibrary] : []), libraryDirOf(dir));
   const tracing = createTracing({ journal, env, log });
   const driven = new Map<string, { stopping: AbortController; ended: Promise<unknown> }>();
   mkdirSync(join(stateDir, "locks"), { recursive: true });

@@ -83,7 +83,10 @@ export async function performStep(engine: EngineParts, active: ActiveRun, call: 
     const output: unknown = JSON.parse(JSON.stringify(answer ?? null));
     const error = isBarred ? undefined : schemaError(schema, output);
     if (!error) return output;
-    throw new RunError(builtIn ? "fault" : "no_output", `The answer of ${role.name} breaks its schema: ${error}.`);
+    throw new RunError(
+      builtIn ? "fault" : "no_output",
+      `The answer of ${role.name} breaks its schema: ${error}.`,
+    );
   }
 
   async function delegate(role: Role, schema: object, context: StepContext): Promise<unknown> {
@@ -94,7 +97,17 @@ export async function performStep(engine: EngineParts, active: ActiveRun, call: 
     try {
       record({ performer: role.command ? "command" : "claude", given: workplace.input ?? null });
       const input = workplace.input ?? call.input;
-      return await engine.perform({ role, schema, input, workplace, hostTools, signal, allowance, step: () => step, record });
+      return await engine.perform({
+        role,
+        schema,
+        input,
+        workplace,
+        hostTools,
+        signal,
+        allowance,
+        step: () => step,
+        record,
+      });
     } finally {
       await workplace.release?.();
     }
@@ -130,7 +143,12 @@ function builtInFor({ builtIns }: EngineHooks, role: string): BuiltIn | undefine
   return Object.hasOwn(builtIns, role) ? builtIns[role] : undefined;
 }
 
-function openStep(ledger: Ledger, { schema: _schema, ...call }: Call, builtIn: BuiltIn | undefined, now: number): Step {
+function openStep(
+  ledger: Ledger,
+  { schema: _schema, ...call }: Call,
+  builtIn: BuiltIn | undefined,
+  now: number,
+): Step {
   const earlier = ledger.step(call.key);
   if (earlier && earlier.ended_tick === null) return { ...earlier, ...call };
   const effects = builtIn?.effects ?? false;
@@ -163,11 +181,17 @@ function roleFor(library: Library, hooks: EngineHooks, name: string): Role {
     throw new RunError("script_error", messageOf(error));
   }
   if (suitsSide(role, hooks.name) && (!role.built_in || builtInFor(hooks, name))) return role;
-  throw new RunError("script_error", `The role ${name} cannot be performed here, on the ${hooks.name}'s side.`);
+  throw new RunError(
+    "script_error",
+    `The role ${name} cannot be performed here, on the ${hooks.name}'s side.`,
+  );
 }
 
 const inputFor = (builtIn: BuiltIn, { role, input }: Call): unknown =>
-  parseInput(builtIn.input, input ?? {}, { locate: () => `The input of ${role}`, hint: "Correct the script." });
+  parseInput(builtIn.input, input ?? {}, {
+    locate: () => `The input of ${role}`,
+    hint: "Correct the script.",
+  });
 
 const doneSteps = (journal: Journal, id: string, role?: string): Step[] =>
   journal.steps(id, role).filter((step) => step.status === "done");

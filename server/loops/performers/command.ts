@@ -1,7 +1,7 @@
 /** A role that its file gives to a command of the owner's, which needs no model. */
 import { MB } from "../../support/bytes.js";
 import { runProcess } from "../../support/process.js";
-import { messageOf } from "../../support/refusal.js";
+import { isSystemError, messageOf } from "../../support/refusal.js";
 import { outOfTime, RunError } from "../failure.js";
 import { launch } from "./launch.js";
 import type { Assignment } from "./performer.js";
@@ -23,6 +23,10 @@ export async function performWithCommand(
     ...options,
     ...limits,
     input: request,
+  }).catch((error: unknown) => {
+    throw isSystemError(error)
+      ? new RunError("crashed", `The command of ${role.name} could not be started: ${messageOf(error)}`)
+      : error;
   });
 
   // A file that the command itself changes is its output or its log.

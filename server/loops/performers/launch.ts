@@ -1,5 +1,4 @@
 /** What a role's process is started with. */
-import { existsSync } from "node:fs";
 import type { ProcessOptions } from "../../support/process.js";
 import type { Workplace } from "../hooks.js";
 
@@ -27,17 +26,13 @@ export function handedOn(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   );
 }
 
-/** The kernel ends the process when ours dies, however it dies, so that none goes on spending. */
-const SETPRIV = ["/usr/bin/setpriv", "/bin/setpriv"].find((path) => existsSync(path));
-const DIE_WITH_US = SETPRIV ? [SETPRIV, "--pdeathsig", "TERM", "--"] : [];
-
 export function launch(
   command: readonly string[],
   env: NodeJS.ProcessEnv,
   workplace: Workplace,
 ): { argv: string[]; options: ProcessOptions } {
   return {
-    argv: [...DIE_WITH_US, ...(workplace.wrap?.([...command]) ?? command)],
-    options: { cwd: workplace.cwd, env: { ...handedOn(env), ...workplace.env } },
+    argv: workplace.wrap?.([...command]) ?? [...command],
+    options: { cwd: workplace.cwd, env: { ...handedOn(env), ...workplace.env }, killWithParent: true },
   };
 }

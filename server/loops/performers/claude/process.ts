@@ -61,7 +61,7 @@ export async function runClaude(
     const ended = await watch(running, stream, options.clock, allowance.leftMs());
     return ended && nextActionOf(role.name, stream, ended);
   } catch (error) {
-    throw codeOf(error) === "ENOENT" ? notInstalled(messageOf(error)) : error;
+    throw ["ENOENT", "EACCES"].includes(codeOf(error) ?? "") ? notInstalled(messageOf(error)) : error;
   } finally {
     await remove(emptyFolder);
     record(withSpending(step(), session, stream), stream.transcript);

@@ -16,24 +16,37 @@ const Block = z.object({
   is_error: flag,
   text,
   input: z.unknown().optional(),
-  content: lenient(z.string().or(z.array(z.object({ text })).transform((parts) => parts.map((part) => part.text).join("\n")))),
+  content: lenient(
+    z
+      .string()
+      .or(z.array(z.object({ text })).transform((parts) => parts.map((part) => part.text).join("\n"))),
+  ),
 });
 export type Block = z.infer<typeof Block>;
 
 const Tokens = z
-  .object({ input_tokens: count, cache_read_input_tokens: count, cache_creation_input_tokens: count, output_tokens: count })
-  .transform((tokens): Usage => ({
-    ...NO_USAGE,
-    input_tokens: tokens.input_tokens + tokens.cache_read_input_tokens + tokens.cache_creation_input_tokens,
-    output_tokens: tokens.output_tokens,
-  }));
+  .object({
+    input_tokens: count,
+    cache_read_input_tokens: count,
+    cache_creation_input_tokens: count,
+    output_tokens: count,
+  })
+  .transform(
+    (tokens): Usage => ({
+      ...NO_USAGE,
+      input_tokens: tokens.input_tokens + tokens.cache_read_input_tokens + tokens.cache_creation_input_tokens,
+      output_tokens: tokens.output_tokens,
+    }),
+  );
 
 const StreamEvent = z.object({
   type: text,
   subtype: text,
   tools: z.array(z.string()).catch([]),
   mcp_servers: z.array(z.object({ status: text })).catch([]),
-  message: lenient(z.object({ id: text, model: text, usage: lenient(Tokens), content: z.array(Block).catch([]) })),
+  message: lenient(
+    z.object({ id: text, model: text, usage: lenient(Tokens), content: z.array(Block).catch([]) }),
+  ),
   // The rest belong to the last event, whose type is `result`.
   is_error: flag,
   result: text,
@@ -109,4 +122,5 @@ export function followStream(clock: Clock): Stream {
 }
 
 /** A wrapper around Claude Code may print lines of its own, and a kill may cut one short. */
-export const eventOf = (line: string): StreamEvent => StreamEvent.safeParse(jsonIn(line)).data ?? StreamEvent.parse({});
+export const eventOf = (line: string): StreamEvent =>
+  StreamEvent.safeParse(jsonIn(line)).data ?? StreamEvent.parse({});
