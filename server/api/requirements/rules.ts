@@ -75,8 +75,9 @@ export const passRule = ({ metric, op, threshold }: Sheet["benchmark"]["pass"]):
 
 export const SANDBOX_RULES = ({ runtime, limits }: Sheet): string[] => [
   `Linux on ${process.arch}. The programs under \`runtimes\` are on PATH.`,
-  "During tests your folder is read-only, /tmp (also HOME) is empty and writable, and there is no network.",
-  `Your processes share ${limits.memory_mb} MB of memory with /tmp, and may number ${limits.processes}, threads included.`,
+  "During tests your folder is read-only, /tmp (also HOME) and /var/tmp are empty and writable, and there is no network.",
+  `Your processes share ${limits.memory_mb} MB of memory with those two, and may number ${limits.processes}, threads included. The stack may grow to that size, and the JVM, Node.js, Go and .NET are told it.`,
+  "Only your folder lasts from `install` to the tests. `pip install`, Cargo and Go keep their packages in its `.local`. Compile in `install`, since `run` starts afresh each time.",
   runtime.install_hosts.length
     ? "During `install` only, the hosts under `install_hosts` can be reached through a proxy that npm and pip pick up."
     : "`install` has no network either, so put every dependency in the zip.",

@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { type JsonText, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import type { Command, Sandbox } from "../../sandbox/types.js";
 import { SECOND_MS } from "../../support/clock.js";
+import { PACKAGES_DIR } from "../install.js";
 import type { Installed } from "../types.js";
 import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, testLimits } from "./batch.js";
 import { exchange } from "./exchange.js";
@@ -24,6 +25,7 @@ export function runBatch(
     const command: Start = {
       command: run,
       cwd: APP_DIR,
+      packagesDir: PACKAGES_DIR,
       mounts: [{ source: dir, target: APP_DIR }, ...mounts],
       access: { as: "deliverable", tests: inputs.length },
       signal,

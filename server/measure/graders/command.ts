@@ -48,33 +48,43 @@ export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGrad
     return { command: argv, cwd: GRADER_DIR, mounts, access: { as: "grader", tests }, signal };
   }
 
-  async function runOnce(attempts: Attempt[], signal?: AbortSignal): Promise<Exchanged<Metrics>> {
+  async function runOnce(
+    attempts: Attempt[],
+    signal?: AbortSignal,
+    worker?: string,
+  ): Promise<Exchanged<Metrics>> {
     const command = await commandFor(attempts.length, signal);
     const tests = attempts.map(({ test }) => test);
     const ids = tests.map(({ layer = BASE_LAYER, id }) => (layer === BASE_LAYER ? id : `${layer}:${id}`));
     const given = { inputs: tests.map(({ input }) => input), files: filesOf(tests) };
-    const exchanged = await cores.inSlot(() =>
-      withInputFiles(sandbox, given, (inputs, mounts) =>
-        exchange(sandbox, {
-          command: { ...command, mounts: [...(command.mounts ?? []), ...mounts] },
-          limits: graderLimits(limits()),
-          ids,
-          request: (at) => request(ids[at] as string, inputs[at], attempts[at] as Attempt),
-          read: ({ metrics }) => (metrics === undefined ? undefined : finiteMetrics(metrics)),
-        }),
-      ),
+    const exchanged = await cores.inSlot(
+      () =>
+        withInputFiles(sandbox, given, (inputs, mounts) =>
+          exchange(sandbox, {
+            command: { ...command, mounts: [...(command.mounts ?? []), ...mounts] },
+            limits: graderLimits(limits()),
+            ids,
+            request: (at) => request(ids[at] as string, inputs[at], attempts[at] as Attempt),
+            read: ({ metrics }) => (metrics === undefined ? undefined : finiteMetrics(metrics)),
+          }),
+        ),
+      { worker, signal },
     );
     hasGraded ||= exchanged.replies.some(Boolean);
     return exchanged;
   }
 
-  async function grade(attempts: Attempt[], signal?: AbortSignal): Promise<(Metrics | null)[]> {
+  async function grade(
+    attempts: Attempt[],
+    signal?: AbortSignal,
+    worker?: string,
+  ): Promise<(Metrics | null)[]> {
     const graded = new Map<Attempt, Metrics | null>();
     await runWithRetries([attempts].values(), {
       signal,
       width: () => cores.slots(),
       async attempt(some, signal) {
-        const { replies } = await runOnce(some, signal);
+        const { replies } = await runOnce(some, signal, worker);
         return some.length === 1 ? [replies[0] ?? null] : replies;
       },
       onDone: (some, metrics) => some.forEach((attempt, at) => graded.set(attempt, metrics[at] ?? null)),

@@ -84,7 +84,10 @@ export function createHarness({ sandbox, cores, runner, dir, limits }: HarnessOp
   ): Promise<HarnessResult> {
     const allowance = Math.max(1, what.tests.length, what.allowance ?? 0);
     const session = { ...setting, harnessDir: await harnessDir(), ...what, allowance };
-    return cores.inSlot(() => runSession(session));
+    return cores.inSlot(() => runSession(session), {
+      worker: what.deliverable.deliverable?.worker,
+      signal: what.signal,
+    });
   }
 
   /** Gives the smoke run if it failed. It may use hidden inputs, so it is no part of a public trial. */

@@ -3,6 +3,7 @@ import type { Command, Mount, Sandbox } from "../../sandbox/types.js";
 import type { Runner } from "../../task/settings/runner.js";
 import type { Limits } from "../../task/sheet.js";
 import { APP_DIR } from "../batch/batch.js";
+import { PACKAGES_DIR } from "../install.js";
 import type { Installed } from "../types.js";
 import type { Starts } from "./starts.js";
 
@@ -19,7 +20,7 @@ export interface Setting {
   relay: Relay;
   runner: Runner;
   limits: Limits;
-  deliverable: Pick<Installed, "dir" | "run">;
+  deliverable: Pick<Installed, "dir" | "run"> & Partial<Pick<Installed, "deliverable">>;
   watch?: Watch;
 }
 
@@ -51,6 +52,7 @@ export const startingOf = (
   command: {
     command: setting.deliverable.run,
     cwd: APP_DIR,
+    packagesDir: PACKAGES_DIR,
     mounts: [appMount(setting), ...inputs],
     access: { as: "deliverable", tests: 1 },
     signal: starts.signal,

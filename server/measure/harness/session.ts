@@ -17,6 +17,7 @@ import { APP_DIR, sandboxLimits } from "../batch/batch.js";
 import { withInputFiles } from "../batch/input-files.js";
 import { filesOf } from "../executor.js";
 import { graderLimits } from "../graders/command.js";
+import { PACKAGES_DIR } from "../install.js";
 import { type TestInput } from "../types.js";
 import { type Aided, addAids, RESULTS_DIR, SESSION_DIR, unfinishedTests } from "./aids/aids.js";
 import { callLink, takingArguments } from "./calls.js";
@@ -89,7 +90,11 @@ const testLine = ({ id, expected }: Session["tests"][number], input?: Value): st
 
 async function writeCall(path: string, { runner, deliverable }: Session): Promise<void> {
   const inPlace = shellWords(takingArguments(deliverable.run));
-  if (runner.shared) await writeFile(path, `#!/bin/sh\ncd ${APP_DIR} && exec ${inPlace} "$@"\n`);
+  if (runner.shared)
+    await writeFile(
+      path,
+      `#!/bin/sh\ncd ${APP_DIR} && PYTHONUSERBASE=${PACKAGES_DIR} exec ${inPlace} "$@"\n`,
+    );
   else await copyFile(join(import.meta.dirname, "call.js"), path);
   await chmod(path, 0o755);
 }
