@@ -12,6 +12,7 @@ import { addMetrics } from "./metrics.js";
 import { addOpenApi } from "./openapi.js";
 import { query } from "./operations/submitting.js";
 import { operations } from "./operations.js";
+import { createPacing } from "./pacing.js";
 import { uploadRoute } from "./upload-route.js";
 
 const INSTRUCTIONS =
@@ -38,6 +39,8 @@ export async function createServer(app: App, host: string): Promise<FastifyInsta
     if (access === "worker" && name !== query.name) await app.access.countCall(caller.name);
   }
 
+  const pace = createPacing(() => Boolean(app.submissions.countByStatus().reviewing));
+  http.addHook("onRequest", async () => pace());
   addMetrics(http, app);
   await http.register(uploadRoute(app.uploads));
   await http.register(assetRoute(app.assets, (request) => contextOf(request, "worker")));

@@ -24,13 +24,13 @@ await t.test("of twenty requests that race for the last slot, one wins", async (
   t.has(await serviceOf(worker), { state: "open", max_submissions: 3, remaining: 2 });
 });
 
-await t.test("cancelling frees a slot, but only before the upload", async (t) => {
+await t.test("cancelling frees a slot, but not once there is a result", async (t) => {
   const worker = await addWorker("undecided", { budget: 1 });
   const { submission_id } = (await worker.post("/v1/submissions")).body;
   for (const time of ["first", "repeated"]) {
     t.match(await worker.delete(`/v1/submissions/${submission_id}`), { body: { status: "expired" } }, time);
   }
-  const uploaded = await worker.upload(RIGHT);
+  const { submission_id: uploaded } = await worker.submit(RIGHT);
   t.match(await worker.delete(`/v1/submissions/${uploaded}`), {
     status: 409,
     body: { code: "already_uploaded" },
@@ -67,6 +67,20 @@ await t.test("a daily budget refills", async (t) => {
   t.match(await worker.post("/v1/submissions"), { status: 409, body: { hint: /24 hours/ } });
   now += 3_600_000;
   t.match(await worker.post("/v1/submissions"), { status: 201, body: { remaining: 0 } });
+});
+
+await t.test("a daily budget cannot be stockpiled by renewing reservations", async (t) => {
+  const worker = await addWorker("hoarder", { per_day: 1 });
+  const { submission_id } = (await worker.post("/v1/submissions")).body;
+  for (let renewal = 0; renewal < 30; renewal++) {
+    now += 50 * 60_000;
+    await worker.post("/v1/submissions", { submission_id });
+  }
+  t.equal((await worker.post("/v1/submissions")).status, 409, "a day later it still holds the slot");
+  await worker.submit(RIGHT, { submission_id });
+  t.equal((await worker.post("/v1/submissions")).status, 409, "and it counts from its upload");
+  now += 24 * 3_600_000;
+  t.equal((await worker.post("/v1/submissions")).status, 201);
 });
 
 await t.test("a worker sees and touches only its own submissions and keys", async (t) => {
