@@ -20,12 +20,14 @@ export async function measureLacking(
   { key, installed, tests, signal }: Measurement,
 ): Promise<{ usable: boolean }> {
   const outcomes = results.outcomes(key);
-  if (isAllTime(outcomes)) return { usable: false };
+  // A repository's suite has no sample, and code that does not load simply fails its tests.
+  const isAlwaysUsable = measurer.repository !== undefined;
+  if (!isAlwaysUsable && isAllTime(outcomes)) return { usable: false };
   await measurer.measure(installed, results.lacking(key, tests), {
     signal,
     stopIfUnusable: outcomes.length === 0,
     onResults: (measured) => results.record(key, measured),
   });
   const found = results.outcomes(key);
-  return { usable: found.length === 0 || found.some(isAnswered) };
+  return { usable: isAlwaysUsable || found.length === 0 || found.some(isAnswered) };
 }

@@ -48,12 +48,14 @@ export async function findRegistries(env: NodeJS.ProcessEnv): Promise<Registries
     .flatMap(([key, url]) => urlsIn(String(url)).map((url) => [key, url] as const));
   const [index] = urlsIn(settings.pip("index-url") ?? PUBLIC_PIP);
   const extras = urlsIn(settings.pip("extra-index-url")?.replaceAll("\\n", " ") ?? "");
-  const pip = [index ?? [], extras].flat();
+  const isOffline = /^(1|true|yes|on)$/i.test(settings.pip("no-index") ?? "");
+  const pip = isOffline ? [] : [index ?? [], extras].flat();
 
   const hosts = [...npm.map(([, url]) => url), ...pip].map((url) => url.host);
   if (hosts.includes("pypi.org")) hosts.push(PUBLIC_PIP_FILES);
   const variables = {
     ...Object.fromEntries(npm.map(([key, { href }]) => [`npm_config_${key}`, href])),
+    PIP_NO_INDEX: isOffline ? "1" : "",
     PIP_INDEX_URL: index?.href ?? "",
     PIP_EXTRA_INDEX_URL: extras.join(" "),
     PIP_TRUSTED_HOST: pip.flatMap((url) => (url.protocol === "http:" ? url.host : [])).join(" "),

@@ -50,6 +50,8 @@ const repositoryFilesIn = (dir: string) => ({
   /** The fix's changes to editable files, which are the reference, and its other changes. */
   fix: join(dir, "fix.patch"),
   hiddenDir: join(dir, "hidden"),
+  /** The start's own copies of the hidden files, whose text is therefore no secret. */
+  publicDir: join(dir, "public"),
   plan: join(dir, "suite.json"),
 });
 

@@ -5,7 +5,7 @@
  */
 import { constants, existsSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, readdir, rename, rm, stat } from "node:fs/promises";
-import { basename, join, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import pLimit from "p-limit";
 import { type Snapshot, testName } from "../../../benchmark-store/snapshot.js";
 import type { Test } from "../../../benchmark-store/test.js";
@@ -151,10 +151,12 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
     return rows;
   }
 
-  const list = async (): Promise<Asset[]> =>
-    (await inTurn(refresh))
+  const list = async (): Promise<Asset[]> => [
+    ...(await startOf(project)),
+    ...(await inTurn(refresh))
       .filter(isServed)
-      .map((row) => ({ name: row.name, size: row.size, sha256: row.sha256, file: copyOf(row) }));
+      .map((row) => ({ name: row.name, size: row.size, sha256: row.sha256, file: copyOf(row) })),
+  ];
 
   return {
     list,
@@ -169,6 +171,12 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
         .filter((row) => !isServed(row))
         .map((row) => `The asset ${row.path} cannot be public: ${row.withheld_reason}.`),
   };
+}
+
+/** A repository task's start. `init` made it from one commit's files, so it is served as it was frozen. */
+async function startOf({ terms, frozenDir, repository: { served } }: Project): Promise<Asset[]> {
+  const sha256 = terms.files[relative(frozenDir, served)];
+  return sha256 ? [{ name: basename(served), size: (await stat(served)).size, sha256, file: served }] : [];
 }
 
 /** The state, the sheet, or an original that the asset at `path` is, holds or lies in. */

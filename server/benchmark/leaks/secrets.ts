@@ -51,10 +51,11 @@ const THIRD_PARTY =
 
 /** The secrets among `tests` and in the project's harness. The examples are public, as are `publicTexts`. */
 export function secretsOf(project: Project, tests: Secrets["tests"], publicTexts: string[] = []): Secrets {
-  const { fields } = project.sheet.benchmark;
+  const { fields, repository } = project.sheet.benchmark;
   return {
     tests,
-    sourceDir: project.harnessDir,
+    sourceDir: repository ? project.repository.hiddenDir : project.harnessDir,
+    publicDirs: repository ? [project.repository.publicDir] : [],
     filesAreSource: fields.files.length === 0,
     publicTexts: [...publicTexts, ...exampleTexts(project.examples)],
     fieldNames: fieldNames(fields),

@@ -97,6 +97,9 @@ export async function freezeRepository(
       `The tests need ${ignored.join(", ")}, which git ignores. Workers get your copy with the start.`,
     );
 
+  await mkdir(files.publicDir);
+  for (const path of (await listTree(files.hiddenDir)).filter((path) => existsSync(join(startDir, path))))
+    await cp(join(startDir, path), await makeWay(files.publicDir, path), { verbatimSymlinks: true });
   await packFolder(startDir, files.served, { include: ["**"] });
   await remove(startDir);
   await writeDurably(layout.examplesFile, sorted.examples.map(encodeTest).join(""));
