@@ -10,7 +10,7 @@ import { quote } from "shell-quote";
 import { notInstalled, type Workplace } from "../../server/loops/index.js";
 import { ancestors, findProgram } from "../../server/sandbox/bubblewrap.js";
 import { diagnose } from "../../server/sandbox/diagnosis.js";
-import type { Runtime } from "../../server/sandbox/types.js";
+import type { SandboxRuntime } from "../../server/sandbox/types.js";
 import { packagePath } from "../../server/support/package.js";
 import { remove } from "../../server/support/paths.js";
 import { runProcess } from "../../server/support/process.js";
@@ -22,7 +22,7 @@ export interface ConfinementOptions {
   claude: readonly string[];
   /** The owner's own folders, which stay out of reach wherever they lie. The home always does. */
   hidden: readonly string[];
-  runtime?: Partial<Runtime>;
+  runtime?: Partial<SandboxRuntime>;
 }
 
 export interface Place {
@@ -43,7 +43,7 @@ export interface Confinement {
 export function createConfinement(options: ConfinementOptions): Confinement {
   const { env } = options;
   const home = env.HOME ?? homedir();
-  const runtime: Runtime = { mounts: [], path: [], env: {}, devices: [], ...options.runtime };
+  const runtime: SandboxRuntime = { mounts: [], path: [], env: {}, devices: [], ...options.runtime };
   const hidden = [...options.hidden, ...(home === "/" ? [] : [home])];
   const bubblewrap = process.platform === "linux" ? findProgram("bwrap", env) : undefined;
   const [claudeName = "", ...claudeArgs] = options.claude;

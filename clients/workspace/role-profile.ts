@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "../../server/sandbox/bubblewrap.js";
 import { hostPaths, NODE_BIN } from "../../server/sandbox/host-paths.js";
 import { deviceArgs } from "../../server/sandbox/profile.js";
-import type { Runtime } from "../../server/sandbox/types.js";
+import type { SandboxRuntime } from "../../server/sandbox/types.js";
 
 /** Set inside, so that Holdout knows not to start a sandbox within the sandbox. */
 export const INSIDE_VARIABLE = "HOLDOUT_SANDBOX";
@@ -30,7 +30,7 @@ const EMPTY = "/run/holdout/empty";
 
 export const LOGIN_FILE = ".credentials.json";
 
-export interface RoleView extends Runtime {
+export interface RoleView extends SandboxRuntime {
   hidden: readonly string[];
   /** Without one, the role works in an empty folder. */
   workTree?: { dir: string; writable: boolean; readOnly: readonly string[] };

@@ -1,7 +1,7 @@
 /**
  * A zip's entries and their content, which goes straight through zlib: several times quicker than
- * through zip.js. No size that the zip declares is believed. Content stops at its declared size,
- * and must then match its checksum.
+ * through zip.js. No size that the zip declares is believed. Reading stops at the declared size,
+ * and the content must then match its checksum.
  */
 import { open } from "node:fs/promises";
 import { pipeline, Readable } from "node:stream";
@@ -10,17 +10,17 @@ import { CHUNK_BYTES } from "../support/bytes.js";
 import { codeOf, type Refusal } from "../support/refusal.js";
 import { quoted } from "../support/text.js";
 import type { Pace } from "../support/turns.js";
-import { type Entry, readDirectory } from "./directory.js";
+import { readDirectory, type ZipEntry } from "./directory.js";
 import { brokenRule, type ZipLimits } from "./rules.js";
-import { blame, type Source, sourceOf } from "./source.js";
+import { asRefusal, sourceOf, type ZipSource } from "./source.js";
 
 const LOCAL_HEADER = { signature: 0x04034b50, bytes: 30, nameLengthAt: 26, extraLengthAt: 28 };
 const OVERSIZE = "unpacks to more than its declared size, as in a zip bomb";
 
 export interface Archive {
-  entries: Entry[];
+  entries: ZipEntry[];
   /** An entry's content, which is only known to be right once it has been read to its end. */
-  content(entry: Entry): AsyncGenerator<Uint8Array>;
+  content(entry: ZipEntry): AsyncGenerator<Uint8Array>;
 }
 
 export async function withArchive<Result>(
@@ -40,13 +40,17 @@ export async function withArchive<Result>(
   }
 }
 
-const damaged = ({ name }: Entry, how: string): Refusal =>
+const damaged = ({ name }: ZipEntry, how: string): Refusal =>
   brokenRule(`The zip is damaged: ${quoted(name)} ${how}.`, "Make the zip again, then submit it.");
 
 /** Where each entry's content starts. Entries that share bytes are how a small zip becomes a bomb. */
-async function locateContent(source: Source, entries: Entry[], pace: Pace): Promise<Map<Entry, number>> {
+async function locateContent(
+  source: ZipSource,
+  entries: ZipEntry[],
+  pace: Pace,
+): Promise<Map<ZipEntry, number>> {
   const { signature, bytes, nameLengthAt, extraLengthAt } = LOCAL_HEADER;
-  const starts = new Map<Entry, number>();
+  const starts = new Map<ZipEntry, number>();
   let end = 0;
   for (const entry of entries.toSorted((a, b) => a.offset - b.offset)) {
     const header = source.read(entry.offset, bytes);
@@ -64,7 +68,7 @@ async function locateContent(source: Source, entries: Entry[], pace: Pace): Prom
   return starts;
 }
 
-async function* verified(source: Source, entry: Entry, start: number): AsyncGenerator<Uint8Array> {
+async function* verified(source: ZipSource, entry: ZipEntry, start: number): AsyncGenerator<Uint8Array> {
   let bytes = 0;
   let checksum = 0;
   try {
@@ -76,13 +80,15 @@ async function* verified(source: Source, entry: Entry, start: number): AsyncGene
     }
   } catch (error) {
     if (codeOf(error) === "ERR_BUFFER_TOO_LARGE") throw damaged(entry, OVERSIZE);
-    throw blame(error, (complaint) => damaged(entry, `does not decompress to its checksum (${complaint})`));
+    throw asRefusal(error, (complaint) =>
+      damaged(entry, `does not decompress to its checksum (${complaint})`),
+    );
   }
   if (bytes < entry.bytes) throw damaged(entry, "unpacks to less than its declared size");
   if (checksum !== entry.checksum) throw damaged(entry, "does not match its CRC-32 checksum");
 }
 
-function decompress(source: Source, entry: Entry, start: number): Buffer[] | AsyncIterable<Uint8Array> {
+function decompress(source: ZipSource, entry: ZipEntry, start: number): Buffer[] | AsyncIterable<Uint8Array> {
   const { method, packedBytes, bytes } = entry;
   if (packedBytes === 0) return [];
   if (typeof method === "function") return method();

@@ -4,10 +4,10 @@ import { MB } from "../support/bytes.js";
 import { quoted } from "../support/text.js";
 import type { Pace } from "../support/turns.js";
 import { brokenRule, tooManyFiles, type ZipLimits } from "./rules.js";
-import { blame, type Source } from "./source.js";
+import { asRefusal, type ZipSource } from "./source.js";
 
-/** What the zip says of an entry, little of which is known to be true yet. */
-export interface Entry {
+/** What the zip declares about an entry. It has not been checked against the content. */
+export interface ZipEntry {
   name: string;
   kind: "file" | "folder" | "link";
   executable: boolean;
@@ -19,17 +19,17 @@ export interface Entry {
   method: "stored" | "deflate" | (() => AsyncIterable<Uint8Array>);
 }
 
-/** Beside each file a zip may list a folder, and the macOS litter of both. */
+/** For each file, a zip may also list its folder, and macOS's metadata for both. */
 const ENTRIES_PER_FILE = 4;
 const DIRECTORY_BYTES_PER_FILE = 4096;
 
 // zip.js inflates a chunk at one go, on this thread, and a kilobyte of Deflate64 can become 30 MB.
 configure({ chunkSize: 1024, useWebWorkers: false });
 
-export async function readDirectory(source: Source, limits: ZipLimits, pace: Pace): Promise<Entry[]> {
+export async function readDirectory(source: ZipSource, limits: ZipLimits, pace: Pace): Promise<ZipEntry[]> {
   // Names are judged in layout.ts, which can say which rule one breaks.
   const zip = new ZipReader(readerOf(source, limits, pace), { filenameValidation: "tolerant" });
-  const entries: Entry[] = [];
+  const entries: ZipEntry[] = [];
   try {
     for await (const found of zip.getEntriesGenerator()) {
       entries.push(entryOf(found as FileEntry));
@@ -37,7 +37,7 @@ export async function readDirectory(source: Source, limits: ZipLimits, pace: Pac
       await pace();
     }
   } catch (error) {
-    throw blame(error, (complaint) =>
+    throw asRefusal(error, (complaint) =>
       brokenRule(
         `The file is not a zip, or not a whole one: ${complaint}.`,
         "Send one complete .zip file, not a tar or part of a split archive.",
@@ -47,7 +47,7 @@ export async function readDirectory(source: Source, limits: ZipLimits, pace: Pac
   return entries;
 }
 
-function readerOf(source: Source, limits: ZipLimits, pace: Pace): Reader<Source> {
+function readerOf(source: ZipSource, limits: ZipLimits, pace: Pace): Reader<ZipSource> {
   async function readUint8Array(start: number, length: number): Promise<Uint8Array> {
     // zip.js asks for the whole directory at once, however long the zip says it is.
     const mostBytes = MB + limits.files * DIRECTORY_BYTES_PER_FILE;
@@ -58,7 +58,7 @@ function readerOf(source: Source, limits: ZipLimits, pace: Pace): Reader<Source>
   return Object.assign(new Reader(source), { size: source.size, readUint8Array });
 }
 
-function entryOf(found: FileEntry): Entry {
+function entryOf(found: FileEntry): ZipEntry {
   const { filename: name, directory, symlink } = found;
   if (found.encrypted) throw brokenRule(`${quoted(name)} is encrypted.`, "Make the zip without a password.");
   return {
@@ -74,7 +74,7 @@ function entryOf(found: FileEntry): Entry {
   };
 }
 
-function methodOf(found: FileEntry): Entry["method"] {
+function methodOf(found: FileEntry): ZipEntry["method"] {
   const { filename, compressionMethod } = found;
   if (compressionMethod === 0) return "stored";
   if (compressionMethod === 8) return "deflate";

@@ -3,7 +3,7 @@ import { MB } from "../support/bytes.js";
 import { isLitter } from "../support/paths.js";
 import { quoted } from "../support/text.js";
 import type { Pace } from "../support/turns.js";
-import type { Entry } from "./directory.js";
+import type { ZipEntry } from "./directory.js";
 import { brokenRule, tooManyFiles, type ZipLimits } from "./rules.js";
 import { isUsageName, missingUsage, pickUsage } from "./usage.js";
 
@@ -12,11 +12,11 @@ export interface Folder {
   children: Map<string, Item>;
 }
 
-export type Item = Folder | { kind: "file"; entry: Entry } | Link;
+export type Item = Folder | { kind: "file"; entry: ZipEntry } | ZipLink;
 
-export interface Link {
+export interface ZipLink {
   kind: "link";
-  entry: Entry;
+  entry: ZipEntry;
   /** Empty until the entry's content has been read. */
   target: string;
 }
@@ -25,7 +25,7 @@ const MOST = { nameBytes: 255, pathBytes: 2048, depth: 64 };
 
 const newFolder = (): Folder => ({ kind: "folder", children: new Map() });
 
-export async function layOut(entries: Entry[], limits: ZipLimits, pace: Pace): Promise<Folder> {
+export async function layOut(entries: ZipEntry[], limits: ZipLimits, pace: Pace): Promise<Folder> {
   const top = newFolder();
   const count = { files: 0, folders: 0, bytes: 0 };
   for (const entry of entries) {
@@ -74,7 +74,7 @@ function namesOf(filename: string): string[] {
   return names;
 }
 
-function addFile(folder: Folder, name: string | undefined, entry: Entry): void {
+function addFile(folder: Folder, name: string | undefined, entry: ZipEntry): void {
   if (name === undefined) throw brokenRule("A file in the zip has no name.", "Make the zip again.");
   const earlier = folder.children.get(name);
   if (earlier) throw clash(entry, earlier);
@@ -84,7 +84,7 @@ function addFile(folder: Folder, name: string | undefined, entry: Entry): void {
   );
 }
 
-function clash({ name, kind }: Entry, earlier: Item): Error {
+function clash({ name, kind }: ZipEntry, earlier: Item): Error {
   const throughLink =
     kind === "link" || earlier.kind === "link" ? " Nothing may be written through a link." : "";
   return brokenRule(

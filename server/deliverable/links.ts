@@ -2,8 +2,8 @@ import { quoted } from "../support/text.js";
 import type { Folder, Item } from "./layout.js";
 import { brokenRule } from "./rules.js";
 
-/** Far more than any real chain of links takes, and what ends a loop. */
-const MOST_STEPS = 512;
+/** Ends a loop of links. No real chain comes near it. */
+const MAX_STEPS = 512;
 
 /**
  * What the path `names` leads to, or undefined if that is not in the zip (an install may make it).
@@ -20,7 +20,7 @@ export function follow(root: Folder, names: string[]): Item | undefined {
   const ahead = names.toReversed();
 
   for (let steps = 0; ahead.length > 0; steps++) {
-    if (steps > MOST_STEPS) throw refuse("is part of a loop of links");
+    if (steps > MAX_STEPS) throw refuse("is part of a loop of links");
     const name = ahead.pop() ?? "";
     if (name === "" || name === ".") continue;
     if (name === "..") {

@@ -5,7 +5,7 @@ import ignore, { type Ignore } from "ignore";
 import picomatch from "picomatch";
 
 export interface LeftOut {
-  /** A folder's ends in `/`. */
+  /** The path of a folder ends in `/`. */
   path: string;
   /** `private` is never packed; `ignored` is packed on request; `special` is a socket, pipe or device. */
   why: "private" | "ignored" | "special";
@@ -74,7 +74,7 @@ function ignoreFileIn(dir: string): IgnoreFile[] {
   return [{ dir, patterns }];
 }
 
-/** Those of the repository around `dir`, unless they name `dir` itself, as they do a build folder. */
+/** The ignore rules of the repository around `dir`. They are dropped if they ignore `dir` itself, such as a build folder. */
 function ignoreFilesAbove(dir: string): IgnoreFile[] {
   const found: IgnoreFile[] = [];
   for (let at = dir; !existsSync(join(at, ".git")); at = dirname(at)) {
@@ -84,7 +84,7 @@ function ignoreFilesAbove(dir: string): IgnoreFile[] {
   return isIgnored(found, join(dir, "USAGE.md"), false) ? [] : found;
 }
 
-/** The nearest .gitignore that has something to say decides. */
+/** The nearest .gitignore with a matching rule decides. */
 function isIgnored(nearestFirst: IgnoreFile[], path: string, isFolder: boolean): boolean {
   for (const { dir, patterns } of nearestFirst) {
     const { ignored, unignored } = patterns.test(

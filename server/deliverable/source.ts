@@ -4,13 +4,13 @@ import { CHUNK_BYTES } from "../support/bytes.js";
 import { isSystemError, messageOf, Refusal } from "../support/refusal.js";
 
 /** The bytes of a zip on disk. A range is cut to what the file really has. */
-export interface Source {
+export interface ZipSource {
   size: number;
   read(start: number, length: number): Buffer;
   chunks(start: number, length: number): AsyncGenerator<Buffer>;
 }
 
-export async function sourceOf(file: FileHandle): Promise<Source> {
+export async function sourceOf(file: FileHandle): Promise<ZipSource> {
   const { size } = await file.stat();
   return {
     size,
@@ -29,8 +29,8 @@ export async function sourceOf(file: FileHandle): Promise<Source> {
   };
 }
 
-/** Failures of the system, and rules already named, pass. The rest are complaints about the bytes. */
-export function blame(error: unknown, refuse: (complaint: string) => Refusal): unknown {
+/** System errors and refusals are returned as they are. Any other error means that the zip is damaged. */
+export function asRefusal(error: unknown, refuse: (complaint: string) => Refusal): unknown {
   const passes = error instanceof Refusal || isSystemError(error);
   return passes ? error : refuse(messageOf(error));
 }

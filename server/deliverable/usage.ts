@@ -9,7 +9,7 @@ import { parseYaml, splitFrontMatter } from "../support/yaml.js";
 import { readInside } from "./files.js";
 import { brokenRule } from "./rules.js";
 
-export interface Usage {
+export interface UsageFile {
   install?: string;
   run?: string;
   /** The whole file. */
@@ -17,7 +17,7 @@ export interface Usage {
 }
 
 const NAME = "USAGE.md";
-const MOST_FRONT_MATTER_CHARACTERS = 16_384;
+const MAX_FRONT_MATTER_CHARACTERS = 16_384;
 const EXAMPLE = `Start ${NAME} with the three lines "---", "run: <your command>" and "---".`;
 
 const Command = z
@@ -54,7 +54,7 @@ export function requireUsageSize(bytes: number): void {
 }
 
 /** The USAGE.md of an unpacked deliverable. */
-export async function readUsage(dir: string): Promise<Usage> {
+export async function readUsage(dir: string): Promise<UsageFile> {
   const name = pickUsage(await readdir(dir));
   if (!name) throw missingUsage();
   const { bytes, size } = await readInside(dir, name, { length: MB });
@@ -62,11 +62,11 @@ export async function readUsage(dir: string): Promise<Usage> {
   return parseUsage(bytes);
 }
 
-export function parseUsage(bytes: Uint8Array): Usage {
+export function parseUsage(bytes: Uint8Array): UsageFile {
   try {
     const text = decodeText(bytes, NAME);
     const { yaml } = splitFrontMatter(text.replace(/\r\n?/g, "\n"));
-    if (yaml.length > MOST_FRONT_MATTER_CHARACTERS) {
+    if (yaml.length > MAX_FRONT_MATTER_CHARACTERS) {
       throw brokenRule(`The front matter of ${NAME} is over 16 KB.`, "Move long commands into a script.");
     }
     return { ...parseYaml(FrontMatter, asYaml(yaml), NAME), text };
@@ -75,10 +75,10 @@ export function parseUsage(bytes: Uint8Array): Usage {
   }
 }
 
-/** A top-level key, and its value if no indented line carries that on. */
+/** Matches a top-level key, and its value unless that continues on an indented line. */
 const FIELD = /^([\w-]+)[ \t]*:(?:(.*)$(?!\n[ \t]+[^\s#]))?/gm;
 
-/** People write `Run:`, and write shell after it without a thought for YAML. Line numbers are kept. */
+/** Accepts keys in any letter case, and shell commands that are not valid YAML. Line numbers are kept. */
 const asYaml = (frontMatter: string): string =>
   frontMatter.replace(
     FIELD,

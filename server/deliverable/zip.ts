@@ -10,22 +10,22 @@ import { buffer } from "node:stream/consumers";
 import { quoted } from "../support/text.js";
 import { type Pace, pacer } from "../support/turns.js";
 import { type Archive, withArchive } from "./archive.js";
-import type { Entry } from "./directory.js";
+import type { ZipEntry } from "./directory.js";
 import { type Folder, layOut, unwrap, walk } from "./layout.js";
 import { follow } from "./links.js";
 import { brokenRule, type ZipLimits } from "./rules.js";
-import { missingUsage, parseUsage, pickUsage, requireUsageSize, type Usage } from "./usage.js";
+import { missingUsage, parseUsage, pickUsage, requireUsageSize, type UsageFile } from "./usage.js";
 
-const MOST_LINK_BYTES = 1024;
+const MAX_LINK_BYTES = 1024;
 
 type UseTree = (archive: Archive, root: Folder, pace: Pace) => Promise<void>;
 
 /** Applies every rule, checksums too, and writes nothing. Gives what its USAGE.md says. */
-export const checkZip = (path: string, limits: ZipLimits): Promise<Usage> =>
+export const checkZip = (path: string, limits: ZipLimits): Promise<UsageFile> =>
   readProgram(path, limits, readAll);
 
 /** Unpacks into `dir`, which must be empty or absent. After a failure, the caller removes it. */
-export const unpackZip = (path: string, dir: string, limits: ZipLimits): Promise<Usage> =>
+export const unpackZip = (path: string, dir: string, limits: ZipLimits): Promise<UsageFile> =>
   readProgram(path, limits, writeTo(dir));
 
 /** The same two for a repository's checkout, which has no USAGE.md. */
@@ -60,7 +60,7 @@ const writeTo =
     }
   };
 
-const readProgram = (path: string, limits: ZipLimits, use: UseTree): Promise<Usage> =>
+const readProgram = (path: string, limits: ZipLimits, use: UseTree): Promise<UsageFile> =>
   readZip(path, limits, unwrap, async (archive, root, pace) => {
     const usage = await usageOf(archive, root);
     await use(archive, root, pace);
@@ -95,13 +95,13 @@ async function checkLinks(archive: Archive, root: Folder, pace: Pace): Promise<v
   }
 }
 
-async function targetOf(archive: Archive, link: Entry): Promise<string> {
-  const target = link.bytes > MOST_LINK_BYTES ? "" : String(await buffer(archive.content(link)));
+async function targetOf(archive: Archive, link: ZipEntry): Promise<string> {
+  const target = link.bytes > MAX_LINK_BYTES ? "" : String(await buffer(archive.content(link)));
   if (target && !target.includes("\0")) return target;
   throw brokenRule(`The link ${quoted(link.name)} has no usable target.`, "Remove it, or make it again.");
 }
 
-async function usageOf(archive: Archive, root: Folder): Promise<Usage> {
+async function usageOf(archive: Archive, root: Folder): Promise<UsageFile> {
   const name = pickUsage([...root.children.keys()]);
   const item = name === undefined ? undefined : follow(root, [name]);
   if (item?.kind !== "file") throw missingUsage();
@@ -116,7 +116,7 @@ function makeFolder(path: string): void {
   chmodSync(path, 0o755);
 }
 
-async function writeFile(path: string, entry: Entry, archive: Archive, pace: Pace): Promise<void> {
+async function writeFile(path: string, entry: ZipEntry, archive: Archive, pace: Pace): Promise<void> {
   const file = openSync(path, "wx");
   try {
     fchmodSync(file, entry.executable ? 0o755 : 0o644);

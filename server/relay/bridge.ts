@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { connect, createServer, type Socket } from "node:net";
 import { splice } from "./splice.js";
 
-export interface Crossing {
+export interface PortForward {
   /** `out`: the command connects to `port`. `in`: the command listens there. */
   direction: "out" | "in";
   port: number;
@@ -17,35 +17,35 @@ const HOST = "127.0.0.1";
 const RETRY_MS = 10;
 const OPTIONS = { allowHalfOpen: true, noDelay: true };
 
-const toRelay = ({ socket }: Crossing): Socket => connect({ path: socket, ...OPTIONS });
-const toCommand = ({ port }: Crossing): Socket => connect({ host: HOST, port, ...OPTIONS });
+const toRelay = ({ socket }: PortForward): Socket => connect({ path: socket, ...OPTIONS });
+const toCommand = ({ port }: PortForward): Socket => connect({ host: HOST, port, ...OPTIONS });
 
-function awaitListening(crossing: Crossing): void {
-  const trial = toCommand(crossing);
-  trial.on("error", () => setTimeout(awaitListening, RETRY_MS, crossing));
+function awaitListening(forward: PortForward): void {
+  const trial = toCommand(forward);
+  trial.on("error", () => setTimeout(awaitListening, RETRY_MS, forward));
   trial.on("connect", () => {
     trial.destroy();
-    offer(crossing);
+    offer(forward);
   });
 }
 
-/** The relay cannot connect inward, so one connection is kept open for it. It takes that with one byte. */
-function offer(crossing: Crossing): void {
-  const spare = toRelay(crossing);
+/** The relay cannot connect inward, so a spare connection to it is kept open. It claims that by sending one byte. */
+function offer(forward: PortForward): void {
+  const spare = toRelay(forward);
   spare.once("data", (first: Buffer) => {
-    offer(crossing);
-    const command = toCommand(crossing);
+    offer(forward);
+    const command = toCommand(forward);
     command.write(first.subarray(1));
     splice(spare, command);
   });
 }
 
-for (const crossing of JSON.parse(process.argv[2] ?? "") as Crossing[]) {
-  if (crossing.direction === "in") {
-    awaitListening(crossing);
+for (const forward of JSON.parse(process.argv[2] ?? "") as PortForward[]) {
+  if (forward.direction === "in") {
+    awaitListening(forward);
   } else {
-    const server = createServer(OPTIONS, (command) => splice(command, toRelay(crossing)));
-    await once(server.listen(crossing.port, HOST), "listening");
+    const server = createServer(OPTIONS, (command) => splice(command, toRelay(forward)));
+    await once(server.listen(forward.port, HOST), "listening");
   }
 }
 console.log("listening");

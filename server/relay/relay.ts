@@ -13,22 +13,22 @@ import { join } from "node:path";
 import { NODE_BIN } from "../sandbox/host-paths.js";
 import type { Command, Mount, Sandbox } from "../sandbox/types.js";
 import { memoize } from "../support/memoize.js";
-import type { Crossing } from "./bridge.js";
+import type { PortForward } from "./bridge.js";
 
 /** `server` is not yet listening. A route with a `path` is the bare socket, for a program of ours. */
-export type Route = { server: Server } & (Omit<Crossing, "socket"> | { path: string });
+export type RelayRoute = { server: Server } & (Omit<PortForward, "socket"> | { path: string });
 
 export interface Relay {
   /** Calls `use` with `command` as it must be started, and closes the routes when that is done. */
   withRoutes<Result>(
     command: Command,
-    routes: readonly Route[],
+    routes: readonly RelayRoute[],
     use: (command: Command) => Promise<Result>,
   ): Promise<Result>;
 }
 
 const BRIDGE_DIR = "/run/holdout/bridge";
-const MOST_CONNECTIONS = 256;
+const MAX_CONNECTIONS = 256;
 
 export function createRelay(sandbox: Sandbox): Relay {
   let lastSocket = 0;
@@ -50,7 +50,7 @@ export function createRelay(sandbox: Sandbox): Relay {
       const closers = routes.map(({ server }) => closerOf(server));
       try {
         const mounts: Mount[] = [];
-        const crossings: Crossing[] = [];
+        const forwards: PortForward[] = [];
         for (const { server, ...route } of routes) {
           const name = `${++lastSocket}.sock`;
           await once(
@@ -59,10 +59,10 @@ export function createRelay(sandbox: Sandbox): Relay {
           );
           const target = "path" in route ? route.path : `/run/holdout/port-${route.port}.sock`;
           mounts.push({ source: join(sockets, name), target });
-          if ("port" in route) crossings.push({ ...route, socket: target });
+          if ("port" in route) forwards.push({ ...route, socket: target });
         }
         return await use(
-          bridged({ ...command, mounts: [...(command.mounts ?? []), ...mounts] }, crossings, bridge),
+          bridged({ ...command, mounts: [...(command.mounts ?? []), ...mounts] }, forwards, bridge),
         );
       } finally {
         for (const close of closers) close();
@@ -72,9 +72,9 @@ export function createRelay(sandbox: Sandbox): Relay {
   };
 }
 
-function bridged(command: Command, crossings: Crossing[], bridge: string): Command {
-  if (crossings.length === 0) return command;
-  const argv = [`${NODE_BIN}/node`, "--v8-pool-size=1", `${BRIDGE_DIR}/bridge.js`, JSON.stringify(crossings)];
+function bridged(command: Command, forwards: PortForward[], bridge: string): Command {
+  if (forwards.length === 0) return command;
+  const argv = [`${NODE_BIN}/node`, "--v8-pool-size=1", `${BRIDGE_DIR}/bridge.js`, JSON.stringify(forwards)];
   return {
     ...command,
     mounts: [...(command.mounts ?? []), { source: bridge, target: BRIDGE_DIR }],
@@ -84,7 +84,7 @@ function bridged(command: Command, crossings: Crossing[], bridge: string): Comma
 
 function closerOf(server: Server): () => void {
   const connections = new Set<Socket>();
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   server.prependListener("connection", (connection) => {
     connections.add(connection);
     connection.on("error", () => {}); // a sandbox may die at any moment

@@ -2,27 +2,27 @@
 import { PassThrough } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { createSandbox } from "../sandbox/sandbox.js";
-import type { Access, Command, Ending, Running, Runtime, Sandbox } from "../sandbox/types.js";
+import type { Command, Ending, NetworkAccess, Running, Sandbox, SandboxRuntime } from "../sandbox/types.js";
 import { memoize } from "../support/memoize.js";
 import { type Service, type Services, servicesFor, urlVariable } from "../task/settings/services.js";
 import { installEnv, PROXY_PORT } from "./install-env.js";
 import { createInstallProxy } from "./install-proxy.js";
 import { findOuterProxy } from "./outer-proxy.js";
-import { createRelay, type Route } from "./relay.js";
-import { createGate, type GateEvents } from "./services/gate.js";
+import { createRelay, type RelayRoute } from "./relay.js";
 import { readKey } from "./services/keys.js";
+import { createServiceProxy, type ServiceProxyEvents } from "./services/service-proxy.js";
 import { createUpstream, type Upstream } from "./services/upstream.js";
 
 /** Plain data with absolute paths and no key, so that it can be sent to a runner. */
 export interface RelayedSettings {
-  runtime?: Partial<Runtime> & { install_hosts?: readonly string[] };
+  runtime?: Partial<SandboxRuntime> & { install_hosts?: readonly string[] };
   services?: Services;
   hiddenPaths?: readonly string[];
 }
 
 /** One route of one command. */
 interface Link {
-  route: Route;
+  route: RelayRoute;
   env: Record<string, string>;
   /** Throws if what the command could not get an answer from turns out to be down. */
   afterEnd(ending: Ending): Promise<void>;
@@ -44,11 +44,11 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
     return upstream;
   }
 
-  const needsRelay = (access?: Access): access is Access =>
+  const needsRelay = (access?: NetworkAccess): access is NetworkAccess =>
     access !== undefined &&
     (access.as === "install" ? installHosts : servicesFor(access.as, services)).length > 0;
 
-  async function linksFor(access: Access, events: GateEvents): Promise<Link[]> {
+  async function linksFor(access: NetworkAccess, events: ServiceProxyEvents): Promise<Link[]> {
     if (access.as === "install") {
       const { server, requireUp } = createInstallProxy(installHosts, await outerProxy());
       const afterEnd: Link["afterEnd"] = async ({ exitCode }) => (exitCode === 0 ? undefined : requireUp());
@@ -58,19 +58,19 @@ export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.Proc
     }
     return servicesFor(access.as, services).map(([name, service], index) => {
       const upstream = upstreamOf(name, service);
-      const gate = createGate(service, upstream, access.tests, events);
+      const proxy = createServiceProxy(service, upstream, access.tests, events);
       const port = FIRST_SERVICE_PORT + index;
       return {
-        route: { direction: "out", port, server: gate.server },
+        route: { direction: "out", port, server: proxy.server },
         env: { [urlVariable(name, service)]: `http://127.0.0.1:${port}` },
-        afterEnd: async () => (gate.hasUnanswered() ? upstream.requireUp() : undefined),
+        afterEnd: async () => (proxy.hasUnanswered() ? upstream.requireUp() : undefined),
       };
     });
   }
 
   async function runLinked(
     command: Command,
-    access: Access,
+    access: NetworkAccess,
     onStart: (running: Running) => void,
   ): Promise<Ending> {
     let running: Running | undefined;

@@ -4,7 +4,7 @@ import { packagePath } from "../support/package.js";
 import { Refusal } from "../support/refusal.js";
 
 /** What a diagnosis needs to know of the machine. */
-export interface Host {
+export interface HostFacts {
   /** A kernel setting, by its path under `/proc/sys`. */
   setting(name: string): string | undefined;
   inContainer: boolean;
@@ -47,7 +47,7 @@ export const diskFull = (path: string): Refusal =>
     "Free some space, or set TMPDIR to a folder on a larger disk.",
   );
 
-const thisHost = (env: NodeJS.ProcessEnv): Host => ({
+const thisHost = (env: NodeJS.ProcessEnv): HostFacts => ({
   setting: (name) =>
     existsSync(`/proc/sys/${name}`) ? readFileSync(`/proc/sys/${name}`, "utf8").trim() : undefined,
   inContainer: ["/.dockerenv", "/run/.containerenv"].some(existsSync) || "KUBERNETES_SERVICE_HOST" in env,
@@ -60,7 +60,7 @@ export const diagnose = (complaint: string, env: NodeJS.ProcessEnv, host = thisH
 
 const ABOUT_NAMESPACES = /namespace|userns|[ug]id map|loopback|mount proc|pivot_root|slave|not permitted/i;
 
-function fixFor(complaint: string, host: Host): string {
+function fixFor(complaint: string, host: HostFacts): string {
   if (complaint.includes("Unknown option")) return OLD_BUBBLEWRAP_FIX;
   if (!ABOUT_NAMESPACES.test(complaint))
     return "Check `runtime` in holdout.yaml, and the host's free memory and disk; then run `holdout doctor`.";

@@ -7,20 +7,20 @@ import {
   type FromHelper,
   type Instruction,
   isLast,
+  type JobReport,
   type JobSpec,
-  type Report,
   type ToHelper,
 } from "./protocol.js";
 
 export interface Helpers {
   /** The last report is `ended` or `fault`. Returns the way to instruct the job. */
-  start(spec: JobSpec, onReport: (report: Report) => void): (instruction: Instruction) => void;
+  start(spec: JobSpec, onReport: (report: JobReport) => void): (instruction: Instruction) => void;
   close(): Promise<void>;
 }
 
 interface Helper {
   process: ChildProcess;
-  jobs: Map<number, (report: Report) => void>;
+  jobs: Map<number, (report: JobReport) => void>;
   gone: Promise<void>;
 }
 
@@ -30,7 +30,7 @@ const CORES_PER_HELPER = 8;
 /** Helpers hold `lifeline`, so that scratch space is removed only after their sandboxes are dead. */
 export function createHelpers([program = "", ...args]: string[], lifeline: Socket): Helpers {
   const helpers = new Set<Helper>();
-  const mostHelpers = Math.ceil(availableParallelism() / CORES_PER_HELPER);
+  const maxHelpers = Math.ceil(availableParallelism() / CORES_PER_HELPER);
   let lastJob = 0;
 
   function launch(): Helper {
@@ -60,7 +60,7 @@ export function createHelpers([program = "", ...args]: string[], lifeline: Socke
 
   function leastBusy(): Helper {
     const [helper] = [...helpers].sort((a, b) => a.jobs.size - b.jobs.size);
-    return helper && (helper.jobs.size < CORES_PER_HELPER || helpers.size >= mostHelpers) ? helper : launch();
+    return helper && (helper.jobs.size < CORES_PER_HELPER || helpers.size >= maxHelpers) ? helper : launch();
   }
 
   return {
@@ -85,7 +85,7 @@ export function createHelpers([program = "", ...args]: string[], lifeline: Socke
   };
 }
 
-function deliver(helper: Helper, job: number, report: Report): void {
+function deliver(helper: Helper, job: number, report: JobReport): void {
   const onReport = helper.jobs.get(job);
   if (isLast(report)) helper.jobs.delete(job);
   if (helper.jobs.size === 0) keepServerAlive(helper, false);

@@ -7,24 +7,24 @@ import { INNER_ID } from "./etc.js";
 import { type HostPaths, NODE_BIN } from "./host-paths.js";
 import { buildCacheLines, memoryEnv, packagesEnv } from "./language-env.js";
 import { IN_MEMORY, READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "./protocol.js";
-import type { Command, Limits, Mount, Runtime } from "./types.js";
+import type { Command, Mount, SandboxLimits, SandboxRuntime } from "./types.js";
 
 const THREADS_PER_COMPANION = 8;
 const HOST_BYTES = totalmem();
 /** For each process. */
-const MOST_OPEN_FILES = 4096;
+const MAX_OPEN_FILES = 4096;
 
 /** A command line that is one program and its arguments, with nothing for a shell to interpret. */
 const PLAIN_WORDS = /^[\w./-]+( +[\w./:=,+@-]+){0,100}$/;
 
 export function createProfile(
-  runtime: Runtime,
+  runtime: SandboxRuntime,
   host: HostPaths,
   etc: string,
 ): (command: Command) => string[] {
   const fixed = [
     ...ISOLATION,
-    // The first process is then bubblewrap's own child, whose end it sees only once all the rest are dead.
+    // Our shell is then process 1, so bubblewrap exits only after every other process in the sandbox is dead.
     "--as-pid-1",
     ["--uid", INNER_ID, "--gid", INNER_ID, "--hostname", "sandbox"],
     ["--json-status-fd", String(STATUS_FD), "--seccomp", String(SECCOMP_FD)],
@@ -48,7 +48,7 @@ export function createProfile(
   };
 }
 
-function envOf({ env, limits, packagesDir }: Command, runtime: Runtime): Record<string, string> {
+function envOf({ env, limits, packagesDir }: Command, runtime: SandboxRuntime): Record<string, string> {
   const path = [...runtime.path, NODE_BIN, runtime.env.PATH ?? SYSTEM_PATH];
   return {
     HOME: "/tmp",
@@ -64,7 +64,7 @@ function envOf({ env, limits, packagesDir }: Command, runtime: Runtime): Record<
   };
 }
 
-const inMemory = (path: string, { memoryMb }: Limits): string[] => [
+const inMemory = (path: string, { memoryMb }: SandboxLimits): string[] => [
   "--size",
   String(Math.ceil(memoryMb * MB)),
   "--tmpfs",
@@ -97,7 +97,7 @@ function firstProcess({ limits, companions = [], packagesDir }: Command): string
       (argv) => `{ /usr/bin/env -i ${shellWords(argv)} ${READY_FD}>&- & } | read -r _ || exit`,
     ),
     `{ ulimit -p ${withOurs} || ulimit -u ${withOurs}; } 2>/dev/null`, // dash, or bash
-    `ulimit -n ${MOST_OPEN_FILES} 2>/dev/null`,
+    `ulimit -n ${MAX_OPEN_FILES} 2>/dev/null`,
     `ulimit -S -s ${stackKb} 2>/dev/null`,
     "ulimit -c 0",
     "echo 1000 >/proc/self/oom_score_adj",

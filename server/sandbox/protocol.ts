@@ -1,11 +1,11 @@
 /** What the server and a helper process say to each other. */
-import type { Ending, Limits } from "./types.js";
+import type { Ending, SandboxLimits } from "./types.js";
 
 /** Descriptors that a launcher opens for bubblewrap. */
 export const STATUS_FD = 3;
 export const SECCOMP_FD = 4;
 export const READY_FD = 5;
-/** The line that the sandbox's first process writes once the sandbox stands. */
+/** The line that the sandbox's first process writes once the sandbox is set up. */
 export const READY = "ready";
 
 /** The folders that every command may write. They are in memory, and count against its limit. */
@@ -21,7 +21,7 @@ export interface HelperSettings {
 
 export interface JobSpec {
   args: string[];
-  limits: Limits;
+  limits: SandboxLimits;
   /** Host folders that count against `diskMb`. */
   writable: string[];
   logStdout: boolean;
@@ -37,19 +37,19 @@ export type Instruction =
   | { type: "allow" | "extend"; timeMs: number }
   | { type: "stop" };
 
-export type Report =
+export type JobReport =
   | { type: "stdout"; chunk: Buffer }
   | { type: "stdin_taken" }
   | { type: "ended"; ending: Ending; stdout: Buffer }
-  | { type: "fault"; fault: Fault };
+  | { type: "fault"; fault: SandboxFault };
 
-export type Fault = { kind: "disk_full"; path: string } | { kind: "broken"; complaint: string };
+export type SandboxFault = { kind: "disk_full"; path: string } | { kind: "broken"; complaint: string };
 
 export type ToHelper =
   ({ job: number } & (Instruction | { type: "start"; spec: JobSpec })) | { type: "close" };
-export type FromHelper = { job: number } & Report;
+export type FromHelper = { job: number } & JobReport;
 
-export const isLast = (report: Report): boolean => report.type === "ended" || report.type === "fault";
+export const isLast = (report: JobReport): boolean => report.type === "ended" || report.type === "fault";
 
 export const shellWords = (words: readonly string[]): string =>
   words.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ");

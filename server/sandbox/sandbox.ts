@@ -14,37 +14,37 @@ import { codeOf } from "../support/refusal.js";
 import { cannotStart, diagnose, diskFull, nodeFails } from "./diagnosis.js";
 import { NODE_BIN } from "./host-paths.js";
 import { probeRuntimes } from "./probe.js";
-import type { Fault, Instruction, Report } from "./protocol.js";
+import type { Instruction, JobReport, SandboxFault } from "./protocol.js";
 import { scratchParent } from "./scratch.js";
-import { openStation, type Station } from "./station.js";
+import { type SandboxSetup, setUpSandbox } from "./setup.js";
 import { createStreams } from "./streams.js";
 import type { Command, Running, RunResult, Sandbox, SandboxOptions } from "./types.js";
 
 const CHECK_LIMITS = { timeMs: 30_000, memoryMb: 64, processes: 8 };
 /** Below the kernel's limit for one argument. */
-const MOST_COMMAND_BYTES = 100_000;
+const MAX_COMMAND_BYTES = 100_000;
 const UNRUNNABLE = "echo 'The command is too long, or holds a NUL character.' >&2; exit 126";
 
 export function createSandbox(options: SandboxOptions): Sandbox {
-  let opening: Promise<Station> | undefined;
+  let opening: Promise<SandboxSetup> | undefined;
   let closed = false;
-  const open = memoize(() => (opening = openStation(options)));
-  const station = (): Promise<Station> => (closed ? Promise.reject(shuttingDown()) : open());
+  const open = memoize(() => (opening = setUpSandbox(options)));
+  const setup = (): Promise<SandboxSetup> => (closed ? Promise.reject(shuttingDown()) : open());
 
-  const errorOf = (fault: Fault): Error => {
+  const errorOf = (fault: SandboxFault): Error => {
     if (closed) return shuttingDown();
     return fault.kind === "disk_full" ? diskFull(fault.path) : diagnose(fault.complaint, options.env);
   };
 
-  function launch(command: Command, input?: string | Uint8Array, onStream?: (report: Report) => void) {
+  function launch(command: Command, input?: string | Uint8Array, onStream?: (report: JobReport) => void) {
     const { limits, mounts = [], logStdout = false, noLinks = false, signal } = command;
     const last = withResolvers<RunResult>();
-    const onReport = (report: Report): void => {
+    const onReport = (report: JobReport): void => {
       if (report.type === "ended") last.resolve({ ...report.ending, stdout: report.stdout });
       else if (report.type === "fault") last.reject(errorOf(report.fault));
       else onStream?.(report);
     };
-    const started = station().then(({ helpers, argsFor }) => {
+    const started = setup().then(({ helpers, argsFor }) => {
       signal?.throwIfAborted();
       if (closed) throw shuttingDown();
       const args = argsFor(isRunnable(command) ? command : { ...command, command: UNRUNNABLE });
@@ -87,7 +87,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
     scratchParent: scratchParent(options.env),
     async scratch(copyOf) {
       try {
-        return await (await station()).space.newFolder(copyOf);
+        return await (await setup()).space.newFolder(copyOf);
       } catch (error) {
         throw codeOf(error) === "ENOSPC" ? diskFull(scratchParent(options.env)) : error;
       }
@@ -115,9 +115,7 @@ const shuttingDown = (): Error => cannotStart("the service is shutting down.", "
 function isRunnable({ command }: Command): boolean {
   const words = [command].flat();
   return (
-    words.length < 4000 &&
-    !words.join().includes("\0") &&
-    Buffer.byteLength(words.join()) < MOST_COMMAND_BYTES
+    words.length < 4000 && !words.join().includes("\0") && Buffer.byteLength(words.join()) < MAX_COMMAND_BYTES
   );
 }
 

@@ -23,7 +23,7 @@ const REFUSED = {
   userfaultfd: { x64: 323, arm64: 282 },
   syslog: { x64: 103, arm64: 116 },
 };
-/** It would fill a disk between two looks. Told that the file system lacks it, programs write instead. */
+/** It could fill a disk between two checks. When it fails as unsupported, programs write the file instead. */
 const FALLOCATE = { x64: 285, arm64: 47 };
 /** `symlinkat`, and the older `symlink` where there is one. */
 const MAKE_LINK = { x64: [266, 88], arm64: [36] };

@@ -1,13 +1,13 @@
 /** A running command's stdin and stdout. One chunk of each is under way at a time, which is the back-pressure. */
 import { Readable, Writable } from "node:stream";
-import type { Instruction, Report } from "./protocol.js";
+import type { Instruction, JobReport } from "./protocol.js";
 
 const BUFFER_BYTES = 256 * 1024;
 
 export interface Streams {
   stdin: Writable;
   stdout: Readable;
-  take: (report: Report) => void;
+  take: (report: JobReport) => void;
   /** The command is dead: stdout ends, and stdin drops whatever is written. */
   finish: () => void;
 }

@@ -1,7 +1,7 @@
 import type { Readable, Writable } from "node:stream";
 
 /** What every sandbox gets beyond the system's programs. Paths are absolute. */
-export interface Runtime {
+export interface SandboxRuntime {
   mounts: readonly string[];
   path: readonly string[];
   env: Readonly<Record<string, string>>;
@@ -9,7 +9,7 @@ export interface Runtime {
 }
 
 export interface SandboxOptions {
-  runtime?: Partial<Runtime>;
+  runtime?: Partial<SandboxRuntime>;
   /** Files and folders that no sandbox may see, even under a mounted path. They need not exist. */
   hiddenPaths?: readonly string[];
   /** The server's environment, for `PATH` (to find bubblewrap) and `TMPDIR`. None of it reaches a sandbox. */
@@ -23,7 +23,7 @@ export interface Mount {
   writable?: boolean;
 }
 
-export interface Limits {
+export interface SandboxLimits {
   /** Elapsed time, less what the command spent waiting for a core. */
   timeMs: number;
   /** Of all its processes together, with the files in `/tmp`, `/var/tmp` and `/dev/shm`. */
@@ -37,7 +37,7 @@ export interface Limits {
 }
 
 /** What a command may reach through the relay. Without this, nothing. */
-export type Access =
+export type NetworkAccess =
   | { as: "install" }
   /** The cap on calls is the cap for one test, times `tests`. */
   | { as: "deliverable" | "grader"; tests: number };
@@ -53,8 +53,8 @@ export interface Command {
   env?: Readonly<Record<string, string>>;
   /** A folder in a mount, where pip, Cargo and Go keep what they install. For a deliverable alone: Python runs code from it. */
   packagesDir?: string;
-  limits: Limits;
-  access?: Access;
+  limits: SandboxLimits;
+  access?: NetworkAccess;
   /** Programs of ours that run beside it. It starts, and so does its time, once each has printed a line. */
   companions?: readonly (readonly string[])[];
   /** Sends stdout to the log too, as for an install, where no limit on output applies. */
@@ -65,10 +65,10 @@ export interface Command {
 }
 
 /** It ended by itself, passed the limit named (`calls`: to a service), or was ended by `stop`. */
-export type Outcome = "exited" | "time" | "memory" | "output" | "disk" | "calls" | "stopped";
+export type ExitReason = "exited" | "time" | "memory" | "output" | "disk" | "calls" | "stopped";
 
 export interface Ending {
-  outcome: Outcome;
+  outcome: ExitReason;
   /** Null unless it `exited`. 128 + N when signal N ended it. */
   exitCode: number | null;
   /** As counted against `timeMs`, from when the sandbox was ready. */

@@ -1,5 +1,5 @@
 import type { Value } from "../../../benchmark-store/test.js";
-import type { Ending, Limits as SandboxLimits } from "../../sandbox/types.js";
+import type { Ending, SandboxLimits } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
 import type { Limits } from "../../task/sheet.js";

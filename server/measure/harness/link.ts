@@ -1,4 +1,4 @@
-import type { Relay, Route } from "../../relay/relay.js";
+import type { Relay, RelayRoute } from "../../relay/relay.js";
 import type { Command, Mount, Sandbox } from "../../sandbox/types.js";
 import type { Runner } from "../../task/settings/runner.js";
 import type { Limits } from "../../task/sheet.js";
@@ -34,7 +34,7 @@ export interface Starting extends Setting {
 
 /** How the harness reaches the deliverable. */
 export interface Link {
-  route: Route;
+  route: RelayRoute;
   /** Starts a deliverable that must be running before the harness is, and says whether it is. */
   start?(): Promise<boolean>;
 }

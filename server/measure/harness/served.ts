@@ -2,7 +2,7 @@
 import { setMaxListeners } from "node:events";
 import { createServer, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { createInlet, type Inlet } from "../../relay/inlet.js";
+import { createInboundTunnel, type InboundTunnel } from "../../relay/inbound-tunnel.js";
 import { splice } from "../../relay/splice.js";
 import type { Command } from "../../sandbox/types.js";
 import { DAY_MS, SECOND_MS } from "../../support/clock.js";
@@ -10,7 +10,7 @@ import { sandboxLimits } from "../batch/batch.js";
 import type { Link, Starting } from "./link.js";
 
 interface Served {
-  inlet: Inlet;
+  tunnel: InboundTunnel;
   /** Aborts once it has ended. */
   alive: AbortSignal;
   stop(): void;
@@ -29,8 +29,8 @@ export function portLink(port: number, starting: Starting): Link {
 
   function connect(harness: Socket): void {
     starting.starts.reached = true;
-    const { inlet, alive } = current();
-    inlet.connect(alive).then(
+    const { tunnel, alive } = current();
+    tunnel.connect(alive).then(
       (deliverable) => {
         splice(harness, deliverable);
         watch?.(harness, deliverable);
@@ -42,8 +42,8 @@ export function portLink(port: number, starting: Starting): Link {
   return {
     route: { direction: "out", port, server: createServer({ allowHalfOpen: true }, connect) },
     start() {
-      const { inlet, alive } = current();
-      return inlet.listening(alive).then(
+      const { tunnel, alive } = current();
+      return tunnel.listening(alive).then(
         () => true,
         () => false,
       );
@@ -68,7 +68,7 @@ function watchForSilence(
 
 function serve(port: number, starting: Starting): Served {
   const { sandbox, relay, limits, tests, starts } = starting;
-  const inlet = createInlet(port);
+  const tunnel = createInboundTunnel(port);
   const life = new AbortController();
   setMaxListeners(0, life.signal);
   const command: Command = {
@@ -79,19 +79,19 @@ function serve(port: number, starting: Starting): Served {
     logStdout: true,
   };
   let stop = (): void => {};
-  const ended = relay.withRoutes(command, [inlet.route], (bridged) => {
+  const ended = relay.withRoutes(command, [tunnel.route], (bridged) => {
     const running = sandbox.start(bridged);
     stop = () => {
       life.abort(); // at once, so that the next connection starts another
       running.stop();
     };
     // From then on, the harness's time bounds it.
-    inlet.listening(life.signal).then(
+    tunnel.listening(life.signal).then(
       () => running.allow(DAY_MS),
       () => {},
     );
     return starts.endOf(running);
   });
   void starts.track(ended).finally(() => life.abort());
-  return { inlet, alive: life.signal, stop: () => stop() };
+  return { tunnel, alive: life.signal, stop: () => stop() };
 }

@@ -10,19 +10,19 @@ import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { jsonIn } from "../../support/json.js";
 import { BEAT_MS, ignore, keysOf, PREFIX, type QueueAddress } from "./connection.js";
-import { encode, type Job, RepliedTo, type Reply } from "./messages.js";
+import { encode, RepliedTo, type RunnerJob, type RunnerReply } from "./messages.js";
 
 const CANCELLED_SECONDS = 60;
 
 interface Pending {
-  runWithRetries: (reply: Reply) => void;
+  settle: (reply: RunnerReply) => void;
   added: boolean;
   /** A reply may still be on its way when its job is first missed. */
   missed: boolean;
 }
 
 export interface Dispatcher {
-  send(job: Omit<Job, "validator">, signal: AbortSignal): Promise<Reply>;
+  send(job: Omit<RunnerJob, "validator">, signal: AbortSignal): Promise<RunnerReply>;
   /** Call it at each beat. */
   findLost(): Promise<void>;
   /** Removes what an earlier start left waiting: nobody wants it, and it holds hidden inputs. */
@@ -47,7 +47,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
     while (!closed) {
       const popped = await listener.blpop(keys.replies(validator), 5).catch(() => sleep(BEAT_MS, null));
       const { data } = RepliedTo.safeParse(popped && jsonIn(popped[1]));
-      if (data) pending.get(data.job)?.runWithRetries(data.reply);
+      if (data) pending.get(data.job)?.settle(data.reply);
     }
   }
 
@@ -55,15 +55,15 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
     if (!(await queue.remove(id))) await redis.set(keys.cancelled(id), "", "EX", CANCELLED_SECONDS);
   }
 
-  function send(job: Omit<Job, "validator">, signal: AbortSignal): Promise<Reply> {
+  function send(job: Omit<RunnerJob, "validator">, signal: AbortSignal): Promise<RunnerReply> {
     signal.throwIfAborted();
     const id = randomUUID();
-    return new Promise<Reply>((resolve, reject) => {
+    return new Promise<RunnerReply>((resolve, reject) => {
       const forget = (): void => {
         pending.delete(id);
         signal.removeEventListener("abort", abort);
       };
-      const runWithRetries = (reply: Reply): void => {
+      const settle = (reply: RunnerReply): void => {
         forget();
         resolve(reply);
       };
@@ -72,7 +72,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
         reject(signal.reason);
         adding.then(() => cancel(id)).catch(ignore);
       };
-      const entry: Pending = { runWithRetries, added: false, missed: false };
+      const entry: Pending = { settle, added: false, missed: false };
       pending.set(id, entry);
       signal.addEventListener("abort", abort);
       // If adding fails, the job is soon missed like any other.
@@ -85,7 +85,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
 
   async function lookFor([id, entry]: [string, Pending]): Promise<void> {
     if (!entry.added || (await redis.exists(queue.toKey(id)))) return;
-    if (entry.missed) entry.runWithRetries({ kind: "lost" });
+    if (entry.missed) entry.settle({ kind: "lost" });
     entry.missed = true;
   }
 

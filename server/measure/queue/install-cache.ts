@@ -1,6 +1,6 @@
 import type { Installed, InstallFailure } from "../types.js";
 
-const MOST_IDLE = 4;
+const MAX_IDLE = 4;
 
 /** Undefined while its zip has yet to arrive. */
 export type Installation = Installed | InstallFailure | undefined;
@@ -16,7 +16,7 @@ export function createInstallCache() {
   const entries = new Map<string, Entry>();
 
   async function evict(): Promise<void> {
-    const stale = [...entries].filter(([, { users }]) => users === 0).slice(0, -MOST_IDLE);
+    const stale = [...entries].filter(([, { users }]) => users === 0).slice(0, -MAX_IDLE);
     for (const [key] of stale) entries.delete(key);
     for (const [, { installing }] of stale) {
       const installed = await installing;

@@ -8,7 +8,7 @@ import { NO_ANSWERS } from "../outcome.js";
 import type { Adapter } from "../types.js";
 
 /** What a validator asks of its runners. */
-export interface Terms {
+export interface RunnerTerms {
   /** Tells apart two projects that were given the same queue. */
   project: string;
   sandbox: RelayedSettings;
@@ -16,7 +16,7 @@ export interface Terms {
   system: FoundRuntime[];
 }
 
-export interface Job {
+export interface RunnerJob {
   /** The digest of the terms that it must run under. */
   terms: string;
   /** Which start of the validator waits for the reply. */
@@ -31,7 +31,7 @@ const Bytes = z
   .object({ base64: z.string() })
   .transform(({ base64 }): Buffer => Buffer.from(base64, "base64"));
 
-export const Reply = z.discriminatedUnion("kind", [
+export const RunnerReply = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("done"),
     result: z.object({
@@ -45,12 +45,12 @@ export const Reply = z.discriminatedUnion("kind", [
   z.object({ kind: z.enum(["needs_zip", "lost"]) }),
   z.object({ kind: z.enum(["install_failed", "fault"]), message: z.string(), log: z.string() }),
 ]);
-export type Reply = z.output<typeof Reply>;
+export type RunnerReply = z.output<typeof RunnerReply>;
 
-export const RepliedTo = z.object({ job: z.string(), reply: Reply });
+export const RepliedTo = z.object({ job: z.string(), reply: RunnerReply });
 
 /** JSON in which bytes are base64. The replacer works a level up, before Buffer's own `toJSON` lists each byte. */
-export const encode = (message: Job | { job: string; reply: Reply }): string =>
+export const encode = (message: RunnerJob | { job: string; reply: RunnerReply }): string =>
   JSON.stringify(message, (_key, value: unknown) => {
     if (Array.isArray(value)) return value.map(spellBytes);
     if (typeof value !== "object" || value === null) return value;
@@ -60,8 +60,8 @@ export const encode = (message: Job | { job: string; reply: Reply }): string =>
 const spellBytes = (value: unknown): unknown =>
   Buffer.isBuffer(value) ? { base64: value.toString("base64") } : value;
 
-export function decodeJob(json: string): Job {
-  const job = JSON.parse(json) as Job;
+export function decodeJob(json: string): RunnerJob {
+  const job = JSON.parse(json) as RunnerJob;
   const inputs = z.array(z.union([z.string(), Bytes])).parse(job.batch.inputs);
   const files = z.record(z.string(), Bytes).parse(job.batch.files);
   return { ...job, batch: { ...job.batch, inputs, files } };

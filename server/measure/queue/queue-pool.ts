@@ -21,12 +21,12 @@ import {
 } from "./connection.js";
 import { createDispatcher } from "./dispatch.js";
 import { describeRunners, type LiveRunner, liveRunners } from "./live-runners.js";
-import { systemOf, type Terms } from "./messages.js";
+import { type RunnerTerms, systemOf } from "./messages.js";
 import { NO_RUNNER } from "./no-runner.js";
 import { sendZip } from "./zip-transfer.js";
 
 /** Another runner may well succeed where one is at fault. */
-const MOST_FAULTS = 5;
+const MAX_FAULTS = 5;
 
 export interface QueuePoolOptions {
   address: QueueAddress;
@@ -35,7 +35,7 @@ export interface QueuePoolOptions {
   project: Pick<Project, "sheet" | "stateDir">;
   sandbox: Sandbox;
   /** What `sandbox` was made with. Runners make theirs the same. */
-  sandboxOptions: Terms["sandbox"];
+  sandboxOptions: RunnerTerms["sandbox"];
   env: NodeJS.ProcessEnv;
   log: Pick<Logger, "info" | "warn">;
 }
@@ -81,14 +81,14 @@ export function createQueuePool({
   }
 
   async function publishTerms(): Promise<void> {
-    const terms: Terms = {
+    const terms: RunnerTerms = {
       project: sha256(project.stateDir),
       sandbox: sandboxOptions,
       parallel: Math.ceil(project.sheet.limits.parallel),
       system: await systemOf(sandbox),
     };
     const present = await redis.get(keys.terms);
-    if (present && (JSON.parse(present) as Terms).project !== terms.project) {
+    if (present && (JSON.parse(present) as RunnerTerms).project !== terms.project) {
       termsDigest = undefined;
       return warnOnce(
         `Another project is using the queue "${address.name}". Give this one its own queue.name.`,
@@ -151,7 +151,7 @@ export function createQueuePool({
       } else if ("message" in reply) {
         log.warn(reply.message);
         // A deliverable chooses whether its install fails, so that cannot be free.
-        if (++faults === MOST_FAULTS)
+        if (++faults === MAX_FAULTS)
           throw new MeasuringFault(reply.message, reply.log, reply.kind === "install_failed");
         await sleep(BEAT_MS, null, { signal });
       }

@@ -21,7 +21,7 @@ import {
   unlessAborted,
 } from "./connection.js";
 import { announce } from "./live-runners.js";
-import { differences, systemOf, type Terms } from "./messages.js";
+import { differences, type RunnerTerms, systemOf } from "./messages.js";
 import { takeJobs } from "./take-jobs.js";
 
 export interface RunnerOptions {
@@ -63,7 +63,7 @@ export async function runRunner(options: RunnerOptions): Promise<void> {
 /** Takes jobs until the validator's terms change. */
 async function workUnder(json: string, redis: Redis, options: RunnerOptions): Promise<void> {
   const { address, env, say, signal } = options;
-  const terms = JSON.parse(json) as Terms;
+  const terms = JSON.parse(json) as RunnerTerms;
   const sandbox = createRelayedSandbox(terms.sandbox, env);
   try {
     await requireSameSystem(sandbox, terms, options);
@@ -93,7 +93,7 @@ async function workUnder(json: string, redis: Redis, options: RunnerOptions): Pr
 
 async function requireSameSystem(
   sandbox: Sandbox,
-  terms: Terms,
+  terms: RunnerTerms,
   { allowDifferences, say }: RunnerOptions,
 ): Promise<void> {
   await sandbox.check();

@@ -18,7 +18,7 @@ import {
   unlessAborted,
 } from "./connection.js";
 import { createInstallCache, type Installation } from "./install-cache.js";
-import { decodeJob, encode, type Job, type Reply } from "./messages.js";
+import { decodeJob, encode, type RunnerJob, type RunnerReply } from "./messages.js";
 import { fetchZip } from "./zip-transfer.js";
 
 /** How long a reply waits for a validator that may have died. */
@@ -48,7 +48,7 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
   const active = new Map<string, AbortController>();
   const takers = new Set<Worker<string>>();
 
-  async function fetchAndInstall({ deliverable, batch }: Job): Promise<Installation> {
+  async function fetchAndInstall({ deliverable, batch }: RunnerJob): Promise<Installation> {
     const download = await sandbox.scratch();
     try {
       const zip = join(download.path, "deliverable.zip");
@@ -59,7 +59,7 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
     }
   }
 
-  async function work(job: Job, signal: AbortSignal): Promise<Reply> {
+  async function work(job: RunnerJob, signal: AbortSignal): Promise<RunnerReply> {
     if (job.terms !== terms) return sleep(BEAT_MS, { kind: "lost" }); // one side has yet to catch up
     return withInstalled(
       digestOf(job.deliverable),
@@ -84,7 +84,7 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
     active.set(id, stop);
     const stopLending = lendSlotAfter(job.holdMs);
     const reply = await unlessAborted(work(job, stop.signal), stop.signal).catch(
-      (error): Reply =>
+      (error): RunnerReply =>
         stop.signal.aborted
           ? { kind: "lost" }
           : { kind: "fault", message: `Runner ${name}: ${messageOf(error)}`, log: "" },

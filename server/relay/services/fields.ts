@@ -23,7 +23,7 @@ const REFUSED = [
   // These make the provider call out.
   ["webhook", "webhooks", "webhook_config", "callback", "agent"],
   ["mcp_servers", "web_search_options", "search_parameters", "enable_search", "data_sources", "plugins"],
-  // These choose a model behind the back of `model`.
+  // These choose a model other than `model`.
   ["models", "fallbacks"],
 ].flat();
 

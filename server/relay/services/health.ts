@@ -1,12 +1,15 @@
 /** The relay's own questions to a service, which tell an outage from a request that was made to fail. */
 import type { Service } from "../../task/settings/services.js";
-import { type Call, modelIn, withoutStoring } from "./rules.js";
+import { modelIn, type ServiceCall, withoutStoring } from "./rules.js";
 
 /** The least that could be asked of `model`, at each path that might serve it. */
-export function healthCalls({ models, paths, health_path }: Service, model: string | undefined): Call[] {
+export function healthCalls(
+  { models, paths, health_path }: Service,
+  model: string | undefined,
+): ServiceCall[] {
   const calls = paths
     .filter((path) => path.startsWith("/"))
-    .flatMap((path): Call[] => {
+    .flatMap((path): ServiceCall[] => {
       if (!model || (modelIn(path, models) ?? model) !== model) return [];
       const body = withoutStoring(path, smallQuestion(path, model));
       return [{ method: "POST", path, search: "", body, headers: { "anthropic-version": "2023-06-01" } }];
@@ -14,7 +17,7 @@ export function healthCalls({ models, paths, health_path }: Service, model: stri
   return calls.length > 0 ? calls : [{ method: "GET", path: health_path, search: "", headers: {} }];
 }
 
-/** A provider objects to a wrong shape even while its model is down, which would pass for health. */
+/** Each API gets its own shape. It would refuse a wrong one with 400 even in an outage, and so look healthy. */
 function smallQuestion(path: string, model: string): Record<string, unknown> {
   const text = "Say OK.";
   const messages = [{ role: "user", content: text }];

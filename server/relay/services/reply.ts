@@ -7,9 +7,9 @@ import { isObject, jsonIn } from "../../support/json.js";
 import { startRequest } from "../../support/proxy.js";
 import { codeOf, messageOf } from "../../support/refusal.js";
 import type { Service } from "../../task/settings/services.js";
-import type { Call } from "./rules.js";
+import type { ServiceCall } from "./rules.js";
 
-export interface Reply {
+export interface ServiceReply {
   status: number;
   contentType: string;
   body: Buffer;
@@ -29,21 +29,22 @@ const MAX_REPLY_BYTES = 32 * MB;
 const ACCOUNT_FAULT = /credit balance is too low|API usage limits|API_KEY_INVALID/;
 const PASSING_ERROR = /overloaded|rate_limit|server_error|api_error|UNAVAILABLE|RESOURCE_EXHAUSTED/;
 
-export const errorReply = (status: number, message: string): Reply => ({
+export const errorReply = (status: number, message: string): ServiceReply => ({
   status,
   contentType: "application/json",
   body: Buffer.from(JSON.stringify({ error: { type: "holdout_relay", message } })),
 });
 
 /** Whether the same request is likely to succeed later. */
-export const isBusy = (reply: Reply): boolean => [429, 503, 529].includes(reply.status) || breaksOff(reply);
+export const isBusy = (reply: ServiceReply): boolean =>
+  [429, 503, 529].includes(reply.status) || breaksOff(reply);
 
 /** What a provider says of a model that is retired, closed to this key, or not served at this path. */
-export const lacksModel = ({ status }: Reply, call: Call, { models }: Service): boolean =>
+export const lacksModel = ({ status }: ServiceReply, call: ServiceCall, { models }: Service): boolean =>
   models.length > 0 && (status === 403 || (status === 404 && call.method === "POST"));
 
 /** A wrong key and an empty account are ours too. Any server may answer 501 to a method it lacks. */
-export const hasFailed = (reply: Reply, call: Call, service: Service): boolean =>
+export const hasFailed = (reply: ServiceReply, call: ServiceCall, service: Service): boolean =>
   isBusy(reply) ||
   lacksModel(reply, call, service) ||
   [401, 402, 408].includes(reply.status) ||
@@ -51,7 +52,7 @@ export const hasFailed = (reply: Reply, call: Call, service: Service): boolean =
   (reply.status >= 500 && reply.status !== 501);
 
 /** A stream that has begun has status 200, so its last event reports an overload. */
-function breaksOff({ contentType, body }: Reply): boolean {
+function breaksOff({ contentType, body }: ServiceReply): boolean {
   if (!contentType.startsWith("text/event-stream")) return false;
   const events = body
     .subarray(-4096)
@@ -69,9 +70,9 @@ function breaksOff({ contentType, body }: Reply): boolean {
 /** The reply is read whole, so that one that breaks off can be tried again, and the key struck from it. */
 export async function fetchOnce(
   { service, key, env }: Provider,
-  call: Call,
+  call: ServiceCall,
   signal: AbortSignal,
-): Promise<Reply> {
+): Promise<ServiceReply> {
   const withoutKey = (text: string): string => (key ? text.replaceAll(key, "[key]") : text);
   const headers: Record<string, string> = {
     "user-agent": "holdout",

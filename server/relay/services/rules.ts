@@ -4,7 +4,7 @@ import type { Service } from "../../task/settings/services.js";
 import { plain, refusedField } from "./fields.js";
 
 /** A request as it goes out. The body is written anew from what was checked, so both sides read the same. */
-export interface Call {
+export interface ServiceCall {
   method: "GET" | "POST";
   path: string;
   search: string;
@@ -21,7 +21,7 @@ export class Forbidden extends Error {
 const PASSED_HEADERS = ["accept", "anthropic-version"];
 /** How Gemini's API is asked for a stream of events. It can carry nothing else, so it needs no listing. */
 const AS_EVENTS = "alt=sse";
-const MOST_DEPTH = 64;
+const MAX_DEPTH = 64;
 /** These APIs keep a request unless they are told not to. */
 const STORES_BY_DEFAULT = /\/(responses|interactions)\/?$/;
 
@@ -29,7 +29,7 @@ export function checkedCall(
   service: Service,
   request: { method?: string; url?: string; headers: NodeJS.Dict<string | string[]> },
   bodyText: string,
-): Call {
+): ServiceCall {
   const { method, url = "" } = request;
   const [path = "", search = ""] = url.split(/\?(.*)/s);
   if (
@@ -52,7 +52,7 @@ function checkedBody(service: Service, path: string, text: string): Record<strin
   if (!isObject(body)) throw new Forbidden("The body must be a JSON object.");
   if (!asksListedModel(body, path, service.models))
     throw new Forbidden(`\`model\` must be one of: ${service.models.join(", ") || "none"}.`);
-  if (isDeeperThan(MOST_DEPTH, body)) throw new Forbidden(`The body is nested more than ${MOST_DEPTH} deep.`);
+  if (isDeeperThan(MAX_DEPTH, body)) throw new Forbidden(`The body is nested more than ${MAX_DEPTH} deep.`);
   const field = refusedField(body, service);
   if (field !== undefined)
     throw new Forbidden(`The field \`${field}\` could store data with the provider or make it fetch a URL.`);

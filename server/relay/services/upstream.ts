@@ -10,12 +10,12 @@ import { backoff, SECOND_MS } from "../../support/clock.js";
 import { Refusal } from "../../support/refusal.js";
 import type { Service } from "../../task/settings/services.js";
 import { healthCalls } from "./health.js";
-import { fetchOnce, hasFailed, isBusy, lacksModel, type Reply } from "./reply.js";
-import { type Call, modelIn } from "./rules.js";
+import { fetchOnce, hasFailed, isBusy, lacksModel, type ServiceReply } from "./reply.js";
+import { modelIn, type ServiceCall } from "./rules.js";
 
 export interface Upstream {
   /** `onDelay` hears of time lost to the service's failures. Throws the Refusal `unreachable` in an outage. */
-  send(call: Call, signal: AbortSignal, onDelay: (timeMs: number) => void): Promise<Reply>;
+  send(call: ServiceCall, signal: AbortSignal, onDelay: (timeMs: number) => void): Promise<ServiceReply>;
   /** Throws that Refusal unless the service works, or comes to in time. */
   requireUp(): Promise<void>;
 }
@@ -23,7 +23,7 @@ export interface Upstream {
 /** A request that meets a busy service is tried for `retry_seconds`, and at least this often. */
 const TRIES = 4;
 const FIRST_WAIT_MS = 250;
-const LONGEST_WAIT_MS = 15 * SECOND_MS;
+const MAX_WAIT_MS = 15 * SECOND_MS;
 const HEALTH_TIMEOUT_MS = 30 * SECOND_MS;
 const DELAY_STEP_MS = 100;
 
@@ -39,9 +39,9 @@ export function createUpstream(
   const recoveries = new Map<string | undefined, Promise<void>>();
 
   /** Gives the failure, if there is one. The first path that serves the model decides. */
-  async function askHealth(model: string | undefined): Promise<Reply | undefined> {
+  async function askHealth(model: string | undefined): Promise<ServiceReply | undefined> {
     const timeoutMs = Math.min(HEALTH_TIMEOUT_MS, Math.ceil(Math.max(2 * SECOND_MS, retryMs)));
-    let reply: Reply | undefined;
+    let reply: ServiceReply | undefined;
     for (const call of healthCalls(service, model)) {
       reply = await fetchOnce(provider, call, AbortSignal.timeout(timeoutMs));
       if (!lacksModel(reply, call, service)) return hasFailed(reply, call, service) ? reply : undefined;
@@ -51,7 +51,7 @@ export function createUpstream(
 
   async function awaitHealth(model: string | undefined): Promise<void> {
     const deadline = performance.now() + retryMs;
-    for (const waitMs of backoff(FIRST_WAIT_MS, LONGEST_WAIT_MS)) {
+    for (const waitMs of backoff(FIRST_WAIT_MS, MAX_WAIT_MS)) {
       const failure = await askHealth(model);
       if (!failure) return;
       const leftMs = deadline - performance.now();
@@ -66,7 +66,11 @@ export function createUpstream(
     return recovery;
   }
 
-  async function send(call: Call, signal: AbortSignal, onDelay: (timeMs: number) => void): Promise<Reply> {
+  async function send(
+    call: ServiceCall,
+    signal: AbortSignal,
+    onDelay: (timeMs: number) => void,
+  ): Promise<ServiceReply> {
     async function excused(waiting: Promise<unknown>): Promise<void> {
       const ticker = setInterval(onDelay, DELAY_STEP_MS, DELAY_STEP_MS).unref();
       await waiting.finally(() => clearInterval(ticker));
@@ -75,7 +79,7 @@ export function createUpstream(
     const model = modelIn(call.path, service.models) ?? (call.body?.model as string | undefined);
     if (recoveries.size > 0) await excused(Promise.allSettled(recoveries.values()));
     const deadline = performance.now() + retryMs;
-    const waits = backoff(FIRST_WAIT_MS, LONGEST_WAIT_MS);
+    const waits = backoff(FIRST_WAIT_MS, MAX_WAIT_MS);
     for (let tries = 1; ; tries++) {
       const began = performance.now();
       const reply = await fetchOnce(provider, call, signal);
@@ -93,7 +97,7 @@ export function createUpstream(
   return { send, requireUp };
 }
 
-const outage = (name: string, { status, body }: Reply): Refusal =>
+const outage = (name: string, { status, body }: ServiceReply): Refusal =>
   new Refusal(
     "unreachable",
     `The service "${name}" is not working: status ${status}, ${body.toString().slice(0, 200)}`,

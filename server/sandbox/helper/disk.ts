@@ -6,7 +6,7 @@ import { createInterface } from "node:readline";
 import { list, membersOf, sum, unlessGone } from "./tree.js";
 
 /** Even an empty file takes an inode and a name. */
-const LEAST_BYTES_PER_FILE = 4096;
+const MIN_BYTES_PER_FILE = 4096;
 const NEARLY_FULL_BYTES = 2 ** 20;
 
 export function isFull(folder: string): boolean {
@@ -19,7 +19,7 @@ export async function bytesUnder(folders: string[]): Promise<number> {
   const find = spawn("find", [...folders, "-printf", "%k\\n"], { stdio: ["ignore", "pipe", "pipe"] });
   let bytes = 0;
   createInterface(find.stdout).on("line", (kb) => {
-    bytes += Math.max(Number(kb) * 1024, LEAST_BYTES_PER_FILE);
+    bytes += Math.max(Number(kb) * 1024, MIN_BYTES_PER_FILE);
   });
   createInterface(find.stderr).on("line", (complaint) => {
     if (complaint.endsWith("Permission denied")) bytes = Infinity;

@@ -1,16 +1,16 @@
 /** One sandbox, from its start until every process in it is dead. */
 import type { Socket } from "node:net";
-import type { Instruction, JobSpec, Report } from "../protocol.js";
-import type { Outcome } from "../types.js";
-import type { Launcher, Pipes, Status } from "./launcher.js";
+import type { Instruction, JobReport, JobSpec } from "../protocol.js";
+import type { ExitReason } from "../types.js";
+import type { Launcher, LaunchStatus, Pipes } from "./launcher.js";
 import { unlessGone } from "./tree.js";
-import { Watch } from "./watch.js";
+import { LimitWatcher } from "./watch.js";
 
 const LOG_BYTES = 16 * 1024;
 
 export class Job {
   readonly #spec: JobSpec;
-  readonly #report: (report: Report) => void;
+  readonly #report: (report: JobReport) => void;
   readonly #pipes: Pipes;
   readonly #drained: Promise<unknown>;
   readonly #output: Buffer[] = [];
@@ -19,11 +19,11 @@ export class Job {
   /** The sandbox's first process. Killing it kills the rest; killing bubblewrap too early would not. */
   #pid: number | undefined;
   /** Absent until the sandbox is ready. */
-  #watch: Watch | undefined;
+  #watch: LimitWatcher | undefined;
   #exitCode: number | undefined;
-  #outcome: Outcome = "exited";
+  #outcome: ExitReason = "exited";
 
-  constructor(launcher: Launcher, spec: JobSpec, report: (report: Report) => void) {
+  constructor(launcher: Launcher, spec: JobSpec, report: (report: JobReport) => void) {
     this.#spec = spec;
     this.#report = report;
     this.#pipes = launcher.launch(spec, (status) => this.#takeStatus(status));
@@ -61,12 +61,12 @@ export class Job {
     }
   }
 
-  #takeStatus(status: Status): void {
+  #takeStatus(status: LaunchStatus): void {
     if (status.type === "pid") {
       this.#pid = status.pid;
       if (this.#outcome !== "exited") this.#end(this.#outcome);
     } else if (status.type === "ready" && this.#pid !== undefined) {
-      this.#watch = new Watch(this.#pid, this.#spec, (limit) => this.#end(limit));
+      this.#watch = new LimitWatcher(this.#pid, this.#spec, (limit) => this.#end(limit));
     } else if (status.type === "exit") {
       this.#exitCode = status.exitCode;
     } else if (status.type === "done") {
@@ -87,7 +87,7 @@ export class Job {
     if (this.#watch) this.#watch.heldSince = performance.now();
   }
 
-  #end(outcome: Outcome): void {
+  #end(outcome: ExitReason): void {
     if (this.#outcome === "exited") this.#outcome = outcome;
     const pid = this.#pid;
     if (pid !== undefined) unlessGone(() => process.kill(pid, "SIGKILL"), true);
@@ -102,7 +102,7 @@ export class Job {
     this.#report(this.#verdict(elapsedMs));
   }
 
-  #verdict(elapsedMs: number): Report {
+  #verdict(elapsedMs: number): JobReport {
     const [outcome, exitCode, log] = [this.#outcome, this.#exitCode, this.#log.toString()];
     if (outcome !== "stopped" && !this.#watch)
       return { type: "fault", fault: { kind: "broken", complaint: log } };

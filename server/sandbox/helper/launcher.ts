@@ -21,7 +21,7 @@ import {
   shellWords,
 } from "../protocol.js";
 
-export type Status =
+export type LaunchStatus =
   /** The host's pid for the sandbox's first process. */
   { type: "pid"; pid: number } | { type: "ready" } | { type: "exit"; exitCode: number } | { type: "done" };
 
@@ -46,7 +46,7 @@ renew
 export class Launcher {
   readonly #settings: HelperSettings;
   readonly #shell: ChildProcessByStdio<Writable, Readable, null>;
-  #onStatus: (status: Status) => void;
+  #onStatus: (status: LaunchStatus) => void;
 
   static start(settings: HelperSettings): Promise<Launcher> {
     return new Promise((resolve) => {
@@ -67,7 +67,7 @@ export class Launcher {
   }
 
   /** Once `done` has been reported, every process in the sandbox is dead and the launcher is free. */
-  launch({ args, logStdout, noLinks }: JobSpec, onStatus: (status: Status) => void): Pipes {
+  launch({ args, logStdout, noLinks }: JobSpec, onStatus: (status: LaunchStatus) => void): Pipes {
     const open = (fd: number, mode: number): number => openSync(`/proc/${this.#shell.pid}/fd/${fd}`, mode);
     const pipes = {
       stdin: new Socket({ fd: open(7, constants.O_WRONLY), readable: false }),
@@ -84,7 +84,7 @@ export class Launcher {
   }
 }
 
-function statusOf(line: string): Status {
+function statusOf(line: string): LaunchStatus {
   if (line === READY) return { type: "ready" };
   if (line === "done") return { type: "done" };
   const told = JSON.parse(line) as { "child-pid": number } | { "exit-code": number };

@@ -7,7 +7,7 @@ import { type Member, sum } from "./tree.js";
 /** The kernel books a wait when it ends, so some of it belongs to the time before the last reading. */
 const CARRIED_WAIT_MS = 100;
 /** However busy the host, a command is ended after this many times its allowance. */
-const MOST_STRETCH = 20;
+const MAX_STRETCH = 20;
 
 export class Stopwatch {
   readonly #now: () => number;
@@ -46,7 +46,7 @@ export class Stopwatch {
 
   extend(timeMs: number): void {
     this.#leftMs += timeMs;
-    this.#stretchLeftMs += timeMs * MOST_STRETCH;
+    this.#stretchLeftMs += timeMs * MAX_STRETCH;
   }
 
   /** Charges the time since the last reading, unless the command was `held` by us throughout. */

@@ -2,22 +2,22 @@
 import { MB } from "../../support/bytes.js";
 import { hasRoom, reserveBytes } from "../../support/disk.js";
 import type { JobSpec } from "../protocol.js";
-import type { Outcome } from "../types.js";
+import type { ExitReason } from "../types.js";
 import { bytesHeldOpen, bytesUnder, isFull } from "./disk.js";
 import { MemoryGauge } from "./memory.js";
 import { Stopwatch } from "./stopwatch.js";
 import { type Member, membersOf } from "./tree.js";
 
-const LOOK_EVERY_MS = 25;
+const POLL_EVERY_MS = 25;
 const DISK_EVERY_MS = 100;
-/** A look that is slow is taken less often, so that watching costs a small share of one core. */
-const REST_PER_LOOK = 10;
-const LONGEST_REST_MS = 250;
+/** A poll that is slow is made less often, so that watching costs a small share of one core. */
+const REST_PER_POLL = 10;
+const MAX_REST_MS = 250;
 
 /** What each running sandbox was last seen to hold on disk. */
-const diskBytesOf = new Map<Watch, number>();
+const diskBytesOf = new Map<LimitWatcher, number>();
 
-export class Watch {
+export class LimitWatcher {
   readonly stopwatch: Stopwatch;
   /** Since when the command's output has been waiting for the server. */
   heldSince = Infinity;
@@ -27,33 +27,33 @@ export class Watch {
   readonly #root: string;
   readonly #memory: MemoryGauge;
   readonly #spec: JobSpec;
-  readonly #passed: (limit: Outcome) => void;
-  #lookTimer: NodeJS.Timeout;
+  readonly #passed: (limit: ExitReason) => void;
+  #pollTimer: NodeJS.Timeout;
   #diskTimer: NodeJS.Timeout | undefined;
   #wasOverMemory = false;
   #watching = true;
 
-  constructor(pid: number, spec: JobSpec, passed: (limit: Outcome) => void) {
+  constructor(pid: number, spec: JobSpec, passed: (limit: ExitReason) => void) {
     this.stopwatch = new Stopwatch(spec.limits.timeMs);
     this.#root = `/proc/${pid}/root`;
     this.#memory = new MemoryGauge(this.#root);
     this.#spec = spec;
     this.#passed = passed;
-    this.#lookTimer = setTimeout(() => this.#look(), Math.min(LOOK_EVERY_MS, spec.limits.timeMs));
+    this.#pollTimer = setTimeout(() => this.#poll(), Math.min(POLL_EVERY_MS, spec.limits.timeMs));
     if (spec.writable.length > 0) this.#diskTimer = setTimeout(() => void this.#watchDisk(), DISK_EVERY_MS);
   }
 
-  /** Ends the watch with a last look at the disk, which a quick command may have filled unseen. */
+  /** Ends the watch with a last check of the disk, which a quick command may have filled unseen. */
   async finish(): Promise<void> {
     this.#watching = false;
-    clearTimeout(this.#lookTimer);
+    clearTimeout(this.#pollTimer);
     clearTimeout(this.#diskTimer);
     this.#memory.close();
-    if (this.#spec.writable.length > 0) await this.#lookAtDisk(0);
+    if (this.#spec.writable.length > 0) await this.#checkDisk(0);
     diskBytesOf.delete(this);
   }
 
-  #look(): void {
+  #poll(): void {
     const began = performance.now();
     const members = membersOf(this.#root);
     this.stopwatch.read(members, this.heldSince < this.stopwatch.readAt);
@@ -61,9 +61,9 @@ export class Watch {
 
     if (this.#hasPassedMemory(members)) return this.#passed("memory");
 
-    const restMs = Math.min((performance.now() - began) * REST_PER_LOOK, LONGEST_REST_MS);
-    const nextMs = Math.min(Math.max(restMs, LOOK_EVERY_MS), this.stopwatch.leftMs + 1);
-    this.#lookTimer = setTimeout(() => this.#look(), nextMs);
+    const restMs = Math.min((performance.now() - began) * REST_PER_POLL, MAX_REST_MS);
+    const nextMs = Math.min(Math.max(restMs, POLL_EVERY_MS), this.stopwatch.leftMs + 1);
+    this.#pollTimer = setTimeout(() => this.#poll(), nextMs);
   }
 
   /** A process that is starting another shares its memory for a moment, so a sum must be over twice in a row. */
@@ -76,12 +76,12 @@ export class Watch {
 
   async #watchDisk(): Promise<void> {
     const began = performance.now();
-    await this.#lookAtDisk(bytesHeldOpen(this.#root));
+    await this.#checkDisk(bytesHeldOpen(this.#root));
     const restMs = Math.max(DISK_EVERY_MS, (performance.now() - began) * 3);
     if (this.#watching) this.#diskTimer = setTimeout(() => void this.#watchDisk(), restMs);
   }
 
-  async #lookAtDisk(heldOpenBytes: number): Promise<void> {
+  async #checkDisk(heldOpenBytes: number): Promise<void> {
     const { writable, limits } = this.#spec;
     this.fullFolder ??= writable.find(isFull);
     const bytes = heldOpenBytes + (await bytesUnder(writable));

@@ -52,13 +52,13 @@ type Message = z.infer<typeof Message>;
 /** What a script reports on its way. A `notice` is a defect that does not stop it. */
 export type News = Extract<Message, { type: "child" | "phase" | "log" | "notice" }>;
 
-export type Ending = { output: unknown; defect?: undefined } | { defect: Defect };
+export type ScriptEnding = { output: unknown; defect?: undefined } | { defect: Defect };
 
 export interface Script {
   /** The calls that it has made since this was last asked. */
   takeCalls(): Call[];
   answer(key: string, output: unknown): void;
-  ending(): Ending | undefined;
+  ending(): ScriptEnding | undefined;
   dispose(): void;
 }
 
@@ -83,7 +83,7 @@ export async function startScript(options: ScriptOptions): Promise<Script> {
   const source = library.text("script", loop);
   const keys = new Set<string>();
   let calls: Call[] = [];
-  let ending: Ending | undefined;
+  let ending: ScriptEnding | undefined;
 
   function fail(kind: string, message: string): void {
     if (!ending?.defect) ending = { defect: { kind, message: truncate(message, 2000) } };

@@ -1,4 +1,4 @@
-/** What must stand before the first sandbox starts: scratch space, the profile and the helpers. */
+/** What is made once, before the first sandbox starts: scratch space, the profile and the helpers. */
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { chmod, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -12,10 +12,10 @@ import { createProfile } from "./profile.js";
 import type { HelperSettings } from "./protocol.js";
 import { openScratchSpace, type ScratchSpace } from "./scratch.js";
 import { seccompFilter } from "./seccomp.js";
-import type { Command, Runtime, SandboxOptions } from "./types.js";
+import type { Command, SandboxOptions, SandboxRuntime } from "./types.js";
 import { argsToReach, isRoot, SANDBOX_ID } from "./user.js";
 
-export interface Station {
+export interface SandboxSetup {
   space: ScratchSpace;
   helpers: Helpers;
   argsFor: (command: Command) => string[];
@@ -24,8 +24,12 @@ export interface Station {
 const HELPER = [process.execPath, join(import.meta.dirname, "helper/main.js")];
 const HELPER_FILES = [process.execPath, dirname(import.meta.dirname), packagePath("package.json")];
 
-export async function openStation({ env, hiddenPaths = [], ...options }: SandboxOptions): Promise<Station> {
-  const runtime: Runtime = { mounts: [], path: [], env: {}, devices: [], ...options.runtime };
+export async function setUpSandbox({
+  env,
+  hiddenPaths = [],
+  ...options
+}: SandboxOptions): Promise<SandboxSetup> {
+  const runtime: SandboxRuntime = { mounts: [], path: [], env: {}, devices: [], ...options.runtime };
   const bubblewrap = realpathSync(findBubblewrap(env));
   const groups = runtime.devices.map(groupOfDevice).filter((group) => group !== 0);
   const space = await openScratchSpace(env);
@@ -55,7 +59,7 @@ export async function openStation({ env, hiddenPaths = [], ...options }: Sandbox
 }
 
 /** Other projects' scratch space lies beside ours, so their common folder is hidden too, unless it is a mount. */
-function scratchPaths({ path }: ScratchSpace, { mounts }: Runtime): string[] {
+function scratchPaths({ path }: ScratchSpace, { mounts }: SandboxRuntime): string[] {
   const parent = dirname(path);
   return mounts.some((mount) => existsSync(mount) && realpathSync(mount) === parent) ? [path] : [parent];
 }

@@ -1,15 +1,15 @@
 import { EventEmitter, once } from "node:events";
 import { createServer, type Socket } from "node:net";
-import type { Route } from "./relay.js";
+import type { RelayRoute } from "./relay.js";
 
 /** The way to a port that a sandboxed command listens on. Both methods wait until it does. */
-export interface Inlet {
-  route: Route;
+export interface InboundTunnel {
+  route: RelayRoute;
   listening(signal: AbortSignal): Promise<void>;
   connect(signal: AbortSignal): Promise<Socket>;
 }
 
-export function createInlet(port: number): Inlet {
+export function createInboundTunnel(port: number): InboundTunnel {
   const spares: Socket[] = [];
   const offers = new EventEmitter().setMaxListeners(0);
   const server = createServer({ allowHalfOpen: true }, (spare) => {

@@ -3,33 +3,38 @@ import { createServer, type IncomingMessage, type Server } from "node:http";
 import pLimit from "p-limit";
 import { MB } from "../../support/bytes.js";
 import type { Service } from "../../task/settings/services.js";
-import { errorReply, type Reply } from "./reply.js";
+import { errorReply, type ServiceReply } from "./reply.js";
 import { checkedCall, Forbidden } from "./rules.js";
 import type { Upstream } from "./upstream.js";
 
-export interface GateEvents {
+export interface ServiceProxyEvents {
   /** The command made one call more than it may. */
   onCap(): void;
   onOutage(error: unknown): void;
   onDelay(timeMs: number): void;
 }
 
-export interface Gate {
+export interface ServiceProxy {
   server: Server;
   /** Whether a call is unanswered, or was given up: the service may then be hanging. */
   hasUnanswered(): boolean;
 }
 
-const MOST_BODY_BYTES = 8 * MB;
+const MAX_BODY_BYTES = 8 * MB;
 /** With the two limits on size, this bounds the memory that one sandbox can make us hold. */
-const MOST_AT_ONCE = 16;
+const MAX_AT_ONCE = 16;
 
-export function createGate(service: Service, upstream: Upstream, tests: number, events: GateEvents): Gate {
-  const inTurn = pLimit(MOST_AT_ONCE);
+export function createServiceProxy(
+  service: Service,
+  upstream: Upstream,
+  tests: number,
+  events: ServiceProxyEvents,
+): ServiceProxy {
+  const inTurn = pLimit(MAX_AT_ONCE);
   let calls = 0;
   let unanswered = 0;
 
-  async function answer(request: IncomingMessage, signal: AbortSignal): Promise<Reply> {
+  async function answer(request: IncomingMessage, signal: AbortSignal): Promise<ServiceReply> {
     const call = checkedCall(service, request, await readBody(request));
     unanswered++;
     const reply = await upstream.send(call, signal, (timeMs) => events.onDelay(timeMs));
@@ -42,7 +47,7 @@ export function createGate(service: Service, upstream: Upstream, tests: number, 
     if (++calls > service.calls_per_test * tests) return events.onCap();
     const gone = new AbortController();
     response.once("close", () => gone.abort());
-    const respond = ({ status, contentType, body }: Reply): void =>
+    const respond = ({ status, contentType, body }: ServiceReply): void =>
       void response
         .writeHead(status, { "content-type": contentType, "content-length": body.length })
         .end(body);
@@ -61,11 +66,11 @@ async function readBody(request: IncomingMessage): Promise<string> {
   try {
     for await (const chunk of request as AsyncIterable<Buffer>) {
       bytes += chunk.length;
-      if (bytes <= MOST_BODY_BYTES) chunks.push(chunk);
+      if (bytes <= MAX_BODY_BYTES) chunks.push(chunk);
     }
   } catch {
     throw new Forbidden("The request broke off.");
   }
-  if (bytes > MOST_BODY_BYTES) throw new Forbidden(`The body is over ${MOST_BODY_BYTES / MB} MB.`);
+  if (bytes > MAX_BODY_BYTES) throw new Forbidden(`The body is over ${MAX_BODY_BYTES / MB} MB.`);
   return Buffer.concat(chunks).toString();
 }
