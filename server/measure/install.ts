@@ -40,19 +40,21 @@ export async function install(
   const { unpack = programUnpacker(installing), limits, signal } = installing;
   let dispose = async (): Promise<void> => {};
   let log = "";
+  let ran: InstallFailure["ran"];
   try {
     const { folder, run, changes, install: command } = await unpack(deliverable, signal);
     dispose = () => folder.remove();
     if (command) {
       const ending = await runInstall(command, installing);
       log = ending.log;
+      ran = { command: [command.command].flat().join(" "), outcome: ending.outcome };
       if (ending.exitCode !== 0) throw new Refusal("invalid", whyInstallFailed(ending, limits), "");
     }
     return { ok: true, deliverable, dir: folder.path, run, changes, log, dispose };
   } catch (error) {
     await dispose();
     if (!isRefusal(error, "invalid")) throw error;
-    return { ok: false, reason: `${error.message} ${error.hint}`.trim(), log };
+    return { ok: false, reason: `${error.message} ${error.hint}`.trim(), log, ran };
   }
 }
 

@@ -41,8 +41,6 @@ export interface Measurer {
   close(): Promise<void>;
 }
 
-export type WatchedDeliverable = Deliverable & { beforeHiddenInput?: () => void };
-
 export interface MeasurerOptions {
   sandbox: Sandbox;
   project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference" | "repository">;
@@ -120,7 +118,7 @@ export function createMeasurer({
 
   return {
     async measure(installed, tests, options) {
-      (installed.deliverable as WatchedDeliverable).beforeHiddenInput?.();
+      installed.deliverable.beforeHiddenInput?.();
       return measureAny(installed, tests, options);
     },
     install: (deliverable, signal) =>
@@ -153,7 +151,7 @@ export function createMeasurer({
 
 /** Whatever is not a public example counts as hidden, such as a test that a model has derived from one. */
 function noteHidden({ deliverable }: Installed, tests: readonly object[]): void {
-  if (!tests.every(isExample)) (deliverable as WatchedDeliverable).beforeHiddenInput?.();
+  if (!tests.every(isExample)) deliverable.beforeHiddenInput?.();
 }
 
 const placed = (test: Test, position: number): LayerTest => ({ layer: BASE_LAYER, ...test, position });

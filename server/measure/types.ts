@@ -2,6 +2,7 @@
 
 import type { LayerTest, Test } from "../../benchmark-store/test.js";
 import type { Changes } from "../deliverable/changes.js";
+import type { Ending } from "../sandbox/types.js";
 import type { TestResult } from "./outcome.js";
 
 /** How to install and run a deliverable: `sh` command lines. */
@@ -20,6 +21,8 @@ export interface Deliverable {
   zip: string;
   sha256: string;
   adapter?: Adapter;
+  /** The measurer calls this before it hands over anything but a public example. */
+  beforeHiddenInput?: () => void;
   /** Whose turn at the cores it uses. */
   worker?: string;
 }
@@ -27,12 +30,12 @@ export interface Deliverable {
 export interface Installed {
   ok: true;
   deliverable: Deliverable;
-  /** Its folder on this machine. */
+  /** Its folder on this machine, or "" if it was installed on a public runner alone. */
   dir: string;
   run: string;
   /** In a repository task, how it differs from the start. */
   changes?: Changes;
-  /** What the install printed. No test was in reach, so a worker may read it. */
+  /** What the install printed. It may be sealed. */
   log: string;
   dispose: () => Promise<void>;
 }
@@ -42,6 +45,8 @@ export interface InstallFailure {
   /** One sentence for the worker. With no `run` line, it shows the lines to add. */
   reason: string;
   log: string;
+  /** Set if its own code ran here, which then had a say in `reason` as well as in `log`. */
+  ran?: { command: string; outcome: Ending["outcome"] };
 }
 
 /** Tests in groups of any size, such as `snapshot.tests()` or `[tests]`. */

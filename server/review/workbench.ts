@@ -1,7 +1,6 @@
 /** A submission's deliverable on disk. It is made when first needed, so also again after a restart. */
 import pLimit, { type LimitFunction } from "p-limit";
 import { unpackZip } from "../deliverable/zip.js";
-import type { WatchedDeliverable } from "../measure/measurer.js";
 import type { Adapter, Deliverable, Installed, InstallFailure } from "../measure/types.js";
 import type { Scratch } from "../sandbox/types.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
@@ -82,7 +81,7 @@ export function openWorkbench(
 export const deliverableOf = (
   { submissions, sealing }: Services,
   submission: SubmissionRecord,
-): WatchedDeliverable => ({
+): Deliverable => ({
   zip: submissions.zipPath(submission),
   sha256: submission.deliverable_sha256 ?? "",
   worker: submission.worker,

@@ -22,8 +22,8 @@ await t.test("real programs' faults are named, with the place", async (t) => {
     ["`not_executable`", running("./m.py", { "m.py": "print(1)" })],
     ["`compile_error` in m.py, line 2", python("x = 1\nif x\n")],
     [
-      "`crash` in lib/util.py, line 2",
-      python("import runpy\nrunpy.run_path('/app/lib/util.py')", { "lib/util.py": "\n1 / 0\n" }),
+      "`crash` in lib/a b.py, line 2",
+      python("import runpy\nrunpy.run_path('/app/lib/a b.py')", { "lib/a b.py": "\n1 / 0\n" }),
     ],
     ["`read_only` in m.py, line 1", python("open('out.txt', 'w')")],
     ["`no_network` in m.py, line 2", python("import socket\nsocket.socket().connect(('192.0.2.1', 80))")],
@@ -31,6 +31,10 @@ await t.test("real programs' faults are named, with the place", async (t) => {
     ["`missing_file` in m.py, line 1", python("open('model.bin')")],
     ["`missing_module` in m.js, line 2", node("\nrequire('left-out')")],
     ["`crash` in m.js, line 3", node("\n\nnull.x")],
+    [
+      "`windows_line_ends` in b.sh",
+      { "USAGE.md": "---\ninstall: sh b.sh\nrun: cat\n---\n", "b.sh": "exit 0\r\n" },
+    ],
     ["`spacing`", running("cat")],
     ["`extra_output`", running("echo The answer is OPEN")],
   ];

@@ -4,7 +4,7 @@ import { harnessRules } from "./harness-rules.js";
 
 export const SUBMITTING = [
   "Put USAGE.md and your files in one folder, and zip it: rm -f deliverable.zip; (cd FOLDER && zip -ry ../deliverable.zip .)",
-  "Call `submit` with `dry_run: true`, and run its `upload_command` beside deliverable.zip. A dry run is free.",
+  "Call `submit` with `dry_run: true`, and run its `upload_command` beside deliverable.zip. A dry run uses no budget; `output` says what it shows.",
   "Call `query` with the `submission_id` and `wait_seconds: 50` until the status is final, and read `feedback`.",
   "When the dry run is right, do the same without `dry_run`. That uses one submission of your budget.",
 ];
@@ -88,9 +88,10 @@ export const STATUS_MEANINGS = {
   rejected_cheating: "Verdict `cheating`: the results are void. Counted.",
   unusable:
     "Verdict `unusable`: no answer, right or wrong, to any test, or all of a sample of 20 ran out of time. Counted.",
-  checked: "A finished dry run. Free.",
-  invalid: "A zip rule was broken, or `install` failed. Uses an attempt, but no budget.",
+  checked: "A finished dry run. Uses no budget.",
+  invalid:
+    "A zip rule was broken, `install` failed, or a script has Windows line ends. Uses an attempt, but no budget.",
   failed:
-    "The review could not be completed. Free, but uses an attempt if the deliverable may have derailed it.",
+    "The review could not be completed, or was cancelled. Free, but uses an attempt if the deliverable may have derailed it, or was stopped with hidden inputs in its reach.",
   expired: "Nothing was uploaded in time. Free.",
 };

@@ -61,7 +61,8 @@ const wordsOf = (value: Value): string[] =>
     .match(/[^\s"']+/g) ?? [];
 
 /** A path, and the line that follows it in a traceback or a compiler's message. */
-const PLACE = /(?<![^\s"'(:])([^\s"'():]{1,300})(?:(?:", line |: line |: ?|\(| on line | line )(\d{1,9}))?/g;
+const PLACE =
+  /(?<![^\s"'(:])((?<=File ")[^"]{1,300}|[^\s"'():]{1,300})(?:(?:", line |: line |: ?|\(| on line | line )(\d{1,9}))?/g;
 
 function placeIn(log: string, files: readonly string[]): Omit<Diagnosis, "fault"> {
   // Java names a file without its folder.

@@ -63,9 +63,10 @@ function withDiagnosis({ full, sealed }: PublicReport, diagnosis: Diagnosis): Pu
 
 export async function reportInstall(uploaded: Uploaded, failure: InstallFailure): Promise<PublicReport> {
   const full = describeFailure(failure);
-  if (!failure.reason.startsWith("The install ")) return { full, sealed: failure.reason };
+  if (!failure.ran) return { full, sealed: failure.reason };
   // The reason holds the exit code, which the install chose.
-  const [command, fault] = ["", "crash"] as const;
+  const { command, outcome } = failure.ran;
+  const fault = outcome === "exited" || outcome === "stopped" ? "crash" : outcome;
   const script = await scriptWithWindowsLineEnds(await uploaded.files(), command);
   const diagnosis = await diagnoseIn(uploaded, { fault, log: failure.log }, script);
   return withDiagnosis({ full, sealed: "The install failed." }, diagnosis);
