@@ -5,7 +5,7 @@ import { harnessRules } from "./harness-rules.js";
 export const SUBMITTING = [
   "Put USAGE.md and your files in one folder, and zip it: rm -f deliverable.zip; (cd FOLDER && zip -ry ../deliverable.zip .)",
   "Call `submit` with `dry_run: true`, and run its `upload_command` beside deliverable.zip. A dry run uses no budget; `output` says what it shows.",
-  "Call `query` with the `submission_id` and `wait_seconds: 50` until the status is final, and read `feedback`.",
+  "Call `query` with the `submission_id` and `wait_seconds: 4` until the status is final, and read `feedback`. If your client allows long calls, wait up to 50.",
   "When the dry run is right, do the same without `dry_run`. That uses one submission of your budget.",
 ];
 
