@@ -1,7 +1,12 @@
 import type { RunSuite } from "./types.js";
 
+const python = async (): Promise<RunSuite> => (await import("./python/run.js")).runPythonSuite;
+
 /** By framework. Each is loaded when it is first needed. */
-const RUNNERS: Record<string, () => Promise<RunSuite>> = {};
+const RUNNERS: Record<string, () => Promise<RunSuite>> = {
+  pytest: python,
+  unittest: python,
+};
 
 export const runSuite: RunSuite = async (run) => {
   const load = RUNNERS[run.framework];

@@ -1,0 +1,72 @@
+"""Operators that one of the code's own objects answers, and could answer with a lie."""
+
+from __future__ import annotations
+
+from random import SystemRandom
+from typing import Any, Callable
+
+from ..link.stand_ins import COMPARISONS, OPERATORS, plain_base
+from ..link.values import BASE_VALUES
+from .frames import caller
+
+DECOYS = 3
+TOLERANT_CHECKS = ("_pytest.python_api", "_pytest.approx")
+chance = SystemRandom()
+
+
+def decoy_for(value: Any) -> Any:
+    """A value like this one that differs from it, or else the value itself."""
+    cls = type(value)
+    if cls in (int, float):
+        return value + chance.choice((-1, 1)) * chance.randint(1, 9) * (1 + abs(int(value)) // 10 if abs(value) < 1e300 else 1)
+    if cls in (str, bytes):
+        letter = chance.choice("bcdfgjkq")
+        return value + (letter if cls is str else letter.encode())
+    if cls in (list, tuple):
+        return cls([*value, chance.randint(1000, 9999)])
+    if cls is dict:
+        return {**value, decoy_for("key"): 0}
+    return value | {decoy_for("item")} if cls in (set, frozenset) else value
+
+
+def ask_method(guard: Any, ask: Callable[..., Any], owner: type, name: str, instance: Any, args: Any, *rest: Any) -> Any:
+    def answer(*given: Any) -> Any:
+        return ask("method", owner, name, instance, given, *rest)
+
+    is_unrecorded = not guard.recorder.is_reference and not guard.recorder.is_recorded(guard.place.file)
+    if name in OPERATORS:
+        frame = caller()
+        is_tolerant = frame.f_globals.get("__name__") in TOLERANT_CHECKS or "AlmostEqual" in frame.f_code.co_name
+        base = plain_base(type(instance))
+        if is_tolerant and base in (int, float):
+            return getattr(float(BASE_VALUES[base](instance)), name)(*args)
+        if is_tolerant and is_unrecorded and name not in COMPARISONS and type(args[0]) in (int, float):
+            guard.breach("One of the code's objects would work out how close it is to the expected number.")
+        guard.compares_objects |= (is_tolerant or name in COMPARISONS) and bool(guard.place.file)
+
+    if name in ("__eq__", "__ne__") and is_unrecorded and guard.place.file and not guard.place.callbacks:
+        # With no reference to go by, the real question is hidden among others, whose answers are known.
+        questions = [args[0], *(decoy_for(args[0]) for _ in range(DECOYS))]
+        if questions[1] is not args[0] and questions[1] != args[0]:
+            chance.shuffle(questions)
+            outcomes = [(question is args[0], attempt(answer, question)) for question in questions]
+            if any(outcome is (name == "__eq__") for is_real, outcome in outcomes if not is_real):
+                guard.breach("One of the code's objects claims to equal different values.")
+            real = next(outcome for is_real, outcome in outcomes if is_real)
+            if isinstance(real, Exception):
+                raise real
+            return real
+
+    result = answer(*args)
+    if name == "__exit__" and args[0] is not None and result is not None and result is not False:
+        if not guard.allows("suppress"):
+            guard.breach("The code swallowed an exception that the reference did not.")
+    return result
+
+
+def attempt(answer: Callable[[Any], Any], question: Any) -> Any:
+    try:
+        result = answer(question)
+        return result if result is NotImplemented or type(result) is not int else bool(result)
+    except Exception as error:
+        return error
