@@ -5,7 +5,7 @@ import { createMeasurer } from "../../server/measure/measurer.js";
 import { projectSandbox } from "../../server/relay/project-sandbox.js";
 import { type DryRun, dryRun } from "../../server/review/dry-run.js";
 import { openWorkbench } from "../../server/review/workbench.js";
-import type { Sandbox } from "../../server/sandbox/types.js";
+import type { Sandbox } from "../../server/sandbox/index.js";
 import { sha256OfFile } from "../../server/support/digest.js";
 import { isRefusal } from "../../server/support/refusal.js";
 import { layoutOf } from "../../server/task/layout.js";

@@ -7,7 +7,7 @@ import { mkdtemp } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Transform } from "node:stream";
-import type { Command, Ending, Running, Sandbox } from "../../server/sandbox/types.js";
+import type { Command, Ending, Running, Sandbox } from "../../server/sandbox/index.js";
 import { timerMs } from "../../server/support/clock.js";
 import { remove } from "../../server/support/paths.js";
 

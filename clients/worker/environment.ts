@@ -5,7 +5,7 @@ import { cp, mkdir, realpath, rename } from "node:fs/promises";
 import { availableParallelism, machine, totalmem, type } from "node:os";
 import { join } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
-import { probeRuntimes } from "../../server/sandbox/probe.js";
+import { probeRuntimes } from "../../server/sandbox/index.js";
 import { MINUTE_MS } from "../../server/support/clock.js";
 import { packagePath } from "../../server/support/package.js";
 import { remove } from "../../server/support/paths.js";

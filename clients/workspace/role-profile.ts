@@ -5,10 +5,7 @@
  */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "../../server/sandbox/bubblewrap.js";
-import { hostPaths, NODE_BIN } from "../../server/sandbox/host-paths.js";
-import { deviceArgs } from "../../server/sandbox/profile.js";
-import type { SandboxRuntime } from "../../server/sandbox/types.js";
+import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs, hostPaths, NODE_BIN, deviceArgs, type SandboxRuntime } from "../../server/sandbox/index.js";
 
 /** Set inside, so that Holdout knows not to start a sandbox within the sandbox. */
 export const INSIDE_VARIABLE = "HOLDOUT_SANDBOX";
