@@ -2,6 +2,7 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
+import { leadsOut } from "../../server/support/paths.js";
 import { truncate } from "../../server/support/text.js";
 import type { BaselineTrial } from "./baseline.js";
 import { artifactsDir, type ImproveJob } from "./job.js";
@@ -28,7 +29,7 @@ function leadsOutOfScope({ tree, scope }: ImproveJob, path: string): boolean {
   if (!lstatSync(file, { throwIfNoEntry: false })?.isSymbolicLink()) return false;
   const target = existsSync(file) ? realpathSync(file) : resolve(dirname(file), readlinkSync(file));
   const inTree = relative(realpathSync(tree.dir), target);
-  return !inTree || inTree.startsWith("..") || !scope.allows(inTree);
+  return !inTree || leadsOut(inTree) || !scope.allows(inTree);
 }
 
 /** Files are compared with the parent's as they are on disk, so it makes no difference what the agent committed. */

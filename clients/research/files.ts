@@ -1,18 +1,16 @@
 /** Reading a run's files. A path or link from a manifest or a caller never leads out of the run. */
 import { createReadStream, existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from "node:fs";
 import { open } from "node:fs/promises";
-import { isAbsolute, join, posix } from "node:path";
+import { join, posix } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { z } from "zod";
 import { sha256, sha256OfFile } from "../../server/support/digest.js";
 import { TEXT_PAGE_CHARACTERS } from "../../server/support/paging.js";
-import { isLitter, isWithin } from "../../server/support/paths.js";
+import { isLitter, isWithin, leadsOut } from "../../server/support/paths.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText, truncate } from "../../server/support/text.js";
 
 const NEWLINE = 0x0a;
-
-export const leadsOut = (path: string): boolean => isAbsolute(path) || path.split(/[/\\]/).includes("..");
 
 /** Where the file `path` really is, provided that this is inside `dir`. */
 export function fileInside(dir: string, path: string): string {

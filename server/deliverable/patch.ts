@@ -1,6 +1,7 @@
 /** Applies a stranger's unified diff. git does the work, in a sandbox, and this tells it how to read the paths. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { leadsOut } from "../support/paths.js";
 import type { Command, Sandbox } from "../sandbox/types.js";
 import { MB } from "../support/bytes.js";
 import { quoted, truncate } from "../support/text.js";
@@ -78,7 +79,7 @@ function foldersToStrip(text: string, dir: string): number {
       .filter((path) => path !== "/dev/null")
       .map((path) => path.replace(/^"|"?\s*$/g, "").split("/")),
   );
-  const staysInside = (names: string[]): boolean => names[0] !== "" && !names.includes("..");
+  const staysInside = (names: string[]): boolean => names[0] !== "" && !leadsOut(names.join("/"));
   const isThere = (names: string[]): boolean =>
     names.length > 0 && staysInside(names) && existsSync(join(dir, ...names));
   const deeper = Array.from({ length: MAX_STRIPPED_FOLDERS - 1 }, (_, at) => at + 2);

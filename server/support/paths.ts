@@ -1,11 +1,14 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join, relative, sep } from "node:path";
+import { isAbsolute, join, relative, sep } from "node:path";
 import { unreadable } from "./text.js";
 
 /** Whether `path` is `folder`, or lies inside it. */
 export const isWithin = (folder: string, path: string): boolean =>
   relative(folder, path).split(sep)[0] !== "..";
+
+/** For a path that somebody else wrote: whether it is absolute or has a `..`, and so may leave any folder. */
+export const leadsOut = (path: string): boolean => isAbsolute(path) || path.split(/[/\\]/).includes("..");
 
 export function isFolder(path: string): boolean {
   try {

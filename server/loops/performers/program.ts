@@ -1,6 +1,7 @@
 /** The files that make up a `command` role's program. A step records their digests, so that a replay notices an edit. */
 import { readdir, readFile, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve } from "node:path";
+import { isWithin } from "../../support/paths.js";
 import { MB } from "../../support/bytes.js";
 import { sha256, sha256OfFile } from "../../support/digest.js";
 import type { Role } from "../role.js";
@@ -20,7 +21,7 @@ export async function programDigests(
   const digests: ProgramDigests = {};
   for (const name of new Set([...words, ...files, ...inFolders.flat()])) {
     const inProject = relative(dir, resolve(dir, name)).replaceAll("\\", "/");
-    const path = inProject.startsWith("../") ? resolve(dir, name) : inProject;
+    const path = isWithin(dir, resolve(dir, name)) ? inProject : resolve(dir, name);
     const digest = await fileDigest(dir, path);
     if (digest) digests[path] = digest;
   }

@@ -1,6 +1,7 @@
 /** Finds what the owner left out of `benchmark.repository`. */
 import { readFile } from "node:fs/promises";
 import { extname, posix } from "node:path";
+import { leadsOut } from "../../support/paths.js";
 import { foldersOf } from "../../deliverable/tree.js";
 import { Refusal } from "../../support/refusal.js";
 import {
@@ -49,7 +50,7 @@ export async function detect(
     .replace(/\/$/, "");
 
   const inPackage = (all: string[]): string[] =>
-    all.map((path) => posix.relative(directory, path)).filter((path) => !path.startsWith("../"));
+    all.map((path) => posix.relative(directory, path)).filter((path) => !leadsOut(path));
   const view: PackageView = {
     directory,
     paths: inPackage(paths),
