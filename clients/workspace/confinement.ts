@@ -8,7 +8,7 @@ import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { quote } from "shell-quote";
 import { notInstalled, type Workplace } from "../../server/loops/index.js";
-import { ancestors, findProgram, diagnose, type SandboxRuntime } from "../../server/sandbox/index.js";
+import { ancestors, diagnose, findProgram, type SandboxRuntime } from "../../server/sandbox/index.js";
 import { packagePath } from "../../server/support/package.js";
 import { remove } from "../../server/support/paths.js";
 import { runProcess } from "../../server/support/process.js";

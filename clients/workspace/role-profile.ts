@@ -5,7 +5,16 @@
  */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs, hostPaths, NODE_BIN, deviceArgs, type SandboxRuntime } from "../../server/sandbox/index.js";
+import {
+  deviceArgs,
+  envArgs,
+  hostPaths,
+  ISOLATION,
+  NODE_BIN,
+  type SandboxRuntime,
+  SYSTEM_PATH,
+  systemArgs,
+} from "../../server/sandbox/index.js";
 
 /** Set inside, so that Holdout knows not to start a sandbox within the sandbox. */
 export const INSIDE_VARIABLE = "HOLDOUT_SANDBOX";

@@ -1,9 +1,9 @@
 /** Applies a stranger's unified diff. git does the work, in a sandbox, and this tells it how to read the paths. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { leadsOut } from "../support/paths.js";
 import type { Command, Sandbox } from "../sandbox/types.js";
 import { MB } from "../support/bytes.js";
+import { leadsOut } from "../support/paths.js";
 import { quoted, truncate } from "../support/text.js";
 import { brokenRule } from "./rules.js";
 

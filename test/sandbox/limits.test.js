@@ -46,6 +46,9 @@ for at in range(10):
   os.wait()
 time.sleep(20)`),
         pipes: python("os.fork(); held = [os.pipe() for _ in range(1500)]; time.sleep(20)"),
+        "more open files than can be looked through": python(
+          "held = [os.dup(0) for _ in range(4000)]; os.fork(); os.fork(); os.fork(); time.sleep(20)",
+        ),
         "the queues of a few connections": python(`import socket
 server, held = socket.create_server(("127.0.0.1", 0)), []
 for _ in range(100):

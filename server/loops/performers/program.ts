@@ -1,9 +1,9 @@
 /** The files that make up a `command` role's program. A step records their digests, so that a replay notices an edit. */
 import { readdir, readFile, stat } from "node:fs/promises";
 import { isAbsolute, join, relative, resolve } from "node:path";
-import { isWithin } from "../../support/paths.js";
 import { MB } from "../../support/bytes.js";
 import { sha256, sha256OfFile } from "../../support/digest.js";
+import { isWithin } from "../../support/paths.js";
 import type { Role } from "../role.js";
 
 const MAX_SCRIPT_BYTES = MB;

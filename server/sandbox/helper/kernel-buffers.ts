@@ -7,6 +7,8 @@ const FREE = { sockets: 32, pipes: 256 };
 /** A sender can double its buffer, and pass that by one message. */
 const BYTES_PER_SOCKET = 512 * 1024;
 const BYTES_PER_PIPE = 64 * 1024;
+/** Listing more would hold up the other sandboxes, so any further open file counts as a pipe. */
+const MAX_LISTED_FILES = 16_384;
 /** Listing the queues is slow, so it is left out while all the host's hold fewer pages than this. */
 const FEW_QUEUED_PAGES = 2048;
 
@@ -30,11 +32,20 @@ function bytesQueued(net: string): number {
 
 function bytesInPipes(members: Member[]): number {
   if (sum(members.map((each) => each.descriptors)) <= 2 * FREE.pipes) return 0;
-  const files = members.flatMap(({ dir }) =>
-    list(`${dir}/fd`).map((fd) => unlessGone(() => readlinkSync(`${dir}/fd/${fd}`), "")),
-  );
-  const pipes = new Set(files.filter((file) => file.startsWith("pipe:")));
-  return Math.max(0, pipes.size - FREE.pipes) * BYTES_PER_PIPE;
+  const pipes = new Set<string>();
+  let [listed, unlisted] = [0, 0];
+  for (const { dir, descriptors } of members) {
+    if (listed > MAX_LISTED_FILES) {
+      unlisted += descriptors;
+      continue;
+    }
+    for (const fd of list(`${dir}/fd`)) {
+      listed++;
+      const file = unlessGone(() => readlinkSync(`${dir}/fd/${fd}`), "");
+      if (file.startsWith("pipe:")) pipes.add(file);
+    }
+  }
+  return Math.max(0, pipes.size + unlisted - FREE.pipes) * BYTES_PER_PIPE;
 }
 
 const total = (text: string, pattern: RegExp): number =>

@@ -14,6 +14,8 @@ import { bytesOf, type Member, read, sum, unlessGone } from "./tree.js";
 const TMPFS = 0x01021994;
 const BYTES_PER_INODE = 1024;
 const PAGE_BYTES = 4096;
+/** Reading more would hold up the other sandboxes, so past this the mappings count as endless. */
+const MAX_MAPS_CHARACTERS = 2 ** 24;
 /** A line of `/proc/PID/maps`: the start, the end, the offset and the inode. */
 const ANONYMOUS_SHARED = /^(\w+)-(\w+) ...s (\w+) \S+ (\d+) +(?:\/dev\/zero|\[anon_shmem)/gm;
 
@@ -65,8 +67,12 @@ export class MemoryGauge {
     if (Math.max(touched, grown) <= roomBytes) return 0;
 
     const reaches = new Map<string, number>();
+    let unreadCharacters = MAX_MAPS_CHARACTERS;
     for (const { dir } of members) {
-      for (const [, start, end, offset, inode = ""] of read(`${dir}/maps`).matchAll(ANONYMOUS_SHARED)) {
+      const maps = read(`${dir}/maps`);
+      unreadCharacters -= maps.length;
+      if (unreadCharacters < 0) return Math.max(touched, grown);
+      for (const [, start, end, offset, inode = ""] of maps.matchAll(ANONYMOUS_SHARED)) {
         const reach = Number(BigInt(`0x${offset}`) + BigInt(`0x${end}`) - BigInt(`0x${start}`));
         reaches.set(inode, Math.max(reach, reaches.get(inode) ?? 0, this.#reaches.get(inode) ?? 0));
       }

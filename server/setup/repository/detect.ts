@@ -1,8 +1,8 @@
 /** Finds what the owner left out of `benchmark.repository`. */
 import { readFile } from "node:fs/promises";
 import { extname, posix } from "node:path";
-import { leadsOut } from "../../support/paths.js";
 import { foldersOf } from "../../deliverable/tree.js";
+import { leadsOut } from "../../support/paths.js";
 import { Refusal } from "../../support/refusal.js";
 import {
   isRunnerFile,
