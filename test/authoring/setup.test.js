@@ -34,10 +34,9 @@ await t.test(
     const unreadable = await holdout("init", "--from", "A benchmark of capitals.", "--budget", "5");
     t.match(unreadable.stops[0].document, 'no field "input". Found: "q"');
     const sheet = await answer(unreadable, "revise", "The input is q.");
-    t.match(
-      model.requests.map(({ input }) => input.defects),
-      [[], [], [/assets is for the owner/], [/quote a hidden test: 2/]],
-    );
+    const defects = model.requests.map(({ input }) => input.defects);
+    t.same(defects.slice(0, 2), [[], []]);
+    t.match(defects.slice(2), [[/assets is for the owner/], [/quote a hidden test: 2/]]);
     t.notMatch(JSON.stringify(model.requests.slice(0, 3).map(({ body }) => body)), /heron|Found:/);
     t.same(model.requests[0].tools, ["StructuredOutput"]);
     t.match(sheet.stops[0].document, /\+budget: 5\n[^]*\+Write the input in capitals/);

@@ -267,10 +267,9 @@ await t.test("an answer given while other steps are at work is not lost", async 
     engine.answer(run.id, openStops(engine.journal, run)[0].digest, { decision: "approve", notes: "" });
     asked.open({});
   }
-  t.has(await engine.run({ loop: "main", onEvent }), {
-    status: "done",
-    output: [{ decision: "approve" }, {}],
-  });
+  const finished = await engine.run({ loop: "main", onEvent });
+  t.has(finished, { status: "done", output: [{ decision: "approve" }] });
+  t.same(finished.output[1], {});
 });
 
 await t.test("a script that fans out has eight roles at work at a time", async (t) => {

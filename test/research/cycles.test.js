@@ -103,11 +103,9 @@ await t.test("two full cycles through an MCP client", async (t) => {
 
   t.equal(git(remote, "rev-parse", "main"), done.commit_sha);
   t.equal(git(cwd, "status", "--porcelain"), "A  staged.txt");
-  t.has(await call("get_research_status"), {
-    total_runs: 2,
-    active_runs: [],
-    latest: { run_id: "2026-03-01_exp02" },
-  });
+  const status = await call("get_research_status");
+  t.has(status, { total_runs: 2, latest: { run_id: "2026-03-01_exp02" } });
+  t.same(status.active_runs, []);
   const fresh = clone("-c", "core.autocrlf=true");
   const manifest = parse(readFileSync(join(fresh, second.run_path, "00_MANIFEST.yaml"), "utf8"));
   t.same(manifest.parent_run, { run_id: first.run_id, path: first.run_path });

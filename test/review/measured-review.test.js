@@ -76,7 +76,8 @@ await t.test("what cannot be installed is invalid, and what never answers is unu
   t.match(await worker.submit({ "USAGE.md": "Pipe it to tr." }), { status: "invalid", reason: /---\nrun: / });
 
   const crashing = await worker.submit(running("cat >&2; exit 1"));
-  t.has(crashing, { status: "unusable", verdict: "unusable", tests: null, base: null, topics: [] });
+  t.has(crashing, { status: "unusable", verdict: "unusable", tests: null, base: null });
+  t.same(crashing.topics, []);
   t.match(crashing.feedback, /no answer.*Example 1: crashed/s);
   t.notMatch(crashing.feedback, /marker/);
   t.has((await worker.get("/v1/submissions")).body.service, { counted: 1 });

@@ -100,7 +100,8 @@ await t.test("an honest submission adds a layer and gets feedback", async (t) =>
   );
 
   const report = app.reviewer.report(honest.submission_id);
-  t.has(report, { run: { status: "done" }, findings: [FINDING], drafts: [{ text: FEEDBACK, leaks: [] }] });
+  t.has(report, { run: { status: "done" }, findings: [FINDING], drafts: [{ text: FEEDBACK }] });
+  t.same(report.drafts[0].leaks, []);
   t.ok(
     report.usage_by_role["test-extender"].cost_usd > 0 && report.run.usage.input_tokens > 0,
     "cost is recorded",
