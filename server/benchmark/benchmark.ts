@@ -185,17 +185,18 @@ export function requireLayer({ layers }: Snapshot, id: string): Layer {
 
 async function requireRetirable(snapshot: Snapshot, id: string, tests?: string[]): Promise<Layer> {
   const layer = requireLayer(snapshot, id);
-  if (!tests && id === BASE_LAYER) {
-    throw new Refusal(
-      "invalid",
-      "The base layer cannot be retired whole.",
-      "Name the ids to retire in `tests`.",
-    );
-  }
   const names = (tests ?? []).map((test) => testName({ layer: id, id: test }));
   const known = await snapshot.find(names);
   const unknown = names.find((name) => !known.has(name));
   if (unknown)
     throw new Refusal("invalid", `There is no test ${unknown}.`, "Check the id. Nothing was retired.");
+  const retiring = tests && new Set(tests.filter((test) => isActive(layer, test))).size;
+  if (id === BASE_LAYER && (retiring ?? layer.active) >= layer.active) {
+    throw new Refusal(
+      "invalid",
+      "The base layer cannot be retired whole: with no test left, any deliverable would pass.",
+      "Name the ids to retire in `tests`, and leave at least one. Nothing was retired.",
+    );
+  }
   return layer;
 }

@@ -9,6 +9,7 @@ import { freeBytes, hasRoom } from "../support/disk.js";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 import { type Layout, layoutOf } from "../task/layout.js";
+import { EDITED_ORIGINALS_FIX, editedOriginals } from "../task/originals.js";
 import { openProject } from "../task/project.js";
 import { Sheet, type SheetFile } from "../task/sheet.js";
 import { readSheet } from "../task/sheet-file.js";
@@ -54,7 +55,7 @@ async function finding(name: string, check: () => Found | Promise<Found>): Promi
   }
 }
 
-function checkProject(layout: Layout, sheet: SheetFile): Found {
+async function checkProject(layout: Layout, sheet: SheetFile): Promise<Found> {
   requireSoundSheet(layout, sheet);
   requireNamedTask(layout, sheet, readText(layout.sheetFile));
   if (!existsSync(layout.databaseFile)) return ok("The sheet is in order. Next: holdout init");
@@ -75,6 +76,8 @@ function checkProject(layout: Layout, sheet: SheetFile): Found {
         message: `The asset ${withheld}.`,
         fix: "Correct it, or take it out of `assets`.",
       };
+    const edited = await editedOriginals(project);
+    if (edited) return { status: "warning", message: edited, fix: EDITED_ORIGINALS_FIX };
   } finally {
     project.close();
   }

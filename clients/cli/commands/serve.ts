@@ -1,3 +1,4 @@
+import { EDITED_ORIGINALS_FIX, editedOriginals } from "../../../server/task/originals.js";
 import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
 import { serve } from "../../../server/serve.js";
@@ -30,6 +31,8 @@ export const define: Define = (command) =>
       progress(`Holdout is serving ${name} at ${url}\n  workers: ${base}/mcp\n  owner:   ${base}/ui`);
       const blocked = app.benchmark.blocked();
       if (blocked) progress(`The service is blocked: ${blocked}\nTry: holdout verify`);
+      const edited = await editedOriginals(app.project);
+      if (edited) progress(`Warning: ${edited} ${EDITED_ORIGINALS_FIX}`);
       await interrupted;
       await close();
       process.exit(); // without waiting for a search or a verification whose caller has gone

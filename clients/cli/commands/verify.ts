@@ -1,3 +1,4 @@
+import { EDITED_ORIGINALS_FIX, editedOriginals } from "../../../server/task/originals.js";
 import type { Verification } from "../../../server/benchmark/types.js";
 import { verifyAlone } from "../../../server/setup/verify.js";
 import { tryLock } from "../../../server/support/database.js";
@@ -5,7 +6,7 @@ import { EXIT, isRefusal } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
 import { openProject } from "../../../server/task/project.js";
 import type { Define } from "../commands.js";
-import { JSON_FLAG, type JsonOption, report } from "../output.js";
+import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
 
 export const define: Define = (command) =>
   command
@@ -36,5 +37,7 @@ async function verify(dir: string): Promise<Verification> {
     ? await verifyAlone(dir).finally(() => lock.release())
     : await (await import("../owner.js")).withOwner(dir, (owner) => owner.call("verify", {}));
   project.requireSameTerms();
+  const edited = await editedOriginals(project);
+  if (edited) progress(`Warning: ${edited} ${EDITED_ORIGINALS_FIX}`);
   return verification;
 }

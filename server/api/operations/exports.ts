@@ -44,15 +44,25 @@ const Input = z.strictObject({
   rejudged: measurementFields.rejudged,
 });
 
-async function tableOf(
-  { submissions, benchmark, results }: Needing<"submissions" | "benchmark" | "results">,
-  { id, rejudged }: z.infer<typeof Input>,
-): Promise<Table> {
+type Needs = Needing<"submissions" | "benchmark" | "results">;
+
+/** The submissions that were rejudged, with those counts. One that lacks a result for an active test has none. */
+async function* rejudgedRows({ benchmark, results }: Needs, rows: AsyncIterable<Row>): AsyncGenerator<Row> {
+  const { layers, commit } = await benchmark.snapshot();
+  for await (const row of rows) {
+    const key = keyOf({ id: row.submission_id as string, rejudged: true });
+    if (results.outcomes(key).length === 0) continue;
+    const { tests, base, lacking } = await results.summary(key, layers);
+    const counts = lacking === 0 ? { tests, base } : { tests: null, base: null };
+    yield { ...row, ...counts, benchmark_commit: commit, feedback: undefined, topics: undefined };
+  }
+}
+
+async function tableOf(context: Needs, { id, rejudged }: z.infer<typeof Input>): Promise<Table> {
+  const { submissions, benchmark, results } = context;
   if (id === undefined) {
-    return {
-      columns: SUBMISSION_COLUMNS,
-      rows: allPages((cursor) => submissions.list({ cursor, limit: PAGE_SIZE })),
-    };
+    const rows = allPages((cursor) => submissions.list({ cursor, limit: PAGE_SIZE }));
+    return { columns: SUBMISSION_COLUMNS, rows: rejudged ? rejudgedRows(context, rows) : rows };
   }
   submissions.get(id);
   const key = keyOf({ id, rejudged });

@@ -39,6 +39,7 @@ function changes(topics: TopicResult[], earlier: Submission): string[] {
 
 /** `earlier` is the worker's last tested submission. */
 export function fixedFeedback(topics: TopicResult[], commit: string, earlier?: Submission): string {
+  if (topics.length === 0) return "Nothing was measured: the owner has retired every hidden test.";
   const failing = worstFirst(topics)
     .filter(({ failing }) => failing !== "none")
     .map(({ topic, failing, how }) => `${topic}: ${failing} tests fail (${how.join("; ")}).`);
