@@ -24,7 +24,8 @@ export async function tryGrader(trial: GraderTrial): Promise<void> {
   const test = tests[0] as Test;
   const { metric } = terms.pass;
   // A reference is run next, and says more than these warnings could.
-  const warn = (what: string) => terms.reference || onWarning(`On test ${test.id}, the grader ${what}`.trim());
+  const warn = (what: string) =>
+    terms.reference || onWarning(`On test ${test.id}, the grader ${what}`.trim());
   try {
     const [result] = await measurer.grade([{ ...test, output: expectedOf(test) }]);
     if (result && result.outcome !== "ungraded") {

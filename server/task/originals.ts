@@ -23,7 +23,8 @@ export async function editedOriginals(project: Project): Promise<string | undefi
       if (!isWithin(copy, frozen)) continue;
       const file = join(original, relative(copy, frozen));
       const isFile = (await stat(file).catch(() => undefined))?.isFile();
-      if (isFile && (await sha256OfFile(file).catch(() => digest)) !== digest) edited.add(relative(dir, file));
+      if (isFile && (await sha256OfFile(file).catch(() => digest)) !== digest)
+        edited.add(relative(dir, file));
     }
   }
   if (edited.size === 0) return undefined;

@@ -7,9 +7,9 @@ import { sha256 } from "../support/digest.js";
 import { Refusal } from "../support/refusal.js";
 import { unreadable } from "../support/text.js";
 import { type Layout, layoutOf } from "./layout.js";
-import { completeSheet, type Sheet, SheetFile } from "./sheet.js";
+import { completeSheet, type Sheet, type SheetFile } from "./sheet.js";
 import { readSheet } from "./sheet-file.js";
-import { differences, type Terms } from "./terms.js";
+import { differences, frozenSheet, type Terms } from "./terms.js";
 
 export interface Project extends Layout {
   db: Db;
@@ -45,15 +45,10 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
     .prepare<[], [name: string, value: number]>("SELECT name, value FROM limit_amendments ORDER BY seq")
     .raw()
     .all();
-  const limits = { ...terms.sheet.limits, ...Object.fromEntries(amendments) };
-  const { budget, benchmark } = terms.sheet;
-  // Parsed again, to fill in the keys that were added since these terms were frozen.
-  const frozen = SheetFile.pick({ budget: true, benchmark: true, limits: true }).parse({
-    budget,
-    benchmark,
-    limits,
-  });
-  const sheet = completeSheet({ ...written, ...frozen }, basename(layout.dir));
+  const frozen = frozenSheet(terms, written);
+  const { benchmark } = frozen;
+  const limits = { ...frozen.limits, ...Object.fromEntries(amendments) };
+  const sheet = completeSheet({ ...written, ...frozen, limits }, basename(layout.dir));
   const referenceFile = sheet.benchmark.repository ? layout.repository.fix : layout.referenceZip;
   const referenceDigest = terms.files[relative(layout.frozenDir, referenceFile)];
   let examples: Test[] | undefined;
@@ -61,14 +56,14 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
 
   function requireSameTerms(): void {
     // A limit may be written as any value that it has had on the record.
-    const changes = differences(terms.sheet, written).filter(
+    const changes = differences({ ...written, ...frozen }, written).filter(
       (change) =>
         !amendments.some(([name, value]) => change.field === `limits.${name}` && change.written === value),
     );
     if (changes.length === 0) return;
     const lines = changes.map(
       ({ field, frozen, written }) =>
-        `${layout.sheetFile}: ${field} is ${JSON.stringify(written)}, but was frozen as ${JSON.stringify(frozen)}.`,
+        `${layout.sheetFile}: ${field} is ${JSON.stringify(written ?? null)}, but was frozen as ${JSON.stringify(frozen ?? null)}.`,
     );
     throw new Refusal(
       "terms_changed",

@@ -4,6 +4,7 @@ import { availableParallelism } from "node:os";
 import { z } from "zod";
 import { OPERATORS } from "../support/compare.js";
 import { section } from "../support/yaml.js";
+import { GRADER_NAMES, MatchSettings, Tolerance } from "./settings/grading.js";
 import { QUEUE_FIELDS } from "./settings/queue.js";
 import { RepositorySettings } from "./settings/repository.js";
 import { Runner } from "./settings/runner.js";
@@ -52,12 +53,13 @@ const Benchmark = z.strictObject({
   runner: Runner.nullable().default(null).describe("Your own harness, for `interface: runner`."),
   grader: z
     .union(
-      [z.enum(["text", "exact", "json", "number"]), CommandGrader],
-      "must be text, exact, json, number or { command: [argv], files: [paths] }.",
+      [z.enum(GRADER_NAMES), CommandGrader],
+      `must be ${GRADER_NAMES.join(", ")} or { command: [argv], files: [paths] }.`,
     )
     .default("text")
     .describe("How an answer is compared with the expected one: by default `text`, or your own command."),
-  tolerance: z.number().min(0).default(1e-6).describe("How far numbers may differ, absolute or relative."),
+  tolerance: Tolerance,
+  match: MatchSettings,
   pass: section({
     metric: name.default("correct").describe("A metric that the grader reports, or `seconds` under stdio."),
     op: z.enum(OPERATORS).default(">=").describe("How it is compared."),

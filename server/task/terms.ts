@@ -4,7 +4,8 @@ import { join, relative } from "node:path";
 import { canonicalJson, sha256OfFile } from "../support/digest.js";
 import { isObject } from "../support/json.js";
 import { codeOf } from "../support/refusal.js";
-import type { SheetFile } from "./sheet.js";
+import { DEFAULT_TOLERANCE } from "./settings/grading.js";
+import { SheetFile } from "./sheet.js";
 
 export interface Terms {
   sheet: Pick<SheetFile, "budget" | "benchmark" | "limits">;
@@ -22,12 +23,32 @@ export interface Difference {
   written: unknown;
 }
 
-/** Compares the stored keys alone, so that a later version can add keys with defaults. */
+/** The frozen part of the sheet as this version reads it, with the keys that were added since. */
+export function frozenSheet(
+  { sheet: { budget, benchmark, limits } }: Terms,
+  written: SheetFile,
+): Terms["sheet"] {
+  // Terms with no `match` hold the default tolerance as if the owner had set it. The sheet shows who did.
+  const isUnset =
+    !Object.hasOwn(benchmark, "match") &&
+    benchmark.tolerance === DEFAULT_TOLERANCE &&
+    written.benchmark.tolerance === null;
+  return SheetFile.pick({ budget: true, benchmark: true, limits: true }).parse({
+    budget,
+    benchmark: isUnset ? { ...benchmark, tolerance: null } : benchmark,
+    limits,
+  });
+}
+
 export function differences(frozen: unknown, written: unknown, path: string[] = []): Difference[] {
   if (isObject(frozen) && isObject(written)) {
-    return Object.keys(frozen).flatMap((key) => differences(frozen[key], written[key], [...path, key]));
+    return Object.keys({ ...frozen, ...written }).flatMap((key) =>
+      differences(frozen[key], written[key], [...path, key]),
+    );
   }
-  return canonicalJson(frozen) === canonicalJson(written) ? [] : [{ field: path.join("."), frozen, written }];
+  return canonicalJson(frozen ?? null) === canonicalJson(written ?? null)
+    ? []
+    : [{ field: path.join("."), frozen, written }];
 }
 
 export async function digestFiles(dir: string): Promise<Terms["files"]> {

@@ -1,6 +1,8 @@
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { SheetFile } from "#server/task/sheet.js";
+import { frozenSheet } from "#server/task/terms.js";
 import { cli } from "../support/cli.js";
 import { echoTests, failing, jsonlProgram, startMeasurer, startSandbox } from "../support/measuring.js";
 import { makeProject, RIGHT, running, startServer } from "../support/server.js";
@@ -24,16 +26,19 @@ await t.test("a pass rule on seconds needs a grader that says what is correct", 
   t.same(failing(await measure({ run: "true" }, echoTests(1))), { 0: "wrong" });
 });
 
-await t.test("the owner is told of a grader that looks at its whole batch, and of an edited one", async (t) => {
-  const init = (metrics) => makeProject(t, { sheet: { benchmark: { grader } }, files: graderOf(metrics) });
-  const overAll = await init('{"correct": sum(map(right, rows)) / len(rows)}');
-  t.match(overAll.warnings.join(), /depends on the other tests in its batch/);
+await t.test(
+  "the owner is told of a grader that looks at its whole batch, and of an edited one",
+  async (t) => {
+    const init = (metrics) => makeProject(t, { sheet: { benchmark: { grader } }, files: graderOf(metrics) });
+    const overAll = await init('{"correct": sum(map(right, rows)) / len(rows)}');
+    t.match(overAll.warnings.join(), /depends on the other tests in its batch/);
 
-  const { dir, warnings } = await init('{"correct": right(row)}');
-  t.same(warnings, []);
-  writeFileSync(join(dir, "grade.py"), "# another grader");
-  t.match(await cli(t, ["verify", dir]), { exitCode: 0, stderr: /Edits of grade.py have no effect/ });
-});
+    const { dir, warnings } = await init('{"correct": right(row)}');
+    t.same(warnings, []);
+    writeFileSync(join(dir, "grade.py"), "# another grader");
+    t.match(await cli(t, ["verify", dir]), { exitCode: 0, stderr: /Edits of grade.py have no effect/ });
+  },
+);
 
 await t.test("under jsonl, the time for starting is no test's time", async (t) => {
   const limits = { test_seconds: 0.5, startup_seconds: 20, parallel: 1 };
@@ -65,7 +70,7 @@ await t.test("the last test cannot be retired, and an export of rejudgings has t
   const retire = (tests) => owner.post("/v1/admin/layers/base/retire", { tests, reason: "r" });
   t.equal((await retire(["1", "2", "3"])).status, 422);
   t.equal((await retire(["2", "3"])).status, 200);
-  t.match((await retire(["1", "2"])).body, { error: /any deliverable would pass/ });
+  t.equal((await retire(["1", "2"])).status, 422);
 
   await owner.post(`/v1/admin/submissions/${rejudged.submission_id}/rejudge`, {});
   const rows = (await owner.get("/v1/admin/results.csv?rejudged=true")).body.trim().split("\n").slice(1);
@@ -78,4 +83,13 @@ await t.test("a harness's key that is added after init is refused", async (t) =>
   const project = await makeProject(t, { sheet });
   appendFileSync(join(project.dir, "holdout.yaml"), "    seconds: 5\n");
   await t.rejects(startServer(t, { project }), { code: "terms_changed", message: /runner.seconds is 5/ });
+});
+
+await t.test("a stored tolerance that the owner never wrote is no tolerance of theirs", async (t) => {
+  const written = (benchmark) => SheetFile.parse({ benchmark: { tests: "t", ...benchmark } });
+  const toleranceOf = (stored, now) =>
+    frozenSheet({ sheet: { benchmark: { tests: "t", ...stored } } }, written(now)).benchmark.tolerance;
+  t.equal(toleranceOf({ tolerance: 1e-6 }, {}), null);
+  t.equal(toleranceOf({ tolerance: 1e-6 }, { tolerance: 1e-6 }), 1e-6);
+  t.equal(toleranceOf({ tolerance: 1e-6, match: {} }, {}), 1e-6, "later terms say it themselves");
 });

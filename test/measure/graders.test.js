@@ -1,4 +1,7 @@
+import fc from "fast-check";
 import t from "tap";
+import { isJson } from "#benchmark-store/json.js";
+import { jsonIn } from "#server/support/json.js";
 import {
   echoTests,
   failing,
@@ -52,12 +55,17 @@ await t.test("number", async (t) => {
     [text(" +.5\n"), "0.5", true],
     [text("0.0000005"), "0", true],
     [text("0.000002"), "0", false],
+    ["4000001", "4000000", false],
+    ["4000001", "4000000.0", true],
+    ["2.9999999999", "3", true],
+    ["9007199254740993", "9007199254740992", false],
     ["1000000500", "1e9", true],
     ["1000002000", "1e9", false],
     ...["", "0x0", "0 0", "NaN", "Infinity", "1e999"].map((output) => [text(output), "0", false]),
     ["null", "0", false],
     ["[0]", "0", false],
   ]);
+  await check(t, { grader: "number", tolerance: 1e-6 }, [["4000001", "4000000", true]]);
   await check(t, { grader: "number", tolerance: 0 }, [
     [text("9007199254740993"), "9007199254740992", false],
     [text("+9007199254740993.0"), "9007199254740993", true],
@@ -69,6 +77,7 @@ await t.test("json", async (t) => {
   await check(t, { grader: "json", interface: "jsonl" }, [
     ['{"b":[1.0000001,"\\"\\\\"],"a":null}', '{"a":null,"b":[1,"\\"\\\\"]}', true],
     ["[2,1]", "[1,2]", false],
+    ["[4000001]", "[4000000]", false],
     ['{"a":1,"b":2}', '{"a":1}', false],
     ['{"b":null}', '{"a":null}', false],
     ['"1"', "1", false],
@@ -85,6 +94,83 @@ await t.test("json", async (t) => {
     [text("a"), '"a"', false],
     [text("{1:2}"), '{"1":2}', false],
   ]);
+});
+
+const texts = (rows) => rows.map(([output, expected, passes]) => [text(output), text(expected), passes]);
+
+await t.test("tokens", async (t) => {
+  const tokens = (settings, rows) => check(t, { grader: "tokens", ...settings }, texts(rows));
+  await tokens({}, [
+    [" a\r\n\t0.5000001  3.0\n", "a .5 3", true],
+    ["a b c", "a b", false],
+    ["a", "a b", false],
+    ["A", "a", false],
+    ["4000001", "4000000", false],
+    ["a\u00a0b", "a b", false],
+  ]);
+  await tokens({ match: { ignore_case: "ascii", numbers_as_text: true } }, [
+    ["YES 1", "yes 1", true],
+    ["É", "é", false],
+    ["1.0", "1", false],
+  ]);
+  await tokens({ match: { keep_spacing: true } }, [
+    ["a 1.0\n", "a 1\n", true],
+    ["a  1\n", "a 1\n", false],
+    ["a 1", "a 1\n", false],
+  ]);
+  await tokens({ tolerance: { absolute: 0.1 } }, [
+    ["0.05", "0", true],
+    ["101", "100", false],
+  ]);
+  await tokens({ tolerance: { relative: 0.1 } }, [
+    ["0.05", "0", false],
+    ["101", "100", true],
+  ]);
+});
+
+await t.test("any_of", (t) =>
+  check(t, { grader: "any_of", match: { ignore_case: true } }, [
+    [text("ÉTÉ\n"), '["summer","été"]', true],
+    [text("2"), text('["two", 2]'), true],
+    [text("one"), text("one"), true],
+    [text('["a","b"]'), '["a","b"]', false],
+    [text(""), "[]", false],
+  ]),
+);
+
+await t.test("contains", (t) =>
+  check(
+    t,
+    { grader: "contains" },
+    texts([
+      ["It is Paris.", " Paris\n", true],
+      ["It is paris.", "Paris", false],
+      ["anything", "", false],
+    ]),
+  ),
+);
+
+await t.test("counting values accepts just what JSON.parse does", async (t) => {
+  const piece = fc.constantFrom(...'[ ] { } , : "a" "\\" " 1 0 - .5 e3 null'.split(" "), " ", "\n");
+  const soup = fc.array(piece, { maxLength: 7 }).map((pieces) => pieces.join(""));
+  const agrees = (json) => isJson(json) === (jsonIn(json) !== undefined);
+  t.doesNotThrow(() => fc.assert(fc.property(fc.oneof(soup, fc.json()), agrees), { seed: 1, numRuns: 5000 }));
+});
+
+await t.test("an answer of millions of brackets is graded outside the server's process", async (t) => {
+  const peakMb = () => process.resourceUsage().maxRSS / 1024;
+  const before = peakMb();
+  const deep = '"[" * 4000000 + "]" * 4000000';
+  const programs = {
+    stdio: `print(${deep})`,
+    jsonl: `import json; print('{"id":"%s","output":%s}' % (json.loads(input())["id"], ${deep}))`,
+  };
+  for (const [calling, program] of Object.entries(programs)) {
+    const { measure } = startMeasurer(t, sandbox, { benchmark: { grader: "json", interface: calling } });
+    const results = await measure({ run: "python3 -S main.py", "main.py": program }, echoTests(1));
+    t.same(failing(results), { 0: "wrong" }, calling);
+  }
+  t.ok(peakMb() - before < 250, "building that value takes several times as much");
 });
 
 /** `body` is Python that sees a request as `row`, and sets `metrics`. */

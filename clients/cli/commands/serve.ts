@@ -1,8 +1,8 @@
-import { EDITED_ORIGINALS_FIX, editedOriginals } from "../../../server/task/originals.js";
 import { once } from "node:events";
 import { setFlagsFromString } from "node:v8";
 import { serve } from "../../../server/serve.js";
 import { createLog } from "../../../server/support/log.js";
+import { EDITED_ORIGINALS_FIX, editedOriginals } from "../../../server/task/originals.js";
 import type { Define } from "../commands.js";
 import { numberBetween, untilInterrupted } from "../options.js";
 import { progress } from "../output.js";

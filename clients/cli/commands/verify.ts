@@ -1,9 +1,9 @@
-import { EDITED_ORIGINALS_FIX, editedOriginals } from "../../../server/task/originals.js";
 import type { Verification } from "../../../server/benchmark/types.js";
 import { verifyAlone } from "../../../server/setup/verify.js";
 import { tryLock } from "../../../server/support/database.js";
 import { EXIT, isRefusal } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
+import { EDITED_ORIGINALS_FIX, editedOriginals } from "../../../server/task/originals.js";
 import { openProject } from "../../../server/task/project.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";

@@ -22,7 +22,7 @@ export const localCheckTerms = operation({
   }),
   run({ project: { sheet, examples } }) {
     const { benchmark, limits, runtime, services } = sheet;
-    const { grader, runner, tolerance, pass } = benchmark;
+    const { grader, runner, tolerance, match, pass } = benchmark;
     const graded = typeof grader === "string" && !runner;
     const { mounts, path, devices, env, install_hosts } = runtime;
     return {
@@ -31,7 +31,7 @@ export const localCheckTerms = operation({
           tests: "hidden",
           interface: benchmark.interface,
           runner: runner && { test: ["false"], port: runner.port, shared: runner.shared },
-          ...(graded && { grader, tolerance, pass }),
+          ...(graded && { grader, tolerance, match, pass }),
         },
         limits: { ...limits, parallel: null },
         runtime: { install_hosts },

@@ -7,6 +7,7 @@ import type { Project } from "../../task/project.js";
 import { repositoryOf } from "../../task/settings/repository.js";
 import { isolationOf, type Sheet } from "../../task/sheet.js";
 import { Budget } from "../../workers/budgets.js";
+import { GRADING } from "./grading.js";
 import { serviceRules } from "./harness-rules.js";
 import { OutputRules } from "./output.js";
 import {
@@ -19,7 +20,6 @@ import {
 import {
   CALLING,
   fileRules,
-  GRADING,
   passRule,
   SANDBOX_RULES,
   STATUS_MEANINGS,
@@ -89,7 +89,7 @@ export function requirementsOf(
       name: benchmark.interface,
       contract: [...CALLING[benchmark.interface](sheet), ...fileRules(sheet)],
       grader,
-      grading: GRADING[grader](benchmark.tolerance),
+      grading: GRADING[grader](benchmark),
       pass_rule: passRule(benchmark.pass),
       port: benchmark.runner?.port,
       isolation: isolationOf(sheet),

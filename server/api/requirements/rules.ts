@@ -56,20 +56,6 @@ export const fileRules = ({ benchmark: { fields } }: Sheet): string[] =>
       `The input's \`${field}\` is the path of a read-only file, under a random name that keeps its extension.`,
   );
 
-export const GRADING: Record<
-  "text" | "exact" | "json" | "number" | "command",
-  (tolerance: number) => string
-> = {
-  text: () =>
-    "The text must match, ignoring line-end style, spaces at the ends of lines, and blank lines at the end.",
-  exact: () => "The bytes must match, a final line end included.",
-  json: (tolerance) =>
-    `The JSON values must match, ignoring key order. Numbers may differ by ${tolerance}, absolute or relative.`,
-  number: (tolerance) =>
-    `The answer is one finite number, within ${tolerance} of the expected one, absolute or relative.`,
-  command: () => "The owner's own program scores each answer, as the task describes.",
-};
-
 export const passRule = ({ metric, op, threshold }: Sheet["benchmark"]["pass"]): string =>
   `${metric} ${op} ${threshold}${metric === "seconds" ? ", with a right answer" : ""}`;
 

@@ -1,8 +1,9 @@
 /** The process that `reader.ts` starts. It ends when the server does. */
 import { parseReply } from "../batch/reply.js";
+import { matches } from "../graders/matchers.js";
 import { reportPages } from "../harness/report-files.js";
 
-export const JOBS = { parseReply, reportPages };
+export const JOBS = { matches, parseReply, reportPages };
 
 export interface JobReply {
   result?: unknown;

@@ -68,7 +68,7 @@ const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = 
     "text",
     "stdio (a process per test) or jsonl (one per batch)",
   ],
-  ["--grader <name>", "benchmark.grader", "text", "text, exact, json or number"],
+  ["--grader <name>", "benchmark.grader", "text", "text, exact, json, number, tokens, any_of or contains"],
   ["--tolerance <number>", "benchmark.tolerance", "number", "how far numbers may differ"],
   ["--reference <path>", "benchmark.reference", "path", "a right solution, as a folder or zip"],
   ["--source <text>", "benchmark.source", "text", "where the tests came from"],
