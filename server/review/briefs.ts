@@ -145,7 +145,7 @@ function notesOf(facts: Facts): string {
 async function coarseResults(review: Review): Promise<object | string> {
   const measured = review.facts.last("measurer");
   if (!measured) return "It could not be run.";
-  if (!measured.usable) return "It gave no answer to any test of a sample.";
+  if (!measured.usable) return "It gave no answer to any test that was run.";
   const summary = await review.results.summary(measured.key, (await review.benchmark.snapshot()).layers);
   const added = summary.layers.filter(({ layer }) => layer !== BASE_LAYER);
   const ids = new Set(layerTests(review).map(({ id }) => id));

@@ -46,7 +46,7 @@ export function createRejudge(services: Services, journal: Journal, workbenches:
     const key = rejudgeKey(id);
     results.remove(key);
     const { usable } = await measureLacking(services, { key, installed, tests: snapshot.tests(), signal });
-    return usable ? results.summary(key, snapshot.layers) : "It gave no answer to any test of the sample.";
+    return usable ? results.summary(key, snapshot.layers) : "It gave no answer to any test that was run.";
   }
 
   async function rejudge(id: string, signal?: AbortSignal): Promise<Rejudged> {
