@@ -1,11 +1,16 @@
 import type { RunSuite } from "./types.js";
 
 const python = async (): Promise<RunSuite> => (await import("./python/run.js")).runPythonSuite;
+const javaScript = async (): Promise<RunSuite> => (await import("./javascript/run.js")).runJavaScriptSuite;
 
 /** By framework. Each is loaded when it is first needed. */
 const RUNNERS: Record<string, () => Promise<RunSuite>> = {
   pytest: python,
   unittest: python,
+  vitest: javaScript,
+  jest: javaScript,
+  mocha: javaScript,
+  node: javaScript,
 };
 
 export const runSuite: RunSuite = async (run) => {

@@ -1,0 +1,247 @@
+/**
+ * The suite's end of the bridge. It trusts nothing that arrives: requests are served only as grants.ts
+ * allows, and every value is noted in the ledgers of the tests that are running.
+ */
+import childProcess from "node:child_process";
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import { type BuiltIns, isHarmless, isReference, type Realm } from "../bridge/built-ins.js";
+import { openChannel } from "../bridge/channel.js";
+import { createPeer } from "../bridge/peer.js";
+import { CONNECT_FIFO } from "../places.js";
+import { describeCallback, isAssertionError, isSpy, runCallback, tallyOf } from "./callbacks.js";
+import { createGrants } from "./grants.js";
+import type { LedgerWriter } from "./ledgers.js";
+import { callSpy, type Surroundings } from "./spies.js";
+import { createTimers } from "./timers.js";
+
+const BUSY_POLL_MS = 1;
+const IDLE_POLL_MS = 10;
+/** A matcher that finds this on a value lets the value decide. */
+const MATCHER_KEY = "asymmetricMatch";
+const COMPARING_KEYS = new Set<unknown>([
+  "valueOf",
+  "includes",
+  "equals",
+  Symbol.toPrimitive,
+  Symbol.iterator,
+]);
+
+// Taken now, since tests replace them.
+const { spawnSync } = childProcess;
+const { openSync, writeSync, closeSync, constants } = fs;
+const { setTimeout, clearTimeout, queueMicrotask } = globalThis;
+const { nextTick } = process;
+
+export interface ConnectionOptions {
+  linkDir: string;
+  realm: Realm;
+  builtIns: BuiltIns;
+  surroundings: Surroundings;
+  /** The ledgers of the tests that are running, or the one for what happens outside any. */
+  writers(): LedgerWriter[];
+  /** Called before each call across, to forward what the test has changed. */
+  beforeCall(): void;
+  /** The test's replacement for the module of this number. */
+  mock(index: number): unknown;
+  /** The code called `process.exit`, or set `process.exitCode`. */
+  onExit(code: number, isNow: boolean): void;
+  onLost(): never;
+}
+
+function openLink(linkDir: string, onLost: () => never) {
+  const name = randomUUID();
+  const fifos = ["calls", "replies"].map((ending) => `${linkDir}/${name}.${ending}`);
+  try {
+    if (spawnSync("mkfifo", fifos, { env: { PATH: "/usr/bin:/bin" } }).status !== 0) onLost();
+    const connect = openSync(`${linkDir}/${CONNECT_FIFO}`, constants.O_WRONLY | constants.O_NONBLOCK);
+    writeSync(connect, `${name}\n`);
+    closeSync(connect);
+  } catch {
+    onLost();
+  }
+  return openChannel(`${linkDir}/${name}`, "suite", onLost);
+}
+
+export type Connection = ReturnType<typeof connect>;
+
+export function connect(options: ConnectionOptions, channel = openLink(options.linkDir, options.onLost)) {
+  const { realm, builtIns, surroundings, writers } = options;
+  const grants = createGrants(builtIns, () => peer.codec);
+  const timers = createTimers(realm, (value) => peer.codec.isStandIn(value));
+  const sentBuiltIns = new Map<string, object>();
+  /** Objects that crossed only because a function of the code's was called as their method. */
+  const onlyAsThis = new Set<unknown>();
+  let nextThis: unknown;
+  let isCalling = false;
+  let isTickQueued = false;
+  let isOpen = true;
+  let poll: NodeJS.Timeout | undefined;
+
+  const note = (writer: LedgerWriter, place: string, value: unknown) => writer.note(peer.codec, place, value);
+
+  function failIfAssertion(error: unknown): void {
+    if (peer.codec.isStandIn(error) || peer.codec.hasCrossed(error) || !isAssertionError(error)) return;
+    for (const writer of writers())
+      writer.fail(`An assertion failed in a callback: ${(error as Error).message}`);
+  }
+
+  function answerCall(operation: string, args: unknown[]): unknown {
+    const [callback, receiver, ...given] = args as [object, ...unknown[]];
+    const call = () => grants.answer(operation, args);
+    if (typeof callback !== "function" || !peer.codec.isLent(callback)) return call();
+    if (surroundings.isForwarder(callback)) return callSpy(given[0], call);
+
+    const { name, usesThis } = describeCallback(callback);
+    const running = writers();
+    for (const writer of running) {
+      given.forEach((arg, at) => note(writer, `given:${name}:${at}`, arg));
+      if (usesThis && !isSpy(callback)) note(writer, `given:${name}:this`, receiver);
+    }
+    // A test asserts on its spies by itself.
+    return isSpy(callback) ? callSpy(given[0], call) : runCallback(running, callback, call);
+  }
+
+  function answer(operation: string, args: unknown[]): unknown {
+    const [first] = args;
+    switch (operation) {
+      case "timer":
+        return timers.answer(args);
+      case "mock":
+        return [typeof first === "number" ? options.mock(first) : undefined];
+      case "exit":
+        options.onExit(typeof first === "number" ? first : 0, true);
+        throw new Error("The code under test called process.exit.");
+      case "uncaught":
+        return nextTick(() => {
+          throw first;
+        });
+      case "unhandled":
+        return void realm.Promise.reject(first);
+    }
+    if (onlyAsThis.has(first)) for (const { ledger } of writers()) ledger.readThis = true;
+    if (operation === "set")
+      for (const writer of writers()) writer.note(peer.codec, "changed", args[2], true);
+    try {
+      return operation === "apply" || operation === "construct"
+        ? answerCall(operation, args)
+        : grants.answer(operation, args);
+    } catch (error) {
+      failIfAssertion(error);
+      throw error;
+    }
+  }
+
+  function placeOf(writer: LedgerWriter, operation: string, [target, key, ...rest]: unknown[]) {
+    if (operation === "apply" || operation === "construct") return writer.placeOfCall(rest);
+    if (typeof target !== "function" && (operation === "keys" || COMPARING_KEYS.has(key)))
+      writer.ledger.comparesObjects = true;
+    if (operation !== "get" && operation !== "describe") return undefined;
+    return `${writer.placeOf(target) ?? "read"}.${String(key).slice(0, 40)}`;
+  }
+
+  function around(operation: string, args: unknown[], send: () => unknown): unknown {
+    const isCall = operation === "apply" || operation === "construct";
+    if (isCall || operation === "settle") options.beforeCall();
+    const places = writers().map((writer) => [writer, placeOf(writer, operation, args)] as const);
+    const [, receiver] = args;
+    if (operation === "apply" && !peer.codec.hasCrossed(receiver) && !args.includes(receiver, 2))
+      nextThis = receiver;
+    if (isCall) for (const arg of args.slice(2)) onlyAsThis.delete(arg);
+    isCalling = isCall;
+    queueTick();
+    try {
+      const result = send();
+      const value =
+        operation === "describe"
+          ? Array.isArray(result) && result[0] === "value"
+            ? result[1]
+            : result
+          : result;
+      for (const [writer, place] of places) if (place) note(writer, place, value);
+      return result;
+    } catch (error) {
+      for (const [writer, place] of places) if (place) note(writer, `threw:${place}`, error);
+      throw error;
+    } finally {
+      isCalling = false;
+      nextThis = undefined;
+    }
+  }
+
+  const peer = createPeer(channel, {
+    sign: 1,
+    realm,
+    builtIns,
+    answer(operation, args) {
+      isCalling = false;
+      return answer(operation, args);
+    },
+    around,
+    admits: (key) => key !== MATCHER_KEY,
+    builtInNamed(name) {
+      if (isHarmless(name)) return builtIns.valueOf(name);
+      if (!sentBuiltIns.has(name)) throw new TypeError("The code named a built-in that it was not given.");
+      return sentBuiltIns.get(name);
+    },
+    onBuiltInSent: (value, name) => void sentBuiltIns.set(name, value),
+    // `row.call(row.input)` must not show the code `row.expected` unnoticed.
+    holdsBack: (value) => grants.holdsBack(value) || value === nextThis,
+    onLend(value) {
+      if (value === nextThis) {
+        if (isBareObject(value, builtIns)) onlyAsThis.add(value);
+      } else if (isCalling && typeof value === "function" && !isSpy(value)) {
+        for (const writer of writers()) tallyOf(writer, value);
+      }
+    },
+    onChange(copy) {
+      const isOwn = (peer.codec.copyOf(copy)?.id ?? 0) > 0;
+      for (const writer of writers()) writer.note(peer.codec, writer.placeOf(copy) ?? "changed", copy, isOwn);
+    },
+    onSettle(promise, isFulfilled, value) {
+      if (!peer.codec.isStandIn(promise)) return isFulfilled ? undefined : failIfAssertion(value);
+      for (const writer of writers()) {
+        const place = `${writer.placeOf(promise) ?? "read"}.then`;
+        note(writer, isFulfilled ? place : `threw:${place}`, value);
+      }
+    },
+    onMalformed: options.onLost,
+  });
+
+  /** Lets the code run its microtasks, and with `turnsLoop` its event loop too. */
+  function tick(turnsLoop: boolean): void {
+    isTickQueued = false;
+    if (!isOpen) return;
+    clearTimeout(poll);
+    const state = peer.request("tick", turnsLoop);
+    const [isBusy, exitCode] = Array.isArray(state) ? state : [];
+    if (typeof exitCode === "number") options.onExit(exitCode, false);
+    if (isBusy === true) poll = setTimeout(tick, BUSY_POLL_MS, true);
+    else if (peer.isAwaiting()) poll = setTimeout(tick, IDLE_POLL_MS, true).unref();
+  }
+
+  function queueTick(): void {
+    if (!isTickQueued) queueMicrotask(() => tick(false));
+    isTickQueued = true;
+  }
+
+  return {
+    codec: peer.codec,
+    request: peer.request,
+    queueTick,
+    close(): void {
+      isOpen = false;
+      clearTimeout(poll);
+      timers.close();
+      peer.close();
+    },
+  };
+}
+
+function isBareObject(value: object, builtIns: BuiltIns): boolean {
+  const prototype = Reflect.getPrototypeOf(value);
+  return (
+    typeof value !== "function" &&
+    (!isReference(prototype) || builtIns.nameOf(prototype) === "Object.prototype")
+  );
+}
