@@ -13,6 +13,9 @@ const suite = `require(${JSON.stringify(SUITE_PROGRAM)})`;
 const ENTRIES = {
   "mocha.cjs": `${suite}.followMocha();`,
   "jest.cjs": `module.exports = ${suite}.runJestFile;`,
+  // Vite writes its bundled settings into `node_modules`, and looks elsewhere only after this one error.
+  "vite.cjs": `const files = require("node:fs/promises"), { mkdir } = files;
+files.mkdir = (path, ...rest) => /\\.vite-temp\\/?$/.test(path) ? Promise.reject({ code: "EACCES" }) : mkdir(path, ...rest);`,
   "vitest.mjs": `import suite from "./suite.cjs"; export default suite.VitestReporter;`,
   "node.mjs": `import suite from "./suite.cjs"; suite.followNodeTest(); export default suite.reportNodeTest;`,
 };
@@ -59,6 +62,7 @@ const COMMANDS: Record<string, (command: readonly string[], files: string[]) => 
     ...[`--testRunner=${PROGRAMS_DIR}/jest.cjs`, "--cacheDirectory=/tmp/jest", "--runTestsByPath", ...files],
   ],
   vitest: (command, files) => [
+    ...["sh", "-c", `NODE_OPTIONS="$NODE_OPTIONS -r ${PROGRAMS_DIR}/vite.cjs" exec "$@"`, "sh"],
     ...without(command, /^--(coverage|typecheck)\b/, /^--reporter$/),
     ...["--reporter=default", `--reporter=${PROGRAMS_DIR}/vitest.mjs`, ...files],
   ],

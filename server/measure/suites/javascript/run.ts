@@ -14,7 +14,7 @@ import { open, rm, writeFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
+import { promisify, stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import type { Mount, Running } from "../../../sandbox/types.js";
 import { MB } from "../../../support/bytes.js";
@@ -167,7 +167,7 @@ export const runJavaScriptSuite: RunSuite = async (run) => {
         },
       );
       const { state, stop } = outcome;
-      log = (log + outcome.log).slice(-MAX_LOG_LENGTH);
+      log = (log + stripVTControlCharacters(outcome.log)).slice(-MAX_LOG_LENGTH);
       const before = stopped.size + skipFiles.size;
       for (const result of finishedResults(state, run))
         if (!results.has(result.id)) results.set(result.id, result);

@@ -27,9 +27,24 @@ export function classOf(value: object): AnyFunction | undefined {
 const load = createRequire(process.execPath);
 const NAMESPACES = ["Object", "Array", "Number", "String", "Promise", "Date", "Reflect", "JSON", "Math"];
 const GLOBALS = [
-  ...["eval", "parseInt", "parseFloat", "isNaN", "isFinite", "structuredClone", "queueMicrotask"],
-  ...["encodeURIComponent", "decodeURIComponent", "process", "console", "AbortController", "AbortSignal"],
-  ...["Event", "EventTarget", "TextEncoder", "TextDecoder", "WebAssembly"],
+  "eval",
+  "parseInt",
+  "parseFloat",
+  "isNaN",
+  "isFinite",
+  "structuredClone",
+  "queueMicrotask",
+  "encodeURIComponent",
+  "decodeURIComponent",
+  "process",
+  "console",
+  "AbortController",
+  "AbortSignal",
+  "Event",
+  "EventTarget",
+  "TextEncoder",
+  "TextDecoder",
+  "WebAssembly",
 ];
 /** Classes of the language that are no globals. */
 const UNLISTED: Record<string, unknown> = {

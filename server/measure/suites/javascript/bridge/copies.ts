@@ -36,8 +36,18 @@ function binary(create: (realm: Realm, bytes: ArrayBuffer) => object): CopyKind<
 }
 
 const VIEWS = [
-  ...["Int8Array", "Uint8Array", "Uint8ClampedArray", "Int16Array", "Uint16Array", "Int32Array"],
-  ...["Uint32Array", "Float32Array", "Float64Array", "BigInt64Array", "BigUint64Array", "DataView"],
+  "Int8Array",
+  "Uint8Array",
+  "Uint8ClampedArray",
+  "Int16Array",
+  "Uint16Array",
+  "Int32Array",
+  "Uint32Array",
+  "Float32Array",
+  "Float64Array",
+  "BigInt64Array",
+  "BigUint64Array",
+  "DataView",
 ];
 const boxed: CopyKind<object> = {
   isIndexed: true,
@@ -59,8 +69,8 @@ const KINDS: Record<string, CopyKind> = {
   Array: {
     isIndexed: true,
     items(array: unknown[]) {
-      const items = new Array(array.length);
-      for (let at = 0; at < items.length; at++) items[at] = at in array ? array[at] : HOLE;
+      const items: unknown[] = [];
+      for (let at = 0; at < array.length; at++) items.push(at in array ? array[at] : HOLE);
       return items;
     },
     create: (realm) => new realm.Array(),

@@ -18,10 +18,10 @@ export interface PeerSide extends Omit<CodecSide, "standIn">, Omit<StandInHooks,
   onMalformed(error: unknown): never;
 }
 
-export type Peer = ReturnType<typeof createPeer>;
+type Settlers = Record<"resolve" | "reject", (value: unknown) => void>;
 
 export function createPeer(channel: LineChannel, side: PeerSide) {
-  const pending = new Map<unknown, { resolve(value: unknown): void; reject(error: unknown): void }>();
+  const pending = new Map<unknown, Settlers | undefined>();
   const followed = new WeakSet<object>();
   let isOpen = true;
 
@@ -29,7 +29,7 @@ export function createPeer(channel: LineChannel, side: PeerSide) {
     ...side,
     standIn(kind) {
       if (kind !== "promise") return createStandIn(kind, { ...side, request: ask });
-      let settlers = { resolve(_: unknown) {}, reject(_: unknown) {} };
+      let settlers: Settlers | undefined;
       const promise = new side.realm.Promise((resolve, reject) => (settlers = { resolve, reject }));
       pending.set(promise, settlers);
       // Only its own side knows whether a rejection is handled.
