@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import {
+  CLAUDE_PROBLEMS,
   claudeStatus,
   type EngineHooks,
   type Journal,
@@ -26,9 +27,8 @@ export async function requireClaude(job: ImproveJob, claude: string[]): Promise<
     const [need, otherwise] = agent
       ? ["Without a metric, Claude Code judges each attempt", "add a `metric`, or name a judge with --judge"]
       : ["Claude Code makes the attempts", "name another agent with --agent"];
-    const [problem, fix] =
-      status === "missing" ? ["installed", "Install it"] : ["signed in", "Sign in with `claude`"];
-    throw new Refusal("wrong_state", `${need}, and it is not ${problem}.`, `${fix}, or ${otherwise}.`);
+    const { problem, fix } = CLAUDE_PROBLEMS[status];
+    throw new Refusal("wrong_state", `${need}, and it is ${problem}.`, `${fix}, or ${otherwise}.`);
   }
   if (job.confinesCommands && confinement.kind !== "bubblewrap") {
     throw new Refusal(

@@ -3,11 +3,11 @@
  * Without it, Claude Code's own sandbox holds the shell, and its restricted mode the file tools.
  */
 import { existsSync, realpathSync } from "node:fs";
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, symlink, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { quote } from "shell-quote";
-import { notInstalled, type Workplace } from "../../server/loops/index.js";
+import { claudeConfigDir, loginFiles, notInstalled, type Workplace } from "../../server/loops/index.js";
 import { ancestors, diagnose, findProgram, type SandboxRuntime } from "../../server/sandbox/index.js";
 import { packagePath } from "../../server/support/package.js";
 import { remove } from "../../server/support/paths.js";
@@ -56,11 +56,13 @@ export function createConfinement(options: ConfinementOptions): Confinement {
       holdout: [process.execPath, packagePath("dist/clients/cli/main.js")],
       claude: [claude, ...claudeArgs],
     });
-    const certificates = [env.NODE_EXTRA_CA_CERTS, env.SSL_CERT_FILE, env.SSL_CERT_DIR];
-    const ours = [...holdoutFiles(), found && claude, ...certificates].flatMap((path) =>
+    const { paths, awsDir } = loginFiles(env);
+    await remove(join(own.home, ".aws"));
+    if (awsDir) await symlink(awsDir, join(own.home, ".aws"));
+    const ours = [...holdoutFiles(), found && claude, ...paths].flatMap((path) =>
       path && existsSync(path) ? path : [],
     );
-    const login = join(env.CLAUDE_CONFIG_DIR ?? join(home, ".claude"), LOGIN_FILE);
+    const login = await sharedLogin(env.CLAUDE_SECURESTORAGE_CONFIG_DIR || claudeConfigDir(env));
     const args = roleArgs({
       ...runtime,
       mounts: [...runtime.mounts, ...mounts, ...ours],
@@ -132,6 +134,13 @@ const holdoutFiles = (): string[] => [
   ),
   ...ancestors(packagePath()).filter((folder) => basename(folder) === "node_modules"),
 ];
+
+async function sharedLogin(configDir: string): Promise<RoleView["login"]> {
+  const [file, lockDir] = [join(configDir, LOGIN_FILE), join(configDir, "holdout-login-lock")];
+  if (!existsSync(file)) return undefined;
+  await mkdir(lockDir, { recursive: true, mode: 0o700 });
+  return { file, lockDir };
+}
 
 async function makeOwnFolders(
   scratchDir: string,

@@ -3,7 +3,6 @@
  * owner and keeps the network. It starts from nothing and is shown only what is listed here, so the
  * owner's home and a validator elsewhere on the machine are not hidden from it but absent.
  */
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import {
   deviceArgs,
@@ -31,6 +30,7 @@ const SOURCE_FOLDERS = ["/usr/src", "/usr/local/src"];
 
 const HOME = "/run/holdout/home";
 const CLAUDE_CONFIG = "/run/holdout/claude";
+const LOGIN = "/run/holdout/login";
 const COMMANDS = "/run/holdout/commands";
 const EMPTY = "/run/holdout/empty";
 
@@ -42,8 +42,11 @@ export interface RoleView extends SandboxRuntime {
   workTree?: { dir: string; writable: boolean; readOnly: readonly string[] };
   /** Folders of this call's own on the host: its home, Claude Code's sessions, and commands for its PATH. */
   own: { home: string; claude: string; commands: string };
-  /** The one file of the owner's Claude Code that is shared. It is writable, since a login is renewed in use. */
-  login: string;
+  /**
+   * The one file of the owner's Claude Code that is shared. It is writable, since a login is renewed in use.
+   * A renewal's token works only once, so all roles also share the folder in which Claude Code takes its lock.
+   */
+  login?: { file: string; lockDir: string };
 }
 
 export function roleArgs({ workTree, own, login, ...view }: RoleView): string[] {
@@ -58,7 +61,9 @@ export function roleArgs({ workTree, own, login, ...view }: RoleView): string[] 
     hostPaths(shown, [...SOURCE_FOLDERS, ...view.hidden], () => true).args(),
     workTree?.writable ? [...bind(workTree.dir), ...workTree.readOnly.flatMap(readOnly)] : [],
     [...bind(own.home, HOME), ...bind(own.claude, CLAUDE_CONFIG), "--ro-bind", own.commands, COMMANDS],
-    existsSync(login) ? bind(login, join(CLAUDE_CONFIG, LOGIN_FILE)) : [],
+    login ? [...bind(login.lockDir, LOGIN), ...envArgs({ CLAUDE_SECURESTORAGE_CONFIG_DIR: LOGIN })] : [],
+    // Both places, since an older Claude Code does not know that variable.
+    login ? [LOGIN, CLAUDE_CONFIG].flatMap((dir) => bind(login.file, join(dir, LOGIN_FILE))) : [],
     ["--dir", EMPTY, "--chdir", workTree?.dir ?? EMPTY, "--remount-ro", "/"],
     ["CONFIG", "CACHE", "DATA", "STATE"].flatMap((kind) => ["--unsetenv", `XDG_${kind}_HOME`]),
     envArgs({ SHELL: "/bin/bash", ...view.env, HOME, TMPDIR: "/tmp", CLAUDE_CONFIG_DIR: CLAUDE_CONFIG }),

@@ -7,6 +7,7 @@ const MAY_BE_DERAILED = {
   turn_cap: true,
   no_output: true,
   request_rejected: true,
+  setup_rejected: false,
   claude_unavailable: false,
   crashed: false,
   outage: false,

@@ -45,8 +45,10 @@ export {
   SHIPPED_LIBRARY,
   shippedLibrary,
 } from "./library.js";
-export { type ClaudeStatus, claudeStatus, commandFrom } from "./performers/claude/command.js";
+export { commandFrom } from "./performers/claude/command.js";
+export { claudeConfigDir, loginFiles } from "./performers/claude/login.js";
 export { notInstalled } from "./performers/claude/next-action.js";
+export { CLAUDE_PROBLEMS, type ClaudeStatus, claudeStatus } from "./performers/claude/status.js";
 export { messagesOf, transcriptText } from "./performers/claude/transcript.js";
 export { launch } from "./performers/launch.js";
 export { pruneRuns } from "./prune.js";

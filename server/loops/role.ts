@@ -54,6 +54,8 @@ export function parseRole(text: string, file: string): Role {
   const { yaml, body } = splitFrontMatter(text);
   const fields = parseYaml(anySpelling(FrontMatter), yaml, file);
   if (fields.output) requireSchema(fields.output, `${file}: output`);
+  if (fields.output && !fields.command && !fields.built_in)
+    requireToolSchema(fields.output, `${file}: output`);
   return { ...fields, instructions: body.trim() };
 }
 
@@ -85,6 +87,27 @@ export function requireSchema(schema: object, where: string): void {
   } catch (error) {
     throw new Refusal("bad_input", `${where}: ${messageOf(error)}`, "Write it as JSON Schema, draft 7.");
   }
+}
+
+/** Claude Code sends the schema as a tool's, and the API has rules for those. */
+export function requireToolSchema(schema: object, where: string): void {
+  const union = ["anyOf", "oneOf", "allOf"].find((keyword) => keyword in schema);
+  if (union)
+    throw new Refusal(
+      "bad_input",
+      `${where}: the API accepts no ${union} at the top.`,
+      "Move it into a property.",
+    );
+  const name = Object.keys(("properties" in schema && schema.properties) || {}).find(
+    (key) => !/^[\w.-]{1,64}$/.test(key),
+  );
+  if (name === undefined) return;
+  const hint = "Use at most 64 ASCII letters, digits, dots, dashes and underscores.";
+  throw new Refusal(
+    "bad_input",
+    `${where}: the API accepts no property named ${JSON.stringify(name)}.`,
+    hint,
+  );
 }
 
 /** How an answer breaks its schema, if it does. */

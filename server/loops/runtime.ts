@@ -14,3 +14,6 @@ export { checkLoop, describeDefects, LoopCheck, lackingSections } from "./inspec
 export { diagramOf, LoopSummary, summariesOf } from "./inspect/outline.js";
 export { Replay, replay } from "./inspect/replay.js";
 export { loopOperations } from "./operations.js";
+
+/** Loaded only for a role that needs it, because it brings an HTTP server. */
+export const loadClaude = () => import("./performers/claude/performer.js");

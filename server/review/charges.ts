@@ -32,6 +32,7 @@ const USES_ATTEMPT = {
   script_error: ({ pastInstall }) => pastInstall,
   // These are faults of the validator, its machine or the model's provider.
   claude_unavailable: free,
+  setup_rejected: free,
   crashed: free,
   outage: free,
   deadline: free,

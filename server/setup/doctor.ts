@@ -1,7 +1,6 @@
 /** Whether this machine can serve a project, and the fix for each fault. It changes nothing. */
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { claudeStatus, commandFrom } from "../loops/index.js";
 import type { QueueAddress } from "../measure/queue/connection.js";
 import { projectSandbox } from "../relay/project-sandbox.js";
 import { GB, MB } from "../support/bytes.js";
@@ -14,6 +13,7 @@ import { openProject } from "../task/project.js";
 import { Sheet, type SheetFile } from "../task/sheet.js";
 import { readSheet } from "../task/sheet-file.js";
 import { requireNamedTask } from "../task/task-file.js";
+import { checkClaude } from "./claude-check.js";
 import { requireSoundSheet } from "./trial.js";
 
 export interface Finding {
@@ -142,18 +142,5 @@ async function checkRunners(address: QueueAddress, env: NodeJS.ProcessEnv): Prom
     status: "warning",
     message: "No runner is connected, so reviews would wait.",
     fix: "Start `holdout serve`, then `holdout runner` on each machine that should measure.",
-  };
-}
-
-async function checkClaude(dir: string, { review }: SheetFile, env: NodeJS.ProcessEnv): Promise<Found> {
-  const status = await claudeStatus(commandFrom(dir, review.claude), env);
-  if (status === "signed_in") return ok("Claude Code is signed in.");
-  const message = `Claude Code is ${status === "missing" ? "not installed" : "not signed in"}.`;
-  if (review.loop === "measured-review") return ok(`${message} measured-review does not need it.`);
-  return {
-    // The owner's own loop may have only built-in roles.
-    status: review.loop === "submission-review" ? "fault" : "warning",
-    message,
-    fix: `${status === "missing" ? "Run `npm install -g @anthropic-ai/claude-code`" : "Run `claude auth login` or set ANTHROPIC_API_KEY"}, or set review.loop to measured-review.`,
   };
 }

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
 import { z } from "zod";
+import { claudeStatus, commandFrom } from "#server/loops/index.js";
 import { usageByRole } from "#server/loops/journal.js";
-import { claudeStatus, commandFrom } from "#server/loops/performers/claude/command.js";
 import { toolbox } from "#server/protocol/operation.js";
 import { packagePath } from "#server/support/package.js";
 import { tempDir } from "../support/files.js";
@@ -208,11 +208,31 @@ await t.test("each failure is named, and only some may be the input's doing", as
     status: 400,
     message: "prompt is too long: 300000 tokens > 200000 maximum",
   });
-  await expect("request_rejected", true, {
+  const unlessTrial =
+    (reply) =>
+    ({ input }) =>
+      input?.note ? DONE : reply;
+  await expect(
+    "request_rejected",
+    true,
+    unlessTrial({ status: 400, message: "Bad block: Not logged in, run /login" }),
+  );
+  await expect("request_rejected", true, unlessTrial({ text: "No.", stop: "refusal" }));
+  await expect("setup_rejected", false, {
     status: 400,
-    message: "Bad block: Not logged in, run /login",
+    message: "The provided model identifier is invalid.",
   });
-  await expect("request_rejected", true, { text: "No.", stop: "refusal" });
+  await expect("setup_rejected", false, [
+    { tool: "look" },
+    { status: 400, message: "You have reached your specified API usage limits." },
+  ]);
+  await expect("setup_rejected", false, { status: 400, message: "This organization has been disabled." });
+  await expect(
+    "setup_rejected",
+    false,
+    { status: 400, message: "prompt is too long: 300000 tokens > 200000 maximum" },
+    { task: "A long task. ".repeat(100) },
+  );
   await expect("claude_unavailable", false, { status: 401 });
   await expect("outage", false, lasting({ status: 500 }));
   await expect("outage", false, lasting({ status: 200, message: "This is no message." }));

@@ -14,7 +14,7 @@ export const CLAUDE = [packagePath("node_modules/.bin/claude")];
  * `roles` gives a reply, a list of replies by turn, or a function of the request, for each role's
  * name. `default` answers the rest, and a Claude Code that performs no role.
  *
- * A request is `{ role, input, turn, results, tools, session, body }`: `turn` counts the model's
+ * A request is `{ role, input, turn, results, tools, session, headers, body }`: `turn` counts the model's
  * earlier replies, and `results` holds the tool results so far as `{ name, text, value, isError }`.
  * A reply is `{ output }`, `{ tool, input }`, `{ text }` or `{ status, message }`, and may set
  * `tokens` and `stop`. A tool of Holdout's needs no prefix. A promise that never settles holds the turn open.
@@ -90,6 +90,7 @@ function readRequest(body, headers) {
     results,
     tools: (body.tools ?? []).map((tool) => tool.name),
     session: headers["x-claude-code-session-id"],
+    headers,
     body,
   };
 }

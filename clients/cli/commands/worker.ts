@@ -1,3 +1,4 @@
+import { CLAUDE_PROBLEMS } from "../../../server/loops/index.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
 import { shortList } from "../../improve/text.js";
@@ -39,12 +40,6 @@ export const define: Define = (worker) => {
     });
 };
 
-const CLAUDE_FIX = {
-  signed_in: "",
-  signed_out: "Claude Code is not signed in: run `claude auth login`, or set ANTHROPIC_API_KEY.",
-  missing: "Claude Code was not found: install it, or name its command under `claude` in holdout.yaml.",
-};
-
 function describeInit({
   dir,
   validator,
@@ -66,7 +61,9 @@ function describeInit({
     "This machine's facts are in a marked section of CLAUDE.md.",
     `Roles run ${sandbox === "bubblewrap" ? "under bubblewrap" : "in Claude Code's own sandbox, as there is no bubblewrap"}.`,
     environment_fault && `The environment skill's scripts do not work here: ${environment_fault}`,
-    CLAUDE_FIX[claude],
+    claude === "signed_in"
+      ? ""
+      : `Claude Code is ${CLAUDE_PROBLEMS[claude].problem}. ${CLAUDE_PROBLEMS[claude].fix}, or name another command under \`claude\` in holdout.yaml.`,
     "Check the limits in holdout.yaml, then start with `holdout worker run`.",
   ]
     .filter(Boolean)

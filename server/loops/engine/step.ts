@@ -104,6 +104,7 @@ export async function performStep(engine: EngineParts, active: ActiveRun, call: 
         workplace,
         hostTools,
         signal,
+        task,
         allowance,
         step: () => step,
         record,

@@ -7,7 +7,7 @@ import { Defect } from "../engine/script/script.js";
 import { readScript, type ScriptSource } from "../engine/script/source.js";
 import type { Library } from "../library.js";
 import type { Fields, SideName } from "../records.js";
-import { ROLE_SECTIONS, type Role, requireSchema } from "../role.js";
+import { ROLE_SECTIONS, type Role, requireSchema, requireToolSchema } from "../role.js";
 import { explore, type Observer, type Sample, sampleOf } from "./explore.js";
 
 export const LoopCheck = z.object({
@@ -183,7 +183,13 @@ function observerFor(library: Library, called: Set<string>, report: Report): Obs
   return {
     onCall({ role, schema }) {
       if (schema && !called.has(role))
-        attempt("bad_call", report, () => requireSchema(schema, `The schema for ${role}`));
+        attempt("bad_call", report, () => {
+          requireSchema(schema, `The schema for ${role}`);
+          const { output, command } = library.hasRole(role)
+            ? library.role(role)
+            : { output: {}, command: [] };
+          if (!output && !command) requireToolSchema(schema, `The schema for ${role}`);
+        });
       called.add(role);
     },
     onDefect: ({ kind, message }) => report(kind, message),

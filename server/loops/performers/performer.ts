@@ -4,7 +4,7 @@ import type { Step } from "../records.js";
 import type { Role } from "../role.js";
 
 /** One call of a role that a process performs. */
-export interface Assignment {
+export interface RoleCall {
   role: Role;
   input: unknown;
   /** What its answer must fit. */
@@ -13,6 +13,11 @@ export interface Assignment {
   /** Whether the role may have Claude Code's own tools. */
   hostTools: boolean;
   signal: AbortSignal;
+}
+
+/** A call as a step of a run. */
+export interface Assignment extends RoleCall {
+  task: string;
   /** As of the last `record`. */
   allowance: Allowance;
   /** The step so far: after a restart it has a session, attempts and usage. */

@@ -1,10 +1,7 @@
 /** Claude Code's command line. */
-import { tmpdir } from "node:os";
 import { resolve } from "node:path";
-import { HOUR_MS, SECOND_MS } from "../../../support/clock.js";
-import { runProcess } from "../../../support/process.js";
-import { handedOn } from "../launch.js";
-import type { Assignment } from "../performer.js";
+import { HOUR_MS } from "../../../support/clock.js";
+import type { RoleCall } from "../performer.js";
 
 export const MCP_SERVER = "holdout";
 export const TOOL_PREFIX = `mcp__${MCP_SERVER}__`;
@@ -24,22 +21,19 @@ export interface Invocation {
   session: string;
   resume: boolean;
   /** The private listener, if the role has tools of ours. */
-  mcpUrl?: string;
+  mcp?: { url: string; token: string };
   maxTurns: number;
   maxCostUsd: number;
 }
 
 /** Every flag is given on a resume too, or Claude Code's default tools would come back. */
-export function flagsFor(
-  { role, schema, workplace, hostTools }: Assignment,
-  invocation: Invocation,
-): string[] {
-  const { session, resume, mcpUrl, maxTurns, maxCostUsd } = invocation;
+export function flagsFor({ role, schema, workplace, hostTools }: RoleCall, invocation: Invocation): string[] {
+  const { session, resume, mcp, maxTurns, maxCostUsd } = invocation;
   const rules = hostTools ? (role.tools ?? []).filter((tool) => !tool.startsWith("mcp__")) : [];
-  const allowed = mcpUrl ? [...rules, `mcp__${MCP_SERVER}`] : rules;
+  const allowed = mcp ? [...rules, `mcp__${MCP_SERVER}`] : rules;
   const headers = { Authorization: `Bearer \${${TOKEN_VARIABLE}}` };
-  const servers = mcpUrl
-    ? { [MCP_SERVER]: { type: "http", url: mcpUrl, timeout: TOOL_TIMEOUT_MS, headers } }
+  const servers = mcp
+    ? { [MCP_SERVER]: { type: "http", url: mcp.url, timeout: TOOL_TIMEOUT_MS, headers } }
     : {};
   const isolation =
     hostTools && workplace.loadsProject
@@ -76,13 +70,3 @@ export const commandFrom = (dir: string, [program = "", ...rest]: readonly strin
   program.includes("/") ? resolve(dir, program) : program,
   ...rest,
 ];
-
-export type ClaudeStatus = "signed_in" | "signed_out" | "missing";
-
-/** Asks Claude Code whether it has credentials. Nothing is sent to the API, so a wrong key passes. */
-export async function claudeStatus(claude: readonly string[], env: NodeJS.ProcessEnv): Promise<ClaudeStatus> {
-  const options = { env: { ...handedOn(env), ...FIXED_ENV }, cwd: tmpdir(), timeoutMs: 30 * SECOND_MS };
-  const result = await runProcess([...claude, "auth", "status"], options).catch(() => undefined);
-  if (!result) return "missing";
-  return result.exitCode === 0 && /"loggedIn":\s*true/.test(result.stdout) ? "signed_in" : "signed_out";
-}

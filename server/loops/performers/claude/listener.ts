@@ -10,7 +10,7 @@ import { MCP_SERVER } from "./command.js";
 export interface Grant {
   url: string;
   token: string;
-  revoke(): void;
+  revoke: () => void;
 }
 
 export interface Listener {

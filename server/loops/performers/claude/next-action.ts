@@ -1,19 +1,23 @@
-/** What follows the end of one Claude Code process. Neither its exit code nor its `subtype` says so alone. */
+/** What to do once a Claude Code process has ended. That takes its exit code, its `subtype` and its error together. */
 import type { ProcessResult } from "../../../support/process.js";
 import { truncate } from "../../../support/text.js";
 import { type FailureKind, RunError } from "../../failure.js";
+import { CLAUDE_PROBLEMS } from "./status.js";
 import type { Stream, StreamEvent } from "./stream.js";
 
 export type NextAction =
   | { next: "accept"; output: unknown }
   /** `restart`: the session is of no use. `resume`: at once. `wait`: the API is down or busy. */
   | { next: "restart" | "resume" | "wait"; cause: string }
-  /** Its share of the cost cap is spent. It goes on if there is more to be had. */
+  /** Its share of the cost cap is spent. It goes on if other roles have left some. */
   | { next: "top_up" }
   | { next: "fail"; error: RunError };
 
 /** Only Claude Code's own words, at the start: an API error may quote what a role sent. */
-const SIGNED_OUT = /^(not logged in|invalid api key|credit balance is too low)/i;
+const SIGNED_OUT = /^(not logged in|invalid api key|credit balance is too low|failed to authenticate)/i;
+const ACCOUNT_REFUSED =
+  /^(API Error: 400 )?(you have reached your specified (\w+ )?API usage limits|(this|your) organization has been disabled|your \w+ belongs to a disabled organization)/i;
+const LOGIN_ERRORS = ["authentication_failed", "cloud_credential_error", "billing_error"];
 const NOT_EXECUTABLE = [126, 127];
 
 export const notInstalled = (detail: string): RunError =>
@@ -41,6 +45,10 @@ export function nextActionOf(role: string, stream: Stream, { exitCode, stderr }:
   if (!stream.began && NOT_EXECUTABLE.includes(exitCode ?? 0))
     return { next: "fail", error: notInstalled(cause) };
   if (!stream.began && SIGNED_OUT.test(cause)) return refused(cause);
+  if (!stream.began && cause.startsWith("error: unknown option")) {
+    const { problem, fix } = CLAUDE_PROBLEMS.outdated;
+    return fail("claude_unavailable", `Claude Code may be ${problem} (${cause}). ${fix}.`);
+  }
   if (stream.lacksTools) return { next: "restart", cause: "it could not reach the role's tools" };
   if (!stream.began) return { next: "restart", cause };
   if (!result || result.subtype === "error_during_execution") return { next: "resume", cause };
@@ -55,12 +63,21 @@ export function nextActionOf(role: string, stream: Stream, { exitCode, stderr }:
     return exitCode === 0 ? { next: "accept", output: result.structured_output } : { next: "resume", cause };
   }
 
-  return afterApiError(role, result, cause);
+  return afterApiError(role, stream, result, cause);
 }
 
-function afterApiError(role: string, result: StreamEvent, cause: string): NextAction {
+function afterApiError(role: string, stream: Stream, result: StreamEvent, cause: string): NextAction {
   const status = result.api_error_status;
-  if ([401, 402, 403].includes(status) || SIGNED_OUT.test(cause)) return refused(cause);
+  if (
+    [401, 402, 403].includes(status) ||
+    SIGNED_OUT.test(cause) ||
+    LOGIN_ERRORS.includes(stream.errorKind ?? "")
+  ) {
+    // A login that worked for earlier turns may only have expired, and a new process reads it afresh.
+    return stream.usage().turns > 0 ? { next: "resume", cause } : refused(cause);
+  }
+  if (ACCOUNT_REFUSED.test(cause))
+    return fail("setup_rejected", `The API refuses the owner's account: ${cause}`);
   if (status === 404) return fail("claude_unavailable", `The model of ${role} is not available: ${cause}`);
 
   // With no status the connection failed, unless the model did answer: with a refusal, or at too great a length.

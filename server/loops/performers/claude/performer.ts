@@ -4,23 +4,39 @@
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
-import type { Toolbox } from "../../../protocol/operation.js";
+import { z } from "zod";
+import { operationsOn, type Toolbox, toolbox } from "../../../protocol/operation.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "../../../support/clock.js";
 import { failure, outOfTime, RunError } from "../../failure.js";
+import { totalUsage } from "../../records.js";
+import { type Role, schemaOf } from "../../role.js";
 import type { Assignment, Performer } from "../performer.js";
 import { TOOL_PREFIX } from "./command.js";
 import { type Grant, type Listener, startListener } from "./listener.js";
-import { type ClaudeOptions, forgetSession, runClaude } from "./process.js";
+import { type ClaudeOptions, forgetSession, runClaude, tryClaude } from "./process.js";
 
 const MAX_DEATHS = 3;
 const FIRST_WAIT_MS = SECOND_MS;
 const LONGEST_WAIT_MS = 5 * MINUTE_MS;
 
-export function createClaude(options: ClaudeOptions, log: Logger): Performer {
+const IDLE_TOOL = operationsOn<object>()({
+  name: "ping",
+  summary: "Does nothing.",
+  input: z.object({}),
+  output: z.object({}),
+  run: () => ({}),
+});
+
+interface ClaudePerformer extends Performer {
+  /** Tries a role as a validator runs it, with a tool of ours that does nothing. Gives the failure, if any. */
+  tryRole(role: Role, task: string): Promise<RunError | undefined>;
+}
+
+export function createClaude(options: ClaudeOptions, log: Logger): ClaudePerformer {
   let listener: Promise<Listener> | undefined;
 
   const forget = ({ workplace, step }: Assignment): Promise<void> =>
-    forgetSession({ ...options.env, ...workplace.env }, step().session);
+    forgetSession({ ...options.env, ...workplace.env }, step().session?.id);
 
   async function perform(assignment: Assignment): Promise<unknown> {
     const { signal } = assignment;
@@ -50,7 +66,7 @@ export function createClaude(options: ClaudeOptions, log: Logger): Performer {
       );
       if (!action) break;
       if (action.next === "accept") return action.output;
-      if (action.next === "fail") throw action.error;
+      if (action.next === "fail") throw await blamed(assignment, action.error);
       if (action.next === "top_up") {
         if (step().usage.cost_usd > spentUsd) continue;
         throw new RunError("cost_cap", `What is left of the cost cap buys ${role.name} no turn.`);
@@ -75,7 +91,39 @@ export function createClaude(options: ClaudeOptions, log: Logger): Performer {
     throw outOfTime(role.name);
   }
 
-  return { perform, close: async () => (await listener)?.close() };
+  /** A rejected request counts against the role's input only if the role is not rejected without it too. */
+  async function blamed(assignment: Assignment, error: RunError): Promise<RunError> {
+    const { role, input, task, step, record } = assignment;
+    if (error.kind !== "request_rejected") return error;
+    const inputIsTooLong =
+      /prompt is too long/i.test(error.message) && JSON.stringify(input ?? null).length > 2 * task.length;
+    if (inputIsTooLong) return error;
+    const trial = await tryClaude(
+      options,
+      { ...assignment, workplace: { env: assignment.workplace.env }, hostTools: false },
+      task,
+    );
+    record({ usage: totalUsage([step().usage, trial.usage]) }, "");
+    if (!trial.error || ["outage", "crashed"].includes(trial.error.kind)) return error;
+    return new RunError(
+      "setup_rejected",
+      `Even with only the task as its input, ${role.name} fails. ${trial.error.message}`,
+    );
+  }
+
+  async function tryRole(role: Role, task: string): Promise<RunError | undefined> {
+    const grant = (await (listener ??= startListener(log))).grant(toolbox([IDLE_TOOL], {}));
+    const call = {
+      role,
+      schema: schemaOf(role, {}),
+      workplace: {},
+      hostTools: false,
+      signal: new AbortController().signal,
+    };
+    return (await tryClaude(options, call, task, grant).finally(grant.revoke)).error;
+  }
+
+  return { perform, tryRole, close: async () => (await listener)?.close() };
 }
 
 /** The side's tools, narrowed to those that the role's file allows. */

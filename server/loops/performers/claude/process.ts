@@ -1,20 +1,21 @@
 /** One Claude Code process, from its start to the journal's record of it. */
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir } from "node:fs/promises";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { Clock } from "../../../support/clock.js";
+import { type Clock, MINUTE_MS } from "../../../support/clock.js";
 import { remove } from "../../../support/paths.js";
 import { type ProcessResult, type RunningProcess, startProcess } from "../../../support/process.js";
 import { codeOf, messageOf } from "../../../support/refusal.js";
 import { msInOurTools } from "../../engine/allowance.js";
 import { RunError } from "../../failure.js";
-import { type Step, totalUsage } from "../../records.js";
+import { type Step, totalUsage, type Usage } from "../../records.js";
 import { launch } from "../launch.js";
-import type { Assignment } from "../performer.js";
+import type { Assignment, RoleCall } from "../performer.js";
 import { FIXED_ENV, flagsFor, type Invocation, promptFor, RESUME_PROMPT, TOKEN_VARIABLE } from "./command.js";
 import type { Grant } from "./listener.js";
+import { claudeConfigDir, withLogin } from "./login.js";
 import { type NextAction, nextActionOf, notInstalled } from "./next-action.js";
 import { followStream, type Stream } from "./stream.js";
 
@@ -27,6 +28,7 @@ export interface ClaudeOptions {
 type Session = NonNullable<Step["session"]>;
 
 const WATCH_MS = 250;
+const TRIAL_MS = 2 * MINUTE_MS;
 /** Claude Code's own ten retries take minutes, even with a wrong key. We wait out outages ourselves. */
 const RETRIES = "2";
 
@@ -47,47 +49,70 @@ export async function runClaude(
     maxCostUsd: shareUsd,
     session: session.id,
     resume: step().session !== null,
-    mcpUrl: grant?.url,
+    mcp: grant,
   };
   record({ session, attempts: step().attempts + 1 });
 
-  // Named for the session, so that what a killed server left is found again.
-  const emptyFolder = join(tmpdir(), `holdout-role-${session.id}`);
   const stream = followStream(options.clock);
+  try {
+    return await runSession(options, assignment, invocation, stream, allowance.leftMs());
+  } finally {
+    record(withSpending(step(), session, stream), stream.transcript);
+  }
+}
+
+/**
+ * One turn of a role, with the task and nothing else. It tells whether the account, the model, the role's file
+ * and the task work together. Gives the failure if they do not.
+ */
+export async function tryClaude(
+  options: ClaudeOptions,
+  call: Omit<RoleCall, "input">,
+  task: string,
+  grant?: Grant,
+): Promise<{ error?: RunError; usage: Usage }> {
+  const input = { note: "This call only tests the connection. Answer at once, with any values.", task };
+  const invocation = { session: randomUUID(), resume: false, maxTurns: 1, maxCostUsd: Infinity, mcp: grant };
+  const stream = followStream(options.clock);
+  const action = await runSession(options, { ...call, input }, invocation, stream, TRIAL_MS).finally(() =>
+    forgetSession(options.env, invocation.session),
+  );
+  const usage = { ...stream.usage(), cost_usd: stream.result?.total_cost_usd ?? 0 };
+  if (!action) return { usage, error: new RunError("outage", "The API gave no answer in time.") };
+  if ("cause" in action)
+    return { usage, error: new RunError(action.next === "wait" ? "outage" : "crashed", action.cause) };
+  const isAnswer = action.next !== "fail" || ["turn_cap", "no_output"].includes(action.error.kind);
+  return { usage, error: isAnswer ? undefined : action.error };
+}
+
+async function runSession(
+  { claude, env, clock }: ClaudeOptions,
+  call: RoleCall,
+  invocation: Invocation,
+  stream: Stream,
+  allowedMs: number,
+): Promise<NextAction | undefined> {
+  const { role, workplace, hostTools, input, signal } = call;
+  // Named for the session, so that what a killed server left is found again.
+  const emptyFolder = join(tmpdir(), `holdout-role-${invocation.session}`);
+  const login = { CLAUDE_CODE_MAX_RETRIES: RETRIES, ...(await withLogin(env, signal)) };
+  const { argv, options } = launch([...claude, ...flagsFor(call, invocation)], login, {
+    ...workplace,
+    cwd: (hostTools && workplace.cwd) || emptyFolder,
+    env: { ...workplace.env, ...FIXED_ENV, [TOKEN_VARIABLE]: invocation.mcp?.token ?? "" },
+  });
   try {
     await remove(emptyFolder);
     await mkdir(emptyFolder, { mode: 0o700 });
-    const running = start(options, assignment, invocation, emptyFolder, grant?.token);
-    const ended = await watch(running, stream, options.clock, allowance.leftMs());
+    const prompt = invocation.resume ? RESUME_PROMPT : promptFor(input);
+    const running = startProcess(argv, { ...options, input: prompt, signal, keepBytes: 4096 });
+    const ended = await watch(running, stream, clock, allowedMs);
     return ended && nextActionOf(role.name, stream, ended);
   } catch (error) {
     throw ["ENOENT", "EACCES"].includes(codeOf(error) ?? "") ? notInstalled(messageOf(error)) : error;
   } finally {
     await remove(emptyFolder);
-    record(withSpending(step(), session, stream), stream.transcript);
   }
-}
-
-function start(
-  { claude, env }: ClaudeOptions,
-  assignment: Assignment,
-  invocation: Invocation,
-  emptyFolder: string,
-  token = "",
-): RunningProcess {
-  const { workplace, hostTools, input, signal } = assignment;
-  const { argv, options } = launch([...claude, ...flagsFor(assignment, invocation)], env, {
-    ...workplace,
-    cwd: (hostTools && workplace.cwd) || emptyFolder,
-    env: {
-      CLAUDE_CODE_MAX_RETRIES: env.CLAUDE_CODE_MAX_RETRIES ?? RETRIES,
-      ...workplace.env,
-      ...FIXED_ENV,
-      [TOKEN_VARIABLE]: token,
-    },
-  });
-  const prompt = invocation.resume ? RESUME_PROMPT : promptFor(input);
-  return startProcess(argv, { ...options, input: prompt, signal, keepBytes: 4096 });
 }
 
 async function watch(
@@ -121,11 +146,11 @@ function withSpending({ usage, tool_calls }: Step, session: Session, stream: Str
 }
 
 /** The journal has the transcript. Claude Code's own copy could show hidden tests to whoever shares its home. */
-export async function forgetSession(env: NodeJS.ProcessEnv, session: Session | null): Promise<void> {
+export async function forgetSession(env: NodeJS.ProcessEnv, session?: string): Promise<void> {
   if (!session) return;
-  const projects = join(env.CLAUDE_CONFIG_DIR ?? join(env.HOME ?? homedir(), ".claude"), "projects");
+  const projects = join(claudeConfigDir(env), "projects");
   const folders = await readdir(projects).catch(() => []);
-  for (const folder of folders.filter((name) => name.endsWith(session.id))) {
+  for (const folder of folders.filter((name) => name.endsWith(session))) {
     await remove(join(projects, folder));
   }
 }

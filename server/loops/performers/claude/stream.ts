@@ -42,6 +42,8 @@ const Tokens = z
 const StreamEvent = z.object({
   type: text,
   subtype: text,
+  /** Claude Code's own name for the kind of an API error. */
+  error: text,
   tools: z.array(z.string()).catch([]),
   mcp_servers: z.array(z.object({ status: text })).catch([]),
   message: lenient(
@@ -65,6 +67,7 @@ export interface Stream {
   read(line: string): void;
   transcript: string;
   result?: StreamEvent;
+  errorKind?: string;
   /** Whether the session began, and so whether there may be one to resume. */
   began: boolean;
   /** Claude Code would carry on without a server that it cannot reach. */
@@ -108,6 +111,7 @@ export function followStream(clock: Clock): Stream {
       stream.lacksTools = event.mcp_servers.some((server) => server.status !== "connected");
     }
     const { id = "", model, usage, content } = event.message ?? {};
+    if (event.type === "assistant") stream.errorKind = event.error;
     if (event.type === "assistant" && usage && model !== "<synthetic>") turns.set(id, usage);
     content?.forEach(readBlock);
   }
