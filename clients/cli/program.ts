@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { VERSION } from "../../server/support/package.js";
+import { packagePath, VERSION } from "../../server/support/package.js";
 import { COMMAND_GROUPS, type Define } from "./commands.js";
 
 /** Only the commands that `wanted` picks are loaded, so that a quick command starts quickly. */
@@ -7,6 +7,10 @@ export async function createProgram(wanted: (name: string) => boolean): Promise<
   const program = new Command("holdout")
     .description("A validation server that AI agents cannot game.")
     .version(VERSION)
+    .addHelpText(
+      "afterAll",
+      `\nThe manual starts at ${packagePath("README.md")}. Its pages are in ${packagePath("docs")}.`,
+    )
     .enablePositionalOptions()
     .showHelpAfterError("Try: add --help to see the usage.")
     .exitOverride();

@@ -14,6 +14,7 @@ import type { Project } from "../task/project.js";
 import { changedFiles, putBackFiles, termsText } from "../task/terms.js";
 import { createGate, requireAccepted } from "./gate.js";
 import { createHead } from "./head.js";
+import { createTestChecker } from "./test-warnings.js";
 import type {
   AskReference,
   Benchmark,
@@ -89,12 +90,19 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
   async function addLayer(request: NewLayer) {
     const { tests, actor, problem, method, key, submission_id } = request;
     const labelled_by = project.reference ? "reference" : (request.labelled_by ?? "owner");
-    const receipt = ({ id, tests, commit }: Layer) => ({ id, tests, commit });
     const addedBefore = ({ layers }: Snapshot) =>
       key === undefined ? undefined : layers.find((layer) => layer.key === key);
     const before = await snapshot();
     // The reference may be slow, so it runs before this change takes its turn.
     const screened = addedBefore(before) ? [] : requireAccepted(await gate.screen(before, tests));
+    const checker = createTestChecker({
+      terms: project.sheet.benchmark,
+      examples: project.examples,
+      outputMb: project.sheet.limits.output_mb,
+      isLayer: true,
+    });
+    for (const test of screened) checker.add(test);
+    const receipt = ({ id, tests, commit }: Layer) => ({ id, tests, commit, warnings: checker.warnings() });
 
     return changing(async (store) => {
       const earlier = addedBefore(store.snapshot);

@@ -5,12 +5,12 @@ import { type LayerTest, type Test, type Value, valueText } from "../../benchmar
 import { Refusal } from "../support/refusal.js";
 import { plural } from "../support/text.js";
 import type { BenchmarkTerms } from "../task/sheet.js";
-import { unfitness } from "./fitness.js";
+import { whyInvalid } from "./fitness.js";
 import type { AskReference, FindPublic, ProposedTest, Screening } from "./types.js";
 
 type Verdict = Test | Screening["refused"][number];
 
-const MOST_REASONS = 10;
+const MAX_REASONS = 10;
 
 const isAccepted = (verdict: Verdict): verdict is Test => "input" in verdict;
 
@@ -62,8 +62,8 @@ export function createGate(terms: BenchmarkTerms, askReference: AskReference, fi
     );
   }
 
-  function ifFit(test: Verdict): Verdict {
-    const reason = isAccepted(test) && unfitness(test, terms);
+  function ifValid(test: Verdict): Verdict {
+    const reason = isAccepted(test) && whyInvalid(test, terms);
     return reason ? { id: test.id, reason } : test;
   }
 
@@ -72,7 +72,7 @@ export function createGate(terms: BenchmarkTerms, askReference: AskReference, fi
       const parents = await snapshot.find(proposed.flatMap((test) => test.derived_from));
       const derived = proposed.map((test) => derive(test, parents));
       const answered = await withReference(await withoutRepeats(snapshot, derived));
-      return screeningOf(await withoutPublic(answered.map(ifFit)));
+      return screeningOf(await withoutPublic(answered.map(ifValid)));
     },
     /** The one check that a change to the benchmark can overturn. */
     rescreen: async (snapshot: Snapshot, tests: Test[]): Promise<Screening> =>
@@ -107,7 +107,7 @@ function derive(proposed: ProposedTest, known: Map<string, LayerTest>): Verdict 
 
 export function requireAccepted({ accepted, refused }: Screening): Test[] {
   if (accepted.length > 0 && refused.length === 0) return accepted;
-  const reasons = refused.slice(0, MOST_REASONS).map(({ id, reason }) => `\nTest ${id}: ${reason}.`);
+  const reasons = refused.slice(0, MAX_REASONS).map(({ id, reason }) => `\nTest ${id}: ${reason}.`);
   throw new Refusal(
     "invalid",
     `The layer was not added: ${refused.length ? `${plural(refused.length, "test")} refused` : "it has no tests"}.${reasons.join("")}`,

@@ -63,7 +63,7 @@ export interface Benchmark {
   /** Says what the gate would make of each test, and changes nothing. */
   screen(tests: ProposedTest[]): Promise<Screening>;
   /** The one gate. Throws Refusal `invalid` unless every test is accepted. */
-  addLayer(layer: NewLayer): Promise<{ id: string; tests: number; commit: string }>;
+  addLayer(layer: NewLayer): Promise<{ id: string; tests: number; commit: string; warnings: string[] }>;
   /** Retires a whole layer, or only `tests`. Repeating it changes nothing. */
   retire(request: {
     layer: string;

@@ -1,5 +1,6 @@
 /** The owner's reference solution: it must pass every test, and may supply the answers of added ones. */
 import { compactJson } from "../../benchmark-store/json.js";
+import { testName } from "../../benchmark-store/snapshot.js";
 import { type Test, type Value, valueText } from "../../benchmark-store/test.js";
 import type { AskReference, ReferenceAnswer } from "../benchmark/types.js";
 import { Refusal } from "../support/refusal.js";
@@ -15,7 +16,7 @@ interface Dependencies {
   measurer: Measurer;
 }
 
-const MOST_NAMED = 10;
+const MAX_NAMED = 10;
 
 async function withReference<Result>(
   { project, measurer }: Dependencies,
@@ -43,26 +44,62 @@ async function withReference<Result>(
   }
 }
 
-function faultOf({ outcome, output, stderr }: Pick<TestResult, "outcome" | "output" | "stderr">): string {
-  if (outcome === "wrong")
-    return `the reference disagrees, and answers ${quoted(valueText(output ?? '""').trim())}`;
+/** Where two texts first differ, with enough of each to see how. */
+function difference(answer: string, expected: string): string {
+  const linesOf = (text: string) => text.split("\n");
+  const isAlike = answer.trimEnd() === expected.trimEnd();
+  const [got, wanted] = [answer, expected].map((text) => linesOf(isAlike ? text : text.trimEnd())) as [
+    string[],
+    string[],
+  ];
+  if (isAlike || Math.max(got.length, wanted.length, Math.max(answer.length, expected.length) / 200) <= 1) {
+    const [shown, right] = isAlike
+      ? [answer.slice(-200), expected.slice(-200)]
+      : [answer.trimEnd(), expected.trimEnd()];
+    return `${quoted(shown)} where ${quoted(right)} is expected`;
+  }
+  const differing = got.findIndex((line, at) => line.trimEnd() !== wanted[at]?.trimEnd());
+  const at = differing < 0 ? Math.min(got.length, wanted.length - 1) : differing;
+  const column = (got[at] ?? "").split("").findIndex((character, index) => character !== wanted[at]?.[index]);
+  const shown = (line?: string) =>
+    line === undefined ? "nothing" : quoted(line.slice(Math.max(0, column - 40)));
+  return `${shown(got[at])} on line ${at + 1}, where ${shown(wanted[at])} is expected`;
+}
+
+function faultOf(
+  { outcome, output, stderr }: Pick<TestResult, "outcome" | "output" | "stderr">,
+  test?: Test,
+): string {
+  if (outcome === "wrong") {
+    const answer = valueText(output ?? '""');
+    const how =
+      test?.expected === undefined ? quoted(answer.trim()) : difference(answer, valueText(test.expected));
+    return `the reference disagrees, and answers ${how}`;
+  }
   return `the reference fails it (${outcome})${stderr?.trim() ? `, saying ${quoted(stderr.trim().slice(-200))}` : ""}`;
 }
 
 /** Refuses, naming the tests, unless the reference passes them all. */
-export const requireReferencePasses = (dependencies: Dependencies, tests: TestGroups): Promise<void> =>
+export const requireReferencePasses = (
+  dependencies: Dependencies,
+  tests: TestGroups,
+  find: (result: TestResult) => Promise<Test | undefined>,
+): Promise<void> =>
   withReference(dependencies, async (installed) => {
-    const lines: string[] = [];
+    const named: TestResult[] = [];
     let failed = 0;
     await dependencies.measurer.measure(installed, tests, {
       stopIfUnusable: true,
       onResults(results) {
         for (const result of results.filter(({ outcome }) => outcome !== "passed")) {
-          if (failed++ < MOST_NAMED) lines.push(`Test ${result.layer}:${result.id}: ${faultOf(result)}.`);
+          if (failed++ < MAX_NAMED) named.push(result);
         }
       },
     });
     if (failed === 0) return;
+    const lines = await Promise.all(
+      named.map(async (result) => `Test ${testName(result)}: ${faultOf(result, await find(result))}.`),
+    );
     throw new Refusal(
       "invalid",
       `The reference does not pass ${plural(failed, "test")}.\n${lines.join("\n")}`,
@@ -102,7 +139,7 @@ export function referenceAsker(dependencies: Dependencies): AskReference {
       return tests.map((test) => {
         if (!isGraded(test)) return asExpected(answers.next().value as Answer);
         const result = results.next().value as TestResult;
-        return result.outcome === "passed" ? {} : { fault: faultOf(result) };
+        return result.outcome === "passed" ? {} : { fault: faultOf(result, test) };
       });
     });
 }

@@ -6,8 +6,10 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { makeFolderDurably, writeDurably } from "../../benchmark-store/durable-file.js";
 import { encodeTest } from "../../benchmark-store/lines.js";
 import { createStore } from "../../benchmark-store/store.js";
-import type { Test } from "../../benchmark-store/test.js";
+import { type Test, type Value, valueText } from "../../benchmark-store/test.js";
 import { readTests } from "../benchmark/import/read-tests.js";
+import type { Listeners } from "../benchmark/import/rows.js";
+import { termsWarnings } from "../benchmark/test-warnings.js";
 import { isFolder, isWithin } from "../support/paths.js";
 import { type Layout } from "../task/layout.js";
 import { isSuite } from "../task/settings/runner.js";
@@ -20,7 +22,7 @@ export async function freeze(
   sheet: SheetFile,
   time: string,
   env: NodeJS.ProcessEnv,
-  onWarning?: (message: string) => void,
+  listeners: Listeners,
   /** A repository's, which are frozen and sorted already. */
   suiteTests?: Test[],
 ): Promise<{ terms: Terms; commit: string }> {
@@ -28,16 +30,23 @@ export async function freeze(
   const { dir } = layout;
   const { runner } = benchmark;
   const graderFiles = typeof benchmark.grader === "string" ? [] : benchmark.grader.files;
-  const sourceOf = (path: string) => ({ file: resolve(dir, path), terms: benchmark, dir });
+  const sourceOf = (path: string) => ({
+    file: resolve(dir, path),
+    terms: benchmark,
+    dir,
+    outputMb: limits.output_mb,
+    ...listeners,
+  });
+  for (const warning of termsWarnings(benchmark)) listeners.onWarning?.(warning);
 
   if (typeof benchmark.grader !== "string") await copyBeside(dir, graderFiles, layout.graderDir);
   if (runner) await copyBeside(dir, runner.files, layout.harnessDir);
   if (benchmark.reference) await freezeReference(resolve(dir, benchmark.reference), layout.referenceZip);
+  const examples: Test[] = [];
   if (benchmark.examples) {
-    let lines = "";
     for await (const tests of readTests(sourceOf(benchmark.examples), { examples: true }))
-      lines += tests.map(encodeTest).join("");
-    await writeDurably(layout.examplesFile, lines);
+      examples.push(...tests);
+    await writeDurably(layout.examplesFile, examples.map(encodeTest).join(""));
   }
 
   const originals = new Set(
@@ -52,10 +61,16 @@ export async function freeze(
       .map((path) => resolve(dir, path)),
   );
   const files = await digestFiles(layout.frozenDir);
+  let finalNewlines: Terms["final_newlines"];
+  const onTest = ({ input }: Test): void => {
+    const found = endsInNewline(input) ? "all" : "none";
+    finalNewlines = (finalNewlines ?? found) === found ? found : "some";
+  };
   const terms = (): Terms => ({
     sheet: { budget, benchmark, limits },
     files,
     originals: [...originals].map((path) => relative(dir, path)),
+    final_newlines: finalNewlines,
   });
   const onFile = (path: string): void => {
     if (!isWithin(dir, path)) originals.add(dirname(path));
@@ -64,7 +79,7 @@ export async function freeze(
     ? [suiteTests]
     : runner && isSuite(benchmark)
       ? (await import("./suite-tests.js")).suiteTests(layout, sheet, runner, env)
-      : readTests({ ...sourceOf(benchmark.tests), onFile, onWarning });
+      : readTests({ ...sourceOf(benchmark.tests), onFile, onTest, examples });
   const { source, revision, split } = benchmark;
   const { snapshot } = await createStore(
     { gitdir: layout.benchmarkDir, mismatch: (reason) => new Error(reason) },
@@ -81,6 +96,9 @@ export async function freeze(
   );
   return { terms: terms(), commit: snapshot.commit };
 }
+
+const endsInNewline = (input: Value): boolean =>
+  typeof input === "string" ? input.endsWith('\\n"') && valueText(input).endsWith("\n") : input.at(-1) === 10;
 
 /** Each path keeps its place relative to the sheet. One from outside the project keeps only its name. */
 async function copyBeside(dir: string, paths: string[], into: string): Promise<void> {

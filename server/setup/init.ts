@@ -127,7 +127,14 @@ async function build(
     onWarning,
     onProgress: onProgress ?? (() => {}),
   });
-  const { terms, commit } = await freeze(draft, sheet, isoTime(clock()), env, onWarning, suite?.tests);
+  const { terms, commit } = await freeze(
+    draft,
+    sheet,
+    isoTime(clock()),
+    env,
+    { onWarning, onNote: onProgress },
+    suite?.tests,
+  );
   await writeBranch(draft.benchmarkDir, commit);
 
   const db = openDatabase(draft.databaseFile, "holdout");

@@ -1,4 +1,5 @@
 /** Runs the owner's own programs once, in this machine's sandbox, while they can still be corrected. */
+import { testName } from "../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest } from "../../benchmark-store/test.js";
 import { requireLayer } from "../benchmark/benchmark.js";
 import type { Snapshot } from "../benchmark/types.js";
@@ -37,7 +38,9 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
     }
     if (project.reference) {
       onProgress?.("Running the reference on every test");
-      await requireReferencePasses({ project, measurer }, everyTest(trial));
+      await requireReferencePasses({ project, measurer }, everyTest(trial), (result) =>
+        findTest(trial, result),
+      );
     } else if (benchmark.runner) {
       onProgress?.("Running the harness's setup");
       await trySetup(trial, sandbox, benchmark.runner);
@@ -58,6 +61,12 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
 async function* everyTest({ project, snapshot }: ProgramTrial): AsyncGenerator<LayerTest[]> {
   yield* snapshot.tests();
   yield project.examples.map((example, position) => ({ ...example, layer: "examples", position }));
+}
+
+async function findTest({ project, snapshot }: ProgramTrial, { layer, id }: Pick<LayerTest, "layer" | "id">) {
+  if (layer === "examples") return project.examples.find((example) => example.id === id);
+  const name = testName({ layer, id });
+  return (await snapshot.find([name])).get(name);
 }
 
 /** What a setup lacks is usually in `runtime`, which is not frozen, so a failure is only warned about. */

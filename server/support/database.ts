@@ -1,14 +1,28 @@
 import { readdirSync, readFileSync } from "node:fs";
 import Database from "better-sqlite3";
 import { packagePath } from "./package.js";
-import { codeOf, Refusal } from "./refusal.js";
+import { codeOf, messageOf, Refusal } from "./refusal.js";
 
 export type Db = Database.Database;
+
+/** SQLite is a native module, which an install without scripts, or for another Node.js, lacks. */
+function connect(file: string, options?: Database.Options): Db {
+  try {
+    return new Database(file, options);
+  } catch (error) {
+    if (codeOf(error) !== "ERR_DLOPEN_FAILED" && !messageOf(error).includes("bindings file")) throw error;
+    throw new Refusal(
+      "wrong_state",
+      "This install of Holdout has no SQLite built for this Node.js, so it cannot keep a project.",
+      `Run \`npm rebuild better-sqlite3 --ignore-scripts=false\` in ${packagePath()}.`,
+    );
+  }
+}
 
 /** Opens a database, and applies the files of `migrations/<schema>/` that it has not had yet. */
 export function openDatabase(file: string, schema: "holdout" | "runs"): Db {
   const migrations = readdirSync(packagePath("migrations", schema)).sort();
-  const db = new Database(file);
+  const db = connect(file);
   const version = (): number => db.pragma("user_version", { simple: true }) as number;
 
   // Checked before any pragma writes, so that a newer version finds its database as it left it.
@@ -50,7 +64,7 @@ export interface Lock {
  * stale. Returns null while someone else holds it. Keep the result: a collected lock is released.
  */
 export function tryLock(file: string): Lock | null {
-  const db = new Database(file, { timeout: 0 });
+  const db = connect(file, { timeout: 0 });
   try {
     db.pragma("journal_mode = MEMORY");
     db.exec("BEGIN EXCLUSIVE");

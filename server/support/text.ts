@@ -8,12 +8,11 @@ export function decodeText(bytes: Uint8Array, name: string): string {
   try {
     return utf8.decode(bytes);
   } catch {
-    throw notUtf8(name);
+    const isUtf16 = /^(fffe|feff)/.test(Buffer.from(bytes.subarray(0, 2)).toString("hex"));
+    const problem = `${name} is not UTF-8 text${isUtf16 ? ": it is UTF-16" : ""}.`;
+    throw new Refusal("bad_input", problem, "Save it again with the UTF-8 encoding.");
   }
 }
-
-export const notUtf8 = (name: string): Refusal =>
-  new Refusal("bad_input", `${name} is not UTF-8 text.`, "Save it again with the UTF-8 encoding.");
 
 export function readText(path: string): string {
   try {

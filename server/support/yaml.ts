@@ -22,7 +22,13 @@ export function parseYaml<Schema extends z.ZodType>(
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, prettyErrors: false, logLevel: "error" });
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
+  // Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+  const noBreak = text.search(/^ *(- |-|[\w.]+:)?\u00A0/m);
   const [broken] = document.errors;
+  if (noBreak >= 0 && (broken || !schema.safeParse(value()).success)) {
+    const problem = `${at(noBreak)}: there is a no-break space (U+00A0) where YAML needs a plain one.`;
+    throw new Refusal("bad_input", problem, "Type the spaces on that line again.");
+  }
   if (broken) throw new Refusal("bad_input", `${at(broken.pos[0])}: ${broken.message}`, hint);
 
   function locate(path: readonly PropertyKey[]): string {

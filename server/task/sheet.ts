@@ -6,6 +6,7 @@ import { OPERATORS } from "../support/compare.js";
 import { section } from "../support/yaml.js";
 import { GRADER_NAMES, MatchSettings, Tolerance } from "./settings/grading.js";
 import { QUEUE_FIELDS } from "./settings/queue.js";
+import { READING_FIELDS } from "./settings/reading.js";
 import { RepositorySettings } from "./settings/repository.js";
 import { Runner } from "./settings/runner.js";
 import { InstallHost, Services } from "./settings/services.js";
@@ -36,9 +37,12 @@ const CommandGrader = z.strictObject({
 
 const Benchmark = z.strictObject({
   tests: name.describe(
-    "The hidden tests: .jsonl, .json, .csv or .tsv, each also .gz, or a folder of NAME.in and NAME.out (or .ans). Under `runner`, name the reference to take them from its report.",
+    "The hidden tests: .jsonl, .json, .csv or .tsv, each also .gz; .xlsx or .parquet; or a folder of inputs and answers. Under `runner`, name the reference to take them from its report.",
   ),
-  fields: Fields.describe("Which field or column holds each part of a test."),
+  fields: Fields.describe(
+    "Which field or column holds each part of a test. A table's column may be given by its number, from 1.",
+  ),
+  ...READING_FIELDS,
   examples: name.nullable().default(null).describe("Public tests, in any of the same formats."),
   source: z.string().nullable().default(null).describe("Where the data came from."),
   revision: z.string().nullable().default(null).describe("The version of that source."),

@@ -13,6 +13,8 @@ export interface Terms {
   files: Record<string, string>;
   /** Where the hidden originals lay, relative to the project. */
   originals: string[];
+  /** How many of the owner's inputs end in a newline. Absent if they were not read from files. */
+  final_newlines?: "all" | "some" | "none";
 }
 
 export const termsText = (terms: Terms): string => `${JSON.stringify(terms, null, 2)}\n`;

@@ -14,7 +14,10 @@ await t.test("the owner adds and retires tests", async (t) => {
 
   await t.test("a layer is one commit that stock git reads", async (t) => {
     const { status, body } = await owner.post(LAYERS, layerOf("four", "five"));
-    t.strictSame([status, body], [201, { id: "inc-001", tests: 2, commit: git(dir, "rev-parse", "main") }]);
+    t.strictSame(
+      [status, body],
+      [201, { id: "inc-001", tests: 2, commit: git(dir, "rev-parse", "main"), warnings: [] }],
+    );
     const stored = git(dir, "show", "main:layers/inc-001/tests-00001.jsonl")
       .split("\n")
       .map((line) => JSON.parse(line));

@@ -136,7 +136,9 @@ await t.test("a refusal names the file, the line and the field", async (t) => {
     ["t.csv", Buffer.from("input,expected\né,1", "latin1"), /t\.csv is not UTF-8/],
     ["t.csv", "input,expected\n", /holds no tests/],
     ["t.csv.gz", gzipSync(CSV).subarray(0, 30), /not a whole gzip file/],
-    ["t.xlsx", "PK", /names no format/],
+    ["t.xls", "PK", /names no format/],
+    ["t.xlsx", "PK", /not a whole .xlsx workbook/],
+    ["t.parquet", "PAR1", /not a whole Parquet file/],
   ];
   for (const [name, content, message, benchmark] of cases) {
     await t.rejects(readOne(t, name, content, benchmark), { message, hint: /\w/ }, message.source);

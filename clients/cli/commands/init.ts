@@ -78,7 +78,11 @@ function describe(
   dir: string,
 ): string {
   const host = { "0.0.0.0": "127.0.0.1", "::": "[::1]" }[server.host] ?? server.host;
-  const url = server.public_url ?? `http://${host}:${server.port}`;
+  const url = server.public_url ?? `http://${host}:${server.port || "PORT"}`;
+  const portNote =
+    server.port || server.public_url
+      ? ""
+      : "\n`holdout serve` picks a free port and prints it. Put that in place of PORT.\n";
   return `Froze ${plural(tests, "hidden test")}. The tokens are shown only now.
 
   Owner:  ${owner_token}
@@ -90,6 +94,6 @@ Connect an agent:
 Or a shell, for \`holdout submit\`:
   export HOLDOUT_URL=${url}
   export HOLDOUT_TOKEN=${worker_token}
-
+${portNote}
 Next: holdout serve${dir === "." ? "" : ` ${quote([dir])}`}`;
 }

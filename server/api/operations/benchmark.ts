@@ -41,7 +41,12 @@ const addLayer = operation({
       .describe("The new tests."),
     idempotency_key: text.optional().describe("Sending a layer again with the same key adds nothing."),
   }),
-  output: z.object({ id: z.string(), tests: z.int(), commit: z.string() }),
+  output: z.object({
+    id: z.string(),
+    tests: z.int(),
+    commit: z.string(),
+    warnings: z.array(z.string()).describe("What may make a test unpassable or pointless."),
+  }),
   run: ({ benchmark, caller }, { problem, method, tests, idempotency_key }) =>
     benchmark.addLayer({
       problem,

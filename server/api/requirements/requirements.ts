@@ -20,6 +20,7 @@ import {
 import {
   CALLING,
   fileRules,
+  newlineRules,
   passRule,
   SANDBOX_RULES,
   STATUS_MEANINGS,
@@ -70,11 +71,12 @@ export type Requirements = z.infer<typeof Requirements>;
 const EXAMPLE_CHARACTERS = 30_000;
 
 export function requirementsOf(
-  { sheet, examples }: Project,
+  project: Project,
   runtimes: FoundRuntime[],
   budget: Budget,
   output: OutputRules,
 ): Requirements {
+  const { sheet, examples } = project;
   const { benchmark, limits, runtime, review } = sheet;
   const { description, mounts, devices, install_hosts } = runtime;
   const grader = typeof benchmark.grader === "string" && !benchmark.runner ? benchmark.grader : "command";
@@ -87,7 +89,7 @@ export function requirementsOf(
     usage_md: { rules: USAGE_RULES, template: usageTemplate },
     interface: {
       name: benchmark.interface,
-      contract: [...CALLING[benchmark.interface](sheet), ...fileRules(sheet)],
+      contract: [...CALLING[benchmark.interface](sheet), ...newlineRules(project), ...fileRules(sheet)],
       grader,
       grading: GRADING[grader](benchmark),
       pass_rule: passRule(benchmark.pass),

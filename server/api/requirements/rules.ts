@@ -1,4 +1,6 @@
 /** The sentences of `requirements`. */
+
+import type { Project } from "../../task/project.js";
 import type { Limits, Sheet } from "../../task/sheet.js";
 import { harnessRules } from "./harness-rules.js";
 
@@ -33,7 +35,7 @@ const UNORDERED = "Tests come in a fresh random order, and you never learn a tes
 export const CALLING: Record<Sheet["benchmark"]["interface"], (sheet: Sheet) => string[]> = {
   stdio: ({ limits }) => [
     "`run` starts once for each test, in a fresh sandbox.",
-    "The input is on stdin: text or bytes as they are, and any other value as JSON.",
+    "The input is on stdin: text or bytes as they are, and any other value as JSON. Stdin is a pipe, not a file: read it to its end, since it has no size and cannot be rewound.",
     "Everything on stdout is the answer. Write anything else to stderr.",
     `Exit with code 0 within ${limits.test_seconds} seconds, or the test has failed.`,
     UNORDERED,
@@ -49,6 +51,15 @@ export const CALLING: Record<Sheet["benchmark"]["interface"], (sheet: Sheet) => 
   ],
   runner: harnessRules,
 };
+
+const FINAL_NEWLINES = {
+  all: "Each of the owner's inputs ends in a newline.",
+  none: "None of the owner's inputs ends in a newline, and none is added. Do not lose the last line.",
+  some: "An input may or may not end in a newline, and none is added. Do not lose the last line.",
+};
+
+export const newlineRules = ({ sheet, terms }: Project): string[] =>
+  sheet.benchmark.interface === "stdio" ? [FINAL_NEWLINES[terms.final_newlines ?? "some"]] : [];
 
 export const fileRules = ({ benchmark: { fields } }: Sheet): string[] =>
   fields.files.map(

@@ -8,19 +8,21 @@ import { truncate } from "../../support/text.js";
 import type { BenchmarkTerms } from "../../task/sheet.js";
 import { needsExpected } from "../fitness.js";
 import { readBounded } from "./folder.js";
-import { badTest, looseName, type Row } from "./rows.js";
+import { badTest, type Listeners, looseName, type Row } from "./rows.js";
 
 type Fields = BenchmarkTerms["fields"];
 
-export interface Source {
+export interface Source extends Listeners {
   file: string;
   terms: BenchmarkTerms;
   /** The sheet's folder. */
   dir: string;
   /** Hears of each file that a test names. */
   onFile?: (path: string) => void;
-  /** Hears of what is allowed, but may be a slip. */
-  onWarning?: (message: string) => void;
+  onTest?: (test: Test) => void;
+  /** The public examples and `limits.output_mb`, against which the tests are checked. */
+  examples?: readonly Test[];
+  outputMb?: number;
 }
 
 const inputNames = ({ input, files }: Fields): string[] => [...new Set([input, files].flat())];
@@ -44,7 +46,7 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
     badTest(
       where,
       `there is no field "${name}". Found: ${truncate(found.map((each) => JSON.stringify(each.trim())).join(", "), 500) || "none"}`,
-      `Name the right one in benchmark.fields.${key}, or with \`holdout init --${key}-field NAME\`.`,
+      `Name the right one in benchmark.fields.${key}, or with \`holdout init --${key}-field NAME\`. If a table has no header, give the column's number, from 1.`,
     );
 
   /** Rows nearly always have the names of the row before. */

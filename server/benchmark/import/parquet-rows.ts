@@ -27,7 +27,7 @@ interface ParquetGroup {
 /** The values as the library gives them. Only the columns that `isWanted` picks are read. */
 export async function* parquetGroups(
   path: string,
-  isWanted: (name: string, index: number) => boolean = () => true,
+  isWanted: (name: string) => boolean = () => true,
 ): AsyncGenerator<ParquetGroup> {
   try {
     const file = await asyncBufferFromFile(path);
@@ -69,8 +69,7 @@ function requireSmallGroups(path: string, { row_groups }: FileMetaData, wanted: 
 /** Without `wanted`, every column is read. With it, the others are null. A row's `line` is its number, from 1. */
 export async function* parquetRows(file: string, wanted?: string[]): AsyncGenerator<Row[]> {
   const known = wanted && new Set(wanted.map(looseName));
-  const isWanted = (name: string, index: number) =>
-    !known || known.has(looseName(name)) || known.has(String(index + 1));
+  const isWanted = (name: string) => !known || known.has(looseName(name));
   let line = 0;
   for await (const { columns, records } of parquetGroups(file, isWanted)) {
     const names = columns.map(({ name }) => name);

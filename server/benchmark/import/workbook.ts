@@ -6,7 +6,7 @@ import { isSystemError, messageOf, Refusal } from "../../support/refusal.js";
 import { pacer } from "../../support/turns.js";
 import { badTest } from "./rows.js";
 
-export const MAX_WORKBOOK_MB = 256;
+const MAX_WORKBOOK_MB = 256;
 /** The library fills in the whole rectangle from A1 to the furthest cell. */
 const MAX_CELLS = 20_000_000;
 const MAX_ROWS = 2 ** 20;
@@ -15,30 +15,24 @@ const CSV_HINT = "Save the worksheet as CSV UTF-8, which may be of any size.";
 /** A row or a cell with its address, and then any formula that has no stored result. */
 const ADDRESSED_TAG = /<(?:\w+:)?(?:c|row)( [^<>]*)>(<f[^<]*<\/f>(?:<v ?\/>|<v><\/v>)?<\/c>)?/g;
 
+export interface Worksheet {
+  name: string;
+  rows: string[][];
+  /** How many dates each column holds, by its index. Each is read as ISO 8601 text. */
+  dateColumns: Map<number, number>;
+}
+
 export interface Workbook {
-  worksheets: { name: string; rows: string[][] }[];
+  worksheets: Worksheet[];
   /** The addresses of cells that hold an error or a formula without a result. They are read as empty. */
   brokenCells: string[];
-  /** How many cells hold a date. Each is read as ISO 8601 text. */
-  dates: number;
 }
 
 export async function readXlsx(file: string): Promise<Workbook> {
   try {
     const brokenCells = await inspect(file);
-    let dates = 0;
-    const cellText = (cell: unknown): string => {
-      if (typeof cell === "boolean") return cell ? "TRUE" : "FALSE";
-      if (!(cell instanceof Date)) return (cell as string | null) ?? "";
-      dates++;
-      return cell.toISOString().replace(/(T00:00:00)?\.000Z$|Z$/, "");
-    };
     const sheets = await readWorkbook(file, { trim: false, parseNumber: numberText });
-    const worksheets = sheets.map(({ sheet, data }) => ({
-      name: sheet,
-      rows: data.map((row) => row.map(cellText)),
-    }));
-    return { worksheets, brokenCells, dates };
+    return { worksheets: sheets.map(({ sheet, data }) => worksheetOf(sheet, data)), brokenCells };
   } catch (error) {
     if (isSystemError(error) || (error instanceof Refusal && error.message.startsWith(file))) throw error;
     throw badTest(
@@ -47,6 +41,17 @@ export async function readXlsx(file: string): Promise<Workbook> {
       "Save it again as an Excel workbook without a password, or as CSV UTF-8.",
     );
   }
+}
+
+function worksheetOf(name: string, data: unknown[][]): Worksheet {
+  const dateColumns = new Map<number, number>();
+  function cellText(cell: unknown, column: number): string {
+    if (typeof cell === "boolean") return cell ? "TRUE" : "FALSE";
+    if (!(cell instanceof Date)) return (cell as string | null) ?? "";
+    dateColumns.set(column, (dateColumns.get(column) ?? 0) + 1);
+    return cell.toISOString().replace(/(T00:00:00)?\.000Z$|Z$/, "");
+  }
+  return { name, rows: data.map((row) => row.map(cellText)), dateColumns };
 }
 
 /** Whole numbers keep every digit. Others get the 15 that a spreadsheet shows, so 1.1000000000000001 is 1.1. */

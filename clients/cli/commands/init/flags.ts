@@ -7,7 +7,7 @@ import { parse } from "shell-quote";
 import { numberBetween, repeated } from "../../options.js";
 
 /** A `path` is typed from the current folder, or else the project's, and written from the sheet's. */
-type Kind = "text" | "number" | "path" | "paths" | "names" | "list" | "words" | "switch";
+type Kind = "text" | "number" | "path" | "paths" | "names" | "list" | "words" | "switch" | "yes-no";
 
 const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = [
   ["--task <file>", "task", "path", "what workers are asked to build"],
@@ -15,7 +15,7 @@ const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = 
     "--tests <path>",
     "benchmark.tests",
     "path",
-    "the hidden tests: .jsonl, .json, .csv, .tsv, .gz or a folder",
+    "the hidden tests: .jsonl, .json, .csv, .tsv, .gz, .xlsx, .parquet or a folder",
   ],
   [
     "--repo <path>",
@@ -52,7 +52,21 @@ const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = 
   ["--setup <line>", "benchmark.repository.setup", "text", "the sh line that installs its dependencies"],
   ["--editable <glob>", "benchmark.repository.editable", "list", "what a deliverable may change; repeatable"],
   ["--examples <path>", "benchmark.examples", "path", "public tests, in any of the same formats"],
-  ["--input-field <name>", "benchmark.fields.input", "names", "the column of inputs; repeat it for several"],
+  [
+    "--encoding <name>",
+    "benchmark.encoding",
+    "text",
+    "if not UTF-8: utf-16le, windows-1252, bytes and so on",
+  ],
+  ["--tests-key <name>", "benchmark.key", "text", "the JSON key or the worksheet that holds the tests"],
+  ["--header <yes|no>", "benchmark.header", "yes-no", "whether a table with columns by number has a header"],
+  ["--quotes <yes|no>", "benchmark.quotes", "yes-no", "whether quotes enclose a table's cells"],
+  [
+    "--input-field <name>",
+    "benchmark.fields.input",
+    "names",
+    "the column of inputs, by name or number; repeat it for several",
+  ],
   ["--expected-field <name>", "benchmark.fields.expected", "text", "the column of right answers"],
   ["--id-field <name>", "benchmark.fields.id", "text", "the column that names a test"],
   ["--topic-field <name>", "benchmark.fields.topic", "text", "the column of topics, which feedback may name"],
@@ -89,6 +103,7 @@ const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = 
 export const sheetOptions = (): Option[] =>
   FLAGS.map(([flag, , kind, description]) => {
     const option = new Option(flag, description);
+    if (kind === "yes-no") return option.choices(["yes", "no"]);
     if (kind === "number") return option.argParser(numberBetween(0));
     return ["paths", "names", "list"].includes(kind) ? option.argParser(repeated) : option;
   });
@@ -103,6 +118,7 @@ export function sheetFields(dir: string, options: Record<string, unknown>): Reco
     if (value === undefined) continue;
     const several = [value].flat() as string[];
     if (kind === "path") fields[field] = fromSheet(value as string);
+    else if (kind === "yes-no") fields[field] = value === "yes";
     else if (kind === "words") fields[field] = wordsOf(value as string);
     else if (kind === "paths") fields[field] = several.map(fromSheet);
     else fields[field] = kind === "names" && several.length === 1 ? several[0] : value;
