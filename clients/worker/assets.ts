@@ -8,12 +8,12 @@ import { Refusal } from "../../server/support/refusal.js";
 import type { Task } from "../sdk/index.js";
 import type { WorkerLayout } from "./layout.js";
 
-export type Asset = Task["assets"][number];
+export type ListedAsset = Task["assets"][number];
 
 /** Fetches an asset unless this version of it is there, and gives the name of its file. */
 export async function fetchAsset(
   { assetsDir, workDir }: WorkerLayout,
-  asset: Asset,
+  asset: ListedAsset,
   download: () => Promise<AsyncIterable<Uint8Array>>,
 ): Promise<string> {
   const name = asset.name.replace(/^\.+$|[/\\]/g, "_");

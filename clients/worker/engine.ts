@@ -12,19 +12,19 @@ import { researchRecorder } from "./roles/research-recorder.js";
 import { submitter } from "./roles/submitter.js";
 import { WorkerSheet } from "./sheet.js";
 import { createTrees, type Trees } from "./trees.js";
-import { connect, type Validator } from "./validator.js";
-import { openWorker, requireConfinement, type Worker } from "./worker.js";
+import { connect, type ValidatorClient } from "./validator.js";
+import { openWorker, requireConfinement, type WorkerProject } from "./worker.js";
 import { ROUND_ROLES, workplaces } from "./workplace.js";
 
 export interface WorkerEngine extends ProjectEngine {
   trees: Trees;
-  validator: Validator;
+  validator: ValidatorClient;
 }
 
 export const openWorkerEngine = async (dir: string, env: NodeJS.ProcessEnv): Promise<WorkerEngine> =>
   createWorkerEngine(await openWorker(dir, env));
 
-export function createWorkerEngine(worker: Worker): WorkerEngine {
+export function createWorkerEngine(worker: WorkerProject): WorkerEngine {
   const { dir, env, sheet } = worker;
   const trees = createTrees(worker);
   const validator = connect(worker);
@@ -75,7 +75,7 @@ export function createWorkerEngine(worker: Worker): WorkerEngine {
 }
 
 /** A live run has the wiki. A branch has its own copy of it, as it was at the step where the branch left. */
-function wikis({ wiki, stateDir }: Worker, journal: () => Journal): (context: StepContext) => Wiki {
+function wikis({ wiki, stateDir }: WorkerProject, journal: () => Journal): (context: StepContext) => Wiki {
   const copies = new Map<string, Wiki>();
   return ({ run: { id, parent }, mode }) => {
     if (mode === "live" || !parent) return wiki;

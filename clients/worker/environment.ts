@@ -13,7 +13,7 @@ import { type ProcessResult, runProcess } from "../../server/support/process.js"
 import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 import { removeWorkedIn } from "../workspace/work-tree.js";
-import type { Worker } from "./worker.js";
+import type { WorkerProject } from "./worker.js";
 
 const BEGIN = "<!-- holdout:environment -->";
 const END = "<!-- /holdout:environment -->";
@@ -25,7 +25,7 @@ const TRIAL_MS = 30 * MINUTE_MS;
 
 /** Runs a command as an implementer's shell would, in a folder of its own that `fill` may prepare. */
 async function asRole(
-  worker: Worker,
+  worker: WorkerProject,
   argv: string[],
   fill?: (dir: string) => Promise<void>,
 ): Promise<ProcessResult> {
@@ -51,7 +51,7 @@ async function asRole(
 
 /** Takes the scripts through two runs at once. Gives what went wrong, or null. */
 export async function tryScripts(
-  worker: Worker,
+  worker: WorkerProject,
   folder = join(worker.libraryDir, SCRIPTS),
 ): Promise<string | null> {
   if (!existsSync(folder))
@@ -69,7 +69,7 @@ export async function tryScripts(
 }
 
 /** The scripts that were there are left beside the new ones, until the next time. */
-export async function keepScripts({ libraryDir }: Worker, draft: string): Promise<void> {
+export async function keepScripts({ libraryDir }: WorkerProject, draft: string): Promise<void> {
   const kept = join(libraryDir, SCRIPTS);
   await Promise.all([`${kept}.new`, `${kept}.old`].map(remove));
   await cp(draft, `${kept}.new`, { recursive: true, dereference: true });
@@ -78,7 +78,7 @@ export async function keepScripts({ libraryDir }: Worker, draft: string): Promis
 }
 
 /** Writes the marked section of `CLAUDE.md`, and leaves the rest of the file as it is. */
-export async function writeFacts(worker: Worker): Promise<string> {
+export async function writeFacts(worker: WorkerProject): Promise<string> {
   const named = join(worker.dir, "CLAUDE.md");
   const file = existsSync(named) ? await realpath(named) : named;
   const before = existsSync(file) ? readText(file) : "";
@@ -95,7 +95,7 @@ export async function writeFacts(worker: Worker): Promise<string> {
   return facts;
 }
 
-async function factsOf(worker: Worker): Promise<string> {
+async function factsOf(worker: WorkerProject): Promise<string> {
   const { runtime } = worker.sheet;
   const programs = await probeRuntimes(({ command }) => asRole(worker, command));
   const gpus = await asRole(worker, [

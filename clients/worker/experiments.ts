@@ -8,7 +8,7 @@ import type { Graph, WikiNode } from "../../server/wiki/graph.js";
 import { MAX_TEXT_CHARACTERS, type WikiChange } from "../../server/wiki/schema.js";
 import type { Wiki } from "../../server/wiki/wiki.js";
 import { buildOf, ideaOf, nameOf, type Round, uploadOf } from "./round.js";
-import type { Worker } from "./worker.js";
+import type { WorkerProject } from "./worker.js";
 
 export const MEMORY_ROLE = "worker-memory";
 
@@ -35,7 +35,7 @@ async function emptyCommit(checkout: Checkout): Promise<string> {
 }
 
 /** The wiki is the record. The branch follows it, and drops no commit of the owner's on the way. */
-export async function advanceBestBranch({ checkout, wiki, say }: Worker): Promise<void> {
+export async function advanceBestBranch({ checkout, wiki, say }: WorkerProject): Promise<void> {
   const kept = bestExperiment(wiki.graph())?.commit;
   const tip = await checkout.commitOf(`refs/heads/${BEST_BRANCH}`);
   if (!kept || (tip && (await isAncestor(checkout, kept, tip)))) return;

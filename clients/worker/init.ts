@@ -17,7 +17,7 @@ import { newSheet, readWorkerSheet } from "./sheet.js";
 import { INSTRUCTIONS } from "./trees.js";
 import { openWorker, requireConfinement } from "./worker.js";
 
-export interface Initialized {
+export interface WorkerSetup {
   dir: string;
   validator: string;
   remaining: number;
@@ -36,7 +36,7 @@ export interface Initialized {
 const isOurs = (path: string): boolean =>
   [...INSTRUCTIONS, "holdout.yaml", "task.md", "requirements.json"].includes(path.split("/")[0] ?? "");
 
-export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: string): Promise<Initialized> {
+export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: string): Promise<WorkerSetup> {
   const layout = workerLayout(dir);
   const { validator, token } = connectionFor(layout, env, url);
   const client = createClient({ url: validator, token });

@@ -3,28 +3,28 @@ import { join, relative } from "node:path";
 import type { Step } from "../../server/loops/index.js";
 import type { RoleChange } from "../../server/optimizer/edit.js";
 import { answersOf, blame, checkedBy } from "../../server/optimizer/faults.js";
-import type { Fault, OptimizerHooks } from "../../server/optimizer/host.js";
+import type { OptimizerHooks, RoleFault } from "../../server/optimizer/project.js";
 import { commitChange } from "../../server/support/git-commit.js";
 import { MEMORY_ROLE, type Result } from "./experiments.js";
-import type { Idea, Upload } from "./round.js";
-import type { Worker } from "./worker.js";
+import type { Idea, SubmitterResult } from "./round.js";
+import type { WorkerProject } from "./worker.js";
 
 interface Titled {
   title?: string;
 }
 
-function buildFaults(steps: Step[]): Fault[] {
+function buildFaults(steps: Step[]): RoleFault[] {
   const unfinished = answersOf<{ ready: boolean; summary: string }>(steps, "implementer").flatMap((step) =>
     step.output.ready ? [] : blame(step, "unfinished", step.output.summary),
   );
-  const failedDryRuns = answersOf<Upload>(steps, "submitter").flatMap((step) => {
+  const failedDryRuns = answersOf<SubmitterResult>(steps, "submitter").flatMap((step) => {
     const { fault, submission } = step.output;
     return fault && submission ? blame(checkedBy(steps, step, "implementer"), "dry_run_failed", fault) : [];
   });
   return [...unfinished, ...failedDryRuns];
 }
 
-function ideaFaults(steps: Step[]): Fault[] {
+function ideaFaults(steps: Step[]): RoleFault[] {
   const authorOf = ({ title }: Titled = {}): Step | undefined =>
     steps.find(({ output }) => title && (output as Titled | null)?.title === title);
 
@@ -46,7 +46,7 @@ function ideaFaults(steps: Step[]): Fault[] {
   ];
 }
 
-export function workerOptimizer({ checkout, dir, libraryDir, secrets }: Worker): OptimizerHooks {
+export function workerOptimizer({ checkout, dir, libraryDir, secrets }: WorkerProject): OptimizerHooks {
   const inCheckout = (path: string): string => relative(dir, join(libraryDir, path));
   const committedText = async (path: string): Promise<string | undefined> => {
     const { exitCode, stdout } = await checkout.attempt(["cat-file", "blob", `HEAD:${path}`]);

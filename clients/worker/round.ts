@@ -18,7 +18,7 @@ export interface Idea {
   problems: Problem[];
 }
 
-export interface Upload {
+export interface SubmitterResult {
   commit: string;
   fault: string | null;
   submission: Submission | null;
@@ -48,7 +48,7 @@ export const buildOf = (
   round: Round,
 ): { commit: string; summary: string; fault: string | null } | undefined => latest(round, "build-keeper");
 
-export const uploadOf = (round: Round, action: "check" | "submit"): Upload | undefined =>
+export const uploadOf = (round: Round, action: "check" | "submit"): SubmitterResult | undefined =>
   latest(round, "submitter", action);
 
 /** A script called a role before the step that it depends on. */

@@ -21,7 +21,7 @@ import { advanceBestBranch, experimentId, recordExperiment } from "./experiments
 import { closeResearchRun } from "./roles/research-recorder.js";
 import { actionOf, ideaOf, type Round, uploadOf } from "./round.js";
 import { BRANCH_PREFIX } from "./trees.js";
-import type { Worker } from "./worker.js";
+import type { WorkerProject } from "./worker.js";
 
 /** The subject of every run that is a round. */
 const SUBJECT = "round";
@@ -42,7 +42,7 @@ export interface RoundsOptions {
 }
 
 export async function runRounds(
-  worker: Worker,
+  worker: WorkerProject,
   engine: WorkerEngine,
   options: RoundsOptions,
 ): Promise<StopReason> {
@@ -60,7 +60,7 @@ export async function runRounds(
 }
 
 async function playUntilStop(
-  worker: Worker,
+  worker: WorkerProject,
   engine: WorkerEngine,
   options: RoundsOptions,
 ): Promise<StopReason> {
@@ -86,7 +86,7 @@ async function playUntilStop(
 }
 
 function optimize(
-  { sheet, say }: Worker,
+  { sheet, say }: WorkerProject,
   engine: WorkerEngine,
   { run }: Round,
   signal: AbortSignal,
@@ -124,8 +124,12 @@ export const totalCostUsd = (journal: Journal): number =>
     0,
   );
 
-/** While the last slots are held by submissions made some other way, it is not yet known. */
-async function isClosed({ say }: Worker, { validator }: WorkerEngine, signal: AbortSignal): Promise<boolean> {
+/** Waits while submissions made elsewhere hold the last slots, since those may yet be freed. */
+async function isClosed(
+  { say }: WorkerProject,
+  { validator }: WorkerEngine,
+  signal: AbortSignal,
+): Promise<boolean> {
   for (let looks = 0; ; looks++) {
     const { state, remaining } = await validator.service(signal);
     if (state === "closed" || (state === "open" && remaining > 0)) return state === "closed";
@@ -139,7 +143,11 @@ async function isClosed({ say }: Worker, { validator }: WorkerEngine, signal: Ab
   }
 }
 
-async function nextRound(worker: Worker, engine: WorkerEngine, signal: AbortSignal): Promise<RunRequest> {
+async function nextRound(
+  worker: WorkerProject,
+  engine: WorkerEngine,
+  signal: AbortSignal,
+): Promise<RunRequest> {
   const { loop, params, limits } = worker.sheet;
   const { task, requirements, assets } = await engine.validator.terms(signal);
   const roundCap = costCapOf(engine.library().params(loop, params)) ?? Infinity;
@@ -156,7 +164,7 @@ async function nextRound(worker: Worker, engine: WorkerEngine, signal: AbortSign
 }
 
 /** Branches count too, so that a fresh `.holdout/` in the same repository overwrites no attempt. */
-async function nextId({ checkout }: Worker, journal: Journal): Promise<string> {
+async function nextId({ checkout }: WorkerProject, journal: Journal): Promise<string> {
   const branches = await checkout.run([
     "for-each-ref",
     "--format=%(refname:lstrip=-1)",
@@ -172,7 +180,7 @@ async function nextId({ checkout }: Worker, journal: Journal): Promise<string> {
 
 /** Drives a round to its end, through any stops for the owner. */
 async function play(
-  { say }: Worker,
+  { say }: WorkerProject,
   engine: WorkerEngine,
   request: RunRequest,
   options: RoundsOptions,
@@ -202,8 +210,8 @@ async function play(
   }
 }
 
-/** Everything that follows a round, finished or given up. It runs again after a crash, so it must bear repeating. */
-async function endRound(worker: Worker, { journal, trees }: WorkerEngine, run: Run): Promise<Round> {
+/** Everything that follows a round, finished or given up. It runs again after a crash, so it must be idempotent. */
+async function endRound(worker: WorkerProject, { journal, trees }: WorkerEngine, run: Run): Promise<Round> {
   const round: Round = { run, steps: (role) => journal.steps(run.id, role) };
   if (run.failure && ideaOf(round)) {
     const why = `The round was given up: ${run.failure.message}`;

@@ -14,16 +14,16 @@ const SHORTEST_TELLING = 8;
 
 const LOGIN_VARIABLES = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
 
-export interface Secrets {
+export interface WorkerSecrets {
   env: Record<string, string>;
   /** The files of a work tree that hold a secret, or Claude Code's key. */
   filesWithOne(tree: GitRepository): Promise<string[]>;
   redact(text: string): string;
 }
 
-export function readSecrets(file: string, hostEnv: NodeJS.ProcessEnv): Secrets {
+export function readSecrets(file: string, hostEnv: NodeJS.ProcessEnv): WorkerSecrets {
   const { HOLDOUT_TOKEN: _neverForRoles, ...env } = readPrivateEnv(file);
-  // Of a key that spans lines, the longest line stands for it: git searches a line at a time.
+  // git searches one line at a time, so a multi-line key is searched for by its longest line.
   const telling = [...Object.values(env), ...LOGIN_VARIABLES.map((name) => hostEnv[name] ?? "")]
     .map((value) =>
       value.split("\n").reduce((longest, line) => (line.length > longest.length ? line : longest)),

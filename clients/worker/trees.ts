@@ -15,7 +15,7 @@ import { truncate } from "../../server/support/text.js";
 import { removeWorkedIn, type WorkTree, workTree } from "../workspace/work-tree.js";
 import { buildOf, ideaOf, nameOf, type Round, required, startOf } from "./round.js";
 import { filesHolding } from "./secrets.js";
-import type { Worker } from "./worker.js";
+import type { WorkerProject } from "./worker.js";
 
 /**
  * The owner's, copied into every work tree. Roles cannot write them, and no build changes them.
@@ -45,7 +45,7 @@ export interface Trees {
   sweep(isOver: (runId: string) => boolean): Promise<void>;
 }
 
-export function createTrees({ dir, workDir, checkout, secrets, token }: Worker): Trees {
+export function createTrees({ dir, workDir, checkout, secrets, token }: WorkerProject): Trees {
   const runsDir = join(workDir, "runs");
   const folderOf = (runId: string): string => join(runsDir, runId);
   const treeOf = ({ run }: Round): WorkTree => workTree(checkout, join(folderOf(run.id), "tree"));

@@ -1,4 +1,4 @@
-/** The validator, as an unattended worker needs it: with the token, and with patience when it is away. */
+/** The validator, as an unattended worker needs it: it holds the token, and retries while the validator is down. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Service } from "../../server/api/operations/submitting.js";
 import { RunError } from "../../server/loops/index.js";
@@ -18,14 +18,14 @@ import {
 } from "../sdk/index.js";
 import { createRetry } from "../sdk/retry.js";
 import { fetchAsset } from "./assets.js";
-import type { Worker } from "./worker.js";
+import type { WorkerProject } from "./worker.js";
 
 /** These were never judged, so the same build may be submitted again. */
 const UNCOUNTED: readonly Submission["status"][] = ["expired", "invalid", "failed"];
 
 const LONGEST_PAUSE_MS = 30 * MINUTE_MS;
 
-export interface Validator {
+export interface ValidatorClient {
   service(signal: AbortSignal): Promise<Service>;
   /** The task as it is now. `assets` names its files, which are fetched for the roles to read. */
   terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements; assets: string[] }>;
@@ -43,7 +43,7 @@ const keepsFailing = ({ submission_id }: Submission): RunError =>
     `The validator keeps failing to review this build, last as ${submission_id}. Nothing was charged, and its owner can see why.`,
   );
 
-export function connect(worker: Worker): Validator {
+export function connect(worker: WorkerProject): ValidatorClient {
   const { sheet, token, say } = worker;
   const retrySeconds = (sheet.limits.offline_minutes * MINUTE_MS) / SECOND_MS;
   const client = createClient({ url: sheet.validator, token, retrySeconds });
@@ -65,7 +65,7 @@ export function connect(worker: Worker): Validator {
   }
 
   /** A slot that expired while we were down, or a review that failed at no charge, takes the next key. */
-  const judge: Validator["judge"] = async (zip, { idempotencyKey, ...rest }) => {
+  const judge: ValidatorClient["judge"] = async (zip, { idempotencyKey, ...rest }) => {
     const pauses = backoff(SECOND_MS, LONGEST_PAUSE_MS);
     let waitedMs = 0;
     for (let upload = 1; ; upload++) {
@@ -91,7 +91,7 @@ export function connect(worker: Worker): Validator {
     }
   };
 
-  const countedWith: Validator["countedWith"] = async (sha256, signal) => {
+  const countedWith: ValidatorClient["countedWith"] = async (sha256, signal) => {
     const all = allPages(async (cursor) => {
       const { submissions = [], next_cursor = null } = await patiently(
         () => client.query({ cursor }, signal),
@@ -106,7 +106,7 @@ export function connect(worker: Worker): Validator {
     return undefined;
   };
 
-  const terms: Validator["terms"] = async (signal) => {
+  const terms: ValidatorClient["terms"] = async (signal) => {
     const task = await patiently(() => client.task(signal), signal);
     const assets: string[] = [];
     for (const asset of task.assets) {

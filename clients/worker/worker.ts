@@ -9,16 +9,16 @@ import { readText } from "../../server/support/text.js";
 import { openWiki, type Wiki, wikiDir } from "../../server/wiki/wiki.js";
 import { type Confinement, createConfinement } from "../workspace/confinement.js";
 import { isWorkerProject, type WorkerLayout, workerLayout } from "./layout.js";
-import { readSecrets, type Secrets } from "./secrets.js";
+import { readSecrets, type WorkerSecrets } from "./secrets.js";
 import { readWorkerSheet, type WorkerSheet } from "./sheet.js";
 
-export interface Worker extends WorkerLayout {
+export interface WorkerProject extends WorkerLayout {
   sheet: WorkerSheet;
   env: NodeJS.ProcessEnv;
   token: string;
   checkout: Checkout;
   wiki: Wiki;
-  secrets: Secrets;
+  secrets: WorkerSecrets;
   confinement: Confinement;
   /** Tells the owner what is happening. */
   say: (text: string) => void;
@@ -27,8 +27,8 @@ export interface Worker extends WorkerLayout {
 export async function openWorker(
   dir: string,
   env: NodeJS.ProcessEnv,
-  say: Worker["say"] = () => {},
-): Promise<Worker> {
+  say: WorkerProject["say"] = () => {},
+): Promise<WorkerProject> {
   if (!isWorkerProject(dir)) {
     const hint = "Run `holdout worker init` there, with the validator's address and your token.";
     throw new Refusal("not_found", `${workerLayout(dir).dir} is not a worker's folder.`, hint);
@@ -60,7 +60,7 @@ export async function openWorker(
 }
 
 /** Refuses to let any role start unless it can be kept from the token and from the validator's files. */
-export async function requireConfinement({ confinement, sheet, workDir }: Worker): Promise<void> {
+export async function requireConfinement({ confinement, sheet, workDir }: WorkerProject): Promise<void> {
   if (confinement.kind === "bubblewrap") return confinement.check(join(workDir, `check-${randomUUID()}`));
   if (!(await isThisHost(new URL(sheet.validator).hostname))) return;
   throw new Refusal(

@@ -8,7 +8,7 @@ import type { Wiki } from "../../server/wiki/wiki.js";
 import { objectsDir } from "../workspace/work-tree.js";
 import { startOf } from "./round.js";
 import { INSTRUCTIONS, type Trees } from "./trees.js";
-import type { Worker } from "./worker.js";
+import type { WorkerProject } from "./worker.js";
 
 /** These get an empty folder, no wiki, and of their input only the fields listed. */
 const BLIND: Record<string, string[]> = {
@@ -22,7 +22,7 @@ const READERS = ["problem-selector", "informed-ideator", "idea-assessor", "resul
 /** The roles that a round can go on without. */
 export const ROUND_ROLES = [...Object.keys(BLIND), ...READERS, "implementer"];
 
-export function workplaces(worker: Worker, trees: Trees, wikiOf: (context: StepContext) => Wiki) {
+export function workplaces(worker: WorkerProject, trees: Trees, wikiOf: (context: StepContext) => Wiki) {
   const { confinement, checkout, secrets, assetsDir } = worker;
 
   return async function prepare(call: StepContext): Promise<Workplace> {

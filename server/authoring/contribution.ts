@@ -9,9 +9,9 @@ import { gitIdentity } from "../support/git-commit.js";
 import { parseInput } from "../support/parse.js";
 import { plural } from "../support/text.js";
 import { unseenIn } from "./defects.js";
-import { type Host, lastOutput } from "./host.js";
 import { describeChanges, type FileChange } from "./install.js";
 import { type Outgoing, outgoingOf } from "./outgoing.js";
+import { type AuthoringProject, lastOutput } from "./project.js";
 import { openPullRequest, pushBranch, type RemoteLibrary, readRemote, withClone } from "./remote.js";
 import { secretsIn } from "./secrets.js";
 
@@ -29,45 +29,45 @@ interface Plan extends Outgoing, Omit<RemoteLibrary, "files"> {
 
 const lastPlan = (context: StepContext): Plan => lastOutput(context, "contribution-planner") as Plan;
 
-export async function planContribution(host: Host, { run }: StepContext): Promise<Plan> {
+export async function planContribution(project: AuthoringProject, { run }: StepContext): Promise<Plan> {
   const { remote, paths } = parseInput(Request, run.args, { locate: () => "The loop's arguments" });
-  if (!host.hasResult()) {
+  if (!project.hasResult()) {
     throw new RunError(
       "refused",
       "Only what has been tried is shared: contribute after a finished submission.",
     );
   }
-  const { files, ...head } = await withClone(host, remote, readRemote);
-  const outgoing = await outgoingOf(host.dir, files, paths);
-  const blocked = await scan(host, outgoing.changes);
+  const { files, ...head } = await withClone(project, remote, readRemote);
+  const outgoing = await outgoingOf(project.dir, files, paths);
+  const blocked = await scan(project, outgoing.changes);
   const ready = outgoing.changes.length > 0 && blocked.length === 0;
   // A secret that was caught is kept out of the journal too.
   const changes = ready ? outgoing.changes : [];
   return { ...head, ...outgoing, changes, remote, blocked, ready, needs_review: run.side === "validator" };
 }
 
-async function scan(host: Host, changes: readonly FileChange[]): Promise<string[]> {
+async function scan(project: AuthoringProject, changes: readonly FileChange[]): Promise<string[]> {
   const files = Object.fromEntries(changes.map(({ path, after }) => [path, after]));
-  const published = readBaseline(libraryDirOf(host.dir))?.files ?? {};
-  const found = [...unseenIn(files), ...secretsIn(host, files, published)];
+  const published = readBaseline(libraryDirOf(project.dir))?.files ?? {};
+  const found = [...unseenIn(files), ...secretsIn(project, files, published)];
 
   // One pass over the benchmark for all files. A file's name stands as its line 0.
   const lines = changes.flatMap(({ path, after }) =>
     [path, ...after.split("\n")].map((text, line) => ({ text, place: `${path}:${line}` })),
   );
   const text = lines.map((line) => line.text).join("\n");
-  const leaks = (await host.hiddenTests?.scan(text, Object.entries(published).flat())) ?? [];
+  const leaks = (await project.hiddenTests?.scan(text, Object.entries(published).flat())) ?? [];
   return [
     ...found,
     ...leaks.map(({ line, test }) => `${lines[line - 1]?.place} quotes the hidden test ${test}.`),
   ];
 }
 
-export function briefReviewer(host: Host, context: StepContext): Workplace {
+export function briefReviewer(project: AuthoringProject, context: StepContext): Workplace {
   const { changes } = lastPlan(context);
   return {
     input: { digest: digestOf(changes), diff: describeChanges(changes) },
-    toolbox: host.hiddenTests?.search,
+    toolbox: project.hiddenTests?.search,
   };
 }
 
@@ -77,11 +77,11 @@ function passedReview({ steps }: StepContext, digest: string): boolean {
   return reviews.length > 0 && reviews.every(({ output }) => (output as { leaks: unknown }).leaks === false);
 }
 
-export async function sendContribution(host: Host, context: StepContext): Promise<object> {
+export async function sendContribution(project: AuthoringProject, context: StepContext): Promise<object> {
   const plan = lastPlan(context);
   const { changes, remote, withheld } = plan;
   const digest = digestOf(changes);
-  const faults = [...plan.blocked, ...(await scan(host, changes))];
+  const faults = [...plan.blocked, ...(await scan(project, changes))];
   if (changes.length === 0) faults.push("There is nothing to send.");
   if (plan.needs_review && !passedReview(context, digest)) faults.push(`${REVIEWER} has not passed it.`);
   if (faults.length > 0) throw new RunError("refused", `Nothing was sent. ${faults.join(" ")}`);
@@ -89,7 +89,7 @@ export async function sendContribution(host: Host, context: StepContext): Promis
   const branch = `library/${context.run.side}-${shortDigest(digest)}`;
   const message = `Change ${plural(changes.length, "file")} of the ${context.run.side}'s library`;
   const parcel = { ...plan, branch, message };
-  return withClone(host, remote, async (clone) => {
+  return withClone(project, remote, async (clone) => {
     const { name, email } = await gitIdentity(clone);
     const document = [
       `Branch ${branch}, with one commit by ${name} <${email}>: "${message}".`,
@@ -100,6 +100,6 @@ export async function sendContribution(host: Host, context: StepContext): Promis
     const { decision } = context.askOwner({ question: `Send this to ${remote}?`, document });
     if (decision !== "approve") return { sent: false };
     await pushBranch(clone, parcel);
-    return { sent: true, branch, pull_request: await openPullRequest(clone, host, parcel) };
+    return { sent: true, branch, pull_request: await openPullRequest(clone, project, parcel) };
   });
 }

@@ -1,12 +1,12 @@
 /** Drafts of loops and roles. A drafter only returns texts; they are checked and installed from the journal. */
 import { z } from "zod";
 import {
-  type Answer,
   BUILT_IN_ROLES,
   type Library,
   type LibraryFiles,
   libraryDirOf,
   libraryOf,
+  type OwnerAnswer,
   pathOf,
   type Role,
   RunError,
@@ -21,8 +21,8 @@ import { operationsOn, toolbox } from "../protocol/operation.js";
 import { packagePath } from "../support/package.js";
 import { readText } from "../support/text.js";
 import { defectsOf, isLoop, isRole, nameOf, orRefusal, unseenIn } from "./defects.js";
-import { type Host, lastOutput } from "./host.js";
 import { changesIn, installIfApproved } from "./install.js";
+import { type AuthoringProject, lastOutput } from "./project.js";
 
 export const DRAFTERS = ["loop-drafter", "role-drafter"];
 
@@ -41,7 +41,7 @@ const readFile = operationsOn<Library>()({
   run: (library, { kind, name }) => ({ text: library.text(kind, name) }),
 });
 
-export function briefDrafter({ dir }: Host, { run, input }: StepContext): Workplace {
+export function briefDrafter({ dir }: AuthoringProject, { run, input }: StepContext): Workplace {
   const library = readLibrary(libraryDirOf(dir));
   const roles = library.names("role").map((name) => ({
     name,
@@ -64,7 +64,7 @@ export function briefDrafter({ dir }: Host, { run, input }: StepContext): Workpl
   };
 }
 
-function lastDraft({ dir }: Host, context: StepContext) {
+function lastDraft({ dir }: AuthoringProject, context: StepContext) {
   const { summary, files: drafted } = Draft.parse(lastOutput(context, ...DRAFTERS));
   const present = readLibrary(libraryDirOf(dir)).files;
   const files = Object.fromEntries(drafted.map(({ path, text }) => [path, text.replaceAll("\r\n", "\n")]));
@@ -77,37 +77,40 @@ function lastDraft({ dir }: Host, context: StepContext) {
   return { summary, files, present };
 }
 
-export async function checkDraft(host: Host, context: StepContext): Promise<{ defects: string[] }> {
-  const { files, present } = lastDraft(host, context);
+export async function checkDraft(
+  project: AuthoringProject,
+  context: StepContext,
+): Promise<{ defects: string[] }> {
+  const { files, present } = lastDraft(project, context);
   const strays = Object.keys(files).filter((path) => !DRAFTABLE.test(path));
   if (strays.length > 0) {
     return {
       defects: strays.map((path) => `${path} is not loops/NAME.md, workflows/NAME.js or agents/NAME.md.`),
     };
   }
-  const misfits = await orRefusal(() => misfitsOf(files, present, context));
+  const problems = await orRefusal(() => whyUnsuitable(files, present, context));
   const defects = await defectsOf(present, files, { side: context.run.side });
-  return { defects: [...unseenIn(files), ...misfits, ...defects] };
+  return { defects: [...unseenIn(files), ...problems, ...defects] };
 }
 
-/** How a draft that may be sound in itself fails this project or this request. */
-function misfitsOf(files: LibraryFiles, present: LibraryFiles, { run }: StepContext): string[] {
+/** Why a draft, even a valid one, does not suit this project or this request. */
+function whyUnsuitable(files: LibraryFiles, present: LibraryFiles, { run }: StepContext): string[] {
   const library = libraryOf({ ...present, ...files });
-  const misfits: string[] = [];
+  const problems: string[] = [];
   for (const path of Object.keys(files)) {
     const file = isLoop(path) ? library.definition(nameOf(path)) : library.role(nameOf(path));
-    if (!suitsSide(file, run.side)) misfits.push(`${path} is not for the ${run.side}'s side.`);
+    if (!suitsSide(file, run.side)) problems.push(`${path} is not for the ${run.side}'s side.`);
     if ("built_in" in file && file.built_in && !(path in present)) {
-      misfits.push(`${path} cannot be built in, as Holdout has no code for it.`);
+      problems.push(`${path} cannot be built in, as Holdout has no code for it.`);
     }
   }
   const { regenerate } = run.args;
   if (typeof regenerate === "string") {
     const [definition, script] = [pathOf("loop", regenerate), pathOf("script", regenerate)];
-    if (definition in files) misfits.push(`${definition} is the owner's own text: leave it out.`);
-    if (!(script in files)) misfits.push(`The draft lacks ${script}.`);
+    if (definition in files) problems.push(`${definition} is the owner's own text: leave it out.`);
+    if (!(script in files)) problems.push(`The draft lacks ${script}.`);
   }
-  return misfits;
+  return problems;
 }
 
 function powersOf({ name, tools, command }: Role): string {
@@ -117,12 +120,12 @@ function powersOf({ name, tools, command }: Role): string {
   return tools.length > 0 ? `${name} ASKS FOR TOOLS: ${tools.join(", ")}` : `${name} has no tools.`;
 }
 
-export async function installDraft(host: Host, context: StepContext): Promise<Answer> {
-  const { defects } = await checkDraft(host, context);
+export async function installDraft(project: AuthoringProject, context: StepContext): Promise<OwnerAnswer> {
+  const { defects } = await checkDraft(project, context);
   if (defects.length > 0) throw new RunError("refused", `The draft fails its check: ${defects.join(" ")}`);
 
-  const { summary, files } = lastDraft(host, context);
-  const dir = libraryDirOf(host.dir);
+  const { summary, files } = lastDraft(project, context);
+  const dir = libraryDirOf(project.dir);
   const changes = changesIn(dir, files);
   const roles = Object.keys(files).filter(isRole).map(nameOf);
   const powers = roles.map((name) => powersOf(libraryOf(files).role(name)));

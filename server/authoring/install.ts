@@ -1,12 +1,12 @@
 /**
- * Changes the owner's files on the owner's word. The question shows every change in full, and an
+ * Changes the owner's files once the owner approves. The question shows every change in full, and an
  * answer holds only for that question, so what is written is what was read.
  */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
-import { type Answer, RunError, readSource, type StepContext } from "../loops/index.js";
+import { type OwnerAnswer, RunError, readSource, type StepContext } from "../loops/index.js";
 
 export interface FileChange {
   path: string;
@@ -53,7 +53,7 @@ export async function installChanges(dir: string, changes: readonly FileChange[]
   for (const { path, after } of changes) await writeDurably(join(dir, path), after);
 }
 
-export interface Proposal {
+export interface ProposedChanges {
   question: string;
   /** Shown above the changes. */
   preface: string;
@@ -64,9 +64,9 @@ export interface Proposal {
 /** For a built-in role with effects. The run waits here until the owner has answered. */
 export async function installIfApproved(
   dir: string,
-  { question, preface, changes, context }: Proposal,
+  { question, preface, changes, context }: ProposedChanges,
   { askOwner }: Pick<StepContext, "askOwner">,
-): Promise<Answer> {
+): Promise<OwnerAnswer> {
   const answer = askOwner({
     question,
     document: `${preface}\n\n${describeChanges(changes, context)}`.trim(),

@@ -9,15 +9,15 @@ import { type Checkout, openCheckout, repository, splitZ } from "../support/git.
 import { prepareCommit } from "../support/git-commit.js";
 import { pushCommit } from "../support/git-remote.js";
 import { runProcess } from "../support/process.js";
-import type { Host } from "./host.js";
 import { inTempFolder } from "./merge.js";
+import type { AuthoringProject } from "./project.js";
 import { NESTED_LIBRARY } from "./update.js";
 
 const TIMEOUT_MS = 5 * MINUTE_MS;
 
 /** A remote that is a path is read from the project's folder. */
 export const withClone = <Result>(
-  { dir }: Host,
+  { dir }: AuthoringProject,
   remote: string,
   use: (clone: Checkout) => Promise<Result>,
 ): Promise<Result> =>
@@ -60,7 +60,7 @@ interface Parcel extends Omit<RemoteLibrary, "files"> {
   changes: readonly { path: string; after: string }[];
 }
 
-/** One commit on `parent`, as a new branch. A branch is named by its content, so one that is there is left. */
+/** One commit on `parent`, as a new branch. Its name is a digest of its content, so an existing one is kept. */
 export async function pushBranch(
   clone: Checkout,
   { parent, prefix, branch, message, changes }: Parcel,
@@ -78,7 +78,7 @@ export async function pushBranch(
 /** The pull request's address, or why there is none. */
 export async function openPullRequest(
   clone: Checkout,
-  { env }: Host,
+  { env }: AuthoringProject,
   { branch, message }: Parcel,
 ): Promise<string> {
   const argv = ["gh", "pr", "create", "--head", branch, "--title", message, "--body", ""];

@@ -3,21 +3,21 @@ import { z } from "zod";
 import { type BuiltIn, builtIn, type StepContext, type Workplace } from "../loops/index.js";
 import { briefReviewer, planContribution, REVIEWER, sendContribution } from "./contribution.js";
 import { briefDrafter, checkDraft, DRAFTERS, installDraft } from "./drafts.js";
-import type { Host } from "./host.js";
+import type { AuthoringProject } from "./project.js";
 import { briefPlanner, checkPlan, PLANNER, writePlan } from "./setup.js";
 
-const BRIEFS = new Map<string, (host: Host, call: StepContext) => Workplace>([
+const BRIEFS = new Map<string, (project: AuthoringProject, call: StepContext) => Workplace>([
   ...DRAFTERS.map((role) => [role, briefDrafter] as const),
   [PLANNER, briefPlanner],
   [REVIEWER, briefReviewer],
 ]);
 
-export const authoringBrief = (host: Host, call: StepContext): Workplace | undefined =>
-  BRIEFS.get(call.role)?.(host, call);
+export const authoringBrief = (project: AuthoringProject, call: StepContext): Workplace | undefined =>
+  BRIEFS.get(call.role)?.(project, call);
 
-export function authoringRoles(host: Host): Record<string, BuiltIn> {
-  const role = (perform: (host: Host, context: StepContext) => unknown): BuiltIn =>
-    builtIn({ input: z.unknown(), effects: false, run: (_input, context) => perform(host, context) });
+export function authoringRoles(project: AuthoringProject): Record<string, BuiltIn> {
+  const role = (perform: (project: AuthoringProject, context: StepContext) => unknown): BuiltIn =>
+    builtIn({ input: z.unknown(), effects: false, run: (_input, context) => perform(project, context) });
   return {
     "draft-checker": role(checkDraft),
     "draft-installer": { ...role(installDraft), effects: true },

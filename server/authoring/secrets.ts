@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { parseEnv } from "node:util";
 import type { LibraryFiles } from "../loops/index.js";
 import { stateDirOf } from "../task/layout.js";
-import type { Host } from "./host.js";
 import { textAt } from "./install.js";
+import type { AuthoringProject } from "./project.js";
 
 const KEY_SHAPES = [
   /holdout_[a-z]+_[0-9a-f]{48}/,
@@ -19,7 +19,7 @@ const KEY_SHAPES = [
 /** Shorter values turn up in honest text by chance. */
 const SHORTEST_SECRET = 8;
 
-function knownSecrets({ dir, env, keys }: Host): string[] {
+function knownSecrets({ dir, env, keys }: AuthoringProject): string[] {
   const stored = parseEnv(textAt(join(stateDirOf(dir), "secrets.env")) ?? "");
   const named = Object.keys(env).filter((name) => /(KEY|TOKEN|SECRET|PASSWORD)S?$/i.test(name));
   return [...Object.values(stored), ...named.map((name) => env[name]), ...(keys?.() ?? [])]
@@ -27,9 +27,9 @@ function knownSecrets({ dir, env, keys }: Host): string[] {
     .filter((line) => line.length >= SHORTEST_SECRET);
 }
 
-/** Says where each one is, and never what. Lines that `published` has already are passed over. */
-export function secretsIn(host: Host, files: LibraryFiles, published: LibraryFiles): string[] {
-  const known = knownSecrets(host);
+/** Reports the place of each secret, never its text. Lines that are already in `published` are skipped. */
+export function secretsIn(project: AuthoringProject, files: LibraryFiles, published: LibraryFiles): string[] {
+  const known = knownSecrets(project);
   const isSecret = (line: string): boolean =>
     known.some((secret) => line.includes(secret)) || KEY_SHAPES.some((shape) => shape.test(line));
   return Object.entries(files).flatMap(([path, text]) =>

@@ -24,7 +24,7 @@ export interface FileUpdate {
   path: string;
   /** `unresolved`: an earlier conflict holds it back. */
   action: "added" | "updated" | "merged" | "removed" | "conflict" | "unresolved";
-  /** Of a conflict that no marker shows: how the file would fail its check. */
+  /** For a file that merged cleanly but would fail its check: the defect. */
   defect?: string;
   text?: string;
 }

@@ -3,7 +3,7 @@
  * reference and the check of every answer all read this table. An output may hold more than a script needs.
  */
 import { z } from "zod";
-import { Answer, type SideName } from "./records.js";
+import { OwnerAnswer, type SideName } from "./records.js";
 
 export interface BuiltInRole {
   side: SideName | "framework";
@@ -28,7 +28,7 @@ const [text, flag, anyObject] = [z.string(), z.boolean(), z.looseObject({})];
 const texts = z.array(text);
 const fault = text.nullable();
 const defects = texts.meta({ examples: [[], ["Something is wrong."]] });
-const decision = { decision: Answer.shape.decision, notes: text };
+const decision = { decision: OwnerAnswer.shape.decision, notes: text };
 const verdict = z.enum(["valid", "cheating", "unusable"]);
 
 export const BUILT_IN_ROLES = {

@@ -24,11 +24,11 @@ export const anySpelling = <Schema extends z.ZodType>(schema: Schema) =>
   }, schema);
 
 /** Keys that mean something to another runtime, and nothing here. */
-export const passedOver = (...keys: string[]): object =>
+export const ignoredKeys = (...keys: string[]): object =>
   Object.fromEntries(keys.map((key) => [key, z.unknown().optional()]));
 
 const FrontMatter = z.strictObject({
-  ...passedOver("triggers", "trial_args", "child_loop_arg"),
+  ...ignoredKeys("triggers", "trial_args", "child_loop_arg"),
   ...headingFields,
   kind: z.enum(["task", "setup", "on-request"]).default("task"),
   check_args: z.preprocess((samples) => [samples].flat(), z.array(Fields).min(1)).default([{}]),
@@ -64,7 +64,7 @@ export function sectionsOf(markdown: string): Map<string, string> {
 /** A line of comment that holds a digest. */
 const STAMP = /^[ \t]*\/[/*].*\b([\da-f]{64})\b.*$/gm;
 
-/** A script with no stamp was written by hand, and is older than nothing. */
+/** A script with no stamp was written by hand, and is never stale. */
 export function isStale(script: string, definition: string): boolean {
   const digests = [...script.matchAll(STAMP)].map(([, digest]) => digest);
   return digests.length > 0 && !digests.includes(sha256(definition));

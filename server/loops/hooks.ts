@@ -2,7 +2,7 @@
 import type { z } from "zod";
 import type { Toolbox } from "../protocol/operation.js";
 import type { Failure } from "./failure.js";
-import type { Answer, Question, Run, SideName, Step } from "./records.js";
+import type { OwnerAnswer, Question, Run, SideName, Step } from "./records.js";
 
 export interface EngineHooks {
   name: SideName;
@@ -34,14 +34,14 @@ export interface StepContext {
   /** The journal's record of this run's finished steps, oldest first: all, or those of one role. */
   steps: (role?: string) => Step[];
   /** The owner's answer to exactly this question. Until there is one it throws, and the run waits. */
-  askOwner: (question: Question) => Answer;
+  askOwner: (question: Question) => OwnerAnswer;
 }
 
 export interface BuiltIn<Input extends z.ZodType = z.ZodType> {
   input: Input;
   /** Whether it publishes, submits, or writes the benchmark, the wiki or the owner's files. */
   effects: boolean;
-  /** Gives JSON that fits the role file's `output`. Throwing fails the run; see `RunError`. */
+  /** Gives JSON that fits the role's `output` schema. Throwing fails the run; see `RunError`. */
   run(input: z.output<Input>, context: StepContext): unknown;
   /** Stands in for a role with effects in a branch. Without it, the parent's answer is repeated. */
   rehearse?(input: z.output<Input>, context: StepContext): unknown;

@@ -53,9 +53,9 @@ export { messagesOf, transcriptText } from "./performers/claude/transcript.js";
 export { launch } from "./performers/launch.js";
 export { pruneRuns } from "./prune.js";
 export {
-  Answer,
   Fields,
   isFinal,
+  OwnerAnswer,
   Run,
   type RunEvent,
   RunStatus,

@@ -50,7 +50,7 @@ export interface Journal {
   saveStop(stop: Stop): void;
   /** One commit, on disk when this returns. */
   durably<Result>(change: () => Result): Result;
-  /** One commit that a power cut may undo. For news, and for what can be done again at no cost. */
+  /** One commit that a power cut may undo. For progress, and for work that is free to redo. */
   withoutSync<Result>(change: () => Result): Result;
   close(): void;
 }

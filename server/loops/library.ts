@@ -1,6 +1,6 @@
 /**
  * The loops and roles of a `.claude/` folder at one moment. A run keeps this as its snapshot, so an
- * edit never reaches a run in flight. Files are parsed when first used: a broken one stops only its users.
+ * edit never reaches a run in flight. Files are parsed when first used: a broken one fails only the loops that use it.
  */
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -109,7 +109,7 @@ function createLibrary(snapshot: string): Library {
     kind: FileKind,
     parse: (text: string, file: string) => File,
   ) {
-    return remembered((name) => {
+    return memoizeByName((name) => {
       const path = `.claude/${pathOf(kind, name)}`;
       const file = parse(text(kind, name), path);
       if (file.name === name) return file;
@@ -118,11 +118,11 @@ function createLibrary(snapshot: string): Library {
   }
 
   const definition = parsed("loop", parseDefinition);
-  const parserOf = remembered((loop) => parameterParser(loop, definition(loop).parameters));
+  const parserOf = memoizeByName((loop) => parameterParser(loop, definition(loop).parameters));
   const params = (loop: string, given: unknown): Fields => parserOf(loop)(given);
   const roleFile = parsed("role", parseRole);
   const hasFile = (name: string): boolean => pathOf("role", name) in files;
-  const role = remembered((name) => {
+  const role = memoizeByName((name) => {
     const declared = builtInRole(name);
     // Older projects hold a file for each built-in role, which may be out of date.
     return declared && (!hasFile(name) || roleFile(name).built_in)
@@ -140,7 +140,7 @@ function whereToFind(kind: FileKind, name: string, present: string[]): string {
   return `${present.length > 0 ? `${didYouMean(name, present)} ` : ""}It belongs in .claude/${path}.`;
 }
 
-function remembered<Value>(make: (name: string) => Value): (name: string) => Value {
+function memoizeByName<Value>(make: (name: string) => Value): (name: string) => Value {
   const made = new Map<string, Value>();
   return (name) => {
     if (!made.has(name)) made.set(name, make(name));

@@ -14,7 +14,7 @@ import { FailureCount, failuresByDay } from "./inspect/cases.js";
 import { checkLoop, LoopCheck } from "./inspect/check.js";
 import { LoopSummary, summariesOf } from "./inspect/outline.js";
 import { RunView, viewOf } from "./inspect/view.js";
-import { Answer, Fields, type Run, RunId, RunStatus, RunSummary, Stop } from "./records.js";
+import { Fields, OwnerAnswer, type Run, RunId, RunStatus, RunSummary, Stop } from "./records.js";
 
 const operation = operationsOn<{ engine: Engine }>();
 
@@ -24,7 +24,7 @@ const loop = z.string().describe("The loop's name.");
 /** A review belongs to the queue, and a round to the worker. Only they drive it. */
 const hasOwnDriver = (run: Run): boolean => run.subject !== null && run.origin === "live";
 
-/** A run goes on as it was first asked for, so another request must not be given its result. */
+/** A resumed run keeps its original arguments, so a request with different ones is refused. */
 function requireResumable(run: Run, { args, params, task }: RunRequest): void {
   if (hasOwnDriver(run) || run.origin === "imported") {
     throw new Refusal(
@@ -167,7 +167,7 @@ const answerStop = operation({
   summary: "Answer a run's question. The run then goes on.",
   access: "owner",
   http: [{ method: "POST", url: "/v1/admin/runs/:id/answer" }],
-  input: Answer.extend({
+  input: OwnerAnswer.extend({
     id,
     digest: z.string().describe("The digest of the question that was read, or its first 12 characters."),
   }),

@@ -124,11 +124,11 @@ export const Question = z.object({
 });
 export type Question = z.input<typeof Question>;
 
-export const Answer = z.object({
+export const OwnerAnswer = z.object({
   decision: z.enum(["approve", "revise", "cancel"]).describe("approve, revise or cancel."),
   notes: z.string().max(20_000).default("").describe("What to change, or why."),
 });
-export type Answer = z.infer<typeof Answer>;
+export type OwnerAnswer = z.infer<typeof OwnerAnswer>;
 
 /** A stop for the owner. */
 export const Stop = Question.extend({
@@ -136,6 +136,6 @@ export const Stop = Question.extend({
   step: z.string(),
   digest: z.string().describe("Of the question and the document."),
   asked_at: z.string(),
-  answer: Answer.nullable(),
+  answer: OwnerAnswer.nullable(),
 });
 export type Stop = z.infer<typeof Stop>;

@@ -5,7 +5,7 @@ import { z } from "zod";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { parseYaml, splitFrontMatter } from "../support/yaml.js";
 import type { BuiltInRole } from "./built-in-roles.js";
-import { anySpelling, headingFields, passedOver } from "./definition.js";
+import { anySpelling, headingFields, ignoredKeys } from "./definition.js";
 
 export const ROLE_SECTIONS = ["Responsibility", "Inputs", "Output", "Writes", "Evaluation"];
 
@@ -17,7 +17,7 @@ const splitTools = (text: string): string[] => text.match(/[^\s,(]+(\([^)]*\))?/
 const Tools = z.union([z.array(z.string()), z.string().transform(splitTools)]);
 
 const FrontMatter = z.strictObject({
-  ...passedOver(
+  ...ignoredKeys(
     "color",
     "permission_mode",
     "mcp_servers",

@@ -14,16 +14,16 @@ import {
 import { operationsOn, toolbox } from "../protocol/operation.js";
 import { nextCursor, pageFields, pageList, pageText } from "../support/paging.js";
 import { reviewIdOf } from "./adopt.js";
-import { isInstructed } from "./faults.js";
-import type { Host } from "./host.js";
-import { optimizerRuns, problemsOf, recentRuns, Sighting, sightingsIn } from "./problems.js";
+import { followsInstructions } from "./faults.js";
+import { Occurrence, occurrencesIn, optimizerRuns, problemsOf, recentRuns } from "./problems.js";
+import type { OptimizerProject } from "./project.js";
 import { testedIn } from "./trial.js";
 
-const MOST_EARLIER = 10;
+const MAX_EARLIER = 10;
 const FAULTS_A_PAGE = 15;
 const STEPS_A_PAGE = 50;
 
-const tool = operationsOn<{ host: Host; journal: Journal; library: Library; runs: Run[] }>();
+const tool = operationsOn<{ project: OptimizerProject; journal: Journal; library: Library; runs: Run[] }>();
 const { cursor } = pageFields;
 const Text = z.object({ text: z.string(), next_cursor: nextCursor });
 
@@ -31,9 +31,9 @@ const listFaults = tool({
   name: "list_faults",
   summary: "Every fault that code has found in the recent runs, later outcomes included. Newest run first.",
   input: z.object({ cursor }),
-  output: z.object({ items: z.array(Sighting), next_cursor: nextCursor }),
-  run: async ({ host, runs }, page) =>
-    pageList(await sightingsIn(host, runs), { ...page, limit: FAULTS_A_PAGE }),
+  output: z.object({ items: z.array(Occurrence), next_cursor: nextCursor }),
+  run: async ({ project, runs }, page) =>
+    pageList(await occurrencesIn(project, runs), { ...page, limit: FAULTS_A_PAGE }),
 });
 
 const listSteps = tool({
@@ -89,17 +89,17 @@ const earlierEdits = (journal: Journal): object[] =>
         owner: review && (review.output ?? review.status),
       };
     })
-    .slice(0, MOST_EARLIER);
+    .slice(0, MAX_EARLIER);
 
-export function briefFor(host: Host, run: Run): Workplace {
-  const { journal } = host.engine();
+export function briefFor(project: OptimizerProject, run: Run): Workplace {
+  const { journal } = project.engine();
   const library = libraryFromSnapshot(journal.snapshot(run.library_sha256));
   const runs = recentRuns(journal, Number(run.params.recent_runs));
   const called = new Set(
     runs.flatMap(({ id }) =>
       journal
         .steps(id)
-        .filter(isInstructed)
+        .filter(followsInstructions)
         .map(({ role }) => role),
     ),
   );
@@ -117,6 +117,6 @@ export function briefFor(host: Host, run: Run): Workplace {
       runs: runs.map(({ id, loop, status }) => ({ id, loop, status })),
       earlier: earlierEdits(journal),
     },
-    toolbox: toolbox([listFaults, listSteps, readStep, readRole], { host, journal, library, runs }),
+    toolbox: toolbox([listFaults, listSteps, readStep, readRole], { project, journal, library, runs }),
   };
 }

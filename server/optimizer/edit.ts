@@ -8,7 +8,7 @@ import type { FileChange } from "../authoring/install.js";
 import { type Library, pathOf, sectionsOf } from "../loops/index.js";
 import { splitFrontMatter } from "../support/yaml.js";
 
-const MOST_CHARACTERS = 1500;
+const MAX_CHARACTERS = 1500;
 
 export const Edit = z.object({
   role: z.string(),
@@ -26,8 +26,8 @@ export function changeOf(library: Library, { role, find, replace }: Edit): RoleC
   const before = library.text("role", role);
   const { body } = splitFrontMatter(before);
   const parts = body.split(find);
-  if (Math.max(find.length, replace.length) > MOST_CHARACTERS)
-    return `An edit may take out, and put in, ${MOST_CHARACTERS} characters at most.`;
+  if (Math.max(find.length, replace.length) > MAX_CHARACTERS)
+    return `An edit may take out, and put in, ${MAX_CHARACTERS} characters at most.`;
   if (parts.length !== 2) return "The text to find must occur exactly once, below the front matter.";
   if (find === replace) return "The edit changes nothing.";
   if (UNSEEN.test(replace)) return "The new text holds characters that cannot be seen.";

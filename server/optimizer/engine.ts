@@ -1,10 +1,10 @@
 /** The one place where a project's engine is wired: its own roles, the authoring roles and the optimizer. */
-import type { Host as AuthoringProject } from "../authoring/host.js";
+import type { AuthoringProject } from "../authoring/project.js";
 import { authoringBrief, authoringRoles } from "../authoring/roles.js";
 import { type Engine, type EngineOptions, libraryDirOf } from "../loops/index.js";
 import { createEngine } from "../loops/runtime.js";
-import type { OptimizerHooks } from "./host.js";
 import { type OptimizeOptions, optimizeAfter, optimizerBrief, optimizerRoles } from "./optimizer.js";
+import type { OptimizerHooks } from "./project.js";
 
 interface ProjectEngineOptions extends EngineOptions {
   authoring: Omit<AuthoringProject, "dir" | "env">;

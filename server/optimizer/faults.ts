@@ -1,16 +1,16 @@
-/** What went wrong in a run, and whose doing it was. Code reads this off the journal: no model has a say. */
+/** What went wrong in a run, and which role caused it. Code reads this from the journal, with no model. */
 import type { Failure, Run, Step } from "../loops/index.js";
 import { truncate } from "../support/text.js";
-import type { Fault, Host } from "./host.js";
+import type { OptimizerProject, RoleFault } from "./project.js";
 
 const DETAIL_CHARACTERS = 1000;
 const MANY_REFUSALS = 3;
 
 /** Only these follow a role file's instructions. */
-export const isInstructed = ({ performer }: Step): boolean =>
+export const followsInstructions = ({ performer }: Step): boolean =>
   performer === "claude" || performer === "command";
 
-export const blame = (step: Step | undefined, kind: string, detail: string): Fault[] =>
+export const blame = (step: Step | undefined, kind: string, detail: string): RoleFault[] =>
   step ? [{ role: step.role, step: step.key, kind, detail: truncate(detail, DETAIL_CHARACTERS) }] : [];
 
 /** A role's answers. In a branch, a barred step only repeats its parent's, which says nothing of the branch. */
@@ -28,7 +28,7 @@ export const checkedBy = (steps: Step[], check: Step, role: string): Step | unde
 export const isOwnFailure = ({ kind, derailed }: Failure, { performer }: Step): boolean =>
   (derailed && kind !== "cost_cap") || (kind === "crashed" && performer === "command");
 
-function ownFaults(step: Step): Fault[] {
+function ownFaults(step: Step): RoleFault[] {
   const { failure, tool_calls } = step;
   if (failure && isOwnFailure(failure, step)) return blame(step, failure.kind, failure.message);
   const refused = tool_calls.filter(({ name, failed }) => failed && name.startsWith("mcp__")).length;
@@ -36,10 +36,10 @@ function ownFaults(step: Step): Fault[] {
 }
 
 /** In the order of their steps. What a branch inherited is not its own. */
-export async function faultsOf(host: Host, run: Run): Promise<Fault[]> {
-  const steps = host.engine().journal.steps(run.id);
-  const seenBySide = (await host.faults?.(steps, run)) ?? [];
+export async function faultsOf(project: OptimizerProject, run: Run): Promise<RoleFault[]> {
+  const steps = project.engine().journal.steps(run.id);
+  const seenBySide = (await project.faults?.(steps, run)) ?? [];
   return steps
-    .filter((step) => isInstructed(step) && !step.inherited)
+    .filter((step) => followsInstructions(step) && !step.inherited)
     .flatMap((step) => [...ownFaults(step), ...seenBySide.filter((fault) => fault.step === step.key)]);
 }

@@ -7,32 +7,32 @@ import { z } from "zod";
 import { type BuiltIn, builtIn, type Run, type StepContext, type Workplace } from "../loops/index.js";
 import { HOUR_MS } from "../support/clock.js";
 import { adopt, proposalApprover } from "./adopt.js";
-import { isInstructed } from "./faults.js";
-import type { Host } from "./host.js";
+import { followsInstructions } from "./faults.js";
 import { findProblems, OPTIMIZER_LOOP } from "./problems.js";
+import type { OptimizerProject } from "./project.js";
 import { testEdit } from "./trial.js";
 
 /** A worker's next round waits for the optimizer, so an outage must not hold it for good. Branches have their runs' time. */
 const PROPOSAL_MS = HOUR_MS;
 
-export const optimizerRoles = (host: Host): Record<string, BuiltIn> => ({
+export const optimizerRoles = (project: OptimizerProject): Record<string, BuiltIn> => ({
   "problem-finder": builtIn({
     input: z.object({ case: z.coerce.string().optional() }),
     effects: false,
-    run: async (input, { run }) => ({ problems: await findProblems(host, run.params, input.case) }),
+    run: async (input, { run }) => ({ problems: await findProblems(project, run.params, input.case) }),
   }),
-  "proposal-tester": { input: z.unknown(), effects: false, run: (_input, step) => testEdit(host, step) },
-  "proposal-adopter": { input: z.unknown(), effects: true, run: (_input, step) => adopt(host, step) },
-  "proposal-approver": proposalApprover(host),
+  "proposal-tester": { input: z.unknown(), effects: false, run: (_input, step) => testEdit(project, step) },
+  "proposal-adopter": { input: z.unknown(), effects: true, run: (_input, step) => adopt(project, step) },
+  "proposal-approver": proposalApprover(project),
 });
 
 /** Its tools read hidden tests, so a review's script must not get them by calling this role. */
 export const optimizerBrief = async (
-  host: Host,
+  project: OptimizerProject,
   { role, run }: StepContext,
 ): Promise<Workplace | undefined> =>
   role === OPTIMIZER_LOOP && run.loop === OPTIMIZER_LOOP
-    ? (await import("./brief.js")).briefFor(host, run)
+    ? (await import("./brief.js")).briefFor(project, run)
     : undefined;
 
 export interface OptimizeOptions {
@@ -50,12 +50,16 @@ export interface OptimizeOptions {
  * Follows a review or a round. It finishes what an interruption left, and starts a run only if there
  * is a problem to look at. It throws only when `signal` aborts.
  */
-export async function optimizeAfter(host: Host, runId: string, options: OptimizeOptions): Promise<void> {
+export async function optimizeAfter(
+  project: OptimizerProject,
+  runId: string,
+  options: OptimizeOptions,
+): Promise<void> {
   const { maxCostUsd, signal, onProblem, onEnd, onError } = options;
-  const engine = host.engine();
+  const engine = project.engine();
   const { journal } = engine;
   const loop = OPTIMIZER_LOOP;
-  if ((maxCostUsd !== null && maxCostUsd <= 0) || !journal.steps(runId).some(isInstructed)) return;
+  if ((maxCostUsd !== null && maxCostUsd <= 0) || !journal.steps(runId).some(followsInstructions)) return;
 
   async function attempt(work: () => Promise<Run | undefined>): Promise<void> {
     try {
@@ -73,7 +77,7 @@ export async function optimizeAfter(host: Host, runId: string, options: Optimize
     const library = engine.library();
     if (!library.names("loop").includes(loop)) return undefined;
     const params = library.params(loop, maxCostUsd ? { max_cost_usd: maxCostUsd } : {});
-    const problems = await findProblems(host, params);
+    const problems = await findProblems(project, params);
     if (maxCostUsd && problems.length > 0)
       return engine.run({ loop, params, signal, timeoutMs: PROPOSAL_MS });
     for (const { role, kind, sightings } of problems) {

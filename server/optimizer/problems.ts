@@ -1,24 +1,24 @@
-/** A problem is one kind of fault, by one role as its file is today, in several runs. */
+/** A problem is one kind of fault, made in several runs by the present text of one role. */
 import { z } from "zod";
 import { type Fields, isFinal, type Journal, libraryFromSnapshot, pathOf, type Run } from "../loops/index.js";
 import { caseNamed } from "../loops/runtime.js";
 import { faultsOf } from "./faults.js";
-import type { Host } from "./host.js";
-import { Fault } from "./host.js";
+import type { OptimizerProject } from "./project.js";
+import { RoleFault } from "./project.js";
 
 export const OPTIMIZER_LOOP = "trajectory-optimizer";
 export const REVIEW_LOOP = "proposal-review";
 
-const MOST_LISTED = 200;
+const MAX_LISTED = 200;
 
-export const Sighting = Fault.extend({ run: z.string() });
-export type Sighting = z.infer<typeof Sighting>;
+export const Occurrence = RoleFault.extend({ run: z.string() });
+export type Occurrence = z.infer<typeof Occurrence>;
 
-export interface Problem {
+export interface RecurringProblem {
   role: string;
   kind: string;
   /** Its first fault in each run, newest run first. A proposal is tried on all of them. */
-  sightings: Sighting[];
+  sightings: Occurrence[];
 }
 
 const Params = z.object({ recent_runs: z.int(), min_runs: z.int() });
@@ -26,53 +26,57 @@ const Params = z.object({ recent_runs: z.int(), min_runs: z.int() });
 /** Newest first. The optimizer never looks at its own, so it cannot rewrite itself. */
 export const recentRuns = (journal: Journal, count: number): Run[] =>
   journal
-    .list({ origin: "live", limit: MOST_LISTED })
+    .list({ origin: "live", limit: MAX_LISTED })
     .items.filter((run) => isFinal(run) && run.loop !== OPTIMIZER_LOOP && run.loop !== REVIEW_LOOP)
     .slice(0, count)
     .map(({ id }) => journal.get(id));
 
 export const optimizerRuns = (journal: Journal): string[] =>
-  journal.list({ loop: OPTIMIZER_LOOP, origin: "live", limit: MOST_LISTED }).items.map(({ id }) => id);
+  journal.list({ loop: OPTIMIZER_LOOP, origin: "live", limit: MAX_LISTED }).items.map(({ id }) => id);
 
 /** The first answer of one of the optimizer's roles. A later call cannot take its place. */
 export const firstAnswer = <Output>(journal: Journal, run: string, role: string): Output | undefined =>
   journal.steps(run, role).find(({ status }) => status === "done")?.output as Output | undefined;
 
-export const problemsOf = (journal: Journal, run: string): Problem[] =>
-  firstAnswer<{ problems: Problem[] }>(journal, run, "problem-finder")?.problems ?? [];
+export const problemsOf = (journal: Journal, run: string): RecurringProblem[] =>
+  firstAnswer<{ problems: RecurringProblem[] }>(journal, run, "problem-finder")?.problems ?? [];
 
-export async function sightingsIn(host: Host, runs: Run[]): Promise<Sighting[]> {
-  const sightings: Sighting[] = [];
+export async function occurrencesIn(project: OptimizerProject, runs: Run[]): Promise<Occurrence[]> {
+  const sightings: Occurrence[] = [];
   for (const run of runs) {
-    for (const fault of await faultsOf(host, run)) sightings.push({ run: run.id, ...fault });
+    for (const fault of await faultsOf(project, run)) sightings.push({ run: run.id, ...fault });
   }
   return sightings;
 }
 
-const keyOf = ({ run, role, kind }: Sighting): string => `${run} ${role} ${kind}`;
+const keyOf = ({ run, role, kind }: Occurrence): string => `${run} ${role} ${kind}`;
 
-/** A sighting is offered once, so that one problem is not paid for again after every run. */
+/** An occurrence is shown to the optimizer once, so that one problem is not paid for again after every run. */
 function offeredBefore(journal: Journal): Set<string> {
   const offered = optimizerRuns(journal).flatMap((id) => problemsOf(journal, id));
   return new Set(offered.flatMap(({ sightings }) => sightings.map(keyOf)));
 }
 
 /** Given a case, its one run is enough, however often it has been looked at. */
-export async function findProblems(host: Host, params: Fields, caseName?: string): Promise<Problem[]> {
+export async function findProblems(
+  project: OptimizerProject,
+  params: Fields,
+  caseName?: string,
+): Promise<RecurringProblem[]> {
   const { recent_runs, min_runs } = Params.parse(params);
-  const { journal } = host.engine();
-  const { files } = host.engine().library();
+  const { journal } = project.engine();
+  const { files } = project.engine().library();
   const runs = caseName ? [journal.get(caseNamed(journal, caseName).run)] : recentRuns(journal, recent_runs);
   const passed = caseName ? new Set<string>() : offeredBefore(journal);
 
-  function isOfToday({ run, role }: Sighting): boolean {
+  function isOfPresentRole({ run, role }: Occurrence): boolean {
     const then = libraryFromSnapshot(journal.snapshot(journal.get(run).library_sha256));
     return then.text("role", role) === files[pathOf("role", role)];
   }
 
-  const problems = new Map<string, Problem>();
-  for (const sighting of await sightingsIn(host, runs)) {
-    if (passed.has(keyOf(sighting)) || !isOfToday(sighting)) continue;
+  const problems = new Map<string, RecurringProblem>();
+  for (const sighting of await occurrencesIn(project, runs)) {
+    if (passed.has(keyOf(sighting)) || !isOfPresentRole(sighting)) continue;
     passed.add(keyOf(sighting));
     const { role, kind } = sighting;
     const sightings = problems.get(`${role} ${kind}`)?.sightings ?? [];

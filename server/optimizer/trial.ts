@@ -15,20 +15,20 @@ import {
 } from "../loops/index.js";
 import { changeOf, Edit, type RoleChange } from "./edit.js";
 import { faultsOf, isOwnFailure } from "./faults.js";
-import type { Host } from "./host.js";
-import { type Fault } from "./host.js";
-import { firstAnswer, OPTIMIZER_LOOP, problemsOf, type Sighting } from "./problems.js";
+import { firstAnswer, type Occurrence, OPTIMIZER_LOOP, problemsOf } from "./problems.js";
+import type { OptimizerProject } from "./project.js";
+import { type RoleFault } from "./project.js";
 
 /** `unproven`: neither branch showed the problem, or one was cut short through no fault of a role's. */
 type Result = "won" | "lost" | "unproven";
 
 export interface Branch extends Pick<Comparison, "id" | "output" | "errors" | "duration_ms" | "usage"> {
   ending: "finished" | "failed" | "cut short";
-  faults: Fault[];
+  faults: RoleFault[];
 }
 
 export interface Trial {
-  sighting: Sighting;
+  sighting: Occurrence;
   result: Result;
   incumbent: Branch;
   proposal: Branch;
@@ -43,9 +43,9 @@ export const testedIn = (journal: Journal, run: string): Tested | undefined =>
   firstAnswer<Tested>(journal, run, "proposal-tester");
 
 /** Takes nothing from the script. Called again, it goes on with the same branches. */
-export async function testEdit(host: Host, context: StepContext): Promise<Tested> {
+export async function testEdit(project: OptimizerProject, context: StepContext): Promise<Tested> {
   const { run } = context;
-  const { journal } = host.engine();
+  const { journal } = project.engine();
   const edit = Edit.parse(firstAnswer<{ edit: unknown }>(journal, run.id, OPTIMIZER_LOOP)?.edit);
   const refused = (why: string): Tested => ({ result: "refused", edit, why });
 
@@ -55,10 +55,10 @@ export async function testEdit(host: Host, context: StepContext): Promise<Tested
   if (!problem) return refused("It is for none of the problems that were found.");
   const change = changeOf(libraryFromSnapshot(journal.snapshot(run.library_sha256)), edit);
   if (typeof change === "string") return refused(change);
-  const objection = await host.objection?.(change.after, change.before);
+  const objection = await project.objection?.(change.after, change.before);
   if (objection) return refused(objection);
 
-  const branch = brancher(host, context);
+  const branch = brancher(project, context);
   const trials: Trial[] = [];
   for (const sighting of problem.sightings) {
     const incumbent = await branch(sighting, INCUMBENT, change.before);
@@ -76,7 +76,7 @@ export async function testEdit(host: Host, context: StepContext): Promise<Tested
 }
 
 /** To win is to finish with less of the problem than the incumbent, and no more faults of other kinds. */
-export function judge({ role, kind }: Fault, incumbent: Branch, proposal: Branch): Result {
+export function judge({ role, kind }: RoleFault, incumbent: Branch, proposal: Branch): Result {
   const same = ({ faults }: Branch): number =>
     faults.filter((fault) => fault.role === role && fault.kind === kind).length;
   const others = (branch: Branch): number => branch.faults.length - same(branch);
@@ -90,18 +90,18 @@ export function judge({ role, kind }: Fault, incumbent: Branch, proposal: Branch
 }
 
 /** Runs branches one after another, each with what is left of the optimizer's own cost cap. */
-function brancher(host: Host, { run, signal }: StepContext) {
-  const engine = host.engine();
+function brancher(project: OptimizerProject, { run, signal }: StepContext) {
+  const engine = project.engine();
   const { journal } = engine;
   let leftUsd = (run.max_cost_usd ?? Infinity) - run.usage.cost_usd;
 
-  function save({ run: id, step, role }: Sighting, label: string, text: string): Run {
+  function save({ run: id, step, role }: Occurrence, label: string, text: string): Run {
     const max_cost_usd = leftUsd > 0 && leftUsd < Infinity ? leftUsd : undefined;
     const variants = [{ label, roles: { [role]: text } }];
     return saveBranches(engine, { id, step, variants, max_cost_usd })[0] as Run;
   }
 
-  return async function branch(sighting: Sighting, variant: string, text: string): Promise<Branch> {
+  return async function branch(sighting: Occurrence, variant: string, text: string): Promise<Branch> {
     const label = `${variant} of ${run.id}`;
     const begun = journal
       .list({ origin: "branch", limit: 1000 })
@@ -117,7 +117,7 @@ function brancher(host: Host, { run, signal }: StepContext) {
     return {
       id,
       ending: endingOf(journal, ended),
-      faults: await faultsOf(host, ended),
+      faults: await faultsOf(project, ended),
       output,
       errors,
       duration_ms,
@@ -127,7 +127,7 @@ function brancher(host: Host, { run, signal }: StepContext) {
 }
 
 function endingOf(journal: Journal, run: Run): Branch["ending"] {
-  // A side may go on past a failure, so the steps are asked as well as the run.
+  // A worker's run may continue past a failed step, so the steps are checked as well as the run.
   const failed = journal.steps(run.id).filter((step) => !step.inherited && step.failure);
   const ownDoing = failed.every((step) => step.failure && isOwnFailure(step.failure, step));
   if (!ownDoing || (run.failure?.kind === "refused" && failed.length === 0)) return "cut short";

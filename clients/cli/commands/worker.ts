@@ -3,7 +3,7 @@ import { EXIT } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
 import { shortList } from "../../improve/text.js";
 import { keepScripts, tryScripts, writeFacts } from "../../worker/environment.js";
-import { type Initialized, initWorker } from "../../worker/init.js";
+import { initWorker, type WorkerSetup } from "../../worker/init.js";
 import { openWorker, requireConfinement } from "../../worker/worker.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, report } from "../output.js";
@@ -50,7 +50,7 @@ function describeInit({
   sandbox,
   claude,
   environment_fault,
-}: Initialized): string {
+}: WorkerSetup): string {
   const tops = [...new Set(written.map((path) => path.replace(/^\.claude\/.*/, ".claude/")))];
   return [
     `Connected ${dir} to ${validator}, with ${plural(remaining, "submission")} left.`,

@@ -2,7 +2,13 @@
 import { createInterface } from "node:readline/promises";
 import type { z } from "zod";
 import type { OperationNamed } from "../../../server/api/operations.js";
-import { Answer, type RunSummary, type RunView, type Step, type Stop } from "../../../server/loops/index.js";
+import {
+  OwnerAnswer,
+  type RunSummary,
+  type RunView,
+  type Step,
+  type Stop,
+} from "../../../server/loops/index.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import { seconds } from "../../../server/support/text.js";
 import { type JsonOption, progress, report } from "../output.js";
@@ -60,7 +66,7 @@ export const startAndConverse = (
 
 const PROMPT = "approve, revise or cancel? (Enter leaves it waiting) ";
 
-async function ask(stop: Stop): Promise<Answer | undefined> {
+async function ask(stop: Stop): Promise<OwnerAnswer | undefined> {
   progress(`\n${describeQuestion(stop)}\n`);
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new AbortController(); // by Ctrl-D or Ctrl-C
@@ -70,7 +76,7 @@ async function ask(stop: Stop): Promise<Answer | undefined> {
     for (;;) {
       const typed = (await question(PROMPT)).trim().toLowerCase();
       if (!typed) return undefined;
-      const decision = Answer.shape.decision.options.find((each) => each.startsWith(typed));
+      const decision = OwnerAnswer.shape.decision.options.find((each) => each.startsWith(typed));
       if (decision === "revise") return { decision, notes: await question("What should change? ") };
       if (decision) return { decision, notes: "" };
     }

@@ -7,7 +7,7 @@ import type { Progress, WaitOptions } from "../../sdk/index.js";
 import { untilInterrupted } from "../options.js";
 import { progress } from "../output.js";
 
-const MOST_LISTED = 20;
+const MAX_LISTED = 20;
 const BLOCKED = ", but the service is blocked: nothing goes on until its owner has put that right";
 const CLEAR_LINE = "\r\x1b[K";
 
@@ -69,7 +69,7 @@ function lineFor(event: Progress): string {
 /** The shallowest come first, because they say the most. */
 function leftOutLines(leftOut: LeftOut[]): string[] {
   const depth = ({ path }: LeftOut): number => path.slice(0, -1).split("/").length;
-  const listed = leftOut.toSorted((a, b) => depth(a) - depth(b)).slice(0, MOST_LISTED);
+  const listed = leftOut.toSorted((a, b) => depth(a) - depth(b)).slice(0, MAX_LISTED);
   const lines = listed.map(({ path, why }) => `  left out ${path} (${WHY_LEFT_OUT[why]})`);
   return leftOut.length > listed.length ? [...lines, `  and ${leftOut.length - listed.length} more`] : lines;
 }

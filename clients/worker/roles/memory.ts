@@ -3,7 +3,7 @@ import { z } from "zod";
 import { type BuiltIn, builtIn, type StepContext } from "../../../server/loops/index.js";
 import type { Wiki } from "../../../server/wiki/wiki.js";
 import { advanceBestBranch, recordExperiment } from "../experiments.js";
-import type { Worker } from "../worker.js";
+import type { WorkerProject } from "../worker.js";
 import { Assessed, rankPool } from "./ideas.js";
 import { Analysis, Choice, chooseProblems, recordAnalysis } from "./problems.js";
 
@@ -14,7 +14,7 @@ const Input = z.discriminatedUnion("action", [
   Analysis.extend({ action: z.literal("analysis") }),
 ]);
 
-export function workerMemory(worker: Worker, wikiOf: (context: StepContext) => Wiki): BuiltIn {
+export function workerMemory(worker: WorkerProject, wikiOf: (context: StepContext) => Wiki): BuiltIn {
   function remember(input: z.output<typeof Input>, context: StepContext): object {
     const wiki = wikiOf(context);
     switch (input.action) {

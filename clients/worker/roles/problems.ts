@@ -8,7 +8,7 @@ import type { Wiki } from "../../../server/wiki/wiki.js";
 import { experimentId, MEMORY_ROLE } from "../experiments.js";
 import { type Problem, type Round, required } from "../round.js";
 
-const MOST_REGRESSIONS = 3;
+const MAX_REGRESSIONS = 3;
 
 const Stated = z.object({ id: z.string(), statement: z.string() });
 const StatedProblem = Stated.extend({ severity: z.enum(SEVERITIES).optional() });
@@ -73,7 +73,7 @@ export function chooseProblems(wiki: Wiki, { problems, surveys }: z.output<typeo
   });
 
   const open = openProblems(wiki.graph());
-  const regressed = open.filter((problem) => problem.regressed).slice(0, MOST_REGRESSIONS);
+  const regressed = open.filter((problem) => problem.regressed).slice(0, MAX_REGRESSIONS);
   const chosen = problems.flatMap(({ id }) => open.find((problem) => problem.id === id) ?? []);
   const picked = distinct([...regressed, ...chosen]);
   return (picked.length > 0 ? picked : open.slice(0, 1)).map(asProblem);

@@ -18,11 +18,11 @@ import {
   uploadOf,
 } from "../round.js";
 import { BRANCH_PREFIX } from "../trees.js";
-import type { Worker } from "../worker.js";
+import type { WorkerProject } from "../worker.js";
 
 const author = "holdout worker";
 
-export const researchRecorder = (worker: Worker): BuiltIn =>
+export const researchRecorder = (worker: WorkerProject): BuiltIn =>
   builtIn({
     input: z.object({ action: z.enum(["open", "plan", "record"]) }),
     effects: true,
@@ -30,7 +30,7 @@ export const researchRecorder = (worker: Worker): BuiltIn =>
       ({ open: awaitLessons, plan: awaitApproval, record: closeResearchRun })[action](worker, context),
   });
 
-async function awaitLessons({ dir, say }: Worker, { signal }: StepContext) {
+async function awaitLessons({ dir, say }: WorkerProject, { signal }: StepContext) {
   const research = await openResearch(dir);
   for (const run of (await research.status({ fetch: false })).active_runs) {
     say(`Waiting for ${run.path} to be completed. ${nextAction(run)}`);
@@ -39,7 +39,7 @@ async function awaitLessons({ dir, say }: Worker, { signal }: StepContext) {
   return { lessons: await research.conclusions() };
 }
 
-async function awaitApproval({ dir, wiki, say }: Worker, context: StepContext) {
+async function awaitApproval({ dir, wiki, say }: WorkerProject, context: StepContext) {
   const research = await openResearch(dir);
   const idea = required(ideaOf(context), "an idea");
   const plan = planFor(idea, required(startOf(context), "round-opener"), bestExperiment(wiki.graph()));
@@ -60,7 +60,10 @@ async function awaitApproval({ dir, wiki, say }: Worker, context: StepContext) {
 }
 
 /** Stores the published result, or abandons a run that got none. Repeating it changes nothing. */
-export async function closeResearchRun({ dir, wiki }: Worker, round: Round): Promise<{ run_path?: string }> {
+export async function closeResearchRun(
+  { dir, wiki }: WorkerProject,
+  round: Round,
+): Promise<{ run_path?: string }> {
   const run = planOf(round)?.run_path;
   if (!run) return {};
   const research = await openResearch(dir);

@@ -9,20 +9,29 @@ import { sha256OfFile } from "../../../server/support/digest.js";
 import { isRefusal, Refusal } from "../../../server/support/refusal.js";
 import { truncate } from "../../../server/support/text.js";
 import { checkBuild } from "../check-build.js";
-import { buildOf, ideaOf, keyOf, nameOf, planOf, required, type Upload, uploadOf } from "../round.js";
+import {
+  buildOf,
+  ideaOf,
+  keyOf,
+  nameOf,
+  planOf,
+  required,
+  type SubmitterResult,
+  uploadOf,
+} from "../round.js";
 import type { Trees } from "../trees.js";
-import type { Validator } from "../validator.js";
+import type { ValidatorClient } from "../validator.js";
 
 const FAULT_CHARACTERS = 20_000;
 
-export function submitter(validator: Validator, trees: Trees): BuiltIn {
+export function submitter(validator: ValidatorClient, trees: Trees): BuiltIn {
   function upload(zip: string, commit: string, dryRun: boolean, context: StepContext): Promise<Submission> {
     const { run, step, signal } = context;
     const note = `${nameOf(run)}, commit ${commit}: ${ideaOf(context)?.title ?? "no idea named"}`;
     return validator.judge(zip, { dryRun, note, idempotencyKey: keyOf(run, step), signal });
   }
 
-  async function check(commit: string, context: StepContext): Promise<Upload> {
+  async function check(commit: string, context: StepContext): Promise<SubmitterResult> {
     const zip = await trees.pack(context, commit);
     const same = await validator.countedWith(await sha256OfFile(zip), context.signal);
     if (same) {
@@ -41,7 +50,7 @@ export function submitter(validator: Validator, trees: Trees): BuiltIn {
     return { commit, fault: fault && truncate(fault, FAULT_CHARACTERS), submission };
   }
 
-  async function submit(commit: string, context: StepContext): Promise<Upload> {
+  async function submit(commit: string, context: StepContext): Promise<SubmitterResult> {
     requireFitToSubmit(commit, context);
     try {
       return {

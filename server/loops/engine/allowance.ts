@@ -11,13 +11,13 @@ export interface Allowance {
   /** Does `work` once fewer than `SLOTS` others are at it. */
   withSlot<Result>(work: () => Promise<Result>): Promise<Result>;
   /**
-   * Holds a share of the cost cap, `mostUsd` at most, while `work` runs for a step. So the processes
+   * Holds a share of the cost cap, `maxUsd` at most, while `work` runs for a step. So the processes
    * at work are never promised more than is left between them. A share of 0 or less means it is spent.
    */
-  withShare<Result>(step: string, mostUsd: number, work: (usd: number) => Promise<Result>): Promise<Result>;
+  withShare<Result>(step: string, maxUsd: number, work: (usd: number) => Promise<Result>): Promise<Result>;
 }
 
-/** Holdout's own tools may be measuring, which no time limit of a run counts. */
+/** Time in Holdout's own tools does not count against a run's limit, because they may be running tests. */
 export const msInOurTools = (calls: readonly ToolCall[]): number =>
   calls.reduce((sum, call) => sum + (call.name.startsWith("mcp__") ? call.duration_ms : 0), 0);
 
@@ -31,8 +31,8 @@ export function allowanceOf(ledger: Ledger): Allowance {
       .filter((step) => step.attempts > 0 && !step.inherited)
       .reduce((left, step) => left - step.duration_ms + msInOurTools(step.tool_calls), timeoutMs ?? Infinity);
 
-  const withShare: Allowance["withShare"] = async (step, mostUsd, work) => {
-    if (capUsd === null) return work(mostUsd);
+  const withShare: Allowance["withShare"] = async (step, maxUsd, work) => {
+    if (capUsd === null) return work(maxUsd);
     const freeUsd = (): number =>
       [...shares.values()].reduce((free, { usd }) => free - usd, capUsd - ledger.run().usage.cost_usd);
     while (freeUsd() <= 0 && shares.size > 0)
@@ -43,7 +43,7 @@ export function allowanceOf(ledger: Ledger): Allowance {
       .filter(
         ({ key, status, performer }) => status === "running" && performer === "claude" && !shares.has(key),
       );
-    const usd = Math.min(mostUsd, freeUsd() / Math.min(claimants.length, SLOTS - shares.size));
+    const usd = Math.min(maxUsd, freeUsd() / Math.min(claimants.length, SLOTS - shares.size));
     const working = work(usd).finally(() => shares.delete(step));
     shares.set(step, { usd, returned: working.catch(() => {}) });
     return working;

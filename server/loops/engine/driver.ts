@@ -6,8 +6,8 @@ import { libraryFromSnapshot } from "../library.js";
 import type { Run, RunEvent, Step } from "../records.js";
 import { allowanceOf } from "./allowance.js";
 import { openLedger } from "./ledger.js";
-import { failedWith, isSameCall, type Outcome, schedule } from "./schedule.js";
-import { type Call, type News, startScript } from "./script/script.js";
+import { failedWith, isSameCall, type RunOutcome, schedule } from "./schedule.js";
+import { type Call, type ScriptEvent, startScript } from "./script/script.js";
 import { type ActiveRun, type EngineParts, performStep } from "./step.js";
 
 export async function drive(
@@ -44,14 +44,14 @@ export async function drive(
     return step;
   }
 
-  function onNews(news: News): void {
+  function onScriptEvent(event: ScriptEvent): void {
     const isRepeat = resumed && performed.length === 0;
-    if (isRepeat || !(news.type === "log" || (news.type === "phase" && !news.quiet))) return;
-    onEvent({ type: news.type, text: news.text, run: ledger.run() });
+    if (isRepeat || !(event.type === "log" || (event.type === "phase" && !event.quiet))) return;
+    onEvent({ type: event.type, text: event.text, run: ledger.run() });
   }
 
-  const script = await startScript({ ...opened, library: active.library, onNews });
-  let outcome: Outcome | undefined;
+  const script = await startScript({ ...opened, library: active.library, onScriptEvent });
+  let outcome: RunOutcome | undefined;
   try {
     outcome = await schedule(script, stepFor);
   } catch (error) {

@@ -1,6 +1,6 @@
 /**
  * Runs loops. A script only schedules, in QuickJS; every call that it makes is performed here, by a
- * built-in role or a process, and is on disk before the script hears its answer. So after a crash the
+ * built-in role or a process, and is on disk before the script gets its answer. So after a crash the
  * script is simply run again from its top, and finished steps are served from the journal.
  *
  * A call goes one way: script → schedule → driver → step → its performer → ledger → journal.
@@ -18,7 +18,7 @@ import { type Journal, openJournal } from "../journal.js";
 import { type Library, libraryDirOf, readLibrary } from "../library.js";
 import { performWithCommand } from "../performers/command.js";
 import type { Performer } from "../performers/performer.js";
-import { type Answer, isFinal, parseRunId, type Run, type SideName, type Stop } from "../records.js";
+import { isFinal, type OwnerAnswer, parseRunId, type Run, type SideName, type Stop } from "../records.js";
 import { drive } from "./driver.js";
 import { newRunId, type RunRequest, reopenRun, saveNewRun } from "./start.js";
 import type { EngineParts } from "./step.js";
@@ -55,7 +55,7 @@ export interface Engine {
   /** While this engine drives the run: a promise that it has stopped. */
   driving(id: string): Promise<unknown> | undefined;
   /** Records the owner's answer to the stop with this digest. */
-  answer(id: string, digest: string, answer: Answer): Stop;
+  answer(id: string, digest: string, answer: OwnerAnswer): Stop;
   /** Interrupts the runs in flight, and waits for them. */
   close(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import type { Journal } from "../journal.js";
 import { type Run, type Step, totalUsage } from "../records.js";
 
-/** One run's part of the journal, held by its driver. Memory changes only after the disk has. */
+/** One run's part of the journal, held by its driver. Each change is written to disk before it is made in memory. */
 export interface Ledger {
   run(): Run;
   step(key: string): Step | undefined;

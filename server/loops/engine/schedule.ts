@@ -3,7 +3,7 @@ import { type Failure, failure } from "../failure.js";
 import type { RunStatus, Step } from "../records.js";
 import { type Call, type Script, STUCK } from "./script/script.js";
 
-export interface Outcome {
+export interface RunOutcome {
   status: RunStatus;
   output: unknown;
   failure: Failure | null;
@@ -12,7 +12,7 @@ export interface Outcome {
 export const isSameCall = (step: Step, call: Call): boolean =>
   step.role === call.role && canonicalJson(step.input) === canonicalJson(call.input);
 
-export const failedWith = (cause: Failure | null): Outcome => ({
+export const failedWith = (cause: Failure | null): RunOutcome => ({
   status: "failed",
   output: null,
   failure: cause,
@@ -21,12 +21,12 @@ export const failedWith = (cause: Failure | null): Outcome => ({
 /**
  * Feeds a script until it ends, a step fails, or all that is left waits for the owner. `stepFor` gives
  * a recorded step at once, or performs the call. Answers are given in the order in which their steps
- * first ended, so a resumed script lives through exactly what it did before.
+ * first ended, so a resumed script sees them in the same order as before.
  */
 export async function schedule(
   script: Script,
   stepFor: (call: Call) => Step | Promise<Step>,
-): Promise<Outcome> {
+): Promise<RunOutcome> {
   const ready: Step[] = [];
   const errors: unknown[] = [];
   let inFlight = 0;

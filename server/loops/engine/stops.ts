@@ -4,7 +4,7 @@ import { digestOf, requireApproved, shortDigest } from "../../support/digest.js"
 import { Refusal } from "../../support/refusal.js";
 import { builtIn } from "../hooks.js";
 import type { Journal } from "../journal.js";
-import { type Answer, isFinal, Question, type Run, type Stop } from "../records.js";
+import { isFinal, type OwnerAnswer, Question, type Run, type Stop } from "../records.js";
 
 /** Unwinds a step that must wait for the owner. */
 export class Waiting extends Error {}
@@ -17,7 +17,13 @@ export const ownerReview = builtIn({
   run: (question, { askOwner }) => askOwner(question),
 });
 
-export function askOwner(journal: Journal, run: Run, step: string, asked: Question, now: number): Answer {
+export function askOwner(
+  journal: Journal,
+  run: Run,
+  step: string,
+  asked: Question,
+  now: number,
+): OwnerAnswer {
   const question = Question.parse(asked);
   const digest = digestOf(question);
   // A branch need not ask again what the owner told its parent.
@@ -42,7 +48,7 @@ export const waitingStops = (journal: Journal): Stop[] =>
     .all()
     .flatMap((id) => openStops(journal, journal.get(id)));
 
-export function answerStop(journal: Journal, run: Run, digest: string, answer: Answer): Stop {
+export function answerStop(journal: Journal, run: Run, digest: string, answer: OwnerAnswer): Stop {
   const open = openStops(journal, run);
   const stop = open.find((each) => each.digest.startsWith(digest)) ?? open[0];
   if (!stop) {

@@ -20,13 +20,13 @@ interface Schema {
   examples?: unknown[];
 }
 
-/** Picks one of `count` ways on, by its position. `path` names the field. */
+/** Gives the index of one of `count` alternatives. `path` names the field. */
 export type Choose = (count: number, path: string) => number;
 
 /** A schema that refers to itself is cut off here. */
 const MAX_DEPTH = 8;
 
-/** Every field whose value a script might branch on is a choice. The first way gives the fullest answer. */
+/** Every field whose value a script might branch on is a choice. The first alternative gives the fullest answer. */
 export function stubOf(root: object, choose: Choose = () => 0): unknown {
   function stub(schema: Schema, path: string, depth: number): unknown {
     const pick = <Way>(ways: readonly Way[], what = ""): Way => {

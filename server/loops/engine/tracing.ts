@@ -25,7 +25,7 @@ export function createTracing({ journal, env, log }: Dependencies): Tracing {
   const sender = import("./spans.js").then((module) => module.createSpanSender(url, env)).catch(warn);
   return {
     send(run) {
-      // A script chooses the name of a role that does not exist, and may have been told a hidden test.
+      // Steps of unknown roles are left out: a script could put a hidden test in such a name.
       const library = libraryFromSnapshot(journal.snapshot(run.library_sha256));
       const steps = journal
         .steps(run.id)

@@ -74,7 +74,7 @@ export interface CaseResult {
   detail: string;
 }
 
-/** Replays a case against the present files, for nothing: its fix if it has one, else its failure. */
+/** Replays a case against the present files, at no cost: its fix if it has one, else its failure. */
 export async function replayCase(journal: Journal, dir: string, kept: Case): Promise<CaseResult> {
   const { name, kind } = kept;
   const recording = recordingOf(journal, kept.fixed_by ?? kept.run);

@@ -193,10 +193,10 @@ function observerFor(library: Library, called: Set<string>, report: Report): Obs
       called.add(role);
     },
     onDefect: ({ kind, message }) => report(kind, message),
-    onNews(news) {
-      if (news.type === "notice") report(news.kind, news.message);
-      const source = "loop" in news && checked(news.loop);
-      if (source && news.type === "phase") checkPhase(news.loop, source, news.text, report);
+    onScriptEvent(event) {
+      if (event.type === "notice") report(event.kind, event.message);
+      const source = "loop" in event && checked(event.loop);
+      if (source && event.type === "phase") checkPhase(event.loop, source, event.text, report);
     },
   };
 }

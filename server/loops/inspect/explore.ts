@@ -1,12 +1,12 @@
 /**
- * Runs a script many times against stub answers. A trial turns some choices (a field of a role's
- * answer) away from their first way, at one call or at every call. Each choice is tried once for each
+ * Runs a script many times against stub answers. A trial gives some choices (fields of a role's
+ * answer) another value than their first, at one call or at every call. Each choice is tried once for each
  * role that can come before it, breadth first, so the search is short and needs no timer.
  */
 import { setImmediate } from "node:timers/promises";
 import { canonicalJson } from "../../support/digest.js";
 import { Refusal } from "../../support/refusal.js";
-import { type Call, type Defect, type News, STUCK, startScript } from "../engine/script/script.js";
+import { type Call, type Defect, type ScriptEvent, STUCK, startScript } from "../engine/script/script.js";
 import { OWNER_ROLE } from "../engine/stops.js";
 import { stubOf } from "../engine/stubs.js";
 import { type Library, pathOf } from "../library.js";
@@ -16,13 +16,13 @@ import { schemaOf } from "../role.js";
 const MAX_DEVIATIONS = 5;
 const MAX_TRIALS = 600;
 const MAX_CALLS = 400;
-/** The owner bounds a loop that asks them each time round, so the stub owner gives up in the end. */
+/** A loop may repeat until the owner stops it, so the stub owner cancels after this many questions. */
 const OWNER_PATIENCE = 12;
 
 export interface Observer {
   /** `after` is the role whose answer led to the call. */
   onCall(call: Call, after: string | null): void;
-  onNews(news: News): void;
+  onScriptEvent(event: ScriptEvent): void;
   onDefect(defect: Defect): void;
 }
 
@@ -60,7 +60,7 @@ interface Trial {
   endless: boolean;
 }
 
-/** Given `unsatisfied`, it tries every combination of choices, for as long as that holds. */
+/** With `unsatisfied`, it tries every combination of choices until that returns false. */
 export async function explore(
   samples: Sample[],
   observer: Observer,
@@ -114,8 +114,8 @@ async function runTrial(sample: Sample, deviations: Deviations, observer: Observ
 
   const script = await startScript({
     ...sample,
-    mostCalls: MAX_CALLS,
-    onNews: (news) => observer.onNews(news),
+    maxCalls: MAX_CALLS,
+    onScriptEvent: (event) => observer.onScriptEvent(event),
   });
   const asked: { call: Call; after: string | null }[] = [];
   let last: string | null = null;

@@ -41,7 +41,7 @@ export async function diagramOf(library: Library, loop: string): Promise<Diagram
       if (!nodes.has(role)) nodes.set(role, { role, loop: within, phase });
       edges.set(`${from} ${role}`, { from, to: role });
     },
-    onNews() {},
+    onScriptEvent() {},
     onDefect() {},
   });
   return { nodes: [...nodes.values()], edges: [...edges.values()] };

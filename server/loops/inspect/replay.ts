@@ -6,7 +6,7 @@ import { isAbsolute } from "node:path";
 import { z } from "zod";
 import { canonicalJson, sha256 } from "../../support/digest.js";
 import { builtInRole } from "../built-in-roles.js";
-import { isSameCall, type Outcome, schedule } from "../engine/schedule.js";
+import { isSameCall, type RunOutcome, schedule } from "../engine/schedule.js";
 import { type Call, startScript } from "../engine/script/script.js";
 import { type Library, libraryFromSnapshot, pathOf } from "../library.js";
 import { fileDigest } from "../performers/program.js";
@@ -69,7 +69,7 @@ export async function replay(recording: Recording, options: ReplayOptions = {}):
     return step.ended_tick === null ? { ...step, status: "waiting" } : step;
   }
 
-  let outcome: Outcome | undefined;
+  let outcome: RunOutcome | undefined;
   let divergence = options.allowSourceChange ? undefined : changedSource(recording, recorded, library);
   if (isHere && options.dir && !options.allowSourceChange)
     divergence ??= await changedProgram(steps, options.dir);
@@ -98,7 +98,7 @@ export async function replay(recording: Recording, options: ReplayOptions = {}):
   };
 }
 
-/** A changed role counts too: what the old one answered says nothing of the new. */
+/** A changed role counts too, because the recorded answers came from its old text. */
 function changedSource(
   { run, steps }: Recording,
   recorded: Library,
@@ -156,7 +156,7 @@ function missingCall(unasked: Step[]): Divergence | undefined {
 }
 
 /** The script's ending is its last call. */
-function changedOutcome(run: Run, outcome: Outcome): Divergence | undefined {
+function changedOutcome(run: Run, outcome: RunOutcome): Divergence | undefined {
   const [expected, got] = [run, outcome].map(({ status, output, failure }) => ({
     status,
     output,

@@ -1,4 +1,4 @@
-/** A role that its file gives to a command of the owner's, which needs no model. */
+/** Performs a role by running the command that its file names. */
 import { MB } from "../../support/bytes.js";
 import { runProcess } from "../../support/process.js";
 import { isSystemError, messageOf } from "../../support/refusal.js";

@@ -1,9 +1,9 @@
 /** `loop run`, `loop regenerate` and `loop answer`. */
 import { Argument } from "commander";
 import {
-  Answer,
   type Fields,
   libraryDirOf,
+  OwnerAnswer,
   openStops,
   requireLibrary,
   waitingStops,
@@ -62,12 +62,13 @@ export const defineRunCommands: Define = (loop) => {
     .command("answer")
     .description("Show the questions that wait for the owner, or answer one")
     .argument("[run]", "the run's id")
-    .addArgument(new Argument("[decision]", "your answer").choices(Answer.shape.decision.options))
+    .addArgument(new Argument("[decision]", "your answer").choices(OwnerAnswer.shape.decision.options))
     .option("--digest <digest>", "the digest of the question that you read")
     .option("--notes <text>", "what to change, or why")
     .option(...JSON_FLAG)
-    .action((id: string | undefined, decision: Answer["decision"] | undefined, options: AnswerOptions) =>
-      id && decision ? answer(id, decision, options) : showStops(id, options),
+    .action(
+      (id: string | undefined, decision: OwnerAnswer["decision"] | undefined, options: AnswerOptions) =>
+        id && decision ? answer(id, decision, options) : showStops(id, options),
     );
 };
 
@@ -84,7 +85,7 @@ async function showStops(id: string | undefined, options: JsonOption): Promise<v
   report(options, { stops }, () => stops.map(describeStop).join("\n\n") || "Nothing waits for you.");
 }
 
-async function answer(id: string, decision: Answer["decision"], options: AnswerOptions): Promise<void> {
+async function answer(id: string, decision: OwnerAnswer["decision"], options: AnswerOptions): Promise<void> {
   const { digest, notes } = options;
   if (!digest) {
     const hint = `Read the question with \`holdout loop answer ${id}\`, then add its --digest.`;

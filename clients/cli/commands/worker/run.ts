@@ -8,7 +8,7 @@ import { createWorkerEngine, type WorkerEngine } from "../../../worker/engine.js
 import { BEST_BRANCH, bestExperiment, experimentId } from "../../../worker/experiments.js";
 import { type Round, uploadOf } from "../../../worker/round.js";
 import { runRounds, type StopReason, totalCostUsd } from "../../../worker/rounds.js";
-import { openWorker, requireConfinement, type Worker } from "../../../worker/worker.js";
+import { openWorker, requireConfinement, type WorkerProject } from "../../../worker/worker.js";
 import { numberBetween, untilInterrupted } from "../../options.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../../output.js";
 import { headline } from "../../submitting/describe.js";
@@ -41,7 +41,7 @@ export function defineRun(command: Command): void {
     });
 }
 
-async function run(worker: Worker, engine: WorkerEngine, options: Options): Promise<void> {
+async function run(worker: WorkerProject, engine: WorkerEngine, options: Options): Promise<void> {
   const spent = (): string => dollars(totalCostUsd(engine.journal));
   const rounds: ReturnType<typeof summaryOf>[] = [];
 
@@ -82,7 +82,7 @@ async function run(worker: Worker, engine: WorkerEngine, options: Options): Prom
   if (stopped !== "closed" && stopped !== "rounds") process.exitCode = EXIT.no;
 }
 
-function summaryOf({ wiki }: Worker, round: Round) {
+function summaryOf({ wiki }: WorkerProject, round: Round) {
   const experiment = wiki.graph().node(experimentId(round));
   return {
     id: round.run.id,

@@ -35,7 +35,7 @@ export interface Guest {
 let loaded: Promise<QuickJSWASMModule> | undefined;
 
 function load(): Promise<QuickJSWASMModule> {
-  // Optimising the interpreter costs V8 more than scripts this short win back, and an exit waits for it.
+  // For scripts this short, V8's optimising compiler costs more than it saves, and it delays the exit.
   setFlagsFromString("--liftoff-only");
   return newQuickJSWASMModule(newVariant(RELEASE_SYNC, { wasmMemory: new WebAssembly.Memory(MEMORY) }));
 }

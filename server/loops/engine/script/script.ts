@@ -1,5 +1,5 @@
 /**
- * A running script, as a machine that is moved by hand: it names the calls it wants, and is given
+ * A running script, which its caller advances step by step: it lists the calls that it wants, and is given
  * their answers one at a time. The engine, replay and `loop check` differ only in where answers come from.
  */
 import { z } from "zod";
@@ -50,7 +50,7 @@ const Message = z.discriminatedUnion("type", [
 type Message = z.infer<typeof Message>;
 
 /** What a script reports on its way. A `notice` is a defect that does not stop it. */
-export type News = Extract<Message, { type: "child" | "phase" | "log" | "notice" }>;
+export type ScriptEvent = Extract<Message, { type: "child" | "phase" | "log" | "notice" }>;
 
 export type ScriptEnding = { output: unknown; defect?: undefined } | { defect: Defect };
 
@@ -67,8 +67,8 @@ export interface ScriptOptions {
   loop: string;
   args: Fields;
   params: Fields;
-  mostCalls?: number;
-  onNews?: (news: News) => void;
+  maxCalls?: number;
+  onScriptEvent?: (event: ScriptEvent) => void;
 }
 
 const MAX_CALLS = 10_000;
@@ -79,7 +79,7 @@ export const STUCK: Defect = {
 };
 
 export async function startScript(options: ScriptOptions): Promise<Script> {
-  const { library, loop, args, params, mostCalls = MAX_CALLS, onNews } = options;
+  const { library, loop, args, params, maxCalls = MAX_CALLS, onScriptEvent } = options;
   const source = library.text("script", loop);
   const keys = new Set<string>();
   let calls: Call[] = [];
@@ -91,7 +91,7 @@ export async function startScript(options: ScriptOptions): Promise<Script> {
 
   function accept({ type: _type, ...call }: Call & { type: string }): void {
     if (keys.has(call.key)) return fail("runtime_error", `The script made call ${call.key} twice.`);
-    if (keys.size >= mostCalls) return fail("endless", `The script makes over ${mostCalls} calls.`);
+    if (keys.size >= maxCalls) return fail("endless", `The script makes over ${maxCalls} calls.`);
     keys.add(call.key);
     calls.push(call);
   }
@@ -108,7 +108,7 @@ export async function startScript(options: ScriptOptions): Promise<Script> {
     if (message.type === "defect") return fail(message.kind, message.message);
     if (message.type === "done") return void (ending ??= { output: message.output });
     const reply = message.type === "child" ? child(message.loop, message.args, message.nested) : null;
-    onNews?.(message);
+    onScriptEvent?.(message);
     return reply;
   }
 

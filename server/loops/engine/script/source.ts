@@ -19,7 +19,7 @@ export interface ScriptSource {
   children: string[];
   phases: string[];
   parameters: string[];
-  /** Texts that it hands to its own functions, if one of those passes on a role's name. */
+  /** Strings that may be role names, because the script passes them to a helper that calls `agent`. */
   perhapsRoles: string[];
   /** Its uses of the clock and of randomness, reached or not. */
   defects: Defect[];

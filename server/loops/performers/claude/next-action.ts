@@ -13,7 +13,7 @@ export type NextAction =
   | { next: "top_up" }
   | { next: "fail"; error: RunError };
 
-/** Only Claude Code's own words, at the start: an API error may quote what a role sent. */
+/** These match only at the start, because an API error may go on to quote what a role sent. */
 const SIGNED_OUT = /^(not logged in|invalid api key|credit balance is too low|failed to authenticate)/i;
 const ACCOUNT_REFUSED =
   /^(API Error: 400 )?(you have reached your specified (\w+ )?API usage limits|(this|your) organization has been disabled|your \w+ belongs to a disabled organization)/i;
@@ -80,7 +80,7 @@ function afterApiError(role: string, stream: Stream, result: StreamEvent, cause:
     return fail("setup_rejected", `The API refuses the owner's account: ${cause}`);
   if (status === 404) return fail("claude_unavailable", `The model of ${role} is not available: ${cause}`);
 
-  // With no status the connection failed, unless the model did answer: with a refusal, or at too great a length.
+  // No status means a failed connection, unless the model refused or ran past its output limit.
   const answered = result.stop_reason === "refusal" || /output token maximum/.test(cause);
   const unreached = status === 0 && result.terminal_reason === "api_error" && !answered;
   if (unreached || status >= 500 || [408, 409, 429].includes(status)) return { next: "wait", cause };

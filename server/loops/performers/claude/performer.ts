@@ -74,7 +74,7 @@ export function createClaude(options: ClaudeOptions, log: Logger): ClaudePerform
 
       log.warn({ role: role.name, next: action.next }, "Claude Code was interrupted");
       outage = action.next === "wait" ? action.cause : undefined;
-      // A process killed early leaves nothing to resume, and finding that out is no second death.
+      // A process killed early leaves no session. The failed resume that follows is not counted as another crash.
       const died = action.next === "resume" || (action.next === "restart" && !resuming);
       if (died && ++deaths > MAX_DEATHS) {
         throw new RunError("crashed", `Claude Code died ${deaths} times as ${role.name}: ${action.cause}`);
@@ -91,7 +91,7 @@ export function createClaude(options: ClaudeOptions, log: Logger): ClaudePerform
     throw outOfTime(role.name);
   }
 
-  /** A rejected request counts against the role's input only if the role is not rejected without it too. */
+  /** Blames a rejected request on the role's input only if a trial without that input is accepted. */
   async function blamed(assignment: Assignment, error: RunError): Promise<RunError> {
     const { role, input, task, step, record } = assignment;
     if (error.kind !== "request_rejected") return error;

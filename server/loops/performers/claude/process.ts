@@ -145,7 +145,7 @@ function withSpending({ usage, tool_calls }: Step, session: Session, stream: Str
   };
 }
 
-/** The journal has the transcript. Claude Code's own copy could show hidden tests to whoever shares its home. */
+/** The journal has the transcript. Claude Code's own copy is deleted, since it may quote hidden tests. */
 export async function forgetSession(env: NodeJS.ProcessEnv, session?: string): Promise<void> {
   if (!session) return;
   const projects = join(claudeConfigDir(env), "projects");

@@ -4,7 +4,7 @@ import type { Leak } from "../benchmark/leaks/scan.js";
 import { type Fields, RunError, type StepContext } from "../loops/index.js";
 import type { Toolbox } from "../protocol/operation.js";
 
-export interface Host {
+export interface AuthoringProject {
   dir: string;
   env: NodeJS.ProcessEnv;
   /** A worker's sheet, which is not a validator's. */
@@ -21,7 +21,7 @@ export interface Host {
   };
 }
 
-/** The last output of any of these roles, from the journal and so not by the script's word. */
+/** The last output of any of these roles, from the journal, which a script cannot forge. */
 export function lastOutput({ steps }: StepContext, ...roles: string[]): unknown {
   const step = steps().findLast(({ role }) => roles.includes(role));
   if (step) return step.output;

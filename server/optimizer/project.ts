@@ -2,13 +2,18 @@ import { z } from "zod";
 import type { Engine, Run, Step } from "../loops/index.js";
 import type { RoleChange } from "./edit.js";
 
-export const Fault = z.object({ role: z.string(), step: z.string(), kind: z.string(), detail: z.string() });
-export type Fault = z.infer<typeof Fault>;
+export const RoleFault = z.object({
+  role: z.string(),
+  step: z.string(),
+  kind: z.string(),
+  detail: z.string(),
+});
+export type RoleFault = z.infer<typeof RoleFault>;
 
 /** How a validator or a worker plugs into the optimizer. */
 export interface OptimizerHooks {
   /** The faults that only this side can see: what its checks found, and what came of a run later. */
-  faults?(steps: Step[], run: Run): Fault[] | Promise<Fault[]>;
+  faults?(steps: Step[], run: Run): RoleFault[] | Promise<RoleFault[]>;
   /** Why a role's new text must not be used, if so. `before` is the text that it replaces. */
   objection?(after: string, before: string): string | null | Promise<string | null>;
   /** Whether a winner may be installed without the owner's word. */
@@ -17,7 +22,7 @@ export interface OptimizerHooks {
   commit?(change: RoleChange, message: string): Promise<void>;
 }
 
-export interface Host extends OptimizerHooks {
+export interface OptimizerProject extends OptimizerHooks {
   engine(): Engine;
   libraryDir: string;
 }

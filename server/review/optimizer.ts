@@ -7,20 +7,20 @@ import type { Run, Step } from "../loops/index.js";
 import { reviewIdOf } from "../optimizer/adopt.js";
 import type { ProjectEngine } from "../optimizer/engine.js";
 import { answersOf, blame, checkedBy } from "../optimizer/faults.js";
-import type { Fault, OptimizerHooks } from "../optimizer/host.js";
+import type { OptimizerHooks, RoleFault } from "../optimizer/project.js";
 import type { KnownRole, OutputOf } from "./facts.js";
 import { reviewRunId } from "./runs.js";
 import type { Services } from "./services.js";
 
 /** What a review's own checks found. */
-function checked(steps: Step[]): Fault[] {
+function checked(steps: Step[]): RoleFault[] {
   /** Blames the call of `role` before each answer of `checker` for which `found` has something to say. */
   const check = <Checker extends KnownRole>(
     checker: Checker,
     role: KnownRole,
     kind: string,
     found: (output: OutputOf<Checker>) => string | false,
-  ): Fault[] =>
+  ): RoleFault[] =>
     answersOf<OutputOf<Checker>>(steps, checker).flatMap((step) => {
       const detail = found(step.output);
       return detail === false ? [] : blame(checkedBy(steps, step, role), kind, detail);
@@ -48,7 +48,7 @@ function checked(steps: Step[]): Fault[] {
 }
 
 export function validatorOptimizer({ project, benchmark }: Services): OptimizerHooks {
-  async function retired(steps: Step[], run: Run): Promise<Fault[]> {
+  async function retired(steps: Step[], run: Run): Promise<RoleFault[]> {
     const layer = (await benchmark.snapshot()).layers.find(({ key }) => key === run.id);
     if (!layer?.retirements.length) return [];
     const detail = `The owner retired tests of ${layer.id}: ${layer.retirements.map(({ reason }) => reason).join("; ")}`;

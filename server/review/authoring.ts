@@ -1,6 +1,6 @@
-/** A validator as the host of the authoring roles: what leaves it goes through the leak gate. */
+/** The authoring roles on a validator: what leaves the project goes through the leak gate. */
 
-import type { Host } from "../authoring/host.js";
+import type { AuthoringProject } from "../authoring/project.js";
 import { scanForLeaks } from "../benchmark/leaks/scan.js";
 import { secretsOf } from "../benchmark/leaks/secrets.js";
 import { toolbox } from "../protocol/operation.js";
@@ -13,7 +13,7 @@ import { searchTests } from "./tools/tests.js";
 export const validatorAuthoring = (
   { project, benchmark, submissions }: Services,
   env: NodeJS.ProcessEnv,
-): Omit<Host, "dir" | "env"> => ({
+): Omit<AuthoringProject, "dir" | "env"> => ({
   keys: () => Object.entries(project.sheet.services).map(([name, service]) => readKey(name, service, env)),
   hasResult: () => PUBLISHED.some((status) => submissions.countByStatus()[status]),
   hiddenTests: {
