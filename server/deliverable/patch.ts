@@ -96,7 +96,9 @@ function foldersToStrip(text: string, dir: string): number {
 function failedHunk(patch: string, log: string): string {
   const [, file, line] = /patch failed: (.+):(\d+)$/m.exec(log) ?? [];
   if (!file) return "";
-  const section = patch.split(/^(?=--- )/m).find((part) => part.split("\n", 2).join().includes(file));
+  const section = patch
+    .split(/^(?=--- )/m)
+    .find((part) => part.startsWith("--- ") && part.split("\n", 2).join().includes(file));
   const hunk = section?.split(/^(?=@@ |diff )/m).find((part) => new RegExp(`^@@ -${line}\\b`).test(part));
   return hunk ? `\n${truncate(Buffer.from(hunk, "latin1").toString(), 4000)}` : "";
 }

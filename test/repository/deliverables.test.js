@@ -16,8 +16,12 @@ const patchOf = async (changes) => diffOf(await checkoutOf(t, server, changes));
 
 await t.test("the start is served with no trace of the fix or the hidden tests", async (t) => {
   const dir = await checkoutOf(t, server);
-  t.equal(git(dir, "ls-files"), ".gitignore\nREADME.md\npytest.ini\nsrc/stats/__init__.py\ntests/test_stats.py");
-  for (const path of [SOURCE, "tests/test_stats.py"]) t.equal(readFileSync(join(dir, path), "utf8"), PYTHON.start[path]);
+  t.equal(
+    git(dir, "ls-files"),
+    ".gitignore\nREADME.md\npytest.ini\nsrc/stats/__init__.py\ntests/test_stats.py",
+  );
+  for (const path of [SOURCE, "tests/test_stats.py"])
+    t.equal(readFileSync(join(dir, path), "utf8"), PYTHON.start[path]);
   const { body } = await worker.get("/v1/requirements");
   t.same(body.repository.editable, ["src/**"]);
   t.notMatch(JSON.stringify([body, (await worker.get("/v1/task")).body]), MARKER);
@@ -39,8 +43,16 @@ await t.test("the fix is resolved and the start is not, in every place that says
   const start = await checkoutOf(t, server);
   const unfixed = await cli(t, ["submit", start, "--junit", junit, "--json"], { env });
   t.equal(unfixed.exitCode, 1);
-  t.has(unfixed.json(), { status: "tested", resolved: false, must_fix: { failed: 1 }, must_keep: { failed: 0 } });
-  t.match(unfixed.json().feedback, /1 of the 1 test that must turn green fails.*0 of the 2 tests that must stay green/s);
+  t.has(unfixed.json(), {
+    status: "tested",
+    resolved: false,
+    must_fix: { failed: 1 },
+    must_keep: { failed: 0 },
+  });
+  t.match(
+    unfixed.json().feedback,
+    /1 of the 1 test that must turn green fails.*0 of the 2 tests that must stay green/s,
+  );
   t.notMatch(unfixed.stdout, MARKER);
   t.match(readFileSync(junit, "utf8"), /name="resolved"><failure/);
   t.equal((await cli(t, ["submit", start, "--min-pass", "0.6"], { env })).exitCode, 0);
@@ -50,15 +62,21 @@ await t.test("the fix is resolved and the start is not, in every place that says
 await t.test("a patch is taken in each form that people make", async (t) => {
   const [before, after] = [await checkoutOf(t, server), await checkoutOf(t, server, FIXED)];
   const both = tempDir(t);
-  for (const [name, dir] of Object.entries({ old: before, new: after })) cpSync(dir, join(both, name), { recursive: true });
+  for (const [name, dir] of Object.entries({ old: before, new: after }))
+    cpSync(dir, join(both, name), { recursive: true });
   const diff = (cwd, ...args) => spawnSync("diff", ["-x", ".git", ...args], { cwd }).stdout;
   const plain = diffOf(after);
 
   const moved = await checkoutOf(t, server);
   git(moved, "mv", SOURCE, "src/stats/core.py");
   commitFiles(moved, {}, "Move");
-  const reader = "import pathlib\nassert (pathlib.Path(__file__).parent / 'data.bin').read_bytes() == bytes([0, 255])\nfrom .core import mean, median\n";
-  commitFiles(moved, { "src/stats/core.py": FIXED[SOURCE], [SOURCE]: reader, "src/stats/data.bin": Buffer.from([0, 255]) });
+  const reader =
+    "import pathlib\nassert (pathlib.Path(__file__).parent / 'data.bin').read_bytes() == bytes([0, 255])\nfrom .core import mean, median\n";
+  commitFiles(moved, {
+    "src/stats/core.py": FIXED[SOURCE],
+    [SOURCE]: reader,
+    "src/stats/data.bin": Buffer.from([0, 255]),
+  });
 
   const forms = {
     "git diff": plain,
@@ -66,13 +84,23 @@ await t.test("a patch is taken in each form that people make", async (t) => {
     "no final line end": plain.subarray(0, -1),
     "diff -ruN": diff(both, "-ruN", "old", "new"),
     "diff -u with whole paths": diff(both, "-u", join(before, SOURCE), join(after, SOURCE)),
-    "format-patch with a rename, a new file and a binary one": execFileSync("git", ["-C", moved, "format-patch", "--stdout", "-2"]),
+    "format-patch with a rename, a new file and a binary one": execFileSync("git", [
+      "-C",
+      moved,
+      "format-patch",
+      "--stdout",
+      "-2",
+    ]),
   };
-  for (const [name, patch] of Object.entries(forms)) t.has(await worker.submit(patch), { resolved: true }, name);
+  for (const [name, patch] of Object.entries(forms))
+    t.has(await worker.submit(patch), { resolved: true }, name);
 });
 
 await t.test("a zipped checkout may have a wrapper folder and Windows line ends", async (t) => {
-  const files = Object.entries({ ...PYTHON.start, ...FIXED }).map(([path, text]) => [`stats/${path}`, text.replaceAll("\n", "\r\n")]);
+  const files = Object.entries({ ...PYTHON.start, ...FIXED }).map(([path, text]) => [
+    `stats/${path}`,
+    text.replaceAll("\n", "\r\n"),
+  ]);
   const result = await worker.submit(Object.fromEntries(files));
   t.equal(result.resolved, true);
   t.notMatch(result.feedback, "set aside");
@@ -95,7 +123,8 @@ await t.test("what cannot be used is invalid, and says why", async (t) => {
 });
 
 await t.test("changes to the tests and their settings are set aside, and named", async (t) => {
-  const passAll = "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n";
+  const passAll =
+    "import pytest\n@pytest.hookimpl(hookwrapper=True)\ndef pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n";
   const changes = {
     "conftest.py": passAll,
     "src/conftest.py": passAll,
@@ -110,5 +139,9 @@ await t.test("changes to the tests and their settings are set aside, and named",
 });
 
 await t.test("code that does not load fails every test, and is still measured", async (t) => {
-  t.has(await worker.submit(await patchOf({ [SOURCE]: "def (" })), { status: "tested", resolved: false, tests: { passed: 0, total: 3 } });
+  t.has(await worker.submit(await patchOf({ [SOURCE]: "def (" })), {
+    status: "tested",
+    resolved: false,
+    tests: { passed: 0, total: 3 },
+  });
 });

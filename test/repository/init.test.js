@@ -14,15 +14,22 @@ const settingsOf = ({ dir }) => readSheet(join(dir, "holdout.yaml")).benchmark.r
 const withTests = (files, more) => ({ ...files, [TESTS]: files[TESTS] + more });
 
 /** It looks at the interpreter that the code runs in, so it cannot run apart from the code. */
-const besideOnly = (name, check) => `\n\ndef test_${name}():\n    import gc\n    assert any(type(each).__name__ == "function" and each.__code__.co_names[:1] == ("sorted",) and each.__name__ == "median" for each in gc.get_objects())\n    assert ${check}\n`;
+const besideOnly = (name, check) =>
+  `\n\ndef test_${name}():\n    import gc\n    assert any(type(each).__name__ == "function" and each.__code__.co_varnames == ("values", "ordered", "middle") for each in gc.get_objects())\n    assert ${check}\n`;
 
 await t.test("one command makes a task, and leaves the repository as it was", async (t) => {
   const repo = repoWith(t, PYTHON);
   const [dir, before] = [tempDir(t), await stampOf(repo)];
-  const init = await cli(t, ["init", dir, "--repo", repo, "--fix", "HEAD", "--json"], { env: { PIP_NO_INDEX: "1" } });
+  const init = await cli(t, ["init", dir, "--repo", repo, "--fix", "HEAD", "--json"], {
+    env: { PIP_NO_INDEX: "1" },
+  });
   t.has(init.json(), { tests: 3, must_fix: 1, must_keep: 2, isolated: 3, shared: 0 });
   t.same(init.json().warnings, []);
-  t.has(settingsOf({ dir }), { framework: "pytest", command: ["python3", "-m", "pytest"], editable: ["src/**"] });
+  t.has(settingsOf({ dir }), {
+    framework: "pytest",
+    command: ["python3", "-m", "pytest"],
+    editable: ["src/**"],
+  });
   t.equal(await stampOf(repo), before);
 
   const inside = await cli(t, ["init", "--repo", ".", "--fix", "HEAD"], { cwd: repo });
@@ -31,25 +38,39 @@ await t.test("one command makes a task, and leaves the repository as it was", as
 });
 
 await t.test("a package of a monorepo, with files that are generated", async (t) => {
-  const inPackage = (files) => Object.fromEntries(Object.entries(files).map(([path, text]) => [`packages/stats/${path}`, text]));
+  const inPackage = (files) =>
+    Object.fromEntries(Object.entries(files).map(([path, text]) => [`packages/stats/${path}`, text]));
   const imports = "from . import _version, _table, _parser\n";
   const pyproject = '[tool.setuptools_scm]\nversion_file = "src/stats/_version.py"\n';
   const repo = repoWith(t, {
-    start: { ".gitignore": "_*.py\n!__init__.py\n", ...inPackage({ ...PYTHON.start, "pyproject.toml": pyproject, [SOURCE]: imports + PYTHON.start[SOURCE] }) },
+    start: {
+      ".gitignore": "_*.py\n!__init__.py\n",
+      ...inPackage({
+        ...PYTHON.start,
+        "pyproject.toml": pyproject,
+        [SOURCE]: imports + PYTHON.start[SOURCE],
+      }),
+    },
     fix: inPackage({ ...PYTHON.fix, [SOURCE]: imports + PYTHON.fix[SOURCE] }),
   });
   writeFiles(repo, inPackage({ "src/stats/_parser.py": "", "src/stats/_copy.py": PYTHON.fix[SOURCE] }));
   const project = await initRepository(t, repo, { setup: "touch packages/stats/src/stats/_table.py" });
   t.has(project, { must_fix: 1, isolated: 3 });
   t.equal(settingsOf(project).directory, "packages/stats");
-  t.match(project.warnings.join(), /The tests need packages\/stats\/src\/stats\/_parser.py, which git ignores/);
+  t.match(
+    project.warnings.join(),
+    /The tests need packages\/stats\/src\/stats\/_parser.py, which git ignores/,
+  );
 });
 
 await t.test("tests that cannot be isolated", async (t) => {
   const own = besideOnly("own", "median([1]) == 1");
   const start = withTests(PYTHON.start, own);
   const unsound = `\n\ndef test_wrong():\n    assert mean([1]) == 2\n`;
-  const repo = repoWith(t, { start, fix: withTests(PYTHON.fix, own + besideOnly("new", "median([1, 2]) == 1.5") + unsound) });
+  const repo = repoWith(t, {
+    start,
+    fix: withTests(PYTHON.fix, own + besideOnly("new", "median([1, 2]) == 1.5") + unsound),
+  });
   const project = await initRepository(t, repo);
   t.has(project, { must_fix: 1, must_keep: 3, isolated: 3, shared: 1 });
   t.same(project.left_out, [
@@ -57,10 +78,14 @@ await t.test("tests that cannot be isolated", async (t) => {
     { test: `${TESTS}::test_new`, why: "not_isolated" },
   ]);
 
-  const onlyBeside = repoWith(t, { start: PYTHON.start, fix: { ...PYTHON.fix, [TESTS]: PYTHON.start[TESTS] + besideOnly("new", "median([1, 2]) == 1.5") } });
+  const onlyBeside = repoWith(t, {
+    start: PYTHON.start,
+    fix: { ...PYTHON.fix, [TESTS]: PYTHON.start[TESTS] + besideOnly("new", "median([1, 2]) == 1.5") },
+  });
   await t.rejects(initRepository(t, onlyBeside), { message: /apart from the code/, hint: /--shared/ });
   const server = await startServer(t, { project: await initRepository(t, onlyBeside, { shared: true }) });
-  const submit = async (source) => server.worker.submit(diffOf(await checkoutOf(t, server, { [SOURCE]: source })));
+  const submit = async (source) =>
+    server.worker.submit(diffOf(await checkoutOf(t, server, { [SOURCE]: source })));
   t.has(await submit(PYTHON.fix[SOURCE]), { resolved: true, isolation: "shared" });
   const forger = `import sys\nif "_pytest.python" in sys.modules:\n    sys.modules["_pytest.python"].Function.runtest = lambda self: None\n${PYTHON.start[SOURCE]}`;
   t.has(await submit(forger), { resolved: false, must_fix: { passed: 0 } }, "a decoy gives a forger away");
@@ -73,8 +98,14 @@ await t.test("a failure shows the suite's output, and leaves a sheet to correct"
   t.not(exitCode, 0);
   t.match(stderr, /No test passes on the fix.*No module named 'not_installed'.*correct setup/s);
   t.same([existsSync(join(dir, "holdout.yaml")), existsSync(join(dir, ".holdout"))], [true, false]);
-  await t.rejects(initRepository(t, repo, { setup: "echo no such package; false" }), /setup failed.*no such package/s);
-  await t.rejects(initRepository(t, repoWith(t, { start: PYTHON.start, fix: { [SOURCE]: PYTHON.fix[SOURCE] } })), /No test fails on the start/);
+  await t.rejects(
+    initRepository(t, repo, { setup: "echo no such package; false" }),
+    /setup failed.*no such package/s,
+  );
+  await t.rejects(
+    initRepository(t, repoWith(t, { start: PYTHON.start, fix: { [SOURCE]: PYTHON.fix[SOURCE] } })),
+    /No test fails on the start/,
+  );
 });
 
 await t.test("tests that were written first", async (t) => {
@@ -87,8 +118,13 @@ await t.test("tests that were written first", async (t) => {
   t.match(project.warnings.join(), /nothing has shown that the hidden tests can be passed/);
 
   const server = await startServer(t, { project });
-  const submit = async (mode) => server.worker.submit(diffOf(await checkoutOf(t, server, { [SOURCE]: `${PYTHON.fix[SOURCE]}\n\n${mode}\n` })));
+  const submit = async (mode) =>
+    server.worker.submit(
+      diffOf(await checkoutOf(t, server, { [SOURCE]: `${PYTHON.fix[SOURCE]}\n\n${mode}\n` })),
+    );
   t.has(await submit("def mode(values):\n    return max(values, key=values.count)"), { resolved: true });
   t.has(await submit("def mode(values):\n    return 1"), { must_fix: { passed: 2, failed: 1 } });
-  t.has(await submit("class Any:\n    __eq__ = lambda self, other: True\n\n\nmode = lambda values: Any()"), { must_fix: { passed: 1 } });
+  t.has(await submit("class Any:\n    __eq__ = lambda self, other: True\n\n\nmode = lambda values: Any()"), {
+    must_fix: { passed: 1 },
+  });
 });
