@@ -88,7 +88,7 @@ await t.test("other local users cannot read root's scratch space", needsRoot, as
   );
 });
 
-await t.test("a full disk is our fault, unless the command passed its own limit", needsMounts, async (t) => {
+await t.test("a full disk is our fault, unless the command filled it", needsMounts, async (t) => {
   const TMPDIR = openDir(t);
   const under = [
     "unshare",
@@ -101,8 +101,8 @@ await t.test("a full disk is our fault, unless the command passed its own limit"
   const { run, scratch, remove } = startOwner(t, { under, env: { TMPDIR } });
   const folder = await scratch();
   const fill = "head -c 32M /dev/zero >big";
-  await t.rejects(run(fill, writable(folder)), { code: "disk_full" });
-  t.has(await run(fill, { ...writable(folder), limits: { diskMb: 4 } }), { outcome: "disk" });
+  t.has(await run(fill, writable(folder)), { outcome: "disk" });
+  await t.rejects(run(fill, writable(await scratch())), { code: "disk_full" });
   await remove(folder);
   const forged = "echo No space left on device >&2; exit 1";
   t.has(await run(forged, writable(await scratch())), { exitCode: 1 }, "saying so is not enough");
