@@ -8,6 +8,7 @@ import { code, markdownTable } from "../markdown.js";
 import { withLab } from "./lab.js";
 import { percentile, type Row } from "./row.js";
 import { historyRows } from "./rows/history.js";
+import { importingRows } from "./rows/importing.js";
 import { measuringRows } from "./rows/measuring.js";
 import { researchRow } from "./rows/research.js";
 import { runnersRow } from "./rows/runners.js";
@@ -19,6 +20,7 @@ const ROWS = [
   ...measuringRows,
   ...serviceRows,
   ...storageRows,
+  ...importingRows,
   ...historyRows,
   researchRow,
   wikiRow,

@@ -21,6 +21,7 @@ interface Context {
   outputMb?: number;
   /** Whether the tests join others, and so may well share one answer. */
   isLayer?: boolean;
+  isTable?: boolean;
 }
 
 /** A test with an expected answer. `answer` is that answer as text. */
@@ -35,8 +36,8 @@ interface Doubt {
   graders?: string[];
   /** Only where a deliverable prints its answer, and does not send it as JSON. */
   stdioOnly?: boolean;
-  /** Only if it holds for every test. */
-  ifAll?: boolean;
+  /** The least share of the tests for which it must hold. */
+  minShare?(context: Context): number;
   holds(test: Case, context: Context): boolean;
   /** `tests` is such as `2 tests: a, b`. */
   warning(tests: string): string;
@@ -53,6 +54,8 @@ const INVISIBLE = /^[\u00A0\u200B\uFEFF]|[\u00A0\u200B\uFEFF][\r\n]{0,2}$/;
 const DOUBTS: Doubt[] = [
   {
     graders: ["text", "exact", "tokens", "any_of"],
+    // Outside a table an empty answer was written on purpose, and a large benchmark may well have one.
+    minShare: ({ isTable }) => (isTable ? 0 : 0.01),
     holds: ({ answer }) => answer === "",
     warning: (tests) => `Only an empty answer passes ${tests}. Was an answer left blank by mistake?`,
   },
@@ -73,7 +76,7 @@ const DOUBTS: Doubt[] = [
   {
     graders: ["json"],
     stdioOnly: true,
-    ifAll: true,
+    minShare: () => 1,
     holds: ({ expected, answer }) =>
       expected !== answer && (isNumberList(answer.trim()) || jsonIn(answer) !== undefined),
     warning: () =>
@@ -182,7 +185,9 @@ export function createTestChecker(context: Context): TestChecker {
     [
       ...doubts.map(
         ({ doubt, tests }) =>
-          tests.count > 0 && (!doubt.ifAll || tests.count === count) && doubt.warning(tests.describe("test")),
+          tests.count > 0 &&
+          tests.count >= count * (doubt.minShare?.(context) ?? 0) &&
+          doubt.warning(tests.describe("test")),
       ),
       contradictions.count > 0 &&
         `One input has two answers in ${contradictions.describe("pair")}. No program can pass both tests. If both answers are right, list them in one test and use \`--grader any_of\`.`,

@@ -10,7 +10,7 @@ function connect(file: string, options?: Database.Options): Db {
   try {
     return new Database(file, options);
   } catch (error) {
-    if (codeOf(error) !== "ERR_DLOPEN_FAILED" && !messageOf(error).includes("bindings file")) throw error;
+    if (!codeOf(error)?.startsWith("ERR_DLOPEN_") && !messageOf(error).includes("bindings file")) throw error;
     throw new Refusal(
       "wrong_state",
       "This install of Holdout has no SQLite built for this Node.js, so it cannot keep a project.",

@@ -15,8 +15,8 @@ const MARK = "(?<input>inputs?|in)|outputs?|out|expected(?:[-_]output)?|answers?
 const SIDE_FOLDER = new RegExp(`^(?:${MARK})$`, "i");
 const SIDE_NAMES = [
   new RegExp(`^(?<id>.+)\\.(?:${MARK})(?:\\.txt)?$`, "is"),
-  new RegExp(`^(?<id>.+?)[-_](?:${MARK})(?:\\.txt)?$`, "is"),
   new RegExp(`^(?:${MARK})[-_.]?(?<id>\\d[\\w-]*)?(?:\\.txt)?$`, "i"),
+  new RegExp(`^(?<id>.+?)[-_](?:${MARK})(?:\\.txt)?$`, "is"),
 ];
 
 const sideOf = (match: RegExpExecArray): Side => (match.groups?.input ? "input" : "expected");

@@ -27,7 +27,7 @@ export async function* readTests(source: Source, { examples = false } = {}): Asy
     onWarning,
   };
   const isAllText = isFolder(file) || isTable(file);
-  const checker = onWarning && createTestChecker(source);
+  const checker = onWarning && createTestChecker({ ...source, isTable: isTable(file) });
   const ids = new Set<string>();
 
   function admit(test: Test, where: () => string): Test {
