@@ -209,7 +209,7 @@ await t.test("doctor passes a sound machine, and names the fix for a missing san
   t.equal(sound.exitCode, 0);
   t.strictSame(
     sound.json().checks.map(({ name }) => name),
-    ["project", "sandbox", "runtimes", "disk", "claude"],
+    ["project", "sandbox", "runtimes", "scratch", "disk", "claude"],
   );
   t.match(await cli(t, ["doctor", dir], { env: { PATH: tempDir(t) } }), {
     exitCode: 1,
