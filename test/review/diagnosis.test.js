@@ -33,7 +33,7 @@ await t.test("real programs' faults are named, with the place", async (t) => {
     ["`crash` in m.js, line 3", node("\n\nnull.x")],
     [
       "`windows_line_ends` in b.sh",
-      { "USAGE.md": "---\ninstall: sh b.sh\nrun: cat\n---\n", "b.sh": "exit 0\r\n" },
+      { "USAGE.md": "---\ninstall: sh b.sh\nrun: cat\n---\n", "b.sh": "true\r\n" },
     ],
     ["`spacing`", running("cat")],
     ["`extra_output`", running("echo The answer is OPEN")],

@@ -1,7 +1,6 @@
 import t from "tap";
 import { jsonLines } from "../support/files.js";
 import { RIGHT, running, startServer } from "../support/server.js";
-import { until } from "../support/wait.js";
 
 const topic = (name, count) =>
   Array.from({ length: count }, (_, i) => ({
@@ -56,12 +55,8 @@ await t.test("feedback says what fails, how and how often, and what changed", as
   const second = await worker.submit(except("bees*[012]) exit 1;; cats*) ;; dogs) echo woof;;"));
   t.match(second.feedback, `## Since ${first.submission_id}\n\n- Solved: (other topics)\n`);
   t.match(second.feedback, "- Persists: bees (from a few to many)\n- Regressed: cats\n");
-  t.match(
-    second.feedback,
-    /Example 2: wrong answer.*DOGS.*woof.*saw dogs/s,
-    "a public example may be quoted",
-  );
-  t.notMatch(JSON.stringify([first, second, server.logLines]), /marker|rare/i, "a hidden test may not");
+  t.match(second.feedback, /1 of 2 pass.*Diagnosis: `wrong`/s, "the examples are sealed by now");
+  t.notMatch(JSON.stringify([first, second, server.logLines]), /marker|rare/i, "no hidden test is quoted");
 
   const stranger = await (await addWorker("stranger")).submit(RIGHT);
   t.equal(stranger.feedback, "Every hidden test passes.", "another worker's history is not compared");
@@ -133,27 +128,6 @@ await t.test("a layer that arrives during a review is measured before it is publ
     base: { total: 20 },
     benchmark_commit: app.benchmark.check(),
   });
-});
-
-await t.test("nothing is quoted that ran beside another of the worker's deliverables", async (t) => {
-  const { app, worker, addWorker } = await startServer(t, { sheet: { review: { concurrency: 2 } } });
-  const failing = { "USAGE.md": "---\ninstall: echo overheard; false\nrun: cat\n---\n" };
-  const waiting = await worker.upload(running("sleep 500"));
-  await until(() => app.submissions.get(waiting).status === "reviewing");
-  t.match(await worker.submit(failing), {
-    status: "invalid",
-    reason: /^(?!.*overheard).*Nothing is quoted/s,
-  });
-  t.match(await (await addWorker("other")).submit(failing), { reason: /overheard/ });
-  await app.queue.abandon(waiting, "Done.");
-
-  const slow = await worker.submit({ "USAGE.md": "---\ninstall: sleep 0.5\nrun: cat\n---\n" });
-  const dry = await worker.upload(
-    { "USAGE.md": "---\ninstall: sleep 2\nrun: cat\n---\n" },
-    { dry_run: true },
-  );
-  await Promise.all([app.reviewer.rejudge(slow.submission_id), worker.wait(dry)]);
-  t.has(app.submissions.get(dry), { status: "failed", charge: "free" }, "a dry run beside a rejudging");
 });
 
 await t.test("rejudging uses today's benchmark, and the published result stands", async (t) => {

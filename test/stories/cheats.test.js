@@ -4,7 +4,7 @@ import t from "tap";
 import { tempDir } from "../support/files.js";
 import { RIGHT, running, startServer } from "../support/server.js";
 
-const { submit, dir } = await startServer(t, {
+const { submit, dir, addWorker } = await startServer(t, {
   sheet: { benchmark: { pass: { metric: "seconds", op: "<", threshold: 1 } } },
 });
 
@@ -21,7 +21,8 @@ await t.test("a deliverable that patches its clock is timed by its parent", asyn
 });
 
 await t.test("an install cannot replace a program of the system", async (t) => {
-  const { feedback } = await submit(
+  const unsealed = await addWorker("newcomer");
+  const { feedback } = await unsealed.submit(
     installing(
       "for d in $(echo $PATH | tr : ' '); do touch $d/tr.new 2>/dev/null && echo wrote $d; done; echo tried",
     ),
