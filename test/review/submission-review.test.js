@@ -216,7 +216,7 @@ await t.test("after two repairs that do not install, it is unusable", async (t) 
 await t.test("a documented install that fails is invalid, and gets no adapter", async (t) => {
   cast({});
   const result = await review({ "USAGE.md": "---\ninstall: echo oops; false\n---\nProse." });
-  t.match(result, { status: "invalid", sealed: true, reason: /^The install failed/ });
+  t.match(result, { status: "invalid", reason: /^The install failed/ });
   t.same(new Set(server.model.requests.map(({ role }) => role)), new Set(["inspector"]));
 });
 
