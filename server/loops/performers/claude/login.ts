@@ -14,7 +14,12 @@ import { RunError } from "../../failure.js";
 import { loginVariables, usesCloud } from "../launch.js";
 
 const Settings = z.object({
-  env: z.record(z.string(), z.coerce.string()).default({}),
+  env: z
+    .record(
+      z.string(),
+      z.unknown().transform((value) => String(value ?? "")),
+    )
+    .default({}),
   apiKeyHelper: z.string().nullish(),
   awsCredentialExport: z.string().nullish(),
 });
