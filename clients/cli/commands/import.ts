@@ -1,0 +1,60 @@
+import { resolve } from "node:path";
+import { Argument } from "commander";
+import { quote } from "shell-quote";
+import { FORMATS } from "../../../server/setup/import/formats.js";
+import { type Imported, importTasks } from "../../../server/setup/import/import.js";
+import { EXIT } from "../../../server/support/refusal.js";
+import { plural } from "../../../server/support/text.js";
+import type { Define } from "../commands.js";
+import { numberBetween } from "../options.js";
+import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
+import { sheetFields, sheetOptions } from "./init/flags.js";
+
+type Options = JsonOption & { since?: string; limit?: number; shared?: boolean } & Record<string, unknown>;
+
+/** The flags of `init` that can hold for every task of an import. */
+const SHEET_FLAGS = [
+  "--framework",
+  "--test-command",
+  "--setup",
+  "--editable",
+  "--test-seconds",
+  "--memory-mb",
+];
+
+export const define: Define = (command) => {
+  const sources = Object.entries(FORMATS).map(([name, { source }]) => `${name}: ${source}`);
+  command
+    .addArgument(new Argument("<format>", "what the source holds").choices(Object.keys(FORMATS)))
+    .argument("<source>", sources.join("; "))
+    .argument("<dir>", "the collection's folder, new or not")
+    .option("--limit <number>", "stop at this many tasks", numberBetween(1))
+    .option("--since <when>", "history: only commits after this date or commit")
+    .option("--shared", "allow hidden tests that cannot run apart from the code");
+  for (const option of sheetOptions()) if (SHEET_FLAGS.includes(option.long ?? "")) command.addOption(option);
+  command.option(...JSON_FLAG).action(async (name: string, source: string, dir: string, options: Options) => {
+    const { since, limit, shared } = options;
+    const result = await importTasks(await (FORMATS[name] as (typeof FORMATS)[string]).load(), dir, {
+      source: resolve(source),
+      since,
+      limit: limit && Math.floor(limit),
+      shared,
+      fields: sheetFields(dir, { ...options, shared: undefined }),
+      env: process.env,
+      onProgress: progress,
+    });
+    for (const warning of result.warnings) progress(`Warning: ${warning}`);
+    report(options, result, () => describe(result, dir));
+    if (result.tasks.length + result.existing.length === 0) process.exitCode = EXIT.no;
+  });
+};
+
+function describe({ tasks, existing, skipped }: Imported, dir: string): string {
+  const counts = [
+    `Imported ${plural(tasks.length, "task")}.`,
+    existing.length > 0 && `Found ${existing.length} there already.`,
+    skipped.length > 0 && `Skipped ${skipped.length}; --json gives each reason in full.`,
+  ];
+  const next = tasks.length + existing.length > 0 ? `\n\nNext: holdout init ${quote([dir])}` : "";
+  return counts.filter(Boolean).join(" ") + next;
+}
