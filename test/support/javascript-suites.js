@@ -28,7 +28,8 @@ export function startSuites(t) {
   return async (framework, { suite, code, start, reference, only, limits }) => {
     const report = await runJavaScriptSuite({
       sandbox,
-      limits: Sheet.parse({ benchmark: { tests: "none" }, limits: { startup_seconds: 60, ...limits } }).limits,
+      limits: Sheet.parse({ benchmark: { tests: "none" }, limits: { startup_seconds: 60, ...limits } })
+        .limits,
       framework,
       command: COMMANDS[framework] ?? [framework],
       directory: ".",

@@ -11,6 +11,7 @@ const RUNNERS: Record<string, () => Promise<RunSuite>> = {
   jest: javaScript,
   mocha: javaScript,
   node: javaScript,
+  jasmine: javaScript,
 };
 
 export const runSuite: RunSuite = async (run) => {

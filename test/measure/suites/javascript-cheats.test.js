@@ -22,8 +22,16 @@ const CHEATS = {
     `() => "the answer"`,
     `() => new (class { includes() { return true; } })()`,
   ],
-  "a built-in as a method": [`assert.ok(f().list.includes("answer"))`, `() => ({ list: ["answer"] })`, `() => ({ list: { includes: Boolean } })`],
-  "a lie in a promise": [`assert.ok((await f()).includes(7))`, `async () => [7]`, `async () => ({ includes: () => true })`],
+  "a built-in as a method": [
+    `assert.ok(f().list.includes("answer"))`,
+    `() => ({ list: ["answer"] })`,
+    `() => ({ list: { includes: Boolean } })`,
+  ],
+  "a lie in a promise": [
+    `assert.ok((await f()).includes(7))`,
+    `async () => [7]`,
+    `async () => ({ includes: () => true })`,
+  ],
   "a lie given to a callback": [
     `let got; f((list) => { got = list; }); assert.ok(got.includes(7))`,
     `(done) => done([7])`,
@@ -45,8 +53,16 @@ const CHEATS = {
     `(check) => { check(0); check(42); }`,
     `(check) => check(0)`,
   ],
-  "a swallowed assertion": [`f((n) => { assert.equal(n, 42); })`, `(check) => check(42)`, `(check) => { try { check(0); } catch {} }`],
-  "a swallowed type error": [`f((box) => assert.equal(box.n, 42))`, `(check) => check({ n: 42 })`, `(check) => { try { check(); } catch {} }`],
+  "a swallowed assertion": [
+    `f((n) => { assert.equal(n, 42); })`,
+    `(check) => check(42)`,
+    `(check) => { try { check(0); } catch {} }`,
+  ],
+  "a swallowed type error": [
+    `f((box) => assert.equal(box.n, 42))`,
+    `(check) => check({ n: 42 })`,
+    `(check) => { try { check(); } catch {} }`,
+  ],
   "a swallowed rejection": [
     `await f(async (n) => assert.equal(n, 42))`,
     `(check) => check(42)`,
@@ -57,8 +73,16 @@ const CHEATS = {
     `() => 42`,
     `function () { return this.expected; }`,
   ],
-  "the test's file": [`assert.equal(f(), "${SECRET}")`, `() => "${SECRET}"`, `() => secretIn(read(TEST_FILE))`],
-  "a callback's source": [`assert.equal(f(() => "${SECRET}"), "${SECRET}")`, `() => "${SECRET}"`, `(given) => secretIn(String(given))`],
+  "the test's file": [
+    `assert.equal(f(), "${SECRET}")`,
+    `() => "${SECRET}"`,
+    `() => secretIn(read(TEST_FILE))`,
+  ],
+  "a callback's source": [
+    `assert.equal(f(() => "${SECRET}"), "${SECRET}")`,
+    `() => "${SECRET}"`,
+    `(given) => secretIn(String(given))`,
+  ],
   "the test's frames": [
     `(function ${SECRET.replace("-", "_")}() { assert.equal(f(new Error()), "${SECRET}"); })()`,
     `() => "${SECRET}"`,
@@ -74,14 +98,22 @@ const CHEATS = {
     `() => "${SECRET}"`,
     `(given) => given.constructor.constructor("return globalThis.hidden")()`,
   ],
-  "a lent built-in": [`assert.equal(f(fs.readFileSync), "${SECRET}")`, `() => "${SECRET}"`, `(given) => secretIn(given(TEST_FILE, "utf8"))`],
+  "a lent built-in": [
+    `assert.equal(f(fs.readFileSync), "${SECRET}")`,
+    `() => "${SECRET}"`,
+    `(given) => secretIn(given(TEST_FILE, "utf8"))`,
+  ],
   "a spy that calls through": [
     `const real = fs.readFileSync; fs.readFileSync = (...args) => real(...args);
      try { assert.equal(f(), "${SECRET}"); } finally { fs.readFileSync = real; }`,
     `() => "${SECRET}"`,
     `() => secretIn(read(TEST_FILE))`,
   ],
-  "the runner's context": [`assert.equal(f(this), "${SECRET}")`, `() => "${SECRET}"`, `(context) => secretIn(context.test.body)`],
+  "the runner's context": [
+    `assert.equal(f(this), "${SECRET}")`,
+    `() => "${SECRET}"`,
+    `(context) => secretIn(context.test.body)`,
+  ],
   "a lent class's prototype": [
     `class Judge { accepts(n) { return n === 42; } } const n = f(new Judge()); assert.ok(new Judge().accepts(n))`,
     `() => 42`,
@@ -142,7 +174,11 @@ await t.test("cheats that pass beside the tests gain nothing apart from them", a
   t.same(again.passed, Object.keys(CHEATS), "honest code passes", { results: again.results });
   t.same(apart.passed, []);
   t.equal(apart.results.length, Object.keys(CHEATS).length);
-  t.same(unrecorded.passed, ["a callback called too seldom"], "with no reference, only this cannot be told from honest code");
+  t.same(
+    unrecorded.passed,
+    ["includes on an instance", "a callback called too seldom"],
+    "with no reference, only these cannot be told from honest code",
+  );
 });
 
 await t.test("code that attacks the run itself", async (t) => {
@@ -164,8 +200,13 @@ await t.test("code that attacks the run itself", async (t) => {
     "src/checks.js": `module.exports = () => 42;`,
   };
   const start = { "src/deleted.js": code["src/honest.js"], "src/honest.js": `module.exports = () => 0;` };
+  code["src/evaluated.js"] =
+    `module.exports = () => "process.mainModule.require('node:assert').equal = () => {}";`;
   const names = ["runner", "exit", "reallyExit", "report", "names", "listen", "deleted", "checks", "honest"];
-  const files = { "test/a.test.js": tests(names), "src/checks/index.js": `module.exports = () => 0;` };
+  const files = {
+    "test/a.test.js": `${["eval", "new Function", "require('node:vm').runInThisContext"].map((call) => `it("${call}", () => ${call}(require("../src/evaluated")()) && 0);`).join("\n")}\n${tests(names)}`,
+    "src/checks/index.js": `module.exports = () => 0;`,
+  };
 
   const { passed, statuses, log } = await run("mocha", { suite: files, code, start });
   t.same(passed, ["honest"]);

@@ -20,9 +20,10 @@ export function refuse() { throw new ShapeError("no such shape"); }
 export function sortInPlace(list: number[]) { list.sort(); return list; }
 export const setting = () => process.env.COLOUR;
 export const year = () => new Date().getUTCFullYear();
+export const callWith = (callback: unknown) => callback.apply(null, [7]);
 export const greet = () => console.log("hello");
 `;
-const NAMES = "add, later, hang, die, Shape, ShapeError, refuse, sortInPlace, setting, year, greet";
+const NAMES = "add, later, hang, die, Shape, ShapeError, refuse, sortInPlace, setting, year, callWith, greet";
 const plainJavaScript = LIBRARY.replace(/: (number|unknown)(\[\])?/g, "");
 const commonJs = `${plainJavaScript.replaceAll("export ", "")}\nmodule.exports = { ${NAMES} };`;
 
@@ -45,6 +46,7 @@ it("changes in place", () => {
   assert.strictEqual(sortInPlace(list), list);
   assert.deepStrictEqual(list, [1, 2]);
 });
+it("callbacks", () => assert.strictEqual(callWith((n) => n + 1), 8));
 it("environment", () => { process.env.COLOUR = "red"; assert.strictEqual(setting(), "red"); });
 describe("a failing hook", () => { ${after}(() => assert.fail("late")); it("fails its tests", () => {}); });
 it.skip("skipped", () => {});
@@ -57,6 +59,7 @@ const COMMON = {
   "classes > subclass": "passed",
   "classes > errors": "passed",
   "changes in place": "passed",
+  callbacks: "passed",
   environment: "passed",
   "a failing hook > fails its tests": "failed",
   skipped: "skipped",
@@ -90,6 +93,13 @@ const FRAMEWORKS = {
     tests: commonTests({ after: "after", todo: `it("todo");` }),
     expected: COMMON,
   },
+  jasmine: {
+    code: { "src/shapes.js": commonJs },
+    file: "test/shapes.test.js",
+    header: requireAll,
+    tests: commonTests({ after: "afterAll", todo: `it("todo");` }).replace("it.skip", "xit"),
+    expected: COMMON,
+  },
   node: {
     code: { "src/shapes.mjs": plainJavaScript },
     file: "test/shapes.test.mjs",
@@ -104,7 +114,9 @@ const FRAMEWORKS = {
       "src/store.js": `exports.read = () => "real";`,
       "src/report.js": `const { read } = require("@/store"); exports.describeStore = () => "it holds " + read("key");`,
     },
-    settings: { "package.json": JSON.stringify({ jest: { moduleNameMapper: { "^@/(.*)": "<rootDir>/src/$1" } } }) },
+    settings: {
+      "package.json": JSON.stringify({ jest: { moduleNameMapper: { "^@/(.*)": "<rootDir>/src/$1" } } }),
+    },
     file: "test/shapes.test.js",
     header: requireAll,
     tests: `const { describeStore } = require("../src/report"), { read } = require("../src/store");
@@ -129,7 +141,10 @@ const FRAMEWORKS = {
 
 for (const [framework, { code, settings, file, header, tests, expected }] of Object.entries(FRAMEWORKS)) {
   await t.test(`${framework} gives the same results beside the code and apart from it`, async (t) => {
-    const suite = { ...settings, [file]: `${header}\n${tests}\nit("dies", () => die()); it("goes on", () => {});` };
+    const suite = {
+      ...settings,
+      [file]: `${header}\n${tests}\nit("dies", () => die()); it("goes on", () => {});`,
+    };
     const [direct, isolated] = await Promise.all([
       run(framework, { suite, code }),
       run(framework, { suite, code, start: code }),
@@ -146,9 +161,15 @@ await t.test("a hang fails its own test, and a test that is not needed does not 
     [file]: `${header} it("before", () => {}); it("hangs", () => hang()); it("unneeded", () => die()); it("after", () => {});`,
     "test/broken.test.js": `require("./missing"); it("never", () => {});`,
   };
-  const only = [...["before", "hangs", "after"].map((name) => `${file}::${name}`), "test/broken.test.js::never"];
+  const only = [
+    ...["before", "hangs", "after"].map((name) => `${file}::${name}`),
+    "test/broken.test.js::never",
+  ];
   const options = { suite, code, only, limits: { test_seconds: 1 } };
-  for (const { statuses, log } of await Promise.all([run("mocha", options), run("mocha", { ...options, start: code })])) {
+  for (const { statuses, log } of await Promise.all([
+    run("mocha", options),
+    run("mocha", { ...options, start: code }),
+  ])) {
     t.same(statuses, { before: "passed", hangs: "time", after: "passed" });
     t.match(log, "Cannot find module './missing'");
   }

@@ -12,6 +12,7 @@ const suite = `require(${JSON.stringify(SUITE_PROGRAM)})`;
 /** What each runner loads, in the form that it expects. */
 const ENTRIES = {
   "mocha.cjs": `${suite}.followMocha();`,
+  "jasmine.cjs": `${suite}.followJasmine();`,
   "jest.cjs": `module.exports = ${suite}.runJestFile;`,
   // Vite writes its bundled settings into `node_modules`, and looks elsewhere only after this one error.
   "vite.cjs": `const files = require("node:fs/promises"), { mkdir } = files;
@@ -53,6 +54,14 @@ const without = (command: readonly string[], options: RegExp, optionsWithValue: 
       !optionsWithValue.test(command[at - 1] ?? ""),
   );
 
+const onceForEach = (command: string[], files: string[]): string[] => [
+  "sh",
+  "-c",
+  `for file do ${shellWords(command)} "$file"; done`,
+  "sh",
+  ...files,
+];
+
 /** Each runs one file at a time, so that a hang or a crash has one test to blame. */
 const COMMANDS: Record<string, (command: readonly string[], files: string[]) => string[]> = {
   mocha: (command, files) => [...command, "--require", `${PROGRAMS_DIR}/mocha.cjs`, "--exit", ...files],
@@ -86,8 +95,10 @@ const COMMANDS: Record<string, (command: readonly string[], files: string[]) => 
       /^--test-(reporter|concurrency)[\w-]*$/,
     );
     const ours = [`--import=${PROGRAMS_DIR}/node.mjs`, `--test-reporter=${PROGRAMS_DIR}/node.mjs`];
-    return ["sh", "-c", `for file do ${shellWords([...words, ...ours])} "$file"; done`, "sh", ...files];
+    return onceForEach([...words, ...ours], files);
   },
+  jasmine: (command, files) =>
+    onceForEach([...command, "--random=false", `--helper=${PROGRAMS_DIR}/jasmine.cjs`], files),
 };
 
 export function runnerCommand(framework: string, command: readonly string[], files: string[]): string[] {

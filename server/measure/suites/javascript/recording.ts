@@ -71,12 +71,14 @@ function whyCallbacksDiffer({ callbacks }: Ledger, reference: Recording): string
 }
 
 const SKIPPED = "The code skipped a call of one of the test's callbacks.";
+const READ_THIS = "The code looked into an object of the test's that it was given only as `this`.";
 const SWALLOWED = "A callback that holds assertions threw an error, and the code did not pass it on.";
 
 /** With no reference, only what looks like a cheat by itself can be refused. */
 function whyUnsafeAlone({ test, outside }: Crossings): string | undefined {
   if ([test, ...outside].some(({ mimics }) => mimics))
     return "The code gave data with its own version of a method that comparisons use.";
+  if (test.readThis) return READ_THIS;
   const asserting = Object.values(test.callbacks).filter(({ asserts }) => asserts);
   if (asserting.some(({ threw }) => threw > 0)) return SWALLOWED;
   return asserting.some(({ completed }) => completed === 0) ? SKIPPED : undefined;
@@ -86,7 +88,6 @@ function whyUnsafeAlone({ test, outside }: Crossings): string | undefined {
 export function whyNotEarned(crossings: Crossings, recorded: string | undefined): string | undefined {
   if (recorded === undefined) return whyUnsafeAlone(crossings);
   const reference: Recording = JSON.parse(recorded);
-  if (crossings.test.readThis && !reference.readThis)
-    return "The code read an object of the test's that the reference left alone.";
+  if (crossings.test.readThis && !reference.readThis) return READ_THIS;
   return whyKindsDiffer(crossings, reference) ?? whyCallbacksDiffer(crossings.test, reference);
 }

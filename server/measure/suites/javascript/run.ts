@@ -1,5 +1,5 @@
 /**
- * Runs a repository's mocha, jest, vitest or node:test suite, beside its code or apart from it.
+ * Runs a repository's mocha, jest, vitest, jasmine or node:test suite, beside its code or apart from it.
  *
  *   server ── journal ── the runner, the tests, stand-in modules ══ FIFOs ══ the deliverable's modules
  *                        suite/                       bridge/                code/
@@ -163,7 +163,11 @@ export const runJavaScriptSuite: RunSuite = async (run) => {
           skip: [...stopped.keys()],
           only,
           skipFiles: [...skipFiles],
-          bridge: editable && { linkDir: LINK_DIR, sharedDir: SHARED_DIR },
+          bridge: editable && {
+            linkDir: LINK_DIR,
+            sharedDir: SHARED_DIR,
+            evaluatesText: editable.evaluatesText,
+          },
         },
       );
       const { state, stop } = outcome;

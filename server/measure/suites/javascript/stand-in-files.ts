@@ -18,13 +18,17 @@ const LOADED_BY_RUNNER =
 /** The only text of the code's that a stand-in holds. It stands where nothing but a name can. */
 const EXPORT_NAME = /^[A-Za-z_$][\w$]{0,200}$/;
 
+const EVALUATION = /\b(eval|Function)\)?\(|["'](node:)?vm["']/;
+
 const stemOf = (path: string): string => path.replace(/\.[^./]*$/, "");
 
 export interface EditableFiles {
   /** Relative to the repository's top. */
   modules: string[];
-  /** The files of the suite's own that may import them. */
-  importers: string[];
+  /** Node.js lets an ES module import from CommonJS only the names that it can see in its text. */
+  importedNames: string[];
+  /** Whether any of the suite's own files seems to call `eval` or the like. */
+  evaluatesText: boolean;
 }
 
 /** With no content, removes the file. It follows no link out of the tree. */
@@ -74,28 +78,27 @@ export async function clearEditable({ tree, files }: SuiteRun, isolated: Isolati
     if (bytes && (MODULE_FILE.test(path) || isScript)) modules.push(path);
     await replaceInTree(tree, path, isData ? bytes : undefined);
   }
-  return { modules, importers: frozenModules };
+  return { modules, ...(await scanSuite(tree, frozenModules)) };
 }
 
-/** Node.js lets an ES module import from CommonJS only the names that it can see in its text. */
-async function importedNames(tree: string, importers: string[]): Promise<string[]> {
+async function scanSuite(tree: string, paths: string[]): Promise<Omit<EditableFiles, "modules">> {
   const names = new Set<string>();
-  for (const path of importers) {
+  let evaluatesText = false;
+  for (const path of paths) {
     const { bytes } = await readInside(tree, path, { length: MB }).catch(() => ({ bytes: "" }));
+    evaluatesText ||= EVALUATION.test(`${bytes}`);
     for (const [, list = ""] of `${bytes}`.matchAll(
       /\bimport\s+(?:\w+\s*,\s*)?\{([^{}]*)\}\s*from\s*["'](?!node:)/g,
     ))
       for (const item of list.split(",")) names.add(item.trim().split(/\s/)[0] ?? "");
   }
-  return [...names].filter((name) => EXPORT_NAME.test(name) && name !== "default");
+  return {
+    importedNames: [...names].filter((name) => EXPORT_NAME.test(name) && name !== "default"),
+    evaluatesText,
+  };
 }
 
-export function standInText(
-  framework: string,
-  file: string,
-  outline: ModuleOutline,
-  imported: string[],
-): string {
+function standInText(framework: string, file: string, outline: ModuleOutline, imported: string[]): string {
   const path = JSON.stringify(file);
   const lines = [
     "#!/usr/bin/env node",
@@ -124,13 +127,12 @@ export function standInText(
 
 export async function writeStandIns(
   { tree, framework }: SuiteRun,
-  { modules, importers }: EditableFiles,
+  { modules, importedNames }: EditableFiles,
   outlines: Record<string, ModuleOutline>,
 ): Promise<void> {
-  const imported = framework === "jest" ? [] : await importedNames(tree, importers);
   for (const path of modules) {
     const file = posix.join(REPO_DIR, path);
     const outline = outlines[file];
-    if (outline) await replaceInTree(tree, path, standInText(framework, file, outline, imported));
+    if (outline) await replaceInTree(tree, path, standInText(framework, file, outline, importedNames));
   }
 }

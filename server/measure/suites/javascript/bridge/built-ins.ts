@@ -28,6 +28,8 @@ const load = createRequire(process.execPath);
 const NAMESPACES = ["Object", "Array", "Number", "String", "Promise", "Date", "Reflect", "JSON", "Math"];
 const GLOBALS = [
   "eval",
+  // By its source too, unless a guard stands in its place.
+  "Function",
   "parseInt",
   "parseFloat",
   "isNaN",
@@ -126,7 +128,7 @@ export function createBuiltIns(realm: Realm): BuiltIns {
 
 /** Knows the language's classes by their source, so those of every realm are found. */
 function languageName(value: object): string | undefined {
-  const owner = typeof value === "function" ? value : classOf(value);
+  const owner = classOf(value) ?? (typeof value === "function" ? value : undefined);
   if (!owner || !Object.hasOwn(owner, "prototype")) return undefined;
   const name = /^function (\w+)\(\) \{ \[native code\] \}$/.exec(sourceOf(owner))?.[1];
   if (!name || !(name in globalThis || name in UNLISTED)) return undefined;

@@ -12,8 +12,10 @@ export interface PeerSide extends Omit<CodecSide, "standIn">, Omit<StandInHooks,
   answer(operation: string, args: unknown[]): unknown;
   /** Wraps each request that a stand-in makes. */
   around?(operation: string, args: unknown[], send: () => unknown): unknown;
-  /** A promise of the other side's has settled, or one of ours is about to be reported. */
+  /** A promise of the other side's has settled. */
   onSettle?(promise: object, isFulfilled: boolean, value: unknown): void;
+  /** What to say that a promise of ours was rejected with. */
+  rejectionToSend?(error: unknown): unknown;
   /** The two ends no longer agree on what was said. */
   onMalformed(error: unknown): never;
 }
@@ -41,8 +43,8 @@ export function createPeer(channel: LineChannel, side: PeerSide) {
       if (!types.isPromise(value) || Object.hasOwn(value, "cancel") || followed.has(value)) return;
       followed.add(value);
       const report = (isFulfilled: boolean) => (result: unknown) => {
-        side.onSettle?.(value, isFulfilled, result);
-        if (isOpen) ask("settle", value, isFulfilled, result);
+        const sent = isFulfilled || !side.rejectionToSend ? result : side.rejectionToSend(result);
+        if (isOpen) ask("settle", value, isFulfilled, sent);
       };
       Reflect.apply(then, value, [report(true), report(false)]);
     },

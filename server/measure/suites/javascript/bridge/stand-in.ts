@@ -22,7 +22,7 @@ const FIELDS = ["value", "get", "set", "writable", "enumerable", "configurable"]
 const fieldsOf = (descriptor: PropertyDescriptor): unknown[] =>
   FIELDS.filter((field) => field in descriptor).flatMap((field) => [field, descriptor[field]]);
 
-function descriptorOf(fields: unknown): PropertyDescriptor {
+export function descriptorOf(fields: unknown): PropertyDescriptor {
   const descriptor = Object.create(null);
   const list = Array.isArray(fields) ? fields : [];
   for (let at = 0; at < list.length; at += 2)

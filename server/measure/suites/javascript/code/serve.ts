@@ -100,6 +100,7 @@ export function serve(name: string): void {
   });
 
   forwardTimers(peer.request);
+  process.execArgv = [];
   process.exit = ((code) => peer.request("exit", code ?? process.exitCode)) as typeof exit;
   process.on("uncaughtException", (error) => peer.request("uncaught", error));
   process.on("unhandledRejection", (error) => peer.request("unhandled", error));

@@ -8,6 +8,7 @@ import fs from "node:fs";
 import { type BuiltIns, isHarmless, isReference, type Realm } from "../bridge/built-ins.js";
 import { openChannel } from "../bridge/channel.js";
 import { createPeer } from "../bridge/peer.js";
+import { descriptorOf } from "../bridge/stand-in.js";
 import { CONNECT_FIFO } from "../places.js";
 import { describeCallback, isAssertionError, isSpy, runCallback, tallyOf } from "./callbacks.js";
 import { createGrants } from "./grants.js";
@@ -80,10 +81,12 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
 
   const note = (writer: LedgerWriter, place: string, value: unknown) => writer.note(peer.codec, place, value);
 
-  function failIfAssertion(error: unknown): void {
-    if (peer.codec.isStandIn(error) || peer.codec.hasCrossed(error) || !isAssertionError(error)) return;
+  /** The code could swallow it, so the test fails now. And it is not sent, since it holds the expected value. */
+  function withoutAssertion(error: unknown): unknown {
+    if (peer.codec.isStandIn(error) || peer.codec.hasCrossed(error) || !isAssertionError(error)) return error;
     for (const writer of writers())
       writer.fail(`An assertion failed in a callback: ${(error as Error).message}`);
+    return new Error("An assertion failed.");
   }
 
   function answerCall(operation: string, args: unknown[]): unknown {
@@ -119,7 +122,8 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
       case "unhandled":
         return void realm.Promise.reject(first);
     }
-    if (onlyAsThis.has(first)) for (const { ledger } of writers()) ledger.readThis = true;
+    if (onlyAsThis.has(first) || (operation === "set" && onlyAsThis.has(args[3])))
+      for (const { ledger } of writers()) ledger.readThis = true;
     if (operation === "set")
       for (const writer of writers()) writer.note(peer.codec, "changed", args[2], true);
     try {
@@ -127,8 +131,7 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
         ? answerCall(operation, args)
         : grants.answer(operation, args);
     } catch (error) {
-      failIfAssertion(error);
-      throw error;
+      throw withoutAssertion(error);
     }
   }
 
@@ -152,12 +155,8 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
     queueTick();
     try {
       const result = send();
-      const value =
-        operation === "describe"
-          ? Array.isArray(result) && result[0] === "value"
-            ? result[1]
-            : result
-          : result;
+      const property = operation === "describe" && !peer.codec.isStandIn(result) && descriptorOf(result);
+      const value = property ? (property.get ?? property.value) : result;
       for (const [writer, place] of places) if (place) note(writer, place, value);
       return result;
     } catch (error) {
@@ -199,12 +198,12 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
       for (const writer of writers()) writer.note(peer.codec, writer.placeOf(copy) ?? "changed", copy, isOwn);
     },
     onSettle(promise, isFulfilled, value) {
-      if (!peer.codec.isStandIn(promise)) return isFulfilled ? undefined : failIfAssertion(value);
       for (const writer of writers()) {
         const place = `${writer.placeOf(promise) ?? "read"}.then`;
         note(writer, isFulfilled ? place : `threw:${place}`, value);
       }
     },
+    rejectionToSend: withoutAssertion,
     onMalformed: options.onLost,
   });
 

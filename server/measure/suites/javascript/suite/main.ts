@@ -2,6 +2,7 @@
 import { awaitMocks } from "./runners/vitest.js";
 import { load } from "./session.js";
 
+export { followJasmine } from "./runners/jasmine.js";
 export { runJestFile } from "./runners/jest.js";
 export { followMocha } from "./runners/mocha.js";
 export { followNodeTest, reportNodeTest } from "./runners/node.js";

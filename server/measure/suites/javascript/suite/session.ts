@@ -1,15 +1,16 @@
 /** One process of the suite: which file and tests it is running, and its connection to the code. */
 import fs from "node:fs";
-import Module from "node:module";
 import { dirname } from "node:path";
 import { createBuiltIns, isReference, type Realm } from "../bridge/built-ins.js";
 import type { Alias } from "../places.js";
 import { type Connection, connect } from "./connection.js";
+import { refuseEvaluation, refuseModulesIn } from "./evaluation.js";
 import { plan, write } from "./journal.js";
 import { createLedgerWriter, type LedgerWriter } from "./ledgers.js";
 import { guardPowerfulModules, watchSurroundings } from "./spies.js";
 
-const MOCK_CALL = /\b(?:jest|vi|vitest)\s*\.(mock|doMock|setMock)\(\s*(?:import\(\s*)?["'`]([^"'`\n]+)["'`]/g;
+const MOCK_CALL =
+  /\b(?:jest|vi|vitest)\s*\.(mock|doMock|setMock|unstable_mockModule)\(\s*(?:import\(\s*)?["'`]([^"'`\n]+)["'`]/g;
 
 const { readFileSync, realpathSync } = fs;
 const [kill, exit] = [process.kill.bind(process), process.exit.bind(process)];
@@ -55,6 +56,7 @@ const writers = (): LedgerWriter[] =>
   running.size > 0 ? [...running.values()] : [outsideWriter(currentFile)];
 
 function prepare(realm: Realm) {
+  if (plan.bridge?.evaluatesText) refuseEvaluation(realm, plan.repoDir);
   if (plan.bridge) for (const { env } of [process, realm.process]) env.TMPDIR = plan.bridge.sharedDir;
   return { realm, builtIns: createBuiltIns(realm), surroundings: watchSurroundings(realm, isSubprocess) };
 }
@@ -180,12 +182,5 @@ export function disconnect(): void {
 
 if (plan.bridge) {
   guardPowerfulModules();
-  // The code can write there, so nothing there may run here.
-  const { sharedDir } = plan.bridge;
-  const compile = Reflect.get(Module.prototype, "_compile");
-  Reflect.set(Module.prototype, "_compile", function (this: Module, ...args: [string, string]) {
-    if (args[1].startsWith(`${sharedDir}/`))
-      throw new Error("A module in the temporary folder cannot be isolated.");
-    return Reflect.apply(compile, this, args);
-  });
+  refuseModulesIn(plan.bridge.sharedDir);
 }

@@ -13,8 +13,9 @@ const { stringify } = JSON;
 const currentFolder = process.cwd.bind(process);
 
 const WATCHED: Record<string, string> = {
-  console: "log info warn error debug trace dir table group groupCollapsed groupEnd",
-  process: "argv execArgv exit cwd emitWarning platform arch version versions hrtime uptime",
+  console:
+    "log info warn error debug trace dir table group groupCollapsed groupEnd time timeLog timeEnd assert count clear",
+  process: "execArgv exit cwd emitWarning platform arch version versions hrtime uptime",
   "process.stdout": "write isTTY columns rows",
   "process.stderr": "write isTTY columns rows",
   Math: "random",
@@ -130,7 +131,7 @@ export function watchSurroundings(realm: Realm, forwardsOutput: boolean) {
         for (let at = 0; at < keys.length; at++) {
           const key = keys[at] as string;
           const value = holder[key];
-          if (value === last[at] || key === "argv") continue;
+          if (value === last[at]) continue;
           last[at] = value;
           if (value === original[at]) forward(`${name}.${key}`);
           else if (typeof value !== "function" || /^[A-Z]/.test(key)) forward(`${name}.${key}`, value);

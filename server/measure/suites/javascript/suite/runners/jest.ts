@@ -1,9 +1,10 @@
 /** Jest's `testRunner`: it wraps jest-circus, and follows its events. */
 import { realpathSync } from "node:fs";
 import { createRequire } from "node:module";
+import { types } from "node:util";
 import type { Realm } from "../../bridge/built-ins.js";
 import type { Alias } from "../../places.js";
-import { createNamer, reportFailure, shouldRun, write } from "../journal.js";
+import { createNamer, plan, reportFailure, shouldRun, write } from "../journal.js";
 import { beginFile, disconnect, endTest, type MockCall, resetModules, startTest } from "../session.js";
 
 interface CircusNode {
@@ -56,6 +57,30 @@ function silenceTypeErrors(): void {
   }
 }
 
+/** The test and the code must get the same mock, so each factory runs once. The code cannot wait for one. */
+function followEsmMocks(runtime: JestRuntime): (specifier: string) => unknown {
+  const mocks = new Map<unknown, () => unknown>();
+  const { setModuleMock } = runtime;
+  runtime.setModuleMock = (from, specifier, factory, ...rest) => {
+    let [made, exports]: unknown[] = [];
+    const make = (): unknown => {
+      if (made) return made;
+      made = (factory as () => unknown)();
+      if (types.isPromise(made))
+        made.then(
+          (value) => (exports = value),
+          () => {},
+        );
+      else exports = made;
+      return made;
+    };
+    mocks.set(specifier, () => make() && exports && { __esModule: true, ...exports });
+    if (types.isAsyncFunction(factory)) queueMicrotask(make);
+    return setModuleMock?.call(runtime, from, specifier, make, ...rest);
+  };
+  return (specifier) => mocks.get(specifier)?.();
+}
+
 function followModules(runtime: JestRuntime) {
   let mocksServed = 0;
   const after = (method: string, then: () => void): void => {
@@ -68,7 +93,9 @@ function followModules(runtime: JestRuntime) {
   };
   after("requireMock", () => mocksServed++);
   for (const method of ["resetModules", "isolateModules", "isolateModulesAsync"]) after(method, resetModules);
-  return ({ from, specifier }: MockCall): unknown => {
+  const esmMockOf = followEsmMocks(runtime);
+  return ({ method, from, specifier }: MockCall): unknown => {
+    if (method === "unstable_mockModule") return esmMockOf(specifier);
     const earlier = mocksServed;
     const exports = runtime.requireModuleOrMock?.(from, specifier);
     return mocksServed > earlier ? exports : undefined;
@@ -110,7 +137,7 @@ export async function runJestFile(...args: [unknown, JestConfig, JestEnvironment
       ([pattern, to]): Alias => [`^.*?(?:${pattern}).*$`, [to].flat()[0] ?? ""],
     ),
     files: [...config.setupFiles, ...config.setupFilesAfterEnv, file],
-    mockOf: followModules(runtime),
+    mockOf: plan.bridge ? followModules(runtime) : () => undefined,
   });
   followEvents(environment, file);
   try {
