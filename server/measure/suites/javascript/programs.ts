@@ -34,17 +34,18 @@ export const CODE_COMMAND = [
 ];
 
 /** Runners' caches must stay out of the folder that the code can write, and types are no part of a result. */
-export const SUITE_ENV = {
+export const suiteEnv = (framework: string): Record<string, string> => ({
   CI: "true",
   TSX_DISABLE_CACHE: "1",
   BABEL_DISABLE_CACHE: "1",
   JITI_FS_CACHE: "false",
   JITI_CACHE: "false",
-  TS_NODE_TRANSPILE_ONLY: "true",
+  // Jest reads its own settings with ts-node, under options that this one contradicts.
+  ...(framework !== "jest" && { TS_NODE_TRANSPILE_ONLY: "true" }),
   ...Object.fromEntries(
     ["MAX_THREADS", "MIN_THREADS", "MAX_FORKS", "MIN_FORKS"].map((name) => [`VITEST_${name}`, "1"]),
   ),
-};
+});
 
 const without = (command: readonly string[], options: RegExp, optionsWithValue: RegExp): string[] =>
   command.filter(

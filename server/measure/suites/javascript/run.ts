@@ -23,7 +23,7 @@ import { LINK_DIR, RESULTS_DIR, SHARED_DIR, type SuiteSandboxes, withSuiteSandbo
 import { REPO_DIR, type RunSuite, type SuiteResult, type SuiteRun } from "../types.js";
 import { createJournalState, fileOfTest, finishedResults, type JournalState, parseEntry } from "./journal.js";
 import { CONNECT_FIFO, PLAN_FILE, type SuitePlan, VITEST_SETUP_FILE } from "./places.js";
-import { CODE_COMMAND, programsMount, runnerCommand, SUITE_ENV, VITEST_SETUP } from "./programs.js";
+import { CODE_COMMAND, programsMount, runnerCommand, suiteEnv, VITEST_SETUP } from "./programs.js";
 import { clearEditable, type EditableFiles, replaceInTree, writeStandIns } from "./stand-in-files.js";
 
 const POLL_MS = 50;
@@ -84,7 +84,7 @@ async function startOnce(setting: Setting, plan: SuitePlan) {
     const code = editable && (await startCode(setting, editable));
     const suite = sandboxes.startSuite({
       command: runnerCommand(run.framework, run.command, plan.files),
-      env: SUITE_ENV,
+      env: suiteEnv(run.framework),
       mounts: [programs],
       logStdout: true,
       seconds: loadingSeconds(run),
