@@ -8,6 +8,7 @@ import { createReadStream } from "node:fs";
 import { access, constants, mkdtemp, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import type { LeftOut } from "../../server/deliverable/select.js";
 import type { Submission } from "../../server/submissions/schemas.js";
 import { isFinal } from "../../server/submissions/status.js";
@@ -56,7 +57,7 @@ const CANCEL_TIMEOUT_MS = 2000;
 export const submit = (connection: Connection, path: string, options: SubmitOptions): Promise<Submission> =>
   withZip(path, options, (zip) => submitZip(connection, zip, options));
 
-/** Gives `use` the zip at `path`, or one that is packed from the folder there. */
+/** Gives `use` the zip at `path`, or one that is packed from the folder or source file there. A patch goes as it is. */
 export async function withZip<Result>(
   path: string,
   options: SubmitOptions,
@@ -65,21 +66,28 @@ export async function withZip<Result>(
   const stats = await access(path, constants.R_OK)
     .then(() => stat(path))
     .catch((error: unknown) => Promise.reject(unreadable(path, error)));
-  if (stats.isFile()) return use(path);
-  if (!stats.isDirectory())
-    throw new Refusal("bad_input", `${path} is not a zip or a folder.`, "Check the path.");
+  if (stats.isFile() && (await goesAsItIs(path))) return use(path);
+  if (!stats.isFile() && !stats.isDirectory())
+    throw new Refusal("bad_input", `${path} is not a file or a folder.`, "Check the path.");
 
   options.onProgress?.({ stage: "packing" });
-  const { packFolder } = await import("../../server/deliverable/pack.js");
+  const { packFolder, packSourceFile } = await import("../../server/deliverable/pack.js");
   const scratch = await mkdtemp(join(tmpdir(), "holdout-pack-"));
   try {
     const zip = join(scratch, "deliverable.zip");
-    const packed = await packFolder(path, zip, options);
+    const packed = await (stats.isFile() ? packSourceFile(path, zip) : packFolder(path, zip, options));
     options.onProgress?.({ stage: "packed", ...packed });
     return await use(zip);
   } finally {
     await remove(scratch);
   }
+}
+
+/** A zip or a patch is known by its ending, or else by how it starts. */
+async function goesAsItIs(path: string): Promise<boolean> {
+  if (/\.(zip|patch|diff)$/i.test(path)) return true;
+  const start = await buffer(createReadStream(path, { end: 15 }));
+  return /^(PK\p{Cc}|diff -|--- |From [0-9a-f]{7}|Index: )/u.test(start.toString("latin1"));
 }
 
 async function submitZip(connection: Connection, zip: string, options: SubmitOptions): Promise<Submission> {

@@ -7,10 +7,12 @@ import {
   readlinkSync,
   realpathSync,
 } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { MB } from "../support/bytes.js";
-import { unreadable } from "../support/text.js";
+import { Refusal } from "../support/refusal.js";
+import { decodeText, unreadable } from "../support/text.js";
 import { pacer } from "../support/turns.js";
+import { asMainFile, LANGUAGES, languageOf, type SourceFile } from "./languages.js";
 import { type LeftOut, selectFiles } from "./select.js";
 import { type ZipWriter, zipWriter } from "./writer.js";
 
@@ -52,6 +54,43 @@ export async function packFolder(
     throw path?.startsWith(root) ? unreadable(path, error) : error;
   } finally {
     if (file !== undefined) closeSync(file);
+  }
+}
+
+/** Zips one source file to `zipPath`, with a USAGE.md for the language that its ending names. */
+export async function packSourceFile(path: string, zipPath: string): Promise<Packed> {
+  const language = languageOf(path);
+  if (!language) {
+    const known = LANGUAGES.map(({ name, endings }) => `${name} (${endings[0]})`).join(", ");
+    throw new Refusal(
+      "bad_input",
+      `${path} is not a zip, a patch or a source file with a known ending.`,
+      `One file may be in ${known}. For anything else, submit a folder with a USAGE.md.`,
+    );
+  }
+  const bytes = readFileSync(path);
+  // Compilers put up with a comment in an older encoding, but none of them reads UTF-16.
+  if (bytes[0] === 0xff || bytes[0] === 0xfe) decodeText(bytes, path);
+  const main = asMainFile({ name: basename(path), bytes }, language);
+  await packProgram([main], language.commands([main]), zipPath);
+  return { files: 1, leftOut: [] };
+}
+
+/** Zips `files` with a USAGE.md that holds `commands`. */
+export async function packProgram(
+  files: readonly SourceFile[],
+  commands: { install?: string; run: string },
+  zipPath: string,
+): Promise<void> {
+  const lines = Object.entries(commands).map(([key, line]) => `${key}: ${JSON.stringify(line)}\n`);
+  const usage = { name: "USAGE.md", bytes: Buffer.from(`---\n${lines.join("")}---\n`) };
+  const file = openSync(zipPath, "w");
+  try {
+    const zip = zipWriter(file);
+    for (const { name, bytes } of [usage, ...files]) await zip.add(name, MODE.executable, bytes);
+    zip.finish();
+  } finally {
+    closeSync(file);
   }
 }
 

@@ -11,7 +11,7 @@ export interface UploadFlags
 
 export const withUploadFlags = (command: Command): Command =>
   withClientFlags(command)
-    .argument("<path>", "a zip, a folder to pack, or in a repository task a patch")
+    .argument("<path>", "a zip, a folder to pack, one source file, or in a repository task a patch")
     .option("--note <text>", "what changed, for the record")
     .option("--include <glob>", "also pack what .gitignore names and this matches (repeatable)", repeated)
     .option(...RETRY_FLAG);
