@@ -36,7 +36,8 @@ export const textValue = (text: string): JsonText => JSON.stringify(text);
 /** Text as it is, and any other value as its JSON. */
 export function valueText(value: Value): string {
   if (typeof value !== "string") return value.toString();
-  return value.startsWith('"') ? (JSON.parse(value) as string) : value;
+  if (!value.startsWith('"')) return value;
+  return value.includes("\\") ? (JSON.parse(value) as string) : value.slice(1, -1);
 }
 
 /** Text or bytes as they are, and any other value as its JSON. */

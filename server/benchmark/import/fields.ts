@@ -51,6 +51,7 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
 
   /** Rows nearly always have the names of the row before. */
   function locateColumns({ names, line }: Row): void {
+    if (names === lastNames) return;
     if (names.length === lastNames.length && names.every((name, at) => name === lastNames[at])) return;
     lastNames = names;
     columns = new Map();
@@ -69,7 +70,8 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
 
   function value(row: Row, name: string): JsonText | undefined {
     const json = row.values[columns.get(name) ?? -1];
-    return json && compactJson(json);
+    const isPlainText = json?.startsWith('"') && !json.includes("\\");
+    return isPlainText ? json : json && compactJson(json);
   }
 
   function required(row: Row, key: keyof Fields, name: string): JsonText {
@@ -83,7 +85,7 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
 
   function label(row: Row, name: string): string | undefined {
     const json = value(row, name) ?? "null";
-    if (/^[[{]/.test(json))
+    if (json.startsWith("[") || json.startsWith("{"))
       throw badTest(`${file}:${row.line}`, `the field "${name}" must be text or a number`);
     return json === "null" ? undefined : valueText(json).trim() || undefined;
   }
@@ -118,8 +120,9 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
         expected: undefined,
         topic: label(row, fields.topic),
       };
-      const parts = inputs.map((name) => [name, inputPart(row, name, test)] as const);
-      test.input = joinsInputs ? jsonObject(parts) : (parts[0]?.[1] as JsonText);
+      test.input = joinsInputs
+        ? jsonObject(inputs.map((name) => [name, inputPart(row, name, test)]))
+        : inputPart(row, inputs[0] as string, test);
       test.expected = needsExpected(terms)
         ? required(row, "expected", fields.expected)
         : value(row, fields.expected);

@@ -74,8 +74,10 @@ export async function* parquetRows(file: string, wanted?: string[]): AsyncGenera
   for await (const { columns, records } of parquetGroups(file, isWanted)) {
     const names = columns.map(({ name }) => name);
     const valueIn = (record: Record<string, unknown>, column: SchemaElement): JsonText => {
+      const value = record[column.name];
+      if (typeof value === "string") return JSON.stringify(value);
       try {
-        return jsonOf(asWritten(record[column.name], column));
+        return jsonOf(asWritten(value, column));
       } catch (error) {
         throw badTest(
           `${file}:${line}`,
