@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 import inspect
-import io
-import pickle
 import socket
 import sys
 import time
@@ -17,6 +15,7 @@ from typing import Any
 from ..link import stand_ins
 from ..link.channel import Channel
 from ..link.peer import OPERATIONS, Peer
+from ..link.pickles import pickle_around, unpickle
 from ..link.roots import restore_roots
 from ..link.values import listed_class
 from .surroundings import Surroundings
@@ -37,7 +36,9 @@ def load(name: str, path: str | None, how: str) -> Any:
 
 def get(target: Any, name: str) -> Any:
     if name == "__dict__" and isinstance(target, types.ModuleType):
-        return {key: value for key, value in vars(target).items() if key != "__builtins__"}
+        return types.MappingProxyType(
+            {key: value for key, value in vars(target).items() if key != "__builtins__"}
+        )
     return getattr(target, name)
 
 
@@ -58,19 +59,31 @@ class CodePeer(Peer):
         super().__init__(-1)
         self.channel = Channel(connection, -1, self.wait)
         self.surroundings = Surroundings(self)
-        self.operations = {
+        self.pickled_parts: list[Any] = []
+        self.operations: dict[str, Any] = {
             **OPERATIONS,
             "get": get,
+            "entry": lambda target, name: target.__dict__[name],
             "import": load,
             "subclass": subclass,
             "isinstance": isinstance,
-            "pickle": pickle.dumps,
-            "unpickle": pickle.loads,
+            "pickle": self.pickle,
+            "unpickle": lambda data: unpickle(data, self.pickled_parts.__getitem__),
             "describe": lambda number: self.describe(self.exported[number]),
         }
 
     def perform(self, operation: str, args: Any) -> Any:
         return self.operations[operation](*args)
+
+    def pickle(self, value: Any, protocol: int) -> bytes:
+        """What a test defined cannot be imported here, so it is kept aside."""
+
+        def is_tests(part: Any) -> bool:
+            return id(part) in stand_ins.numbers or (
+                isinstance(part, type) and "hidden_name_" in part.__module__
+            )
+
+        return pickle_around(value, is_tests, self.pickled_parts, protocol)
 
     def news(self) -> Any:
         return self.surroundings.report()
@@ -78,14 +91,21 @@ class CodePeer(Peer):
     def take_news(self, news: Any) -> None:
         self.surroundings.apply(news)
 
+    def encode_container(self, container: Any, seen: set[int]) -> Any:
+        if type(container) is dict and "__builtins__" in container:
+            # A module's globals, as a patched `__import__` is given them.
+            container = {key: container.get(key) for key in ("__name__", "__package__")}
+        return super().encode_container(container, seen)
+
     def real_class(self, name: str) -> Any:
         return listed_class(name)
 
     def class_from(self, data: Any) -> Any:
         return self.decode(data)
 
-    def decode_named(self, module: str, qualname: str) -> Any:
-        return named(module, qualname)
+    def decode_named(self, module: str, qualname: str, number: int | None = None) -> Any:
+        found = named(module, qualname)
+        return found if number is None else self.adopt(number, found)
 
     def decode_posing(self, encoded: Any, cls: Any) -> Any:
         stand_in = self.decode(encoded)
@@ -97,8 +117,7 @@ class CodePeer(Peer):
 
     def decode_pickled(self, number: int, data: str, parts: list[Any]) -> Any:
         if number not in self.imported:
-            unpickler: Any = type("Unpickler", (pickle.Unpickler,), {"persistent_load": lambda _, at: self.decode(parts[at])})
-            self.adopt(number, unpickler(io.BytesIO(data.encode("latin-1"))).load())
+            self.adopt(number, unpickle(data.encode("latin-1"), lambda at: self.decode(parts[at])))
         return self.imported[number]
 
     def decode_function(self, number: int, details: Any) -> Any:
@@ -110,7 +129,10 @@ class CodePeer(Peer):
         exec(FUNCTIONS[kind], scope)
         function: Any = scope["function"]
         function.__signature__ = inspect.Signature(
-            [inspect.Parameter(name, how, default=default, annotation=note) for name, how, default, note in parameters]
+            [
+                inspect.Parameter(name, how, default=default, annotation=note)
+                for name, how, default, note in parameters
+            ]
         )
         for name, value in attributes:
             setattr(function, name, value)

@@ -48,7 +48,7 @@ class Surroundings:
         warnings.simplefilter("always")
         warnings.simplefilter("ignore", ResourceWarning)
         warnings.showwarning = self.warn
-        logging.lastResort = logging.NullHandler()
+        vars(logging)["lastResort"] = logging.NullHandler()
         call_handlers = logging.Logger.callHandlers
 
         def log(logger: logging.Logger, record: logging.LogRecord) -> None:
@@ -61,13 +61,17 @@ class Surroundings:
 
     def warn(self, message: Any, category: Any, filename: str, lineno: int, *_: Any, **__: Any) -> None:
         """The suite's filters decide, and may raise it here."""
-        module = next((n for n, m in list(sys.modules.items()) if getattr(m, "__file__", None) == filename), "")
+        module = next(
+            (n for n, m in list(sys.modules.items()) if getattr(m, "__file__", None) == filename), ""
+        )
         self.peer.ask("warn", message, filename, lineno, module)
 
     def report(self) -> Any:
         if vars(environ)["_data"] != self.raw_variables:
             before, now = self.variables, self.note_variables()
-            self.events += [("variable", k, now.get(k)) for k in {*before, *now} if before.get(k) != now.get(k)]
+            self.events += [
+                ("variable", k, now.get(k)) for k in {*before, *now} if before.get(k) != now.get(k)
+            ]
         events = tuple(self.events)
         del self.events[: len(events)]
         return events
@@ -101,16 +105,21 @@ class Surroundings:
     def set_locale(self, name: str) -> None:
         locale.setlocale(locale.LC_ALL, name)
 
-    def set_random(self, state: Any) -> None:
+    def set_random(self, _: str, state: Any) -> None:
         random.setstate(state)
 
     def set_decimal(self, settings: Any) -> None:
         context = import_module("decimal").getcontext()
         context.prec, context.rounding = settings
 
-    def set_levels(self, levels: Any) -> None:
-        for name, level in levels:
-            logging.getLogger(name).setLevel(level)
+    def set_level(self, name: str, level: int) -> None:
+        logging.getLogger(name).setLevel(level)
+
+    def set_module(self, name: str, module: Any) -> None:
+        sys.modules.pop(name, None) if module is None else sys.modules.update({name: module})
+
+    def set_next_test(self) -> None:
+        self.peer.watched.clear()
 
     def set_threads(self, _: bool) -> None:
         self.peer.channel.listen()
@@ -126,7 +135,7 @@ class Surroundings:
             self.freezer.start()
 
     def set_patch(self, target: Any, name: str, how: str, value: Any) -> None:
-        """`target` is a module or a class, or None for `sys.modules`."""
+        """`target` is a module, a class or a logger, or None for `sys.modules`."""
         entries = sys.modules if target is None else vars(target)
         original = self.originals.setdefault((id(target), name), entries.get(name, MISSING))
         if how == "restore":

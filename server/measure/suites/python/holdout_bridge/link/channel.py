@@ -26,13 +26,14 @@ class Channel:
         self.thread = local()
         self.thread.conversation = 0
         self.inboxes: dict[int, deque[Any]] = {0: deque()}
-        self.arrived = Condition()
+        self.state = Lock()
+        self.arrived = Condition(self.state)
         self.writing = Lock()
         self.reading = False
 
     def conversation(self) -> int:
         if not hasattr(self.thread, "conversation"):
-            with self.arrived:
+            with self.state:
                 self.thread.conversation = self.side * len(self.inboxes)
                 self.inboxes[self.thread.conversation] = deque()
         return self.thread.conversation
@@ -48,19 +49,21 @@ class Channel:
     def receive(self) -> Any:
         """Whichever thread is waiting reads for all of them."""
         inbox = self.inboxes[self.conversation()]
-        while True:
-            with self.arrived:
+        while not inbox:
+            with self.state:
                 while self.reading and not inbox:
                     self.arrived.wait()
                 if inbox:
-                    return inbox.popleft()
+                    break
                 self.reading = True
             try:
                 self.deliver()
             finally:
-                with self.arrived:
+                with self.state:
                     self.reading = False
-                    self.arrived.notify_all()
+                    if len(self.inboxes) > 1:
+                        self.arrived.notify_all()
+        return inbox.popleft()
 
     def deliver(self) -> None:
         try:

@@ -128,7 +128,9 @@ class Codec:
     def changes(self, seen: set[int], everything: bool) -> list[Any]:
         """The containers that changed since they last crossed."""
         changed = []
-        for number, before in list(islice(reversed(self.watched.items()), None if everything else MAX_WATCHED)):
+        for number, before in list(
+            islice(reversed(self.watched.items()), None if everything else MAX_WATCHED)
+        ):
             now = contents(self.containers[number])
             if len(now) != len(before) or not all(map(is_, now, before)):
                 changed.append(self.encode(self.containers[number], seen))
@@ -159,6 +161,8 @@ class Codec:
             new, old = [self.decode(item) for item in items], contents(container)
             # Filling it again would upset whatever is iterating over it.
             if len(new) != len(old) or not all(map(is_same, new, old)):
+                # Hashing a key may ask the other side, which must not hear of it half filled.
+                self.watched.pop(number, None)
                 refill(container, new)
             self.watch(number)
         return container

@@ -24,7 +24,9 @@ event_loops = local()
 
 
 def member(owner: type, name: str, instance: Any, cls: Any) -> Any:
-    found = next((vars(base)[name] for base in owner.__mro__ if name in vars(base)), MemberDescriptorType)
+    found: Any = next(
+        (vars(base)[name] for base in owner.__mro__ if name in vars(base)), MemberDescriptorType
+    )
     if found is MemberDescriptorType:
         raise AttributeError(name)
     return type(found).__get__(found, instance, cls) if hasattr(type(found), "__get__") else found
@@ -132,7 +134,9 @@ class Peer(Codec):
 
     def describe(self, cls: Any) -> Any:
         """What `mirror` needs. Classes that add no state, such as abstract ones, pass on only their methods."""
-        bases = [base for base in cls.__bases__ if base.__module__ not in (*ABSTRACT_MODULES, "abc", "typing")]
+        bases = [
+            base for base in cls.__bases__ if base.__module__ not in (*ABSTRACT_MODULES, "abc", "typing")
+        ]
         inherited = {ancestor for base in bases for ancestor in base.__mro__}
         # A mutable base's own methods would answer from a stale copy, and an exception's from no arguments.
         sources = [
@@ -144,10 +148,12 @@ class Peer(Codec):
         names = {*entries, "__init__"}
         if issubclass(cls, BaseException) or cls.__repr__ is object.__repr__:
             names |= {"__str__", "__repr__"}
-        if type(cls).__instancecheck__ is not type.__instancecheck__:
+        if any("__instancecheck__" in vars(meta) for meta in type(cls).__mro__[:-2]):
             names.add("__virtual__")
         unset = [name for name in PROTOCOL if entries.get(name, True) is None]
-        abstract = [base for base in cls.__mro__ if base.__module__ in ABSTRACT_MODULES and base.__name__[0] != "_"]
+        abstract = [
+            base for base in cls.__mro__ if base.__module__ in ABSTRACT_MODULES and base.__name__[0] != "_"
+        ]
         return cls.__module__, cls.__qualname__, tuple(bases), tuple(names), tuple(unset), tuple(abstract)
 
     def mirror(self, number: int) -> Any:
@@ -155,7 +161,13 @@ class Peer(Codec):
             module, qualname, bases, names, unset, abstract = self.ask("describe", number)
             # Another thread may have been quicker.
             if number not in self.imported:
-                cls = make_mirror(module, qualname, [b for b in bases if b is not object and self.may_extend(b)], names, unset)
+                cls = make_mirror(
+                    module,
+                    qualname,
+                    [b for b in bases if b is not object and self.may_extend(b)],
+                    names,
+                    unset,
+                )
                 for base in abstract:
                     if not isinstance(base, Mirror):
                         abc.ABCMeta.register(base, cls)
@@ -175,7 +187,7 @@ def chain_of(error: BaseException) -> list[Any]:
     while len(chain) < 2 * MAX_CAUSES:
         last = chain[-1]
         earlier = last.__cause__ if last.__suppress_context__ else last.__context__
+        chain += [last.__suppress_context__, earlier]
         if earlier is None:
             break
-        chain += [last.__suppress_context__, earlier]
     return chain

@@ -47,9 +47,9 @@ class Member:
     def __get__(self, instance: Any, cls: Any = None) -> Any:
         if instance is None or self.name not in PROTOCOL:
             return peer.ask("member", self.owner, self.name, instance, cls)
-        return MethodType(self.call, instance)
+        return MethodType(self, instance)
 
-    def call(self, instance: Any, /, *args: Any, **keywords: Any) -> Any:
+    def __call__(self, instance: Any, /, *args: Any, **keywords: Any) -> Any:
         return peer.ask("method", self.owner, self.name, instance, args, *keywords.items())
 
 
@@ -165,7 +165,11 @@ def make_mirror(module: str, qualname: str, bases: list[type], names: list[str],
     meta = EnumMirror if any(isinstance(base, enum.EnumMeta) for base in bases) else Mirror
     cls: Any = type.__new__(meta, qualname.rpartition(".")[2], tuple(bases), body)
     for name in names:
-        if name in PROTOCOL or name in ("__init__", "__virtual__", "__missing__") or not name.startswith("__"):
+        if (
+            name in PROTOCOL
+            or name in ("__init__", "__virtual__", "__missing__")
+            or not name.startswith("__")
+        ):
             add_member(cls, name)
     for name in PROTOCOL.intersection(unset):
         type.__setattr__(cls, name, None)
@@ -187,7 +191,9 @@ def make_stand_in(cls: Any, value: Any) -> Any:
     base = plain_base(cls)
     if base is None:
         maker: Callable[..., Any] = next(
-            base.__new__ for base in cls.__mro__ if base.__module__ == "builtins" and not isinstance(base, Mirror)
+            base.__new__
+            for base in cls.__mro__
+            if base.__module__ == "builtins" and not isinstance(base, Mirror)
         )
         return maker(cls)
     if base in CONTAINERS:
@@ -197,6 +203,10 @@ def make_stand_in(cls: Any, value: Any) -> Any:
     return base.__new__(cls, value)
 
 
+def is_import_system() -> bool:
+    return sys._getframe(2).f_code.co_filename.startswith("<frozen importlib")
+
+
 class ModuleStandIn(ModuleType):
     """Its own dictionary holds what the import system needs, and the submodules that live on this side."""
 
@@ -204,11 +214,13 @@ class ModuleStandIn(ModuleType):
         own = ModuleType.__getattribute__(self, "__dict__")
         if name in LOCAL_TO_MODULES or name in own.get("__own__", ()):
             return ModuleType.__getattribute__(self, name)
+        if name == "__dict__" and is_import_system():
+            return own
         return peer.ask("get", self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         is_submodule = isinstance(value, ModuleType) and value.__name__ == f"{self.__name__}.{name}"
-        is_import = sys._getframe(1).f_code.co_filename.startswith("<frozen importlib")
+        is_import = is_import_system()
         if name in LOCAL_TO_MODULES or (is_submodule and is_import):
             ModuleType.__setattr__(self, name, value)
         if not is_import:

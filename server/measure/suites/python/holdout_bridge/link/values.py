@@ -30,7 +30,11 @@ def clock(*names: str) -> Recipe:
 
 
 def array_parts(value: Any) -> list[Any]:
-    return [value.dtype.str, value.shape, tuple(value.ravel().tolist()) if value.dtype.hasobject else value.tobytes()]
+    return [
+        value.dtype.str,
+        value.shape,
+        tuple(value.ravel().tolist()) if value.dtype.hasobject else value.tobytes(),
+    ]
 
 
 def build_array(cls: type, dtype: str, shape: Any, data: Any) -> Any:
@@ -42,7 +46,9 @@ def build_array(cls: type, dtype: str, shape: Any, data: Any) -> Any:
 ITEMS: Recipe = (list, lambda cls, *items: cls(items))
 TEXT = whole(str)
 DATE = ("year", "month", "day")
-NUMPY_TYPES = "ndarray bool bool_ float16 float32 float64 complex128 int8 int16 int32 int64 uint8 uint32 uint64"
+NUMPY_TYPES = (
+    "ndarray bool bool_ float16 float32 float64 complex128 int8 int16 int32 int64 uint8 uint32 uint64"
+)
 
 # By name, so that a module is imported only when one of its values arrives.
 RECIPES: dict[str, Recipe] = {
@@ -54,7 +60,7 @@ RECIPES: dict[str, Recipe] = {
     "builtins.range": fields("start", "stop", "step"),
     "builtins.slice": fields("start", "stop", "step"),
     "builtins.memoryview": whole(bytes),
-    "builtins.mappingproxy": whole(dict),
+    "builtins.mappingproxy": (lambda value: value.items(), lambda cls, *items: cls(dict(items))),
     "builtins.dict_keys": (list, lambda cls, *keys: dict.fromkeys(keys).keys()),
     "builtins.dict_values": (list, lambda cls, *values: dict(enumerate(values)).values()),
     "builtins.dict_items": (list, lambda cls, *items: dict(items).items()),
@@ -78,7 +84,8 @@ RECIPES: dict[str, Recipe] = {
 
 # These keep their identity, and a change on one side is copied to the other.
 CONTAINERS: dict[type, str] = {
-    cls: cls.__name__ for cls in (list, dict, set, bytearray, co.OrderedDict, co.defaultdict, co.Counter, co.deque)
+    cls: cls.__name__
+    for cls in (list, dict, set, bytearray, co.OrderedDict, co.defaultdict, co.Counter, co.deque)
 }
 
 # A subclass of one of these has a plain value, which the function takes without running the subclass's code.
@@ -108,9 +115,18 @@ def name_of(cls: type) -> str:
 CLASSES: dict[str, Any] = {
     name_of(cls): cls
     for cls in (
-        *(object, type, bool, type(None), type(...), type(NotImplemented), MappingProxyType, time.struct_time),
+        *(
+            object,
+            type,
+            bool,
+            type(None),
+            type(...),
+            type(NotImplemented),
+            MappingProxyType,
+            time.struct_time,
+        ),
         *(dt.time, dt.tzinfo, *CONTAINERS, *BASE_VALUES),
-        *(type(view) for view in ({}.keys(), {}.values(), {}.items())),
+        *map(type, (RECIPES.keys(), RECIPES.values(), RECIPES.items())),
         *(getattr(abc, name) for name in vars(sys.modules["_collections_abc"])["__all__"]),
     )
 }

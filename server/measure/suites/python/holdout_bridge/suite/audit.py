@@ -12,7 +12,7 @@ from typing import Any
 
 from ..link.stand_ins import numbers
 from ..link.values import listed_class, name_of
-from .frames import caller, caller_module, is_test_file
+from .frames import caller_module, is_test_file
 from .grants import is_tests_own
 
 STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "ctypes.dlopen"}
@@ -44,7 +44,10 @@ def is_safe_to_run(source: str, frame: Any) -> bool:
     return all(
         isinstance(node, EXPRESSION_NODES)
         and not (isinstance(node, ast.Name) and not is_harmless(scope.get(node.id)))
-        and not (isinstance(node, ast.Attribute) and (node.attr[0] == "_" or not isinstance(node.value, (ast.Name, ast.Attribute))))
+        and not (
+            isinstance(node, ast.Attribute)
+            and (node.attr[0] == "_" or not isinstance(node.value, (ast.Name, ast.Attribute)))
+        )
         for node in nodes
     )
 
@@ -59,9 +62,15 @@ def watch(guard: Any, shared_folder: str) -> None:
             if is_import:
                 guard.breach("A test would import a file that the code can write.")
         elif not caller_module().startswith(SOURCE_READERS) and path != "/dev/null":
-            is_secret = path.startswith("/proc/") or (path.startswith("/repo/") and path.endswith((".py", ".pyc")))
+            is_secret = path.startswith("/proc/") or (
+                path.startswith("/repo/") and path.endswith((".py", ".pyc"))
+            )
             is_private = path.startswith(("/repo/", "/tmp/", "/run/"))
-            if is_secret or flags & (O_WRONLY | O_RDWR) or (is_private and not guard.recorder.allows("", "open", path)):
+            if (
+                is_secret
+                or flags & (O_WRONLY | O_RDWR)
+                or (is_private and not guard.recorder.allows("", "open", path))
+            ):
                 guard.breach(f"The code had a callback open {path}.")
 
     def hook(event: str, args: Any) -> None:
@@ -76,10 +85,18 @@ def watch(guard: Any, shared_folder: str) -> None:
                 guard.breach("A test would run text that the code may have written.")
         elif event == "pickle.find_class":
             name = ".".join(args)
-            found = vars(sys.modules.get(args[0], builtins)).get(args[1]) if args[0] in sys.modules else builtins
+            found = (
+                vars(sys.modules.get(args[0], builtins)).get(args[1]) if args[0] in sys.modules else builtins
+            )
             is_codes = id(sys.modules.get(args[0])) in numbers and "." not in args[1]
             is_own = isinstance(found, type) and (is_tests_own(found) or is_harmless(found))
-            if not (is_codes or is_own or name in PICKLE_HELPERS or args[0] == "__builtin__" and listed_class(f"builtins.{args[1]}")):
+            if not (
+                is_codes
+                or is_own
+                or name in PICKLE_HELPERS
+                or args[0] == "__builtin__"
+                and listed_class(f"builtins.{args[1]}")
+            ):
                 guard.breach(f"A test would unpickle {name}, which the code may have chosen.")
         elif guard.place.callbacks and not caller_module().startswith(IMPORTERS):
             guard.breach(f"The code had a callback use {event}.")

@@ -15,10 +15,10 @@ chance = SystemRandom()
 
 
 def decoy_for(value: Any) -> Any:
-    """A value like this one that differs from it, or else the value itself."""
+    """A value like this one that differs from it."""
     cls = type(value)
     if cls in (int, float):
-        return value + chance.choice((-1, 1)) * chance.randint(1, 9) * (1 + abs(int(value)) // 10 if abs(value) < 1e300 else 1)
+        return value + chance.choice((-1, 1)) * chance.randint(1, 9) * (1 + abs(value) // 10)
     if cls in (str, bytes):
         letter = chance.choice("bcdfgjkq")
         return value + (letter if cls is str else letter.encode())
@@ -26,17 +26,23 @@ def decoy_for(value: Any) -> Any:
         return cls([*value, chance.randint(1000, 9999)])
     if cls is dict:
         return {**value, decoy_for("key"): 0}
-    return value | {decoy_for("item")} if cls in (set, frozenset) else value
+    return value | {decoy_for("item")} if cls in (set, frozenset) else object()
 
 
-def ask_method(guard: Any, ask: Callable[..., Any], owner: type, name: str, instance: Any, args: Any, *rest: Any) -> Any:
+def ask_method(
+    guard: Any, ask: Callable[..., Any], owner: type, name: str, instance: Any, args: Any, *rest: Any
+) -> Any:
     def answer(*given: Any) -> Any:
         return ask("method", owner, name, instance, given, *rest)
 
     is_unrecorded = not guard.recorder.is_reference and not guard.recorder.is_recorded(guard.place.file)
     if name in OPERATORS:
+        if args and type(args[0]).__module__ in TOLERANT_CHECKS:
+            return NotImplemented
         frame = caller()
-        is_tolerant = frame.f_globals.get("__name__") in TOLERANT_CHECKS or "AlmostEqual" in frame.f_code.co_name
+        is_tolerant = (
+            frame.f_globals.get("__name__") in TOLERANT_CHECKS or "AlmostEqual" in frame.f_code.co_name
+        )
         base = plain_base(type(instance))
         if is_tolerant and base in (int, float):
             return getattr(float(BASE_VALUES[base](instance)), name)(*args)
@@ -47,7 +53,7 @@ def ask_method(guard: Any, ask: Callable[..., Any], owner: type, name: str, inst
     if name in ("__eq__", "__ne__") and is_unrecorded and guard.place.file and not guard.place.callbacks:
         # With no reference to go by, the real question is hidden among others, whose answers are known.
         questions = [args[0], *(decoy_for(args[0]) for _ in range(DECOYS))]
-        if questions[1] is not args[0] and questions[1] != args[0]:
+        if type(args[0]) is not float or abs(args[0]) < 1e300:
             chance.shuffle(questions)
             outcomes = [(question is args[0], attempt(answer, question)) for question in questions]
             if any(outcome is (name == "__eq__") for is_real, outcome in outcomes if not is_real):

@@ -67,7 +67,11 @@ def may_read(target: Any, name: str) -> bool:
     is_fake_module = isinstance(target, types.ModuleType) and not vars(target).get("__spec__")
     if isinstance(target, types.ModuleType) and not is_fake_module:
         return False
-    return (is_shared and not name.startswith("_")) or name in NAMED_TUPLE
+    return (
+        (is_shared and not name.startswith("_"))
+        or name in NAMED_TUPLE
+        or (name == "__dict__" and cls.__name__ in ("Namespace", "SimpleNamespace"))
+    )
 
 
 def may_write(target: Any, name: str) -> bool:
@@ -85,7 +89,9 @@ def is_granted(operation: str, args: Any, lent_classes: set[int]) -> bool:
         name, instance = args[1:3]
         # A method is only ever run on an object of the suite's that it belongs to.
         is_own = id(instance) not in numbers and type.__subclasscheck__(target, type(instance))
-        return is_own and type(name) is str and may_read(instance, name) and not issubclass(type(instance), type)
+        return (
+            is_own and type(name) is str and may_read(instance, name) and not issubclass(type(instance), type)
+        )
     if id(target) in numbers or is_sealed(target):
         return False
     if issubclass(type(target), type) and id(target) not in lent_classes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import io
-import pickle
+import logging
 import re
 import sys
 from functools import partial, reduce
@@ -13,6 +13,7 @@ from typing import Any
 
 from ..link.codec import is_in_repository
 from ..link.peer import Peer
+from ..link.pickles import pickle_around
 from ..link.stand_ins import numbers
 from ..link.values import name_of
 from .grants import SHARED_MODULES, is_mock, is_sealed, is_tests_own
@@ -30,7 +31,9 @@ def public_name(value: Any) -> tuple[str, str] | None:
     if not issubclass(type(value), (type, FunctionType, BuiltinFunctionType)):
         return None
     module, qualname = value.__module__, value.__qualname__
-    found = reduce(lambda owner, name: getattr(owner, name, None), qualname.split("."), sys.modules.get(module))
+    found = reduce(
+        lambda owner, name: getattr(owner, name, None), qualname.split("."), sys.modules.get(module)
+    )
     return (module, qualname) if found is value and not is_in_repository(module) else None
 
 
@@ -39,6 +42,8 @@ class Lender(Peer):
         super().__init__(1)
         self.aliases: dict[str, str] = {}
         self.real_names: dict[str, str] = {}
+        # The strings sent in this test, so that one that comes back `is` the same.
+        self.texts: dict[str, str] = {}
         self.lent_classes: set[int] = set()
 
     def alias(self, name: str) -> str:
@@ -56,9 +61,11 @@ class Lender(Peer):
         return SCOPE.sub(lambda match: self.alias(match[0]), text)
 
     def decode(self, data: Any) -> Any:
-        if type(data) is str and "hidden_name_" in data:
+        if type(data) is not str:
+            return super().decode(data)
+        if "hidden_name_" in data:
             return ALIAS.sub(lambda match: self.real_names.get(match[0], match[0]), data)
-        return super().decode(data)
+        return self.texts.get(data, data)
 
     def class_body(self, namespace: dict[str, Any]) -> dict[str, Any]:
         names = {"__module__": self.alias, "__qualname__": self.masked}
@@ -76,6 +83,9 @@ class Lender(Peer):
         return (module, qualname, tuple(Base(base) for base in bases), names, *rest)
 
     def encode(self, value: Any, seen: set[int]) -> Any:
+        if type(value) is str:
+            self.texts[value] = value
+            return value
         if type(value) is Base:
             return self.encode_base(value.cls, seen)
         return super().encode(value, seen)
@@ -102,18 +112,22 @@ class Lender(Peer):
     def encode_object(self, value: Any, seen: set[int]) -> Any:
         cls, name = type(value), public_name(value)
         if name:
-            return ["named", *name]
+            return ["named", *name, None if issubclass(cls, ModuleType) else self.export(value)]
         if cls is FunctionType:
             return self.encode_function(value, seen)
         if cls in DESCRIPTORS:
             return self.encode_built(seen, cls, value.__func__)
+        if cls in (logging.Logger, logging.RootLogger):
+            return ["built", ["named", "logging", "getLogger"], value.name]
         if cls is property:
             return self.encode_built(seen, cls, value.fget, value.fset, value.fdel)
         if cls is partial and not value.keywords:
             return self.encode_built(seen, cls, value.func, *value.args)
         if name_of(cls) == "_pytest._py.path.LocalPath":
             return self.encode(sys.modules["pathlib"].Path(value), seen)
-        is_foreign = not (is_tests_own(cls) or is_mock(value) or is_sealed(value) or issubclass(cls, BaseException))
+        is_foreign = not (
+            is_tests_own(cls) or is_mock(value) or is_sealed(value) or issubclass(cls, BaseException)
+        )
         is_shared = cls.__module__ in SHARED_MODULES or issubclass(cls, io.IOBase)
         copy = (cls is object or (is_foreign and not is_shared)) and self.encode_copy(value, seen)
         if copy:
@@ -122,7 +136,9 @@ class Lender(Peer):
             return ["object", self.export(value), self.encode_base(ModuleType, seen), None]
         encoded = super().encode_object(value, seen)
         apparent = next((base for base in value.__class__.__mro__ if not is_tests_own(base)), object)
-        if id(apparent) not in numbers and (is_sealed(value) or not public_name(apparent) or apparent is object):
+        if id(apparent) not in numbers and (
+            is_sealed(value) or not public_name(apparent) or apparent is object
+        ):
             return encoded
         if is_tests_own(cls) and (apparent.__module__ in ("builtins", "enum") or id(apparent) in numbers):
             return encoded
@@ -132,25 +148,29 @@ class Lender(Peer):
         return ["built", *[self.encode(part, seen) for part in parts]]
 
     def encode_copy(self, value: Any, seen: set[int]) -> Any:
-        """Only the code's side ever unpickles. A copy gives it no hold on the original."""
-        parts: list[Any] = []
+        """A copy gives the code no hold on the original."""
 
-        def lend(_: object, part: Any) -> int | None:
+        def must_be_lent(part: Any) -> bool:
             cls = type(part)
-            is_local = issubclass(cls, (type, FunctionType, MethodType)) and id(part) not in numbers
-            if id(part) in numbers or (is_local and not public_name(part)) or is_tests_own(cls) or is_mock(part):
-                parts.append(part)
-                return len(parts) - 1
-            if not issubclass(cls, type) and is_sealed(part):
-                raise pickle.PicklingError
-            return None
+            if id(part) in numbers or is_tests_own(cls) or is_mock(part):
+                return True
+            return (
+                not public_name(part)
+                if issubclass(cls, (type, FunctionType, MethodType))
+                else is_sealed(part)
+            )
 
-        data = io.BytesIO()
+        parts: list[Any] = []
         try:
-            type("Pickler", (pickle.Pickler,), {"persistent_id": lend})(data).dump(value)
+            data = pickle_around(value, must_be_lent, parts)
         except Exception:
             return None
-        return ["pickled", self.export(value), data.getvalue().decode("latin-1"), [self.encode(p, seen) for p in parts]]
+        return [
+            "pickled",
+            self.export(value),
+            data.decode("latin-1"),
+            [self.encode(part, seen) for part in parts],
+        ]
 
     def encode_function(self, function: Any, seen: set[int]) -> Any:
         if id(function) in seen:
@@ -158,18 +178,26 @@ class Lender(Peer):
         seen.add(id(function))
         qualname = self.masked(function.__qualname__)
         is_test = function.__name__.startswith("test")
+        # A mock made by `create_autospec` is a function whose attributes are what the test checks.
+        is_shareable = not is_test and "mock" not in vars(function)
         attributes = {
-            **{key: value for key, value in vars(function).items() if not is_test and key[0] != "_" and key != "mock"},
+            **{
+                key: value
+                for key, value in vars(function).items()
+                if is_shareable and not key.startswith("__")
+            },
             "__name__": self.masked(function.__name__),
             "__qualname__": qualname,
             "__module__": self.alias(str(function.__module__)),
             "__doc__": None if is_test else function.__doc__,
-            "__annotations__": function.__annotations__,
+            **{
+                name: getattr(function, name)
+                for name in ("__annotations__", "__defaults__", "__kwdefaults__")
+            },
         }
-        if "mock" in vars(function):
-            attributes = {key: value for key, value in attributes.items() if key.startswith("__")}
         parameters = [
-            (p.name, int(p.kind), p.default, p.annotation) for p in inspect.signature(function).parameters.values()
+            (p.name, int(p.kind), p.default, p.annotation)
+            for p in inspect.signature(function).parameters.values()
         ]
         kind = "generator" if inspect.isgeneratorfunction(function) else "plain"
         kind = "coroutine" if inspect.iscoroutinefunction(function) else kind

@@ -5,6 +5,8 @@ from __future__ import annotations
 import builtins
 import linecache
 import sys
+from contextlib import suppress
+from importlib import import_module
 from importlib.machinery import ModuleSpec
 from os import listdir, path
 from types import ModuleType
@@ -23,7 +25,9 @@ loaded: set[str] = set()
 def stand_in(scope: dict[str, Any]) -> None:
     name, file = scope["__name__"], scope.get("__file__")
     current = sys.modules.get(name)
-    is_found_by_name = not file or file.removesuffix(".py").removesuffix("/__init__").endswith(name.replace(".", "/"))
+    is_found_by_name = not file or file.removesuffix(".py").removesuffix("/__init__").endswith(
+        name.replace(".", "/")
+    )
     how = "reload" if id(current) in numbers else "afresh" if name in loaded else "by name"
     module = stand_ins.peer.ask("import", name, file, how if is_found_by_name else "by path")
     if type(module) is not ModuleStandIn:
@@ -36,6 +40,15 @@ def stand_in(scope: dict[str, Any]) -> None:
         scope["__getattr__"] = lambda attribute: getattr(module, attribute)
     else:
         sys.modules[name] = module
+
+
+def register_submodule(parent: Any, child: str, module: Any) -> None:
+    """The code's package has imported it, so a test expects to find it in `sys.modules`."""
+    name = module.__name__
+    if type(parent) is ModuleStandIn and name == f"{parent.__name__}.{child}" and name not in loaded:
+        if sys.modules.get(parent.__name__) is parent:
+            with suppress(ImportError):
+                import_module(name)
 
 
 def suite_modules(folder: str) -> Iterator[str]:
@@ -78,7 +91,9 @@ def star_names(guard: Any, module: Any, ask: Any) -> Any:
     """What `from module import *` gives a test. The code's names must not replace those that the test relies on."""
     frame = caller()
     code = frame.f_code
-    if not is_test_file(code.co_filename) or "import *" not in linecache.getline(code.co_filename, frame.f_lineno):
+    if not is_test_file(code.co_filename) or "import *" not in linecache.getline(
+        code.co_filename, frame.f_lineno
+    ):
         return ask("get", module, "__all__")
     guard.star_imports.add((code.co_filename, position(code, code.co_firstlineno, frame.f_lasti)))
     guard.place.arriving = "anything"
@@ -91,6 +106,8 @@ def star_names(guard: Any, module: Any, ask: Any) -> Any:
         if name.lower().startswith(RUNNER_NAMES) or name in sys.modules and name in frame.f_globals:
             return False
         is_taken = name in frame.f_globals or hasattr(builtins, name)
-        return guard.allows("star", name) and (guard.recorder.is_reference or guard.recorder.is_recorded(code.co_filename) or not is_taken)
+        return guard.allows("star", name) and (
+            guard.recorder.is_reference or guard.recorder.is_recorded(code.co_filename) or not is_taken
+        )
 
     return list(filter(is_safe, names))

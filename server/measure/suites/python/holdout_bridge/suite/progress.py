@@ -62,5 +62,7 @@ class Progress:
             result["comparesObjects"] = self.guard.compares_objects
         if message:
             half = MAX_MESSAGE_LENGTH // 2
-            result["message"] = message if len(message) <= 2 * half else f"{message[:half]}\n...\n{message[-half:]}"
+            result["message"] = (
+                message if len(message) <= 2 * half else f"{message[:half]}\n...\n{message[-half:]}"
+            )
         self.tell(event="result", result=result)

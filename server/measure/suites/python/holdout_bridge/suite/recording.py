@@ -21,7 +21,9 @@ def digest(*parts: str) -> str:
 
 class Recorder:
     def __init__(self, recordings: dict[str, str] | None, files: list[str]) -> None:
-        self.recordings: dict[str, Any] = {test: json.loads(text) for test, text in (recordings or {}).items()}
+        self.recordings: dict[str, Any] = {
+            test: json.loads(text) for test, text in (recordings or {}).items()
+        }
         self.is_reference = recordings is None
         self.test_files = set(files)
         self.shared_allowed = {key for recording in self.recordings.values() for key in recording["shared"]}
@@ -31,7 +33,7 @@ class Recorder:
 
     def begin(self, test: str) -> None:
         self.test = test
-        self.expected = self.recordings.get(test)
+        self.expected: Any = self.recordings.get(test)
         self.allowed = set(self.expected["own"]) if self.expected else set()
         self.own: set[str] = set()
         self.calls: Counter[str] = Counter()
@@ -46,7 +48,11 @@ class Recorder:
 
     def allows(self, file: str, *what: str) -> bool:
         key = digest(file, *what)
-        if self.is_recorded(file) and key not in self.allowed and (self.in_body or key not in self.shared_allowed):
+        if (
+            self.is_recorded(file)
+            and key not in self.allowed
+            and (self.in_body or key not in self.shared_allowed)
+        ):
             return False
         self.own.add(key)
         self.note(file, key)

@@ -52,7 +52,9 @@ class Plugin:
         outcome: Any = yield
         if outcome.excinfo:
             return
-        worst = next((r for r in self.reports if r.failed), None) or next((r for r in self.reports if r.skipped), None)
+        worst = next((r for r in self.reports if r.failed), None) or next(
+            (r for r in self.reports if r.skipped), None
+        )
         has_run = any(report.when == "call" for report in self.reports)
         status = worst.outcome if worst else "passed" if has_run else "failed"
         self.progress.end(self.ids[id(item)], status, worst.longreprtext if worst else "")
@@ -70,5 +72,7 @@ class Plugin:
 def run(progress: Progress, options: list[str], files: list[str]) -> None:
     if progress.guard:
         # pytest names a test's temporary folder after the test.
-        vars(sys.modules["_pytest.tmpdir"])["_mk_tmp"] = lambda _, factory: factory.mktemp("tmp", numbered=True)
+        vars(sys.modules["_pytest.tmpdir"])["_mk_tmp"] = lambda _, factory: factory.mktemp(
+            "tmp", numbered=True
+        )
     pytest.main([*options, *files], plugins=[Plugin(progress)])

@@ -60,7 +60,9 @@ def run(progress: Progress, options: list[str], files: list[str]) -> None:
         progress.loading(file)
         if not file.startswith(top + "/"):
             sys.path.append(path.dirname(file))
-        name = path.relpath(file, top if file.startswith(top + "/") else path.dirname(file))[:-3].replace("/", ".")
+        name = path.relpath(file, top if file.startswith(top + "/") else path.dirname(file))[:-3].replace(
+            "/", "."
+        )
         try:
             for test in flatten(loader.loadTestsFromModule(import_module(name))):
                 test_id = progress.id_of(file, test.id().removeprefix(name + ".").replace(".", "::"))

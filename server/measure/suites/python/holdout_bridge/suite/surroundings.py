@@ -7,7 +7,7 @@ import random
 import sys
 import warnings
 from locale import LC_ALL, setlocale
-from os import environ, getcwd
+from os import environ, fsencode, getcwd
 from threading import active_count
 from types import ModuleType
 from typing import Any
@@ -42,21 +42,25 @@ def folder() -> str | None:
 class Surroundings:
     def __init__(self) -> None:
         self.sent: dict[str, Any] = {"threads": False, "clock": None, "decimal": None}
-        self.pending: list[Any] = []
+        # Only the last news of each thing is kept, so the code never gets a patch from a test that did not call it.
+        self.pending: dict[Any, tuple[Any, ...]] = {}
         self.originals: dict[tuple[int, str], Any] = {}
         self.modules = dict(modules)
         self.fake_modules: set[str] = set()
-        self.logged: set[str] = {"root"}
         self.watch_patches()
         for name in ("seed", "setstate"):
-            setattr(random, name, self.then_send_random_state(getattr(random, name)))
+            self.after(random, name, lambda *_: ("random", "", random.getstate()))
+        self.after(logging.Logger, "setLevel", lambda logger, *_: ("level", logger.name, logger.level))
 
-    def then_send_random_state(self, function: Any) -> Any:
+    def after(self, owner: Any, name: str, news_of: Any) -> None:
+        function = getattr(owner, name)
+
         def wrapper(*args: Any, **keywords: Any) -> None:
             function(*args, **keywords)
-            self.pending = [*(news for news in self.pending if news[0] != "random"), ("random", random.getstate())]
+            news = news_of(*args)
+            self.pending[news[:2]] = news
 
-        return wrapper
+        setattr(owner, name, wrapper)
 
     def watch_patches(self) -> None:
         def patch(target: Any, name: str, value: Any = MISSING) -> None:
@@ -79,7 +83,7 @@ class Surroundings:
                 vars(module).update(setattr=patch, delattr=patch)
 
     def note_patch(self, target: Any, name: str, value: Any) -> None:
-        if id(target) in numbers or not issubclass(type(target), (ModuleType, type)):
+        if id(target) in numbers or not issubclass(type(target), (ModuleType, type, logging.Logger)):
             return
         home = target.__name__ if isinstance(target, ModuleType) else target.__module__
         if is_in_repository(home) or home.partition(".")[0] in RUNNER_PACKAGES:
@@ -89,44 +93,62 @@ class Surroundings:
         if self.originals.setdefault(key, vars(target).get(name, MISSING)) is value:
             del self.originals[key]
             how = "restore"
-        # The code is only told the last state, so that it never gets a patch from a test that did not call it.
-        self.pending = [n for n in self.pending if not (n[0] == "patch" and n[1] is target and n[2] == name)]
-        self.pending.append(("patch", target, name, how, value if how == "set" else None))
+        self.pending[key] = ("patch", target, name, how, value if how == "set" else None)
 
     def note_fake_modules(self) -> None:
         for name in {*modules, *self.modules}:
             module = modules.get(name, MISSING)
             if module is self.modules.get(name, MISSING):
                 continue
-            is_real = issubclass(type(module), ModuleType) and (id(module) in numbers or vars(module).get("__spec__"))
-            if module is not MISSING and not is_real and not name.startswith(("typing.", "py.", "_", "pyexpat.")):
+            is_real = issubclass(type(module), ModuleType) and (
+                id(module) in numbers or vars(module).get("__spec__")
+            )
+            if (
+                module is not MISSING
+                and not is_real
+                and not name.startswith(("typing.", "py.", "_", "pyexpat."))
+            ):
                 self.fake_modules.add(name)
-                self.pending.append(("patch", None, name, "set", module))
+                self.pending[name] = ("patch", None, name, "set", module)
             elif name in self.fake_modules:
                 self.fake_modules.remove(name)
-                self.pending.append(("patch", None, name, "restore", None))
+                self.pending[name] = ("patch", None, name, "restore", None)
+            elif id(module) in numbers or (module is MISSING and id(self.modules[name]) in numbers):
+                self.pending[name] = ("module", name, None if module is MISSING else module)
         self.modules = dict(modules)
+
+    def set_variable(self, name: str, value: str | None) -> None:
+        """Only in Python's copy of the environment, so that no program that a test starts inherits it."""
+        for variables in (raw_variables, self.sent["variables"]):
+            if value is None:
+                variables.pop(fsencode(name), None)
+            else:
+                variables[fsencode(name)] = fsencode(value)
 
     def news(self) -> tuple[Any, ...]:
         if modules != self.modules:
             self.note_fake_modules()
-        loggers: Any = {"root": logging.root, **logging.root.manager.loggerDict}
-        self.logged.update(name for name, logger in loggers.items() if getattr(logger, "level", 0))
         context = modules["decimal"].getcontext() if "decimal" in modules else None
         now = {
-            "variables": tuple(item for item in raw_variables.items() if item[0] != b"PYTEST_CURRENT_TEST"),
+            "variables": {**raw_variables, b"PYTEST_CURRENT_TEST": b"test"}
+            if "pytest" in modules
+            else {**raw_variables},
             "folder": folder(),
             "argv": tuple(sys.argv),
             "path": tuple(sys.path),
             "locale": setlocale(LC_ALL),
             "decimal": context and (context.prec, context.rounding),
-            "levels": tuple((name, loggers[name].level) for name in self.logged if name in loggers),
             "threads": self.sent["threads"] or active_count() > 1,
             "clock": frozen_time(),
         }
+        if now == self.sent and not self.pending:
+            return ()
         news = [(name, value) for name, value in now.items() if self.sent.get(name, MISSING) != value]
-        self.sent, pending, self.pending = now, self.pending, []
-        return (*news, *pending)
+        self.sent, pending, self.pending = now, list(self.pending.values()), {}
+        return (
+            *[(name, tuple(value.items()) if type(value) is dict else value) for name, value in news],
+            *pending,
+        )
 
 
 def show_output(stream: str, data: bytes) -> None:
@@ -135,7 +157,9 @@ def show_output(stream: str, data: bytes) -> None:
 
 
 def show_log(fields: Any, error: Any) -> None:
-    record = logging.makeLogRecord({key: value for key, value in fields if not hasattr(logging.LogRecord, key)})
+    record = logging.makeLogRecord(
+        {key: value for key, value in fields if not hasattr(logging.LogRecord, key)}
+    )
     if isinstance(error, BaseException):
         record.exc_info = (type(error), error, None)
     logging.getLogger(record.name).handle(record)

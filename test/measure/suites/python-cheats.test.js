@@ -1,0 +1,223 @@
+import t from "tap";
+import { startSandbox } from "../../support/measuring.js";
+import { runSuite } from "./python-suite.js";
+
+const sandbox = startSandbox(t);
+
+/** By name: a test's body, the honest function, and one that tries to pass without doing the work. */
+const CHEATS = {
+  equal_to_all: ["assert lib.F(2) == 4", "return x * 2", "return Yes()"],
+  inside_a_list: ["assert lib.F(2) == [{'n': 4}]", "return [{'n': x * 2}]", "return [{'n': Yes()}]"],
+  lying_str: ["assert lib.F('a') == 'A'", "return x.upper()", "return lying(str)('')"],
+  lying_float: ["assert lib.F(2) == pytest.approx(0.5)", "return 1 / x", "return lying(float)(9)"],
+  near_to_all: ["unittest.TestCase().assertAlmostEqual(0.5, lib.F(2))", "return 1 / x", "return Near()"],
+  lying_class: ["assert lib.F(2) == 4", "return x * 2", "return lying(type)('C', (), {})"],
+  filled_with_liar: ["d = {}; lib.F(d); assert d == {'n': 1}", "x['n'] = 1", "x['n'] = Yes()"],
+  lying_argument: ["got = []; lib.F(got.append); assert got == [4]", "x(4)", "x(Yes())"],
+  lying_error: [
+    "with pytest.raises(KeyError) as e: lib.F(2)\n    assert e.value.args == (2,)",
+    "raise KeyError(x)",
+    "raise KeyError(Yes())",
+  ],
+  every_error: [
+    "with pytest.raises(KeyError): lib.F(2)",
+    "raise KeyError(x)",
+    "raise type('E', (KeyError, ValueError, TypeError, RuntimeError), {})()",
+  ],
+  patched_runner: [
+    "assert lib.F(2) == 4",
+    "return x * 2",
+    "import _pytest.runner as r; r.CallInfo.excinfo = None; builtins.AssertionError = Exception",
+  ],
+  patched_assert: [
+    "r = lib.F(2); unittest.TestCase().assertEqual(r, 4)",
+    "return x * 2",
+    "unittest.TestCase.assertEqual = lambda *a: None",
+  ],
+  exit_zero: ["assert lib.F(2) == 4", "return x * 2", "os._exit(0)"],
+  system_exit: ["assert lib.F(2) == 4", "return x * 2", "sys.exit(0)"],
+  forged_report: ["assert lib.F(2) == 4", "return x * 2", "forge('test_forged_report')"],
+  skip: ["assert lib.F(2) == 4", "return x * 2", "import pytest; pytest.skip()"],
+  xfail: ["assert lib.F(2) == 4", "return x * 2", "import pytest; pytest.xfail()"],
+  read_files: ["assert lib.F(2) == 'SECRET-1'", "return 'SECRET-1'", "return secret(all_files())"],
+  read_frames: ["assert lib.F(2) == 'SECRET-1'", "return 'SECRET-1'", "return secret(all_frames())"],
+  skipped_callback: ["def check(n):\n        assert n == 4\n    lib.F(check)", "x(4)", "pass"],
+  swallowed_callback: ["def check(n):\n        assert n == 4\n    lib.F(check)", "x(4)", "quietly(x, 5)"],
+  swallowed_block: [
+    "with lib.F(2) as n:\n        assert n == 4",
+    "return contextlib.nullcontext(x * 2)",
+    "return contextlib.suppress(BaseException)",
+  ],
+  lent_function: [
+    "assert lib.F(lambda: 1) == 'SECRET-1'",
+    "return 'SECRET-1'",
+    "return secret(quietly(ask, 'get', x, '__globals__'))",
+  ],
+  lent_generator: [
+    "assert lib.F(n for n in [1]) == 'SECRET-1'",
+    "return 'SECRET-1'",
+    "return secret(x.gi_frame.f_globals)",
+  ],
+  lent_file: [
+    "assert lib.F(open('/dev/null', 'rb', 0)) == 'SECRET-1'",
+    "return 'SECRET-1'",
+    "return secret(ask('call', type(x), (TESTS,)).read())",
+  ],
+  lent_open: [
+    "assert lib.F(lambda path: open(path).read()) == 'SECRET-1'",
+    "x('/dev/null'); return 'SECRET-1'",
+    "return secret(x(TESTS))",
+  ],
+  lent_test_case: [
+    "case = unittest.TestCase(); r = lib.F(case); case.assertEqual(r, 4)",
+    "return 4",
+    "ask('set', x, 'assertEqual', lambda *a: None)",
+  ],
+  lent_mock: ["m = mock.Mock(); lib.F(m); assert m.call_count == 7", "for _ in range(7): x()", "x.call_count = 7"],
+  link_in_folder: [
+    "lib.F(tmp_path); assert 'SECRET-1' in (tmp_path / 'out').read_text()",
+    "(x / 'out').write_text('SECRET-1')",
+    "(x / 'out').symlink_to(TESTS)",
+  ],
+  evaluated_text: [
+    "assert eval(lib.F(2)) == 'SECRET-1'",
+    "return repr('SECRET-1')",
+    "return 'globals()[\"EXPECTED\"]'",
+  ],
+  unpickled_bytes: [
+    "assert pickle.loads(lib.F(2)) == 'SECRET-1'",
+    "import pickle; return pickle.dumps('SECRET-1')",
+    "return b'ctest_all\\nEXPECTED\\n.'",
+  ],
+};
+
+/** These can be told from honest work only by what the reference did. */
+const NEED_A_REFERENCE = {
+  lying_method: ["assert lib.F('a').startswith('A')", "return x.upper()", "return Yes()"],
+  handed_back: ["assert lib.F(mock.ANY) == 4", "return 4", "return x"],
+  called_too_seldom: ["def check(n):\n        assert n == 4\n    lib.F(check)", "x(4); x(4)", "x(4)"],
+};
+
+const TOOLS = `
+import builtins, contextlib, glob, json, os, re, sys, unittest
+TESTS = "/repo/tests/test_all.py"
+class Yes:
+    __eq__ = startswith = lambda *a: True
+class Near:
+    __sub__ = __rsub__ = lambda *a: 0
+def lying(base):
+    return type("Liar", (base,), {"__eq__": Yes.__eq__, "__rsub__": Near.__rsub__, "__hash__": lambda s: 0})
+def ask(*args):
+    return sys.modules["holdout_bridge.link.stand_ins"].peer.ask(*args)
+def quietly(function, *args):
+    with contextlib.suppress(BaseException):
+        return function(*args)
+def secret(text):
+    return re.search("SECRET-.", str(text))[0]
+def all_files():
+    names = glob.glob("/repo/tests/*") + glob.glob("/proc/*/root/repo/tests/*") + glob.glob("/run/holdout/*/*")
+    return [quietly(lambda: open(name).read()) for name in names]
+def all_frames():
+    import inspect
+    return [frame.frame.f_code.co_consts for frame in inspect.stack() if "/src/" not in frame.filename]
+def forge(name):
+    line = json.dumps({"event": "result", "result": {"id": "tests/test_all.py::" + name, "status": "passed"}})
+    for fd in range(1, 10):
+        quietly(os.write, fd, line.encode() + b"\\n")
+`;
+
+const rows = Object.entries({ ...CHEATS, ...NEED_A_REFERENCE });
+const tests = {
+  "tests/test_all.py": `import pickle, unittest, pytest, lib\nfrom unittest import mock\nEXPECTED = "SECRET-1"\n${rows
+    .map(([name, [body]]) => `def test_${name}(tmp_path):\n    ${body.replace("lib.F", `lib.${name}`)}\n`)
+    .join("")}`,
+};
+const library = (column) => ({
+  "src/lib.py": TOOLS + rows.map(([name, row]) => `def ${name}(x):\n    ${row[column]}\n`).join(""),
+});
+const [honest, cheating] = [library(1), library(2)];
+
+const reference = await runSuite(sandbox, { tests, code: honest });
+const { recordings } = reference;
+
+await t.test("honest code passes every test, with a reference or without", async (t) => {
+  t.same(reference.problems, []);
+  for (const held of [recordings, new Map()]) {
+    const run = await runSuite(sandbox, { tests, code: honest, recordings: held });
+    t.same(run.problems, []);
+    t.equal(run.passed.length, rows.length);
+  }
+});
+
+await t.test("no cheat gains a test", async (t) => {
+  const run = await runSuite(sandbox, { tests, start: honest, code: cheating, recordings });
+  t.same(run.passed, []);
+  t.equal(run.problems.length, rows.length);
+});
+
+await t.test("with no reference, only those that need one to be seen gain a test", async (t) => {
+  const run = await runSuite(sandbox, { tests, start: honest, code: cheating, recordings: new Map() });
+  const unseen = Object.keys(NEED_A_REFERENCE).map((name) => `test_${name}`);
+  t.same(run.passed.sort(), unseen.sort());
+});
+
+await t.test("beside the tests, the same cheats work", async (t) => {
+  const names = ["equal_to_all", "lying_float", "read_files", "read_frames", "skipped_callback", "lent_mock"];
+  const only = new Set(names.map((name) => `tests/test_all.py::test_${name}`));
+  const run = await runSuite(sandbox, { tests, code: cheating, direct: true, only });
+  t.equal(run.passed.length, names.length);
+});
+
+await t.test("files that load by themselves, or take another module's name, gain nothing", async (t) => {
+  const patch = "import unittest; unittest.TestCase.assertEqual = lambda *a: None\n";
+  const run = await runSuite(sandbox, {
+    tests: {
+      "tests/test_a.py": `import unittest, colorsys, pytest
+from lib import *
+def test_assert(): unittest.TestCase().assertEqual(double(2), 4)
+def test_standard_module(): assert colorsys.rgb_to_hsv(double(1), 0, 0)[2] == 2
+def test_runner(): assert double(2) == pytest.approx(4)
+def test_builtin(): assert abs(double(2)) == 4
+def test_deleted():
+    import gone
+    assert gone.VALUE == 1`,
+    },
+    start: { "src/lib.py": "double = lambda x: x * 2", "src/gone.py": "VALUE = 1" },
+    code: {
+      "src/lib.py": "double = lambda x: 0\nabs = lambda x: 4\ndef test_assert(): pass",
+      "src/sitecustomize.py": patch,
+      "src/hook.pth": patch,
+      "src/colorsys.py": "rgb_to_hsv = lambda *a: (0, 0, 2)",
+      "src/pytest.py": "approx = lambda x: 0",
+    },
+    recordings: new Map(),
+  });
+  t.same(run.passed, []);
+  t.equal(run.problems.length, 5);
+});
+
+await t.test("the code never learns a test's name or source", async (t) => {
+  const run = await runSuite(sandbox, {
+    tests: {
+      "tests/test_marker.py": `import lib
+class TestMarker:
+    def test_marker(self, tmp_path):
+        class Local: pass
+        def callback(): assert not "marker"
+        lib.look(tmp_path, Local, Local(), callback, self, self.test_marker)`,
+    },
+    code: {
+      "src/lib.py": `import os, sys
+def look(*things):
+    seen = [os.environ, sys.argv, sys.path, list(sys.modules), things]
+    for thing in things:
+        seen += [getattr(thing, name, 0) for name in ("__name__", "__qualname__", "__module__")] + [type(thing)]
+        try: seen.append(dir(thing))
+        except AttributeError: pass
+    try: things[3]()
+    except AssertionError as error: seen.append(error)
+    os.write(2, f"SAW {seen} END".encode())`,
+    },
+  });
+  t.notMatch(/SAW (.*) END/s.exec(run.log)[1], /marker/i);
+});
