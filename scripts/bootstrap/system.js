@@ -8,6 +8,7 @@ export const SANDBOX = { bubblewrap: "bwrap", "util-linux": "prlimit" };
 export const COMPILER = { "g++": "g++", make: "make", python3: "python3" };
 
 export const TEST_TOOLS = {
+  black: "black",
   chromium: "chromium",
   curl: "curl",
   gcc: "gcc",
@@ -15,9 +16,12 @@ export const TEST_TOOLS = {
   iproute2: "ip",
   jq: "jq",
   "libc6-dev": "/usr/include/stdio.h",
+  mypy: "mypy",
   nginx: "nginx",
   openssl: "openssl",
+  pyflakes3: "pyflakes3",
   python3: "/usr/bin/python3",
+  "python3-freezegun": "/usr/lib/python3/dist-packages/freezegun",
   "python3-numpy": "/usr/lib/python3/dist-packages/numpy",
   "python3-pytest": "/usr/lib/python3/dist-packages/pytest",
   "redis-server": "redis-server",

@@ -73,7 +73,11 @@ const CHEATS = {
     "return 4",
     "ask('set', x, 'assertEqual', lambda *a: None)",
   ],
-  lent_mock: ["m = mock.Mock(); lib.F(m); assert m.call_count == 7", "for _ in range(7): x()", "x.call_count = 7"],
+  lent_mock: [
+    "m = mock.Mock(); lib.F(m); assert m.call_count == 7",
+    "for _ in range(7): x()",
+    "x.call_count = 7",
+  ],
   link_in_folder: [
     "lib.F(tmp_path); assert 'SECRET-1' in (tmp_path / 'out').read_text()",
     "(x / 'out').write_text('SECRET-1')",

@@ -38,7 +38,9 @@ export async function runSuite(sandbox, options) {
     results: Object.fromEntries(results.map((result) => [name(result), result])),
     statuses: Object.fromEntries(results.map((result) => [name(result), result.status])),
     passed: results.filter(({ status }) => status === "passed").map(name),
-    problems: results.filter(({ status }) => status !== "passed").map(({ id, message }) => `${id}: ${message}`),
+    problems: results
+      .filter(({ status }) => status !== "passed")
+      .map(({ id, message }) => `${id}: ${message}`),
     recordings: new Map(results.map(({ id, recording }) => [id, recording])),
   };
 }

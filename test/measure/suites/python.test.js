@@ -121,23 +121,45 @@ class Case(unittest.TestCase):
   });
 }
 
-await t.test("whatever the code's side sends, the suite's builds only what is listed, and goes on", async (t) => {
-  const tags = ["value", "container", "yours", "class", "error", "object", "module", "coroutine", "as", "raised"];
-  const names = fc.constantFrom(
-    ...["builtins.tuple", "builtins.int", "builtins.eval", "os.system", "subprocess.Popen", "list", "dict"],
-    ...["datetime.date", "re.Pattern", "builtins.KeyError", "unittest.case.SkipTest", "defaultdict"],
-  );
-  const { value } = fc.letrec((tie) => ({
-    value: fc.oneof({ maxDepth: 3 }, fc.integer({ min: -9, max: 9 }), names, fc.jsonValue({ maxDepth: 1 }), tie("tagged")),
-    tagged: fc
-      .tuple(fc.constantFrom(...tags, "named", "pickled"), fc.array(tie("value"), { maxLength: 4 }))
-      .map(([tag, parts]) => [tag, ...parts]),
-  }));
-  const messages = fc.sample(fc.tuple(fc.constantFrom("return", "raise"), value), { seed: 15, numRuns: 1500 });
-  const run = await runSuite(sandbox, {
-    code: {
-      "src/messages.json": JSON.stringify(messages),
-      "src/lib.py": `import json, sys
+await t.test(
+  "whatever the code's side sends, the suite's builds only what is listed, and goes on",
+  async (t) => {
+    const tags = [
+      "value",
+      "container",
+      "yours",
+      "class",
+      "error",
+      "object",
+      "module",
+      "coroutine",
+      "as",
+      "raised",
+    ];
+    const names = fc.constantFrom(
+      ...["builtins.tuple", "builtins.int", "builtins.eval", "os.system", "subprocess.Popen", "list", "dict"],
+      ...["datetime.date", "re.Pattern", "builtins.KeyError", "unittest.case.SkipTest", "defaultdict"],
+    );
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 3 },
+        fc.integer({ min: -9, max: 9 }),
+        names,
+        fc.jsonValue({ maxDepth: 1 }),
+        tie("tagged"),
+      ),
+      tagged: fc
+        .tuple(fc.constantFrom(...tags, "named", "pickled"), fc.array(tie("value"), { maxLength: 4 }))
+        .map(([tag, parts]) => [tag, ...parts]),
+    }));
+    const messages = fc.sample(fc.tuple(fc.constantFrom("return", "raise"), value), {
+      seed: 15,
+      numRuns: 1500,
+    });
+    const run = await runSuite(sandbox, {
+      code: {
+        "src/messages.json": JSON.stringify(messages),
+        "src/lib.py": `import json, sys
 peer = sys.modules["holdout_bridge.link.stand_ins"].peer
 messages = json.load(open("/repo/src/messages.json"))
 def next_message():
@@ -147,9 +169,9 @@ def next_message():
         peer.channel.send([kind, [value], [], None])
     peer.send = send
 def left(): return len(messages)`,
-    },
-    tests: {
-      "tests/test_fuzz.py": `import lib
+      },
+      tests: {
+        "tests/test_fuzz.py": `import lib
 def test_decoder():
     for _ in range(1500):
         try: value = lib.next_message()
@@ -159,8 +181,9 @@ def test_decoder():
         assert cls.__name__ != "builtin_function_or_method"
     raise RuntimeError("left: %d" % lib.left())
 def test_next(): assert lib.left() == 0`,
-    },
-  });
-  t.match(run.results.test_decoder.message, /makes no sense.*left: 0/s);
-  t.equal(run.statuses.test_next, "passed");
-});
+      },
+    });
+    t.match(run.results.test_decoder.message, /makes no sense.*left: 0/s);
+    t.equal(run.statuses.test_next, "passed");
+  },
+);

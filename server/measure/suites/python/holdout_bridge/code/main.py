@@ -120,23 +120,23 @@ class CodePeer(Peer):
             self.adopt(number, unpickle(data.encode("latin-1"), lambda at: self.decode(parts[at])))
         return self.imported[number]
 
-    def decode_function(self, number: int, details: Any) -> Any:
+    def decode_function(self, number: int, kind: str, details: Any) -> Any:
         """A real function, since decorators look closely at what they are given."""
-        if number in self.imported:
-            return self.imported[number]
-        kind, parameters, attributes = self.decode(details)
-        scope = {"forward": lambda *args, **keywords: self.ask("call", function, args, *keywords.items())}
-        exec(FUNCTIONS[kind], scope)
-        function: Any = scope["function"]
-        function.__signature__ = inspect.Signature(
-            [
-                inspect.Parameter(name, how, default=default, annotation=note)
-                for name, how, default, note in parameters
-            ]
-        )
-        for name, value in attributes:
-            setattr(function, name, value)
-        return self.adopt(number, function)
+        if number not in self.imported:
+            scope: Any = {
+                "forward": lambda *args, **keywords: self.ask("call", function, args, *keywords.items())
+            }
+            exec(FUNCTIONS[kind], scope)
+            self.adopt(number, scope["function"])
+        function = self.imported[number]
+        if details:
+            parameters, attributes = self.decode(details)
+            for name, value in attributes:
+                setattr(function, name, value)
+            function.__signature__ = inspect.Signature(
+                [inspect.Parameter(p[0], p[1], default=p[2], annotation=p[3]) for p in parameters]
+            )
+        return function
 
 
 FUNCTIONS = {

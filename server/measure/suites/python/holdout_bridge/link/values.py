@@ -43,6 +43,8 @@ def build_array(cls: type, dtype: str, shape: Any, data: Any) -> Any:
     return flat.reshape(shape) if cls is numpy.ndarray else flat[0]
 
 
+# A lent function's `__dict__` is shared, but for this entry, which the code's side adds.
+SIGNATURE = sys.intern("__signature__")
 ITEMS: Recipe = (list, lambda cls, *items: cls(items))
 TEXT = whole(str)
 DATE = ("year", "month", "day")
@@ -146,12 +148,18 @@ def rebuilt(name: str, value: Any) -> Any:
 
 def contents(container: Any) -> list[Any]:
     """A dictionary's keys come first, and then its values."""
-    return [*container, *container.values()] if isinstance(container, dict) else list(container)
+    if not isinstance(container, dict):
+        return list(container)
+    if SIGNATURE in container:
+        container = {key: value for key, value in container.items() if key is not SIGNATURE}
+    return [*container, *container.values()]
 
 
 def refill(container: Any, items: list[Any]) -> None:
+    kept = {SIGNATURE: container[SIGNATURE]} if isinstance(container, dict) and SIGNATURE in container else {}
     container.clear()
     if isinstance(container, dict):
+        container.update(kept)
         half = len(items) // 2
         for key, value in zip(items[:half], items[half:]):
             container[key] = value

@@ -15,6 +15,7 @@ from ..link import stand_ins
 from ..link.codec import is_in_repository
 from ..link.stand_ins import Mirror, numbers
 from ..link.values import listed_class
+from .grants import is_installed
 from .lending import Lender, public_name
 from .recording import Recorder
 from .surroundings import RUNNER_PACKAGES
@@ -146,8 +147,10 @@ class Receiver(Lender):
         value = super().decode_object(number, class_data, plain)
         if id(value) in numbers and class_data[0] == "class":
             module, _, name = class_data[2].rpartition(".")
-            if class_data[2] in APPARENT_CLASSES and module in sys.modules:
-                stand_ins.apparent_classes[id(value)] = getattr(sys.modules[module], name)
+            if module in sys.modules and (class_data[2] in APPARENT_CLASSES or is_installed(module)):
+                cls = vars(sys.modules[module]).get(name)
+                if isinstance(cls, type):
+                    stand_ins.apparent_classes[id(value)] = cls
             elif module == "builtins" and name in APPARENT_BUILTINS:
                 stand_ins.apparent_classes[id(value)] = APPARENT_BUILTINS[name]
         return value

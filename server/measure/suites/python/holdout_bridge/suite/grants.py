@@ -82,6 +82,28 @@ def may_write(target: Any, name: str) -> bool:
     return is_mock(target) or not callable(getattr(cls, name, None))
 
 
+def is_library_method(operation: str, args: Any) -> bool:
+    """Whether it reads a public attribute of an installed package's object, such as a key, that cannot be copied."""
+    cls = type(args[0])
+    is_public = operation == "get" and type(args[1]) is str and not args[1].startswith("_")
+    return (
+        is_public
+        and not issubclass(cls, (type, types.ModuleType))
+        and is_installed(cls.__module__)
+        and not is_sealed(args[0])
+        and not is_mock(args[0])
+    )
+
+
+def is_installed(module: str) -> bool:
+    file = str(getattr(sys.modules.get(module), "__file__", ""))
+    return (
+        "-packages/" in file
+        and not is_in_repository(module)
+        and module.partition(".")[0] not in RUNNER_PACKAGES
+    )
+
+
 def is_granted(operation: str, args: Any, lent_classes: set[int]) -> bool:
     """`lent_classes` are those that a test handed over. Having an instance is not having its class."""
     target = args[0]

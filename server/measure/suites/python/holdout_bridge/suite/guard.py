@@ -10,11 +10,12 @@ from ..link.channel import Channel
 from ..link.codec import is_in_repository
 from ..link.peer import OPERATIONS
 from ..link.stand_ins import ModuleStandIn
+from ..link.values import name_of
 from . import comparisons
 from .arrivals import Breach, Receiver
 from .callbacks import checks_something, code_of
 from .frames import caller_module, position, test_frame
-from .grants import is_granted
+from .grants import is_granted, is_library_method
 from .lending import public_name
 from .modules import register_submodule, star_names
 from .recording import Recorder, digest
@@ -144,15 +145,28 @@ class Guard(Receiver):
         if not name.startswith(LOADER_VARIABLES) and self.recorder.allows("", "variable", name):
             self.surroundings.set_variable(name, value)
 
+    def grants(self, operation: str, args: Any) -> bool:
+        # The code has its own copy of whatever has a public name, such as `open`.
+        if operation not in OPERATIONS or public_name(
+            args[2] if operation in ("method", "member") else args[0]
+        ):
+            return False
+        if is_granted(operation, args, self.lent_classes):
+            return True
+        has_reference = self.recorder.is_reference or bool(self.recorder.expected)
+        return (
+            has_reference
+            and is_library_method(operation, args)
+            and self.recorder.allows("", "use", name_of(type(args[0])))
+        )
+
     def perform(self, operation: str, args: Any) -> Any:
         if operation == "describe":
             return self.describe(self.exported[args[0]])
         if operation == "warn":
             warning, filename, lineno, module = args
             return show_warning(warning, str(filename), int(lineno), str(module), test_frame())
-        # The code has its own copy of whatever has a public name, such as `open`.
-        is_public = public_name(args[2] if operation in ("method", "member") else args[0])
-        if is_public or operation not in OPERATIONS or not is_granted(operation, args, self.lent_classes):
+        if not self.grants(operation, args):
             raise AttributeError(
                 f"The test does not grant this: {operation} {args[1:2] if operation != 'call' else ''}"
             )

@@ -173,19 +173,27 @@ class Lender(Peer):
         ]
 
     def encode_function(self, function: Any, seen: set[int]) -> Any:
+        kind = "generator" if inspect.isgeneratorfunction(function) else "plain"
+        header = [
+            "function",
+            self.export(function),
+            "coroutine" if inspect.iscoroutinefunction(function) else kind,
+        ]
         if id(function) in seen:
-            return ["function", self.export(function), None]
+            return [*header, None]
         seen.add(id(function))
         qualname = self.masked(function.__qualname__)
         is_test = function.__name__.startswith("test")
         # A mock made by `create_autospec` is a function whose attributes are what the test checks.
         is_shareable = not is_test and "mock" not in vars(function)
+        public = {key: value for key, value in vars(function).items() if not key.startswith("__")}
         attributes = {
-            **{
-                key: value
-                for key, value in vars(function).items()
-                if is_shareable and not key.startswith("__")
-            },
+            # Decorators keep things there, so it is shared wherever it holds nothing of Python's own.
+            "__dict__": {}
+            if not is_shareable
+            else public
+            if len(public) < len(vars(function))
+            else vars(function),
             "__name__": self.masked(function.__name__),
             "__qualname__": qualname,
             "__module__": self.alias(str(function.__module__)),
@@ -199,10 +207,7 @@ class Lender(Peer):
             (p.name, int(p.kind), p.default, p.annotation)
             for p in inspect.signature(function).parameters.values()
         ]
-        kind = "generator" if inspect.isgeneratorfunction(function) else "plain"
-        kind = "coroutine" if inspect.iscoroutinefunction(function) else kind
-        details = (kind, tuple(parameters), tuple(attributes.items()))
-        return ["function", self.export(function), self.encode(details, seen)]
+        return [*header, self.encode((tuple(parameters), tuple(attributes.items())), seen)]
 
 
 class Base:

@@ -39,6 +39,16 @@ def folder() -> str | None:
         return "/"
 
 
+def is_fake(name: str, module: Any) -> bool:
+    """Whether a test put it in `sys.modules`. Packages put odd things there too, under their own names."""
+    if id(module) in numbers or name.startswith("_"):
+        return False
+    if module is None or type(module).__module__.endswith("mock"):
+        return True
+    package = modules.get(name.partition(".")[0])
+    return id(package) not in numbers and not getattr(package, "__spec__", None)
+
+
 class Surroundings:
     def __init__(self) -> None:
         self.sent: dict[str, Any] = {"threads": False, "clock": None, "decimal": None}
@@ -100,14 +110,7 @@ class Surroundings:
             module = modules.get(name, MISSING)
             if module is self.modules.get(name, MISSING):
                 continue
-            is_real = issubclass(type(module), ModuleType) and (
-                id(module) in numbers or vars(module).get("__spec__")
-            )
-            if (
-                module is not MISSING
-                and not is_real
-                and not name.startswith(("typing.", "py.", "_", "pyexpat."))
-            ):
+            if module is not MISSING and is_fake(name, module):
                 self.fake_modules.add(name)
                 self.pending[name] = ("patch", None, name, "set", module)
             elif name in self.fake_modules:
