@@ -137,8 +137,18 @@ await t.test(
       "raised",
     ];
     const names = fc.constantFrom(
-      ...["builtins.tuple", "builtins.int", "builtins.eval", "os.system", "subprocess.Popen", "list", "dict"],
-      ...["datetime.date", "re.Pattern", "builtins.KeyError", "unittest.case.SkipTest", "defaultdict"],
+      "builtins.tuple",
+      "builtins.int",
+      "builtins.eval",
+      "os.system",
+      "subprocess.Popen",
+      "list",
+      "dict",
+      "datetime.date",
+      "re.Pattern",
+      "builtins.KeyError",
+      "unittest.case.SkipTest",
+      "defaultdict",
     );
     const { value } = fc.letrec((tie) => ({
       value: fc.oneof(

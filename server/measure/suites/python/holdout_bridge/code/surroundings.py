@@ -26,6 +26,9 @@ class Output(io.RawIOBase):
     def writable(self) -> bool:
         return True
 
+    def close(self) -> None:
+        """Each test has fresh streams in a direct run, so one that is closed must not stay so."""
+
     def fileno(self) -> int:
         return 1 if self.name == "stdout" else 2
 

@@ -8,7 +8,7 @@ import logging
 import re
 import sys
 from functools import partial, reduce
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
 from ..link.codec import is_in_repository
@@ -28,6 +28,8 @@ def public_name(value: Any) -> tuple[str, str] | None:
     if issubclass(type(value), ModuleType):
         is_installed = vars(value).get("__spec__") and not is_in_repository(value.__name__)
         return (value.__name__, "") if is_installed else None
+    if name_of(type(value)) in ("dataclasses._FIELD_BASE", "dataclasses._MISSING_TYPE"):
+        return "dataclasses", getattr(value, "name", "MISSING")
     if not issubclass(type(value), (type, FunctionType, BuiltinFunctionType)):
         return None
     module, qualname = value.__module__, value.__qualname__
@@ -152,6 +154,8 @@ class Lender(Peer):
 
         def must_be_lent(part: Any) -> bool:
             cls = type(part)
+            if cls is MappingProxyType or (cls.__module__ == "dataclasses" and public_name(part)):
+                return True
             if id(part) in numbers or is_tests_own(cls) or is_mock(part):
                 return True
             return (
