@@ -101,7 +101,8 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
       outputMb: project.sheet.limits.output_mb,
       isLayer: true,
     });
-    for (const test of screened) checker.add(test);
+    // A repository's tests have no answers to doubt.
+    if (!project.sheet.benchmark.repository) for (const test of screened) checker.add(test);
     const receipt = ({ id, tests, commit }: Layer) => ({ id, tests, commit, warnings: checker.warnings() });
 
     return changing(async (store) => {

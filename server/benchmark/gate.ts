@@ -44,10 +44,10 @@ export function createGate(terms: BenchmarkTerms, askReference: AskReference, fi
     });
   }
 
-  async function withReference(verdicts: Verdict[]): Promise<Verdict[]> {
+  async function withReference(verdicts: Verdict[], parents: Map<string, LayerTest>): Promise<Verdict[]> {
     const tests = verdicts.filter(isAccepted);
-    if (!terms.reference || tests.length === 0) return verdicts;
-    const answers = (await askReference(tests)).values();
+    if (!(terms.reference || terms.repository) || tests.length === 0) return verdicts;
+    const answers = (await askReference(tests, parents)).values();
     return verdicts.map((test) => {
       if (!isAccepted(test)) return test;
       const answer = answers.next().value as Awaited<ReturnType<AskReference>>[number];
@@ -71,7 +71,7 @@ export function createGate(terms: BenchmarkTerms, askReference: AskReference, fi
     async screen(snapshot: Snapshot, proposed: ProposedTest[]): Promise<Screening> {
       const parents = await snapshot.find(proposed.flatMap((test) => test.derived_from));
       const derived = proposed.map((test) => derive(test, parents));
-      const answered = await withReference(await withoutRepeats(snapshot, derived));
+      const answered = await withReference(await withoutRepeats(snapshot, derived), parents);
       return screeningOf(await withoutPublic(answered.map(ifValid)));
     },
     /** The one check that a change to the benchmark can overturn. */

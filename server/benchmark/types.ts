@@ -33,10 +33,10 @@ export interface Screening {
 }
 
 /** What the reference made of one test: its answer if `expected` was left out, or what went wrong. */
-export type ReferenceAnswer = { expected?: Value } | { fault: string };
+export type ReferenceAnswer = { expected?: Value; topic?: string } | { fault: string };
 
 /** Runs the reference on `tests`, grading those that have `expected`. Answers come in the same order. */
-export type AskReference = (tests: Test[]) => Promise<ReferenceAnswer[]>;
+export type AskReference = (tests: Test[], parents: ReadonlyMap<string, Test>) => Promise<ReferenceAnswer[]>;
 
 /** The ids of those of `tests` that workers can already read in an asset. */
 export type FindPublic = (tests: Test[]) => Promise<Set<string>>;

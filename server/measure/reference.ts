@@ -6,10 +6,14 @@ import type { AskReference, ReferenceAnswer } from "../benchmark/types.js";
 import { Refusal } from "../support/refusal.js";
 import { plural, quoted } from "../support/text.js";
 import type { Project } from "../task/project.js";
+import { takesTestFiles } from "../task/settings/repository.js";
 import { MeasuringFault } from "./fault.js";
 import type { Measurer } from "./measurer.js";
 import type { Answer, TestResult } from "./outcome.js";
-import type { Installed, TestGroups } from "./types.js";
+import { tryAdded } from "./repository/added.js";
+import { type RepositoryTask, THE_START } from "./repository/repository.js";
+import { allEnded } from "./repository/run.js";
+import type { Deliverable, Installed, TestGroups } from "./types.js";
 
 interface Dependencies {
   project: Project;
@@ -21,8 +25,9 @@ const MAX_NAMED = 10;
 async function withReference<Result>(
   { project, measurer }: Dependencies,
   use: (installed: Installed) => Promise<Result>,
+  deliverable = project.reference as Deliverable,
 ): Promise<Result> {
-  const installed = await measurer.install(project.reference as NonNullable<Project["reference"]>);
+  const installed = await measurer.install(deliverable);
   if (!installed.ok) {
     throw new Refusal(
       "invalid",
@@ -107,8 +112,32 @@ export const requireReferencePasses = (
     );
   });
 
+/** A repository's reference is its fix, and a proposed test is a file. */
+const fixAsker =
+  (dependencies: Dependencies, repository: RepositoryTask): AskReference =>
+  async (tests, parents) => {
+    const setting = await repository.setting();
+    if (!takesTestFiles(setting.terms))
+      return tests.map(() => ({ fault: "only a task with a fix, in Python or JavaScript, takes new tests" }));
+    const tryAll = (fix: Installed, start: Installed): Promise<ReferenceAnswer[]> =>
+      allEnded(
+        tests.map((test) =>
+          tryAdded(
+            setting,
+            { fix: fix.dir, start: start.dir },
+            test,
+            parents.get(test.derived_from?.[0] ?? ""),
+          ),
+        ),
+      );
+    return withReference(dependencies, (fix) =>
+      withReference(dependencies, (start) => tryAll(fix, start), THE_START),
+    );
+  };
+
 export function referenceAsker(dependencies: Dependencies): AskReference {
   const { project, measurer } = dependencies;
+  if (measurer.repository) return fixAsker(dependencies, measurer.repository);
   const terms = project.sheet.benchmark;
   // A harness judges the reference itself, and has no answer to give.
   const isGraded = (test: Test): boolean => test.expected !== undefined || terms.interface === "runner";

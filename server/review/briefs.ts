@@ -12,6 +12,7 @@ import { truncate } from "../support/text.js";
 import { isolationOf } from "../task/sheet.js";
 import { queryPack } from "../wiki/pack.js";
 import { type WikiContext, wikiMemoryTools, wikiReadTools } from "../wiki/tools.js";
+import { describeChange } from "./change.js";
 import { computesAnswers, isJson } from "./derived/proposals.js";
 import { roomForTests } from "./derived/stage.js";
 import { layerTests, stagedTests } from "./derived/staged.js";
@@ -52,7 +53,12 @@ function pointer<Value>(schema: z.ZodType<Value>, fromScript: unknown): Value {
 const inspector: Brief = {
   tools: fileTools,
   async input(review) {
-    const { task, project } = review;
+    const { task, project, measurer } = review;
+    if (measurer.repository) {
+      const change = await describeChange(review, measurer.repository);
+      const hidden_tests_contained = change.applies ? await overlap(review) : "unknown";
+      return { task, isolation: isolationOf(project.sheet), change, hidden_tests_contained };
+    }
     return {
       task,
       interface: project.sheet.benchmark.interface,
@@ -89,6 +95,7 @@ const testExtender: Brief = {
     return {
       task,
       has_reference: computesAnswers(project),
+      framework: project.sheet.benchmark.repository?.framework,
       room_for_tests: roomForTests(review),
       layers: summary.layers.slice(-MOST_TOPICS),
       topics: summary.topics.toSorted((a, b) => b.failed - a.failed).slice(0, MOST_TOPICS),
@@ -112,10 +119,11 @@ const testConfirmer: Brief = {
     return {
       task,
       needs_answers: project.reference === null,
+      framework: project.sheet.benchmark.repository?.framework,
       inputs: tests.map(({ id, input, expected }) => ({
         id,
         input: valueText(input),
-        answer_is_json: isJson(expected),
+        answer_is_json: !project.sheet.benchmark.repository && isJson(expected),
       })),
     };
   },
@@ -164,10 +172,11 @@ async function coarseResults(review: Review): Promise<object | string> {
 const verdictWriter: Brief = {
   tools: [...fileTools, earlierFeedback, ...wikiReadTools],
   async input(review) {
-    const { task, facts, wiki } = review;
+    const { task, facts, wiki, measurer } = review;
     const draft = draftsOf(facts).at(-1);
     return {
       task,
+      change: measurer.repository && (await describeChange(review, measurer.repository)),
       results: await coarseResults(review),
       notes: await scanned(review, notesOf(facts)),
       last_result: (await earlierResults(review).next()).value ?? null,

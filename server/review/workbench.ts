@@ -1,5 +1,6 @@
 /** A submission's deliverable on disk. It is made when first needed, so also again after a restart. */
 import pLimit, { type LimitFunction } from "p-limit";
+import type { Changes } from "../deliverable/changes.js";
 import { unpackZip } from "../deliverable/zip.js";
 import type { Adapter, Deliverable, Installed, InstallFailure } from "../measure/types.js";
 import type { Scratch } from "../sandbox/types.js";
@@ -11,6 +12,8 @@ export interface Workbench {
   deliverable: Deliverable;
   /** The folder of its files as they were uploaded. Nothing ever runs there. */
   files(): Promise<string>;
+  /** In a repository task, how those files differ from the start. */
+  changes(): Promise<Changes | undefined>;
   /** The folder of a copy that sandboxes may write to. It is never measured. */
   playground(): Promise<string>;
   /** Installs once for each adapter. */
@@ -27,18 +30,22 @@ interface WorkbenchServices {
   measurer: Pick<Services["measurer"], "install" | "repository">;
 }
 
+type Unpacked = Scratch & { changes?: Changes };
+
 export function openWorkbench(
   { project, sandbox, measurer }: WorkbenchServices,
   deliverable: Deliverable,
 ): Workbench {
   const scratches: Promise<Scratch>[] = [];
   const installs = new Map<string, Promise<Installed | InstallFailure>>();
-  let files: Promise<Scratch> | undefined;
+  let files: Promise<Unpacked> | undefined;
   let playground: Promise<Scratch> | undefined;
 
-  async function unpack(): Promise<Scratch> {
+  async function unpack(): Promise<Unpacked> {
     const { repository } = measurer;
-    const made = repository?.assemble(deliverable.zip).then(({ tree }) => tree) ?? sandbox.scratch();
+    const made =
+      repository?.assemble(deliverable.zip).then(({ tree, changes }) => ({ ...tree, changes })) ??
+      sandbox.scratch();
     scratches.push(made);
     if (!repository) await unpackZip(deliverable.zip, (await made).path, project.sheet.limits);
     return made;
@@ -54,6 +61,7 @@ export function openWorkbench(
     deliverable,
     inTurn: pLimit(1),
     files: async () => (await (files ??= unpack())).path,
+    changes: async () => (await (files ??= unpack())).changes,
     playground: async () => (await (playground ??= unpackShared())).path,
     install(adapter, signal) {
       const key = digestOf(adapter);

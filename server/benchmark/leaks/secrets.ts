@@ -3,7 +3,13 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { z } from "zod";
 import { testName } from "../../../benchmark-store/snapshot.js";
-import { type LayerTest, type Test, type Value, valueText } from "../../../benchmark-store/test.js";
+import {
+  BASE_LAYER,
+  type LayerTest,
+  type Test,
+  type Value,
+  valueText,
+} from "../../../benchmark-store/test.js";
 import { MB } from "../../support/bytes.js";
 import { codeOf } from "../../support/refusal.js";
 import { pacer } from "../../support/turns.js";
@@ -17,6 +23,8 @@ export interface Secrets {
   sourceDir?: string;
   /** Whether the tests' files are the source of tests, and not data that a deliverable is given. */
   filesAreSource?: boolean;
+  /** A repository's tests hold no data. Their ids are secret, and the source that is an added file's input. */
+  areRepositoryTests?: boolean;
   /** Whether workers have the inputs, with their files and ids, so that only answers and source are hidden. */
   inputsArePublic?: boolean;
   /** What workers already have. Text that is also here is no secret. */
@@ -56,6 +64,7 @@ export function secretsOf(project: Project, tests: Secrets["tests"], publicTexts
     tests,
     sourceDir: repository ? project.repository.hiddenDir : project.harnessDir,
     publicDirs: repository ? [project.repository.publicDir] : [],
+    areRepositoryTests: Boolean(repository),
     filesAreSource: fields.files.length === 0,
     publicTexts: [...publicTexts, ...exampleTexts(project.examples)],
     fieldNames: fieldNames(fields),
@@ -77,6 +86,16 @@ export const exampleTexts = (examples: readonly Test[]): string[] =>
     ...textsOf(expected),
     ...Object.values(files).flatMap((bytes) => (isBinary(bytes) ? [] : [bytes.toString()])),
   ]);
+
+const repositorySecret = (test: LayerTest): Secret => ({
+  name: testName(test),
+  texts: [
+    test.layer === BASE_LAYER
+      ? { part: "id", text: test.id }
+      : { part: "source", text: valueText(test.input) },
+  ],
+  binaries: [],
+});
 
 /** Every test, then every file of source. */
 export async function* eachSecret(secrets: Secrets): AsyncGenerator<Secret[]> {
@@ -104,7 +123,8 @@ export async function* eachSecret(secrets: Secrets): AsyncGenerator<Secret[]> {
     return secret;
   }
 
-  for await (const tests of secrets.tests) yield tests.map(secretOf);
+  for await (const tests of secrets.tests)
+    yield tests.map(secrets.areRepositoryTests ? repositorySecret : secretOf);
   if (!sourceDir) return;
   for await (const { path, text } of textFiles(sourceDir))
     yield [{ name: `suite:${relative(sourceDir, path)}`, texts: [{ part: "source", text }], binaries: [] }];

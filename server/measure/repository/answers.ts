@@ -1,19 +1,47 @@
 /** From a repository's tests to their answers: one run for each way of running that they need. */
 import { valueText } from "../../../benchmark-store/test.js";
 import type { Answer } from "../outcome.js";
-import type { SuiteResult } from "../suites/types.js";
 import type { TestInput } from "../types.js";
-import { runOnTree, type SuiteSetting, type TreeReport, type TreeRun } from "./run.js";
-import { fileOf, type RunMode, resultsFor, type SuiteTest, suiteTestOf } from "./tests.js";
+import { answerOfAdded } from "./added.js";
+import { allEnded, runOnTree, type SuiteSetting, type TreeReport, type TreeRun } from "./run.js";
+import {
+  answerTo,
+  failed,
+  fileOf,
+  isAdded,
+  PASSED,
+  type RunMode,
+  resultsFor,
+  type SuiteTest,
+  suiteTestOf,
+} from "./tests.js";
 
-const PASSED: Answer = { metrics: { correct: 1 } };
 const FORGED =
   "The report was forged: a test that must fail was passed or left out. No test that ran beside the code counts.";
 
-const failed = (stderr?: string): Answer => ({ metrics: { correct: 0 }, rejected: true, stderr });
-
 /** In the order of `tests`. */
 export async function answersOf(
+  setting: SuiteSetting,
+  tree: string,
+  tests: readonly TestInput[],
+  signal?: AbortSignal,
+): Promise<Answer[]> {
+  const frozen = (
+    await answersOfFrozen(
+      setting,
+      tree,
+      tests.filter((test) => !isAdded(test)),
+      signal,
+    )
+  ).values();
+  return allEnded(
+    tests.map(async (test) =>
+      isAdded(test) ? answerOfAdded(setting, tree, test, signal) : (frozen.next().value as Answer),
+    ),
+  );
+}
+
+async function answersOfFrozen(
   setting: SuiteSetting,
   tree: string,
   tests: readonly TestInput[],
@@ -56,8 +84,3 @@ function answerer(
     return forged || (asked.guarded && !guarded.has(fileOf(test))) ? failed(FORGED) : PASSED;
   };
 }
-
-const answerTo = ({ status, message }: SuiteResult): Answer =>
-  status === "crash" || status === "time" || status === "memory"
-    ? { failure: status, stderr: message }
-    : failed(status === "skipped" ? "It was skipped." : message);

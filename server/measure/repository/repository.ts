@@ -1,6 +1,7 @@
 /** A repository task's way to install a deliverable and to give it tests. */
 import { posix } from "node:path";
 import { assemble, type Changes } from "../../deliverable/changes.js";
+import { copyTree } from "../../deliverable/tree.js";
 import type { Sandbox, Scratch } from "../../sandbox/types.js";
 import { memoize } from "../../support/memoize.js";
 import type { RepositoryFiles } from "../../task/layout.js";
@@ -15,6 +16,9 @@ import type { Installed } from "../types.js";
 import { answersOf } from "./answers.js";
 import { unpackRepository } from "./frozen.js";
 import type { SuiteSetting } from "./run.js";
+
+/** Stands for an upload that changes nothing. */
+export const THE_START = { zip: "", sha256: "" };
 
 export interface RepositoryOptions {
   sandbox: Sandbox;
@@ -38,16 +42,18 @@ export function openRepository({ files, ...options }: RepositoryOptions): Reposi
   const setting = memoize(async () => ({ ...options, ...(await unpackRepository(sandbox, files)) }));
 
   const assembleTree: RepositoryTask["assemble"] = async (upload, signal) =>
-    assemble(upload, {
-      sandbox,
-      start: (await setting()).start,
-      isEditable: editableBy(terms),
-      limits,
-      bounds: {
-        limits: { ...sandboxLimits(limits, limits.install_seconds), diskMb: limits.unpacked_mb },
-        signal,
-      },
-    });
+    upload === THE_START.zip
+      ? { tree: await copyTree(sandbox, (await setting()).start.dir), changes: { taken: [], setAside: [] } }
+      : assemble(upload, {
+          sandbox,
+          start: (await setting()).start,
+          isEditable: editableBy(terms),
+          limits,
+          bounds: {
+            limits: { ...sandboxLimits(limits, limits.install_seconds), diskMb: limits.unpacked_mb },
+            signal,
+          },
+        });
 
   return {
     setting,

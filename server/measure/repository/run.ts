@@ -39,6 +39,8 @@ export interface TreeRun {
   /** For an isolated run. */
   only?: ReadonlySet<string>;
   recordings?: ReadonlyMap<string, string>;
+  /** A test file that only the suite's tree gets. It is run in place of the others. */
+  added?: { file: string; source: string };
   /** For a run beside the code. */
   decoys?: boolean;
   signal?: AbortSignal;
@@ -51,22 +53,26 @@ export interface TreeReport extends SuiteReport {
   forged: boolean;
 }
 
+/** Like `Promise.all`, but after a failure too it waits for the rest, which are still reading the tree. */
+export async function allEnded<Value>(work: Promise<Value>[]): Promise<Value[]> {
+  await Promise.allSettled(work);
+  return Promise.all(work);
+}
+
 export async function runOnTree(setting: SuiteSetting, run: TreeRun): Promise<TreeReport> {
   const { plan, start, cores } = setting;
   const exists = (file: string): boolean =>
     run.mode === "public" ? start.paths.has(file) : !plan.removed.includes(file);
-  const groups = plan.groups
-    .map((files) => files.filter((file) => exists(file) && (run.files?.has(file) ?? true)))
-    .filter((files) => files.length > 0);
-  const ended = await Promise.allSettled(
+  const groups = run.added
+    ? [[run.added.file]]
+    : plan.groups
+        .map((files) => files.filter((file) => exists(file) && (run.files?.has(file) ?? true)))
+        .filter((files) => files.length > 0);
+  const reports = await allEnded(
     groups.map((files) =>
       cores.inSlot(() => runGroup(setting, run, files), { worker: setting.worker, signal: run.signal }),
     ),
   );
-  const reports = ended.map((each) => {
-    if (each.status === "rejected") throw each.reason;
-    return each.value;
-  });
   return {
     results: reports.flatMap(({ results }) => results),
     log: reports
@@ -89,17 +95,16 @@ async function runGroup(setting: SuiteSetting, run: TreeRun, files: string[]): P
   }
 
   try {
-    const suite = await copyOf(mode === "isolated" ? start.dir : run.tree);
+    const originals = mode === "isolated" ? [start.dir, run.tree] : [run.tree];
+    const [suite, code] = (await allEnded(originals.map(copyOf))) as [Scratch, Scratch?];
     if (mode !== "public") await addHidden(setting, suite.path);
+    if (run.added) await writeFile(await makeWay(suite.path, run.added.file), run.added.source);
     const decoys = run.decoys ? await addDecoys(suite.path, files) : new Map<string, string>();
     await suite.share();
 
     const editable = async (): Promise<string[]> =>
       [...new Set([...start.paths, ...(await listTree(run.tree))])].filter(editableBy(terms));
-    const isolated =
-      mode === "isolated"
-        ? { codeTree: (await copyOf(run.tree)).path, editable: await editable(), recordings }
-        : undefined;
+    const isolated = code && { codeTree: code.path, editable: await editable(), recordings };
     const { framework, command, directory } = terms;
     const how = { sandbox, limits, framework, command, directory, mounts, env: plan.env, signal };
     return withoutDecoys(await runSuite({ ...how, files, only, tree: suite.path, isolated }), decoys);

@@ -1,5 +1,6 @@
 /** A repository's tests as the benchmark holds them. The suite's source is frozen beside it. */
 import { type Test, textValue, valueText } from "../../../benchmark-store/test.js";
+import type { Answer } from "../outcome.js";
 import type { SuiteResult } from "../suites/types.js";
 
 /**
@@ -31,6 +32,32 @@ export const asTest = (suiteTest: SuiteTest, topic?: string, recording?: string)
 
 export const suiteTestOf = ({ input }: Pick<Test, "input">): SuiteTest =>
   JSON.parse(valueText(input)) as SuiteTest;
+
+/** The `expected` of a file that was added later: where it goes, and its tests as they ran on the fix. */
+export interface AddedFile {
+  file: string;
+  tests: { id: string; recording?: string }[];
+}
+
+/** An added file's input is its source, which is text. */
+export const isAdded = ({ input }: Pick<Test, "input">): boolean =>
+  typeof input === "string" && input.startsWith('"');
+
+export const addedFileOf = ({ expected = "" }: Pick<Test, "expected">): AddedFile =>
+  JSON.parse(valueText(expected)) as AddedFile;
+
+export const pathOfTest = (test: Test): string =>
+  isAdded(test) ? addedFileOf(test).file : fileOf(suiteTestOf(test).test);
+
+export const PASSED: Answer = { metrics: { correct: 1 } };
+
+export const failed = (stderr?: string): Answer => ({ metrics: { correct: 0 }, rejected: true, stderr });
+
+/** For a test that did not pass. */
+export const answerTo = ({ status, message }: SuiteResult): Answer =>
+  status === "crash" || status === "time" || status === "memory"
+    ? { failure: status, stderr: message }
+    : failed(status === "skipped" ? "It was skipped." : message);
 
 /** The results that stand for an unseen test: those of its name, and any that no name in its file accounts for. */
 export function resultsFor(

@@ -26,9 +26,13 @@ export const proposed = ({ id, input, expected, derived_from = [], variation = "
   variation,
 });
 
-function read({ id, ...proposal }: Proposal & { id: string }, parent?: Test): ProposedTest | Dropped {
+function read(
+  { id, ...proposal }: Proposal & { id: string },
+  parent: Test | undefined,
+  isFile: boolean,
+): ProposedTest | Dropped {
   if (!parent) return { id, reason: "Its first parent is not a test of the benchmark." };
-  const input = valueLike(parent.input, proposal.input);
+  const input = isFile ? textValue(proposal.input) : valueLike(parent.input, proposal.input);
   const expected =
     proposal.expected === undefined ? undefined : valueLike(parent.expected, proposal.expected);
   if (input === null || expected === null) return { id, reason: "It must be JSON wherever its parent is." };
@@ -53,6 +57,7 @@ export async function screenProposals(
     read(
       computesAnswers(project) ? { ...proposal, expected: undefined } : proposal,
       parents.get(firstParent(proposal)),
+      project.sheet.benchmark.repository !== null,
     ),
   );
   const readable = outcomes.filter((outcome) => "input" in outcome);

@@ -1,6 +1,7 @@
 import { encodeTest } from "../../../benchmark-store/lines.js";
 import { type Test, valueText } from "../../../benchmark-store/test.js";
 import { MB } from "../../support/bytes.js";
+import { repositoryOf, takesTestFiles } from "../../task/settings/repository.js";
 import { isSuite } from "../../task/settings/runner.js";
 import type { OutputOf } from "../facts.js";
 import type { Review } from "../review.js";
@@ -8,6 +9,8 @@ import { screenProposals } from "./proposals.js";
 import { stagedTests } from "./staged.js";
 
 const MOST_NEW_TESTS = 200;
+/** Each costs every later measurement a process of its own. */
+const MAX_NEW_FILES = 5;
 /** Staged tests pass through the journal and the script, with their parents' files. */
 const MOST_STAGED_BYTES = 16 * MB;
 /** What one call of the test-confirmer is asked to work out. */
@@ -17,7 +20,10 @@ export function roomForTests({ run, facts, project }: Review): number {
   const terms = project.sheet.benchmark;
   // A suite takes no new tests. Any other harness needs a reference, to show that one can be passed.
   if (isSuite(terms) || (terms.runner && !project.reference)) return 0;
-  return Number(run.params.max_new_tests ?? MOST_NEW_TESTS) - stagedTests(facts).length;
+  const repository = repositoryOf(terms);
+  if (repository && !takesTestFiles(repository)) return 0;
+  const allowed = Number(run.params.max_new_tests ?? MOST_NEW_TESTS);
+  return Math.min(allowed, repository ? MAX_NEW_FILES : Infinity) - stagedTests(facts).length;
 }
 
 function batchesOf(tests: Test[]): string[][] {

@@ -87,11 +87,15 @@ function placeIn(log: string, files: readonly string[]): Omit<Diagnosis, "fault"
 
 const NOT_OWN = /(^|\/)(node_modules|site-packages|vendor|\.[^/]+)\//;
 
-/** The files of an uploaded folder that a diagnosis may name: those nearest its top, and vendored ones last. */
-export async function nameableFiles(dir: string): Promise<string[]> {
+/** The files of an uploaded folder that a diagnosis may name: `changed` first, then those nearest its top, and vendored ones last. */
+export async function nameableFiles(dir: string, changed: readonly string[] = []): Promise<string[]> {
+  const first = new Set(changed);
   const ranked: { path: string; rank: number }[] = [];
   for await (const { path } of listFiles(dir))
-    ranked.push({ path, rank: NOT_OWN.test(path) ? Number.MAX_SAFE_INTEGER : path.split("/").length });
+    ranked.push({
+      path,
+      rank: first.has(path) ? 0 : NOT_OWN.test(path) ? Number.MAX_SAFE_INTEGER : path.split("/").length,
+    });
   return ranked
     .sort((a, b) => a.rank - b.rank)
     .slice(0, MAX_NAMED_FILES)

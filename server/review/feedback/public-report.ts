@@ -1,4 +1,5 @@
 /** What a worker is told of the install and the public examples, in two forms. `forWorker` chooses between them. */
+import type { Changes } from "../../deliverable/changes.js";
 import type { Installed, InstallFailure } from "../../measure/types.js";
 import type { SubmissionRecord } from "../../submissions/schemas.js";
 import type { Sealing } from "../../submissions/sealing.js";
@@ -14,11 +15,14 @@ export interface PublicReport {
   /** Fixed sentences, a diagnosis and a count. No text that the code printed may get in here. */
   sealed: string;
   fault?: FaultName;
+  /** Set where none of its code has run, so that there is nothing to seal. */
+  ranNothing?: true;
 }
 
 /** The deliverable as it was uploaded. */
 interface Uploaded {
   files(): Promise<string>;
+  changes(): Promise<Changes | undefined>;
 }
 
 /** Advice for these adds nothing to the output itself. */
@@ -27,7 +31,7 @@ const EVIDENT: FaultName[] = ["crash", "wrong", "slow", "ungraded"];
 const FORGIVEN: FaultName[] = ["crash", "silent", "bad_input"];
 
 async function diagnoseIn(uploaded: Uploaded, symptoms: Symptoms, script?: string): Promise<Diagnosis> {
-  const files = await nameableFiles(await uploaded.files());
+  const files = await nameableFiles(await uploaded.files(), (await uploaded.changes())?.taken);
   if (script === undefined) return diagnose(symptoms, files);
   return { fault: "windows_line_ends", file: files.find((file) => file === script) };
 }
@@ -43,7 +47,7 @@ export const prefixed = (text: string, report: PublicReport): PublicReport => ({
 /** Call it once the code has ended. If the report is sealed, its full form is kept for the owner. */
 export function forWorker(sealing: Sealing, submission: SubmissionRecord, report: PublicReport): string {
   if (!sealing.seal(submission, report.full)) return report.full;
-  if (!report.sealed) return "";
+  if (!report.sealed || report.ranNothing) return report.sealed;
   const left = plural(sealing.dryRunsLeft(submission.worker), "sealed dry run");
   return paragraphs(
     report.sealed,
@@ -63,7 +67,7 @@ function withDiagnosis({ full, sealed }: PublicReport, diagnosis: Diagnosis): Pu
 
 export async function reportInstall(uploaded: Uploaded, failure: InstallFailure): Promise<PublicReport> {
   const full = describeFailure(failure);
-  if (!failure.ran) return { full, sealed: failure.reason };
+  if (!failure.ran) return { full, sealed: failure.reason, ranNothing: true };
   // The reason holds the exit code, which the install chose.
   const { command, outcome } = failure.ran;
   const fault = outcome === "exited" || outcome === "stopped" ? "crash" : outcome;

@@ -27,7 +27,10 @@ export async function overlap(
 
 async function* filesOf(review: Pick<Review, "workbench" | "signal">) {
   let file: { path: string; chunks: Buffer[] } | undefined;
-  for await (const { path, start, bytes } of fileChunks(review)) {
+  // The rest of a repository is the start, which is public.
+  const changes = await review.workbench.changes();
+  const changed = changes && new Set(changes.taken);
+  for await (const { path, start, bytes } of fileChunks(review, (path) => changed?.has(path) ?? true)) {
     if (file && start === 0) yield file;
     if (!file || start === 0) file = { path, chunks: [] };
     file.chunks.push(bytes.subarray(0, CHUNK_BYTES));

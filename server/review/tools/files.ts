@@ -13,11 +13,11 @@ const MOST_FILE_BYTES = 64 * MB;
 /** Each chunk is followed by the start of the next, so that no short text is cut in two. */
 export async function* fileChunks(
   { workbench, signal }: Pick<Review, "workbench" | "signal">,
-  prefix = "",
+  isWanted: (path: string) => boolean,
 ): AsyncGenerator<{ path: string; start: number; bytes: Buffer }> {
   const dir = await workbench.files();
   for await (const { path, bytes: size } of listFiles(dir)) {
-    if (!path.startsWith(prefix)) continue;
+    if (!isWanted(path)) continue;
     for (let start = 0; start < Math.min(size, MOST_FILE_BYTES); start += CHUNK_BYTES) {
       signal.throwIfAborted();
       const { bytes } = await readInside(dir, path, { start, length: CHUNK_BYTES + KB });
@@ -71,7 +71,7 @@ const search = tool({
   }),
   async run(review, { text, prefix, cursor }) {
     async function* matches() {
-      for await (const { path, start, bytes } of fileChunks(review, prefix)) {
+      for await (const { path, start, bytes } of fileChunks(review, (path) => path.startsWith(prefix))) {
         for (let at = bytes.indexOf(text); at >= 0 && at < CHUNK_BYTES; at = bytes.indexOf(text, at + 1)) {
           const from = Math.max(0, at - 80);
           yield {

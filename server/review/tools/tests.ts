@@ -1,9 +1,10 @@
 /** The hidden tests and this deliverable's results. No role that has these tools writes for the worker. */
 import { z } from "zod";
 import { testName } from "../../../benchmark-store/snapshot.js";
-import { type Value, valueText } from "../../../benchmark-store/test.js";
+import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import { secretsHolding } from "../../benchmark/leaks/scan.js";
 import { secretsOf } from "../../benchmark/leaks/secrets.js";
+import { fromDeclaration, sourceOf } from "../../measure/repository/source.js";
 import { operationsOn } from "../../protocol/operation.js";
 import { nextCursor, pageFields, pageText } from "../../support/paging.js";
 import { Refusal } from "../../support/refusal.js";
@@ -20,6 +21,15 @@ const EXCERPT_CHARACTERS = 500;
 
 const clip = (text: string | undefined): string | undefined => text && truncate(text, EXCERPT_CHARACTERS);
 const excerpt = (value: Value | undefined): string | undefined => clip(value && valueText(value));
+
+/** A repository's test is shown as its source. Its `expected` is a recording, which would tell a reader nothing. */
+async function excerptsOf(
+  { measurer: { repository } }: Review,
+  test?: Test,
+): Promise<{ input?: string; expected?: string }> {
+  if (!(repository && test)) return { input: excerpt(test?.input), expected: excerpt(test?.expected) };
+  return { input: clip(fromDeclaration(await sourceOf(await repository.setting(), test), test)) };
+}
 
 const text = z.string().optional();
 const Shown = z.object({
@@ -71,30 +81,31 @@ const listResults = tool({
       limit: PAGE_TESTS,
     });
     const tests = await snapshot.find(page.items.map(testName));
-    const items = page.items.map((result) => ({
+    const items = page.items.map(async (result) => ({
       name: testName(result),
-      input: excerpt(tests.get(testName(result))?.input),
-      expected: excerpt(tests.get(testName(result))?.expected),
+      ...(await excerptsOf(review, tests.get(testName(result)))),
       outcome: result.outcome,
       output: clip(result.output),
       stderr: clip(result.stderr?.slice(-EXCERPT_CHARACTERS)),
     }));
-    return { ...page, items };
+    return { ...page, items: await Promise.all(items) };
   },
 });
 
 const readTest = tool({
   name: "read_test",
-  summary: "One test's input or expected answer, whole.",
+  summary:
+    "One test's input or expected answer, whole. In a repository task, its input is the source of its file.",
   input: z.object({
     name: z.string().describe("Such as `base:7`."),
     part: z.enum(["input", "expected"]),
     cursor: pageFields.cursor,
   }),
   output: z.object({ text: z.string(), next_cursor: nextCursor }),
-  async run({ benchmark }, { name, part, cursor }) {
+  async run({ benchmark, measurer: { repository } }, { name, part, cursor }) {
     const test = (await (await benchmark.snapshot()).find([name])).get(name);
     if (!test) throw new Refusal("not_found", "There is no such test.", "Take a name from list_results.");
+    if (repository) return pageText(await sourceOf(await repository.setting(), test), cursor);
     return pageText(valueText(test[part] ?? "null"), cursor);
   },
 });
@@ -114,7 +125,7 @@ const tryTests = tool({
     const results = tests.length > 0 ? await measurer.measureFew(await installed(review), tests, signal) : [];
     const tried = results.map(({ id, outcome, output, stderr }, index) => ({
       name: id,
-      expected: excerpt(tests[index]?.expected),
+      expected: measurer.repository ? tests[index]?.topic : excerpt(tests[index]?.expected),
       outcome,
       output: excerpt(output),
       stderr: clip(stderr?.slice(-EXCERPT_CHARACTERS)),

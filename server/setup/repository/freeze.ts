@@ -14,7 +14,7 @@ import { fileTool, listTree, makeWay } from "../../deliverable/tree.js";
 import { createCores } from "../../measure/cores.js";
 import { install } from "../../measure/install.js";
 import type { SuitePlan } from "../../measure/repository/frozen.js";
-import { openRepository } from "../../measure/repository/repository.js";
+import { openRepository, THE_START } from "../../measure/repository/repository.js";
 import { projectSandbox } from "../../relay/project-sandbox.js";
 import { splitZ } from "../../support/git.js";
 import { remove } from "../../support/paths.js";
@@ -181,7 +181,6 @@ async function freezeStartAndSort(draft: RepositoryDraft, startDir: string): Pro
     files,
     limits,
   });
-  const noChange = join(layout.stateDir, "empty.patch");
   async function treeOf(name: string, patch: string): Promise<string> {
     const installed = await install(
       { zip: patch, sha256: "" },
@@ -196,14 +195,13 @@ async function freezeStartAndSort(draft: RepositoryDraft, startDir: string): Pro
     );
   }
   try {
-    await writeFile(noChange, "");
     const trees = {
-      start: await treeOf("start", noChange),
+      start: await treeOf("start", THE_START.zip),
       fix: terms.fix ? await treeOf("fix", files.fix) : undefined,
     };
     return await sortTests(await repository.setting(), trees, onProgress);
   } finally {
-    await Promise.all([sandbox.close(), remove(noChange)]);
+    await sandbox.close();
   }
 }
 

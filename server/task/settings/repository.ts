@@ -66,6 +66,10 @@ export type RepositoryTerms = Required<RepositorySettings>;
 export const repositoryOf = (terms: { repository: RepositorySettings | null }): RepositoryTerms | null =>
   terms.repository as RepositoryTerms | null;
 
+/** An added test must be shown to pass on a fix, and must run apart from the code. */
+export const takesTestFiles = ({ fix, framework }: RepositoryTerms): boolean =>
+  fix !== null && canIsolate(framework);
+
 /** A test's topic says what it did on the start. */
 export const MUST_FIX = "must_fix";
 export const MUST_KEEP = "must_keep";
