@@ -11,7 +11,7 @@ export interface SourceFile {
 export interface Language {
   name: string;
   endings: string[];
-  /** The program that must be installed. */
+  /** The program that must be installed, as a sandbox's `probe` names it. */
   needs: string;
   /** `sources` are the files in this language. An interpreter starts the first. */
   commands(sources: SourceFile[]): { install?: string; run: string };
@@ -56,11 +56,11 @@ const SHELL = interpreted("shell", [".sh", ".bash"], "bash");
 
 export const LANGUAGES: readonly Language[] = [
   interpreted("Python", [".py"], "python3"),
-  compiled("C", [".c"], "gcc", (all) => `-O2 -o main ${namesOf(all)} -lm`),
+  compiled("C", [".c"], "cc", (all) => `-O2 -o main ${namesOf(all)} -lm`),
   compiled(
     "C++",
     [".cpp", ".cc", ".cxx", ".c++", ".C"],
-    "g++",
+    "c++",
     (all) => `-O2 -std=gnu++20 -o main ${namesOf(all)}`,
   ),
   JAVA,
