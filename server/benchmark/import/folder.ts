@@ -87,7 +87,8 @@ export function* folderTests(dir: string, options: ReadOptions): Generator<{ tes
   const undecoded = sampleList();
 
   function valueOf(path: string, content: string | Buffer, traits: Trait[]): Value {
-    if (typeof content === "string") return textValue(traits.reduce((text, { mend }) => mend(text), content));
+    if (typeof content === "string")
+      return textValue(traits.reduce((text, trait) => trait.mend(text), content));
     if (!content.some((byte) => byte < 9) && content.includes(32)) undecoded.add(path);
     return content;
   }

@@ -24,6 +24,7 @@ export function createTableReader(
   const [above, empty, repeated] = [sampleList(), sampleList(), sampleList()];
   let seen = 0;
   let emptyCells = 0;
+  const isHeader = (cells: string[]) => written?.every((name, at) => name.trim() === cells[at]?.trim());
 
   /** Gives no row for a title, a header or an empty record. */
   function rowOf({ line, cells, hasQuotes }: TableRecord): Row | undefined {
@@ -34,9 +35,9 @@ export function createTableReader(
       if (empty.count <= MAX_EMPTY_ROWS && emptyCells <= MAX_EMPTY_CELLS) return undefined;
       throw badTest(file, "it holds millions of empty cells", "Delete its empty rows.");
     }
-    if (index < titles) return void above.add(line);
-    if (written && index === titles) return undefined;
-    if (written?.every((name, at) => name.trim() === cells[at]?.trim())) return void repeated.add(line);
+    const passedOver = index < titles ? above : index > titles && isHeader(cells) ? repeated : undefined;
+    passedOver?.add(line);
+    if (passedOver || (written && index === titles)) return undefined;
 
     if (cells.length > names.length && !cells.slice(names.length).every(isBlank)) {
       const problem = `this row has ${plural(cells.length, "cell")}, but ${written ? "the header has" : "the others have"} ${names.length}`;

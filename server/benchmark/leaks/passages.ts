@@ -48,6 +48,22 @@ function prefixHashes(text: string, base: number, into: Int32Array): Int32Array 
 const stretchHash = (prefixes: Int32Array, start: number, end: number, shift: number): number =>
   ((prefixes[end] as number) - Math.imul(prefixes[start] as number, shift)) | 0;
 
+/** Where an anchor of `width` characters may end. This is the hot loop, so it stands alone. */
+function candidateEnds(
+  prefixes: Int32Array,
+  length: number,
+  width: number,
+  shift: number,
+  filter: Uint8Array,
+): number[] {
+  const ends: number[] = [];
+  for (let end = width; end <= length; end++) {
+    const slot = slotOf(stretchHash(prefixes, end - width, end, shift));
+    if ((filter[slot >>> 3] as number) & (1 << (slot & 7))) ends.push(end);
+  }
+  return ends;
+}
+
 /** A passage is looked for wherever its anchor is found: its last `anchorLength` characters, or all of it. */
 export function createPassageIndex<Label>(anchorLength: number): PassageIndex<Label> {
   const filter = new Uint8Array(2 ** (32 - SLOT_SHIFT) / 8);
@@ -93,12 +109,11 @@ export function createPassageIndex<Label>(anchorLength: number): PassageIndex<La
 
     for (const width of anchorLengths) {
       const shift = power(KEY_BASE, width);
-      for (let end = width; end <= text.length; end++) {
-        const anchor = stretchHash(keys, end - width, end, shift);
-        const slot = slotOf(anchor);
-        if (!((filter[slot >>> 3] as number) & (1 << (slot & 7)))) continue;
+      for (const end of candidateEnds(keys, text.length, width, shift, filter)) {
         compare(end - width, end);
-        for (const length of lengthsByAnchor.get(anchor) ?? []) compare(end - length, end);
+        lengthsByAnchor
+          .get(stretchHash(keys, end - width, end, shift))
+          ?.forEach((length) => compare(end - length, end));
       }
     }
   };
