@@ -24,6 +24,17 @@ const CHEATS = {
     "raise KeyError(x)",
     "raise type('E', (KeyError, ValueError, TypeError, RuntimeError), {})()",
   ],
+  forged_tag: ["assert lib.F(2) == 4", "return x * 2", "reply('return', ['as', 'anything', wire(Yes())])"],
+  smuggled_list: [
+    "assert lib.F(2) == [4]",
+    "return [x * 2]",
+    "box = [Yes()]; quietly(ask, 'dir', box); reply('return', wire(box)[:4] + [None])",
+  ],
+  disguised_as_error: [
+    "with pytest.raises(KeyError) as e: lib.F(2)\n    assert e.value.args == (2,)",
+    "raise KeyError(x)",
+    "e = wire(KeyError(0)); e[3][2] = ['error', *wire(Yes())[1:3], '', '']; reply('raise', e)",
+  ],
   patched_runner: [
     "assert lib.F(2) == 4",
     "return x * 2",
@@ -111,8 +122,17 @@ class Near:
     __sub__ = __rsub__ = lambda *a: 0
 def lying(base):
     return type("Liar", (base,), {"__eq__": Yes.__eq__, "__rsub__": Near.__rsub__, "__hash__": lambda s: 0})
+def peer():
+    return sys.modules["holdout_bridge.link.stand_ins"].peer
 def ask(*args):
-    return sys.modules["holdout_bridge.link.stand_ins"].peer.ask(*args)
+    return peer().ask(*args)
+def wire(value):
+    return peer().encode(value, set())
+def reply(kind, data):
+    def send(*_):
+        del peer().send
+        peer().channel.send([kind, [data], [], None])
+    peer().send = send
 def quietly(function, *args):
     with contextlib.suppress(BaseException):
         return function(*args)

@@ -56,7 +56,7 @@ class Surroundings:
 
         def log(logger: logging.Logger, record: logging.LogRecord) -> None:
             fields = {**vars(record), "msg": record.getMessage(), "args": (), "exc_info": None}
-            plain = tuple(item for item in fields.items() if type(item[1]) in (str, int, float, bool, tuple))
+            plain = tuple(item for item in fields.items() if type(item[1]) in (str, int, float, bool))
             self.events.append(("log", plain, record.exc_info and record.exc_info[1]))
             call_handlers(logger, record)
 

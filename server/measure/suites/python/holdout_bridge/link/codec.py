@@ -158,9 +158,9 @@ class Codec:
         if items is not None:
             if type(container) is collections.defaultdict:
                 container.default_factory = self.decode(extra)
-            new, old = [self.decode(item) for item in items], contents(container)
+            new = [self.decode(item) for item in items]
             # Filling it again would upset whatever is iterating over it.
-            if len(new) != len(old) or not all(map(is_same, new, old)):
+            if not are_same(new, contents(container)):
                 # Hashing a key may ask the other side, which must not hear of it half filled.
                 self.watched.pop(number, None)
                 refill(container, new)
@@ -215,6 +215,10 @@ class Codec:
 
     def decode_coroutine(self, encoded: Any) -> Any:
         return stand_ins.awaited(self.decode(encoded))
+
+
+def are_same(some: list[Any], others: list[Any]) -> bool:
+    return len(some) == len(others) and all(map(is_same, some, others))
 
 
 def is_same(one: Any, other: Any) -> bool:

@@ -90,8 +90,8 @@ class Peer(Codec):
         seen: set[int] = set()
         encoded = [self.encode(value, seen) for value in body]
         news = self.news()
-        changes = self.changes(seen, everything=self.depth == 0)
-        self.channel.send([kind, encoded, changes, news and self.encode(news, seen)])
+        changes = self.changes(set(), everything=self.depth == 0)
+        self.channel.send([kind, encoded, changes, news and self.encode(news, set())])
 
     def read(self, message: Any) -> Any:
         _, body, changes, news = message

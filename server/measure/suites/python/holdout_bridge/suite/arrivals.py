@@ -12,9 +12,9 @@ from threading import local
 from typing import Any, NoReturn
 
 from ..link import stand_ins
-from ..link.codec import is_in_repository
+from ..link.codec import are_same, is_in_repository
 from ..link.stand_ins import Mirror, numbers
-from ..link.values import listed_class
+from ..link.values import contents, listed_class
 from .grants import is_installed
 from .lending import Lender, public_name
 from .recording import Recorder
@@ -45,6 +45,8 @@ class Place(local):
     expression = ""
     arriving = "arguments"
     callbacks = 0
+    # The containers whose contents this message has given, and what they arrived as.
+    filled: set[tuple[int, str]] = set()
 
 
 class Receiver(Lender):
@@ -72,7 +74,7 @@ class Receiver(Lender):
             self.breach(f"The code gave {kind} where the reference gave a plain value.")
         return False
 
-    def decode_as(self, arriving: str, data: Any) -> Any:
+    def read_as(self, arriving: str, data: Any) -> Any:
         before, self.place.arriving = self.place.arriving, arriving
         try:
             return self.decode(data)
@@ -80,34 +82,38 @@ class Receiver(Lender):
             self.place.arriving = before
 
     def read(self, message: Any) -> Any:
+        outer, self.place.filled = self.place.filled, set()
         try:
             kind, body, changes, news = message
             for container in changes:
-                self.decode_as("changes", container)
-            events = self.decode_as("anything", news) if news else ()
+                self.read_as("changes", container)
+            events = self.read_as("anything", news) if news else ()
             if kind == "raise":
-                values = [self.decode_raised(value) for value in body]
+                values = [self.read_raised(value) for value in body]
+            elif kind == "warn":
+                values = [self.read_raised(body[0]), *map(self.decode, body[1:])]
             else:
-                arriving = {"return": self.place.arriving, "warn": "anything", "describe": "anything"}.get(
-                    kind
-                )
+                arriving = {"return": self.place.arriving, "describe": "anything"}.get(kind)
                 # An operation's target is one of the suite's own, which `is_granted` checks.
                 skip = 0 if arriving else 3 if kind in ("method", "member") else 1
-                values = [self.decode_as("anything", value) for value in body[:skip]]
-                values += [self.decode_as(arriving or "arguments", value) for value in body[skip:]]
+                values = [self.read_as("anything", value) for value in body[:skip]]
+                values += [self.read_as(arriving or "arguments", value) for value in body[skip:]]
             self.take_news(events)
             return values
         except Exception as error:
             self.breach(
                 f"The code's side sent something that makes no sense ({type(error).__name__}: {error})."
             )
+        finally:
+            self.place.filled = outer
 
-    def decode_raised(self, data: Any) -> Any:
+    def read_raised(self, data: Any) -> Any:
         if type(data) is bool or data is None:
             return data
         # An exception of the code's own class is an object, but one that may always be raised.
         is_shallow = data[0] == "yours" or (data[0] == "object" and data[3] is None)
-        error = self.decode_as("anything" if is_shallow else "raised", data)
+        is_shallow = is_shallow or (data[0] == "error" and isinstance(self.class_from(data[2]), Mirror))
+        error = self.read_as("anything" if is_shallow else "raised", data)
         families = [base for base in type(error).__mro__ if not isinstance(base, Mirror)]
         leaves = [
             a
@@ -137,11 +143,26 @@ class Receiver(Lender):
         return cls
 
     def decode_error(self, number: int, class_data: Any, args: Any, fields: Any) -> Any:
-        if self.place.arriving == "raised" and isinstance(self.class_from(class_data), Mirror):
-            return self.decode_as("anything", ["object", number, class_data, None])
-        if type(self.imported.get(number)).__class__ is not type:
+        if self.place.arriving == "anything" and not isinstance(self.class_from(class_data), Mirror):
+            return self.read_as("raised", ["error", number, class_data, args, fields])
+        if number in self.imported and isinstance(type(self.imported[number]), Mirror):
+            self.admit("an object")
+        error = super().decode_error(number, class_data, args, fields)
+        if not issubclass(type(error), BaseException):
             raise TypeError("That is not an exception.")
-        return super().decode_error(number, class_data, args, fields)
+        return error
+
+    def decode_container(self, number: int, name: str, extra: Any, items: Any) -> Any:
+        """What came in unchecked must not end up in a container that a test looks at."""
+        place = self.place
+        if items is None and (number, place.arriving) not in place.filled:
+            raise TypeError("A container has no contents.")
+        place.filled.add((number, place.arriving))
+        if items is None or place.arriving != "anything" or number not in self.containers:
+            return super().decode_container(number, name, extra, items)
+        if are_same([self.decode(item) for item in items], contents(self.containers[number])):
+            return self.containers[number]
+        return self.read_as("changes", ["container", number, name, extra, items])
 
     def decode_object(self, number: int, class_data: Any, plain: Any) -> Any:
         value = super().decode_object(number, class_data, plain)

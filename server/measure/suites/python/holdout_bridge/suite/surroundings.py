@@ -156,12 +156,16 @@ class Surroundings:
 
 def show_output(stream: str, data: bytes) -> None:
     output = sys.stdout if stream == "stdout" else sys.stderr
-    output.write(data.decode(errors="replace"))
+    output.write(bytes.decode(data, errors="replace"))
 
 
 def show_log(fields: Any, error: Any) -> None:
     record = logging.makeLogRecord(
-        {key: value for key, value in fields if not hasattr(logging.LogRecord, key)}
+        {
+            key: value
+            for key, value in fields
+            if type(value) in (str, int, float, bool) and not hasattr(logging.LogRecord, key)
+        }
     )
     if isinstance(error, BaseException):
         record.exc_info = (type(error), error, None)
@@ -170,6 +174,8 @@ def show_log(fields: Any, error: Any) -> None:
 
 def show_warning(warning: Any, filename: str, lineno: int, module: str, test: Any) -> None:
     """One that names the code's caller is put down to `test`, the frame that made the call."""
+    if not issubclass(type(warning), Warning):
+        raise TypeError("That is not a warning.")
     if test and module.startswith("holdout_bridge"):
         filename, lineno, module = test.f_code.co_filename, test.f_lineno, test.f_globals.get("__name__", "")
     warnings.warn_explicit(warning, type(warning), filename, lineno, module)
