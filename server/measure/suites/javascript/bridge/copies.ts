@@ -1,4 +1,5 @@
 /** The kinds of object that cross by value: how to take one apart, and how to build and refill one. */
+import { createPrivateKey, createPublicKey, createSecretKey, type KeyObject } from "node:crypto";
 import { types } from "node:util";
 import { classOf, type Realm } from "./built-ins.js";
 
@@ -122,6 +123,19 @@ const KINDS: Record<string, CopyKind> = {
       for (const [key, value] of new URLSearchParams(`${text}`)) query.append(key, value);
     },
   },
+  KeyObject: {
+    isIndexed: true,
+    items: (key: KeyObject) => [
+      key.type,
+      key.type === "secret"
+        ? key.export().toString("base64")
+        : key.export({ format: "pem", type: key.type === "public" ? "spki" : "pkcs8" }),
+    ],
+    create: (_, [type, text]) =>
+      type === "secret"
+        ? createSecretKey(`${text}`, "base64")
+        : (type === "public" ? createPublicKey : createPrivateKey)(`${text}`),
+  },
   "node:buffer.Buffer": binary((_, bytes) => Buffer.from(bytes)),
   ArrayBuffer: binary((_, bytes) => bytes),
   ...Object.fromEntries(
@@ -140,6 +154,7 @@ function kindNamed(name: string): CopyKind<object> {
 export function copyKindOf(value: object, nameOf: (prototype: object) => string | undefined) {
   if (typeof value === "function" || types.isProxy(value) || classOf(value)) return undefined;
   if (types.isNativeError(value)) return "error";
+  if (types.isKeyObject(value)) return "KeyObject";
   const prototype = Reflect.getPrototypeOf(value);
   const name = prototype ? nameOf(prototype)?.replace(/\.prototype$/, "") : "bare";
   // Fake clocks make dates of a class of their own.

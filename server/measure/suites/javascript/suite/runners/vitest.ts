@@ -97,13 +97,10 @@ export class VitestReporter {
   onTestRunEnd = this.onTaskUpdate;
 }
 
-interface VitestApi {
-  beforeAll(hook: () => unknown): void;
-  beforeEach(hook: (context: { task?: Task; meta?: Task }) => unknown): void;
-  afterEach(hook: (context: { task?: Task; meta?: Task }) => unknown): void;
-  afterAll(hook: () => unknown): void;
+type HookArgument = { task?: Task; meta?: Task; tasks?: Task[] };
+type VitestApi = Record<`${"before" | "after"}${"All" | "Each"}`, (hook: () => void) => void> & {
   vi: { resetModules(): unknown };
-}
+};
 
 let importMocks: (stub: string) => Promise<void> = async () => {};
 /** The code loads its imports without waiting, so a stand-in first waits for the test's mocks. */
@@ -142,11 +139,7 @@ export function followVitestFile(
   realm: Realm,
   importModule: (specifier: string) => Promise<object>,
 ) {
-  const worker: { filepath: string; current?: Task & { file?: Task } } = Reflect.get(
-    realm,
-    "__vitest_worker__",
-  );
-  const { filepath } = worker;
+  const { filepath }: { filepath: string } = Reflect.get(realm, "__vitest_worker__");
   const settings: { aliases: Alias[]; setupFiles: string[] } = JSON.parse(
     readFileSync(SETTINGS_FILE, "utf8"),
   );
@@ -165,18 +158,25 @@ export function followVitestFile(
   }
 
   const ids = new Map<Task | undefined, string>();
-  api.beforeAll(() => {
-    const file = worker.current?.file ?? worker.current;
-    if (!file) return;
-    eachTest(file, filepath, (test, id) => {
-      ids.set(test, id);
-      if (!shouldRun(id)) test.mode = "skip";
-    });
-  });
-  api.beforeEach((context) => {
-    withhold(context);
-    startTest(ids.get(context.task ?? context.meta) ?? "");
-  });
-  api.afterEach((context) => endTest(ids.get(context.task ?? context.meta) ?? ""));
-  api.afterAll(() => flushLedgers());
+  // Vitest reads a hook's parameters from its source, to find fixtures. A bound function shows none.
+  const hook = (body: (...args: HookArgument[]) => void) => body.bind(undefined);
+  const idOf = (context?: HookArgument): string => ids.get(context?.task ?? context?.meta) ?? "";
+  api.beforeAll(
+    hook((...args) => {
+      // Which argument is the file depends on the version.
+      const file = args.find((each) => Array.isArray(each?.tasks)) as Task;
+      eachTest(file, filepath, (test, id) => {
+        ids.set(test, id);
+        if (!shouldRun(id)) test.mode = "skip";
+      });
+    }),
+  );
+  api.beforeEach(
+    hook((context = {}) => {
+      withhold(context);
+      startTest(idOf(context));
+    }),
+  );
+  api.afterEach(hook((context) => endTest(idOf(context))));
+  api.afterAll(hook(flushLedgers));
 }
