@@ -44,7 +44,10 @@ def test_identity():
     for value in ([], io.StringIO(), object(), len): assert lib.same(value) is value
 def test_named_tuple(): assert lib.Point(1, 2) == (1, 2) and lib.Point(1, 2).y == 2
 def test_objects(): assert pickle.loads(pickle.dumps(lib.Shape(1))) == copy.deepcopy(lib.Shape(1))
+class Dot(lib.Shape):
+    def area(self): return 0
 def test_subclass():
+    assert lib.same(Dot.area) is Dot.area and Dot(1).twice() == 0
     class Square(lib.Shape):
         def area(self): return super().area() ** 2
     assert Square(3).twice() == 18 and isinstance(Square(3), lib.Shape)

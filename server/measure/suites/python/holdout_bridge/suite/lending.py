@@ -33,10 +33,12 @@ def public_name(value: Any) -> tuple[str, str] | None:
     if not issubclass(type(value), (type, FunctionType, BuiltinFunctionType)):
         return None
     module, qualname = value.__module__, value.__qualname__
+    if is_in_repository(module):
+        return None
     found = reduce(
         lambda owner, name: getattr(owner, name, None), qualname.split("."), sys.modules.get(module)
     )
-    return (module, qualname) if found is value and not is_in_repository(module) else None
+    return (module, qualname) if found is value else None
 
 
 class Lender(Peer):
