@@ -9,6 +9,7 @@ import { withLab } from "./lab.js";
 import { percentile, type Row } from "./row.js";
 import { historyRows } from "./rows/history.js";
 import { importingRows } from "./rows/importing.js";
+import { kattisRow } from "./rows/kattis.js";
 import { measuringRows } from "./rows/measuring.js";
 import { researchRow } from "./rows/research.js";
 import { runnersRow } from "./rows/runners.js";
@@ -18,6 +19,7 @@ import { wikiRow } from "./rows/wiki.js";
 
 const ROWS = [
   ...measuringRows,
+  kattisRow,
   ...serviceRows,
   ...storageRows,
   ...importingRows,

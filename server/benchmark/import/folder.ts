@@ -130,6 +130,12 @@ function listPairs(
     if (others.every(isDocument)) onNote?.(message);
     else onWarning?.(`${message} ${LAYOUT_HINT}`);
   }
+  const ids = [...pairs.keys()];
+  if ([/^(data\/)?sample\//, /^(data\/)?secret\//].every((folder) => ids.some((id) => folder.test(id)))) {
+    onWarning?.(
+      `${dir}: this looks like a Kattis problem package, and its public samples would be hidden tests. \`holdout import kattis\` keeps them public, and takes its validator and limits too.`,
+    );
+  }
   return pairs as Map<string, FilePair & { input: string }>;
 }
 
