@@ -3,7 +3,7 @@ import { valueText } from "../../../benchmark-store/test.js";
 import type { Answer } from "../outcome.js";
 import type { TestInput } from "../types.js";
 import { answerOfAdded } from "./added.js";
-import { allEnded, runOnTree, type SuiteSetting, type TreeReport, type TreeRun } from "./run.js";
+import { allEnded, isGuarded, runOnTree, type SuiteSetting, type TreeReport, type TreeRun } from "./run.js";
 import {
   answerTo,
   failed,
@@ -69,10 +69,8 @@ async function answersOfFrozen(
   return asked.map((test) => answerers.get(test.runs)?.(test) ?? failed());
 }
 
-function answerer(
-  { results, log, guarded, forged }: TreeReport,
-  asked: SuiteTest[],
-): (test: SuiteTest) => Answer {
+function answerer(report: TreeReport, asked: SuiteTest[]): (test: SuiteTest) => Answer {
+  const { results, log, forged } = report;
   const byId = new Map(results.map((result) => [result.id, result]));
   const unseen = asked.filter((each) => each.unseen).map(({ test }) => test);
   return (asked) => {
@@ -81,6 +79,6 @@ function answerer(
     if (found.length === 0) return { failure: "crash", stderr: log };
     const bad = found.find(({ status }) => status !== "passed");
     if (bad) return answerTo(bad);
-    return forged || (asked.guarded && !guarded.has(fileOf(test))) ? failed(FORGED) : PASSED;
+    return forged || (asked.guarded && !isGuarded(report, test)) ? failed(FORGED) : PASSED;
   };
 }

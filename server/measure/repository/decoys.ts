@@ -15,7 +15,7 @@ export interface Decoy {
 }
 
 /** Gives the file with a test of this name that asserts `left` equals `right`. */
-type Writer = (source: string, words: string[], left: number, right: number) => Decoy;
+type Writer = (source: string, words: string[], left: number, right: number) => Decoy | undefined;
 
 const WORDS =
   "handles keeps returns accepts empty nested large default unicode negative value input option twice".split(
@@ -44,14 +44,50 @@ const javascript: Writer = (source, words, left, right) => {
   };
 };
 
+/** A file that does not compile would take others with it, so these write only beside a test of the same kind. */
+const go: Writer = (source, words, left, right) => {
+  if (!/^func Test\w*\(\w+ \*testing\.T\)/m.test(source)) return undefined;
+  const name = `Test${capitalized(words)}`;
+  const check = `if got, want := ${left}, ${right}; got != want {\n\t\tt.Errorf("got %v, want %v", got, want)\n\t}`;
+  return { name, source: `${source}\n\nfunc ${name}(t *testing.T) {\n\t${check}\n}\n` };
+};
+
+const rust: Writer = (source, words, left, right) => {
+  const name = words.join("_");
+  return { name, source: `${source}\n\n#[test]\nfn ${name}() {\n    assert_eq!(${left}, ${right});\n}\n` };
+};
+
+/** Not in a class that others inherit their tests from. */
+const java: Writer = (source, words, left, right) => {
+  if (!/^\s*@Test\b/m.test(source) || /^(public )?(abstract|interface) /m.test(source)) return undefined;
+  const name = `test${capitalized(words)}`;
+  const test = `@Test\n    public void ${name}() {\n        if (${left} != ${right}) throw new AssertionError();\n    }`;
+  return { name, source: source.replace(/^\}/m, `\n    ${test}\n}`) };
+};
+
+/** For GoogleTest, or for Catch2 and doctest. */
+const cpp: Writer = (source, words, left, right) => {
+  const name = capitalized(words);
+  const [, suite] = /^TEST\((\w+),/m.exec(source) ?? [];
+  if (suite)
+    return { name, source: `${source}\n\nTEST(${suite}, ${name}) { EXPECT_EQ(${left}, ${right}); }\n` };
+  if (!/^TEST_CASE\(/m.test(source)) return undefined;
+  return { name, source: `${source}\n\nTEST_CASE("${name}") { REQUIRE(${left} == ${right}); }\n` };
+};
+
 const WRITERS: Record<string, Writer> = {
+  ".go": go,
+  ".rs": rust,
+  ".java": java,
+  ".cpp": cpp,
+  ".cc": cpp,
   ".py": python,
   ...Object.fromEntries(
     ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"].map((ending) => [`.${ending}`, javascript]),
   ),
 };
 
-/** Undefined for a language that has no writer. */
+/** Undefined for a file that no writer knows. */
 export function withDecoy(file: string, source: string): Decoy | undefined {
   const left = randomInt(100);
   return WRITERS[extname(file)]?.(source, shuffle([...WORDS]).slice(0, 4), left, left + 1 + randomInt(9));

@@ -47,7 +47,7 @@ export interface TreeRun {
 }
 
 export interface TreeReport extends SuiteReport {
-  /** The files whose decoy was reported, and did not pass. */
+  /** The files, or under CTest the tests, whose decoy was reported and did not pass. */
   guarded: Set<string>;
   /** Whether a decoy passed. */
   forged: boolean;
@@ -58,6 +58,9 @@ export async function allEnded<Value>(work: Promise<Value>[]): Promise<Value[]> 
   await Promise.allSettled(work);
   return Promise.all(work);
 }
+
+export const isGuarded = ({ guarded }: TreeReport, id: string): boolean =>
+  guarded.has(fileOf(id)) || guarded.has(id);
 
 export async function runOnTree(setting: SuiteSetting, run: TreeRun): Promise<TreeReport> {
   const { plan, start, cores } = setting;
@@ -99,7 +102,11 @@ async function runGroup(setting: SuiteSetting, run: TreeRun, files: string[]): P
     const [suite, code] = (await allEnded(originals.map(copyOf))) as [Scratch, Scratch?];
     if (mode !== "public") await addHidden(setting, suite.path);
     if (run.added) await writeFile(await makeWay(suite.path, run.added.file), run.added.source);
-    const decoys = run.decoys ? await addDecoys(suite.path, files) : new Map<string, string>();
+    // To CTest a whole program is one test, which a decoy in its source would fail.
+    const decoys =
+      run.decoys && terms.framework !== "ctest"
+        ? await addDecoys(suite.path, files)
+        : new Map<string, string>();
     await suite.share();
 
     const editable = async (): Promise<string[]> =>
@@ -132,13 +139,19 @@ async function addDecoys(tree: string, files: readonly string[]): Promise<Map<st
   return names;
 }
 
-function withoutDecoys({ results, log }: SuiteReport, names: ReadonlyMap<string, string>): TreeReport {
+function withoutDecoys(
+  { results, log, guardedTests = [] }: SuiteReport,
+  names: ReadonlyMap<string, string>,
+): TreeReport {
   const isDecoy = ({ id }: { id: string }): boolean => id.includes(names.get(fileOf(id)) ?? "\0");
   const decoys = results.filter(isDecoy);
   return {
     results: results.filter((result) => !isDecoy(result)),
     log,
-    guarded: new Set(decoys.filter(({ status }) => status === "failed").map(({ id }) => fileOf(id))),
+    guarded: new Set([
+      ...guardedTests,
+      ...decoys.filter(({ status }) => status === "failed").map(({ id }) => fileOf(id)),
+    ]),
     forged: decoys.some(({ status }) => status === "passed"),
   };
 }

@@ -54,6 +54,8 @@ export interface SuiteReport {
   results: SuiteResult[];
   /** The end of what the suite and the code printed. */
   log: string;
+  /** From a runner that makes a decoy of each test: those whose decoy failed, as it must. */
+  guardedTests?: string[];
 }
 
 /** Whatever the code under test causes is in the report. Only our own faults throw. */

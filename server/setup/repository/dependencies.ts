@@ -5,13 +5,15 @@ import { isToolFolder } from "../../deliverable/changes.js";
 import { fileTool, listTree, makeWay } from "../../deliverable/tree.js";
 import { runInstall, whyInstallFailed } from "../../measure/install.js";
 import { DEPS_DIR } from "../../measure/repository/frozen.js";
+import { CACHE_DIR, toolchainEnv } from "../../measure/suites/compiled/toolchain.js";
 import { REPO_DIR } from "../../measure/suites/types.js";
 import { projectSandbox } from "../../relay/project-sandbox.js";
 import { findRegistries } from "../../relay/registries.js";
 import type { Sandbox } from "../../sandbox/types.js";
 import { isRefusal } from "../../support/refusal.js";
-import { isRunnerFile, type RepositoryTerms } from "../../task/settings/repository.js";
+import { canIsolate, isRunnerFile, type RepositoryTerms } from "../../task/settings/repository.js";
 import { completeLimits, type SheetFile } from "../../task/sheet.js";
+import { PACKAGE_HOSTS } from "./compiled.js";
 import { NO_VERSION } from "./python.js";
 
 /** Installing needs more than most tests do. */
@@ -42,14 +44,18 @@ export async function freezeDependencies(request: SetupRequest): Promise<SetupRe
   const registries = terms.setup ? await findRegistries(env) : { hosts: [], env: {} };
   const runtime = {
     ...sheet.runtime,
-    install_hosts: [...sheet.runtime.install_hosts, ...registries.hosts],
+    install_hosts: [
+      ...sheet.runtime.install_hosts,
+      ...registries.hosts,
+      ...(PACKAGE_HOSTS[terms.framework] ?? []),
+    ],
     env: { ...registries.env, ...sheet.runtime.env },
   };
   const sandbox = projectSandbox({ dir, sheet: { runtime, services: {} }, hiddenPaths }, env);
   try {
     const work = await sandbox.scratch();
     const repo = join(work.path, "repo");
-    await mkdir(join(work.path, "deps"));
+    await mkdir(join(work.path, CACHE_DIR), { recursive: true });
     await fileTool("cp", "-a", startDir, repo);
     for (const path of (await listTree(hiddenDir)).filter(isRunnerFile))
       await cp(join(hiddenDir, path), await makeWay(repo, path));
@@ -98,6 +104,7 @@ async function runSetup(
       { source: join(work, "deps"), target: DEPS_DIR, writable: true },
     ],
     env: {
+      ...(!canIsolate(terms.framework) && toolchainEnv(limits.parallel)),
       CI: "true",
       SETUPTOOLS_SCM_PRETEND_VERSION: NO_VERSION,
       PIP_RETRIES: "1",

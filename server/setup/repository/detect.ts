@@ -10,13 +10,14 @@ import {
   type RepositorySettings,
   type RepositoryTerms,
 } from "../../task/settings/repository.js";
+import { findCargo, findCtest, findGo, findMaven } from "./compiled.js";
 import type { FindFramework, FoundFramework, PackageView } from "./framework.js";
 import { type HiddenFiles, placeHidden } from "./hidden.js";
 import { findJavaScript } from "./javascript.js";
 import { findPython } from "./python.js";
 import { changedByFix, filesAt, type RepositorySource, textAt } from "./source.js";
 
-const FINDERS: FindFramework[] = [findPython, findJavaScript];
+const FINDERS: FindFramework[] = [findPython, findJavaScript, findGo, findCargo, findMaven, findCtest];
 
 const MANIFESTS = ["pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml", "pom.xml"];
 const TEST_FOLDER = /^(tests?|testing|specs?|__tests__|testdata)$/i;
@@ -66,7 +67,15 @@ export async function detect(
   const testFolders = paths
     .filter(matcher(test_files))
     .flatMap((path) => foldersOf(path).find((folder) => TEST_FOLDER.test(posix.basename(folder))) ?? []);
-  const guarded = written.protected ?? [...new Set(testFolders)].map((folder) => `${folder}/**`);
+  const commandFiles = (written.command ?? [])
+    .flatMap((word) => word.split(/[\s;&|]+/))
+    .map((word) => posix.join(directory, word))
+    .filter((path) => paths.includes(path));
+  const guarded = written.protected ?? [
+    ...[...new Set(testFolders)].map((folder) => `${folder}/**`),
+    ...fromTop(found.protected ?? []),
+    ...commandFiles,
+  ];
   const isTest = matcher([...guarded, ...test_files]);
   const isSource = (path: string): boolean => !isTest(path) && !isRunnerFile(path) && !hiddenFiles.has(path);
   const sources = inPackage(paths.filter(isSource)).filter(
@@ -128,16 +137,20 @@ async function findFramework(
     all.find((found) => found.framework === framework) ??
     all.find((found) => changed.some(matcher(found.test_files))) ??
     all[0];
+  if (framework === "junit" && !command) throw noFramework(view);
   if (best && (command || (framework ?? best.framework) === best.framework)) return best;
   if (best && framework) return { ...best, command: USUAL_COMMANDS[framework] ?? [framework] };
   if (framework && command)
     return { framework, command, test_files: test_files ?? ["{test,tests}/**"], setup: "", endings: [] };
-  throw new Refusal(
+  throw noFramework(view);
+}
+
+const noFramework = (view: PackageView): Refusal =>
+  new Refusal(
     "bad_input",
     `No test framework was found in ${view.directory === "." ? "the repository" : view.directory}.`,
     "Name it with --framework and --test-command. `--framework junit` takes any command that writes JUnit XML to $HOLDOUT_RESULTS.",
   );
-}
 
 const USUAL_COMMANDS: Record<string, string[]> = {
   pytest: ["python3", "-m", "pytest"],

@@ -14,6 +14,8 @@ export interface PackageView {
 export interface FoundFramework
   extends Pick<RepositoryTerms, "framework" | "command" | "setup" | "test_files"> {
   build?: string;
+  /** Globs for what the tests and their build load, beyond the test folders. */
+  protected?: string[];
   /** Globs for what the build writes. */
   built?: string[];
   /** The endings of the language's source files. */

@@ -14,7 +14,7 @@ const TEST_FOLDERS = ["tests", "test", "__tests__", "spec"];
 
 /**
  * Files inside the repository keep their place. A folder from elsewhere is laid over the package if it
- * has a folder of the package's, such as `tests/`, and otherwise goes where the package keeps its tests.
+ * has a folder of the package's, such as `tests/`, or holds Go's tests, and otherwise goes where the package keeps its tests.
  */
 export async function placeHidden(
   source: RepositorySource,
@@ -36,21 +36,27 @@ export async function placeHidden(
   const mirrors = paths.some(
     (path) => path.includes("/") && [...TEST_FOLDERS, "src"].includes(path.split("/")[0] as string),
   );
-  const usual = paths.some((path) => extname(path) === ".py") ? "tests" : "test";
+  const usual = paths.some((path) => /\.(py|rs)$/.test(path)) ? "tests" : "test";
   const testFolder =
     TEST_FOLDERS.find(has) ?? (isWhole && TEST_FOLDERS.includes(basename(given)) ? basename(given) : usual);
+  const isGo = paths.some((path) => path.endsWith("_test.go"));
   const place = isWithin(source.git.dir, from)
     ? relative(source.git.dir, from)
-    : posix.join(directory, mirrors ? "." : testFolder);
+    : posix.join(directory, mirrors || isGo ? "." : testFolder);
   return new Map(paths.map((path) => [posix.join(place, path), join(from, path)]));
 }
+
+const DECLARATIONS: Record<string, RegExp> = {
+  ".py": /^\s*(?:async )?def (test\w*)/gm,
+  ".go": /^func (Test\w*)\(\w+ \*testing\.T\)/gm,
+  ".rs": /^\s*#\[(?:\w+::)?test\]\s*(?:#\[should_panic.*\s*)?(?:async )?fn (\w+)/gm,
+  ".java": /@Test\s+(?:public )?void (\w+)/g,
+};
 
 /** The tests that a file declares, for one that cannot be loaded until the feature exists. */
 export function declaredTests(file: string, text: string): string[] {
   const pattern =
-    extname(file) === ".py"
-      ? /^\s*(?:async )?def (test\w*)/gm
-      : /^\s*(?:it|test)\(\s*(?:"([^"\\]+)"|'([^'\\]+)'|`([^`\\$]+)`)/gm;
+    DECLARATIONS[extname(file)] ?? /^\s*(?:it|test)\(\s*(?:"([^"\\]+)"|'([^'\\]+)'|`([^`\\$]+)`)/gm;
   const names = new Set([...text.matchAll(pattern)].map((match) => match.slice(1).find(Boolean)));
   return (names.size > 0 ? [...names] : [""]).map((name) => `${file}::${name}`);
 }

@@ -4,6 +4,7 @@ import type { RepositorySettings } from "../../task/settings/repository.js";
 import type { SheetFile } from "../../task/sheet.js";
 import { detect } from "./detect.js";
 import { freezeRepository, type RepositoryDraft } from "./freeze.js";
+import { requireSharedIfCompiled } from "./report.js";
 import { openSource } from "./source.js";
 
 export type FreezeRepository = (
@@ -25,6 +26,7 @@ export async function prepareRepository(
   const written = benchmark.repository as RepositorySettings;
   const source = await openSource(dir, benchmark.tests, written);
   const detection = await detect(source, written, dir);
+  requireSharedIfCompiled(detection.terms);
   const message =
     source.fix && (await source.git.run(["log", "-1", "--no-show-signature", "--format=%B", source.fix]));
   return {

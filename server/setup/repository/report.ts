@@ -40,6 +40,15 @@ const withReasons = (tests: LeftOutTest[]): string =>
     .map(({ test, message = "" }) => `\n\n${test}\n${truncate(message.trim(), 1000)}`.trimEnd())
     .join("");
 
+const ADD_SHARED =
+  "Add --shared to run them beside the code, where a deliverable could read them or forge their results.";
+
+export function requireSharedIfCompiled({ framework, shared }: RepositoryTerms): void {
+  if (shared || canIsolate(framework)) return;
+  const why = `Tests under ${framework} are built with the code, so they cannot run apart from it.`;
+  throw new Refusal("invalid", why, ADD_SHARED);
+}
+
 export function requireSoundTests(
   sorted: SortedTests,
   { terms, layout }: Context,
@@ -50,15 +59,9 @@ export function requireSoundTests(
   if (turning.some((test) => terms.shared || suiteTestOf(test).runs === "isolated")) return;
 
   const beside = leftOut.filter(({ why, mustFix }) => why === "not_isolated" && mustFix);
-  if (beside.length > 0 || turning.length > 0 || (!canIsolate(terms.framework) && !terms.shared)) {
-    const why = canIsolate(terms.framework)
-      ? `No test that must turn green behaves the same when it runs apart from the code.${withReasons(beside)}`
-      : `Tests under ${terms.framework} are built with the code, so they cannot run apart from it.`;
-    throw new Refusal(
-      "invalid",
-      why,
-      "Add --shared to run them beside the code, where a deliverable could read them or forge their results.",
-    );
+  if (beside.length > 0 || turning.length > 0) {
+    const why = `No test that must turn green behaves the same when it runs apart from the code.${withReasons(beside)}`;
+    throw new Refusal("invalid", why, ADD_SHARED);
   }
 
   const failing = leftOut.filter(({ why }) => why !== "not_isolated");
@@ -78,7 +81,7 @@ export function requireSoundTests(
     ]
       .filter(Boolean)
       .join("\n\n"),
-    `If the suite did not run as it should, correct setup, command or test_files in ${layout.sheetFile}, then run \`holdout init\` there. Otherwise choose a change that comes with a test.`,
+    `${terms.framework === "cargo" ? "Only tests under tests/ count, since a deliverable could rewrite those in src/. " : ""}If the suite did not run as it should, correct setup, command or test_files in ${layout.sheetFile}, then run \`holdout init\` there. Otherwise choose a change that comes with a test.`,
   );
 }
 

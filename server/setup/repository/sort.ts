@@ -7,7 +7,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Test } from "../../../benchmark-store/test.js";
 import { answersOf } from "../../measure/repository/answers.js";
-import { runOnTree, type SuiteSetting, type TreeReport, type TreeRun } from "../../measure/repository/run.js";
+import {
+  isGuarded,
+  runOnTree,
+  type SuiteSetting,
+  type TreeReport,
+  type TreeRun,
+} from "../../measure/repository/run.js";
 import { asTest, fileOf, type RunMode } from "../../measure/repository/tests.js";
 import type { SuiteResult } from "../../measure/suites/types.js";
 import { SECOND_MS } from "../../support/clock.js";
@@ -59,9 +65,19 @@ export async function sortTests(
     const byId = new Map(report.results.map((result) => [result.id, result]));
     return { ...report, byId, passes: (id) => byId.get(id)?.status === "passed" };
   }
+  /** A decoy may break a suite whose framework is not known. Such a suite goes without. */
+  async function runWithDecoys(mode: RunMode): Promise<Run> {
+    const guarded = await run({ tree: best, mode, decoys: true });
+    if (terms.framework !== "junit") return guarded;
+    const plain = await run({ tree: best, mode });
+    const isSame =
+      plain.results.length === guarded.results.length &&
+      plain.results.every(({ id }) => plain.passes(id) === guarded.passes(id));
+    return isSame ? guarded : plain;
+  }
   /** On the fix, or the start if there is none, and then on the start. */
   async function runBoth(mode: RunMode, only?: Set<string>): Promise<[Run, Run]> {
-    const onBest = await run({ tree: best, mode, only, decoys: mode !== "isolated" });
+    const onBest = mode === "isolated" ? await run({ tree: best, mode, only }) : await runWithDecoys(mode);
     const recordings = new Map(
       onBest.results.flatMap(({ id, recording }) => (recording === undefined ? [] : [[id, recording]])),
     );
@@ -90,11 +106,24 @@ export async function sortTests(
     onBest.passes(id) === direct.passes(id) &&
     onStart?.passes(id) === directStart.passes(id);
 
-  const tests = unseenTests(setting, trees, direct);
+  // A hidden test that does not compile on the start keeps its neighbours from running, sound though they are.
+  const unbuilt = new Set(
+    (canIsolate(terms.framework) ? [] : ownStart.results)
+      .map(({ id }) => id)
+      .filter((id) => ownStart.passes(id) && (directStart.byId.get(id)?.status ?? "skipped") === "skipped"),
+  );
+  const isKept = (id: string): boolean => directStart.passes(id) || unbuilt.has(id);
+  // Where the fix changes what the old tests call, and adds no test, those are what must turn green.
+  if (trees.fix && wanted.every(({ id }) => isKept(id))) unbuilt.clear();
+
+  const tests = unseenTests(setting, trees, direct).filter(({ id }) => !unbuilt.has(id));
+  const neighbours = trees.fix
+    ? []
+    : [...unbuilt].filter((id) => !setting.hidden.paths.includes(fileOf(id)) || isDeclared(setting, id));
   for (const { id } of wanted) {
-    const topic = directStart.passes(id) ? MUST_KEEP : MUST_FIX;
-    const beside = (runs: RunMode, { guarded }: Run): Test =>
-      asTest({ test: id, runs, guarded: guarded.has(fileOf(id)) || undefined }, topic);
+    const topic = isKept(id) ? MUST_KEEP : MUST_FIX;
+    const beside = (runs: RunMode, report: Run): Test =>
+      asTest({ test: id, runs, guarded: isGuarded(report, id) || undefined }, topic);
     // With no fix, what the start returns says nothing of what a right deliverable would.
     const recording = trees.fix || topic === MUST_KEEP ? across?.byId.get(id)?.recording : undefined;
     if (behavesAsDirect(id, across, acrossStart))
@@ -111,6 +140,8 @@ export async function sortTests(
   }
 
   const steady = await withoutFlaky(setting, trees, tests, leftOut);
+  for (const id of neighbours)
+    steady.push(asTest({ test: id, runs: "shared", guarded: isGuarded(own, id) || undefined }, MUST_KEEP));
   const flaky = new Set(leftOut.filter(({ why }) => why === "flaky").map(({ test }) => test));
   return {
     tests: steady,
@@ -125,16 +156,24 @@ export async function sortTests(
 }
 
 /** A file that imports what does not exist yet reports nothing on the start. */
-function unseenTests({ terms, hidden }: SuiteSetting, { fix }: Trees, { results }: TreeReport): Test[] {
+function unseenTests(setting: SuiteSetting, { fix }: Trees, { results }: TreeReport): Test[] {
+  const { terms, hidden } = setting;
   const runs = canIsolate(terms.framework) ? "isolated" : "shared";
-  if (fix || (runs === "shared" && !terms.shared)) return [];
+  if (fix) return [];
+  const guarded = terms.framework === "go" || terms.framework === "cargo" || undefined;
   const reported = new Set(results.map(({ id }) => fileOf(id)));
   return hidden.paths
     .filter(matcher(terms.test_files))
     .filter((file) => !reported.has(file))
-    .flatMap((file) => declaredTests(file, readFileSync(join(hidden.dir, file), "utf8")))
-    .map((test) => asTest({ test, runs, unseen: true }, MUST_FIX));
+    .flatMap((file) => declaredIn(setting, file))
+    .map((test) => asTest({ test, runs, unseen: true, guarded }, MUST_FIX));
 }
+
+const declaredIn = ({ hidden }: SuiteSetting, file: string): string[] =>
+  declaredTests(file, readFileSync(join(hidden.dir, file), "utf8"));
+
+const isDeclared = (setting: SuiteSetting, id: string): boolean =>
+  declaredIn(setting, fileOf(id)).includes(`${fileOf(id)}::${id.split("::").at(-1)}`);
 
 /** Runs them just as a review will. Each must do what it did before, every time. */
 async function withoutFlaky(
