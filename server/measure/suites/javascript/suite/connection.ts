@@ -204,7 +204,10 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
       }
     },
     rejectionToSend: withoutAssertion,
-    onMalformed: options.onLost,
+    onMalformed(error) {
+      writeSync(2, `The code's answer could not be read. ${(error as Error).stack}\n`);
+      return options.onLost();
+    },
   });
 
   /** Lets the code run its microtasks, and with `turnsLoop` its event loop too. */
