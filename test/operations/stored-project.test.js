@@ -27,6 +27,8 @@ for (const archive of readdirSync(FIXTURES).filter((name) => name.endsWith(".tar
     }
     t.equal((await owner.get("/ui/submissions/s001")).status, 200);
 
+    t.has((await worker.get("/v1/requirements")).body.output, { sealed: true }, "it was measured before");
+
     await owner.post("/v1/admin/queue/resume");
     t.has(await worker.wait("s002"), {
       status: "tested",

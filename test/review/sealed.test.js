@@ -149,6 +149,18 @@ await t.test("an install is sealed if another review is given hidden inputs whil
   t.notMatch(ended.reason, /overheard/);
 });
 
+await t.test("a rejudge seals the worker whose code it runs", async (t) => {
+  const worker = await addWorker("revisited");
+  const { submission_id } = await worker.submit(RIGHT);
+  app.project.db.prepare("UPDATE workers SET saw_hidden_at = NULL WHERE name = 'revisited'").run();
+  t.match(await worker.submit(NOISY, DRY), { feedback: /overheard/ }, "its review's own record is gone");
+
+  await owner.post(`/v1/admin/submissions/${submission_id}/rejudge`);
+  const after = await worker.submit(NOISY, DRY);
+  t.equal(after.sealed, true);
+  t.notMatch(after.feedback, /overheard/);
+});
+
 await t.test("ending a review uses an attempt once it has seen a hidden input", async (t) => {
   const worker = await addWorker("restless");
   const cancel = async (id) => (await worker.delete(`/v1/submissions/${id}`)).body;
