@@ -1,8 +1,12 @@
 /** Starts a deliverable once, in a fresh sandbox. The local pool and the runners both come here. */
+
 import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
+import { StringDecoder } from "node:string_decoder";
 import { type JsonText, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import type { Command, Sandbox } from "../../sandbox/types.js";
+import { CHUNK_BYTES } from "../../support/bytes.js";
+import { yieldAlone } from "../../support/turns.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { PACKAGES_DIR } from "../install.js";
 import type { Installed } from "../types.js";
@@ -40,13 +44,24 @@ async function runStdio(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
     input: valueBytes(inputs[0] as Value),
     limits: testLimits(limits),
   });
-  const output = isUtf8(stdout) ? textValue(stdout.toString()) : stdout;
+  const output = isUtf8(stdout) ? await textValueInPieces(stdout) : stdout;
   return {
     outputs: [ending.exitCode === 0 ? output : null],
     failure: noAnswerAfter(ending),
     stderr: ending.log,
     seconds: ending.elapsedMs / SECOND_MS,
   };
+}
+
+/** Escaping megabytes of control characters at once would hold up the server. */
+async function textValueInPieces(utf8: Buffer): Promise<JsonText> {
+  const decoder = new StringDecoder();
+  let escaped = "";
+  for (let start = 0; start < utf8.length; start += CHUNK_BYTES) {
+    if (start > 0) await yieldAlone();
+    escaped += textValue(decoder.write(utf8.subarray(start, start + CHUNK_BYTES))).slice(1, -1);
+  }
+  return `"${escaped}"`;
 }
 
 async function runJsonl(sandbox: Sandbox, command: Start, { inputs, limits }: Batch): Promise<BatchResult> {

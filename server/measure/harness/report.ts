@@ -1,6 +1,7 @@
 /** What a harness wrote to `$HOLDOUT_RESULTS`: JSON lines or JUnit XML, in one file or a folder of them. */
 import { lstat } from "node:fs/promises";
 import { join } from "node:path";
+import { crc32 } from "node:zlib";
 import { pacer } from "../../support/turns.js";
 import { inReader } from "../reader/reader.js";
 import { SHORT_TEXT } from "../reader/size.js";
@@ -36,20 +37,29 @@ export async function readReport(dir: string, name: string, runFailed = false): 
 /** pytest writes `tests/test_a.py::TestB::test_c` as the class `tests.test_a.TestB` and the name `test_c`. */
 const dotted = (id: string): string => id.replace(/\.py::|::|\//g, ".");
 
-type Index = Map<string, Entry>;
+/** One large Map holds up the server each time it grows, so the keys are spread over many small ones. */
+const SHARDS = 64;
 
-function add(index: Index, key: string | undefined, entry: Entry): void {
-  if (key === undefined) return;
-  const earlier = index.get(key);
-  if (!earlier || (earlier.status === "passed" && entry.status !== "passed")) index.set(key, entry);
+function createIndex() {
+  const shards: Map<string, Entry>[] = [];
+  const shardOf = (key: string): Map<string, Entry> => (shards[crc32(key) % SHARDS] ??= new Map());
+  return {
+    get: (key: string): Entry | undefined => shardOf(key).get(key),
+    add(key: string | undefined, entry: Entry): void {
+      if (key === undefined) return;
+      const shard = shardOf(key);
+      const earlier = shard.get(key);
+      if (!earlier || (earlier.status === "passed" && entry.status !== "passed")) shard.set(key, entry);
+    },
+  };
 }
 
 export async function reportOf(entries: Entry[]): Promise<Report> {
-  const [byId, byAlias]: [Index, Index] = [new Map(), new Map()];
+  const [byId, byAlias] = [createIndex(), createIndex()];
   const pace = pacer();
   for (const entry of entries) {
-    for (const id of [entry.shortId ?? entry.id, entry.fullId]) add(byId, id, entry);
-    for (const alias of [entry.shortId && dotted(entry.shortId), entry.name]) add(byAlias, alias, entry);
+    for (const id of [entry.shortId ?? entry.id, entry.fullId]) byId.add(id, entry);
+    for (const alias of [entry.shortId && dotted(entry.shortId), entry.name]) byAlias.add(alias, entry);
     await pace();
   }
   return {

@@ -5,19 +5,29 @@ import { reportPages } from "../harness/report-files.js";
 
 export const JOBS = { matches, parseReply, reportPages };
 
-export interface JobReply {
-  result?: unknown;
-  error?: unknown;
+/** A long text argument comes ahead of its job, in pieces. */
+export type ToReader = { at: number; piece: string } | { job: keyof typeof JOBS; args: unknown[] };
+
+/** A list comes ahead of its reply, an item at a time. */
+export type FromReader = { item: unknown } | { isList: true } | { result: unknown } | { error: unknown };
+
+const send = (message: FromReader): void => void process.send?.(message);
+
+async function perform(job: keyof typeof JOBS, args: unknown[]): Promise<void> {
+  const result = await (JOBS[job] as (...args: unknown[]) => unknown)(...args);
+  if (!Array.isArray(result)) return send({ result });
+  for (const item of result) send({ item });
+  send({ isList: true });
 }
 
-async function perform([name, ...args]: [keyof typeof JOBS, ...unknown[]]): Promise<JobReply> {
-  try {
-    return { result: await (JOBS[name] as (...args: unknown[]) => unknown)(...args) };
-  } catch (error) {
-    return { error };
+let texts: Record<number, string> = {};
+
+process.on("message", (message: ToReader) => {
+  if ("piece" in message) {
+    texts[message.at] = (texts[message.at] ?? "") + message.piece;
+    return;
   }
-}
-
-process.on("message", (request: Parameters<typeof perform>[0]) => {
-  void perform(request).then((reply) => process.send?.(reply));
+  const args = Object.assign(message.args, texts);
+  texts = {};
+  perform(message.job, args).catch((error: unknown) => send({ error }));
 });

@@ -4,10 +4,12 @@
  * would not do: V8 ends the whole process when `JSON.parse` runs out of memory.
  */
 import { type ChildProcess, fork } from "node:child_process";
-import { once } from "node:events";
+import { on, once } from "node:events";
 import { join } from "node:path";
+import { CHUNK_BYTES } from "../../support/bytes.js";
+import { yieldAlone } from "../../support/turns.js";
+import type { FromReader, JOBS, ToReader } from "./main.js";
 import pLimit from "p-limit";
-import type { JOBS, JobReply } from "./main.js";
 
 type Jobs = typeof JOBS;
 
@@ -41,26 +43,46 @@ function rest(child: ChildProcess): void {
   }, IDLE_MS).unref();
 }
 
-function ask(request: unknown[]): Promise<unknown> {
+/** One large message would hold up the server while it is copied, so both ways go in pieces. */
+async function converse(child: ChildProcess, job: keyof Jobs, args: unknown[], signal: AbortSignal): Promise<unknown> {
+  const replies = on(child, "message", { signal }) as AsyncIterable<[FromReader]>;
+  // A message that cannot be sent means that the reader has ended, which `ask` hears of.
+  const send = (message: ToReader) => new Promise((sent) => child.send(message, sent));
+  const isLong = (arg: unknown): arg is string => typeof arg === "string" && arg.length > CHUNK_BYTES;
+  for (const [at, arg] of args.entries()) {
+    for (let start = 0; isLong(arg) && start < arg.length; start += CHUNK_BYTES) {
+      await yieldAlone();
+      await send({ at, piece: arg.slice(start, start + CHUNK_BYTES) });
+    }
+  }
+  await send({ job, args: args.map((arg) => (isLong(arg) ? null : arg)) });
+
+  const items: unknown[] = [];
+  for await (const [reply] of replies) {
+    if ("item" in reply) {
+      items.push(reply.item);
+      continue;
+    }
+    rest(child);
+    if ("error" in reply) throw reply.error;
+    return "result" in reply ? reply.result : items;
+  }
+}
+
+function ask(job: keyof Jobs, args: unknown[]): Promise<unknown> {
   clearTimeout(idle);
   const child = (reader ??= startReader());
   child.ref();
   child.channel?.ref();
   const listeners = new AbortController();
   const { signal } = listeners;
-  const replied = once(child, "message", { signal }).then(([reply]: JobReply[]) => {
-    rest(child);
-    if (reply?.error) throw reply.error;
-    return reply?.result;
-  });
   const ended = once(child, "exit", { signal }).then(([code, killedBy]) => {
     if (killedBy !== "SIGABRT" && killedBy !== "SIGTRAP")
       throw new Error(`The process that reads large outputs ended (${killedBy ?? code}).`);
   });
-  child.send(request);
-  return Promise.race([replied, ended]).finally(() => listeners.abort());
+  return Promise.race([converse(child, job, args, signal), ended]).finally(() => listeners.abort());
 }
 
 /** Gives undefined if the job ran out of memory, which is the doing of whoever wrote the text. */
 export const inReader = <Name extends keyof Jobs>(name: Name, ...args: Parameters<Jobs[Name]>) =>
-  oneAtATime(() => ask([name, ...args])) as Promise<Awaited<ReturnType<Jobs[Name]>> | undefined>;
+  oneAtATime(() => ask(name, args)) as Promise<Awaited<ReturnType<Jobs[Name]>> | undefined>;
