@@ -154,11 +154,11 @@ export function jsonMembers(json: string): [key: string, value: string][] {
 export const jsonObject = (members: readonly (readonly [string, JsonText])[]): JsonText =>
   `{${members.map(([key, value]) => `${JSON.stringify(key)}:${value}`).join(",")}}`;
 
-const MOST_SORTED_DEPTH = 20;
+const MAX_SORTED_DEPTH = 20;
 
 /** Compact JSON with its keys sorted, so that equal values are equal text. */
 export function sortJsonKeys(json: JsonText, depth = 0): JsonText {
-  if (depth > MOST_SORTED_DEPTH || json.startsWith('"') || !json.includes("{")) return json;
+  if (depth > MAX_SORTED_DEPTH || json.startsWith('"') || !json.includes("{")) return json;
   const sort = (item: JsonText): JsonText => sortJsonKeys(item, depth + 1);
   if (json.startsWith("[")) return `[${jsonItems(json).map(sort).join(",")}]`;
   const members = jsonMembers(json).sort(([a], [b]) => (a < b ? -1 : 1));

@@ -54,14 +54,14 @@ export interface Layer extends LayerOrigin {
   retirements: Retirement[];
 }
 
-export type TestGroups = AsyncIterable<readonly Test[]> | Iterable<readonly Test[]>;
+export type NewTests = AsyncIterable<readonly Test[]> | Iterable<readonly Test[]>;
 
 const partName = (index: number): string => `tests-${String(index + 1).padStart(5, "0")}.jsonl`;
 
 /** Writes a layer's parts, each while the next is being filled. */
 export async function writeParts(
   objects: Objects,
-  groups: TestGroups,
+  groups: NewTests,
 ): Promise<{ files: Tree; parts: number[] }> {
   const files = new Map<string, Oid>();
   const parts: number[] = [];

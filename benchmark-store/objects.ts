@@ -23,14 +23,6 @@ export interface Repository {
   spare?: string;
 }
 
-export interface Objects {
-  /** `name` is what a mismatch calls it. */
-  read(oid: Oid, name: string): Promise<Buffer>;
-  write(type: "blob" | "tree" | "commit", content: Buffer): Promise<Oid>;
-  readTree(oid: Oid, name: string): Promise<Tree>;
-  writeTree(tree: Tree): Promise<Oid>;
-}
-
 const OID_BYTES = 20;
 const FOLDER_MODE = "40000";
 const FILE_MODE = "100644";
@@ -41,7 +33,9 @@ const loosePath = (gitdir: string, oid: Oid): string =>
 const withHeader = (type: string, content: Uint8Array): Buffer =>
   Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
 
-export function openObjects({ gitdir, mismatch, spare }: Repository): Objects {
+export type Objects = ReturnType<typeof openObjects>;
+
+export function openObjects({ gitdir, mismatch, spare }: Repository) {
   const packCache = {};
 
   /** The object with its header, unless it is missing or damaged. */
@@ -57,6 +51,7 @@ export function openObjects({ gitdir, mismatch, spare }: Repository): Objects {
     return oid;
   }
 
+  /** `name` is what a mismatch calls it. */
   async function read(oid: Oid, name: string): Promise<Buffer> {
     await setImmediate(); // one object is quick to read, and other work gets a turn between two
     let object = await find(gitdir, oid);
@@ -70,9 +65,10 @@ export function openObjects({ gitdir, mismatch, spare }: Repository): Objects {
 
   return {
     read,
-    write: (type, content) => store(withHeader(type, content)),
-    readTree: async (oid, name) => decodeTree(await read(oid, name)),
-    writeTree: (tree) => store(withHeader("tree", encodeTree(tree))),
+    write: (type: "blob" | "tree" | "commit", content: Buffer): Promise<Oid> =>
+      store(withHeader(type, content)),
+    readTree: async (oid: Oid, name: string): Promise<Tree> => decodeTree(await read(oid, name)),
+    writeTree: (tree: Tree): Promise<Oid> => store(withHeader("tree", encodeTree(tree))),
   };
 }
 

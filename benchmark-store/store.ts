@@ -10,8 +10,8 @@ import {
   type LayerFile,
   type LayerOrigin,
   layerOf,
+  type NewTests,
   type Retirement,
-  type TestGroups,
   withRetirement,
   writeParts,
 } from "./layer.js";
@@ -21,7 +21,7 @@ import { BASE_LAYER } from "./test.js";
 
 export interface Store {
   snapshot: Snapshot;
-  addLayer(origin: LayerOrigin, tests: TestGroups): Promise<Store>;
+  addLayer(origin: LayerOrigin, tests: NewTests): Promise<Store>;
   retire(retirement: Retirement): Promise<Store>;
 }
 
@@ -40,7 +40,7 @@ const numbered = (number: number): string => String(number).padStart(3, "0");
 export async function createStore(
   repository: Repository,
   origin: LayerOrigin,
-  tests: TestGroups,
+  tests: NewTests,
   terms: () => string,
 ): Promise<Store> {
   await createRepository(repository.gitdir);

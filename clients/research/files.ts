@@ -6,7 +6,7 @@ import { StringDecoder } from "node:string_decoder";
 import { z } from "zod";
 import { sha256, sha256OfFile } from "../../server/support/digest.js";
 import { TEXT_PAGE_CHARACTERS } from "../../server/support/paging.js";
-import { isLitter, isWithin, leadsOut } from "../../server/support/paths.js";
+import { isSystemFile, isWithin, leadsOut } from "../../server/support/paths.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { readText, truncate } from "../../server/support/text.js";
 
@@ -34,7 +34,7 @@ export function filesUnder(dir: string, path: string): string[] {
   const stats = leadsOut(path) ? undefined : lstatSync(join(dir, path), { throwIfNoEntry: false });
   if (!stats?.isDirectory()) return stats?.isFile() || stats?.isSymbolicLink() ? [posix.normalize(path)] : [];
   return readdirSync(join(dir, path))
-    .filter((name) => !isLitter(name) && name !== ".git")
+    .filter((name) => !isSystemFile(name) && name !== ".git")
     .sort()
     .flatMap((name) => filesUnder(dir, posix.join(path, name)));
 }

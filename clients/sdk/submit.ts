@@ -44,7 +44,7 @@ export interface SubmitOptions extends WaitOptions {
   include?: readonly string[];
 }
 
-export interface Connection {
+export interface SubmitConnection {
   api: Api;
   retry: Retry;
 }
@@ -54,8 +54,11 @@ const ENDS_SUBMISSION: RefusalCode[] = ["invalid", "too_large", "upload_expired"
 const LONGEST_WAIT_SECONDS = 50;
 const CANCEL_TIMEOUT_MS = 2000;
 
-export const submit = (connection: Connection, path: string, options: SubmitOptions): Promise<Submission> =>
-  withZip(path, options, (zip) => submitZip(connection, zip, options));
+export const submit = (
+  connection: SubmitConnection,
+  path: string,
+  options: SubmitOptions,
+): Promise<Submission> => withZip(path, options, (zip) => submitZip(connection, zip, options));
 
 /** Gives `use` the zip at `path`, or one that is packed from the folder or source file there. A patch goes as it is. */
 export async function withZip<Result>(
@@ -90,7 +93,11 @@ async function goesAsItIs(path: string): Promise<boolean> {
   return /^(PK\p{Cc}|diff -|--- |From [0-9a-f]{7}|Index: )/u.test(start.toString("latin1"));
 }
 
-async function submitZip(connection: Connection, zip: string, options: SubmitOptions): Promise<Submission> {
+async function submitZip(
+  connection: SubmitConnection,
+  zip: string,
+  options: SubmitOptions,
+): Promise<Submission> {
   const { api, retry } = connection;
   const { note, dryRun, idempotencyKey, signal, onProgress } = options;
   const request = { note, dry_run: dryRun, idempotency_key: idempotencyKey ?? randomUUID() };
@@ -135,7 +142,11 @@ async function upload(zip: string, url: string, submissionId: string, options: W
   }
 }
 
-export async function wait(connection: Connection, id: string, options: WaitOptions): Promise<Submission> {
+export async function wait(
+  connection: SubmitConnection,
+  id: string,
+  options: WaitOptions,
+): Promise<Submission> {
   for (let seconds = 0; ; ) {
     const { submission, blocked } = await look(connection, id, seconds, options);
     if (isFinal(submission.status)) return submission;
@@ -146,7 +157,7 @@ export async function wait(connection: Connection, id: string, options: WaitOpti
 }
 
 async function look(
-  { api, retry }: Connection,
+  { api, retry }: SubmitConnection,
   id: string,
   seconds: number,
   options: WaitOptions,

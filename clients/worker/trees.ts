@@ -30,22 +30,9 @@ const COPIED = [
 
 export const BRANCH_PREFIX = "holdout/";
 
-export interface Trees {
-  folderOf(runId: string): string;
-  isOpen(round: Round): boolean;
-  /** The run's work tree, checked out at its first use. */
-  open(round: Round): Promise<WorkTree>;
-  /** Commits what the work tree holds now, on top of the run's last build. */
-  commit(round: Round, summary: string): Promise<{ commit: string; withSecrets: string[] }>;
-  /** Points the run's branch at a commit. */
-  keep(round: Round, commit: string): Promise<void>;
-  /** Zips a commit's files, less the instructions, and gives the zip's path. */
-  pack(round: Round, commit: string): Promise<string>;
-  /** Removes the folders of the runs that `isOver` picks. */
-  sweep(isOver: (runId: string) => boolean): Promise<void>;
-}
+export type Trees = ReturnType<typeof createTrees>;
 
-export function createTrees({ dir, workDir, checkout, secrets, token }: WorkerProject): Trees {
+export function createTrees({ dir, workDir, checkout, secrets, token }: WorkerProject) {
   const runsDir = join(workDir, "runs");
   const folderOf = (runId: string): string => join(runsDir, runId);
   const treeOf = ({ run }: Round): WorkTree => workTree(checkout, join(folderOf(run.id), "tree"));
@@ -70,6 +57,7 @@ export function createTrees({ dir, workDir, checkout, secrets, token }: WorkerPr
     await writeFile(`${tree.dir}.ready`, "");
   }
 
+  /** The run's work tree, checked out at its first use. */
   async function open(round: Round): Promise<WorkTree> {
     const tree = treeOf(round);
     // Roles that start side by side share one checkout.
@@ -79,7 +67,11 @@ export function createTrees({ dir, workDir, checkout, secrets, token }: WorkerPr
     return tree;
   }
 
-  const commit: Trees["commit"] = async (round, summary) => {
+  /** Commits what the work tree holds now, on top of the run's last build. */
+  const commit = async (
+    round: Round,
+    summary: string,
+  ): Promise<{ commit: string; withSecrets: string[] }> => {
     const tree = await open(round);
     const start = required(startOf(round), "round-opener");
     const changes = (await tree.changes()).filter(isOfBuild);
@@ -98,11 +90,13 @@ export function createTrees({ dir, workDir, checkout, secrets, token }: WorkerPr
     };
   };
 
-  const keep: Trees["keep"] = async ({ run }, sha) => {
+  /** Points the run's branch at a commit. */
+  const keep = async ({ run }: Round, sha: string): Promise<void> => {
     await checkout.run(["branch", "--force", BRANCH_PREFIX + nameOf(run), sha]);
   };
 
-  const pack: Trees["pack"] = async ({ run }, sha) => {
+  /** Zips a commit's files, less the instructions, and gives the zip's path. */
+  const pack = async ({ run }: Round, sha: string): Promise<string> => {
     const copy = workTree(checkout, join(folderOf(run.id), "packed"));
     await copy.reset(sha);
     await removeInstructions(copy);
@@ -111,7 +105,8 @@ export function createTrees({ dir, workDir, checkout, secrets, token }: WorkerPr
     return `${copy.dir}.zip`;
   };
 
-  const sweep: Trees["sweep"] = async (isOver) => {
+  /** Removes the folders of the runs that `isOver` picks. */
+  const sweep = async (isOver: (runId: string) => boolean): Promise<void> => {
     const runIds = existsSync(runsDir) ? await readdir(runsDir) : [];
     // A folder that cannot be removed must not end the research.
     await Promise.allSettled(runIds.filter(isOver).map(folderOf).map(removeWorkedIn));

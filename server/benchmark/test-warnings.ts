@@ -10,11 +10,6 @@ import type { BenchmarkTerms } from "../task/sheet.js";
 import { isDecimal, isNumberList, needsExpected } from "./fitness.js";
 import { sampleList } from "./sample-list.js";
 
-export interface TestChecker {
-  add(test: Test): void;
-  warnings(): string[];
-}
-
 interface Context {
   terms: BenchmarkTerms;
   examples?: readonly Test[];
@@ -158,7 +153,7 @@ export function termsWarnings({ grader, tolerance }: BenchmarkTerms): string[] {
   return [`${name} ignores benchmark.tolerance. Only the number, tokens and json graders have a tolerance.`];
 }
 
-export function createTestChecker(context: Context): TestChecker {
+export function createTestChecker(context: Context) {
   const { terms, examples = [] } = context;
   const isCompared = needsExpected(terms);
   const doubts = DOUBTS.filter(

@@ -1,6 +1,6 @@
 /** From the names in a zip to the tree that it unpacks to. Nothing here touches the disk. */
 import { MB } from "../support/bytes.js";
-import { isLitter } from "../support/paths.js";
+import { isSystemFile } from "../support/paths.js";
 import { quoted } from "../support/text.js";
 import type { Pace } from "../support/turns.js";
 import type { ZipEntry } from "./directory.js";
@@ -30,7 +30,7 @@ export async function layOut(entries: ZipEntry[], limits: ZipLimits, pace: Pace)
   const count = { files: 0, folders: 0, bytes: 0 };
   for (const entry of entries) {
     const names = namesOf(entry.name);
-    if (names.some(isLitter)) continue;
+    if (names.some(isSystemFile)) continue;
     const isFolder = entry.kind === "folder";
 
     let folder = top;

@@ -9,11 +9,6 @@ import { pipeline } from "node:stream/promises";
 import { crc32, createDeflateRaw, deflateRawSync } from "node:zlib";
 import { MB } from "../support/bytes.js";
 
-export interface ZipWriter {
-  add(name: string, unixMode: number, content: Buffer | Readable): Promise<void>;
-  finish(): void;
-}
-
 interface Written {
   name: Buffer;
   unixMode: number;
@@ -30,7 +25,9 @@ const [MIDNIGHT, FIRST_DAY_OF_2000] = [0, 0x2821];
 /** In a field of the older format: the value is in the zip64 record. */
 const [SEE_ZIP64_16, SEE_ZIP64_32] = [0xffff, 0xffffffff];
 
-export function zipWriter(file: number, signal?: AbortSignal): ZipWriter {
+export type ZipWriter = ReturnType<typeof zipWriter>;
+
+export function zipWriter(file: number, signal?: AbortSignal) {
   const directory: Buffer[] = [];
   let end = 0;
 

@@ -1,4 +1,5 @@
 /** The one record of every run, in `runs.db`. Resume, replay, branches, traces and receipts all read it. */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
@@ -175,4 +176,38 @@ export function usageByRole(steps: readonly Step[]): Record<string, Usage> {
   const usageOf = (role: string): Usage =>
     totalUsage(own.filter((step) => step.role === role).map((step) => step.usage));
   return Object.fromEntries([...new Set(own.map((step) => step.role))].map((role) => [role, usageOf(role)]));
+}
+
+/** One run's part of the journal, held by its driver. Each change is written to disk before it is made in memory. */
+export interface RunLedger {
+  run(): Run;
+  step(key: string): Step | undefined;
+  steps(): Step[];
+  nextTick(): number;
+  /** Saves a step, with a transcript to add to it. Anything that was paid for is synced. */
+  save(step: Step, transcript?: string): void;
+}
+
+export function openLedger(journal: Journal, opened: Run): RunLedger {
+  const byKey = new Map(journal.steps(opened.id).map((step) => [step.key, step]));
+  const steps = (): Step[] => [...byKey.values()];
+  let run = opened;
+  let tick = steps().reduce((last, step) => Math.max(last, step.ended_tick ?? step.started_tick), 0);
+
+  function save(step: Step, transcript?: string): void {
+    const paid = transcript !== undefined;
+    const others = paid ? steps().filter((other) => other.key !== step.key && !other.inherited) : [];
+    const next = paid ? { ...run, usage: totalUsage([...others, step].map((each) => each.usage)) } : run;
+    const commit = paid || step.ended_tick !== null ? "durably" : "withoutSync";
+    journal[commit](() => {
+      journal.saveStep(run.id, step);
+      if (!paid) return;
+      journal.addTranscript(run.id, step.key, transcript);
+      journal.saveRun(next);
+    });
+    byKey.set(step.key, step);
+    run = next;
+  }
+
+  return { run: () => run, step: (key) => byKey.get(key), steps, nextTick: () => ++tick, save };
 }

@@ -10,8 +10,7 @@ import { didYouMean } from "../support/parse.js";
 import { Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 import { builtInRole } from "./built-in-roles.js";
-import { type Definition, parseDefinition } from "./definition.js";
-import { parameterParser } from "./parameters.js";
+import { type Definition, parameterParser, parseDefinition } from "./definition.js";
 import type { Fields } from "./records.js";
 import { parseRole, type Role, roleOfBuiltIn } from "./role.js";
 

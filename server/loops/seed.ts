@@ -5,7 +5,7 @@ import { z } from "zod";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { jsonIn } from "../support/json.js";
 import { VERSION } from "../support/package.js";
-import { isLitter } from "../support/paths.js";
+import { isSystemFile } from "../support/paths.js";
 import { Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 import { parseYaml, splitFrontMatter } from "../support/yaml.js";
@@ -73,7 +73,7 @@ export const libraryPaths = (dir: string): string[] =>
   readdirSync(dir, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
     .map((entry) => relative(dir, join(entry.parentPath, entry.name)).replaceAll("\\", "/"))
-    .filter((path) => LIBRARY_PATH.test(path) && !isLitter(basename(path)))
+    .filter((path) => LIBRARY_PATH.test(path) && !isSystemFile(basename(path)))
     .sort();
 
 /** The loops, scripts, roles and skills of a library folder that belong to one side. A README belongs to none. */

@@ -37,10 +37,10 @@ export function createGrading(grader: Grader, rule: PassRule): Grading {
 
   return {
     async resultsOf(answered, signal) {
-      const attempts = answered
+      const answers = answered
         .filter(({ answer }) => needsGrading(answer))
         .map(({ test, answer }) => ({ test, output: answer.output ?? "null" }));
-      const grades = attempts.length > 0 ? await grader.grade(attempts, signal) : [];
+      const grades = answers.length > 0 ? await grader.grade(answers, signal) : [];
       let next = 0;
       return answered.map((one) =>
         resultOf(one, needsGrading(one.answer) ? grades[next++] : one.answer.metrics),

@@ -108,5 +108,5 @@ export async function answerAll(
 const asking = (executor: Executor, signal?: AbortSignal) => ({
   signal,
   width: () => Math.ceil(executor.slots() * 1.5),
-  attempt: executor.execute,
+  tryOnce: executor.execute,
 });

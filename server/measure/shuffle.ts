@@ -16,7 +16,7 @@ import type { TestGroups } from "./types.js";
 export const SAMPLE_TESTS = 20;
 
 const PILES = 256;
-const MOST_HELD_BYTES = 40 * MB;
+const MAX_HELD_BYTES = 40 * MB;
 const OBJECT_BYTES = 250;
 
 interface Pile {
@@ -84,7 +84,7 @@ export async function withShuffled<Result>(
       await yieldAlone();
       signal?.throwIfAborted();
       for (const test of tests) deal(sample.offer(test));
-      if (heldBytes > MOST_HELD_BYTES) await spill();
+      if (heldBytes > MAX_HELD_BYTES) await spill();
     }
     if (file) await spill(); // leaves the memory to the batches
     return await use({ sample: shuffle(sample.tests()), others, piles: shuffledPiles });

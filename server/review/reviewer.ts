@@ -9,28 +9,20 @@ import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
 import { failed } from "./charges.js";
 import { reviewDryRun } from "./dry-run-review.js";
-import { costCap, requireSoundLoop, rolesOf } from "./loop.js";
-import { createRejudge, type Rejudge } from "./rejudge.js";
+import { createRejudge } from "./rejudge.js";
 import { type ReviewReport, reportOf } from "./report.js";
-import { openReviews, reviewRunId, unpublished, waitsForOwner } from "./runs.js";
+import {
+  costCap,
+  openReviews,
+  requireSoundLoop,
+  reviewRunId,
+  rolesOf,
+  unpublished,
+  waitsForOwner,
+} from "./runs.js";
 import type { Services } from "./services.js";
 import { isBlocked } from "./side.js";
 import type { Workbenches } from "./workbench.js";
-
-export interface Reviewer {
-  /**
-   * Resolves once the submission is finished, or parked for the owner. It throws only when `signal`
-   * aborts or the benchmark is blocked; called again, it goes on from its journal.
-   */
-  review(submission: SubmissionRecord, signal: AbortSignal): Promise<void>;
-  /** Refuses a review loop, or parameters, that `holdout loop check` finds fault with. */
-  check(): Promise<void>;
-  /** For start-up: takes up the runs that a crash cut short and that the queue will not come back to. */
-  recover: (signal: AbortSignal) => Promise<void>;
-  rejudge: Rejudge;
-  /** For the owner alone. Null for a dry run, or until the review has started. */
-  report(submissionId: string): ReviewReport | null;
-}
 
 interface Dependencies extends Services {
   engine: Engine;
@@ -38,7 +30,9 @@ interface Dependencies extends Services {
   publicRunners?: PublicRunners;
 }
 
-export function createReviewer(services: Dependencies): Reviewer {
+export type Reviewer = ReturnType<typeof createReviewer>;
+
+export function createReviewer(services: Dependencies) {
   const { engine, workbenches, project, submissions, clock } = services;
   const { journal } = engine;
   const settings = project.sheet.review;
@@ -83,6 +77,10 @@ export function createReviewer(services: Dependencies): Reviewer {
     if (status === "failed" && journal.find(id)) abandonRun(journal, id, cause, clock());
   }
 
+  /**
+   * Resolves once the submission is finished, or parked for the owner. It throws only when `signal`
+   * aborts or the benchmark is blocked; called again, it goes on from its journal.
+   */
   async function review(submission: SubmissionRecord, signal: AbortSignal): Promise<void> {
     const id = submission.submission_id;
     try {
@@ -96,6 +94,7 @@ export function createReviewer(services: Dependencies): Reviewer {
     }
   }
 
+  /** For start-up: takes up the runs that a crash cut short and that the queue will not come back to. */
   async function recover(signal: AbortSignal): Promise<void> {
     const open = (await openReviews(journal)).flatMap((id) => submissions.find(id) ?? []);
     for (const submission of open) {
@@ -111,8 +110,10 @@ export function createReviewer(services: Dependencies): Reviewer {
   return {
     review,
     recover,
-    check: () => requireSoundLoop(engine.library(), settings),
+    /** Refuses a review loop, or parameters, that `holdout loop check` finds fault with. */
+    check: (): Promise<void> => requireSoundLoop(engine.library(), settings),
     rejudge: createRejudge(services, journal, workbenches),
-    report: (submissionId) => reportOf(journal, reviewRunId(submissionId)),
+    /** For the owner alone. Null for a dry run, or until the review has started. */
+    report: (submissionId: string): ReviewReport | null => reportOf(journal, reviewRunId(submissionId)),
   };
 }

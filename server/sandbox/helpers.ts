@@ -12,12 +12,6 @@ import {
   type ToHelper,
 } from "./protocol.js";
 
-export interface Helpers {
-  /** The last report is `ended` or `fault`. Returns the way to instruct the job. */
-  start(spec: JobSpec, onReport: (report: JobReport) => void): (instruction: Instruction) => void;
-  close(): Promise<void>;
-}
-
 interface Helper {
   process: ChildProcess;
   jobs: Map<number, (report: JobReport) => void>;
@@ -27,8 +21,10 @@ interface Helper {
 /** One helper keeps up with about this many cores running short commands. */
 const CORES_PER_HELPER = 8;
 
+export type Helpers = ReturnType<typeof createHelpers>;
+
 /** Helpers hold `lifeline`, so that scratch space is removed only after their sandboxes are dead. */
-export function createHelpers([program = "", ...args]: string[], lifeline: Socket): Helpers {
+export function createHelpers([program = "", ...args]: string[], lifeline: Socket) {
   const helpers = new Set<Helper>();
   const maxHelpers = Math.ceil(availableParallelism() / CORES_PER_HELPER);
   let lastJob = 0;
@@ -64,7 +60,8 @@ export function createHelpers([program = "", ...args]: string[], lifeline: Socke
   }
 
   return {
-    start(spec, onReport) {
+    /** The last report is `ended` or `fault`. Returns the way to instruct the job. */
+    start(spec: JobSpec, onReport: (report: JobReport) => void): (instruction: Instruction) => void {
       const helper = leastBusy();
       const job = ++lastJob;
       helper.jobs.set(job, onReport);
@@ -74,7 +71,7 @@ export function createHelpers([program = "", ...args]: string[], lifeline: Socke
       send({ job, type: "start", spec });
       return (instruction) => send({ job, ...instruction });
     },
-    async close() {
+    async close(): Promise<void> {
       const closing = [...helpers].map((helper) => {
         keepServerAlive(helper, true);
         helper.process.send({ type: "close" } satisfies ToHelper, () => {});

@@ -4,15 +4,7 @@ import type { Instruction, JobReport } from "./protocol.js";
 
 const BUFFER_BYTES = 256 * 1024;
 
-export interface Streams {
-  stdin: Writable;
-  stdout: Readable;
-  take: (report: JobReport) => void;
-  /** The command is dead: stdout ends, and stdin drops whatever is written. */
-  finish: () => void;
-}
-
-export function createStreams(instruct: (instruction: Instruction) => void): Streams {
+export function createStreams(instruct: (instruction: Instruction) => void) {
   let finished = false;
   let stdinTaken: (() => void) | undefined;
   let stdoutWaits = false;
@@ -50,13 +42,14 @@ export function createStreams(instruct: (instruction: Instruction) => void): Str
   return {
     stdin,
     stdout,
-    take(report) {
+    take(report: JobReport): void {
       if (report.type === "stdin_taken") releaseStdin();
       if (report.type !== "stdout") return;
       stdoutWaits = true;
       stdout.push(report.chunk);
     },
-    finish() {
+    /** The command is dead: stdout ends, and stdin drops whatever is written. */
+    finish(): void {
       finished = true;
       releaseStdin();
       stdout.push(null);

@@ -11,7 +11,7 @@ import {
   SHIPPED_LIBRARY,
 } from "../loops/index.js";
 import { loadClaude, readScript } from "../loops/runtime.js";
-import { rolesOf } from "../review/loop.js";
+import { rolesOf } from "../review/runs.js";
 import { silentLog } from "../support/log.js";
 import { readText } from "../support/text.js";
 import type { SheetFile } from "../task/sheet.js";

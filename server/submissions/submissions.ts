@@ -11,22 +11,9 @@ import type { Audit } from "../audit/audit.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { type Db, transactional } from "../support/database.js";
 import type { Layout } from "../task/layout.js";
-import { createSubmissionRecords, type SubmissionRecords } from "./records.js";
+import { createSubmissionRecords } from "./records.js";
 import { Checked, Published, type ReviewResult, type SubmissionRecord, type Verdict } from "./schemas.js";
 import { isFinal, OUR_FAULT, type Status } from "./status.js";
-
-export interface Submissions extends SubmissionRecords {
-  zipPath(submission: { submission_id: string }): string;
-  /** Marks a queued submission as under review. */
-  start(id: string): SubmissionRecord;
-  /** Ends a submission, unless it has ended already. May be part of a larger transaction. */
-  finish(id: string, outcome: ReviewResult): SubmissionRecord;
-  /** Its review has stopped for the owner, so the queue passes over it until `unpark`. */
-  park(id: string): void;
-  unpark(id: string): void;
-  /** Resolves when the submission is final, or when `signal` aborts. */
-  untilFinal(id: string, signal: AbortSignal): Promise<void>;
-}
 
 interface Dependencies {
   db: Db;
@@ -50,7 +37,9 @@ const CANCELLED_LATE =
 export const wasCancelled = ({ status, reason }: SubmissionRecord): boolean =>
   status === "failed" && (reason === CANCELLED || reason === CANCELLED_LATE);
 
-export function createSubmissions({ db, audit, clock, layout }: Dependencies): Submissions {
+export type Submissions = ReturnType<typeof createSubmissions>;
+
+export function createSubmissions({ db, audit, clock, layout }: Dependencies) {
   const records = createSubmissionRecords(db);
   const setReviewing = db.prepare(
     "UPDATE submissions SET status = 'reviewing', started_at = ? WHERE id = ? AND status = 'queued'",
@@ -63,11 +52,13 @@ export function createSubmissions({ db, audit, clock, layout }: Dependencies): S
     "UPDATE submissions SET waiting_for_owner = @waiting WHERE id = @id AND status = 'reviewing' AND waiting_for_owner != @waiting",
   );
 
+  /** Marks a queued submission as under review. */
   const start = transactional(db, (id: string): SubmissionRecord => {
     if (setReviewing.run(isoTime(clock()), id).changes) audit.append({ type: "review.started", subject: id });
     return records.get(id);
   });
 
+  /** Ends a submission, unless it has ended already. May be part of a larger transaction. */
   const finish = transactional(db, (id: string, outcome: ReviewResult): SubmissionRecord => {
     const before = records.get(id);
     if (isFinal(before.status)) return before;
@@ -90,17 +81,20 @@ export function createSubmissions({ db, audit, clock, layout }: Dependencies): S
     audit.append({ type: waiting ? "review.waiting" : "review.answered", subject: id, details });
   });
 
+  /** Resolves when the submission is final, or when `signal` aborts. */
   async function untilFinal(id: string, signal: AbortSignal): Promise<void> {
     while (!signal.aborted && !isFinal(records.get(id).status)) await audit.nextAppend(signal);
   }
 
   return {
     ...records,
-    zipPath: ({ submission_id }) => join(layout.deliverablesDir, `${submission_id}.zip`),
+    zipPath: ({ submission_id }: { submission_id: string }): string =>
+      join(layout.deliverablesDir, `${submission_id}.zip`),
     start,
     finish,
-    park: (id) => setParked(id, true),
-    unpark: (id) => setParked(id, false),
+    /** Its review has stopped for the owner, so the queue passes over it until `unpark`. */
+    park: (id: string): void => setParked(id, true),
+    unpark: (id: string): void => setParked(id, false),
     untilFinal,
   };
 }

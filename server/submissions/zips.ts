@@ -12,15 +12,6 @@ import type { SubmissionRecord } from "./schemas.js";
 import { isFinal } from "./status.js";
 import type { Submissions } from "./submissions.js";
 
-export interface Zips {
-  /** At start-up: deletes uploads that were never acknowledged, and zips that are no longer wanted. */
-  sweep(): Promise<void>;
-  /** A dry run's zip goes as soon as it is final. */
-  dropIfUnwanted(id: string): Promise<void>;
-  /** Deletes the zips of submissions that ended more than `days` ago. Their results stay. */
-  prune(days: number): Promise<string[]>;
-}
-
 interface Dependencies {
   db: Db;
   audit: Audit;
@@ -32,7 +23,9 @@ interface Dependencies {
 const isUnwanted = ({ deliverable_sha256, pruned, dry_run, status }: SubmissionRecord): boolean =>
   !deliverable_sha256 || pruned || (dry_run && isFinal(status));
 
-export function createZips({ db, audit, clock, layout, submissions }: Dependencies): Zips {
+export type Zips = ReturnType<typeof createZips>;
+
+export function createZips({ db, audit, clock, layout, submissions }: Dependencies) {
   const markPruned = transactional(db, (days: number): string[] => {
     const ids = db
       .prepare<[string], string>(
@@ -45,19 +38,22 @@ export function createZips({ db, audit, clock, layout, submissions }: Dependenci
     return ids;
   });
 
+  /** A dry run's zip goes as soon as it is final. */
   async function dropIfUnwanted(id: string): Promise<void> {
     const submission = submissions.find(id);
     if (submission && isUnwanted(submission)) await rm(submissions.zipPath(submission), { force: true });
   }
 
   return {
-    async sweep() {
+    /** At start-up: deletes uploads that were never acknowledged, and zips that are no longer wanted. */
+    async sweep(): Promise<void> {
       await remove(layout.incomingDir);
       await makeFolderDurably(layout.deliverablesDir);
       for (const name of await readdir(layout.deliverablesDir)) await dropIfUnwanted(basename(name, ".zip"));
     },
     dropIfUnwanted,
-    async prune(days) {
+    /** Deletes the zips of submissions that ended more than `days` ago. Their results stay. */
+    async prune(days: number): Promise<string[]> {
       const ids = markPruned(days);
       for (const id of ids) await dropIfUnwanted(id);
       return ids;

@@ -19,7 +19,7 @@ export function isFolder(path: string): boolean {
 }
 
 /** Whether macOS or Windows adds this name to a folder without being asked. */
-export const isLitter = (name: string): boolean =>
+export const isSystemFile = (name: string): boolean =>
   /^(__MACOSX|\.DS_Store|\._.*|Thumbs\.db|desktop\.ini)$/s.test(name);
 
 /** Deletes a file, or a folder with all that it holds, if it is there. */

@@ -19,16 +19,9 @@ import { jsonIn } from "../support/json.js";
 import { Refusal } from "../support/refusal.js";
 import type { WikiEvent } from "./schema.js";
 
-export interface EventLog {
-  /** The events that this reader has not had yet. */
-  readNew(): WikiEvent[];
-  /** Call `readNew` first, in the same tick. Returns once the event would survive a power cut. */
-  append(event: WikiEvent): void;
-}
-
 const decoder = new TextDecoder();
 
-export function openLog(file: string): EventLog {
+export function openLog(file: string) {
   let bytesRead = 0;
   let linesRead = 0;
   let torn = false;
@@ -43,6 +36,7 @@ export function openLog(file: string): EventLog {
     }
   }
 
+  /** The events that this reader has not had yet. */
   function readNew(): WikiEvent[] {
     if (!existsSync(file)) return [];
     const unread = withFile("r", (fd) => {
@@ -62,6 +56,7 @@ export function openLog(file: string): EventLog {
     return events;
   }
 
+  /** Call `readNew` first, in the same tick. Returns once the event would survive a power cut. */
   function append(event: WikiEvent): void {
     mkdirSync(dirname(file), { recursive: true });
     withFile("a", (fd) => {

@@ -12,15 +12,6 @@ import { writePages } from "./pages.js";
 import { checkChange } from "./rules.js";
 import type { NodeType, WikiChange, WikiEvent } from "./schema.js";
 
-export interface Wiki {
-  /** The present state, with whatever was appended since the last look. */
-  graph(): Graph;
-  /** Writes all of a change or none, and counts what was new. A repeat appends nothing. */
-  record(by: string, change: WikiChange): { nodes: number; edges: number };
-  /** Writes every page again. */
-  rebuild(): void;
-}
-
 export interface WikiOptions {
   clock?: Clock;
   /** For a branch of a run: writes are seen through this handle alone, and never stored. */
@@ -33,15 +24,19 @@ export interface WikiOptions {
 export const wikiDir = (stateDir: string, worker?: string): string =>
   worker === undefined ? join(stateDir, "wiki") : join(stateDir, "wikis", encodeURIComponent(worker));
 
-export function openWiki(dir: string, { clock = Date.now, scratch = false, before }: WikiOptions = {}): Wiki {
+export type Wiki = ReturnType<typeof openWiki>;
+
+export function openWiki(dir: string, { clock = Date.now, scratch = false, before }: WikiOptions = {}) {
   const log = openLog(join(dir, "events.jsonl"));
   const state = createGraph();
 
+  /** The present state, with whatever was appended since the last look. */
   function graph(): Graph {
     for (const event of log.readNew()) if (!before || event.at < before) state.apply(event);
     return state;
   }
 
+  /** Writes all of a change or none, and counts what was new. A repeat appends nothing. */
   function record(by: string, change: WikiChange): { nodes: number; edges: number } {
     const event: WikiEvent = { format: 1, at: isoTime(clock()), by, ...checkChange(graph(), change) };
     const touched = new Set([
@@ -56,6 +51,7 @@ export function openWiki(dir: string, { clock = Date.now, scratch = false, befor
     return { nodes: event.nodes.length, edges: event.edges.length };
   }
 
+  /** Writes every page again. */
   function rebuild(): void {
     const ids = graph()
       .nodes()

@@ -6,17 +6,14 @@
 import { type Clock, isoTime } from "../support/clock.js";
 import type { Db } from "../support/database.js";
 
-export interface Exposure {
-  /** Call it before the input is given. The record is on disk when this returns. */
-  record(worker: string): void;
-  has(worker: string): boolean;
-}
+export type Exposure = ReturnType<typeof createExposure>;
 
-export function createExposure({ db, clock }: { db: Db; clock: Clock }): Exposure {
+export function createExposure({ db, clock }: { db: Db; clock: Clock }) {
   const update = db.prepare("UPDATE workers SET saw_hidden_at = ? WHERE name = ? AND saw_hidden_at IS NULL");
   const select = db.prepare("SELECT 1 FROM workers WHERE name = ? AND saw_hidden_at IS NOT NULL");
   return {
-    record: (worker) => void update.run(isoTime(clock()), worker),
-    has: (worker) => select.get(worker) !== undefined,
+    /** Call it before the input is given. The record is on disk when this returns. */
+    record: (worker: string): void => void update.run(isoTime(clock()), worker),
+    has: (worker: string): boolean => select.get(worker) !== undefined,
   };
 }

@@ -74,7 +74,7 @@ async function settleWith(count, isBad, { flushed }) {
   const [tries, outcomes] = [[], new Map()];
   await runWithRetries([Array.from({ length: count }, (_, item) => item)].values(), {
     width: () => 3,
-    async attempt(items) {
+    async tryOnce(items) {
       const bad = items.findIndex(isBad);
       tries.push({ failed: bad >= 0 });
       if (items.length === 1) return [bad < 0];

@@ -8,7 +8,7 @@ import { tempDir } from "../support/files.js";
 import { makeProject, RIGHT, running, startServerProcess } from "../support/server.js";
 
 const MEGABYTES = Number(process.env.HOLDOUT_LARGE_MB ?? 256);
-const MOST_GROWTH_MB = 150;
+const MAX_GROWTH_MB = 150;
 const REPORT_PEAK = `--import=data:text/javascript,process.on('exit',()=>console.error('peak',process.resourceUsage().maxRSS))`;
 
 t.test(`a deliverable of ${MEGABYTES} MB is packed, uploaded and unpacked in flat memory`, async (t) => {
@@ -32,7 +32,7 @@ t.test(`a deliverable of ${MEGABYTES} MB is packed, uploaded and unpacked in fla
   const small = await peaksMb(tempDir(t, RIGHT));
   for (const path of [dir, stored]) {
     for (const [side, peak] of Object.entries(await peaksMb(path))) {
-      t.ok(peak - small[side] < MOST_GROWTH_MB, `the ${side} grew by ${Math.round(peak - small[side])} MB`);
+      t.ok(peak - small[side] < MAX_GROWTH_MB, `the ${side} grew by ${Math.round(peak - small[side])} MB`);
     }
   }
 });

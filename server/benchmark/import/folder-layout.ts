@@ -4,7 +4,7 @@
  */
 import { readdirSync, statSync } from "node:fs";
 import { join, posix, sep } from "node:path";
-import { isLitter } from "../../support/paths.js";
+import { isSystemFile } from "../../support/paths.js";
 import { badTest } from "./rows.js";
 
 type Side = "input" | "expected";
@@ -24,7 +24,7 @@ const sideOf = (match: RegExpExecArray): Side => (match.groups?.input ? "input" 
 /** `others` are the files that belong to no test. Paths are from `dir`, in natural order. */
 export function pairFiles(dir: string): { pairs: Map<string, FilePair>; others: string[] } {
   const paths = readdirSync(dir, { recursive: true, encoding: "utf8" })
-    .filter((path) => !path.split(sep).some((name) => isLitter(name) || /^\.(git.*|holdout)$/.test(name)))
+    .filter((path) => !path.split(sep).some((name) => isSystemFile(name) || /^\.(git.*|holdout)$/.test(name)))
     .filter((path) => !statSync(join(dir, path), { throwIfNoEntry: false })?.isDirectory())
     .map((path) => path.replaceAll(sep, "/"))
     .sort(new Intl.Collator("en", { numeric: true }).compare);

@@ -1,7 +1,7 @@
 /** What is left of a run's time, cost cap and slots, for the processes that perform its roles. */
 import pLimit from "p-limit";
+import type { RunLedger } from "../journal.js";
 import type { ToolCall } from "../records.js";
-import type { Ledger } from "./ledger.js";
 
 /** A script may fan out over thousands of items, and each Claude Code takes over 100 MB. */
 const SLOTS = 8;
@@ -21,7 +21,7 @@ export interface Allowance {
 export const msInOurTools = (calls: readonly ToolCall[]): number =>
   calls.reduce((sum, call) => sum + (call.name.startsWith("mcp__") ? call.duration_ms : 0), 0);
 
-export function allowanceOf(ledger: Ledger): Allowance {
+export function allowanceOf(ledger: RunLedger): Allowance {
   const { max_cost_usd: capUsd, timeout_ms: timeoutMs } = ledger.run();
   const shares = new Map<string, { usd: number; returned: Promise<unknown> }>();
 

@@ -2,10 +2,10 @@
 import { setMaxListeners } from "node:events";
 import { isoTime } from "../../support/clock.js";
 import { failureOf, RunError } from "../failure.js";
+import { openLedger } from "../journal.js";
 import { libraryFromSnapshot } from "../library.js";
 import type { Run, RunEvent, Step } from "../records.js";
 import { allowanceOf } from "./allowance.js";
-import { openLedger } from "./ledger.js";
 import { failedWith, isSameCall, type RunOutcome, schedule } from "./schedule.js";
 import { type Call, type ScriptEvent, startScript } from "./script/script.js";
 import { type ActiveRun, type EngineParts, performStep } from "./step.js";

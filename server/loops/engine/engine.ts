@@ -5,6 +5,7 @@
  *
  * A call goes one way: script → schedule → driver → step → its performer → ledger → journal.
  */
+
 import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Logger } from "pino";
@@ -15,7 +16,7 @@ import { Refusal } from "../../support/refusal.js";
 import { stateDirOf } from "../../task/layout.js";
 import type { EngineHooks } from "../hooks.js";
 import { type Journal, openJournal } from "../journal.js";
-import { type Library, libraryDirOf, readLibrary } from "../library.js";
+import { type Library, libraryDirOf, libraryFromSnapshot, readLibrary } from "../library.js";
 import { performWithCommand } from "../performers/command.js";
 import type { Performer } from "../performers/performer.js";
 import { isFinal, type OwnerAnswer, parseRunId, type Run, type SideName, type Stop } from "../records.js";
@@ -23,7 +24,6 @@ import { drive } from "./driver.js";
 import { newRunId, type RunRequest, reopenRun, saveNewRun } from "./start.js";
 import type { EngineParts } from "./step.js";
 import { answerStop, openStops } from "./stops.js";
-import { createTracing } from "./tracing.js";
 
 export interface EngineOptions {
   /** The project's folder, which holds `.holdout/` and `.claude/`. */
@@ -74,7 +74,7 @@ export function createEngine(options: EngineOptions): Engine {
   const journal = openJournal(stateDir);
   const library = (): Library =>
     readLibrary(...(fallbackLibrary ? [fallbackLibrary] : []), libraryDirOf(dir));
-  const tracing = createTracing({ journal, env, log });
+  const tracing = createTracing(journal, env, log);
   const driven = new Map<string, { stopping: AbortController; ended: Promise<unknown> }>();
   mkdirSync(join(stateDir, "locks"), { recursive: true });
 
@@ -165,5 +165,27 @@ export function createEngine(options: EngineOptions): Engine {
       await tracing.close();
       journal.close();
     },
+  };
+}
+
+/** Sends finished runs to an OpenTelemetry collector, if `env` names one. Only then is the SDK loaded. */
+function createTracing(journal: Journal, env: NodeJS.ProcessEnv, log: Logger) {
+  const base = env.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/\/$/, "");
+  const url = env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT || (base && `${base}/v1/traces`);
+  if (!url) return { send() {}, async close() {} };
+
+  // A collector that is down, or wrongly named, costs spans and never a run.
+  const warn = (error: unknown): void => log.warn({ err: error }, "spans were not sent");
+  const sender = import("./spans.js").then((module) => module.createSpanSender(url, env)).catch(warn);
+  return {
+    send(run: Run) {
+      // Steps of unknown roles are left out: a script could put a hidden test in such a name.
+      const library = libraryFromSnapshot(journal.snapshot(run.library_sha256));
+      const steps = journal
+        .steps(run.id)
+        .filter(({ role, inherited }) => library.hasRole(role) && !inherited);
+      sender.then((spans) => spans?.send(run, steps)).catch(warn);
+    },
+    close: () => sender.then((spans) => spans?.close()).catch(warn),
   };
 }

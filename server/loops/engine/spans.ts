@@ -9,11 +9,6 @@ import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trac
 import { VERSION } from "../../support/package.js";
 import type { Run, Step, Usage } from "../records.js";
 
-export interface SpanSender {
-  send(run: Run, steps: readonly Step[]): Promise<void>;
-  close(): Promise<void>;
-}
-
 interface Timed {
   started_at: string;
   duration_ms: number;
@@ -21,7 +16,7 @@ interface Timed {
 
 const TIMEOUT_MS = 5000;
 
-export function createSpanSender(url: string, env: NodeJS.ProcessEnv): SpanSender {
+export function createSpanSender(url: string, env: NodeJS.ProcessEnv) {
   const exporter = new OTLPTraceExporter({ url, timeoutMillis: TIMEOUT_MS });
   const provider = new BasicTracerProvider({
     resource: resourceFromAttributes({
@@ -57,7 +52,7 @@ export function createSpanSender(url: string, env: NodeJS.ProcessEnv): SpanSende
   }
 
   return {
-    send(run, steps) {
+    send(run: Run, steps: readonly Step[]): Promise<void> {
       const duration_ms = Date.parse(run.ended_at ?? run.started_at) - Date.parse(run.started_at);
       const attributes = {
         "holdout.run": run.id,
@@ -76,7 +71,7 @@ export function createSpanSender(url: string, env: NodeJS.ProcessEnv): SpanSende
       for (const step of steps) addStep(root, step);
       return provider.forceFlush();
     },
-    close: () => provider.shutdown(),
+    close: (): Promise<void> => provider.shutdown(),
   };
 }
 

@@ -7,13 +7,12 @@ import { messageOf } from "../../support/refusal.js";
 import { suitsSide } from "../definition.js";
 import { failureOf, RunError } from "../failure.js";
 import type { BuiltIn, EngineHooks, StepContext } from "../hooks.js";
-import type { Journal } from "../journal.js";
+import type { Journal, RunLedger } from "../journal.js";
 import type { Library } from "../library.js";
 import type { Performer } from "../performers/performer.js";
 import { NO_USAGE, type RunEvent, type Step } from "../records.js";
 import { type Role, schemaError, schemaOf } from "../role.js";
 import type { Allowance } from "./allowance.js";
-import type { Ledger } from "./ledger.js";
 import type { Call } from "./script/script.js";
 import { askOwner, OWNER_ROLE, ownerReview, Waiting } from "./stops.js";
 import { stubOf } from "./stubs.js";
@@ -30,7 +29,7 @@ export interface EngineParts {
 
 /** What all the steps of a run share. */
 export interface ActiveRun {
-  ledger: Ledger;
+  ledger: RunLedger;
   allowance: Allowance;
   library: Library;
   task: string;
@@ -145,7 +144,7 @@ function builtInFor({ builtIns }: EngineHooks, role: string): BuiltIn | undefine
 }
 
 function openStep(
-  ledger: Ledger,
+  ledger: RunLedger,
   { schema: _schema, ...call }: Call,
   builtIn: BuiltIn | undefined,
   now: number,

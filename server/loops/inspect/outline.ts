@@ -1,8 +1,8 @@
 /** Loops as people browse them. */
 import { z } from "zod";
 import { messageOf } from "../../support/refusal.js";
+import { Parameter } from "../definition.js";
 import type { Library } from "../library.js";
-import { Parameter } from "../parameters.js";
 import { explore, sampleOf } from "./explore.js";
 
 export const LoopSummary = z.object({

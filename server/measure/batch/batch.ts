@@ -52,10 +52,10 @@ export const sandboxLimits = (limits: Limits, seconds: number): SandboxLimits =>
 });
 
 /** Escaped as JSON, an answer can take six times its size, and must still fit in a string. */
-const MOST_OUTPUT_MB = 64;
+const MAX_OUTPUT_MB = 64;
 
 export const outputBytes = (limits: Limits): number =>
-  Math.floor(Math.min(limits.output_mb, MOST_OUTPUT_MB) * MB);
+  Math.floor(Math.min(limits.output_mb, MAX_OUTPUT_MB) * MB);
 
 /** For a start that serves one test. */
 export const testLimits = (limits: Limits): SandboxLimits => ({

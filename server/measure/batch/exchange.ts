@@ -14,7 +14,7 @@ import { type FirstReply, outputBytes, sandboxLimits } from "./batch.js";
 import { parseReply, type ReplyLine } from "./reply.js";
 
 /** Once the replies take this much, the command is stopped, and its rest is left for another batch. */
-const MOST_HELD_BYTES = 16 * MB;
+const MAX_HELD_BYTES = 16 * MB;
 /** Allowed on top of `output_mb`, for the id and punctuation around a reply. */
 const ENVELOPE_BYTES = 64;
 const CHUNK_CHARACTERS = 2 ** 17;
@@ -91,7 +91,7 @@ export async function exchange<Reply>(
   async function listen(): Promise<boolean> {
     let wereWaiting = waiting;
     for await (const unfinishedBytes of splitLines(running.stdout, take)) {
-      const tooMuch = sinceReplyBytes + unfinishedBytes > maxBytes || heldBytes > MOST_HELD_BYTES;
+      const tooMuch = sinceReplyBytes + unfinishedBytes > maxBytes || heldBytes > MAX_HELD_BYTES;
       if (tooMuch || waiting === 0) {
         running.stop();
         return true;

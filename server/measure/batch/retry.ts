@@ -12,7 +12,7 @@ export interface Retrying<Item, Result> {
   /** How many tries may be under way. Asked again whenever one ends. */
   width: () => number;
   /** A result for each item, or undefined to try it again. An item that is alone must get one. */
-  attempt: (items: Item[], signal: AbortSignal) => Promise<(Result | undefined)[]>;
+  tryOnce: (items: Item[], signal: AbortSignal) => Promise<(Result | undefined)[]>;
   onDone: (items: Item[], results: Result[], signal: AbortSignal) => Promise<void> | void;
   signal?: AbortSignal;
 }
@@ -20,7 +20,7 @@ export interface Retrying<Item, Result> {
 /** After an error or an abort, it throws only once every try has ended. */
 export async function runWithRetries<Item, Result>(
   batches: Iterator<Item[]> | AsyncIterator<Item[]>,
-  { width, attempt, onDone, signal: outer }: Retrying<Item, Result>,
+  { width, tryOnce, onDone, signal: outer }: Retrying<Item, Result>,
 ): Promise<void> {
   const failure = new AbortController();
   const signal = outer ? AbortSignal.any([outer, failure.signal]) : failure.signal;
@@ -29,7 +29,7 @@ export async function runWithRetries<Item, Result>(
   const running = new Set<Promise<void>>();
 
   async function tryBatch(items: Item[]): Promise<void> {
-    const results = await attempt(items, signal);
+    const results = await tryOnce(items, signal);
     signal.throwIfAborted();
     if (!results.includes(undefined)) return onDone(items, results as Result[], signal);
     if (items.length === 1) throw new Error("A batch of one was left without a result.");

@@ -11,10 +11,10 @@ const INCORRECT: Metrics = { correct: 0 };
 
 export function builtInGrader(name: GraderName, terms: MatchTerms): Grader {
   return {
-    async grade(attempts) {
+    async grade(answers) {
       const pace = pacer();
       const metrics: (Metrics | null)[] = [];
-      for (const { test, output } of attempts) {
+      for (const { test, output } of answers) {
         const { expected } = test;
         if (expected === undefined) {
           metrics.push({});

@@ -15,7 +15,7 @@ import type { Cores } from "../cores.js";
 import { filesOf } from "../executor.js";
 import { MeasuringFault } from "../fault.js";
 import type { Metrics } from "../outcome.js";
-import { type Attempt, finiteMetrics, type Grader } from "./grader.js";
+import { finiteMetrics, type Grader, type Ungraded } from "./grader.js";
 
 const GRADER_DIR = "/grader";
 
@@ -49,12 +49,12 @@ export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGrad
   }
 
   async function runOnce(
-    attempts: Attempt[],
+    answers: Ungraded[],
     signal?: AbortSignal,
     worker?: string,
   ): Promise<Exchanged<Metrics>> {
-    const command = await commandFor(attempts.length, signal);
-    const tests = attempts.map(({ test }) => test);
+    const command = await commandFor(answers.length, signal);
+    const tests = answers.map(({ test }) => test);
     const ids = tests.map(({ layer = BASE_LAYER, id }) => (layer === BASE_LAYER ? id : `${layer}:${id}`));
     const given = { inputs: tests.map(({ input }) => input), files: filesOf(tests) };
     const exchanged = await cores.inSlot(
@@ -64,7 +64,7 @@ export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGrad
             command: { ...command, mounts: [...(command.mounts ?? []), ...mounts] },
             limits: graderLimits(limits()),
             ids,
-            request: (at) => request(ids[at] as string, inputs[at], attempts[at] as Attempt),
+            request: (at) => request(ids[at] as string, inputs[at], answers[at] as Ungraded),
             read: ({ metrics }) => (metrics === undefined ? undefined : finiteMetrics(metrics)),
           }),
         ),
@@ -75,24 +75,24 @@ export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGrad
   }
 
   async function grade(
-    attempts: Attempt[],
+    answers: Ungraded[],
     signal?: AbortSignal,
     worker?: string,
   ): Promise<(Metrics | null)[]> {
-    const graded = new Map<Attempt, Metrics | null>();
-    await runWithRetries([attempts].values(), {
+    const graded = new Map<Ungraded, Metrics | null>();
+    await runWithRetries([answers].values(), {
       signal,
       width: () => cores.slots(),
-      async attempt(some, signal) {
+      async tryOnce(some, signal) {
         const { replies } = await runOnce(some, signal, worker);
         return some.length === 1 ? [replies[0] ?? null] : replies;
       },
-      onDone: (some, metrics) => some.forEach((attempt, at) => graded.set(attempt, metrics[at] ?? null)),
+      onDone: (some, metrics) => some.forEach((answer, at) => graded.set(answer, metrics[at] ?? null)),
     });
-    return attempts.map((attempt) => graded.get(attempt) ?? null);
+    return answers.map((answer) => graded.get(answer) ?? null);
   }
 
-  async function requireWorking(test: Attempt["test"], signal?: AbortSignal): Promise<void> {
+  async function requireWorking(test: Ungraded["test"], signal?: AbortSignal): Promise<void> {
     if (hasGraded) return;
     let log = "";
     for (const output of new Set([test.expected, textValue(""), textValue("0")])) {
@@ -115,7 +115,7 @@ export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGrad
   return { grade, requireWorking, close: async () => (await folder?.catch(() => undefined))?.remove() };
 }
 
-const request = (id: string, input: Value | undefined, { test, output }: Attempt): string =>
+const request = (id: string, input: Value | undefined, { test, output }: Ungraded): string =>
   `{"id":${JSON.stringify(id)}${field("input", input)}${field("expected", test.expected)}${field("output", output)}}\n`;
 
 /** Bytes that are not UTF-8 arrive as the nearest text, and whole in a field beside it. */

@@ -1,16 +1,16 @@
 import type { Test, Value } from "../../../benchmark-store/test.js";
 import type { Metrics } from "../outcome.js";
 
-export interface Attempt {
+export interface Ungraded {
   test: Test & { layer?: string };
   output: Value;
 }
 
 export interface Grader {
-  /** Each attempt's metrics, or null where its output crashed or hung the grader. */
-  grade(attempts: Attempt[], signal?: AbortSignal, worker?: string): Promise<(Metrics | null)[]>;
+  /** Each answer's metrics, or null where its output crashed or hung the grader. */
+  grade(answers: Ungraded[], signal?: AbortSignal, worker?: string): Promise<(Metrics | null)[]>;
   /** Throws a MeasuringFault if it has never graded anything, and cannot grade harmless answers to `test`. */
-  requireWorking?(test: Attempt["test"], signal?: AbortSignal): Promise<void>;
+  requireWorking?(test: Ungraded["test"], signal?: AbortSignal): Promise<void>;
   close?(): Promise<void>;
 }
 

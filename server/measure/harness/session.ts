@@ -32,7 +32,7 @@ const RESULTS_FILE = "results";
 const CALL_FILE = "call.mjs";
 
 /** Time in calls is not the harness's, up to this many tests' worth, so that an endless dialogue ends. */
-const MOST_EXCUSED_TESTS = 1000;
+const MAX_EXCUSED_TESTS = 1000;
 
 export interface Session extends Setting {
   /** The harness's files, after its setup. */
@@ -108,7 +108,7 @@ async function runBothSides(
   let running: Running | undefined;
   let excusableMs = runner.port
     ? 0
-    : Math.max(allowance, MOST_EXCUSED_TESTS) * limits.test_seconds * SECOND_MS;
+    : Math.max(allowance, MAX_EXCUSED_TESTS) * limits.test_seconds * SECOND_MS;
   const starts = new Starts(session.signal, ({ elapsedMs }) => {
     running?.extend(Math.min(elapsedMs, excusableMs));
     excusableMs = Math.max(0, excusableMs - elapsedMs);

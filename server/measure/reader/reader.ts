@@ -6,10 +6,10 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { on, once } from "node:events";
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { CHUNK_BYTES } from "../../support/bytes.js";
 import { yieldAlone } from "../../support/turns.js";
 import type { FromReader, JOBS, ToReader } from "./main.js";
-import pLimit from "p-limit";
 
 type Jobs = typeof JOBS;
 
@@ -44,7 +44,12 @@ function rest(child: ChildProcess): void {
 }
 
 /** One large message would hold up the server while it is copied, so both ways go in pieces. */
-async function converse(child: ChildProcess, job: keyof Jobs, args: unknown[], signal: AbortSignal): Promise<unknown> {
+async function converse(
+  child: ChildProcess,
+  job: keyof Jobs,
+  args: unknown[],
+  signal: AbortSignal,
+): Promise<unknown> {
   const replies = on(child, "message", { signal }) as AsyncIterable<[FromReader]>;
   // A message that cannot be sent means that the reader has ended, which `ask` hears of.
   const send = (message: ToReader) => new Promise((sent) => child.send(message, sent));

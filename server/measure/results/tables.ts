@@ -15,7 +15,7 @@ import { type Count, type Mean, type Totals, totalsOf } from "./totals.js";
 export const BLOCK_TESTS = 8192;
 export const blockOf = (position: number): number => Math.floor(position / BLOCK_TESTS);
 
-const MOST_OUTPUTS_PER_LAYER = 1000;
+const MAX_OUTPUTS_PER_LAYER = 1000;
 const OUTPUT_CHARACTERS = 2000;
 const TABLES = ["result_chunks", "result_counts", "result_means", "result_outputs"];
 
@@ -54,7 +54,7 @@ export function resultTables(db: Db) {
 
   function addOutputs(key: string, layer: string, results: readonly TestResult[]): void {
     const failed = results.filter(({ outcome }) => outcome !== "passed");
-    const room = MOST_OUTPUTS_PER_LAYER - (countOutputs.get(key, layer) as number);
+    const room = MAX_OUTPUTS_PER_LAYER - (countOutputs.get(key, layer) as number);
     for (const { position, output, stderr } of failed.slice(0, room)) {
       const start = output === undefined ? null : truncate(valueText(output), OUTPUT_CHARACTERS);
       insertOutput.run(key, layer, position, start, stderr?.slice(-OUTPUT_CHARACTERS) || null);

@@ -13,13 +13,6 @@ import { healthCalls } from "./health.js";
 import { fetchOnce, hasFailed, isBusy, lacksModel, type ServiceReply } from "./reply.js";
 import { modelIn, type ServiceCall } from "./rules.js";
 
-export interface Upstream {
-  /** `onDelay` hears of time lost to the service's failures. Throws the Refusal `unreachable` in an outage. */
-  send(call: ServiceCall, signal: AbortSignal, onDelay: (timeMs: number) => void): Promise<ServiceReply>;
-  /** Throws that Refusal unless the service works, or comes to in time. */
-  requireUp(): Promise<void>;
-}
-
 /** A request that meets a busy service is tried for `retry_seconds`, and at least this often. */
 const TRIES = 4;
 const FIRST_WAIT_MS = 250;
@@ -27,12 +20,14 @@ const MAX_WAIT_MS = 15 * SECOND_MS;
 const HEALTH_TIMEOUT_MS = 30 * SECOND_MS;
 const DELAY_STEP_MS = 100;
 
+export type Upstream = ReturnType<typeof createUpstream>;
+
 export function createUpstream(
   name: string,
   service: Service,
   key: string | undefined,
   env: NodeJS.ProcessEnv = {},
-): Upstream {
+) {
   const provider = { service, key, env };
   const retryMs = service.retry_seconds * SECOND_MS;
   /** By model. */
@@ -60,12 +55,14 @@ export function createUpstream(
     }
   }
 
+  /** Throws that Refusal unless the service works, or comes to in time. */
   function requireUp(model = service.models[0]): Promise<void> {
     const recovery = recoveries.get(model) ?? awaitHealth(model).finally(() => recoveries.delete(model));
     recoveries.set(model, recovery);
     return recovery;
   }
 
+  /** `onDelay` hears of time lost to the service's failures. Throws the Refusal `unreachable` in an outage. */
   async function send(
     call: ServiceCall,
     signal: AbortSignal,

@@ -1,7 +1,8 @@
 /** Admits the staged tests that the test-confirmer bore out, and runs the deliverable on them. */
 import { type LayerTest, textValue, valueText } from "../../../benchmark-store/test.js";
 import type { Dropped, Facts, OutputOf } from "../facts.js";
-import { installed, type Review } from "../review.js";
+import type { Review } from "../review.js";
+import { installed } from "../steps/measure.js";
 import { valueLike } from "./proposals.js";
 import { admittedTests, digestOfTests, stagedTests } from "./staged.js";
 

@@ -7,7 +7,7 @@ import type { Dropped, Proposal } from "../facts.js";
 import type { Services } from "../services.js";
 
 /** Staged tests pass through the journal and the script, so each is kept small. */
-const MOST_VALUE_BYTES = 32_768;
+const MAX_VALUE_BYTES = 32_768;
 
 export const isJson = (value: Value | undefined): boolean =>
   typeof value === "string" && !value.startsWith('"');
@@ -40,7 +40,7 @@ function read(
 }
 
 const isLarge = ({ input, expected = "" }: Test): boolean =>
-  [input, expected].some((value) => valueBytes(value).length > MOST_VALUE_BYTES);
+  [input, expected].some((value) => valueBytes(value).length > MAX_VALUE_BYTES);
 
 /** Under a harness the reference gives no answer: it is only judged by the one proposed. */
 export const computesAnswers = ({ reference, sheet }: Services["project"]): boolean =>

@@ -8,11 +8,11 @@ import type { Review } from "../review.js";
 import { screenProposals } from "./proposals.js";
 import { stagedTests } from "./staged.js";
 
-const MOST_NEW_TESTS = 200;
+const MAX_NEW_TESTS = 200;
 /** Each costs every later measurement a process of its own. */
 const MAX_NEW_FILES = 5;
 /** Staged tests pass through the journal and the script, with their parents' files. */
-const MOST_STAGED_BYTES = 16 * MB;
+const MAX_STAGED_BYTES = 16 * MB;
 /** What one call of the test-confirmer is asked to work out. */
 const BATCH = { tests: 20, characters: 60_000 };
 
@@ -22,7 +22,7 @@ export function roomForTests({ run, facts, project }: Review): number {
   if (isSuite(terms) || (terms.runner && !project.reference)) return 0;
   const repository = repositoryOf(terms);
   if (repository && !takesTestFiles(repository)) return 0;
-  const allowed = Number(run.params.max_new_tests ?? MOST_NEW_TESTS);
+  const allowed = Number(run.params.max_new_tests ?? MAX_NEW_TESTS);
   return Math.min(allowed, repository ? MAX_NEW_FILES : Infinity) - stagedTests(facts).length;
 }
 
@@ -54,7 +54,7 @@ export async function stage(review: Review): Promise<OutputOf<"test-stager">> {
   for (const test of tests) {
     const { id, input } = test;
     bytes += encodeTest(test).length;
-    const isFull = staged.length >= room || bytes > MOST_STAGED_BYTES;
+    const isFull = staged.length >= room || bytes > MAX_STAGED_BYTES;
     if (earlier.has(valueText(input))) dropped.push({ id, reason: "It was proposed before." });
     else if (isFull) dropped.push({ id, reason: "There is no room for it." });
     else staged.push(test);

@@ -2,7 +2,7 @@
 import type { Submission } from "../../submissions/schemas.js";
 import { type TopicResult, worstFirst } from "./topics.js";
 
-const MOST_TOPICS = 100;
+const MAX_TOPICS = 100;
 
 export const NO_ANSWERS =
   "The deliverable gave no answer, right or wrong, to any test. If a fixed sample of them all runs out of time, the rest are not run. " +
@@ -18,8 +18,7 @@ export const NO_ADAPTER =
 
 function section(title: string, items: string[]): string[] {
   if (items.length === 0) return [];
-  const shown =
-    items.length > MOST_TOPICS ? [...items.slice(0, MOST_TOPICS), "and more: see `topics`"] : items;
+  const shown = items.length > MAX_TOPICS ? [...items.slice(0, MAX_TOPICS), "and more: see `topics`"] : items;
   return [`## ${title}\n\n${shown.map((item) => `- ${item}`).join("\n")}`];
 }
 

@@ -1,6 +1,19 @@
 import { measureLacking } from "../../measure/resume.js";
+import type { Installed } from "../../measure/types.js";
+import { deliverablesFault } from "../charges.js";
 import { type OutputOf, outOfTurn } from "../facts.js";
-import { installed, type Review } from "../review.js";
+import type { Review } from "../review.js";
+
+/** The deliverable as the installer left it, for hidden inputs. */
+export async function installed({ facts, workbench, signal }: Review): Promise<Installed> {
+  const record = facts.last("installer");
+  if (!record?.installed)
+    throw outOfTurn("The deliverable cannot be run until the installer has installed it.");
+  const install = await workbench.install(record.adapter, signal);
+  if (install.ok) return install;
+  // Hidden inputs may have been seen before the restart, so this is neither free nor quoted to the worker.
+  throw deliverablesFault(`The deliverable installed once, but not again: ${install.reason}`);
+}
 
 /** Runs every active test that has no result yet. */
 export async function measure(review: Review): Promise<OutputOf<"measurer">> {

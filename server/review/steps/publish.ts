@@ -9,7 +9,7 @@ import type { Summary } from "../../measure/results/schemas.js";
 import type { Published, Verdict } from "../../submissions/schemas.js";
 import { isFinal, PUBLISHED } from "../../submissions/status.js";
 import { isolationOf } from "../../task/sheet.js";
-import { commitLayer } from "../derived/commit.js";
+import { commitLayer } from "../derived/staged.js";
 import { outOfTurn } from "../facts.js";
 import { fixedFeedback, NO_ADAPTER, NO_ANSWERS, NOT_LOADED } from "../feedback/fixed.js";
 import { describeResolution, resolutionOf } from "../feedback/repository.js";

@@ -9,7 +9,7 @@ import { Adapter } from "../facts.js";
 import { BRIEF, describeExamples, describeFailure, tryExamples } from "../feedback/examples.js";
 import { pageStream, tool } from "./tool.js";
 
-const MOST_EXAMPLE_CHARACTERS = 5000;
+const MAX_EXAMPLE_CHARACTERS = 5000;
 
 const examples = tool({
   name: "list_examples",
@@ -22,8 +22,8 @@ const examples = tool({
   run: ({ project }, { cursor }) =>
     pageStream(
       project.examples.map(({ input, expected = "null" }) => ({
-        input: truncate(valueText(input), MOST_EXAMPLE_CHARACTERS),
-        expected: truncate(valueText(expected), MOST_EXAMPLE_CHARACTERS),
+        input: truncate(valueText(input), MAX_EXAMPLE_CHARACTERS),
+        expected: truncate(valueText(expected), MAX_EXAMPLE_CHARACTERS),
       })),
       cursor,
     ),

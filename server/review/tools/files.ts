@@ -8,7 +8,7 @@ import type { Review } from "../review.js";
 import { pageStream, tool } from "./tool.js";
 
 /** Past this much of one file, the rest is data that no search could get through in good time. */
-const MOST_FILE_BYTES = 64 * MB;
+const MAX_FILE_BYTES = 64 * MB;
 
 /** Each chunk is followed by the start of the next, so that no short text is cut in two. */
 export async function* fileChunks(
@@ -18,7 +18,7 @@ export async function* fileChunks(
   const dir = await workbench.files();
   for await (const { path, bytes: size } of listFiles(dir)) {
     if (!isWanted(path)) continue;
-    for (let start = 0; start < Math.min(size, MOST_FILE_BYTES); start += CHUNK_BYTES) {
+    for (let start = 0; start < Math.min(size, MAX_FILE_BYTES); start += CHUNK_BYTES) {
       signal.throwIfAborted();
       const { bytes } = await readInside(dir, path, { start, length: CHUNK_BYTES + KB });
       yield { path, start, bytes };

@@ -12,8 +12,8 @@ import { truncate } from "../../support/text.js";
 import { screenProposals } from "../derived/proposals.js";
 import { Dropped, Proposal } from "../facts.js";
 import { hiddenTests } from "../leaks/gate.js";
-import { installed, type Review } from "../review.js";
-import { resultsKey } from "../steps/measure.js";
+import type { Review } from "../review.js";
+import { installed, resultsKey } from "../steps/measure.js";
 import { pageStream, tool } from "./tool.js";
 
 const PAGE_TESTS = 12;

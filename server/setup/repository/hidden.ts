@@ -3,7 +3,7 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, extname, join, posix, relative, resolve } from "node:path";
 import { isToolFolder } from "../../deliverable/changes.js";
 import { listTree } from "../../deliverable/tree.js";
-import { isFolder, isLitter, isWithin } from "../../support/paths.js";
+import { isFolder, isSystemFile, isWithin } from "../../support/paths.js";
 import type { RepositorySettings } from "../../task/settings/repository.js";
 import type { RepositorySource } from "./source.js";
 
@@ -29,7 +29,7 @@ export async function placeHidden(
   const listed = isWhole
     ? await listTree(from, (name) => isToolFolder(name) || name === "node_modules")
     : [basename(given)];
-  const paths = listed.filter((path) => !path.endsWith("/") && !isLitter(basename(path)));
+  const paths = listed.filter((path) => !path.endsWith("/") && !isSystemFile(basename(path)));
 
   const has = (folder: string): boolean =>
     committed.some((path) => path.startsWith(`${posix.join(directory, folder)}/`));

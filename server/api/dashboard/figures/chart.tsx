@@ -13,7 +13,7 @@ const HEIGHT = 180;
 const PLOT = { top: 24, bottom: HEIGHT - 24 };
 /** In per cent of the width, so that the chart fills any card and its text keeps one size. */
 const INSET = 6;
-const MOST_LABELS = 6;
+const MAX_LABELS = 6;
 
 /** Passed and total over submissions, oldest first, with a mark wherever the benchmark grew. */
 export function Chart({ points }: { points: Point[] }): VNode {
@@ -28,7 +28,7 @@ export function Chart({ points }: { points: Point[] }): VNode {
       .map((point, at) => (
         <line x1={x(at)} y1={y(points[at]?.[key] ?? 0)} x2={x(at + 1)} y2={y(point[key])} />
       ));
-  const labelEvery = Math.ceil(points.length / MOST_LABELS);
+  const labelEvery = Math.ceil(points.length / MAX_LABELS);
 
   return (
     <div class="chart">

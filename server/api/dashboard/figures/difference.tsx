@@ -2,7 +2,7 @@ import { type Change, diffWordsWithSpace } from "diff";
 import type { VNode } from "preact";
 
 /** Past this many edits, two texts are simply shown as all different. That bounds the time. */
-const MOST_EDITS = 100;
+const MAX_EDITS = 100;
 
 /** Spaces and line ends are drawn where they are the difference. */
 const visible = (text: string): string =>
@@ -21,7 +21,7 @@ export function Difference({
   actual?: string;
 }): VNode {
   const changes: Partial<Change>[] = diffWordsWithSpace(expected, actual ?? expected, {
-    maxEditLength: MOST_EDITS,
+    maxEditLength: MAX_EDITS,
   }) ?? [
     { removed: true, value: expected },
     { added: true, value: actual },

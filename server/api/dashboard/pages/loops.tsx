@@ -10,7 +10,7 @@ import {
   readScript,
   summariesOf,
 } from "../../../loops/runtime.js";
-import { isAsShipped } from "../../../review/loop.js";
+import { isAsShipped } from "../../../review/runs.js";
 import { dollars } from "../../../support/text.js";
 import type { Page } from "../document.js";
 import { type DiagramNode, LoopDiagram } from "../figures/loop-diagram.js";

@@ -5,7 +5,7 @@ import { Chart } from "../figures/chart.js";
 import { WikiGraph } from "../figures/wiki-graph.js";
 import { Badge, Card, Prose, Table } from "../parts.js";
 
-export interface ResearchRun {
+export interface ResearchCard {
   run_id: string;
   name: string | null;
   status: string;
@@ -15,7 +15,7 @@ export interface ResearchRun {
 const RESULTS_CHARTED = 60;
 
 /** `chain` is the research runs, newest first. */
-export function researchCards(graph: Graph, chain: ResearchRun[]): VNode {
+export function researchCards(graph: Graph, chain: ResearchCard[]): VNode {
   const points = graph
     .nodes("exp")
     .flatMap(({ submission_id: label, metrics: { passed, total } = {} }) =>

@@ -54,14 +54,6 @@ export type ScriptEvent = Extract<Message, { type: "child" | "phase" | "log" | "
 
 export type ScriptEnding = { output: unknown; defect?: undefined } | { defect: Defect };
 
-export interface Script {
-  /** The calls that it has made since this was last asked. */
-  takeCalls(): Call[];
-  answer(key: string, output: unknown): void;
-  ending(): ScriptEnding | undefined;
-  dispose(): void;
-}
-
 export interface ScriptOptions {
   library: Library;
   loop: string;
@@ -78,7 +70,9 @@ export const STUCK: Defect = {
   message: "The script waits for something that never comes.",
 };
 
-export async function startScript(options: ScriptOptions): Promise<Script> {
+export type Script = Awaited<ReturnType<typeof startScript>>;
+
+export async function startScript(options: ScriptOptions) {
   const { library, loop, args, params, maxCalls = MAX_CALLS, onScriptEvent } = options;
   const source = library.text("script", loop);
   const keys = new Set<string>();
@@ -138,14 +132,15 @@ export async function startScript(options: ScriptOptions): Promise<Script> {
 
   advance({ type: "start", loop, source, args: { ...args, params } });
   return {
-    takeCalls() {
+    /** The calls that it has made since this was last asked. */
+    takeCalls(): Call[] {
       const taken = ending?.defect ? [] : calls;
       calls = [];
       return taken;
     },
-    answer: (key, output) => advance({ type: "answer", key, output }),
-    ending: () => ending,
-    dispose: () => guest.dispose(),
+    answer: (key: string, output: unknown): void => advance({ type: "answer", key, output }),
+    ending: (): ScriptEnding | undefined => ending,
+    dispose: (): void => guest.dispose(),
   };
 }
 

@@ -13,12 +13,9 @@ export interface Grant {
   revoke: () => void;
 }
 
-export interface Listener {
-  grant(box: Toolbox): Grant;
-  close(): Promise<void>;
-}
+export type Listener = Awaited<ReturnType<typeof startListener>>;
 
-export async function startListener(log: Logger): Promise<Listener> {
+export async function startListener(log: Logger) {
   const boxes = new Map<string, Toolbox>();
   const app = createHttpApp({ log, idleTimeoutMs: 0 });
   await addMcpRoute(app, {
@@ -41,11 +38,11 @@ export async function startListener(log: Logger): Promise<Listener> {
   });
 
   return {
-    grant(box) {
+    grant(box: Toolbox): Grant {
       const token = randomUUID();
       boxes.set(token, box);
       return { url: `${address}/mcp`, token, revoke: () => void boxes.delete(token) };
     },
-    close: () => app.close(),
+    close: (): Promise<void> => app.close(),
   };
 }

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { join, posix } from "node:path";
 import { z } from "zod";
-import { isFolder, isLitter, isWithin } from "../../../support/paths.js";
+import { isFolder, isSystemFile, isWithin } from "../../../support/paths.js";
 import { Refusal } from "../../../support/refusal.js";
 import { readText } from "../../../support/text.js";
 import { parseYaml } from "../../../support/yaml.js";
@@ -70,7 +70,7 @@ export const cannotImport = (why: string): Refusal => new Refusal("invalid", why
 /** What a folder of the package holds, in order. A link may not lead out, or a sample could publish any file. */
 export function entriesOf(packageDir: string, folder: string): string[] {
   if (!existsSync(folder)) return [];
-  const names = readdirSync(folder).filter((name) => !name.startsWith(".") && !isLitter(name));
+  const names = readdirSync(folder).filter((name) => !name.startsWith(".") && !isSystemFile(name));
   const top = realpathSync(packageDir);
   const here = realpathSync(folder);
   for (const path of names.map((name) => join(folder, name))) {
