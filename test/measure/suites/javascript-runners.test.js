@@ -47,6 +47,7 @@ it("changes in place", () => {
   assert.deepStrictEqual(list, [1, 2]);
 });
 it("callbacks", () => assert.strictEqual(callWith((n) => n + 1), 8));
+it("keys", () => assert.strictEqual(callWith(() => createSecretKey("ab", "hex")).export().toString("hex"), "ab"));
 it("environment", () => { process.env.COLOUR = "red"; assert.strictEqual(setting(), "red"); });
 describe("a failing hook", () => { ${after}(() => assert.fail("late")); it("fails its tests", () => {}); });
 it.skip("skipped", () => {});
@@ -60,6 +61,7 @@ const COMMON = {
   "classes > errors": "passed",
   "changes in place": "passed",
   callbacks: "passed",
+  keys: "passed",
   environment: "passed",
   "a failing hook > fails its tests": "failed",
   skipped: "skipped",
@@ -84,7 +86,7 @@ it("a spy on output", () => {
 });`;
 const MOCKING = { "a mocked module": "passed", "fake timers": "passed", "a spy on output": "passed" };
 
-const requireAll = `const assert = require("node:assert"); const { ${NAMES} } = require("../src/shapes.js");`;
+const requireAll = `const assert = require("node:assert"), { createSecretKey } = require("node:crypto"); const { ${NAMES} } = require("../src/shapes.js");`;
 const FRAMEWORKS = {
   mocha: {
     code: { "src/shapes.js": commonJs },
@@ -103,7 +105,7 @@ const FRAMEWORKS = {
   node: {
     code: { "src/shapes.mjs": plainJavaScript },
     file: "test/shapes.test.mjs",
-    header: `import assert from "node:assert"; import { after, describe, it } from "node:test"; import { ${NAMES} } from "../src/shapes.mjs";`,
+    header: `import assert from "node:assert"; import { createSecretKey } from "node:crypto"; import { after, describe, it } from "node:test"; import { ${NAMES} } from "../src/shapes.mjs";`,
     tests: `${commonTests({ after: "after", todo: `it.todo("todo", () => {});` })}
       it("parent", async (t) => { await t.test("child", () => {}); assert.equal(add(1, 1), 3); });`,
     expected: { ...COMMON, parent: "failed", "parent > child": "failed" },
@@ -132,7 +134,7 @@ const FRAMEWORKS = {
     },
     settings: { "vitest.config.mjs": `export default { resolve: { alias: { "@": "/repo/src" } } };` },
     file: "test/shapes.test.ts",
-    header: `import assert from "node:assert"; import { afterAll, describe, expect, it, vi } from "vitest"; import { ${NAMES} } from "../src";`,
+    header: `import assert from "node:assert"; import { createSecretKey } from "node:crypto"; import { afterAll, describe, expect, it, vi } from "vitest"; import { ${NAMES} } from "../src";`,
     tests: `import { describeStore } from "../src/report"; import { read } from "../src/store";
       ${commonTests({ after: "afterAll", todo: `it.todo("todo");` })}${mockingTests("vi")}`,
     expected: { ...COMMON, ...MOCKING },

@@ -1,7 +1,7 @@
 /** The kinds of object that cross by value: how to take one apart, and how to build and refill one. */
 import { createPrivateKey, createPublicKey, createSecretKey, type KeyObject } from "node:crypto";
 import { types } from "node:util";
-import { classOf, type Realm } from "./built-ins.js";
+import { classOf, ownValue, type Realm } from "./built-ins.js";
 
 /** An object's state, one level deep. */
 export interface Contents {
@@ -154,12 +154,15 @@ function kindNamed(name: string): CopyKind<object> {
 export function copyKindOf(value: object, nameOf: (prototype: object) => string | undefined) {
   if (typeof value === "function" || types.isProxy(value) || classOf(value)) return undefined;
   if (types.isNativeError(value)) return "error";
-  if (types.isKeyObject(value)) return "KeyObject";
+
   const prototype = Reflect.getPrototypeOf(value);
+  // To ask a stand-in anything now would send a message in the middle of another.
+  if (types.isProxy(prototype)) return undefined;
+  const className = String(ownValue((prototype && classOf(prototype)) ?? {}, "name"));
+  if (className.endsWith("KeyObject") && types.isKeyObject(value)) return "KeyObject";
   const name = prototype ? nameOf(prototype)?.replace(/\.prototype$/, "") : "bare";
   // Fake clocks make dates of a class of their own.
-  if (types.isDate(value) && prototype && /^(Clock|Mock)Date$/.test(classOf(prototype)?.name ?? ""))
-    return "Date";
+  if (types.isDate(value) && /^(Clock|Mock)Date$/.test(className)) return "Date";
   if (name === undefined || !Object.hasOwn(KINDS, name)) return undefined;
   if (name !== "Object" && name !== "bare")
     return name === "Array" && !Array.isArray(value) ? undefined : name;
