@@ -1,41 +1,30 @@
-/** Where everything is wired together: a validator, and the task that it hosts. */
+/** Where a validator is wired together: what it has once, whether it hosts one task or a collection. */
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import type { Logger } from "pino";
 import { createAccess } from "./api/access.js";
-import type { App, TaskParts, ValidatorParts } from "./api/context.js";
-import { type Audit, createAudit } from "./audit/audit.js";
-import { type Assets, createAssets } from "./benchmark/assets/assets.js";
-import { createBenchmark } from "./benchmark/benchmark.js";
-import { commandFrom } from "./loops/index.js";
+import type { Home, ValidatorParts } from "./api/context.js";
+import { createAudit } from "./audit/audit.js";
+import { createTaskHost, type TaskHost } from "./host.js";
 import { createCores } from "./measure/cores.js";
-import { createMeasurer } from "./measure/measurer.js";
-import { openQueuePool } from "./measure/queue/open.js";
-import { openPublicRunners } from "./measure/queue/public-runners.js";
-import { referenceAsker } from "./measure/reference.js";
-import { createResults } from "./measure/results/results.js";
-import { createProjectEngine } from "./optimizer/engine.js";
-import { sandboxSettings } from "./relay/project-sandbox.js";
-import { createRelayedSandbox } from "./relay/relayed-sandbox.js";
-import { validatorAuthoring } from "./review/authoring.js";
-import { followReviews, validatorOptimizer } from "./review/optimizer.js";
-import { createQueue } from "./review/queue.js";
-import { createReviewer } from "./review/reviewer.js";
-import { createReviewSide } from "./review/side.js";
-import { createWorkbenches } from "./review/workbench.js";
-import { createReservations } from "./submissions/reservations.js";
-import { createSealing } from "./submissions/sealing.js";
-import { createSubmissions } from "./submissions/submissions.js";
-import { createUploads } from "./submissions/uploads.js";
-import { createZips } from "./submissions/zips.js";
+import { createScheduler } from "./review/scheduler.js";
+import { scratchParent } from "./sandbox/scratch.js";
+import { catalogEntryOf } from "./setup/collection/catalog-entry.js";
 import type { Clock } from "./support/clock.js";
-import { tryLock } from "./support/database.js";
+import { type Lock, openDatabase, requireLock } from "./support/database.js";
 import { silentLog } from "./support/log.js";
 import { Refusal } from "./support/refusal.js";
-import { openProject, type Project } from "./task/project.js";
-import { createBudgets } from "./workers/budgets.js";
+import { createCatalog, singleTaskCatalog } from "./task/catalog.js";
+import { collectionAround, isCollection, readCollection } from "./task/collection.js";
+import { layoutOf } from "./task/layout.js";
+import { notSetUp, openProject } from "./task/project.js";
+import { completeLimits } from "./task/sheet.js";
 import { createExposure } from "./workers/exposure.js";
+import { createTaskOrder } from "./workers/task-order.js";
 import { createWorkers } from "./workers/workers.js";
 
 export interface ValidatorOptions {
+  /** A project's folder, or a collection's. */
   dir: string;
   /** Where secrets and programs are looked up. None of it reaches a sandbox. */
   env: NodeJS.ProcessEnv;
@@ -43,134 +32,67 @@ export interface ValidatorOptions {
   log?: Logger;
 }
 
-interface Task extends TaskParts {
-  /** Runs the optimizer after each review, until `signal` aborts. */
-  optimize: (signal: AbortSignal) => Promise<void>;
+export interface Validator extends ValidatorParts {
+  tasks: TaskHost;
   close: () => Promise<void>;
 }
 
-export type Validator = App & Task;
+function openHome(dir: string): Omit<Home, "audit" | "scratchDir"> {
+  const layout = layoutOf(dir);
+  if (isCollection(dir)) {
+    const collection = readCollection(dir);
+    if (!existsSync(layout.databaseFile)) throw notSetUp(layout.dir);
+    const sheet = { ...collection.sheet, limits: completeLimits(collection.sheet.limits) };
+    const db = openDatabase(layout.databaseFile, "holdout");
+    return { ...layout, name: sheet.name ?? basename(layout.dir), db, sheet, collection };
+  }
+  const around = collectionAround(dir);
+  if (around && existsSync(around.databaseFile)) {
+    throw new Refusal(
+      "wrong_state",
+      `${layout.dir} is a task of the collection in ${around.dir}, which holds its workers.`,
+      "Name the collection's folder. To serve the task alone, move it out.",
+    );
+  }
+  const project = openProject(dir);
+  return { ...layout, name: project.sheet.name, db: project.db, sheet: project.sheet, project };
+}
 
-/** Opens a project for this process alone. Nothing listens or is reviewed until `serve` says so. */
-export async function openValidator({
+/** Opens a project or a collection for this process alone. Nothing listens or is reviewed until `serve` says so. */
+export function openValidator({
   dir,
   env,
   clock = Date.now,
   log = silentLog(),
-}: ValidatorOptions): Promise<Validator> {
-  const project = openProject(dir);
-  const { db, sheet } = project;
-  const lock = tryLock(project.lockFile);
+}: ValidatorOptions): Validator {
+  const opened = openHome(dir);
+  const { db, sheet, project } = opened;
+  let lock: Lock | undefined;
   const release = (): void => {
-    project.close();
+    db.close();
     lock?.release();
   };
   try {
-    if (!lock)
-      throw new Refusal(
-        "busy",
-        `Another Holdout process is using ${project.dir}.`,
-        "Stop it first: a project has one server.",
-      );
+    lock = requireLock(opened);
     const audit = createAudit({ db, clock });
     const workers = createWorkers({ db, audit, clock });
-    const access = createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute });
+    const catalog = project ? singleTaskCatalog(catalogEntryOf(project)) : createCatalog(db, opened.dir);
     const parts = {
+      home: { ...opened, audit, scratchDir: scratchParent(env) },
       clock,
       log,
       workers,
-      access,
+      catalog,
+      access: createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute }),
       exposure: createExposure({ db, clock }),
+      order: createTaskOrder({ db, audit, workers, catalog }),
       cores: createCores(() => sheet.limits.parallel),
+      scheduler: createScheduler({ db, audit, log, concurrency: sheet.review.concurrency }),
     };
-    const task = await openTask(project, audit, parts, env);
-    return { ...parts, ...task, close: () => task.close().then(release) };
+    const tasks = createTaskHost(parts, env);
+    return { ...parts, tasks, close: () => tasks.close().then(release) };
   } catch (error) {
     release();
     throw error;
   }
-}
-
-async function openTask(
-  project: Project,
-  audit: Audit,
-  { clock, log, workers, exposure, cores }: ValidatorParts,
-  env: NodeJS.ProcessEnv,
-): Promise<Task> {
-  const { db, sheet } = project;
-  const budgets = createBudgets({ db, clock, workers, allowance: sheet });
-  const sandboxOptions = sandboxSettings(project);
-  const sandbox = createRelayedSandbox(sandboxOptions, env);
-  const remote = await openQueuePool({ project, sandbox, sandboxOptions, env, log });
-  const measurer = createMeasurer({ sandbox, project, remote, cores });
-  const publicRunners = await openPublicRunners({ project, sandbox, sandboxOptions, env, log, cores });
-  const results = createResults({ db });
-  const benchmark = createBenchmark({
-    project,
-    audit,
-    clock,
-    askReference: referenceAsker({ project, measurer }),
-    findPublic: (tests) => assets.findPublic(tests),
-  });
-  const assets: Assets = createAssets({ project, audit, benchmark });
-
-  const { limits } = sheet;
-  const submissions = createSubmissions({ db, audit, clock, layout: project });
-  const hasPublicRunner = (): boolean => Boolean(publicRunners?.connected().length);
-  const sealing = createSealing({ db, exposure, sheet, hasPublicRunner });
-  const reservations = createReservations({ db, audit, clock, submissions, budgets, sealing, limits });
-  const zips = createZips({ db, audit, clock, layout: project, submissions });
-  const uploads = createUploads({
-    takesChanges: sheet.benchmark.repository !== null,
-    layout: project,
-    submissions,
-    reservations,
-    limits,
-    benchmark,
-  });
-
-  const { claude, concurrency } = sheet.review;
-  const services = { project, benchmark, sandbox, measurer, results, submissions, sealing, clock };
-  const workbenches = createWorkbenches(services);
-  const engine = createProjectEngine({
-    dir: project.dir,
-    hooks: createReviewSide(services, workbenches),
-    authoring: validatorAuthoring(services, env),
-    optimizer: validatorOptimizer(services),
-    env,
-    claude: commandFrom(project.dir, claude),
-    clock,
-    log,
-  });
-  const reviewer = createReviewer({ ...services, engine, workbenches, publicRunners });
-  const queue = createQueue({ db, audit, log, submissions, sealing, zips, reviewer, benchmark, concurrency });
-
-  async function close(): Promise<void> {
-    await engine.close();
-    await measurer.close();
-    remote?.close();
-    await publicRunners?.close();
-    await sandbox.close();
-  }
-
-  await benchmark.start().catch(async (error: unknown) => {
-    await close();
-    throw error;
-  });
-  const optimize = followReviews(engine, { project, audit, log });
-  const stored = {
-    project,
-    audit,
-    budgets,
-    results,
-    benchmark,
-    assets,
-    submissions,
-    sealing,
-    publicRunners,
-    reservations,
-    uploads,
-    zips,
-  };
-  return { ...stored, sandbox, remote, engine, reviewer, queue, optimize, close };
 }

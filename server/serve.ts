@@ -1,12 +1,14 @@
 import { rm } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { FastifyInstance } from "fastify";
-import { removeUnfinished, writeDurably } from "../benchmark-store/durable-file.js";
+import { writeDurably } from "../benchmark-store/durable-file.js";
+import type { TaskParts } from "./api/context.js";
 import { createServer } from "./api/server.js";
 import { openValidator, type Validator, type ValidatorOptions } from "./app.js";
+import { logEvents } from "./audit/audit.js";
 import { listen } from "./protocol/http.js";
-import { backoff, MINUTE_MS, SECOND_MS } from "./support/clock.js";
-import { prepareWebhook } from "./webhooks/webhooks.js";
+import { createJobs } from "./support/jobs.js";
+import { taskNameOf } from "./task/collection.js";
+import { secretOf } from "./webhooks/webhooks.js";
 
 export interface ServeOptions extends ValidatorOptions {
   host?: string;
@@ -14,7 +16,8 @@ export interface ServeOptions extends ValidatorOptions {
 }
 
 export interface Service {
-  app: Validator;
+  /** With the parts of a single project's task. */
+  app: Validator & Partial<TaskParts>;
   http: FastifyInstance;
   /** Where it can be reached from this machine. */
   url: string;
@@ -22,53 +25,32 @@ export interface Service {
   close: () => Promise<void>;
 }
 
-/** Opens a project, checks that it can be served, and then listens and reviews until closed. */
+/**
+ * Listens and reviews until closed. A single project is checked first, and refused if it cannot be served.
+ * A collection's tasks are checked one by one as they are needed.
+ */
 export async function serve(options: ServeOptions): Promise<Service> {
-  const app = await openValidator(options);
-  const { project, log, audit } = app;
-  const { host = project.sheet.server.host, port = project.sheet.server.port } = options;
-  const stopping = new AbortController();
-  let background: Promise<void>[] = [];
+  const validator = openValidator(options);
+  const { home, log, tasks } = validator;
+  const { host = home.sheet.server.host, port = home.sheet.server.port } = options;
+  const jobs = createJobs(log);
   let http: FastifyInstance | undefined;
 
   async function close(): Promise<void> {
-    stopping.abort();
-    await rm(project.serveFile, { force: true });
-    await Promise.all([http?.close(), ...background]);
-    await app.close();
-  }
-
-  async function logAudit(signal: AbortSignal): Promise<void> {
-    for await (const { type, actor, subject, details } of audit.follow(audit.end(), signal)) {
-      log.info({ actor, subject, ...details }, type);
-    }
-  }
-
-  /** A job that meets a full disk or a blocked benchmark must take neither itself nor the service down. */
-  async function keepTrying(job: (signal: AbortSignal) => Promise<void>): Promise<void> {
-    const { signal } = stopping;
-    for (const waitMs of backoff(SECOND_MS, MINUTE_MS)) {
-      if (signal.aborted) return;
-      try {
-        return await job(signal);
-      } catch (error) {
-        if (!signal.aborted) log.error({ err: error }, "background job failed");
-        await sleep(waitMs, undefined, { signal }).catch(() => {});
-      }
-    }
+    await Promise.all([jobs.stop(), rm(home.serveFile, { force: true }), http?.close()]);
+    await validator.close();
   }
 
   try {
-    project.requireSameTerms();
-    const webhooks = project.sheet.webhooks.map((hook) => prepareWebhook(hook, { ...app, env: options.env }));
-    await removeUnfinished(project.stateDir);
-    await Promise.all([app.sandbox.check(), app.reviewer.check(), app.zips.sweep(), project.readTask()]);
+    for (const hook of home.sheet.webhooks) secretOf(hook, options.env);
+    const hostJobs = tasks.beginServing();
+    const single = home.project && (await tasks.acquire(taskNameOf(home.dir), "ready")).value;
 
-    http = await createServer(app, host);
+    http = await createServer(validator, host);
     const url = await listen(http, host, port);
-    await writeDurably(project.serveFile, `${JSON.stringify({ url })}\n`);
-    background = [logAudit, app.reviewer.recover, app.queue.run, app.optimize, ...webhooks].map(keepTrying);
-    return { app, http, url, close };
+    await writeDurably(home.serveFile, `${JSON.stringify({ url })}\n`);
+    jobs.start(logEvents(home.audit, log), ...hostJobs);
+    return { app: { ...single, ...validator }, http, url, close };
   } catch (error) {
     await close();
     throw error;

@@ -11,11 +11,12 @@ export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
     submit: "Upload a folder or zip and get its verdict",
   },
   "Submitting work:": {
-    task: "Print the task",
+    task: "Print the task, or list a collection's",
     requirements: "Print what a deliverable must look like",
     check: "Try a deliverable on the public examples, here or on the validator",
     status: "Show the budget and results, or one submission",
     cancel: "End a submission that has no result yet",
+    "give-up": "Give up a collection's task, so that those after it open",
   },
   "Running a validator:": {
     demo: "Watch three submissions go through a real server",

@@ -3,6 +3,7 @@
  * go through the admin API while `serve` runs, and otherwise run here.
  */
 import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { stringify } from "lossless-json";
 import type { z } from "zod";
@@ -11,6 +12,7 @@ import { pathFieldsOf } from "../../server/protocol/fields.js";
 import { type Declaration, invoke, type Operation, type Route } from "../../server/protocol/operation.js";
 import { tryLock } from "../../server/support/database.js";
 import { readText } from "../../server/support/text.js";
+import { collectionAround, taskNameOf } from "../../server/task/collection.js";
 import { layoutOf, servedUrl } from "../../server/task/layout.js";
 import { OWNER } from "../../server/workers/workers.js";
 import { baseOf } from "../sdk/api.js";
@@ -19,7 +21,7 @@ import { receive, send } from "../sdk/http.js";
 export interface Owner {
   call<Name extends OperationName>(
     name: Name,
-    input: z.input<OperationNamed<Name>["input"]>,
+    input: z.input<OperationNamed<Name>["input"]> & { task?: string },
   ): Promise<z.output<OperationNamed<Name>["output"]>>;
 }
 
@@ -30,6 +32,9 @@ export async function withOwner<Result>(
   dir: string,
   use: (owner: Owner) => Promise<Result>,
 ): Promise<Result> {
+  const around = collectionAround(dir);
+  if (around && existsSync(around.databaseFile))
+    return withOwner(around.dir, (owner) => use(aboutTask(owner, taskNameOf(resolve(dir)))));
   const layout = layoutOf(dir);
   const { HOLDOUT_URL, HOLDOUT_TOKEN } = process.env;
   if (HOLDOUT_URL && !existsSync(layout.stateDir))
@@ -42,7 +47,7 @@ export async function withOwner<Result>(
   }
 
   const { openValidator } = await import("../../server/app.js");
-  const app = await openValidator({ dir, env: process.env });
+  const app = openValidator({ dir, env: process.env });
   try {
     const context = { ...app, caller: OWNER, baseUrl: "" };
     return await use(
@@ -52,6 +57,15 @@ export async function withOwner<Result>(
     await app.close();
   }
 }
+
+/** In a task's own folder, a call is about that task. */
+const aboutTask = (owner: Owner, task: string): Owner =>
+  ownerBy((operation, input) =>
+    owner.call(
+      operation.name as OperationName,
+      ("task" in operation.input.shape ? { task, ...input } : input) as never,
+    ),
+  );
 
 /** A killed server leaves its address behind, but not its lock. */
 function isLocked(lockFile: string): boolean {

@@ -2,19 +2,24 @@
 import type { z } from "zod";
 import type { localCheckTerms } from "../../server/api/operations/local-check.js";
 import type { query, submit } from "../../server/api/operations/submitting.js";
-import type { requirements, task } from "../../server/api/operations/task.js";
+import type { requirements, TaskText } from "../../server/api/operations/task.js";
+import type { TaskList } from "../../server/api/operations/tasks.js";
 import type { Reservation, Submission } from "../../server/submissions/schemas.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { send } from "./http.js";
 
-export type Task = z.output<typeof task.output>;
+export type Task = z.output<typeof TaskText>;
 export type Requirements = z.output<typeof requirements.output>;
 export type LocalCheckTerms = z.output<typeof localCheckTerms.output>;
 export type Query = z.input<typeof query.input>;
 export type QueryReply = z.output<typeof query.output>;
-export type ReserveRequest = z.input<typeof submit.input>;
+export type ReserveRequest = Omit<z.input<typeof submit.input>, "give_up">;
 
 export interface Api {
+  /** One page of the tasks that this worker may use. */
+  tasks(page?: { cursor?: number; limit?: number }, signal?: AbortSignal): Promise<TaskList>;
+  /** In a collection: gives up the task for good, so that the tasks after it open. */
+  giveUp(signal?: AbortSignal): Promise<{ gave_up: string }>;
   task(signal?: AbortSignal): Promise<Task>;
   requirements(signal?: AbortSignal): Promise<Requirements>;
   /** Every public example, and the settings that a dry run on this machine needs. */
@@ -26,7 +31,7 @@ export interface Api {
   cancel(id: string, signal?: AbortSignal, options?: { unlessUploaded?: boolean }): Promise<Submission>;
 }
 
-export function createApi(address: string, token: string): Api {
+export function createApi(address: string, token: string, task?: string): Api {
   const base = baseOf(address);
   if (!/^[!-~]+$/.test(token.trim())) {
     throw new Refusal(
@@ -41,11 +46,24 @@ export function createApi(address: string, token: string): Api {
       authorization: `Bearer ${token.trim()}`,
       ...(input && { "content-type": "application/json" }),
     };
-    return send({ method, url: new URL(base + path), headers, body: input && JSON.stringify(input), signal });
+    const url = new URL(base + path);
+    if (task !== undefined && !path.startsWith("/v1/tasks")) url.searchParams.set("task", task);
+    return send({ method, url, headers, body: input && JSON.stringify(input), signal });
   }
 
   return {
-    task: (signal) => call("GET", "/v1/task", signal),
+    tasks: (page = {}, signal) => call("GET", `/v1/tasks${searchOf(page)}`, signal),
+    giveUp: (signal) => call("POST", pathOf(), signal, { give_up: true }),
+    async task(signal) {
+      const reply = await call<Task | TaskList>("GET", "/v1/task", signal);
+      if ("text" in reply) return reply;
+      throw new Refusal(
+        "bad_input",
+        "This is a collection: say which task, with `task` or --task.",
+        "`holdout task` lists them.",
+        { collection: true },
+      );
+    },
     requirements: (signal) => call("GET", "/v1/requirements", signal),
     localCheckTerms: (signal) => call("GET", "/v1/local-check", signal),
     query: ({ submission_id, ...rest } = {}, signal) =>

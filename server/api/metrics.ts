@@ -4,59 +4,80 @@ import { countActive } from "../../benchmark-store/layer.js";
 import { bearerToken } from "../protocol/http.js";
 import { STATUSES } from "../submissions/status.js";
 import { freeBytes } from "../support/disk.js";
+import { withLease } from "../support/leases.js";
 import { allPages } from "../support/paging.js";
-import type { App } from "./context.js";
+import { taskNameOf } from "../task/collection.js";
+import type { ValidatorParts } from "./context.js";
+import { readStores, stateOf, TASK_STATES } from "./progress.js";
+
+/** Of a single project, unless it is blocked. Counting them in a collection would open every task. */
+const activeTests = async ({ home, tasks }: ValidatorParts): Promise<number | undefined> =>
+  home.project &&
+  withLease(tasks.acquire(taskNameOf(home.dir), "open"), async ({ benchmark }) =>
+    benchmark.blocked() ? undefined : countActive((await benchmark.snapshot()).layers),
+  );
 
 /** Serves Prometheus metrics to the owner at `/metrics`. Call it before any route is added. */
-export function addMetrics(http: FastifyInstance, app: App): void {
+export function addMetrics(http: FastifyInstance, app: ValidatorParts): void {
   const registry = new Registry();
   const registers = [registry];
   collectDefaultMetrics({ register: registry });
 
-  const gauge = (name: string, help: string, read: () => number | Promise<number>): Gauge =>
-    new Gauge({
-      name: `holdout_${name}`,
-      help,
-      registers,
-      async collect() {
-        this.set(await read());
-      },
-    });
-  const gaugeBy = (
-    label: string,
-    name: string,
-    help: string,
-    read: () => Promise<[string, number][]>,
-  ): Gauge =>
-    new Gauge({
-      name: `holdout_${name}`,
-      help,
-      labelNames: [label],
-      registers,
-      async collect() {
-        for (const [value, count] of await read()) this.set({ [label]: value }, count);
-      },
-    });
+  const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+    new Gauge({ name: `holdout_${name}`, help, labelNames, registers });
+  const byTask = app.home.collection ? ["task"] : [];
+  const gauges = {
+    blocked: gauge("blocked", "1 while the benchmark does not match its record.", ...byTask),
+    paused: gauge("queue_paused", "1 while the owner has paused the queue."),
+    disk: gauge("disk_free_bytes", "Free space on the project's disk."),
+    submissions: gauge("submissions", "Submissions by status.", "status"),
+    remaining: gauge("budget_remaining", "Each worker's remaining budget.", "worker"),
+    ...(app.home.collection
+      ? { tasks: gauge("tasks", "Tasks by state.", "state") }
+      : { tests: gauge("benchmark_tests", "Active tests; 0 while blocked.") }),
+  };
 
-  gauge("blocked", "1 while the benchmark does not match its record.", () =>
-    Number(app.benchmark.blocked() !== null),
-  );
-  gauge("queue_paused", "1 while the owner has paused the queue.", () => Number(app.queue.isPaused()));
-  gauge("disk_free_bytes", "Free space on the project's disk.", () => freeBytes(app.project.stateDir));
-  gauge("benchmark_tests", "Active tests; 0 while blocked.", async () =>
-    app.benchmark.blocked() ? 0 : countActive((await app.benchmark.snapshot()).layers),
-  );
-  gaugeBy("status", "submissions", "Submissions by status.", async () => {
-    const counts = app.submissions.countByStatus();
-    return STATUSES.map((status) => [status, counts[status] ?? 0]);
-  });
-  gaugeBy("worker", "budget_remaining", "Each worker's remaining budget.", async () => {
-    const remaining: [string, number][] = [];
-    for await (const { name } of allPages((cursor) => app.workers.list({ cursor, limit: 1000 }))) {
-      remaining.push([name, app.budgets.of(name).remaining]);
+  /** Budgets and submissions are summed over a collection's tasks, so that the series do not multiply. */
+  async function collect(): Promise<void> {
+    const names: string[] = [];
+    for await (const { name } of allPages((cursor) => app.workers.list({ cursor, limit: 1000 })))
+      names.push(name);
+    const readings = await readStores(app, app.catalog.list(), (store) => ({
+      state: stateOf(store),
+      counts: store.submissions.countByStatus(),
+      remaining: names.map((name) =>
+        app.order.mayUse({ kind: "worker", name }, store.taskName) ? store.budgets.of(name).remaining : 0,
+      ),
+    }));
+    const tests = await activeTests(app);
+    const sum = (
+      read: (value: NonNullable<(typeof readings)[number]["value"]>) => number | undefined,
+    ): number => readings.reduce((total, { value }) => total + ((value && read(value)) ?? 0), 0);
+
+    for (const one of Object.values(gauges)) one.reset();
+    gauges.paused.set(Number(app.scheduler.isPaused()));
+    gauges.disk.set(freeBytes(app.home.stateDir));
+    for (const status of STATUSES)
+      gauges.submissions.set(
+        { status },
+        sum(({ counts }) => counts[status]),
+      );
+    for (const [at, worker] of names.entries())
+      gauges.remaining.set(
+        { worker },
+        sum(({ remaining }) => remaining[at]),
+      );
+    if ("tests" in gauges) {
+      gauges.tests.set(tests ?? 0);
+      gauges.blocked.set(Number(tests === undefined));
+      return;
     }
-    return remaining;
-  });
+    for (const state of TASK_STATES) gauges.tasks.set({ state }, 0);
+    for (const { name, value: { state } = { state: "broken" } } of readings) {
+      gauges.tasks.inc({ state });
+      gauges.blocked.set({ task: name }, Number(state === "blocked"));
+    }
+  }
 
   const requests = new Histogram({
     name: "holdout_http_request_seconds",
@@ -75,6 +96,7 @@ export function addMetrics(http: FastifyInstance, app: App): void {
 
   http.get("/metrics", async (request, reply) => {
     await app.access.admit("owner", bearerToken(request), request.ip);
+    await collect();
     return reply.type(registry.contentType).send(await registry.metrics());
   });
 }

@@ -11,12 +11,15 @@ import { resultOperations } from "./operations/results.js";
 import { ownerSubmissionOperations } from "./operations/submissions.js";
 import { cancelSubmission, query, submit } from "./operations/submitting.js";
 import { requirements, task } from "./operations/task.js";
+import { taskListOperations } from "./operations/tasks.js";
 import { workerOperations } from "./operations/workers.js";
+import { withTaskInput } from "./task-calls.js";
 
-export const operations = [
+const declared = [
   task,
   requirements,
   localCheckTerms,
+  ...taskListOperations,
   submit,
   query,
   cancelSubmission,
@@ -31,5 +34,7 @@ export const operations = [
   health,
 ];
 
-export type OperationName = (typeof operations)[number]["name"];
-export type OperationNamed<Name extends OperationName> = Extract<(typeof operations)[number], { name: Name }>;
+export const operations = declared.map((one) => withTaskInput(one as never));
+
+export type OperationName = (typeof declared)[number]["name"];
+export type OperationNamed<Name extends OperationName> = Extract<(typeof declared)[number], { name: Name }>;

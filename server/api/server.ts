@@ -6,7 +6,7 @@ import { type Declaration, invoke, type Operation } from "../protocol/operation.
 import { restRoutes } from "../protocol/rest.js";
 import type { Caller } from "../workers/workers.js";
 import { assetRoute } from "./asset-route.js";
-import type { App, Context } from "./context.js";
+import type { ValidatorContext as Context, ValidatorParts } from "./context.js";
 import { dashboardRoutes } from "./dashboard/routes.js";
 import { addMetrics } from "./metrics.js";
 import { addOpenApi } from "./openapi.js";
@@ -19,11 +19,14 @@ const INSTRUCTIONS =
   "Holdout judges your work on hidden tests, a limited number of times. Read `task` and `requirements`, " +
   "`submit` a dry run, then a real submission, and `query` for the result.";
 
+const MANY_TASKS =
+  " There are many tasks: `task` with no name lists them, and every tool takes a name as `task`.";
+
 const ANYONE: Caller = { kind: "worker", name: "" };
 
 /** `host` is the address that the server will listen on. */
-export async function createServer(app: App, host: string): Promise<FastifyInstance> {
-  const { public_url } = app.project.sheet.server;
+export async function createServer(app: ValidatorParts, host: string): Promise<FastifyInstance> {
+  const { public_url } = app.home.sheet.server;
   const publicUrl = public_url ? new URL(public_url) : undefined;
   const basePath = publicUrl?.pathname.replace(/\/+$/, "") ?? "";
   const http = createHttpApp({ log: app.log, basePath });
@@ -39,11 +42,11 @@ export async function createServer(app: App, host: string): Promise<FastifyInsta
     if (access === "worker" && name !== query.name) await app.access.countCall(caller.name);
   }
 
-  const pace = createPacing(() => Boolean(app.submissions.countByStatus().reviewing));
+  const pace = createPacing(() => app.scheduler.isReviewing());
   http.addHook("onRequest", async () => pace());
   addMetrics(http, app);
-  await http.register(uploadRoute(app.uploads));
-  await http.register(assetRoute(app.assets, (request) => contextOf(request, "worker")));
+  await http.register(uploadRoute(app));
+  await http.register(assetRoute((request) => contextOf(request, "worker")));
   await http.register(
     restRoutes<Context>(operations, async (operation, request) => {
       const context = await contextOf(request, operation.access);
@@ -55,7 +58,7 @@ export async function createServer(app: App, host: string): Promise<FastifyInsta
   const tools: Operation<Context>[] = operations.filter(({ tool }) => tool);
   await addMcpRoute(http, {
     name: "holdout",
-    instructions: INSTRUCTIONS,
+    instructions: INSTRUCTIONS + (app.home.collection ? MANY_TASKS : ""),
     // A server that is open to the network cannot know every name it goes by.
     allowsHost: (hostname) => !isLoopback(host) || isLoopback(hostname) || hostname === publicUrl?.hostname,
     async authenticate(request) {

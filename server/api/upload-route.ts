@@ -1,13 +1,16 @@
 import multipart from "@fastify/multipart";
 import type { FastifyInstance, FastifyRequest } from "fastify";
-import type { Uploads } from "../submissions/uploads.js";
+import { unknownUpload } from "../submissions/reservations.js";
+import { withLease } from "../support/leases.js";
 import { messageOf, Refusal } from "../support/refusal.js";
+import type { ValidatorParts } from "./context.js";
+import { orUnavailable, taskInQuery } from "./task-calls.js";
 
 /** How long a refused client may go on sending. Cut off at once, many would never read the refusal. */
 const DRAIN_MS = 30_000;
 
 export const uploadRoute =
-  (uploads: Uploads) =>
+  (validator: ValidatorParts) =>
   async (app: FastifyInstance): Promise<void> => {
     app.removeAllContentTypeParsers();
     app.addContentTypeParser("*", (_request, _body, done) => done(null));
@@ -28,12 +31,15 @@ export const uploadRoute =
         raw.once("end", () => raw.socket.setTimeout?.(0));
         const isForm = request.isMultipart();
         try {
-          return await uploads.receive(params.token, {
-            declaredBytes:
-              isForm || !headers["content-length"] ? undefined : Number(headers["content-length"]),
-            open: () => orInterrupted(isForm ? onlyFile(request) : raw.iterator({ destroyOnReturn: false })),
-            connection: raw.socket,
-          });
+          return await withLease(taskOfUpload(validator, request, params.token), ({ uploads }) =>
+            uploads.receive(params.token, {
+              declaredBytes:
+                isForm || !headers["content-length"] ? undefined : Number(headers["content-length"]),
+              open: () =>
+                orInterrupted(isForm ? onlyFile(request) : raw.iterator({ destroyOnReturn: false })),
+              connection: raw.socket,
+            }),
+          );
         } finally {
           if (!raw.complete) setTimeout(() => raw.complete || raw.socket.destroy(), DRAIN_MS).unref();
           raw.unpipe().resume();
@@ -41,6 +47,17 @@ export const uploadRoute =
       },
     });
   };
+
+/** The URL is the only credential, so nothing is started, and no name is confirmed, without a good one. */
+async function taskOfUpload(validator: ValidatorParts, request: FastifyRequest, token: string) {
+  const { catalog, tasks, home } = validator;
+  const entry = home.collection ? catalog.find(taskInQuery(request) ?? "") : catalog.list()[0];
+  if (!entry?.served) throw unknownUpload();
+  await withLease(orUnavailable(validator, entry.name, tasks.acquireStore(entry.name)), ({ reservations }) =>
+    reservations.holderOf(token),
+  );
+  return orUnavailable(validator, entry.name, tasks.acquire(entry.name, "ready"));
+}
 
 async function* onlyFile(request: FastifyRequest): AsyncGenerator<Buffer> {
   let files = 0;

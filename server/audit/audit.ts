@@ -1,6 +1,8 @@
+import type { Logger } from "pino";
 import { z } from "zod";
 import { type Clock, isoTime } from "../support/clock.js";
 import type { Db } from "../support/database.js";
+import type { Job } from "../support/jobs.js";
 import { type ListPage, type PageRequest, pageRows } from "../support/paging.js";
 
 export const AuditEvent = z.object({
@@ -93,3 +95,12 @@ export function createAudit({ db, clock }: { db: Db; clock: Clock }): Audit {
     nextAppend,
   };
 }
+
+/** Logs every event from now on, until its signal aborts. */
+export const logEvents =
+  (audit: Audit, log: Logger): Job =>
+  async (signal) => {
+    for await (const { type, actor, subject, details } of audit.follow(audit.end(), signal)) {
+      log.info({ actor, subject, ...details }, type);
+    }
+  };

@@ -158,6 +158,22 @@ export function createCores(slots: () => number, now = () => performance.now()):
   return { slots, inSlot, refill };
 }
 
+/** For a task that may use fewer slots than the validator has. */
+export function withinCores(shared: Cores, slots: () => number): Cores {
+  const own = createCores(slots);
+  return {
+    slots: () => Math.min(slots(), shared.slots()),
+    inSlot: (work, turn) =>
+      slots() < shared.slots()
+        ? own.inSlot(() => shared.inSlot(work, turn), turn)
+        : shared.inSlot(work, turn),
+    refill() {
+      own.refill();
+      shared.refill();
+    },
+  };
+}
+
 /** One test's time. A device's memory may not fit two jobs, so with devices a job keeps its slot to its end. */
 export const holdMsOf = (testSeconds: number, devices: readonly string[] = []): number | undefined =>
   devices.length > 0 ? undefined : testSeconds * SECOND_MS;

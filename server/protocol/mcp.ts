@@ -13,7 +13,7 @@ import {
 import { z } from "zod";
 import { VERSION } from "../support/package.js";
 import { pageOf, splitPage, withPaging } from "./mcp-pages.js";
-import { type Declaration, type FaultLog, type Toolbox, toRefusal } from "./operation.js";
+import { type Declaration, type FaultLog, isReadOnly, type Toolbox, toRefusal } from "./operation.js";
 
 /**
  * From this revision on there is no `initialize`: a client asks `server/discover`, and names the
@@ -81,9 +81,6 @@ export function createMcpServer(
 }
 
 const asText = (value: unknown): CallToolResult["content"] => [{ type: "text", text: JSON.stringify(value) }];
-
-const isReadOnly = ({ readOnly, http }: Declaration): boolean =>
-  readOnly ?? http?.every(({ method }) => method === "GET") ?? false;
 
 const describe = (tool: Declaration): Tool => ({
   name: tool.name,

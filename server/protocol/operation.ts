@@ -46,6 +46,9 @@ export interface Operation<
 
 export type Declaration = Omit<Operation<never>, "run">;
 
+export const isReadOnly = ({ readOnly, http }: Declaration): boolean =>
+  readOnly ?? http?.every(({ method }) => method === "GET") ?? false;
+
 /** `const operation = operationsOn<Context>()` declares operations with their types inferred. */
 export const operationsOn =
   <Context>() =>

@@ -30,10 +30,14 @@ interface Link {
 
 const FIRST_SERVICE_PORT = PROXY_PORT + 1;
 
-export function createRelayedSandbox(settings: RelayedSettings, env: NodeJS.ProcessEnv): Sandbox {
+export function createRelayedSandbox(
+  settings: RelayedSettings,
+  env: NodeJS.ProcessEnv,
+  moreHiddenPaths?: () => readonly string[],
+): Sandbox {
   const { runtime, services = {}, hiddenPaths } = settings;
   const installHosts = runtime?.install_hosts ?? [];
-  const sandbox = createSandbox({ runtime, hiddenPaths, env });
+  const sandbox = createSandbox({ runtime, hiddenPaths, moreHiddenPaths, env });
   const relay = createRelay(sandbox);
   const outerProxy = memoize(() => findOuterProxy(env));
   const upstreams = new Map<string, Upstream>();

@@ -7,7 +7,7 @@ import { findBubblewrap } from "./bubblewrap.js";
 import { cannotStart } from "./diagnosis.js";
 import { writeEtc } from "./etc.js";
 import { createHelpers, type Helpers } from "./helpers.js";
-import { hostPaths, npmLogins } from "./host-paths.js";
+import { type HostPaths, hostPaths, npmLogins } from "./host-paths.js";
 import { createProfile } from "./profile.js";
 import type { HelperSettings } from "./protocol.js";
 import { openScratchSpace, type ScratchSpace } from "./scratch.js";
@@ -27,6 +27,7 @@ const HELPER_FILES = [process.execPath, dirname(import.meta.dirname), packagePat
 export async function setUpSandbox({
   env,
   hiddenPaths = [],
+  moreHiddenPaths = () => hiddenPaths,
   ...options
 }: SandboxOptions): Promise<SandboxSetup> {
   const runtime: SandboxRuntime = { mounts: [], path: [], env: {}, devices: [], ...options.runtime };
@@ -34,7 +35,8 @@ export async function setUpSandbox({
   const groups = runtime.devices.map(groupOfDevice).filter((group) => group !== 0);
   const space = await openScratchSpace(env);
   try {
-    const host = hostPaths(runtime.mounts, [...hiddenPaths, ...npmLogins(), ...scratchPaths(space, runtime)]);
+    const hidden = [...hiddenPaths, ...npmLogins(), ...scratchPaths(space, runtime)];
+    const host = changingHostPaths(runtime.mounts, hidden, moreHiddenPaths);
     const etc = join(space.path, "etc");
     const filters = { usual: join(space.path, "seccomp"), noLinks: join(space.path, "seccomp-no-links") };
     await writeEtc(etc);
@@ -56,6 +58,24 @@ export async function setUpSandbox({
     await space.close();
     throw error;
   }
+}
+
+function changingHostPaths(
+  mounts: readonly string[],
+  hidden: string[],
+  more: () => readonly string[],
+): HostPaths {
+  let covered = more();
+  let current = hostPaths(mounts, [...hidden, ...covered]);
+  return {
+    shown: current.shown,
+    args() {
+      const wanted = more();
+      if (wanted !== covered) current = hostPaths(mounts, [...hidden, ...wanted]);
+      covered = wanted;
+      return current.args();
+    },
+  };
 }
 
 /** Other projects' scratch space lies beside ours, so their common folder is hidden too, unless it is a mount. */

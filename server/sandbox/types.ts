@@ -12,6 +12,8 @@ export interface SandboxOptions {
   runtime?: Partial<SandboxRuntime>;
   /** Files and folders that no sandbox may see, even under a mounted path. They need not exist. */
   hiddenPaths?: readonly string[];
+  /** More of them, asked for at each start. It must give the same array for as long as nothing has changed. */
+  moreHiddenPaths?: () => readonly string[];
   /** The server's environment, for `PATH` (to find bubblewrap) and `TMPDIR`. None of it reaches a sandbox. */
   env: NodeJS.ProcessEnv;
 }

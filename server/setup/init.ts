@@ -15,11 +15,11 @@ import { openDatabase, tryLock } from "../support/database.js";
 import { makePrivateFolder, remove } from "../support/paths.js";
 import { Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
-import { parseYaml } from "../support/yaml.js";
+import { type Collection } from "../task/collection.js";
 import { type Layout, layoutOf } from "../task/layout.js";
 import { projectOf } from "../task/project.js";
-import { SheetFile } from "../task/sheet.js";
-import { editSheet, readSheet } from "../task/sheet-file.js";
+import type { SheetFile } from "../task/sheet.js";
+import { editSheet, parseSheet, readSheet } from "../task/sheet-file.js";
 import { requireNamedTask, seedTask } from "../task/task-file.js";
 import { termsText } from "../task/terms.js";
 import { createWorkers } from "../workers/workers.js";
@@ -34,6 +34,8 @@ export interface InitOptions {
   clock?: Clock;
   /** Fields to write into the sheet, such as `benchmark.tests`. They are kept only if `init` succeeds. */
   fields?: Record<string, unknown>;
+  /** The collection that it is a task of. That has the workers, so the tokens given are empty. */
+  collection?: Collection;
   /** Hears of each step, and of each warning as it is found. */
   onProgress?: (message: string) => void;
 }
@@ -53,11 +55,12 @@ const NEW_SHEET = "# `holdout init` froze budget, benchmark and limits. The rest
 export async function initProject(dir: string, options: InitOptions = {}): Promise<Initialized> {
   const layout = layoutOf(dir);
   const draft = draftOf(layout);
+  const { collection } = options;
   requireNew(layout);
   let text =
     options.fields &&
     editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, options.fields);
-  let sheet = text ? parseYaml(SheetFile, text, layout.sheetFile) : readSheet(layout.sheetFile);
+  let sheet = text ? parseSheet(text, layout.sheetFile, collection) : readSheet(layout.sheetFile, collection);
   requireNamedTask(layout, sheet, text ?? readText(layout.sheetFile));
   requireSoundSheet(layout, sheet);
   const repository =
@@ -66,7 +69,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
   if (repository) {
     // Written at once, so that after a failure the owner can correct what was found.
     text = editSheet(text ?? readText(layout.sheetFile), repository.fields);
-    sheet = parseYaml(SheetFile, text, layout.sheetFile);
+    sheet = parseSheet(text, layout.sheetFile, collection);
     await writeDurably(layout.sheetFile, text);
   }
 
@@ -111,7 +114,7 @@ export function requireNew(layout: Layout): void {
 async function build(
   draft: Layout,
   sheet: SheetFile,
-  { env = {}, clock = Date.now, onProgress }: InitOptions,
+  { env = {}, clock = Date.now, collection, onProgress }: InitOptions,
   freezeRepository?: FreezeRepository,
 ): Promise<Initialized> {
   const warnings: string[] = [];
@@ -153,12 +156,11 @@ async function build(
       onProgress,
       onWarning,
     });
-    const workers = createWorkers({ db, audit, clock });
-    const owner_token = await workers.rotateOwnerToken(draft.ownerTokenFile);
     makePrivateFolder(draft.stateDir);
+    const workers = createWorkers({ db, audit, clock });
     return {
-      owner_token,
-      worker_token: workers.add({ name: FIRST_WORKER }).token,
+      owner_token: collection ? "" : await workers.rotateOwnerToken(draft.ownerTokenFile),
+      worker_token: collection ? "" : workers.add({ name: FIRST_WORKER }).token,
       tests,
       warnings,
       ...suite?.summary,

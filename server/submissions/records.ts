@@ -16,6 +16,8 @@ export interface SubmissionRecords {
   get(id: string, worker?: string): SubmissionRecord;
   /** Newest first. */
   list(request: PageRequest & SubmissionFilter): ListPage<SubmissionRecord>;
+  /** Whether one of the worker's submissions passed every test. */
+  hasSolved(worker: string): boolean;
   /** How many submissions are in each status. */
   countByStatus(): Partial<Record<Status, number>>;
 }
@@ -48,6 +50,10 @@ export function createSubmissionRecords(db: Db): SubmissionRecords {
   const counts = db
     .prepare<[], [Status, number]>("SELECT status, sum(count) FROM submission_tallies GROUP BY status")
     .raw();
+  const solved = db.prepare(
+    `SELECT 1 FROM submissions WHERE worker = ? AND status = 'tested'
+     AND coalesce(result ->> '$.resolved', result ->> '$.tests.failed' = 0) LIMIT 1`,
+  );
   const pageWhere = (filter: string) =>
     db.prepare<object, Row>(
       `SELECT * FROM submissions WHERE seq < @cursor ${filter} ORDER BY seq DESC LIMIT @limit + 1`,
@@ -80,6 +86,7 @@ export function createSubmissionRecords(db: Db): SubmissionRecords {
       const page = pageRows(select.all({ cursor, limit, worker, status }), limit, ({ seq }) => seq);
       return { ...page, items: page.items.map(fromRow) };
     },
+    hasSolved: (worker) => solved.get(worker) !== undefined,
     countByStatus: () => Object.fromEntries(counts.all()),
   };
 }

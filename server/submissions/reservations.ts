@@ -34,8 +34,8 @@ export interface Reserved {
 export interface Reservations {
   reserve(worker: string, request: SubmitRequest): Reserved;
   cancel(worker: string, id: string): SubmissionRecord;
-  /** For the owner: ends every upload URL that a worker holds. */
-  cancelAll(worker: string): void;
+  /** Ends every upload URL that a worker holds. */
+  cancelAll(worker: string, by?: string): void;
   /** Expiry has no timer: whoever is about to read a status or a budget calls this first. */
   expireDue(): void;
   /** The submission that this token may upload, or a refusal. */
@@ -53,8 +53,17 @@ interface Dependencies {
   submissions: Submissions;
   budgets: Budgets;
   sealing: Pick<Sealing, "requireDryRun">;
+  /** Refuses a worker to whom the task is closed. Called in each transaction that reserves or accepts. */
+  admit: (worker: string) => void;
   limits: Pick<Limits, "upload_minutes" | "dry_runs_per_hour">;
 }
+
+export const unknownUpload = (): Refusal =>
+  new Refusal(
+    "not_found",
+    "This upload URL is unknown, replaced or already used.",
+    "Query the submission. If it still awaits its upload, submit with its `submission_id` for a new URL.",
+  );
 
 export function createReservations({
   db,
@@ -63,6 +72,7 @@ export function createReservations({
   submissions,
   budgets,
   sealing,
+  admit,
   limits,
 }: Dependencies): Reservations {
   const ids = (where: string) =>
@@ -99,6 +109,7 @@ export function createReservations({
   }
 
   function create(worker: string, { note, dry_run = false, idempotency_key }: SubmitRequest): string {
+    admit(worker);
     if (dry_run) requireDryRunRoom(worker);
     else budgets.requireRoom(worker);
     const id = `s${String(nextSeq.get()).padStart(3, "0")}`;
@@ -148,13 +159,7 @@ export function createReservations({
   function holderOf(uploadToken: string): SubmissionRecord {
     expireDue();
     const id = idByToken.get(sha256(uploadToken));
-    if (!id) {
-      throw new Refusal(
-        "not_found",
-        "This upload URL is unknown, replaced or already used.",
-        "Query the submission. If it still awaits its upload, submit with its `submission_id` for a new URL.",
-      );
-    }
+    if (!id) throw unknownUpload();
     const submission = submissions.get(id);
     if (submission.status === "awaiting_upload") return submission;
     throw new Refusal("upload_expired", "This upload URL has expired.", "Nothing was charged. Submit again.");
@@ -166,8 +171,8 @@ export function createReservations({
       return reserve(worker, request);
     },
     cancel,
-    cancelAll(worker) {
-      for (const id of idsHeld.all(worker)) expire(id, OWNER.name);
+    cancelAll(worker, by = OWNER.name) {
+      for (const id of idsHeld.all(worker)) expire(id, by);
     },
     expireDue,
     holderOf,
@@ -178,6 +183,7 @@ export function createReservations({
     },
     accept: transactional(db, (uploadToken, deliverableSha256) => {
       const { submission_id: id, worker } = holderOf(uploadToken);
+      admit(worker);
       setQueued.run(deliverableSha256, isoTime(clock()), id);
       audit.append({
         type: "submission.uploaded",

@@ -76,6 +76,17 @@ export function tryLock(file: string): Lock | null {
   }
 }
 
+/** The lock of the one process that may change a project's or a collection's state. */
+export function requireLock({ dir, lockFile }: { dir: string; lockFile: string }): Lock {
+  const lock = tryLock(lockFile);
+  if (lock) return lock;
+  throw new Refusal(
+    "busy",
+    `Another Holdout process is using ${dir}.`,
+    "Stop it first: a project has one server.",
+  );
+}
+
 /** Does `work` under a lock. While someone else holds it, refuses with the message `busy`. */
 export async function withLock<Result>(
   file: string,

@@ -11,6 +11,8 @@ const HTTP_STATUS = {
   budget_spent: 409,
   busy: 409,
   digest_mismatch: 409,
+  task_closed: 409,
+  task_locked: 409,
   terms_changed: 409,
   upload_in_progress: 409,
   wrong_state: 409,
@@ -22,6 +24,7 @@ const HTTP_STATUS = {
   internal_error: 500,
   benchmark_changed: 503,
   sandbox_unavailable: 503,
+  task_unavailable: 503,
   unreachable: 503,
   disk_full: 507,
 } as const;

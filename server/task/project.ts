@@ -6,6 +6,7 @@ import { type Db, openDatabase } from "../support/database.js";
 import { sha256 } from "../support/digest.js";
 import { Refusal } from "../support/refusal.js";
 import { unreadable } from "../support/text.js";
+import type { Collection } from "./collection.js";
 import { type Layout, layoutOf } from "./layout.js";
 import { completeSheet, type Sheet, type SheetFile } from "./sheet.js";
 import { readSheet } from "./sheet-file.js";
@@ -30,12 +31,13 @@ export interface Project extends Layout {
   close(): void;
 }
 
-export function openProject(dir: string): Project {
+export const notSetUp = (dir: string): Refusal =>
+  new Refusal("wrong_state", `${dir} has not been set up.`, "Run `holdout init` there first.");
+
+export function openProject(dir: string, collection?: Collection): Project {
   const layout = layoutOf(dir);
-  const written = readSheet(layout.sheetFile);
-  if (!existsSync(layout.databaseFile)) {
-    throw new Refusal("wrong_state", `${layout.dir} has not been set up.`, "Run `holdout init` there first.");
-  }
+  const written = readSheet(layout.sheetFile, collection);
+  if (!existsSync(layout.databaseFile)) throw notSetUp(layout.dir);
   return projectOf(layout, openDatabase(layout.databaseFile, "holdout"), written);
 }
 

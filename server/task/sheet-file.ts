@@ -1,12 +1,30 @@
 import { existsSync } from "node:fs";
+import { dirname } from "node:path";
 import { parseDocument } from "yaml";
 import { Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
 import { parseYaml } from "../support/yaml.js";
+import { type Collection, collectionAround, isCollection, taskSheetIn } from "./collection.js";
 import { SheetFile } from "./sheet.js";
 
-export function readSheet(file: string): SheetFile {
-  if (existsSync(file)) return parseYaml(SheetFile, readText(file), file);
+/** A task of a collection takes the collection's defaults. */
+export function parseSheet(
+  text: string,
+  file: string,
+  collection = collectionAround(dirname(file)),
+): SheetFile {
+  return parseYaml(collection ? taskSheetIn(collection) : SheetFile, text, file);
+}
+
+export function readSheet(file: string, collection?: Collection): SheetFile {
+  if (isCollection(dirname(file))) {
+    throw new Refusal(
+      "bad_input",
+      `${dirname(file)} is a collection.`,
+      "Name the folder of one of its tasks.",
+    );
+  }
+  if (existsSync(file)) return parseSheet(readText(file), file, collection);
   throw new Refusal(
     "not_found",
     `${file} does not exist.`,

@@ -165,6 +165,9 @@ export const SheetFile = z.strictObject({
     .default(20)
     .describe("Per worker: invalid uploads, and reviews that its deliverable may have derailed."),
   assets: names.describe("Public files for workers, such as training data. A folder is served as a zip."),
+  after: names.describe(
+    "In a collection: the tasks that a worker must finish with before it gets anything of this one.",
+  ),
   benchmark: Benchmark.describe("The tests and how they are graded. Frozen."),
   limits: section(LIMITS).describe("What a deliverable may use. Frozen, but can be amended on the record."),
   runtime: Runtime.describe("What every sandbox gets beyond the system's programs."),

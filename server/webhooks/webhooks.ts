@@ -11,6 +11,7 @@ import type { Audit, AuditEvent } from "../audit/audit.js";
 import { backoff, type Clock, DAY_MS, MINUTE_MS, SECOND_MS } from "../support/clock.js";
 import { sha256 } from "../support/digest.js";
 import { codeOf, messageOf, Refusal } from "../support/refusal.js";
+import { taskNameOf } from "../task/collection.js";
 import type { Project } from "../task/project.js";
 import type { Webhook, WebhookEvent } from "../task/settings/webhooks.js";
 
@@ -31,25 +32,43 @@ interface Dependencies {
   log: Logger;
   env: NodeJS.ProcessEnv;
   project: Project;
+  /** The name of the collection that the project is a task of. */
+  collection?: string;
 }
+
+export function secretOf({ url, secret_env }: Webhook, env: NodeJS.ProcessEnv): string {
+  const secret = env[secret_env];
+  if (secret) return secret;
+  throw new Refusal(
+    "bad_input",
+    `The webhook for ${new URL(url).host} is signed with ${secret_env}, which is not set.`,
+    `Set ${secret_env} in the server's environment.`,
+  );
+}
+
+/** Whether any of a project's webhooks has an event still to post. */
+export const hasUndelivered = ({ db, sheet }: Project): boolean =>
+  sheet.webhooks.some(({ url, events }) => {
+    const types = Object.keys(EVENT_OF).filter((type) => events.includes(EVENT_OF[type] as WebhookEvent));
+    return db
+      .prepare(
+        `SELECT 1 FROM audit_events WHERE type IN (SELECT value FROM json_each(?))
+         AND seq > (SELECT audit_seq FROM webhook_cursors WHERE url_sha256 = ?)`,
+      )
+      .get(JSON.stringify(types), sha256(url));
+  });
 
 /** Refuses at once if a secret is missing. The function it gives delivers until its signal aborts. */
 export function prepareWebhook(
   hook: Webhook,
   dependencies: Dependencies,
 ): (signal: AbortSignal) => Promise<void> {
-  const { audit, clock, log, env } = dependencies;
-  const { db, sheet } = dependencies.project;
+  const { audit, clock, log, env, collection } = dependencies;
+  const { db, sheet, dir } = dependencies.project;
+  const source = collection ? { project: collection, task: taskNameOf(dir) } : { project: sheet.name };
   const { url, authorization } = withoutLogin(hook.url);
   const { host } = url; // the rest of a URL may be a secret
-  const secret = env[hook.secret_env];
-  if (!secret) {
-    throw new Refusal(
-      "bad_input",
-      `The webhook for ${host} is signed with ${hook.secret_env}, which is not set.`,
-      `Set ${hook.secret_env} in the server's environment.`,
-    );
-  }
+  const secret = secretOf(hook, env);
   const key = sha256(hook.url);
   db.prepare("INSERT OR IGNORE INTO webhook_cursors VALUES (?, ?)").run(key, audit.end());
   const cursor = db
@@ -59,9 +78,7 @@ export function prepareWebhook(
 
   async function post(body: string, signal: AbortSignal): Promise<void> {
     const timestamp = String(Math.floor(clock() / SECOND_MS));
-    const signature = createHmac("sha256", secret as string)
-      .update(`${timestamp}.${body}`)
-      .digest("hex");
+    const signature = createHmac("sha256", secret).update(`${timestamp}.${body}`).digest("hex");
     // Not `AbortSignal.timeout`, which Node 20 may collect unfired once it is only part of another signal.
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(new Error("no answer in time")), TIMEOUT_MS);
@@ -88,7 +105,7 @@ export function prepareWebhook(
   ): Promise<void> {
     const { worker, status, tests, base } = details;
     const submission = event === "blocked" ? {} : { submission_id: subject, worker, status, tests, base };
-    const body = JSON.stringify({ id: seq, event, at, project: sheet.name, ...submission });
+    const body = JSON.stringify({ id: seq, event, at, ...source, ...submission });
     for (const waitMs of backoff(SECOND_MS / 2, LONGEST_WAIT_MS)) {
       try {
         return await post(body, signal);

@@ -23,7 +23,9 @@ export interface Budgets {
 interface Dependencies {
   db: Db;
   clock: Clock;
-  workers: Workers;
+  workers: Pick<Workers, "get">;
+  /** Whether the worker can submit no more, whatever its budget. */
+  isClosedTo: (worker: string) => boolean;
   /** What the sheet gives every worker. */
   allowance: { budget: number; attempts: number };
 }
@@ -35,7 +37,7 @@ const SPENT = `SELECT total(count) FILTER (WHERE charge = 'counted') AS counted,
   total(count) FILTER (WHERE charge = 'attempt') AS attempts,
   total(count) FILTER (WHERE charge != 'free' AND status IN ('awaiting_upload', 'queued', 'reviewing')) AS in_flight`;
 
-export function createBudgets({ db, clock, workers, allowance }: Dependencies): Budgets {
+export function createBudgets({ db, clock, workers, allowance, isClosedTo }: Dependencies): Budgets {
   const spentEver = db.prepare<[string], Spent>(`${SPENT} FROM submission_tallies WHERE worker = ?`);
   const spentSince = db.prepare<[string, string], Spent>(
     `${SPENT} FROM (SELECT status, charge, 1 AS count FROM submissions WHERE worker = ? AND dry_run = 0 AND counts_from > ?)`,
@@ -52,7 +54,7 @@ export function createBudgets({ db, clock, workers, allowance }: Dependencies): 
     return {
       max_submissions: budget,
       counted: spent.counted,
-      remaining: Math.max(0, budget - spent.counted - spent.held),
+      remaining: isClosedTo(worker.name) ? 0 : Math.max(0, budget - spent.counted - spent.held),
       attempts_remaining: Math.max(0, allowance.attempts + worker.granted_attempts - spent.attempts),
       in_flight: spent.in_flight,
       refills_daily: worker.refills_daily === 1,

@@ -11,6 +11,8 @@ import { newToken } from "../support/token.js";
 export interface Caller {
   kind: "owner" | "worker";
   name: string;
+  /** For a token from a project that joined a collection. */
+  onlyTask?: string;
 }
 
 export const OWNER: Caller = { kind: "owner", name: "owner" };
@@ -24,6 +26,8 @@ export interface Worker {
   granted_budget: number;
   granted_attempts: number;
   created_at: string;
+  saw_hidden_at: string | null;
+  tasks: string | null;
 }
 
 export interface NewWorker {
@@ -31,6 +35,8 @@ export interface NewWorker {
   budget?: number;
   /** In place of `budget`: this many in any 24 hours. */
   per_day?: number;
+  /** The only tasks that it may use. */
+  tasks?: string[];
 }
 
 export interface IssuedToken {
@@ -46,6 +52,9 @@ export interface Workers {
   rotate(name: string): IssuedToken;
   revoke(name: string): void;
   grant(name: string, more: { budget?: number; attempts?: number }): void;
+  /** The only tasks that the worker may use, or null for all. */
+  tasksOf(name: string): string[] | null;
+  assign(name: string, tasks: string[] | null): void;
   /** Replaces the owner's token, and writes it to `file`. */
   rotateOwnerToken(file: string): Promise<string>;
   /** Changes whenever the owner's token does. */
@@ -56,12 +65,15 @@ export interface Workers {
 export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; clock: Clock }): Workers {
   const byName = db.prepare<[string], Worker>("SELECT * FROM workers WHERE name = ?");
   const nameByToken = db.prepare<[string], string>("SELECT name FROM workers WHERE token_sha256 = ?").pluck();
+  const selectByTaskToken = db.prepare<[string], Caller>(
+    "SELECT 'worker' AS kind, worker AS name, task AS onlyTask FROM task_tokens WHERE token_sha256 = ?",
+  );
   const selectPage = db.prepare<[number, number], Worker>(
     "SELECT * FROM workers WHERE seq > ? ORDER BY seq LIMIT ?",
   );
   const selectOwnerToken = db.prepare<[], string | null>("SELECT owner_token_sha256 FROM service").pluck();
   const insert = db.prepare(
-    "INSERT INTO workers (name, token_sha256, budget, refills_daily, created_at) VALUES (?, ?, ?, ?, ?)",
+    "INSERT INTO workers (name, token_sha256, budget, refills_daily, created_at, tasks) VALUES (?, ?, ?, ?, ?, ?)",
   );
   const setToken = db.prepare("UPDATE workers SET token_sha256 = ? WHERE name = ?");
   const addGrant = db.prepare(
@@ -81,7 +93,7 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
     );
   }
 
-  const add = transactional(db, ({ name, budget, per_day }: NewWorker): IssuedToken => {
+  const add = transactional(db, ({ name, budget, per_day, tasks }: NewWorker): IssuedToken => {
     if (byName.get(name)) {
       throw new Refusal(
         "already_exists",
@@ -96,14 +108,16 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
       per_day ?? budget ?? null,
       Number(per_day !== undefined),
       isoTime(clock()),
+      tasks ? JSON.stringify(tasks) : null,
     );
-    record("worker.added", name, { budget, per_day });
+    record("worker.added", name, { budget, per_day, tasks });
     return { name, token };
   });
 
   const replaceToken = transactional(db, (name: string, token: string | null): string => {
     const worker = get(name);
     setToken.run(token && sha256(token), worker.name);
+    db.prepare("DELETE FROM task_tokens WHERE worker = ?").run(worker.name);
     record(token ? "worker.rotated" : "worker.revoked", worker.name);
     return worker.name;
   });
@@ -127,6 +141,15 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
       addGrant.run(budget, attempts, worker.name);
       record("worker.granted", worker.name, { budget, attempts });
     }),
+    tasksOf: (name) => JSON.parse(get(name).tasks ?? "null") as string[] | null,
+    assign: transactional(db, (name, tasks) => {
+      const worker = get(name);
+      db.prepare("UPDATE workers SET tasks = ? WHERE name = ?").run(
+        tasks && JSON.stringify(tasks),
+        worker.name,
+      );
+      record("worker.assigned", worker.name, { tasks });
+    }),
     async rotateOwnerToken(file) {
       const token = newToken("owner");
       await writeDurably(file, `${token}\n`, 0o600);
@@ -138,7 +161,7 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
       const hash = sha256(token);
       const name = nameByToken.get(hash);
       if (name !== undefined) return { kind: "worker", name };
-      return hash === selectOwnerToken.get() ? OWNER : undefined;
+      return hash === selectOwnerToken.get() ? OWNER : selectByTaskToken.get(hash);
     },
   };
 }

@@ -87,9 +87,10 @@ export function caller(t, url, token) {
     return body.submission_id;
   }
 
-  async function wait(id) {
+  async function wait(id, task) {
+    const query = new URLSearchParams({ wait_seconds: 50, ...(task && { task }) });
     for (;;) {
-      const { submission } = (await get(`/v1/submissions/${id}?wait_seconds=50`)).body;
+      const { submission } = (await get(`/v1/submissions/${id}?${query}`)).body;
       if (isFinal(submission.status)) return submission;
     }
   }
@@ -103,7 +104,7 @@ export function caller(t, url, token) {
     return client;
   }
 
-  const submit = async (files, input) => wait(await upload(files, input));
+  const submit = async (files, input) => wait(await upload(files, input), input?.task);
   return { token, headers, get, post, delete: request("DELETE"), upload, wait, submit, mcp };
 }
 

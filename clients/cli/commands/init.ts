@@ -1,25 +1,25 @@
 import { existsSync } from "node:fs";
-import { quote } from "shell-quote";
 import { claudeStatus } from "../../../server/loops/index.js";
 import { findRegistries } from "../../../server/relay/registries.js";
-import { FIRST_WORKER, type Initialized, initProject } from "../../../server/setup/init.js";
+import { initProject } from "../../../server/setup/init.js";
 import type { RepositorySummary } from "../../../server/setup/repository/report.js";
 import { plural } from "../../../server/support/text.js";
+import { collectionAround, isCollection } from "../../../server/task/collection.js";
 import { layoutOf } from "../../../server/task/layout.js";
 import { repositoryOf } from "../../../server/task/settings/repository.js";
-import type { SheetFile } from "../../../server/task/sheet.js";
 import { readSheet } from "../../../server/task/sheet-file.js";
 import type { Define } from "../commands.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
 import { sheetFields, sheetOptions } from "./init/flags.js";
 import { describeRepository } from "./init/repository.js";
+import { describeTokens } from "./init/tokens.js";
 
 type Options = JsonOption & { from?: string } & Record<string, unknown>;
 
 export const define: Define = (command) => {
   for (const option of sheetOptions()) command.addOption(option);
   command
-    .argument("[dir]", "the project's folder", ".")
+    .argument("[dir]", "the project's or the collection's folder", ".")
     .option(
       "--from <need>",
       "say what you need, and write the task and the sheet with Claude; also in a worker's folder",
@@ -29,27 +29,41 @@ export const define: Define = (command) => {
     .action(async (dir: string, options: Options) => {
       const { sheetFile } = layoutOf(dir);
       const fields = sheetFields(dir, options);
+      if (isCollection(dir)) {
+        const { setUpCollection } = await import("./init/collection.js");
+        return setUpCollection(dir, fields, options);
+      }
+      const around = collectionAround(dir);
       if (options.allowRegistries) Object.assign(fields, await registryFields(sheetFile));
       if (options.from) {
         const { setUpFrom } = await import("./init/from.js");
         if (!(await setUpFrom(dir, options.from, fields, options))) return;
       }
       const writesSheet = !options.from && Object.keys(fields).length > 0;
-      const picksLoop = writesSheet && !existsSync(sheetFile) && !options.loop;
+      const picksLoop = writesSheet && !existsSync(sheetFile) && !options.loop && !around;
       if (picksLoop)
         fields["review.loop"] = (await isClaudeReady()) ? "submission-review" : "measured-review";
 
       const result = await initProject(dir, {
         env: process.env,
+        collection: around,
         fields: writesSheet ? fields : undefined,
         onProgress: progress,
       });
+      if (around) {
+        const { setUpCollection } = await import("./init/collection.js");
+        return setUpCollection(around.dir, {}, { json: options.json });
+      }
       const sheet = readSheet(sheetFile);
       if (writesSheet) progress(`Wrote ${sheetFile}`);
       if (picksLoop) progress(LOOP_NOTES[sheet.review.loop] as string);
       const repository = repositoryOf(sheet.benchmark);
       const found = repository ? `${describeRepository(repository, result as RepositorySummary)}\n\n` : "";
-      report(options, result, () => found + describe(result, sheet, dir));
+      report(
+        options,
+        result,
+        () => `${found}Froze ${plural(result.tests, "hidden test")}. ${describeTokens(result, sheet, dir)}`,
+      );
     });
 };
 
@@ -70,30 +84,4 @@ async function registryFields(sheetFile: string): Promise<Record<string, unknown
     "runtime.install_hosts": [...new Set([...(written?.install_hosts ?? []), ...hosts])],
     "runtime.env": { ...env, ...written?.env },
   };
-}
-
-function describe(
-  { owner_token, worker_token, tests }: Initialized,
-  { server }: SheetFile,
-  dir: string,
-): string {
-  const host = { "0.0.0.0": "127.0.0.1", "::": "[::1]" }[server.host] ?? server.host;
-  const url = server.public_url ?? `http://${host}:${server.port || "PORT"}`;
-  const portNote =
-    server.port || server.public_url
-      ? ""
-      : "\n`holdout serve` picks a free port and prints it. Put that in place of PORT.\n";
-  return `Froze ${plural(tests, "hidden test")}. The tokens are shown only now.
-
-  Owner:  ${owner_token}
-  Worker: ${worker_token} (named "${FIRST_WORKER}")
-
-Connect an agent:
-  claude mcp add --transport http holdout ${url}/mcp --header "Authorization: Bearer ${worker_token}"
-
-Or a shell, for \`holdout submit\`:
-  export HOLDOUT_URL=${url}
-  export HOLDOUT_TOKEN=${worker_token}
-${portNote}
-Next: holdout serve${dir === "." ? "" : ` ${quote([dir])}`}`;
 }

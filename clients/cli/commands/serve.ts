@@ -9,7 +9,7 @@ import { progress } from "../output.js";
 
 export const define: Define = (command) =>
   command
-    .argument("[dir]", "the project's folder", ".")
+    .argument("[dir]", "the project's or the collection's folder", ".")
     .option("--host <host>", "the address to listen on, instead of the sheet's")
     .option(
       "--port <port>",
@@ -26,12 +26,13 @@ export const define: Define = (command) =>
         env: process.env,
         log: createLog(process.env),
       });
-      const { name, server } = app.project.sheet;
-      const base = server.public_url ?? url;
+      const { name, project, sheet } = app.home;
+      const base = sheet.server.public_url ?? url;
       progress(`Holdout is serving ${name} at ${url}\n  workers: ${base}/mcp\n  owner:   ${base}/ui`);
-      const blocked = app.benchmark.blocked();
+      if (!project) progress(`  tasks:   ${app.catalog.list().length}`);
+      const blocked = app.benchmark?.blocked();
       if (blocked) progress(`The service is blocked: ${blocked}\nTry: holdout verify`);
-      const edited = await editedOriginals(app.project);
+      const edited = project && (await editedOriginals(project));
       if (edited) progress(`Warning: ${edited} ${EDITED_ORIGINALS_FIX}`);
       await interrupted;
       await close();

@@ -9,6 +9,7 @@ import { JSON_FLAG, type JsonOption } from "../output.js";
 
 export interface ClientFlags extends JsonOption {
   url?: string;
+  task?: string;
   retrySeconds?: number;
 }
 
@@ -16,6 +17,7 @@ export interface ClientFlags extends JsonOption {
 export const withClientFlags = (command: Command): Command =>
   command
     .option("--url <url>", "the validator's address (default: HOLDOUT_URL)")
+    .option("--task <name>", "in a collection: which task (default: HOLDOUT_TASK)")
     .option(...JSON_FLAG)
     .addHelpText("after", "\nThe worker's token is read from HOLDOUT_TOKEN.");
 
@@ -32,11 +34,15 @@ async function workersOwn(): Promise<{ url: string; token: string }> {
   return { url: readWorkerSheet(sheetFile, process.env).validator, token: readText(tokenFile) };
 }
 
-export async function connect({ url, retrySeconds }: ClientFlags): Promise<Client> {
+export async function connect({
+  url,
+  task = process.env.HOLDOUT_TASK || undefined,
+  retrySeconds,
+}: ClientFlags): Promise<Client> {
   const address = url || process.env.HOLDOUT_URL || servedUrl(layoutOf("."));
   const token = process.env.HOLDOUT_TOKEN;
   if (!address && !token && isWorkerProject("."))
-    return createClient({ ...(await workersOwn()), retrySeconds });
+    return createClient({ ...(await workersOwn()), task, retrySeconds });
   if (!address) {
     throw new Refusal(
       "bad_input",
@@ -51,5 +57,5 @@ export async function connect({ url, retrySeconds }: ClientFlags): Promise<Clien
       "Set it to your worker token. `holdout init` printed one, and `holdout admin workers add NAME` makes another.",
     );
   }
-  return createClient({ url: address, token, retrySeconds });
+  return createClient({ url: address, token, task, retrySeconds });
 }

@@ -6,6 +6,7 @@ import { reviewRunId } from "../../../server/review/runs.js";
 import { Published } from "../../../server/submissions/schemas.js";
 import { transactional } from "../../../server/support/database.js";
 import { allPages } from "../../../server/support/paging.js";
+import { taskNameOf } from "../../../server/task/collection.js";
 import type { Lab } from "../lab.js";
 import { percentile, type Row, timed, timesItsTime } from "../row.js";
 import { CAPITALS, serve, startValidator, type Validator, zipOf } from "../validator.js";
@@ -38,10 +39,9 @@ async function validatorWith(lab: Lab, count: number): Promise<Validator> {
   await first.review(await zipOf(lab, CAPITALS.shell));
   await first.stop();
 
-  const { project, submissions, reservations, results, benchmark, engine, close } = await openValidator({
-    dir: first.dir,
-    env: {},
-  });
+  const { tasks, close } = openValidator({ dir: first.dir, env: {} });
+  const { value: task } = await tasks.acquire(taskNameOf(first.dir), "ready");
+  const { project, submissions, reservations, results, benchmark, engine } = task;
   const { journal } = engine;
   const real = submissions.get("s001");
   const run = journal.get(reviewRunId("s001"));

@@ -7,9 +7,12 @@ import { z } from "zod";
 import { bearerToken } from "../../protocol/http.js";
 import { toRefusal } from "../../protocol/operation.js";
 import { sha256, shortDigest } from "../../support/digest.js";
+import { withLease } from "../../support/leases.js";
 import { parseInput } from "../../support/parse.js";
 import type { Refusal } from "../../support/refusal.js";
-import type { App } from "../context.js";
+import { OWNER } from "../../workers/workers.js";
+import type { App, ValidatorParts } from "../context.js";
+import { acquireTask } from "../task-calls.js";
 import { PAGE_HEADERS, type Page, renderPage } from "./document.js";
 import { layerPage, layersPage } from "./pages/layers.js";
 import { loopsPage } from "./pages/loops.js";
@@ -17,11 +20,18 @@ import { overviewPage } from "./pages/overview.js";
 import { runPage, stepPage } from "./pages/run.js";
 import { submissionPage } from "./pages/submission.js";
 import { submissionsPage } from "./pages/submissions.js";
+import { tasksPage } from "./pages/tasks.js";
 import { pathTo } from "./parts.js";
 import { createSessions, SESSION_MS } from "./sessions.js";
 
 const PageRequest = z
-  .object({ id: z.string(), step: z.string(), worker: z.string(), cursor: z.coerce.number().int().min(0) })
+  .object({
+    task: z.string(),
+    id: z.string(),
+    step: z.string(),
+    worker: z.string(),
+    cursor: z.coerce.number().int().min(0),
+  })
   .partial();
 
 const PAGES: Record<string, (app: App, request: z.infer<typeof PageRequest>) => Page | Promise<Page>> = {
@@ -44,22 +54,24 @@ const PAGES: Record<string, (app: App, request: z.infer<typeof PageRequest>) => 
 };
 
 export const dashboardRoutes =
-  (app: App, basePath: string) =>
+  (app: ValidatorParts, basePath: string) =>
   async (http: FastifyInstance): Promise<void> => {
     await http.register(cookie);
     await http.register(formBody);
     const sessions = createSessions(app);
     const home = `${basePath}/ui`;
-    const frame = { project: app.project.sheet.name, base: `${basePath}/` };
+    const { collection } = app.home;
+    const cookiePath = collection ? `${basePath}/` : home;
+    const frame = { project: app.home.name, base: `${basePath}/` };
     // Browsers send a cookie to every port of a host, so each project has a name of its own.
-    const cookieName = `holdout-${shortDigest(sha256(app.project.dir))}`;
+    const cookieName = `holdout-${shortDigest(sha256(app.home.dir))}`;
     const sessionOf = (request: FastifyRequest): string | undefined => request.cookies[cookieName];
 
     http.addHook("onRequest", async (_request, reply) => void reply.headers(PAGE_HEADERS));
     http.setErrorHandler((error, request, reply) => {
       const refusal = toRefusal(error, request.log);
       const [page, shown] = sessions.isOpen(sessionOf(request))
-        ? [problemPage(refusal), { ...frame, navigation: navigation("") }]
+        ? [problemPage(refusal), { ...frame, navigation: navigation(basePath, collection ? undefined : "") }]
         : [
             signInPage(request.method === "POST" || bearerToken(request) ? refusal : undefined),
             { ...frame, project: "Holdout" },
@@ -67,24 +79,41 @@ export const dashboardRoutes =
       return reply.code(refusal.httpStatus).headers(PAGE_HEADERS).send(renderPage(page, shown));
     });
 
+    async function admit(request: FastifyRequest): Promise<z.infer<typeof PageRequest>> {
+      if (!sessions.isOpen(sessionOf(request)))
+        await app.access.admit("owner", bearerToken(request), request.ip);
+      return parseInput(PageRequest, { ...(request.query as object), ...(request.params as object) });
+    }
+
+    // A task of a collection has the same pages as a single project, under a base of its own.
     for (const [url, pageOf] of Object.entries(PAGES)) {
-      http.get(url, async (request) => {
-        if (!sessions.isOpen(sessionOf(request)))
-          await app.access.admit("owner", bearerToken(request), request.ip);
-        app.reservations.expireDue();
-        const page = await pageOf(
-          app,
-          parseInput(PageRequest, { ...(request.query as object), ...(request.params as object) }),
-        );
-        return renderPage(page, { ...frame, navigation: navigation(url.split("/")[2] ?? "") });
+      http.get(collection ? `/tasks/:task${url}` : url, async (request) => {
+        const asked = await admit(request);
+        return withLease(acquireTask({ ...app, caller: OWNER }, asked.task, "open"), async (task) => {
+          task.reservations.expireDue();
+          const page = await pageOf({ ...app, ...task }, asked);
+          const base = `${basePath}/tasks/${encodeURIComponent(task.taskName)}/`;
+          return renderPage(page, {
+            ...(collection ? { project: task.taskName, base } : frame),
+            navigation: navigation(basePath, url.split("/")[2] ?? "", Boolean(collection)),
+          });
+        });
       });
+    }
+    for (const url of collection ? ["/ui", "/ui/"] : []) {
+      http.get(url, async (request) =>
+        renderPage(await tasksPage(app, await admit(request)), {
+          ...frame,
+          navigation: navigation(basePath),
+        }),
+      );
     }
 
     http.post("/ui/sign-in", async (request, reply) => {
       const { token } = parseInput(z.object({ token: z.string().trim() }), request.body);
       await app.access.admit("owner", token, request.ip);
       const options = {
-        path: home,
+        path: cookiePath,
         httpOnly: true,
         sameSite: "strict",
         secure: "auto",
@@ -95,20 +124,23 @@ export const dashboardRoutes =
 
     http.post("/ui/sign-out", async (request, reply) => {
       sessions.end(sessionOf(request));
-      return reply.clearCookie(cookieName, { path: home }).redirect(home, 303);
+      return reply.clearCookie(cookieName, { path: cookiePath }).redirect(home, 303);
     });
   };
 
-const navigation = (current: string): VNode => (
+const SECTIONS = { Overview: "", Submissions: "submissions", Layers: "layers", Loops: "loops" };
+
+/** `current` is a section of a task's pages. Outside a task there is none. */
+const navigation = (basePath: string, current?: string, inCollection = current === undefined): VNode => (
   <>
-    {Object.entries({ Overview: "", Submissions: "submissions", Layers: "layers", Loops: "loops" }).map(
-      ([name, part]) => (
+    {inCollection && <a href={`${basePath}/ui`}>Tasks</a>}
+    {current !== undefined &&
+      Object.entries(SECTIONS).map(([name, part]) => (
         <a href={part ? pathTo(part) : pathTo()} aria-current={part === current ? "page" : undefined}>
           {name}
         </a>
-      ),
-    )}
-    <form method="post" action={pathTo("sign-out")}>
+      ))}
+    <form method="post" action={`${basePath}/ui/sign-out`}>
       <button type="submit">Sign out</button>
     </form>
   </>

@@ -2,7 +2,7 @@
 
 import { HOUR_MS } from "../../support/clock.js";
 import { newToken } from "../../support/token.js";
-import type { App } from "../context.js";
+import type { ValidatorParts } from "../context.js";
 
 export const SESSION_MS = 12 * HOUR_MS;
 
@@ -13,7 +13,7 @@ export interface Sessions {
   end(session?: string): void;
 }
 
-export function createSessions({ workers, clock }: App): Sessions {
+export function createSessions({ workers, clock }: ValidatorParts): Sessions {
   const sessions = new Map<string | undefined, { endsAt: number; ownerToken: string | null }>();
 
   function isOpen(session?: string): boolean {

@@ -4,7 +4,8 @@ import { NO_RUNNER } from "../../measure/queue/no-runner.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { STATUSES } from "../../submissions/status.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
-import { type Needing, operation } from "../context.js";
+import { type Needing, operation, type ValidatorContext } from "../context.js";
+import { readStores } from "../progress.js";
 
 const Runners = z.array(z.object({ name: z.string(), slots: z.int() })).optional();
 
@@ -36,6 +37,15 @@ function queueView({
   return runners?.length === 0 ? { ...view, warning: NO_RUNNER } : view;
 }
 
+async function wholeQueueView(context: ValidatorContext): Promise<z.infer<typeof QueueView>> {
+  const { catalog, scheduler } = context;
+  const mayHaveWork = catalog.needingResume().map((name) => ({ name }));
+  const counts = await readStores(context, mayHaveWork, ({ submissions }) => submissions.countByStatus());
+  const total = (status: "queued" | "reviewing"): number =>
+    counts.reduce((sum, { value }) => sum + (value?.[status] ?? 0), 0);
+  return { paused: scheduler.isPaused(), queued: total("queued"), reviewing: total("reviewing") };
+}
+
 const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summary: string) =>
   operation({
     name: `${verb}_queue`,
@@ -49,6 +59,11 @@ const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summa
     run(context) {
       context.queue.setPaused(paused);
       return queueView(context);
+    },
+    inCollection(context, { task }) {
+      if (task !== undefined) return undefined;
+      context.scheduler.setPaused(paused);
+      return wholeQueueView(context);
     },
   });
 
@@ -119,6 +134,7 @@ export const ownerSubmissionOperations = [
     input: z.strictObject({}),
     output: QueueView,
     run: queueView,
+    inCollection: (context, { task }) => (task === undefined ? wholeQueueView(context) : undefined),
   }),
   setPaused("pause", true, "Start no more reviews. Uploads are still taken, and running reviews finish."),
   setPaused("resume", false, "Start reviews again."),

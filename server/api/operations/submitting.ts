@@ -5,8 +5,10 @@ import { wasCancelled } from "../../submissions/submissions.js";
 import { SECOND_MS, timerMs } from "../../support/clock.js";
 import { requireDiskRoom } from "../../support/disk.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
+import { Refusal } from "../../support/refusal.js";
 import { Budget, isClosed } from "../../workers/budgets.js";
-import { type Needing, operation } from "../context.js";
+import { type Needing, operation, type ValidatorContext } from "../context.js";
+import { requireTask, taskQuery } from "../task-calls.js";
 
 const PAGE_SIZE = 100;
 /** A timer may fire a little early. */
@@ -30,7 +32,7 @@ export const submit = operation({
   access: "worker",
   tool: true,
   http: [{ method: "POST", url: "/v1/submissions", status: 201 }],
-  needs: ["benchmark", "project", "reservations", "budgets"],
+  needs: ["benchmark", "project", "reservations", "budgets", "home", "taskName"],
   input: z.strictObject({
     note: z.string().max(2000).optional().describe("What changed, for your own and the owner's records."),
     dry_run: z.boolean().optional().describe("Only install, and run the public examples. Uses no budget."),
@@ -43,13 +45,28 @@ export const submit = operation({
     submission_id: submissionId
       .optional()
       .describe("Returns this submission, with a new URL if it awaits its upload."),
+    give_up: z
+      .boolean()
+      .optional()
+      .describe(
+        "In a collection: submit nothing, and give up `task` for good, so that the tasks after it open.",
+      ),
   }),
-  output: Reservation,
-  run({ benchmark, project, reservations, budgets, caller, baseUrl }, request) {
+  output: Reservation.partial({ submission_id: true, status: true, expires_at: true }).extend({
+    gave_up: z
+      .string()
+      .optional()
+      .describe("The task that was given up. The reply then names no submission."),
+  }),
+  inCollection: (context, { task, give_up }) => (give_up ? giveUp(context, task) : undefined),
+  run(context, { give_up, ...request }) {
+    const { benchmark, project, reservations, budgets, caller, baseUrl } = context;
+    if (give_up)
+      throw new Refusal("bad_input", "Only a task of a collection can be given up.", "Just stop submitting.");
     benchmark.check();
     requireDiskRoom(project.stateDir);
     const { submission, uploadToken } = reservations.reserve(caller.name, request);
-    const url = uploadToken && `${baseUrl}/upload/${uploadToken}`;
+    const url = uploadToken && `${baseUrl}/upload/${uploadToken}${taskQuery(context)}`;
     return {
       ...submission,
       upload_url: url,
@@ -58,6 +75,17 @@ export const submit = operation({
     };
   },
 });
+
+/** It needs nothing of the task itself, so a broken task can be given up too. */
+async function giveUp(context: ValidatorContext, given?: string) {
+  const { order, tasks, caller } = context;
+  const task = requireTask(context, given);
+  order.giveUp(caller.name, task);
+  await tasks
+    .withStore(task, ({ reservations }) => reservations.cancelAll(caller.name, caller.name))
+    .catch(() => {});
+  return { gave_up: task, upload_url: null, upload_command: null, remaining: 0 };
+}
 
 export const query = operation({
   name: "query",

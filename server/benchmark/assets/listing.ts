@@ -11,9 +11,13 @@ export const ListedAsset = z.object({
   download_command: z.string().describe("Needs your token in HOLDOUT_TOKEN."),
 });
 
-export async function listAssets(assets: Assets, baseUrl: string): Promise<z.infer<typeof ListedAsset>[]> {
+export async function listAssets(
+  assets: Assets,
+  baseUrl: string,
+  query: string,
+): Promise<z.infer<typeof ListedAsset>[]> {
   return (await assets.list()).map(({ name, size, sha256 }) => {
-    const url = `${baseUrl}/v1/assets/${encodeURIComponent(name)}`;
+    const url = `${baseUrl}/v1/assets/${encodeURIComponent(name)}${query}`;
     const download_command = `curl -fsS --retry 5 -H "Authorization: Bearer $HOLDOUT_TOKEN" -o ${quote([`./${name}`])} '${url.replaceAll("'", "%27")}'`;
     return { name, size, sha256, url, download_command };
   });

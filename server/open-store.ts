@@ -1,0 +1,51 @@
+/** Wires what reads and changes a task's database. It starts no process and reads no test, so it is quick. */
+import type { TaskStore, ValidatorParts } from "./api/context.js";
+import { type Audit, createAudit } from "./audit/audit.js";
+import { createResults } from "./measure/results/results.js";
+import { createReservations } from "./submissions/reservations.js";
+import { createSealing } from "./submissions/sealing.js";
+import { createSubmissions } from "./submissions/submissions.js";
+import { createZips } from "./submissions/zips.js";
+import { taskNameOf } from "./task/collection.js";
+import type { Project } from "./task/project.js";
+import { createBudgets } from "./workers/budgets.js";
+import { taskClosed } from "./workers/task-order.js";
+import { createTaskWorkers } from "./workers/task-workers.js";
+
+export function openTaskStore(
+  project: Project,
+  { clock, workers, exposure, order, home }: Omit<ValidatorParts, "tasks">,
+  hasPublicRunner: () => boolean,
+): TaskStore {
+  const { db, sheet } = project;
+  const taskName = taskNameOf(project.dir);
+  const sharesDatabase = db === home.db;
+  const audit: Audit = sharesDatabase ? home.audit : createAudit({ db, clock });
+  const taskWorkers = createTaskWorkers({ db, audit, clock, workers, exposure, sharesDatabase });
+  const isClosedTo = (worker: string): boolean => !sharesDatabase && order.isClosed(worker, taskName);
+
+  function admit(worker: string): void {
+    if (isClosedTo(worker)) throw taskClosed(taskName);
+    taskWorkers.enrol(worker);
+  }
+
+  const budgets = createBudgets({ db, clock, workers: taskWorkers, allowance: sheet, isClosedTo });
+  const submissions = createSubmissions({ db, audit, clock, layout: project });
+  const sealing = createSealing({ db, exposure: taskWorkers.exposure, sheet, hasPublicRunner });
+  const { limits } = sheet;
+  const reservations = createReservations({ db, audit, clock, submissions, budgets, sealing, admit, limits });
+  const zips = createZips({ db, audit, clock, layout: project, submissions });
+  const results = createResults({ db });
+  return {
+    taskName,
+    project,
+    audit,
+    taskWorkers,
+    budgets,
+    submissions,
+    sealing,
+    reservations,
+    zips,
+    results,
+  };
+}

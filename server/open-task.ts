@@ -1,0 +1,115 @@
+/** Wires the rest of a task around its store: the benchmark, the measurer, the engine and the queue. */
+import { removeUnfinished } from "../benchmark-store/durable-file.js";
+import type { TaskParts, TaskStore, ValidatorParts } from "./api/context.js";
+import { type Assets, createAssets } from "./benchmark/assets/assets.js";
+import { createBenchmark } from "./benchmark/benchmark.js";
+import { commandFrom } from "./loops/index.js";
+import { withinCores } from "./measure/cores.js";
+import { createMeasurer } from "./measure/measurer.js";
+import { openQueuePool } from "./measure/queue/open.js";
+import { openPublicRunners } from "./measure/queue/public-runners.js";
+import { referenceAsker } from "./measure/reference.js";
+import { createProjectEngine } from "./optimizer/engine.js";
+import { sandboxSettings } from "./relay/project-sandbox.js";
+import { validatorAuthoring } from "./review/authoring.js";
+import { followReviews, validatorOptimizer } from "./review/optimizer.js";
+import { createQueue } from "./review/queue.js";
+import { createReviewer } from "./review/reviewer.js";
+import { createReviewSide } from "./review/side.js";
+import { createWorkbenches } from "./review/workbench.js";
+import type { Sandbox } from "./sandbox/types.js";
+import { createUploads } from "./submissions/uploads.js";
+import type { Job } from "./support/jobs.js";
+
+export interface OpenTask extends TaskParts {
+  /** Refuses unless the task can be served, and clears away what a crash left. */
+  prepare(): Promise<void>;
+  /** What runs for as long as the task takes work. */
+  jobs: Job[];
+  /** Whether a run is under way, such as the optimizer's after a review. */
+  isBusy(): boolean;
+  /** Whether a review or a run would be left unfinished by closing now. */
+  hasUnfinishedWork(): boolean;
+  close(): Promise<void>;
+}
+
+export async function openTask(
+  store: TaskStore,
+  sandbox: Sandbox,
+  validator: Omit<ValidatorParts, "tasks">,
+  env: NodeJS.ProcessEnv,
+): Promise<OpenTask> {
+  const { taskName, project, audit, submissions, sealing, reservations, zips, results } = store;
+  const { db, sheet } = project;
+  const { clock, scheduler, home } = validator;
+  const log = home.collection ? validator.log.child({ task: taskName }) : validator.log;
+  const cores = withinCores(validator.cores, () => sheet.limits.parallel);
+  const sandboxOptions = sandboxSettings(project);
+  const remote = await openQueuePool({ project, sandbox, sandboxOptions, env, log });
+  const measurer = createMeasurer({ sandbox, project, remote, cores });
+  const publicRunners = await openPublicRunners({ project, sandbox, sandboxOptions, env, log, cores });
+  const benchmark = createBenchmark({
+    project,
+    audit,
+    clock,
+    askReference: referenceAsker({ project, measurer }),
+    findPublic: (tests) => assets.findPublic(tests),
+  });
+  const assets: Assets = createAssets({ project, audit, benchmark });
+  const uploads = createUploads({
+    takesChanges: sheet.benchmark.repository !== null,
+    layout: project,
+    submissions,
+    reservations,
+    limits: sheet.limits,
+    benchmark,
+  });
+
+  const services = { project, benchmark, sandbox, measurer, results, submissions, sealing, clock };
+  const workbenches = createWorkbenches(services);
+  const engine = createProjectEngine({
+    dir: project.dir,
+    hooks: createReviewSide(services, workbenches),
+    authoring: validatorAuthoring(services, env),
+    optimizer: validatorOptimizer(services),
+    env,
+    claude: commandFrom(project.dir, sheet.review.claude),
+    clock,
+    log,
+  });
+  const reviewer = createReviewer({ ...services, engine, workbenches, publicRunners });
+  const queue = createQueue({ ...services, db, audit, log, zips, reviewer, scheduler, task: taskName });
+  const runningRuns = () => engine.journal.list({ status: "running", limit: 100 }).items;
+
+  return {
+    ...store,
+    sandbox,
+    remote,
+    publicRunners,
+    benchmark,
+    assets,
+    uploads,
+    engine,
+    reviewer,
+    queue,
+    jobs: [reviewer.recover, queue.offerReviews, followReviews(engine, { project, audit, log })],
+    async prepare() {
+      project.requireSameTerms();
+      await removeUnfinished(project.stateDir);
+      const checks = [sandbox.check(), benchmark.start(), reviewer.check(), zips.sweep(), project.readTask()];
+      await Promise.allSettled(checks); // so that none is still at work when a failure closes the task
+      await Promise.all(checks);
+    },
+    isBusy: () => runningRuns().some(({ id }) => engine.driving(id) !== undefined),
+    hasUnfinishedWork() {
+      const { queued = 0, reviewing = 0 } = submissions.countByStatus();
+      return queued + reviewing + runningRuns().length > 0;
+    },
+    async close() {
+      await engine.close();
+      await measurer.close();
+      remote?.close();
+      await publicRunners?.close();
+    },
+  };
+}

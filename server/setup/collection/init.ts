@@ -1,0 +1,196 @@
+/**
+ * `init` for a collection: sets up each task that is new, takes in each project that has joined, and records
+ * them in the catalog one by one. So it can be stopped and run again, also while the collection is served.
+ */
+import { existsSync, realpathSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { parse } from "yaml";
+import { createAudit } from "../../audit/audit.js";
+import { libraryDirOf } from "../../loops/index.js";
+import { openDatabase, requireLock, withLock } from "../../support/database.js";
+import { isWithin, makePrivateFolder } from "../../support/paths.js";
+import { messageOf, Refusal } from "../../support/refusal.js";
+import { readText } from "../../support/text.js";
+import { type Catalog, type CatalogEntry, createCatalog } from "../../task/catalog.js";
+import { type Collection, readCollection, taskFolders, taskNameOf } from "../../task/collection.js";
+import { layoutOf } from "../../task/layout.js";
+import { openProject } from "../../task/project.js";
+import { readSheet } from "../../task/sheet-file.js";
+import { createWorkers } from "../../workers/workers.js";
+import { FIRST_WORKER, type InitOptions, initProject } from "../init.js";
+import { catalogEntryOf } from "./catalog-entry.js";
+import { joinWorkers } from "./join.js";
+
+export interface SkippedTask {
+  name: string;
+  reason: string;
+}
+
+export interface InitializedCollection {
+  /** Both are null after the first time. */
+  owner_token: string | null;
+  worker_token: string | null;
+  /** Every task that is served from now on. */
+  tasks: string[];
+  /** Those of them that are new. */
+  added: string[];
+  skipped: SkippedTask[];
+  warnings: string[];
+}
+
+type Options = Omit<InitOptions, "fields">;
+
+export async function initCollection(dir: string, options: Options = {}): Promise<InitializedCollection> {
+  const collection = readCollection(dir);
+  if (existsSync(collection.benchmarkDir)) {
+    throw new Refusal(
+      "already_exists",
+      `${collection.dir} was set up as a single project.`,
+      "Put its sheet back, and move the whole folder into a new collection's tasks/.",
+    );
+  }
+  makePrivateFolder(collection.stateDir);
+  return withLock(
+    join(collection.stateDir, "init.lock"),
+    `Another init is at work in ${collection.dir}.`,
+    () => setUp(collection, options),
+  );
+}
+
+async function setUp(collection: Collection, options: Options): Promise<InitializedCollection> {
+  const { clock = Date.now, onProgress } = options;
+  const db = openDatabase(collection.databaseFile, "holdout");
+  try {
+    const audit = createAudit({ db, clock });
+    const workers = createWorkers({ db, audit, clock });
+    const catalog = createCatalog(db, collection.dir);
+    const [added, skipped, warnings]: [string[], SkippedTask[], string[]] = [[], [], []];
+    // The owner's token is made last, so a first run that was stopped shows both tokens the next time.
+    const isFirst = workers.ownerTokenSha256() === null;
+    const hasWorker = workers.list({ limit: 1 }).items.length > 0;
+    const worker = isFirst
+      ? hasWorker
+        ? workers.rotate(FIRST_WORKER)
+        : workers.add({ name: FIRST_WORKER })
+      : null;
+
+    async function take(dir: string, step: string): Promise<void> {
+      const name = taskNameOf(dir);
+      const isNew = !existsSync(layoutOf(dir).databaseFile);
+      const wasServed = !isNew && catalog.find(name)?.served;
+      const warn = (warning?: string): void => void (warning && warnings.push(`${name}: ${warning}`));
+      if (!wasServed) onProgress?.(`${step} ${name}`);
+      if (isNew) (await initTask(collection, dir, options)).forEach(warn);
+
+      const project = openProject(dir, collection);
+      try {
+        if (!wasServed) {
+          project.requireSameTerms();
+          requireLock(project).release();
+          warn(joinWorkers({ db, audit, workers }, name, project.db));
+          warn(ignoredSettings(collection, project.sheetFile));
+          audit.append({ type: "task.added", actor: "owner", subject: name });
+          added.push(name);
+        }
+        catalog.record(catalogEntryOf(project));
+        if (!isNew && !wasServed) catalog.setNeedsResume(name, true);
+      } finally {
+        project.close();
+      }
+    }
+
+    function skip(dir: string, error: unknown): void {
+      const reason = error instanceof Refusal ? `${error.message} ${error.hint}` : messageOf(error);
+      skipped.push({ name: taskNameOf(dir), reason });
+      onProgress?.(`Skipped ${taskNameOf(dir)}: ${reason}`);
+    }
+
+    const dirs = survey(collection, catalog, skip);
+    for (const [index, dir] of dirs.entries())
+      await take(dir, `[${index + 1}/${dirs.length}]`).catch((error: unknown) => skip(dir, error));
+
+    const tasks = catalog.list().map(({ name }) => name);
+    if (tasks.length + skipped.length === 0) warnings.push("No folder matches `tasks` yet.");
+    const owner_token = isFirst ? await workers.rotateOwnerToken(collection.ownerTokenFile) : null;
+    return { owner_token, worker_token: worker?.token ?? null, tasks, added, skipped, warnings };
+  } finally {
+    db.close();
+  }
+}
+
+/**
+ * Gives the folders that can be tasks. Every sheet is read first, since a task that is skipped later must
+ * still be hidden, and must still stand between the tasks before and after it.
+ */
+function survey(
+  collection: Collection,
+  catalog: Catalog,
+  skip: (dir: string, error: unknown) => void,
+): string[] {
+  const found = new Map<string, string>();
+  for (const dir of taskFolders(collection).map((folder) => join(collection.dir, folder))) {
+    const name = taskNameOf(dir);
+    try {
+      if (found.has(name)) throw new Error(`${found.get(name)} has that name already. Rename ${dir}.`);
+      if (existsSync(dir) && !isWithin(realpathSync(collection.dir), realpathSync(dir)))
+        throw new Error(`${dir} is a link that leads out of the collection. Move the folder itself there.`);
+      const { after, benchmark } = readSheet(layoutOf(dir).sheetFile, collection);
+      const hiddenPaths = [benchmark.tests, benchmark.reference ?? []]
+        .flat()
+        .map((path) => resolve(dir, path));
+      catalog.record({ served: false, hiddenPaths, ...catalog.find(name), name, dir, after });
+      found.set(name, dir);
+    } catch (error) {
+      skip(dir, error);
+    }
+  }
+  for (const entry of catalog.list()) if (!found.has(entry.name)) catalog.record({ ...entry, served: false });
+
+  return [...found].flatMap(([name, dir]) => {
+    const fault = orderFault(catalog, name);
+    if (!fault) return dir;
+    catalog.record({ ...(catalog.find(name) as CatalogEntry), served: false });
+    skip(dir, fault);
+    return [];
+  });
+}
+
+function orderFault(catalog: Catalog, name: string): string | undefined {
+  const earlier = catalog.earlier(name);
+  if (earlier.has(name)) return "`after` leads in a circle back to it. Correct one of the sheets.";
+  const unknown = [...earlier].find((other) => !catalog.find(other));
+  return (
+    unknown &&
+    `It comes after ${unknown}, which is no task, or has a sheet that cannot be read. Correct that sheet, or the \`after\` that names it.`
+  );
+}
+
+type Written = Record<string, Record<string, unknown> | undefined>;
+const writtenIn = (file: string): Written => parse(readText(file), { logLevel: "error" }) as Written;
+
+/** The collection's budget and limits are written into the task's sheet, since they are frozen with it. */
+async function initTask(collection: Collection, dir: string, { env, clock }: Options): Promise<string[]> {
+  const [common, own] = [writtenIn(collection.sheetFile), writtenIn(layoutOf(dir).sheetFile)];
+  const limits = Object.entries(common.limits ?? {}).filter(([name]) => own.limits?.[name] === undefined);
+  const inherited = [
+    ...(common.budget !== undefined && own.budget === undefined ? [["budget", common.budget]] : []),
+    ...limits.map(([name, value]) => [`limits.${name}`, value]),
+  ];
+  const library = libraryDirOf(collection.dir);
+  if (existsSync(library)) await cp(library, libraryDirOf(dir), { recursive: true, force: false });
+  const fields =
+    inherited.length > 0 ? (Object.fromEntries(inherited) as Record<string, unknown>) : undefined;
+  return (await initProject(dir, { env, clock, fields, collection })).warnings;
+}
+
+function ignoredSettings({ sheet }: Collection, sheetFile: string): string | undefined {
+  const { review, queue } = writtenIn(sheetFile);
+  const differ = Object.entries({
+    "review.show_output": [review?.show_output, sheet.review.show_output],
+    "review.concurrency": [review?.concurrency, sheet.review.concurrency],
+    "queue.url": [queue?.url, sheet.queue.url],
+  }).filter(([, [own, common]]) => own != null && own !== common);
+  if (differ.length === 0) return undefined;
+  return `Set ${differ.map(([field]) => field).join(" and ")} in the collection's sheet: it holds across tasks, whatever this one's says.`;
+}
