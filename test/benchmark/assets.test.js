@@ -6,7 +6,7 @@ import t from "tap";
 import { create } from "tar";
 import { sha256 } from "#server/support/digest.js";
 import { runProcess } from "#server/support/process.js";
-import { layerOf, newLayer } from "../benchmark/support.js";
+import { layerOf, newLayer } from "./support.js";
 import { cleanEnv } from "../support/cli.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
 import { parquetOf } from "../support/parquet.js";
