@@ -6,13 +6,13 @@ import t from "tap";
 import { create } from "tar";
 import { sha256 } from "#server/support/digest.js";
 import { runProcess } from "#server/support/process.js";
-import { layerOf, newLayer } from "./support.js";
 import { cleanEnv } from "../support/cli.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
 import { parquetOf } from "../support/parquet.js";
 import { makeProject, startServer } from "../support/server.js";
 import { workbookOf } from "../support/workbook.js";
 import { zipOf } from "../support/zip.js";
+import { layerOf, newLayer } from "./support.js";
 
 const question = (n) => `Résumé number ${n}:\nhow many "apples" are left in the basket after lunch?`;
 const LONG = [1, 2, 3].map((n) => ({ input: question(n), expected: String(n) }));
