@@ -74,7 +74,7 @@ export async function clearEditable({ tree, files }: SuiteRun, isolated: Isolati
     const { bytes } = await readInside(isolated.codeTree, path, {
       length: isData ? MAX_DATA_BYTES : 64,
     }).catch(() => ({ bytes: undefined }));
-    const isScript = stemOf(path) === path && /^#!.*\bnode\b/.test(`${bytes}`);
+    const isScript = stemOf(path) === path && /^#!.*\bnode\b/.test(String(bytes));
     if (bytes && (MODULE_FILE.test(path) || isScript)) modules.push(path);
     await replaceInTree(tree, path, isData ? bytes : undefined);
   }
@@ -86,8 +86,8 @@ async function scanSuite(tree: string, paths: string[]): Promise<Omit<EditableFi
   let evaluatesText = false;
   for (const path of paths) {
     const { bytes } = await readInside(tree, path, { length: MB }).catch(() => ({ bytes: "" }));
-    evaluatesText ||= EVALUATION.test(`${bytes}`);
-    for (const [, list = ""] of `${bytes}`.matchAll(
+    evaluatesText ||= EVALUATION.test(String(bytes));
+    for (const [, list = ""] of String(bytes).matchAll(
       /\bimport\s+(?:\w+\s*,\s*)?\{([^{}]*)\}\s*from\s*["'](?!node:)/g,
     ))
       for (const item of list.split(",")) names.add(item.trim().split(/\s/)[0] ?? "");

@@ -13,7 +13,7 @@ export const isReference = (value: unknown): value is object =>
 export const ownValue = (holder: object, key: PropertyKey): unknown =>
   Reflect.getOwnPropertyDescriptor(holder, key)?.value;
 
-const { toString: functionToString } = Function.prototype;
+const functionToString: () => string = Reflect.get(Function.prototype, "toString");
 export const sourceOf = (value: object): string => Reflect.apply(functionToString, value, []);
 
 /** The class of which `value` is the prototype. */

@@ -170,18 +170,18 @@ export function createCodec(side: CodecSide) {
       case "number":
         return Number(first);
       case "bigint":
-        return BigInt(`${first}`);
+        return BigInt(String(first));
       case "registered":
-        return Symbol.for(`${first}`);
+        return Symbol.for(String(first));
       case "well-known": {
-        const symbol = Reflect.get(Symbol, `${first}`);
+        const symbol = Reflect.get(Symbol, String(first));
         if (typeof symbol !== "symbol") throw malformed();
         return symbol;
       }
       case "symbol":
         return introduce(first, () => Symbol(typeof second === "string" ? second : undefined));
       case "built-in":
-        return side.builtInNamed(`${first}`);
+        return side.builtInNamed(String(first));
       case "remote":
         return introduce(first, () => {
           const standIn = side.standIn(second as RemoteKind);

@@ -31,8 +31,9 @@ function binary(create: (realm: Realm, bytes: ArrayBuffer) => object): CopyKind<
   return {
     isIndexed: true,
     items: (value) => [bytesOf(value).toString("base64")],
-    create: (realm, [text]) => create(realm, new realm.ArrayBuffer(Buffer.byteLength(`${text}`, "base64"))),
-    fill: (value, [text]) => void bytesOf(value).write(`${text}`, "base64"),
+    create: (realm, [text]) =>
+      create(realm, new realm.ArrayBuffer(Buffer.byteLength(String(text), "base64"))),
+    fill: (value, [text]) => void bytesOf(value).write(String(text), "base64"),
   };
 }
 
@@ -106,13 +107,13 @@ const KINDS: Record<string, CopyKind> = {
   },
   RegExp: {
     items: ({ source, flags }: RegExp) => [source, flags],
-    create: (realm, [source, flags]) => new realm.RegExp(`${source}`, `${flags}`),
+    create: (realm, [source, flags]) => new realm.RegExp(String(source), String(flags)),
   },
   "node:url.URL": {
     isIndexed: true,
     items: (url: URL) => [url.href],
-    create: (_, [href]) => new URL(`${href}`),
-    fill: (url: URL, [href]) => void Reflect.set(url, "href", `${href}`),
+    create: (_, [href]) => new URL(String(href)),
+    fill: (url: URL, [href]) => void Reflect.set(url, "href", String(href)),
   },
   "node:url.URLSearchParams": {
     isIndexed: true,
@@ -120,7 +121,7 @@ const KINDS: Record<string, CopyKind> = {
     create: () => new URLSearchParams(),
     fill(query: URLSearchParams, [text]) {
       for (const key of Array.from(query.keys())) query.delete(key);
-      for (const [key, value] of new URLSearchParams(`${text}`)) query.append(key, value);
+      for (const [key, value] of new URLSearchParams(String(text))) query.append(key, value);
     },
   },
   KeyObject: {
@@ -133,8 +134,8 @@ const KINDS: Record<string, CopyKind> = {
     ],
     create: (_, [type, text]) =>
       type === "secret"
-        ? createSecretKey(`${text}`, "base64")
-        : (type === "public" ? createPublicKey : createPrivateKey)(`${text}`),
+        ? createSecretKey(String(text), "base64")
+        : (type === "public" ? createPublicKey : createPrivateKey)(String(text)),
   },
   "node:buffer.Buffer": binary((_, bytes) => Buffer.from(bytes)),
   ArrayBuffer: binary((_, bytes) => bytes),
@@ -143,7 +144,7 @@ const KINDS: Record<string, CopyKind> = {
   ),
   ...Object.fromEntries(["String", "Number", "Boolean", "BigInt", "Symbol"].map((name) => [name, boxed])),
 };
-const { getTime, setTime } = Date.prototype;
+const [getTime, setTime] = [Reflect.get(Date.prototype, "getTime"), Reflect.get(Date.prototype, "setTime")];
 
 function kindNamed(name: string): CopyKind<object> {
   if (!Object.hasOwn(KINDS, name)) throw new TypeError("An unknown kind of value arrived.");

@@ -5,7 +5,7 @@ import { type CodecSide, createCodec } from "./codec.js";
 import { createStandIn, type StandInHooks } from "./stand-in.js";
 
 const { parse, stringify } = JSON;
-const { then } = Promise.prototype;
+const then = Reflect.get(Promise.prototype, "then");
 
 export interface PeerSide extends Omit<CodecSide, "standIn">, Omit<StandInHooks, "request"> {
   /** Serves a request. What it throws is thrown on the other side. */
@@ -35,7 +35,7 @@ export function createPeer(channel: LineChannel, side: PeerSide) {
       const promise = new side.realm.Promise((resolve, reject) => (settlers = { resolve, reject }));
       pending.set(promise, settlers);
       // Only its own side knows whether a rejection is handled.
-      Reflect.apply(then, promise, [undefined, () => {}]);
+      void Reflect.apply(then, promise, [undefined, () => {}]);
       return promise;
     },
     onLend(value) {
@@ -46,7 +46,7 @@ export function createPeer(channel: LineChannel, side: PeerSide) {
         const sent = isFulfilled || !side.rejectionToSend ? result : side.rejectionToSend(result);
         if (isOpen) ask("settle", value, isFulfilled, sent);
       };
-      Reflect.apply(then, value, [report(true), report(false)]);
+      void Reflect.apply(then, value, [report(true), report(false)]);
     },
   });
 

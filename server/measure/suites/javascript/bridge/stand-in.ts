@@ -13,9 +13,9 @@ export const USE_YOUR_OWN = "holdout.use-your-own.";
 
 export interface StandInHooks {
   realm: Realm;
-  request(operation: string, ...args: unknown[]): unknown;
+  request: (operation: string, ...args: unknown[]) => unknown;
   /** Whether a stand-in may have this property. */
-  admits?(key: unknown): boolean;
+  admits?: (key: unknown) => boolean;
 }
 
 const FIELDS = ["value", "get", "set", "writable", "enumerable", "configurable"] as const;

@@ -11,7 +11,7 @@ import { createLoader, type LoaderHooks } from "./loader.js";
 import { resolveModule } from "./modules.js";
 import { createPatcher, forwardTimers } from "./surroundings.js";
 
-const { exit, nextTick } = process;
+const [exit, nextTick] = [process.exit.bind(process), process.nextTick.bind(process)];
 const { setImmediate, queueMicrotask } = globalThis;
 /** Handles that never bring news by themselves. */
 const IDLE_HANDLES = new Set(["PipeWrap", "TTYWrap"]);

@@ -7,7 +7,7 @@ const ASSERTS = /\b(expect|assert|should)\b|_assert|\bt\.assert\b/;
 /** Such a callback is there to show that it is never called. */
 const FORBIDS = /\b(fail|unreachable|throw)\b|\b(assert|ok)\)?\(false\b/;
 
-const { then } = Promise.prototype;
+const then = Reflect.get(Promise.prototype, "then");
 
 export const isSpy = (value: object): boolean => isMock(value) || types.isProxy(value);
 
@@ -48,7 +48,7 @@ export function runCallback(writers: LedgerWriter[], callback: object, call: () 
   try {
     const result = call();
     if (describeCallback(callback).asserts && types.isPromise(result) && !Object.hasOwn(result, "then"))
-      Reflect.apply(then, result, [count("completed"), count("threw")]);
+      void Reflect.apply(then, result, [count("completed"), count("threw")]);
     else count("completed")();
     return result;
   } catch (error) {

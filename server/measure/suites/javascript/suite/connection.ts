@@ -32,7 +32,7 @@ const COMPARING_KEYS = new Set<unknown>([
 const { spawnSync } = childProcess;
 const { openSync, writeSync, closeSync, constants } = fs;
 const { setTimeout, clearTimeout, queueMicrotask } = globalThis;
-const { nextTick } = process;
+const nextTick = process.nextTick.bind(process);
 
 export interface ConnectionOptions {
   linkDir: string;
@@ -40,14 +40,14 @@ export interface ConnectionOptions {
   builtIns: BuiltIns;
   surroundings: Surroundings;
   /** The ledgers of the tests that are running, or the one for what happens outside any. */
-  writers(): LedgerWriter[];
+  writers: () => LedgerWriter[];
   /** Called before each call across, to forward what the test has changed. */
-  beforeCall(): void;
+  beforeCall: () => void;
   /** The test's replacement for the module of this number. */
-  mock(index: number): unknown;
+  mock: (index: number) => unknown;
   /** The code called `process.exit`, or set `process.exitCode`. */
-  onExit(code: number, isNow: boolean): void;
-  onLost(): never;
+  onExit: (code: number, isNow: boolean) => void;
+  onLost: () => never;
 }
 
 function openLink(linkDir: string, onLost: () => never) {
@@ -156,7 +156,7 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
     try {
       const result = send();
       const property = operation === "describe" && !peer.codec.isStandIn(result) && descriptorOf(result);
-      const value = property ? (property.get ?? property.value) : result;
+      const value = property ? (Reflect.get(property, "get") ?? property.value) : result;
       for (const [writer, place] of places) if (place) note(writer, place, value);
       return result;
     } catch (error) {

@@ -34,7 +34,7 @@ export function createNamer(file: string): (titles: string[]) => string {
 
 function messageOf(error: unknown): string {
   try {
-    return `${(error as Error | undefined)?.message ?? error}`.slice(0, MAX_MESSAGE_LENGTH);
+    return String((error as Error | undefined)?.message ?? error).slice(0, MAX_MESSAGE_LENGTH);
   } catch {
     return "It threw a value that has no text.";
   }

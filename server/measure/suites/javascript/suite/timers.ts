@@ -21,7 +21,7 @@ export function createTimers(realm: Realm, isStandIn: (value: unknown) => boolea
       else if (CONTROLS.includes(action)) timers.get(number)?.timer[action]?.();
       else if (KINDS.includes(action) && typeof callback === "function" && isStandIn(callback)) {
         const wait = action === "Immediate" ? [] : [typeof delay === "number" ? delay : 0];
-        const timer = Reflect.get(realm, `set${action}`)(() => void (isOpen && callback()), ...wait);
+        const timer = Reflect.get(realm, `set${action}`)(() => isOpen && callback(), ...wait);
         timers.set(number, { timer, kind: action });
       }
     },

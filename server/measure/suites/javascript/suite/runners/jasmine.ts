@@ -9,8 +9,8 @@ interface JasmineResult {
 }
 interface JasmineGlobals {
   jasmine: { getEnv(): { addReporter(reporter: Record<string, (result: JasmineResult) => void>): void } };
-  beforeEach(hook: () => void): void;
-  pending(): void;
+  beforeEach: (hook: () => void) => void;
+  pending: () => void;
 }
 
 export function followJasmine(): void {

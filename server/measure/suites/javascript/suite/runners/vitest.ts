@@ -93,13 +93,13 @@ export class VitestReporter {
     }
   }
 
-  onFinished = this.onTaskUpdate;
-  onTestRunEnd = this.onTaskUpdate;
+  onFinished = (): void => this.onTaskUpdate();
+  onTestRunEnd = this.onFinished;
 }
 
 type HookArgument = { task?: Task; meta?: Task; tasks?: Task[] };
 type VitestApi = Record<`${"before" | "after"}${"All" | "Each"}`, (hook: () => void) => void> & {
-  vi: { resetModules(): unknown };
+  vi: { resetModules: () => unknown };
 };
 
 let importMocks: (stub: string) => Promise<void> = async () => {};
