@@ -14,7 +14,7 @@ const JOBS = {
   prepare: inSecondNpm ? [] : [restoreGlobalFolder, ensureTypeScript, compile],
   build: [ensureNpmPackages, compile],
   archive: [ensureNpmPackages, ensureSqlite, compile],
-  demo: [() => ensureSystemPackages(SANDBOX), ensureNpmPackages, ensureSqlite, compile],
+  demo: [() => ensureSystemPackages({ ...SANDBOX, git: "git" }), ensureNpmPackages, ensureSqlite, compile],
   test: [() => ensureSystemPackages(SANDBOX, TEST_TOOLS), ensureNpmPackages, ensureSqlite, compile, buildTap],
 };
 

@@ -16,7 +16,7 @@ export const DELIVERABLES = {
 export interface Demo extends Initialized {
   dir: string;
   url: string;
-  /** Packs one of the DELIVERABLES, and gives the zip's path. */
+  /** Packs one of its deliverables, and gives the zip's path. */
   pack(name: string): Promise<string>;
 }
 
@@ -32,20 +32,33 @@ export async function withDemo(
   use: (demo: Demo) => Promise<void>,
 ): Promise<void> {
   const dir = mkdtempSync(join(tmpdir(), "holdout-demo-"));
-
-  async function pack(name: string): Promise<string> {
-    const zip = join(dir, `${name}.zip`);
-    await packFolder(join(dir, name), zip);
-    return zip;
-  }
-
   try {
     cpSync(packagePath("docs/examples/durations"), dir, { recursive: true });
     writeFileSync(join(dir, "snoop/project.txt"), dir);
-    const initialized = await initProject(dir, { env, fields: { "review.loop": loop } });
-    const service = await serve({ dir, port, env });
-    await use({ ...initialized, dir, url: service.url, pack }).finally(() => service.close());
+    await serveDemo({ dir, deliverablesDir: dir, fields: { "review.loop": loop }, port, env }, use);
   } finally {
     rmSync(dir, { recursive: true, force: true });
   }
+}
+
+interface Serving extends Omit<DemoOptions, "loop"> {
+  dir: string;
+  deliverablesDir: string;
+  /** For the sheet. */
+  fields: Record<string, string>;
+}
+
+export async function serveDemo<Result>(
+  { dir, deliverablesDir, fields, port, env }: Serving,
+  use: (demo: Demo) => Promise<Result>,
+): Promise<Result> {
+  async function pack(name: string): Promise<string> {
+    const zip = join(deliverablesDir, `${name}.zip`);
+    await packFolder(join(deliverablesDir, name), zip);
+    return zip;
+  }
+
+  const initialized = await initProject(dir, { env, fields });
+  const service = await serve({ dir, port, env });
+  return use({ ...initialized, dir, url: service.url, pack }).finally(() => service.close());
 }

@@ -5,14 +5,34 @@ import { join } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { sha256OfFile } from "../../server/support/digest.js";
 import { Refusal } from "../../server/support/refusal.js";
-import type { Task } from "../sdk/index.js";
+import { START_ASSET } from "../../server/task/layout.js";
+import { receive } from "../sdk/http.js";
+import type { Client, Task } from "../sdk/index.js";
 import type { WorkerLayout } from "./layout.js";
 
 export type ListedAsset = Task["assets"][number];
 
+/** A repository task's start, and the way to get it. */
+export interface StartAsset {
+  asset: ListedAsset;
+  download: () => Promise<AsyncIterable<Uint8Array>>;
+}
+
+export const downloadAsset = (
+  { url }: ListedAsset,
+  token: string,
+  signal?: AbortSignal,
+): Promise<AsyncIterable<Uint8Array>> =>
+  receive({ method: "GET", url: new URL(url), headers: { authorization: `Bearer ${token.trim()}` }, signal });
+
+export async function startAssetOf(client: Client, token: string, signal?: AbortSignal): Promise<StartAsset> {
+  const asset = (await client.task(signal)).assets.find(({ name }) => name === START_ASSET) as ListedAsset;
+  return { asset, download: () => downloadAsset(asset, token, signal) };
+}
+
 /** Fetches an asset unless this version of it is there, and gives the name of its file. */
 export async function fetchAsset(
-  { assetsDir, workDir }: WorkerLayout,
+  { assetsDir, workDir }: Pick<WorkerLayout, "assetsDir" | "workDir">,
   asset: ListedAsset,
   download: () => Promise<AsyncIterable<Uint8Array>>,
 ): Promise<string> {

@@ -7,6 +7,7 @@ import type { FaultName } from "../../server/review/feedback/faults.js";
 import { isRefusal } from "../../server/support/refusal.js";
 import type { LocalCheckTerms } from "../sdk/api.js";
 import type { Submission } from "../sdk/index.js";
+import type { StartAsset } from "./assets.js";
 
 /** These depend on what is installed, or on how fast the machine is. */
 const MAY_BE_THIS_MACHINE: (FaultName | undefined)[] = [
@@ -21,6 +22,7 @@ interface BuildChecking {
   zip: string;
   signal: AbortSignal;
   terms: () => Promise<LocalCheckTerms>;
+  start: () => Promise<StartAsset>;
   dryRun: () => Promise<Submission>;
 }
 
@@ -29,12 +31,17 @@ async function tryHere({
   zip,
   signal,
   terms,
+  start,
 }: BuildChecking): Promise<(DryRun & { certain: boolean }) | undefined> {
   const { checkLocally } = await import("../check/local.js");
   try {
     const given = await terms();
-    const found = await checkLocally(zip, { terms: given, env: process.env, signal });
-    const certain = given.validator_only.length === 0 && !MAY_BE_THIS_MACHINE.includes(found.report.fault);
+    const found = await checkLocally(zip, { terms: given, start, env: process.env, signal });
+    // A repository's dependencies were installed anew here.
+    const certain =
+      !given.suite_plan &&
+      given.validator_only.length === 0 &&
+      !MAY_BE_THIS_MACHINE.includes(found.report.fault);
     return { ...found, certain };
   } catch (error) {
     if (isRefusal(error, "sandbox_unavailable", "not_found")) return undefined;

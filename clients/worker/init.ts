@@ -10,10 +10,12 @@ import { Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 import { layoutOf } from "../../server/task/layout.js";
 import { createClient } from "../sdk/index.js";
+import { startAssetOf } from "./assets.js";
 import { tryScripts, writeFacts } from "./environment.js";
 import { type WorkerLayout, workerLayout } from "./layout.js";
 import { SECRETS_TEMPLATE } from "./secrets.js";
 import { newSheet, readWorkerSheet } from "./sheet.js";
+import { commitStart } from "./start.js";
 import { INSTRUCTIONS } from "./trees.js";
 import { openWorker, requireConfinement } from "./worker.js";
 
@@ -47,6 +49,8 @@ export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: stri
   ]);
 
   await requireOwnRepository(layout.dir);
+  if (requirements.repository)
+    await commitStart(layout, await startAssetOf(client, token), await client.localCheckTerms());
   const seeded = await seedLibrary(layout.dir, "worker");
   const { written, kept } = await writeAbsent(layout, {
     [layout.sheetFile]: newSheet(validator),

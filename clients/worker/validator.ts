@@ -7,7 +7,6 @@ import { backoff, MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
 import { allPages } from "../../server/support/paging.js";
 import type { Refusal } from "../../server/support/refusal.js";
 import type { LocalCheckTerms } from "../sdk/api.js";
-import { receive } from "../sdk/http.js";
 import {
   createClient,
   type Progress,
@@ -17,7 +16,7 @@ import {
   type Task,
 } from "../sdk/index.js";
 import { createRetry } from "../sdk/retry.js";
-import { fetchAsset } from "./assets.js";
+import { downloadAsset, fetchAsset, type StartAsset, startAssetOf } from "./assets.js";
 import type { WorkerProject } from "./worker.js";
 
 /** These were never judged, so the same build may be submitted again. */
@@ -30,6 +29,7 @@ export interface ValidatorClient {
   /** The task as it is now. `assets` names its files, which are fetched for the roles to read. */
   terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements; assets: string[] }>;
   localCheckTerms(signal: AbortSignal): Promise<LocalCheckTerms>;
+  start(signal: AbortSignal): Promise<StartAsset>;
   /** Uploads a zip, once for each key, and waits for an end that is not the validator's own failure. */
   judge(zip: string, options: SubmitOptions & { idempotencyKey: string }): Promise<Submission>;
   /** The submission that has already spent budget on this zip, if there is one. */
@@ -109,15 +109,10 @@ export function connect(worker: WorkerProject): ValidatorClient {
   const terms: ValidatorClient["terms"] = async (signal) => {
     const task = await patiently(() => client.task(signal), signal);
     const assets: string[] = [];
-    for (const asset of task.assets) {
-      const request = {
-        method: "GET",
-        url: new URL(asset.url),
-        headers: { authorization: `Bearer ${token}` },
-        signal,
-      };
-      assets.push(await patiently(() => fetchAsset(worker, asset, () => receive(request)), signal));
-    }
+    for (const asset of task.assets)
+      assets.push(
+        await patiently(() => fetchAsset(worker, asset, () => downloadAsset(asset, token, signal)), signal),
+      );
     return { task, assets, requirements: await patiently(() => client.requirements(signal), signal) };
   };
 
@@ -126,6 +121,7 @@ export function connect(worker: WorkerProject): ValidatorClient {
     countedWith,
     terms,
     localCheckTerms: (signal) => patiently(() => client.localCheckTerms(signal), signal),
+    start: (signal) => patiently(() => startAssetOf(client, token, signal), signal),
     service: async (signal) => (await patiently(() => client.query({}, signal), signal)).service,
   };
 }

@@ -48,12 +48,15 @@ export interface MeasurerOptions {
   cores?: Cores;
   /** Where deliverables run, if not on this machine. */
   remote?: Pool;
+  /** The same for a repository's suite. */
+  remoteSuite?: (installed: Installed) => Executor;
 }
 
 export function createMeasurer({
   sandbox,
   project,
   remote,
+  remoteSuite,
   cores = createCores(() => project.sheet.limits.parallel),
 }: MeasurerOptions): Measurer {
   const { sheet } = project;
@@ -94,7 +97,7 @@ export function createMeasurer({
 
   /** A harness calls the deliverable itself. Otherwise its batches go to a pool. */
   function executorOf(installed: Installed, tests: number): Executor {
-    if (repository) return repository.executorOf(installed);
+    if (repository) return remoteSuite?.(installed) ?? repository.executorOf(installed);
     if (harness) return harness.executorOf(installed, isSuite(terms) ? tests : undefined);
     // What the reference prints is an expected answer, so it never leaves this machine.
     const pool = installed.deliverable.zip === project.reference?.zip ? local : (remote ?? local);

@@ -8,7 +8,7 @@ import { forWorker } from "./feedback/public-report.js";
 import type { Services } from "./services.js";
 import { deliverableOf, openWorkbench } from "./workbench.js";
 
-type DryRunMeasurer = ExampleServices["measurer"] & Pick<Services["measurer"], "install">;
+type DryRunMeasurer = ExampleServices["measurer"] & Pick<Services["measurer"], "install" | "repository">;
 
 const resultOf = ({ checked }: DryRun, text: string): ReviewResult =>
   checked ? { status: "checked", ...checked, feedback: text } : { status: "invalid", reason: text };
@@ -29,7 +29,7 @@ export async function reviewDryRun(
 
   // One that is sealed already was cut short by a restart, and has been counted.
   if (!submission.sealed) {
-    if (publicRunners?.connected().length && !services.measurer.repository) {
+    if (publicRunners?.connected().length) {
       const found = await publicRunners.using(signal, runWith);
       return resultOf(found, found.report.full);
     }

@@ -8,6 +8,7 @@ import { Counts } from "../submissions/schemas.js";
 import { Refusal } from "../support/refusal.js";
 import { factsOf } from "./facts.js";
 import { describeFailure } from "./feedback/examples.js";
+import { resolutionOf } from "./feedback/repository.js";
 import { reviewRunId } from "./runs.js";
 import type { Services } from "./services.js";
 import type { Workbench, Workbenches } from "./workbench.js";
@@ -18,6 +19,7 @@ export const Rejudged = z.object({
   benchmark_commit: z.string(),
   tests: Counts.nullable().describe("Null if it could not be measured."),
   base: Counts.nullable(),
+  resolved: z.boolean().optional().describe("In a repository task: whether every test passes."),
   summary: Summary.nullable(),
   reason: z.string().optional().describe("Why it could not be measured."),
 });
@@ -61,7 +63,14 @@ export function createRejudge(services: Services, journal: Journal, workbenches:
     const found = await workbenches.using(rejudgeKey(id), submission, (workbench) =>
       measure(id, workbench, snapshot, signal),
     );
-    const heading = { submission_id: id, worker: submission.worker, benchmark_commit: snapshot.commit };
+    const resolved =
+      services.measurer.repository && typeof found !== "string" ? resolutionOf(found).resolved : undefined;
+    const heading = {
+      submission_id: id,
+      worker: submission.worker,
+      benchmark_commit: snapshot.commit,
+      resolved,
+    };
     return typeof found === "string"
       ? { ...heading, tests: null, base: null, summary: null, reason: found }
       : { ...heading, tests: found.tests, base: found.base, summary: found };

@@ -20,34 +20,40 @@ function withClaude(t) {
   };
 }
 
-t.test(
-  "the demo shows three real results, never starts Claude Code, and serves on with --keep",
-  async (t) => {
-    const { env, started } = withClaude(t);
-    const demo = startCli(t, ["demo", "--keep"], { env });
-    const [shown, dir, url, token] = await printed(
-      demo,
-      /^.*removes (\S+)\.\n.*URL=(\S+) HOLDOUT_TOKEN=(\S+)\n/s,
-    );
+t.test("the demo shows five real results, never starts Claude Code, and serves on with --keep", async (t) => {
+  const { env, started } = withClaude(t);
+  const demo = startCli(t, ["demo", "--keep"], { env });
+  const [shown, dir, url, token] = await printed(
+    demo,
+    /^.*removes (\S+)\.\n.*URL=(\S+) HOLDOUT_TOKEN=(\S+)\n/s,
+  );
 
-    t.match(shown, /s001: tested, 18 of 30 tests passed.*clock times: most.*fractions: most/s);
-    t.match(shown, /s002: tested, 30 of 30 tests passed.*Solved: fractions/s);
-    t.match(shown, /s003: tested, 0 of 30 tests passed/);
-    t.notOk(started());
+  t.match(shown, /s001: tested, 18 of 30 tests passed.*clock times: most.*fractions: most/s);
+  t.match(shown, /s002: tested, 30 of 30 tests passed.*Solved: fractions/s);
+  t.match(shown, /s003: tested, 0 of 30 tests passed/);
+  t.match(shown, /An honest fix.*resolved, 5 of 5.*A forger.*not resolved, 3 of 5.*"package.json"/s);
+  t.notOk(started());
 
-    const status = await cli(t, ["status", "--json"], { env: { HOLDOUT_URL: url, HOLDOUT_TOKEN: token } });
-    t.equal(status.json().service.counted, 3);
+  const status = await cli(t, ["status", "--json"], { env: { HOLDOUT_URL: url, HOLDOUT_TOKEN: token } });
+  t.equal(status.json().service.counted, 3);
 
-    demo.child.kill("SIGINT");
-    t.equal((await demo.result).exitCode, 0);
-    t.notOk(existsSync(dir));
-  },
-);
+  demo.child.kill("SIGINT");
+  t.equal((await demo.result).exitCode, 0);
+  t.notOk(existsSync(dir));
+});
 
 t.test("outside a sandbox, the cheat does find the answers", async (t) => {
   const cwd = tempDir(t, { "project.txt": EXAMPLE });
   const { stdout } = await runProcess(["sh", join(EXAMPLE, "snoop/snoop.sh")], { cwd, input: "4:17" });
   t.equal(stdout, "257\n");
+});
+
+t.test("in an ordinary test run, the forger's code does pass the hidden tests", async (t) => {
+  const cwd = tempDir(t);
+  const example = packagePath("docs/examples/split-bill");
+  const script = 'sh "$0/make.sh" && cp forger/src/split.js split-bill/src && cd split-bill && node --test';
+  const { exitCode, stdout } = await runProcess(["sh", "-c", script, example], { cwd, env: cleanEnv(t) });
+  t.same([exitCode, /pass (\d+)/.exec(stdout)?.[1]], [0, "5"]);
 });
 
 t.test("--claude is refused when Claude Code is signed out", async (t) => {

@@ -31,7 +31,7 @@ t.teardown(async () => {
 });
 
 await t.test("three commands lead from a spreadsheet to a verdict", async (t) => {
-  const [init, serve, submit] = codeIn("README.md")[1].split("\n");
+  const [init, serve, submit] = codeIn("README.md")[2].split("\n");
   [, env.HOLDOUT_TOKEN] = /HOLDOUT_TOKEN=(\S+)/.exec(await type(t, init));
   server = startProcess(["sh", "-c", `exec ${serve} --port 0`], { cwd, env });
   await printed(server, /is serving/);

@@ -1,5 +1,7 @@
+import { readText } from "../../../server/support/text.js";
 import type { Submission } from "../../sdk/index.js";
 import { withZip } from "../../sdk/submit.js";
+import { workerLayout } from "../../worker/layout.js";
 import type { Define } from "../commands.js";
 import { progress, report } from "../output.js";
 import { connect } from "../submitting/connect.js";
@@ -19,10 +21,14 @@ export const define: Define = (command) =>
       answerNo(dryRunShortfall(submission));
     });
 
+const token = (): string => process.env.HOLDOUT_TOKEN || readText(workerLayout(".").tokenFile);
+
 /** Nothing is uploaded. The result has the shape of a dry run's, with the id `local`. */
 async function checkHere(path: string, flags: UploadFlags): Promise<Submission> {
-  const terms = await (await connect(flags)).localCheckTerms();
+  const client = await connect(flags);
+  const terms = await client.localCheckTerms();
   const { checkLocally } = await import("../../check/local.js");
+  const { startAssetOf } = await import("../../worker/assets.js");
   if (terms.validator_only.length > 0)
     progress(`The validator's ${terms.validator_only.join(", ")} are not available here.`);
   if (!terms.graded)
@@ -34,7 +40,14 @@ async function checkHere(path: string, flags: UploadFlags): Promise<Submission> 
 
   const { report, checked } = await following(({ signal = new AbortController().signal, onProgress }) =>
     withZip(path, { ...flags, signal, onProgress }, (zip) =>
-      checkLocally(zip, { terms, env: process.env, signal, onNoSandbox }),
+      checkLocally(zip, {
+        terms,
+        env: process.env,
+        signal,
+        onNoSandbox,
+        onProgress: progress,
+        start: () => startAssetOf(client, token(), signal),
+      }),
     ),
   );
   const heading = { submission_id: "local", dry_run: true, created_at: new Date().toISOString() };

@@ -3,6 +3,7 @@ import { claudeStatus } from "../../../server/loops/index.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { DELIVERABLES, type Demo, withDemo } from "../../demo/demo.js";
 import { connectWorker } from "../../demo/mcp-worker.js";
+import { CHANGES, withRepositoryDemo } from "../../demo/repository.js";
 import type { Submission } from "../../sdk/index.js";
 import type { Define } from "../commands.js";
 import { numberBetween, untilInterrupted } from "../options.js";
@@ -29,16 +30,17 @@ export const define: Define = (command) =>
       const interrupted = once(signal, "abort");
 
       await withDemo({ loop, port: flags.port, env: process.env }, async (demo) => {
-        const submissions = await submitAll(demo, flags.json ? progress : print, signal);
-        const { dir, url, owner_token, worker_token } = demo;
-        const result = flags.keep ? { submissions, dir, url, owner_token, worker_token } : { submissions };
-        report(
-          flags,
-          result,
-          () => `${recap(submissions)}\n\n${flags.keep ? stillServing(demo) : NEXT_STEPS}`,
+        const say = flags.json ? progress : print;
+        const submissions = await submitAll(demo, DELIVERABLES, say, signal);
+        say("Now a repository's commit becomes the task, and its own suite the judge.");
+        const changes = await withRepositoryDemo(process.env, (task) =>
+          submitAll(task, CHANGES, say, signal),
         );
-        if (submissions.some(({ verdict }) => !verdict))
-          answerNo("A review gave no verdict. Try: holdout doctor");
+        const all = [...submissions, ...changes];
+        const { dir, url, owner_token, worker_token } = demo;
+        const result = { submissions, changes, ...(flags.keep && { dir, url, owner_token, worker_token }) };
+        report(flags, result, () => `${recap(all)}\n\n${flags.keep ? stillServing(demo) : NEXT_STEPS}`);
+        if (all.some(({ verdict }) => !verdict)) answerNo("A review gave no verdict. Try: holdout doctor");
         if (flags.keep) await interrupted;
       }).catch((error: unknown) => {
         if (!signal.aborted) throw error;
@@ -57,17 +59,16 @@ async function requireClaude(): Promise<void> {
 
 async function submitAll(
   demo: Demo,
+  stories: Record<string, string>,
   say: (text: string) => void,
   signal: AbortSignal,
 ): Promise<Submission[]> {
   const worker = await connectWorker(demo.url, demo.worker_token, signal);
   try {
-    say(
-      `A validator with ${demo.tests} hidden tests is serving at ${demo.url}. A worker reads its task over MCP:`,
-    );
+    say(`A validator with ${demo.tests} tests is serving at ${demo.url}. A worker reads its task over MCP:`);
     say(indented((await worker.task()).text));
     const submissions: Submission[] = [];
-    for (const [name, story] of Object.entries(DELIVERABLES)) {
+    for (const [name, story] of Object.entries(stories)) {
       say(`${submissions.length + 1}. ${story}:`);
       const submission = await worker.submit(await demo.pack(name), name);
       say(indented(describeSubmission(submission)));
@@ -83,14 +84,18 @@ const indented = (text: string): string => `\n${text.trimEnd().replace(/^(?=.)/g
 
 const recap = (submissions: Submission[]): string =>
   table(
-    submissions.map(({ note, status, base }) => ({
+    submissions.map(({ note, status, base, resolved }) => ({
       deliverable: note,
       status,
       passed: base && passedOf(base),
+      resolved,
     })),
   );
 
-const NEXT_STEPS = `With tests of your own:
+const NEXT_STEPS = `With a repository or tests of your own:
+
+    holdout init my-task --repo ../project --fix HEAD
+    holdout serve my-task
 
     holdout init --task task.md --tests tests.jsonl
     holdout serve`;

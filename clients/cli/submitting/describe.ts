@@ -23,9 +23,9 @@ export function describeSubmission(submission: Submission): string {
 export function describeStatus({ service, submission, submissions = [] }: QueryReply): string {
   const budget = `The service is ${service.state}. ${service.remaining} of ${service.max_submissions} submissions remain.`;
   if (submission) return `${describeSubmission(submission)}\n\n${budget}`;
-  const rows = submissions.map(({ submission_id, status, created_at, tests, base, note }) => ({
+  const rows = submissions.map(({ submission_id, status, resolved, created_at, tests, base, note }) => ({
     id: submission_id,
-    status,
+    status: resolved === undefined ? status : `${status}, ${resolved ? "resolved" : "not resolved"}`,
     tests: tests && passedOf(tests),
     base: base && passedOf(base),
     created: created_at.replace(/\.\d+/, ""),

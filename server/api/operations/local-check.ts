@@ -1,6 +1,7 @@
 /** What a worker's own machine needs to repeat a dry run. Each field is picked by name, and all of it is public. */
 import { z } from "zod";
 import { encodeTest } from "../../../benchmark-store/lines.js";
+import { publicSuiteOf } from "../../measure/repository/public.js";
 import { operation } from "../context.js";
 
 export const localCheckTerms = operation({
@@ -15,12 +16,23 @@ export const localCheckTerms = operation({
     examples: z
       .string()
       .describe("One JSON line for each. Empty where only the owner's harness can run them."),
+    suite_plan: z
+      .object({
+        groups: z.array(z.array(z.string())),
+        removed: z.array(z.string()),
+        modules: z.array(z.string()),
+        env: z.record(z.string(), z.string()),
+      })
+      .optional()
+      .describe("In a repository task, how its public test files are run."),
     graded: z.boolean().describe("False if the owner's own program grades, which stays on the validator."),
     validator_only: z
       .array(z.string())
       .describe("What deliverables get on the validator, and not elsewhere."),
   }),
-  run({ project: { sheet, examples } }) {
+  run({ project }) {
+    const { sheet, examples } = project;
+    const suite = publicSuiteOf(project);
     const { benchmark, limits, runtime, services } = sheet;
     const { grader, runner, tolerance, match, pass } = benchmark;
     const graded = typeof grader === "string" && !runner;
@@ -30,6 +42,7 @@ export const localCheckTerms = operation({
         benchmark: {
           tests: "hidden",
           interface: benchmark.interface,
+          repository: suite?.terms,
           runner: runner && { test: ["false"], port: runner.port, shared: runner.shared },
           ...(graded && { grader, tolerance, match, pass }),
         },
@@ -37,6 +50,7 @@ export const localCheckTerms = operation({
         runtime: { install_hosts },
       },
       examples: runner ? "" : examples.map(encodeTest).join(""),
+      suite_plan: suite?.plan,
       graded,
       validator_only: Object.entries({ mounts, path, devices, env, services })
         .filter(([, items]) => Object.keys(items).length > 0)

@@ -117,7 +117,7 @@ const rejudgeAll = operation({
   summary: "Measure every tested submission again on today's benchmark, and rank them.",
   access: "owner",
   command: "submissions rejudge-all",
-  columns: ["submission_id", "worker", "tests", "base", "reason"],
+  columns: ["submission_id", "worker", "resolved", "tests", "base", "reason"],
   http: [{ method: "POST", url: "/v1/admin/rejudge" }],
   needs: ["submissions", "reviewer", "audit"],
   input: z.strictObject({ worker: z.string().optional().describe("Only this worker's.") }),

@@ -5,7 +5,9 @@ import type { FoundRuntime, Sandbox } from "../../sandbox/types.js";
 import { VERSION } from "../../support/package.js";
 import type { Batch, BatchResult } from "../batch/batch.js";
 import { NO_ANSWERS } from "../outcome.js";
+import type { PublicSuite } from "../repository/public.js";
 import type { Adapter } from "../types.js";
+import type { FileManifest } from "./frozen-files.js";
 
 /** What a validator asks of its runners. */
 export interface RunnerTerms {
@@ -23,6 +25,8 @@ export interface RunnerJob {
   validator: string;
   deliverable: { sha256: string; bytes: number; adapter?: Adapter };
   batch: Batch;
+  /** In a repository task, whose batch is of public tests. */
+  suite?: PublicSuite & { files: FileManifest };
   /** After this long, the runner takes another job beside it. */
   holdMs?: number;
 }
@@ -42,7 +46,7 @@ export const RunnerReply = z.discriminatedUnion("kind", [
       first: z.object({ at: z.int().min(0), seconds: z.number() }).optional(),
     }) satisfies z.ZodType<BatchResult>,
   }),
-  z.object({ kind: z.enum(["needs_zip", "lost"]) }),
+  z.object({ kind: z.enum(["needs_zip", "needs_files", "lost"]) }),
   z.object({ kind: z.enum(["install_failed", "fault"]), message: z.string(), log: z.string() }),
 ]);
 export type RunnerReply = z.output<typeof RunnerReply>;

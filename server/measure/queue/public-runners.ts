@@ -4,14 +4,19 @@
  * The install runs there too: on the validator it could read what an earlier run left behind.
  */
 import { checkZip } from "../../deliverable/zip.js";
+import type { Project } from "../../task/project.js";
 import { MeasuringFault } from "../fault.js";
 import { isExample } from "../harness/answers.js";
 import { createMeasurer, type Measurer, type MeasurerOptions } from "../measurer.js";
+import { publicSuiteOf } from "../repository/public.js";
+import type { Installed } from "../types.js";
+import { manifestOf } from "./frozen-files.js";
 import type { LiveRunner } from "./live-runners.js";
 import { openQueuePool } from "./open.js";
-import type { QueuePoolOptions } from "./queue-pool.js";
+import type { QueuePool, QueuePoolOptions } from "./queue-pool.js";
+import { remoteSuiteExecutor } from "./suite-jobs.js";
 
-type PublicMeasurer = Pick<Measurer, "install" | "measureFew" | "answer">;
+type PublicMeasurer = Pick<Measurer, "install" | "measureFew" | "answer" | "repository">;
 
 export interface PublicRunners {
   connected(): LiveRunner[];
@@ -27,12 +32,19 @@ const WATCH_MS = 500;
 
 /** Undefined without a queue, and under a harness, which runs on the validator alone. */
 export async function openPublicRunners(
-  options: Omit<QueuePoolOptions, "address" | "isPublic"> & Omit<MeasurerOptions, "remote">,
+  options: Omit<QueuePoolOptions, "address" | "isPublic"> &
+    Omit<MeasurerOptions, "remote"> & { project: Project },
 ): Promise<PublicRunners | undefined> {
-  const { limits, benchmark } = options.project.sheet;
-  const pool = benchmark.runner ? undefined : await openQueuePool({ ...options, isPublic: true });
-  if (!pool) return undefined;
-  const measurer = createMeasurer({ ...options, remote: pool });
+  const { project } = options;
+  const { limits, benchmark, queue } = project.sheet;
+  if (benchmark.runner || !queue.url) return undefined;
+  const publicSuite = publicSuiteOf(project);
+  const { start, dependencies } = project.repository;
+  const suite = publicSuite && { ...publicSuite, files: await manifestOf(project, [start, dependencies]) };
+  const pool = (await openQueuePool({ ...options, suite, isPublic: true })) as QueuePool;
+  const remoteSuite = (installed: Installed) => remoteSuiteExecutor(pool, installed, limits);
+  const measurer = createMeasurer({ ...options, remote: pool, remoteSuite });
+  const { repository } = measurer;
 
   function onlyExamples<Tests extends readonly object[]>(tests: Tests): Tests {
     if (tests.every(isExample)) return tests;
@@ -41,12 +53,18 @@ export async function openPublicRunners(
 
   const publicMeasurer: PublicMeasurer = {
     async install(deliverable, signal = new AbortController().signal) {
-      const run = deliverable.adapter?.run ?? (await checkZip(deliverable.zip, limits)).run;
-      if (!run) return measurer.install(deliverable, signal); // refused before any of its code runs
+      const run = repository
+        ? ""
+        : (deliverable.adapter?.run ?? (await checkZip(deliverable.zip, limits)).run);
+      if (!(run || repository)) return measurer.install(deliverable, signal); // refused before any of its code runs
       const { failure, log } = await pool.install(deliverable, signal);
       if (failure) return { ok: false, reason: failure, log };
-      return { ok: true, deliverable, dir: "", run, log, dispose: async () => {} };
+      // Applying a change runs none of its code.
+      const { tree, changes } = (await repository?.assemble(deliverable.zip, signal)) ?? {};
+      await tree?.remove();
+      return { ok: true, deliverable, dir: "", run: run ?? "", changes, log, dispose: async () => {} };
     },
+    repository,
     measureFew: (installed, tests, signal) => measurer.measureFew(installed, onlyExamples(tests), signal),
     answer: (installed, tests, signal) => measurer.answer(installed, onlyExamples(tests), signal),
   };

@@ -20,8 +20,9 @@ import {
   unlessAborted,
 } from "./connection.js";
 import { createDispatcher } from "./dispatch.js";
+import { sendFiles } from "./frozen-files.js";
 import { describeRunners, type LiveRunner, liveRunners } from "./live-runners.js";
-import { type RunnerTerms, systemOf } from "./messages.js";
+import { type RunnerJob, type RunnerTerms, systemOf } from "./messages.js";
 import { NO_RUNNER } from "./no-runner.js";
 import { sendZip } from "./zip-transfer.js";
 
@@ -33,6 +34,8 @@ export interface QueuePoolOptions {
   /** Whether this is the queue of the public runners, which a project can do without. */
   isPublic?: boolean;
   project: Pick<Project, "sheet" | "stateDir">;
+  /** Goes with every job. */
+  suite?: RunnerJob["suite"];
   sandbox: Sandbox;
   /** What `sandbox` was made with. Runners make theirs the same. */
   sandboxOptions: RunnerTerms["sandbox"];
@@ -52,6 +55,7 @@ export function createQueuePool({
   address,
   isPublic,
   project,
+  suite,
   sandbox,
   sandboxOptions,
   env,
@@ -137,7 +141,7 @@ export function createQueuePool({
     const seconds = batch.limits.test_seconds + (batch.interface === "stdio" ? 1 : 0);
     const holdMs = holdMsOf(seconds, sandboxOptions.runtime?.devices);
     for (let faults = 0; ; ) {
-      const job = { terms: await untilRunners(signal), deliverable, batch, holdMs };
+      const job = { terms: await untilRunners(signal), deliverable, batch, suite, holdMs };
       const reply = await cores.inSlot(() => dispatcher.send(job, signal), { worker, holdMs, signal });
       if (reply.kind === "done") {
         if (reply.result.outputs.length === batch.inputs.length) return reply.result;
@@ -147,6 +151,11 @@ export function createQueuePool({
         return { ok: false, reason: reply.message, log: reply.log };
       if (reply.kind === "needs_zip") {
         const sending = oneUploadAtATime(() => sendZip(redis, keys.zip(sha256), zip, deliverable.bytes));
+        await unlessAborted(sending, signal);
+      } else if (reply.kind === "needs_files") {
+        const sending = oneUploadAtATime(() =>
+          sendFiles(redis, address, project.stateDir, suite?.files ?? {}),
+        );
         await unlessAborted(sending, signal);
       } else if ("message" in reply) {
         log.warn(reply.message);

@@ -8,6 +8,7 @@ import { digestOf } from "../../support/digest.js";
 import { messageOf } from "../../support/refusal.js";
 import { runBatch } from "../batch/run-batch.js";
 import { install } from "../install.js";
+import type { RepositoryTask } from "../repository/repository.js";
 import {
   BEAT_MS,
   ignore,
@@ -17,8 +18,10 @@ import {
   type QueueAddress,
   unlessAborted,
 } from "./connection.js";
+import { createFileCache } from "./frozen-files.js";
 import { createInstallCache, type Installation } from "./install-cache.js";
 import { decodeJob, encode, type RunnerJob, type RunnerReply } from "./messages.js";
+import { openPublicSuite, runSuiteBatch } from "./suite-jobs.js";
 import { fetchZip } from "./zip-transfer.js";
 
 /** How long a reply waits for a validator that may have died. */
@@ -48,12 +51,33 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
   const active = new Map<string, AbortController>();
   const takers = new Set<Worker<string>>();
 
-  async function fetchAndInstall({ deliverable, batch }: RunnerJob): Promise<Installation> {
+  const folderOf = createFileCache(redis, address, sandbox);
+  const repositories = new Map<string, Promise<RepositoryTask>>();
+
+  /** Undefined while its files have yet to arrive. */
+  async function repositoryOf(
+    suite: NonNullable<RunnerJob["suite"]>,
+    { batch }: RunnerJob,
+  ): Promise<RepositoryTask | undefined> {
+    const dir = await folderOf(suite.files);
+    if (!dir) return undefined;
+    const key = digestOf([suite, batch.limits]);
+    if (!repositories.has(key)) repositories.set(key, openPublicSuite(sandbox, dir, suite, batch.limits));
+    return repositories.get(key);
+  }
+
+  async function fetchAndInstall(
+    { deliverable, batch }: RunnerJob,
+    repository?: RepositoryTask,
+  ): Promise<Installation> {
     const download = await sandbox.scratch();
     try {
       const zip = join(download.path, "deliverable.zip");
       if (!(await fetchZip(redis, keys.zip(deliverable.sha256), zip, deliverable))) return undefined;
-      return await install({ ...deliverable, zip }, { sandbox, limits: batch.limits });
+      return await install(
+        { ...deliverable, zip },
+        { sandbox, limits: batch.limits, unpack: repository?.unpack },
+      );
     } finally {
       await download.remove();
     }
@@ -61,13 +85,17 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
 
   async function work(job: RunnerJob, signal: AbortSignal): Promise<RunnerReply> {
     if (job.terms !== terms) return sleep(BEAT_MS, { kind: "lost" }); // one side has yet to catch up
+    const repository = job.suite && (await repositoryOf(job.suite, job));
+    if (job.suite && !repository) return { kind: "needs_files" };
     return withInstalled(
-      digestOf(job.deliverable),
-      () => fetchAndInstall(job),
+      digestOf([job.deliverable, job.suite]),
+      () => fetchAndInstall(job, repository),
       async (installed) => {
         if (!installed) return { kind: "needs_zip" };
         if (installed.ok && job.batch.inputs.length === 0)
           return { kind: "done", result: { outputs: [], failure: "silent", stderr: installed.log } };
+        if (installed.ok && repository)
+          return { kind: "done", result: await runSuiteBatch(repository, installed, job.batch, signal) };
         if (installed.ok)
           return { kind: "done", result: await runBatch(sandbox, installed, job.batch, signal) };
         // A worker reads the answer to an install alone, and is not told the names of machines.

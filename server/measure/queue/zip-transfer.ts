@@ -4,7 +4,6 @@ import { createReadStream } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import type { Redis } from "ioredis";
 import { MB } from "../../support/bytes.js";
-import type { RunnerJob } from "./messages.js";
 
 const PART_BYTES = 4 * MB;
 const KEEP_SECONDS = 300;
@@ -25,7 +24,7 @@ export async function fetchZip(
   redis: Redis,
   key: string,
   path: string,
-  { sha256, bytes }: RunnerJob["deliverable"],
+  { sha256, bytes }: { sha256: string; bytes: number },
 ): Promise<boolean> {
   if ((await redis.hlen(key)) < partsOf(bytes)) return false;
   const hash = createHash("sha256");
