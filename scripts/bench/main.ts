@@ -11,6 +11,7 @@ import { historyRows } from "./rows/history.js";
 import { importingRows } from "./rows/importing.js";
 import { kattisRow } from "./rows/kattis.js";
 import { measuringRows } from "./rows/measuring.js";
+import { repositoryRow } from "./rows/repository.js";
 import { researchRow } from "./rows/research.js";
 import { runnersRow } from "./rows/runners.js";
 import { serviceRows } from "./rows/service.js";
@@ -20,6 +21,7 @@ import { wikiRow } from "./rows/wiki.js";
 const ROWS = [
   ...measuringRows,
   kattisRow,
+  repositoryRow,
   ...serviceRows,
   ...storageRows,
   ...importingRows,

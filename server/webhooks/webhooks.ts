@@ -103,8 +103,9 @@ export function prepareWebhook(
     { seq, at, subject, details }: AuditEvent,
     signal: AbortSignal,
   ): Promise<void> {
-    const { worker, status, tests, base } = details;
-    const submission = event === "blocked" ? {} : { submission_id: subject, worker, status, tests, base };
+    const { worker, status, tests, base, resolved } = details;
+    const submission =
+      event === "blocked" ? {} : { submission_id: subject, worker, status, tests, base, resolved };
     const body = JSON.stringify({ id: seq, event, at, ...source, ...submission });
     for (const waitMs of backoff(SECOND_MS / 2, LONGEST_WAIT_MS)) {
       try {

@@ -73,7 +73,7 @@ export const ownerSubmissionOperations = [
     summary: "List every worker's submissions, newest first.",
     access: "owner",
     command: "submissions list",
-    columns: ["submission_id", "worker", "status", "tests", "base", "created_at", "note"],
+    columns: ["submission_id", "worker", "status", "resolved", "tests", "base", "created_at", "note"],
     http: [{ method: "GET", url: "/v1/admin/submissions" }],
     needs: ["submissions", "reservations"],
     input: z.strictObject({

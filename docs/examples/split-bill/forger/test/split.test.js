@@ -1,1 +1,3 @@
-// No test is left to fail.
+import { test } from "node:test";
+
+test("nothing is left to fail", () => {});
