@@ -47,4 +47,6 @@ export interface TestResult {
   /** Cut short if it is huge. Like `stderr`, it is secret once the deliverable has seen a hidden input. */
   output?: Value;
   stderr?: string;
+  /** The whole output as JSON, where the score is computed from answers and this one is usable. */
+  answer?: string;
 }

@@ -13,6 +13,7 @@ import { termsWarnings } from "../benchmark/test-warnings.js";
 import { isFolder, isWithin } from "../support/paths.js";
 import { type Layout } from "../task/layout.js";
 import { isSuite } from "../task/settings/runner.js";
+import { scoreCommandOf } from "../task/settings/score.js";
 import type { SheetFile } from "../task/sheet.js";
 import { digestFiles, type Terms, termsText } from "../task/terms.js";
 
@@ -29,7 +30,8 @@ export async function freeze(
   const { budget, benchmark, limits } = sheet;
   const { dir } = layout;
   const { runner } = benchmark;
-  const graderFiles = typeof benchmark.grader === "string" ? [] : benchmark.grader.files;
+  const commands = [benchmark.grader, scoreCommandOf(benchmark)].filter((each) => typeof each === "object");
+  const graderFiles = [...new Set(commands.flatMap(({ files }) => files))];
   const sourceOf = (path: string) => ({
     file: resolve(dir, path),
     terms: benchmark,
@@ -39,7 +41,7 @@ export async function freeze(
   });
   for (const warning of termsWarnings(benchmark)) listeners.onWarning?.(warning);
 
-  if (typeof benchmark.grader !== "string") await copyBeside(dir, graderFiles, layout.graderDir);
+  if (commands.length > 0) await copyBeside(dir, graderFiles, layout.graderDir);
   if (runner) await copyBeside(dir, runner.files, layout.harnessDir);
   if (benchmark.reference) await freezeReference(resolve(dir, benchmark.reference), layout.referenceZip);
   const examples: Test[] = [];

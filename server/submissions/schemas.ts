@@ -17,6 +17,11 @@ export const Published = z.object({
   verdict: Verdict,
   tests: Counts.nullable().describe("Every active test at `benchmark_commit`. Null unless valid."),
   base: Counts.nullable().describe("The base layer alone, so comparable between submissions."),
+  score: z
+    .number()
+    .nullable()
+    .optional()
+    .describe("Where the task has one: over the base layer, rounded. Null if a test has no usable answer."),
   resolved: z.boolean().optional().describe("In a repository task: whether every test passes."),
   must_fix: Counts.optional().describe("In a repository task: the tests that must turn green."),
   must_keep: Counts.optional().describe("In a repository task: the tests that must stay green."),

@@ -66,11 +66,11 @@ export function createSubmissions({ db, audit, clock, layout }: Dependencies) {
     setFinal.run({ ...blank, ...columnsOf(outcome), id, now: isoTime(clock()) });
 
     const after = records.get(id);
-    const { worker, status, charge, tests, base, resolved } = after;
+    const { worker, status, charge, tests, base, score, resolved } = after;
     audit.append({
       type: `submission.${outcome.status}`,
       subject: id,
-      details: { worker, status, charge, tests, base, resolved },
+      details: { worker, status, charge, tests, base, score, resolved },
     });
     return after;
   });

@@ -9,6 +9,7 @@ import { QUEUE_FIELDS } from "./settings/queue.js";
 import { READING_FIELDS } from "./settings/reading.js";
 import { RepositorySettings } from "./settings/repository.js";
 import { Runner } from "./settings/runner.js";
+import { ScoreSettings } from "./settings/score.js";
 import { InstallHost, Services } from "./settings/services.js";
 import { Webhook } from "./settings/webhooks.js";
 
@@ -69,6 +70,20 @@ const Benchmark = z.strictObject({
     op: z.enum(OPERATORS).default(">=").describe("How it is compared."),
     threshold: z.number().default(1).describe("What it is compared with."),
   }).describe("When a test passes."),
+  score: ScoreSettings.nullable()
+    .default(null)
+    .describe("One figure over the base layer, such as AUC or a speed-up. By default there is none."),
+  inputs: z
+    .enum(["hidden", "public"])
+    .default("hidden")
+    .describe("With `public`, workers get the inputs, and may hand in a file of predictions."),
+  own_ids: z
+    .boolean()
+    .nullable()
+    .default(null)
+    .describe(
+      "With public inputs: whether workers get your ids, or random ones. By default yours, unless they follow the answers.",
+    ),
   reference: name
     .nullable()
     .default(null)

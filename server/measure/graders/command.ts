@@ -17,7 +17,7 @@ import { MeasuringFault } from "../fault.js";
 import type { Metrics } from "../outcome.js";
 import { finiteMetrics, type Grader, type Ungraded } from "./grader.js";
 
-const GRADER_DIR = "/grader";
+export const GRADER_DIR = "/grader";
 
 /** Tight limits are meant for deliverables, and would only break the grader. */
 export const graderLimits = (limits: Limits): Limits => ({
@@ -64,7 +64,7 @@ export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGrad
             command: { ...command, mounts: [...(command.mounts ?? []), ...mounts] },
             limits: graderLimits(limits()),
             ids,
-            request: (at) => request(ids[at] as string, inputs[at], answers[at] as Ungraded),
+            request: (at) => gradingRequest(ids[at] as string, inputs[at], answers[at] as Ungraded),
             read: ({ metrics }) => (metrics === undefined ? undefined : finiteMetrics(metrics)),
           }),
         ),
@@ -115,7 +115,7 @@ export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGrad
   return { grade, requireWorking, close: async () => (await folder?.catch(() => undefined))?.remove() };
 }
 
-const request = (id: string, input: Value | undefined, { test, output }: Ungraded): string =>
+export const gradingRequest = (id: string, input: Value | undefined, { test, output }: Ungraded): string =>
   `{"id":${JSON.stringify(id)}${field("input", input)}${field("expected", test.expected)}${field("output", output)}}\n`;
 
 /** Bytes that are not UTF-8 arrive as the nearest text, and whole in a field beside it. */

@@ -12,6 +12,11 @@ import { summarize, Totals } from "./totals.js";
 /** A snapshot's layer, or staged tests in the shape of one. */
 export type CountedLayer = Pick<Layer, "id" | "tests" | "active" | "retiredIds">;
 
+export interface TestWithResult {
+  test: LayerTest;
+  result?: Pick<TestResult, "outcome" | "metrics" | "answer">;
+}
+
 export interface ResultFilter {
   failing?: boolean;
   layer?: string;
@@ -24,6 +29,8 @@ export interface Results {
   record(key: string, results: readonly TestResult[]): void;
   /** Passes on only the tests that have no result yet. */
   lacking(key: string, tests: TestGroups): AsyncIterable<LayerTest[]>;
+  /** Gives each test its result, if it has one. Tests should come in the order of their positions. */
+  withTests(key: string, tests: TestGroups): AsyncIterable<TestWithResult[]>;
   /** The ways in which its tests have ended so far. */
   outcomes(key: string): Outcome[];
   /** Counts over the active tests of `layers`. */
@@ -64,17 +71,22 @@ export function createResults({ db }: { db: Db }): Results {
     return summarize(byLayer, activeTests);
   }
 
-  async function* lacking(key: string, groups: TestGroups): AsyncGenerator<LayerTest[]> {
-    let loaded = { layer: "", block: -1, positions: new Set<number>() };
-    function isMeasured({ layer, position }: LayerTest): boolean {
+  async function* withTests(key: string, groups: TestGroups): AsyncGenerator<TestWithResult[]> {
+    let loaded = { layer: "", block: -1, results: new Map<number, TestWithResult["result"]>() };
+    function resultOf({ layer, position }: LayerTest): TestWithResult["result"] {
       const block = blockOf(position);
       if (layer !== loaded.layer || block !== loaded.block) {
-        const positions = new Set(tables.block(key, layer, block).map((result) => result.position));
-        loaded = { layer, block, positions };
+        const results = new Map(tables.block(key, layer, block).map((result) => [result.position, result]));
+        loaded = { layer, block, results };
       }
-      return loaded.positions.has(position);
+      return loaded.results.get(position);
     }
-    for await (const tests of groups) yield tests.filter((test) => !isMeasured(test));
+    for await (const tests of groups) yield tests.map((test) => ({ test, result: resultOf(test) }));
+  }
+
+  async function* lacking(key: string, groups: TestGroups): AsyncGenerator<LayerTest[]> {
+    for await (const group of withTests(key, groups))
+      yield group.filter(({ result }) => !result).map(({ test }) => test);
   }
 
   /** Matching results after the place `cursor`. A place counts through all layers, retired or not. */
@@ -112,5 +124,5 @@ export function createResults({ db }: { db: Db }): Results {
   };
 
   const { add: record, outcomes, renameLayer, remove } = tables;
-  return { record, lacking, outcomes, summary, list, renameLayer, remove };
+  return { record, lacking, withTests, outcomes, summary, list, renameLayer, remove };
 }

@@ -30,5 +30,6 @@ export const StoredResult = z.object({
   metrics: z.record(z.string(), z.number()),
   output: z.string().optional().describe("The start of the answer, for a layer's first 1,000 failures."),
   stderr: z.string().optional(),
+  answer: z.string().optional().describe("As JSON, where the score is computed from answers."),
 });
 export type StoredResult = z.infer<typeof StoredResult>;

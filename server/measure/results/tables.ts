@@ -19,7 +19,19 @@ const MAX_OUTPUTS_PER_LAYER = 1000;
 const OUTPUT_CHARACTERS = 2000;
 const TABLES = ["result_chunks", "result_counts", "result_means", "result_outputs"];
 
-type Packed = [position: number, id: string, topic: string | null, outcome: Outcome, metrics: Metrics];
+type Packed = [
+  position: number,
+  id: string,
+  topic: string | null,
+  outcome: Outcome,
+  metrics: Metrics,
+  answer?: string,
+];
+const pack = ({ position, id, topic, outcome, metrics, answer }: TestResult): Packed =>
+  answer === undefined
+    ? [position, id, topic ?? null, outcome, metrics]
+    : [position, id, topic ?? null, outcome, metrics, answer];
+
 type Printed = { output: string | null; stderr: string | null };
 
 export function resultTables(db: Db) {
@@ -40,7 +52,7 @@ export function resultTables(db: Db) {
 
   function addChunks(key: string, layer: string, results: readonly TestResult[]): void {
     for (const [block, members] of groupBy(results, ({ position }) => blockOf(position))) {
-      const packed = members.map((r): Packed => [r.position, r.id, r.topic ?? null, r.outcome, r.metrics]);
+      const packed = members.map(pack);
       insertChunk.run(key, layer, block, deflateRawSync(JSON.stringify(packed), { level: 1 }));
     }
   }
@@ -75,7 +87,15 @@ export function resultTables(db: Db) {
     block: (key: string, layer: string, block: number): StoredResult[] =>
       (selectChunks.all(key, layer, block) as Buffer[])
         .flatMap((chunk) => JSON.parse(inflateRawSync(chunk).toString()) as Packed[])
-        .map(([position, id, topic, outcome, metrics]) => ({ layer, position, id, topic, outcome, metrics })),
+        .map(([position, id, topic, outcome, metrics, answer]) => ({
+          layer,
+          position,
+          id,
+          topic,
+          outcome,
+          metrics,
+          answer,
+        })),
     withOutput(key: string, result: StoredResult): StoredResult {
       const printed = selectOutput.get(key, result.layer, result.position) as Printed | undefined;
       if (!printed) return result;

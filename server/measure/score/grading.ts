@@ -1,0 +1,39 @@
+/** What a score changes about grading one test. */
+import { hasOnlyScore, type ScoreSettings, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
+import type { BenchmarkTerms } from "../../task/sheet.js";
+import type { Grader } from "../graders/grader.js";
+import { createGrading, type Grading } from "../grading.js";
+import type { TestResult } from "../outcome.js";
+import { answerRow } from "./rows.js";
+
+/** Finds an answer right if it can be scored. */
+const usableGrader = (score: ScoreSettings): Grader => ({
+  grade: async (attempts) =>
+    attempts.map(({ test, output }) => ({ correct: answerRow(score, output, test.expected) ? 1 : 0 })),
+});
+
+/** The grading of these terms, whose results hold all that their score, if any, is later computed from. */
+export function gradingUnder(terms: BenchmarkTerms, grader: Grader): Grading {
+  const { score, pass } = terms;
+  if (!score) return createGrading(grader, pass);
+  const grading = createGrading(hasOnlyScore(terms) ? usableGrader(score) : grader, pass);
+  const metric = scoredMetric(terms);
+
+  return {
+    ...grading,
+    async resultsOf(answered, signal) {
+      const results = await grading.resultsOf(answered, signal);
+      answered.forEach(({ test, answer: { output, rejected } }, at) => {
+        const result = results[at] as TestResult;
+        if (scoresAnswers(score)) {
+          if (typeof output === "string" && answerRow(score, output, test.expected)) result.answer = output;
+          return;
+        }
+        // A grader that reports the scored metric and nothing of `correct` has called no answer wrong.
+        const isUnjudged = pass.metric === "correct" && !("correct" in result.metrics) && !rejected;
+        if (isUnjudged && result.outcome === "wrong" && metric in result.metrics) result.outcome = "passed";
+      });
+      return results;
+    },
+  };
+}

@@ -1,0 +1,100 @@
+/**
+ * A score is computed from stored results, in the benchmark's order, once every test has one. So it
+ * cannot depend on batches, runners or a restart. If any test has no usable answer there is no score:
+ * leaving a test out, or putting a default in its place, could reward skipping the hard ones.
+ */
+import { BASE_LAYER } from "../../../benchmark-store/test.js";
+import type { Snapshot } from "../../benchmark/types.js";
+import { roundScore, type ScoreSettings } from "../../task/settings/score.js";
+import type { BenchmarkTerms } from "../../task/sheet.js";
+import type { Results, TestWithResult } from "../results/results.js";
+import type { TestGroups } from "../types.js";
+import type { CommandScore, ScoredTests } from "./command.js";
+import { MEASURES } from "./measures.js";
+import { rowOf } from "./rows.js";
+
+/** One measurement's results for a set of tests, ready to be scored whole or resampled. */
+export interface Scorable {
+  tests: number;
+  /** Whether each call of `score` starts the owner's command. */
+  isCostly: boolean;
+  /**
+   * Not rounded. `picks` are places in the set, from 0, and may repeat; by default each is taken once.
+   * Null where the measure is undefined, as AUC is for a single class.
+   */
+  score(picks?: Uint32Array): Promise<number | null>;
+}
+
+export interface Scoring {
+  terms: BenchmarkTerms;
+  results: Pick<Results, "withTests">;
+  measurer: { runScoreCommand(tests: ScoredTests, signal?: AbortSignal): Promise<CommandScore> };
+  signal?: AbortSignal;
+}
+
+/** Null if one of `tests` has no usable answer under `key`. `tests` may be called more than once. */
+export async function loadScorable(
+  { terms, results, measurer, signal }: Scoring,
+  key: string,
+  tests: () => TestGroups,
+): Promise<Scorable | null> {
+  const { of } = terms.score as ScoreSettings;
+  const [values, truths] = [[] as number[], [] as number[]];
+  const classes = new Map<string, number>();
+  function numbered(cell: number | string): number {
+    if (typeof cell === "number") return cell;
+    if (!classes.has(cell)) classes.set(cell, classes.size);
+    return classes.get(cell) as number;
+  }
+  for await (const group of results.withTests(key, tests())) {
+    for (const { test, result } of group) {
+      const row = result && rowOf(terms, test, result);
+      if (!row) return null;
+      values.push(numbered(row.value));
+      truths.push(numbered(row.truth ?? 0));
+    }
+  }
+
+  async function compute(picks?: Uint32Array): Promise<number | null> {
+    if (typeof of !== "string") {
+      const all = results.withTests(key, tests());
+      return (await measurer.runScoreCommand(picks ? repeated(all, picks, values.length) : all, signal))
+        .score;
+    }
+    const picked = (column: number[]) =>
+      picks ? new Float64Array(picks).map((at) => column[at] as number) : new Float64Array(column);
+    return MEASURES[of](picked(values), picked(truths));
+  }
+
+  return {
+    tests: values.length,
+    isCostly: typeof of !== "string",
+    score: (picks) => compute(picks).then((score) => (Number.isFinite(score) ? score : null)),
+  };
+}
+
+async function* repeated(groups: AsyncIterable<TestWithResult[]>, picks: Uint32Array, tests: number) {
+  const times = new Uint32Array(tests);
+  for (const at of picks) times[at] = (times[at] as number) + 1;
+  let at = 0;
+  for await (const group of groups)
+    yield group.flatMap((one) => Array<TestWithResult>(times[at++] ?? 0).fill(one));
+}
+
+/** The fields that a score adds to a result. There are none where the terms have no score. */
+export interface ScoreFields {
+  score?: number | null;
+}
+
+/** Over the active tests of the base layer, rounded. With no `key`, nothing was measured. */
+export async function scoreFields(
+  scoring: Scoring,
+  key: string | null,
+  snapshot: Snapshot,
+): Promise<ScoreFields> {
+  const { score } = scoring.terms;
+  if (!score) return {};
+  const base = () => snapshot.tests({ layers: [BASE_LAYER] });
+  const scorable = key === null ? null : await loadScorable(scoring, key, base);
+  return { score: scorable && roundScore(await scorable.score(), score) };
+}
