@@ -1,5 +1,6 @@
 /** The two roles that need judgement: the agent and the judge. Each is Claude Code, or a command that the owner names. */
 import type { BuiltIn, StepContext } from "../../server/loops/index.js";
+import { wasNotStarted } from "../../server/support/process.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { truncate } from "../../server/support/text.js";
 import { agentBrief, judgeBrief } from "./briefs.js";
@@ -9,9 +10,6 @@ import { progressOf } from "./progress.js";
 import { type Judgement, role, type Work } from "./roles.js";
 import { howItFailed, runLine } from "./shell.js";
 import { lastLine } from "./text.js";
-
-/** What `sh` exits with when it cannot run or cannot find a program. */
-const NOT_STARTED = [126, 127];
 
 export function commandRoles(job: ImproveJob, budget: TimeBudget): Record<string, BuiltIn> {
   const { agent, judge } = job;
@@ -26,7 +24,7 @@ export function commandRoles(job: ImproveJob, budget: TimeBudget): Record<string
       signal: context.signal,
       timeoutMs: budget.leftMs(),
     });
-    if (attempt > 1 || !NOT_STARTED.includes(ended.exitCode ?? 0)) {
+    if (attempt > 1 || !wasNotStarted(ended.exitCode)) {
       return { ...ended, said: truncate(lastLine(ended.stdout), 1000) };
     }
     const hint = "It runs in a fresh checkout, so commit the script or give its absolute path.";

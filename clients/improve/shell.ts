@@ -2,23 +2,19 @@ import { createWriteStream } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
-import { launch } from "../../server/loops/index.js";
+import { type Launch, launch, startCommand } from "../../server/loops/index.js";
 import { MB } from "../../server/support/bytes.js";
 import { withoutGitLocation } from "../../server/support/git.js";
-import { type ProcessOptions, type ProcessResult, startProcess } from "../../server/support/process.js";
+import type { ProcessOptions, ProcessResult } from "../../server/support/process.js";
 import { artifactsDir, type ImproveJob, inSandbox, scratchDirOf } from "./job.js";
 import { redirectPython } from "./linked-packages.js";
 
-const KEPT_BYTES = 8 * MB;
 const MAX_LOG_BYTES = 64 * MB;
 
 /** In the sandbox, the lines of one attempt share a home, and no later attempt finds what they left in it. */
 export const COMMANDS_SCRATCH = "commands";
 
-async function commandFor(
-  job: ImproveJob,
-  line: string,
-): Promise<{ argv: string[]; options: ProcessOptions }> {
+async function commandFor(job: ImproveJob, line: string): Promise<Launch> {
   const workplace = job.confinesCommands ? await inSandbox(job, scratchDirOf(job, COMMANDS_SCRATCH)) : {};
   if (workplace.wrap) return launch(["sh", "-c", line], job.env, workplace);
   const redirected = await redirectPython(job, line);
@@ -39,15 +35,9 @@ export async function runLine(
   { attempt, logFile, ...rest }: LineOptions,
 ): Promise<ProcessResult> {
   await mkdir(artifactsDir(job, attempt), { recursive: true });
-  const { argv, options } = await commandFor(job, line);
-  const env = { ...options.env, HOLDOUT_ATTEMPT: String(attempt) };
-  const { child, result } = startProcess(argv, {
-    ...options,
-    ...rest,
-    env,
-    keepBytes: KEPT_BYTES,
-    killWithParent: true,
-  });
+  const launched = await commandFor(job, line);
+  const env = { ...launched.options.env, HOLDOUT_ATTEMPT: String(attempt) };
+  const { child, result } = startCommand(launched, { ...rest, env });
   const log = createWriteStream(join(artifactsDir(job, attempt), logFile), { flags: "a" });
   let room = MAX_LOG_BYTES;
   log.write(`$ ${line}\n`);

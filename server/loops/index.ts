@@ -50,7 +50,7 @@ export { claudeConfigDir, loginFiles } from "./performers/claude/login.js";
 export { notInstalled } from "./performers/claude/next-action.js";
 export { CLAUDE_PROBLEMS, type ClaudeStatus, claudeStatus } from "./performers/claude/status.js";
 export { messagesOf, transcriptText } from "./performers/claude/transcript.js";
-export { launch } from "./performers/launch.js";
+export { type Launch, launch, startCommand } from "./performers/launch.js";
 export { pruneRuns } from "./prune.js";
 export {
   Fields,

@@ -111,3 +111,6 @@ function collectEnd(stream: NodeJS.ReadableStream, keepBytes: number): () => str
   });
   return () => Buffer.concat(chunks).toString("utf8", Math.max(0, bytes - keepBytes));
 }
+
+/** Whether it ended as `sh` does when it cannot find or run a program. */
+export const wasNotStarted = (exitCode: number | null): boolean => exitCode === 126 || exitCode === 127;

@@ -1,13 +1,9 @@
 /** Performs a role by running the command that its file names. */
-import { MB } from "../../support/bytes.js";
-import { runProcess } from "../../support/process.js";
 import { isSystemError, messageOf } from "../../support/refusal.js";
 import { outOfTime, RunError } from "../failure.js";
-import { launch } from "./launch.js";
+import { launch, startCommand } from "./launch.js";
 import type { Assignment } from "./performer.js";
 import { programDigests } from "./program.js";
-
-const KEEP_BYTES = 8 * MB;
 
 export async function performWithCommand(
   assignment: Assignment,
@@ -16,14 +12,11 @@ export async function performWithCommand(
 ): Promise<unknown> {
   const { role, input, workplace, signal, allowance, step, record } = assignment;
   const request = JSON.stringify({ role: role.name, instructions: role.instructions, input });
-  const { argv, options } = launch(role.command ?? [], env, workplace);
-  const limits = { signal, timeoutMs: allowance.leftMs(), keepBytes: KEEP_BYTES };
+  const launched = launch(role.command ?? [], env, workplace);
+  const timeoutMs = allowance.leftMs();
   const before = await programDigests(projectDir, role);
-  const { exitCode, timedOut, stdout, stderr } = await runProcess(argv, {
-    ...options,
-    ...limits,
-    input: request,
-  }).catch((error: unknown) => {
+  const { result } = startCommand(launched, { input: request, signal, timeoutMs });
+  const { exitCode, timedOut, stdout, stderr } = await result.catch((error: unknown) => {
     throw isSystemError(error)
       ? new RunError("crashed", `The command of ${role.name} could not be started: ${messageOf(error)}`)
       : error;

@@ -1,5 +1,6 @@
 /** What a role's process is started with. */
-import type { ProcessOptions } from "../../support/process.js";
+import { MB } from "../../support/bytes.js";
+import { type ProcessOptions, type RunningProcess, startProcess } from "../../support/process.js";
 import type { Workplace } from "../hooks.js";
 
 /** Enough to find programs and a home. Holdout's tokens and the owner's other secrets stay behind. */
@@ -46,11 +47,12 @@ function withDirectLoopback(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...env, no_proxy: direct, NO_PROXY: direct };
 }
 
-export function launch(
-  command: readonly string[],
-  env: NodeJS.ProcessEnv,
-  workplace: Workplace,
-): { argv: string[]; options: ProcessOptions } {
+export interface Launch {
+  argv: string[];
+  options: ProcessOptions;
+}
+
+export function launch(command: readonly string[], env: NodeJS.ProcessEnv, workplace: Workplace): Launch {
   return {
     argv: workplace.wrap?.([...command]) ?? [...command],
     options: {
@@ -64,3 +66,7 @@ export function launch(
     },
   };
 }
+
+/** Starts a command of the owner's that performs a role or a part of one. It never outlives this process. */
+export const startCommand = ({ argv, options }: Launch, more: ProcessOptions): RunningProcess =>
+  startProcess(argv, { ...options, ...more, keepBytes: 8 * MB, killWithParent: true });

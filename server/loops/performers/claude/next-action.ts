@@ -1,5 +1,5 @@
 /** What to do once a Claude Code process has ended. That takes its exit code, its `subtype` and its error together. */
-import type { ProcessResult } from "../../../support/process.js";
+import { type ProcessResult, wasNotStarted } from "../../../support/process.js";
 import { truncate } from "../../../support/text.js";
 import { type FailureKind, RunError } from "../../failure.js";
 import { CLAUDE_PROBLEMS } from "./status.js";
@@ -18,7 +18,6 @@ const SIGNED_OUT = /^(not logged in|invalid api key|credit balance is too low|fa
 const ACCOUNT_REFUSED =
   /^(API Error: 400 )?(you have reached your specified (\w+ )?API usage limits|(this|your) organization has been disabled|your \w+ belongs to a disabled organization)/i;
 const LOGIN_ERRORS = ["authentication_failed", "cloud_credential_error", "billing_error"];
-const NOT_EXECUTABLE = [126, 127];
 
 export const notInstalled = (detail: string): RunError =>
   new RunError(
@@ -42,8 +41,7 @@ export function nextActionOf(role: string, stream: Stream, { exitCode, stderr }:
   const said = result?.result ?? result?.errors?.join(" ") ?? stderr.slice(-1000);
   const cause = truncate(said.trim(), 1000) || `it ended with ${exitCode ?? "a signal"}`;
 
-  if (!stream.began && NOT_EXECUTABLE.includes(exitCode ?? 0))
-    return { next: "fail", error: notInstalled(cause) };
+  if (!stream.began && wasNotStarted(exitCode)) return { next: "fail", error: notInstalled(cause) };
   if (!stream.began && SIGNED_OUT.test(cause)) return refused(cause);
   if (!stream.began && cause.startsWith("error: unknown option")) {
     const { problem, fix } = CLAUDE_PROBLEMS.outdated;
