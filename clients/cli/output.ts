@@ -1,10 +1,19 @@
 /** Results go to stdout and progress to stderr. Others' text never gets to drive the terminal. */
 
+import type { Command } from "commander";
+
 export interface JsonOption {
   json?: boolean;
 }
 
 export const JSON_FLAG = ["--json", "print the result as JSON"] as const;
+
+/** Adds a subcommand that takes `--json`. */
+export const subcommand = (parent: Command, usage: string, summary: string): Command =>
+  parent
+    .command(usage)
+    .description(summary)
+    .option(...JSON_FLAG);
 
 const printable = (text: string): string => text.replace(/\r\n/g, "\n").replace(/[^\P{Cc}\n\t]/gu, "\uFFFD");
 

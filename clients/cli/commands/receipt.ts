@@ -8,20 +8,17 @@ import {
 } from "../../../server/loops/index.js";
 import { EXIT } from "../../../server/support/refusal.js";
 import type { Define } from "../commands.js";
-import { JSON_FLAG, type JsonOption, report } from "../output.js";
+import { type JsonOption, report, subcommand } from "../output.js";
 
 export const define: Define = (receipt) => {
-  receipt
-    .command("check <config.toml> <cycle.json>")
-    .description("Check a receipt against the five rules, and name each one that it breaks")
-    .option(...JSON_FLAG)
-    .action(check);
+  subcommand(
+    receipt,
+    "check <config.toml> <cycle.json>",
+    "Check a receipt against the five rules, and name each one that it breaks",
+  ).action(check);
 
-  receipt
-    .command("schema")
-    .description("Print the JSON Schema of either file")
+  subcommand(receipt, "schema", "Print the JSON Schema of either file")
     .addArgument(new Argument("<file>", "which").choices(Object.keys(RECEIPT_SCHEMAS)))
-    .option(...JSON_FLAG)
     .action((name: keyof typeof RECEIPT_SCHEMAS) => report({ json: true }, jsonSchemaOf(name), String));
 };
 

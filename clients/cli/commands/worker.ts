@@ -6,38 +6,37 @@ import { keepScripts, tryScripts, writeFacts } from "../../worker/environment.js
 import { initWorker, type WorkerSetup } from "../../worker/init.js";
 import { openWorker, requireConfinement } from "../../worker/worker.js";
 import type { Define } from "../commands.js";
-import { JSON_FLAG, type JsonOption, report } from "../output.js";
+import { type JsonOption, report, subcommand } from "../output.js";
 import { defineRun } from "./worker/run.js";
 
 export const define: Define = (worker) => {
-  worker
-    .command("init [dir]")
-    .description("Connect a new or existing git repository to a validator, with the token in HOLDOUT_TOKEN")
+  subcommand(
+    worker,
+    "init [dir]",
+    "Connect a new or existing git repository to a validator, with the token in HOLDOUT_TOKEN",
+  )
     .option("--url <url>", "the validator's address (default: HOLDOUT_URL)")
-    .option(...JSON_FLAG)
     .action(async (dir = ".", options: JsonOption & { url?: string }) => {
       report(options, await initWorker(dir, process.env, options.url), describeInit);
     });
 
   defineRun(worker.command("run [dir]"));
 
-  worker
-    .command("environment [draft]")
-    .description(
-      "Write the machine's facts to CLAUDE.md and try the experiment scripts; keep a draft of them that works",
-    )
-    .option(...JSON_FLAG)
-    .action(async (draft: string | undefined, options: JsonOption) => {
-      const opened = await openWorker(".", process.env);
-      await requireConfinement(opened);
-      const [fault, facts] = await Promise.all([tryScripts(opened, draft), writeFacts(opened)]);
-      if (draft && !fault) await keepScripts(opened, draft);
-      const verdict = fault
-        ? `The scripts do not work${draft ? ", so they were not kept" : ""}:\n${fault}`
-        : `The scripts work${draft ? ", and were kept" : ""}.`;
-      report(options, { facts, fault }, () => `${facts}\n\n${verdict}`);
-      if (fault) process.exitCode = EXIT.no;
-    });
+  subcommand(
+    worker,
+    "environment [draft]",
+    "Write the machine's facts to CLAUDE.md and try the experiment scripts; keep a draft of them that works",
+  ).action(async (draft: string | undefined, options: JsonOption) => {
+    const opened = await openWorker(".", process.env);
+    await requireConfinement(opened);
+    const [fault, facts] = await Promise.all([tryScripts(opened, draft), writeFacts(opened)]);
+    if (draft && !fault) await keepScripts(opened, draft);
+    const verdict = fault
+      ? `The scripts do not work${draft ? ", so they were not kept" : ""}:\n${fault}`
+      : `The scripts work${draft ? ", and were kept" : ""}.`;
+    report(options, { facts, fault }, () => `${facts}\n\n${verdict}`);
+    if (fault) process.exitCode = EXIT.no;
+  });
 };
 
 function describeInit({

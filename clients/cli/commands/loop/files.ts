@@ -12,7 +12,7 @@ import { checkLoop, describeDefects, type LoopCheck, summariesOf } from "../../.
 import { EXIT } from "../../../../server/support/refusal.js";
 import { plural } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
-import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
+import { type JsonOption, report, subcommand, table } from "../../output.js";
 
 interface Options extends JsonOption {
   library: string;
@@ -25,12 +25,7 @@ const LIBRARY_FLAG = [
 ] as const;
 
 export const defineFileCommands: Define = (loop) => {
-  const command = (name: string, summary: string) =>
-    loop
-      .command(name)
-      .description(summary)
-      .option(...LIBRARY_FLAG)
-      .option(...JSON_FLAG);
+  const command = (name: string, summary: string) => subcommand(loop, name, summary).option(...LIBRARY_FLAG);
 
   command("list", "List the project's loops").action((options: Options) => {
     report(options, { loops: summariesOf(requireLibrary(options.library)) }, ({ loops }) =>

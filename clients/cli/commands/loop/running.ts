@@ -11,12 +11,11 @@ import {
 import { Refusal } from "../../../../server/support/refusal.js";
 import { readText } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
-import { assignments } from "../../loops/assignments.js";
 import { describeStop } from "../../loops/describe.js";
 import { converse, reportOutcome, startAndConverse } from "../../loops/follow.js";
 import { withJournal, withLoops } from "../../loops/project.js";
-import { numberBetween } from "../../options.js";
-import { JSON_FLAG, type JsonOption, report } from "../../output.js";
+import { assignments, numberBetween } from "../../options.js";
+import { type JsonOption, report, subcommand } from "../../output.js";
 
 interface RunOptions extends JsonOption {
   arg?: Fields;
@@ -33,9 +32,7 @@ interface AnswerOptions extends JsonOption {
 }
 
 export const defineRunCommands: Define = (loop) => {
-  loop
-    .command("run <name>")
-    .description("Run one of the project's loops, or resume a run of it")
+  subcommand(loop, "run <name>", "Run one of the project's loops, or resume a run of it")
     .option(
       "--arg <name=value>",
       "an argument of the script; a value is JSON or text (repeatable)",
@@ -46,26 +43,22 @@ export const defineRunCommands: Define = (loop) => {
     .option("--timeout-minutes <n>", "the time for its roles together (default: 1440)", numberBetween(0.001))
     .option("--id <id>", "the run's id; one that exists is resumed")
     .option("--retry", "with --id: take a failed run up again at the step that failed")
-    .option(...JSON_FLAG)
     .action(runLoop);
 
-  loop
-    .command("regenerate <name>")
-    .description("Have a loop's script written again from its edited definition, checked, and shown to you")
-    .option(...JSON_FLAG)
-    .action((name: string, options: JsonOption) => {
-      requireLibrary(libraryDirOf(".")).definition(name);
-      return runLoop("loop-authoring", { ...options, arg: { regenerate: name } });
-    });
+  subcommand(
+    loop,
+    "regenerate <name>",
+    "Have a loop's script written again from its edited definition, checked, and shown to you",
+  ).action((name: string, options: JsonOption) => {
+    requireLibrary(libraryDirOf(".")).definition(name);
+    return runLoop("loop-authoring", { ...options, arg: { regenerate: name } });
+  });
 
-  loop
-    .command("answer")
-    .description("Show the questions that wait for the owner, or answer one")
+  subcommand(loop, "answer", "Show the questions that wait for the owner, or answer one")
     .argument("[run]", "the run's id")
     .addArgument(new Argument("[decision]", "your answer").choices(OwnerAnswer.shape.decision.options))
     .option("--digest <digest>", "the digest of the question that you read")
     .option("--notes <text>", "what to change, or why")
-    .option(...JSON_FLAG)
     .action(
       (id: string | undefined, decision: OwnerAnswer["decision"] | undefined, options: AnswerOptions) =>
         id && decision ? answer(id, decision, options) : showStops(id, options),

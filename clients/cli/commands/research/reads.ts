@@ -11,7 +11,7 @@ import {
 } from "../../../research/runs.js";
 import { RESTORE_HINT, type Validation, validate } from "../../../research/validate.js";
 import type { Define } from "../../commands.js";
-import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
+import { type JsonOption, report, subcommand, table } from "../../output.js";
 
 const runTable = (runs: ResearchRunSummary[]): string =>
   table(
@@ -38,30 +38,22 @@ function describeValidation({ ok, runs }: Validation): string {
 }
 
 export const defineReads: Define = (command) => {
-  command
-    .command("status")
-    .description("Show the open run and the next step")
+  subcommand(command, "status", "Show the open run and the next step")
     .option("--fetch", "ask the remote first whether this checkout is up to date")
-    .option(...JSON_FLAG)
     .action(async (options: JsonOption & { fetch?: boolean }) => {
       const research = await openResearch(".");
       report(options, await research.status({ fetch: options.fetch ?? false }), describeStatus);
     });
 
-  command
-    .command("list")
-    .description("List every run with its parent, oldest first")
-    .option(...JSON_FLAG)
-    .action(async (options: JsonOption) => {
+  subcommand(command, "list", "List every run with its parent, oldest first").action(
+    async (options: JsonOption) => {
       report(options, { runs: (await openResearch(".")).chain() }, ({ runs }) => runTable(runs));
-    });
+    },
+  );
 
-  command
-    .command("validate")
-    .description("Check runs against the protocol, their pinned hashes and git history")
+  subcommand(command, "validate", "Check runs against the protocol, their pinned hashes and git history")
     .argument("[run]", "the run's id or path (default: the open run, or the newest)")
     .option("--all", "check every run, and that none was deleted")
-    .option(...JSON_FLAG)
     .action(async (run: string | undefined, options: JsonOption & { all?: boolean }) => {
       const { checkout } = await openResearch(".");
       const chosen = () => (run ? pathOfRun(checkout.dir, run) : currentRun(listRuns(checkout.dir))?.path);

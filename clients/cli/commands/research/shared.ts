@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { gitIdentity } from "../../../../server/support/git-commit.js";
 import { openResearch, type Research } from "../../../research/research.js";
 import type { Saved } from "../../../research/transition.js";
-import { JSON_FLAG, type JsonOption, report } from "../../output.js";
+import { type JsonOption, report, subcommand } from "../../output.js";
 
 export interface StepOptions extends JsonOption {
   author?: string;
@@ -12,11 +12,7 @@ export const RUN_ARGUMENT = ["[run]", "the run's id or path (default: the one re
 
 /** A subcommand that moves a run on. */
 export const stepCommand = (parent: Command, name: string, summary: string): Command =>
-  parent
-    .command(name)
-    .description(summary)
-    .option("--author <name>", "who is doing this (default: git's user.name)")
-    .option(...JSON_FLAG);
+  subcommand(parent, name, summary).option("--author <name>", "who is doing this (default: git's user.name)");
 
 /** Takes one step in the current checkout, and prints where that leaves the run. */
 export async function takeStep<Result extends Saved>(

@@ -8,7 +8,7 @@ import { RunDate } from "../../../research/plans.js";
 import { openResearch, type Research } from "../../../research/research.js";
 import type { Define } from "../../commands.js";
 import { confirm } from "../../confirm.js";
-import { JSON_FLAG, type JsonOption, progress, report } from "../../output.js";
+import { type JsonOption, progress, report, subcommand } from "../../output.js";
 import { RUN_ARGUMENT, type StepOptions, stepCommand, takeStep } from "./shared.js";
 
 function notBlank(text: string): string {
@@ -35,11 +35,12 @@ async function askApproval(research: Research, run: string | undefined): Promise
 }
 
 export const definePlanning: Define = (command) => {
-  command
-    .command("init")
-    .description("Commit the protocol's starting files. Existing runs and files are left as they are")
+  subcommand(
+    command,
+    "init",
+    "Commit the protocol's starting files. Existing runs and files are left as they are",
+  )
     .argument("[dir]", "a git checkout", ".")
-    .option(...JSON_FLAG)
     .action(async (dir: string, options: JsonOption) => {
       report(options, await (await openResearch(dir)).init(), ({ written, next_protocol_action }) =>
         [...written.map((path) => `Wrote ${path}.`), `Next: ${next_protocol_action}`].join("\n"),

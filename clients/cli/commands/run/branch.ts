@@ -10,11 +10,10 @@ import {
 } from "../../../../server/loops/index.js";
 import { dollars, seconds, truncate } from "../../../../server/support/text.js";
 import type { Define } from "../../commands.js";
-import { assignments, splitAssignment } from "../../loops/assignments.js";
 import { runBranch } from "../../loops/follow.js";
 import { withLoops } from "../../loops/project.js";
-import { numberBetween } from "../../options.js";
-import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
+import { assignments, numberBetween, splitAssignment } from "../../options.js";
+import { type JsonOption, report, subcommand, table } from "../../output.js";
 
 type Variants = BranchRequest["variants"];
 
@@ -38,18 +37,17 @@ const paramVariants = (text: string, earlier: Variants = []): Variants => [
 ];
 
 export const defineBranch: Define = (run) => {
-  run
-    .command("branch <id>")
-    .description(
-      "Continue a recorded run from one step under each variant, with no effects, and compare them",
-    )
+  subcommand(
+    run,
+    "branch <id>",
+    "Continue a recorded run from one step under each variant, with no effects, and compare them",
+  )
     .option("--step <key-or-role>", "the first step to do again (default: the one that failed)")
     .option("--role <name=file>", "a variant with this file for the role (repeatable)", roleVariants)
     .option("--param <name=value>", "a variant with this parameter (repeatable)", paramVariants)
     .option("--no-incumbent", "leave out the branch that has the project's files unchanged")
     .option("--max-cost-usd <usd>", "the cap for each branch (default: the run's own)", numberBetween(0.01))
     .option("--concurrency <n>", "branches at once", numberBetween(1, 16), 1)
-    .option(...JSON_FLAG)
     .action(async (id: string, options: Options) => {
       const { step, role = [], param = [], maxCostUsd: max_cost_usd } = options;
       const variants = [...(options.incumbent ? [{ label: INCUMBENT }] : []), ...role, ...param];

@@ -15,17 +15,12 @@ import type { Define } from "../../commands.js";
 import { runBranch } from "../../loops/follow.js";
 import { withJournal, withLoops } from "../../loops/project.js";
 import { numberBetween } from "../../options.js";
-import { JSON_FLAG, type JsonOption, report, table } from "../../output.js";
+import { type JsonOption, report, subcommand, table } from "../../output.js";
 
 export const defineCases: Define = (run) => {
   const cases = run.command("case").description("Keep failed runs as named cases, and run them as a suite");
-  const command = (name: string, summary: string) =>
-    cases
-      .command(name)
-      .description(summary)
-      .option(...JSON_FLAG);
 
-  command("add <run> <name>", "Keep a failed run as a case")
+  subcommand(cases, "add <run> <name>", "Keep a failed run as a case")
     .option("--kind <kind>", "your own word for the weakness (default: the failure's kind)")
     .option("--note <text>", "what went wrong")
     .action(async (id: string, name: string, options: JsonOption & { kind?: string; note?: string }) => {
@@ -35,7 +30,7 @@ export const defineCases: Define = (run) => {
       report(options, kept, () => `Kept ${id} as the case ${name} (${kept.kind}).`);
     });
 
-  command("list", "List the cases").action(async (options: JsonOption) => {
+  subcommand(cases, "list", "List the cases").action(async (options: JsonOption) => {
     const all = await withJournal(listCases);
     report(options, { cases: all }, () =>
       table(
@@ -45,14 +40,14 @@ export const defineCases: Define = (run) => {
     );
   });
 
-  command("remove <name>", "Drop a case, and keep its run").action(
+  subcommand(cases, "remove <name>", "Drop a case, and keep its run").action(
     async (name: string, options: JsonOption) => {
       await withJournal((journal) => removeCase(journal, caseNamed(journal, name)));
       report(options, { removed: name }, () => `Removed the case ${name}.`);
     },
   );
 
-  command(
+  subcommand(cases, 
     "run [name]",
     "Replay a case, or all of them, against the present files; exits 1 unless all are fixed",
   )
@@ -63,12 +58,9 @@ export const defineCases: Define = (run) => {
       ),
     );
 
-  run
-    .command("failures")
-    .description("Count failed runs by kind and day")
+  subcommand(run, "failures", "Count failed runs by kind and day")
     .option("--loop <name>", "only runs of this loop")
     .option("--days <n>", "how far back to count", numberBetween(1, 3660), 30)
-    .option(...JSON_FLAG)
     .action(async (options: JsonOption & { days: number; loop?: string }) => {
       const failures = await withJournal((journal) => failuresByDay(journal, options, Date.now()));
       report(options, { failures }, () => table(failures, "No failures."));

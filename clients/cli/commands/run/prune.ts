@@ -6,15 +6,12 @@ import { layoutOf, servedUrl } from "../../../../server/task/layout.js";
 import type { Define } from "../../commands.js";
 import { withJournal } from "../../loops/project.js";
 import { numberBetween } from "../../options.js";
-import { JSON_FLAG, type JsonOption, report } from "../../output.js";
+import { type JsonOption, report, subcommand } from "../../output.js";
 
 export const definePrune: Define = (run) => {
-  run
-    .command("prune")
-    .description("Delete old runs, or only their transcripts where Holdout still reads their steps")
+  subcommand(run, "prune", "Delete old runs, or only their transcripts where Holdout still reads their steps")
     .requiredOption("--older-than-days <n>", "only runs that ended longer ago", numberBetween(0, 36_500))
     .option("--dry-run", "count them, and delete nothing")
-    .option(...JSON_FLAG)
     .action(async (options: JsonOption & { olderThanDays: number; dryRun?: boolean }) => {
       const pruned = await withJournal((journal) => {
         const counts = pruneRuns(journal, isoTime(Date.now() - options.olderThanDays * DAY_MS), options);

@@ -21,37 +21,31 @@ import type { Define } from "../../commands.js";
 import { describeOutcome, describeSteps } from "../../loops/describe.js";
 import { withJournal } from "../../loops/project.js";
 import { numberBetween } from "../../options.js";
-import { JSON_FLAG, type JsonOption, progress, report, table } from "../../output.js";
+import { type JsonOption, progress, report, subcommand, table } from "../../output.js";
 
 const wholeNumber = (text: string): number => Math.floor(numberBetween(1)(text));
 
 export const defineReading: Define = (run) => {
-  run
-    .command("list")
-    .description("List recorded runs, newest first")
+  subcommand(run, "list", "List recorded runs, newest first")
     .option("--loop <name>", "only runs of this loop")
     .addOption(new Option("--status <status>", "only runs with this status").choices(RunStatus.options))
     .option("--subject <id>", "only runs about this, such as a submission")
     .option("--limit <n>", "the most to list", wholeNumber, 100)
     .option("--cursor <n>", "go on from an earlier list", wholeNumber)
-    .option(...JSON_FLAG)
     .action((options: JsonOption & RunFilter & PageRequest) =>
       withJournal((journal) => list(journal, options)),
     );
 
-  run
-    .command("show <id> [step]")
-    .description("Show a run's steps, or one (by key or role) with its input, output and transcript")
-    .option(...JSON_FLAG)
-    .action((id: string, step: string | undefined, options: JsonOption) =>
-      withJournal((journal) => show(journal, id, step, options)),
-    );
+  subcommand(
+    run,
+    "show <id> [step]",
+    "Show a run's steps, or one (by key or role) with its input, output and transcript",
+  ).action((id: string, step: string | undefined, options: JsonOption) =>
+    withJournal((journal) => show(journal, id, step, options)),
+  );
 
-  run
-    .command("receipt <id>")
-    .description("Print a run as a nine-stage receipt, in JSON")
+  subcommand(run, "receipt <id>", "Print a run as a nine-stage receipt, in JSON")
     .option("--config <file>", "also write a TOML policy that permits just what this run executed")
-    .option(...JSON_FLAG)
     .action(async (id: string, { config }: { config?: string }) => {
       const cycle = await withJournal((journal) => receiptOf(recordingOf(journal, id)));
       if (config) await writePolicy(config, cycle);

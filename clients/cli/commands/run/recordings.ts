@@ -18,7 +18,7 @@ import { plural } from "../../../../server/support/text.js";
 import { stateDirOf } from "../../../../server/task/layout.js";
 import type { Define } from "../../commands.js";
 import { withJournal } from "../../loops/project.js";
-import { JSON_FLAG, type JsonOption, progress, report } from "../../output.js";
+import { type JsonOption, progress, report, subcommand } from "../../output.js";
 
 interface ReplayOptions extends JsonOption {
   ci?: boolean;
@@ -31,30 +31,25 @@ interface ExportOptions extends JsonOption {
 }
 
 export const defineRecordings: Define = (run) => {
-  run
-    .command("replay <id-or-archive>")
-    .description("Run the present script against a recorded run, with no model and no effects")
+  subcommand(
+    run,
+    "replay <id-or-archive>",
+    "Run the present script against a recorded run, with no model and no effects",
+  )
     .option("--ci", "print the report as JSON")
     .option("--allow-source-change", "go on past changed files, to find the first call that differs")
-    .option(...JSON_FLAG)
     .action(replayRun);
 
-  run
-    .command("export <id> [file]")
-    .description("Write a run as one archive that replays anywhere")
+  subcommand(run, "export <id> [file]", "Write a run as one archive that replays anywhere")
     .option(
       "--with-hidden-tests",
       "confirm that a validator's run, which holds hidden tests, is to be written",
     )
     .option("--no-transcripts", "leave out the transcripts, which a replay does not need")
-    .option(...JSON_FLAG)
     .action(exportRun);
 
-  run
-    .command("import <file>")
-    .description("Add an archived run to this folder's journal")
+  subcommand(run, "import <file>", "Add an archived run to this folder's journal")
     .option("--as <id>", "the id to give it, if its own is taken")
-    .option(...JSON_FLAG)
     .action(async (file: string, options: JsonOption & { as?: string }) => {
       const recording = readArchive(file);
       const { id, loop, status } = await withJournal(
