@@ -15,7 +15,7 @@ export interface ServeOptions extends ValidatorOptions {
   port?: number;
 }
 
-export interface Service {
+export interface RunningServer {
   /** With the parts of a single project's task. */
   app: Validator & Partial<TaskParts>;
   http: FastifyInstance;
@@ -29,7 +29,7 @@ export interface Service {
  * Listens and reviews until closed. A single project is checked first, and refused if it cannot be served.
  * A collection's tasks are checked one by one as they are needed.
  */
-export async function serve(options: ServeOptions): Promise<Service> {
+export async function serve(options: ServeOptions): Promise<RunningServer> {
   const validator = openValidator(options);
   const { home, log, tasks } = validator;
   const { host = home.sheet.server.host, port = home.sheet.server.port } = options;

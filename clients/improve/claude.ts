@@ -41,7 +41,7 @@ export async function requireClaude(job: ImproveJob, claude: string[]): Promise<
 }
 
 /** `timeUp` must interrupt the run. Once it is resumed, the call is refused and its attempt discarded. */
-export function claudeSide(
+export function claudeHooks(
   job: ImproveJob,
   budget: TimeBudget,
   journal: Journal,

@@ -10,7 +10,7 @@ import { createEngine } from "../../server/loops/runtime.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { commandRoles } from "./agents.js";
 import { timeBudget } from "./budget.js";
-import { claudeSide } from "./claude.js";
+import { claudeHooks } from "./claude.js";
 import type { ImproveJob } from "./job.js";
 import type { AttemptRow } from "./results.js";
 import { improveRoles } from "./roles.js";
@@ -37,7 +37,7 @@ export async function drive(
   const hooks: EngineHooks = {
     name: "worker",
     builtIns: { ...improveRoles(job, budget), ...commandRoles(job, budget) },
-    ...claudeSide(job, budget, journal, () => pause.abort()),
+    ...claudeHooks(job, budget, journal, () => pause.abort()),
   };
   const { env, claude } = options;
   const engine = createEngine({ dir: checkout.dir, fallbackLibrary: SHIPPED_LIBRARY, hooks, env, claude });

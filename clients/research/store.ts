@@ -14,8 +14,8 @@ import {
   type CommitContents,
   checkOutHeadsChange,
   type PreparedCommit,
+  pushCommit,
 } from "../../server/support/git-commit.js";
-import { pushCommit } from "../../server/support/git-remote.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { plural, readText } from "../../server/support/text.js";
 import { prepareStep } from "./publish.js";

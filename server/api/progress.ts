@@ -5,13 +5,13 @@ import { type Budget, isClosed } from "../workers/budgets.js";
 import type { IsFinished } from "../workers/task-order.js";
 import type { TaskStore, ValidatorParts } from "./context.js";
 
-export interface Progress {
+export interface TaskProgress {
   budget: Budget;
   /** Whether one of its submissions passed every test. */
   solved: boolean;
 }
 
-export function progressOf({ budgets, submissions, reservations }: TaskStore, worker: string): Progress {
+export function progressOf({ budgets, submissions, reservations }: TaskStore, worker: string): TaskProgress {
   reservations.expireDue();
   return { budget: budgets.of(worker), solved: submissions.hasSolved(worker) };
 }

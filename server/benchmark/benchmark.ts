@@ -12,8 +12,8 @@ import { isRefusal, Refusal } from "../support/refusal.js";
 import { layoutOf } from "../task/layout.js";
 import type { Project } from "../task/project.js";
 import { changedFiles, putBackFiles, termsText } from "../task/terms.js";
-import { createGate, requireAccepted } from "./gate.js";
 import { createHead } from "./head.js";
+import { createScreening, requireAccepted } from "./screening.js";
 import { createTestChecker } from "./test-warnings.js";
 import type {
   AskReference,
@@ -37,7 +37,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
   const { project, audit, clock, askReference, findPublic } = dependencies;
   const gitdir = project.benchmarkDir;
   const head = createHead({ project, audit, clock });
-  const gate = createGate(project.sheet.benchmark, askReference, findPublic);
+  const gate = createScreening(project.sheet.benchmark, askReference, findPublic);
   const inTurn = pLimit(1);
   /** The store at the recorded head, from the first verification on. */
   let verified: Store | undefined;

@@ -34,11 +34,11 @@ interface Brief {
   input(review: RoleContext, fromScript: unknown): object | Promise<object>;
 }
 
-const MOST_USAGE_CHARACTERS = 20_000;
-const MOST_TOPICS = 200;
+const MAX_USAGE_CHARACTERS = 20_000;
+const MAX_TOPICS = 200;
 
 const usageOf = async ({ workbench }: Review): Promise<string> =>
-  truncate((await readUsage(await workbench.files())).text, MOST_USAGE_CHARACTERS);
+  truncate((await readUsage(await workbench.files())).text, MAX_USAGE_CHARACTERS);
 
 const numbered = (text: string): object[] =>
   linesOf(text).map((line, index) => ({ line: index + 1, text: line }));
@@ -97,8 +97,8 @@ const testExtender: Brief = {
       has_reference: computesAnswers(project),
       framework: project.sheet.benchmark.repository?.framework,
       room_for_tests: roomForTests(review),
-      layers: summary.layers.slice(-MOST_TOPICS),
-      topics: summary.topics.toSorted((a, b) => b.failed - a.failed).slice(0, MOST_TOPICS),
+      layers: summary.layers.slice(-MAX_TOPICS),
+      topics: summary.topics.toSorted((a, b) => b.failed - a.failed).slice(0, MAX_TOPICS),
       earlier_rounds: facts.all("test-extender").map(({ findings, method, tests }) => ({
         findings,
         method,
@@ -162,7 +162,7 @@ async function coarseResults(review: Review): Promise<object | string> {
     .flatMap(({ admitted }) => admitted.filter(({ id }) => ids.has(id)));
   const failed = derived.filter(({ outcome }) => outcome !== "passed");
   return {
-    topics: worstFirst(topicResults(summary)).slice(0, MOST_TOPICS),
+    topics: worstFirst(topicResults(summary)).slice(0, MAX_TOPICS),
     base_failing: coarsen([summary.base]).failing,
     added_earlier_failing: added.length > 0 ? coarsen(added).failing : null,
     derived_now_failing: derived.length > 0 ? frequency(failed.length, derived.length) : null,

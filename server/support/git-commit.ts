@@ -1,7 +1,9 @@
 /** Commits made beside the owner's index, so that nothing they have staged is swept in or disturbed. */
+
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { MINUTE_MS } from "./clock.js";
 import { type Checkout, type GitRepository, gitSetting, repository, splitZ } from "./git.js";
 
 export interface Identity {
@@ -126,4 +128,19 @@ export async function commitChange(checkout: Checkout, change: CommitContents): 
   const commit = await prepareCommit(checkout, change);
   await commit.apply();
   return commit.sha;
+}
+
+const PUSH_TIMEOUT_MS = 30 * MINUTE_MS;
+
+/** Never forces. Gives git's reason if the remote did not take the commit. */
+export async function pushCommit(
+  repo: GitRepository,
+  { remote, branch }: { remote: string; branch: string },
+  commit: string,
+): Promise<{ rejection?: string }> {
+  const args = ["-c", "advice.pushUpdateRejected=false", "push", "-q", "--", remote];
+  const pushed = await repo.attempt([...args, `${commit}:refs/heads/${branch}`], {
+    timeoutMs: PUSH_TIMEOUT_MS,
+  });
+  return pushed.exitCode === 0 ? {} : { rejection: pushed.stderr.trim() || "it did not answer." };
 }

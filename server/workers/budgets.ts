@@ -14,12 +14,6 @@ export const Budget = z.object({
 });
 export type Budget = z.infer<typeof Budget>;
 
-export interface Budgets {
-  of(worker: string): Budget;
-  /** Refuses unless the worker may reserve one more submission. Call it in the reserving transaction. */
-  requireRoom(worker: string): void;
-}
-
 interface Dependencies {
   db: Db;
   clock: Clock;
@@ -37,7 +31,9 @@ const SPENT = `SELECT total(count) FILTER (WHERE charge = 'counted') AS counted,
   total(count) FILTER (WHERE charge = 'attempt') AS attempts,
   total(count) FILTER (WHERE charge != 'free' AND status IN ('awaiting_upload', 'queued', 'reviewing')) AS in_flight`;
 
-export function createBudgets({ db, clock, workers, allowance, isClosedTo }: Dependencies): Budgets {
+export type Budgets = ReturnType<typeof createBudgets>;
+
+export function createBudgets({ db, clock, workers, allowance, isClosedTo }: Dependencies) {
   const spentEver = db.prepare<[string], Spent>(`${SPENT} FROM submission_tallies WHERE worker = ?`);
   const spentSince = db.prepare<[string, string], Spent>(
     `${SPENT} FROM (SELECT status, charge, 1 AS count FROM submissions WHERE worker = ? AND dry_run = 0 AND counts_from > ?)`,
@@ -61,6 +57,7 @@ export function createBudgets({ db, clock, workers, allowance, isClosedTo }: Dep
     };
   }
 
+  /** Refuses unless the worker may reserve one more submission. Call it in the reserving transaction. */
   function requireRoom(name: string): void {
     const budget = of(name);
     const hint = budget.refills_daily

@@ -8,7 +8,7 @@ import { LimitWatcher } from "./watch.js";
 
 const LOG_BYTES = 16 * 1024;
 
-export class Job {
+export class SandboxJob {
   readonly #spec: JobSpec;
   readonly #report: (report: JobReport) => void;
   readonly #pipes: Pipes;

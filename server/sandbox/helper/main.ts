@@ -4,7 +4,7 @@
  */
 import { closeSync } from "node:fs";
 import { type FromHelper, type HelperSettings, isLast, type JobSpec, type ToHelper } from "../protocol.js";
-import { Job } from "./job.js";
+import { SandboxJob } from "./job.js";
 import { Launcher } from "./launcher.js";
 import { list, read } from "./tree.js";
 
@@ -20,7 +20,7 @@ if (settings.user) {
 process.umask(0o022);
 
 const idle: Launcher[] = [];
-const jobs = new Map<number, Promise<Job>>();
+const jobs = new Map<number, Promise<SandboxJob>>();
 
 process.on("message", (message: ToHelper) => {
   if (message.type === "close") process.disconnect();
@@ -28,9 +28,9 @@ process.on("message", (message: ToHelper) => {
   else void jobs.get(message.job)?.then((job) => job.obey(message));
 });
 
-async function start(job: number, spec: JobSpec): Promise<Job> {
+async function start(job: number, spec: JobSpec): Promise<SandboxJob> {
   const launcher = idle.pop() ?? (await Launcher.start(settings));
-  return new Job(launcher, spec, (report) => {
+  return new SandboxJob(launcher, spec, (report) => {
     if (isLast(report)) {
       jobs.delete(job);
       idle.push(launcher);

@@ -47,7 +47,8 @@ export const defineCases: Define = (run) => {
     },
   );
 
-  subcommand(cases, 
+  subcommand(
+    cases,
     "run [name]",
     "Replay a case, or all of them, against the present files; exits 1 unless all are fixed",
   )

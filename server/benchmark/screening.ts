@@ -19,7 +19,7 @@ const screeningOf = (verdicts: Verdict[]): Screening => ({
   refused: verdicts.filter((verdict) => "reason" in verdict),
 });
 
-export function createGate(terms: BenchmarkTerms, askReference: AskReference, findPublic: FindPublic) {
+export function createScreening(terms: BenchmarkTerms, askReference: AskReference, findPublic: FindPublic) {
   /** Equal for inputs that a deliverable should take to be the same. */
   function inputKey({ input }: Pick<Test, "input">): string {
     if (typeof input !== "string") return `\0${input.toString("base64")}`;
