@@ -7,6 +7,7 @@ export type Define = (command: Command) => void;
 export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
   "From a file of tests to a first verdict:": {
     init: "Freeze the terms and the hidden tests, and print the tokens",
+    import: "Write a collection of tasks from a git history or another format",
     serve: "Run the validator",
     submit: "Upload a folder or zip and get its verdict",
   },

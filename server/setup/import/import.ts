@@ -3,19 +3,19 @@
  * and then renamed, so an import that was cut short leaves no half of one. A task that is there already
  * is left as it is, with the owner's edits.
  */
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { parseDocument, YAMLSeq } from "yaml";
+import { parse, parseDocument, YAMLSeq } from "yaml";
 import { renameDurably, syncTree, writeDurably } from "../../../benchmark-store/durable-file.js";
-import { tryLock } from "../../support/database.js";
+import { withLock } from "../../support/database.js";
 import { isFolder, isWithin, makePrivateFolder, remove } from "../../support/paths.js";
 import { isRefusal, Refusal } from "../../support/refusal.js";
 import { readText } from "../../support/text.js";
-import { parseYaml } from "../../support/yaml.js";
+import { readCollection } from "../../task/collection.js";
 import { type Layout, layoutOf, SHEET_NAME } from "../../task/layout.js";
-import { SheetFile } from "../../task/sheet.js";
-import { editSheet } from "../../task/sheet-file.js";
+import { editSheet, parseSheet } from "../../task/sheet-file.js";
+import { type InstallDependencies, withSharedInstalls } from "../repository/installs.js";
 import type { FoundTask, ImportFormat, ImportRequest, SkippedTask } from "./types.js";
 
 export interface Imported {
@@ -39,14 +39,32 @@ export async function importTasks(
   const layout = layoutOf(dir);
   requireApart(request.source, layout.dir);
   const sheetText = collectionSheet(layout);
-  const firstMade = await mkdir(join(layout.dir, TASKS), { recursive: true });
+  const firstMade = await mkdir(layout.dir, { recursive: true });
+  await mkdir(join(layout.dir, TASKS), { recursive: true });
   makePrivateFolder(layout.stateDir);
-  const lock = tryLock(join(layout.stateDir, "import.lock"));
-  if (!lock)
-    throw new Refusal("busy", `Another import is at work in ${layout.dir}.`, "Wait for it to finish.");
+  return withLock(
+    join(layout.stateDir, "import.lock"),
+    `Another import is at work in ${layout.dir}.`,
+    async () => {
+      await writeDurably(layout.sheetFile, sheetText);
+      try {
+        return await withSharedInstalls(layout.stateDir, (install) =>
+          takeAll(format, layout, request, install),
+        );
+      } finally {
+        if (firstMade && readdirSync(join(layout.dir, TASKS)).length === 0) await remove(layout.dir);
+      }
+    },
+  );
+}
 
+async function takeAll(
+  format: ImportFormat,
+  layout: Layout,
+  request: ImportRequest,
+  install: InstallDependencies,
+): Promise<Imported> {
   const result: Imported = { tasks: [], existing: [], skipped: [], warnings: [] };
-  const folders = new Map<string, string>();
   function skip(name: string, reason: string): void {
     result.skipped.push({ name, reason });
     request.onProgress(`Skipped ${name}: ${reason.split("\n", 1)[0]}`);
@@ -55,32 +73,23 @@ export async function importTasks(
     const folder = folderFor(task, layout);
     const name = basename(folder);
     const isThere = existsSync(folder);
-    const warnings = isThere ? [] : await writeTask(task, folder, request);
-    if (folders.size === 0) await writeDurably(layout.sheetFile, sheetText);
-    folders.set(task.name, folder);
+    const warnings = isThere ? [] : await writeTask(task, folder, request, install);
     result[isThere ? "existing" : "tasks"].push(name);
     result.warnings.push(...warnings.map((warning) => `${name}: ${warning}`));
     request.onProgress(`${isThere ? "Already there" : "Imported"}: ${name}`);
   }
 
-  try {
-    for await (const task of format.find(request)) {
-      try {
-        if ("reason" in task) skip(task.name, task.reason);
-        else await take(task);
-      } catch (error) {
-        if (!isRefusal(error, "bad_input", "invalid", "not_found", "too_large", "already_exists"))
-          throw error;
-        skip(task.name, error.message);
-      }
-      if (result.tasks.length + result.existing.length === request.limit) break;
+  for await (const task of format.find(request)) {
+    try {
+      if ("reason" in task) skip(task.name, task.reason);
+      else await take(task);
+    } catch (error) {
+      if (!isRefusal(error, "bad_input", "invalid", "not_found", "too_large", "already_exists")) throw error;
+      skip(task.name, error.message);
     }
-    await format.finish?.(request, folders);
-    return result;
-  } finally {
-    lock.release();
-    if (folders.size === 0 && firstMade) await remove(firstMade);
+    if (result.tasks.length + result.existing.length === request.limit) break;
   }
+  return result;
 }
 
 const realPathOf = (path: string): string =>
@@ -128,7 +137,12 @@ function folderFor(task: FoundTask, { dir }: Layout): string {
 }
 
 /** Gives its warnings. */
-async function writeTask(task: FoundTask, folder: string, request: ImportRequest): Promise<string[]> {
+async function writeTask(
+  task: FoundTask,
+  folder: string,
+  request: ImportRequest,
+  install: InstallDependencies,
+): Promise<string[]> {
   const dir = join(dirname(folder), ".importing");
   const warnings: string[] = [];
   await remove(dir);
@@ -136,11 +150,16 @@ async function writeTask(task: FoundTask, folder: string, request: ImportRequest
   try {
     await task.write({
       dir,
+      name: basename(folder),
+      install,
       warn: (message) => void warnings.push(message),
       async writeSheet(fields) {
         const text = `${originLine(task)}\n\n${editSheet("", { ...fields, ...request.fields })}`;
-        parseYaml(SheetFile, text, join(folder, SHEET_NAME));
         await writeFile(join(dir, SHEET_NAME), text);
+        const collection = readCollection(dirname(dirname(folder)));
+        const sheet = parseSheet(text, join(folder, SHEET_NAME), collection);
+        const { limits } = parse(text) as { limits?: object };
+        return { ...sheet, limits: { ...collection.sheet.limits, ...limits } };
       },
     });
     await syncTree(dir);

@@ -1,4 +1,6 @@
 /** What an importer is given, and what it yields. */
+import type { SheetFile } from "../../task/sheet.js";
+import type { InstallDependencies } from "../repository/installs.js";
 
 export interface ImportRequest {
   /** An absolute path that exists. It is never written to. */
@@ -23,8 +25,11 @@ export interface SkippedTask {
 /** A task's folder while it is written. It is beside its final place, so relative paths hold. */
 export interface TaskDraft {
   dir: string;
-  /** Writes `holdout.yaml`, from fields such as `benchmark.tests`. */
-  writeSheet(fields: Record<string, unknown>): Promise<void>;
+  /** What the task will be called. */
+  name: string;
+  /** Writes `holdout.yaml`, from fields such as `benchmark.tests`, and gives it as `init` will read it. */
+  writeSheet(fields: Record<string, unknown>): Promise<SheetFile>;
+  install: InstallDependencies;
   /** Tells the owner something about this task, if it is kept. */
   warn: (message: string) => void;
 }
@@ -43,6 +48,4 @@ export interface FoundTask {
 export interface ImportFormat {
   /** A Refusal from here ends the import, as when the source is not of this format. */
   find(request: ImportRequest): AsyncIterable<FoundTask | SkippedTask> | Iterable<FoundTask | SkippedTask>;
-  /** Runs last, with the folder of each task that was found, new or not, by its `name`. */
-  finish?(request: ImportRequest, folders: ReadonlyMap<string, string>): Promise<void>;
 }

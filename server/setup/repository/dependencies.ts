@@ -30,17 +30,21 @@ export interface SetupRequest {
   /** The fix's manifests are used from here, since its tests may need more. Its tests are not. */
   hiddenDir: string;
   archive: string;
+  onProgress?: (message: string) => void;
 }
 
 export interface SetupResult {
   /** The `node_modules` folders that it made. */
   modules: string[];
+  /** The files that it added to the start. */
+  generated: string[];
   /** Why it failed, with what it printed. */
   failure?: string;
 }
 
 export async function freezeDependencies(request: SetupRequest): Promise<SetupResult> {
   const { sheet, terms, dir, hiddenPaths, env, startDir, hiddenDir, archive } = request;
+  if (terms.setup) request.onProgress?.(`Installing the dependencies: ${terms.setup}`);
   const registries = terms.setup ? await findRegistries(env) : { hosts: [], env: {} };
   const runtime = {
     ...sheet.runtime,
@@ -65,9 +69,8 @@ export async function freezeDependencies(request: SetupRequest): Promise<SetupRe
     const failure = terms.setup ? await runSetup(sandbox, work.path, request) : undefined;
     const isOpaque = (name: string): boolean => name === "node_modules" || isToolFolder(name);
     const made = (await listTree(repo, isOpaque)).filter((path) => !before.has(path));
-    for (const path of made.filter(
-      (path) => !path.endsWith("/") && !/(lock\.(json|yaml)|\.lock|\.log)$/.test(path),
-    ))
+    const generated = made.filter((path) => !/(\/|lock\.(json|yaml)|\.lock|\.log)$/.test(path));
+    for (const path of generated)
       await cp(join(repo, path), await makeWay(startDir, path), { verbatimSymlinks: true });
 
     const modules = made.filter((path) => path.endsWith("node_modules/")).map((path) => path.slice(0, -1));
@@ -84,7 +87,7 @@ export async function freezeDependencies(request: SetupRequest): Promise<SetupRe
       "--files-from",
       list,
     );
-    return { modules, failure };
+    return { modules, generated, failure };
   } finally {
     await sandbox.close();
   }

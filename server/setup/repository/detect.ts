@@ -21,7 +21,7 @@ const FINDERS: FindFramework[] = [findPython, findJavaScript, findGo, findCargo,
 
 const MANIFESTS = ["pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml", "pom.xml"];
 const TEST_FOLDER = /^(tests?|testing|specs?|__tests__|testdata)$/i;
-const isDocument = matcher([
+export const isDocument = matcher([
   "**/*.{md,rst,adoc}",
   "{doc,docs,examples,benchmark,benchmarks,scripts}/**",
   ".*/**",

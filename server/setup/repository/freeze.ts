@@ -30,6 +30,7 @@ import {
 import { completeLimits, type SheetFile } from "../../task/sheet.js";
 import { freezeDependencies, pathFor } from "./dependencies.js";
 import type { Detection } from "./detect.js";
+import type { InstallDependencies } from "./installs.js";
 import { pythonEnv, writeVersionFile } from "./python.js";
 import { hasMustFix, type RepositorySummary, requireSoundTests, summarize } from "./report.js";
 import { type SortedTests, sortTests } from "./sort.js";
@@ -42,6 +43,13 @@ export interface RepositoryDraft extends Detection {
   env: NodeJS.ProcessEnv;
   onProgress: (message: string) => void;
   onWarning: (message: string) => void;
+  /** For tasks that are set up together. */
+  install?: InstallDependencies;
+}
+
+export interface FrozenRepository {
+  tests: Test[];
+  summary: RepositorySummary;
 }
 
 const hiddenPathsOf = ({ layout, source, terms }: RepositoryDraft): string[] => [
@@ -50,19 +58,16 @@ const hiddenPathsOf = ({ layout, source, terms }: RepositoryDraft): string[] => 
   ...(terms.hidden ? [resolve(layout.dir, terms.hidden)] : []),
 ];
 
-export async function freezeRepository(
-  draft: RepositoryDraft,
-): Promise<{ tests: Test[]; summary: RepositorySummary }> {
-  const { layout, source, terms, onProgress, onWarning } = draft;
+export async function freezeRepository(draft: RepositoryDraft): Promise<FrozenRepository> {
+  const { layout, source, terms, onWarning, install: installDependencies = freezeDependencies } = draft;
   const files = layout.repository;
   const startDir = join(layout.stateDir, "start");
   await mkdir(files.hiddenDir, { recursive: true });
   await checkOut(source, source.start, startDir);
   const removed = await (terms.fix ? freezeFix(draft) : freezeHiddenTests(draft, startDir));
 
-  if (terms.setup) onProgress(`Installing the dependencies: ${terms.setup}`);
   const setup = { ...draft, dir: layout.dir, hiddenPaths: hiddenPathsOf(draft), startDir };
-  const { modules, failure } = await freezeDependencies({
+  const { modules, failure } = await installDependencies({
     ...setup,
     hiddenDir: files.hiddenDir,
     archive: files.dependencies,

@@ -1,22 +1,26 @@
 /** The first step of `init` for a repository: reading it, to complete the sheet. */
 import type { Layout } from "../../task/layout.js";
-import type { RepositorySettings } from "../../task/settings/repository.js";
+import type { RepositorySettings, RepositoryTerms } from "../../task/settings/repository.js";
 import type { SheetFile } from "../../task/sheet.js";
 import { detect } from "./detect.js";
-import { freezeRepository, type RepositoryDraft } from "./freeze.js";
+import type { FrozenRepository, RepositoryDraft } from "./freeze.js";
+import { freezeOnce, presort } from "./presorted.js";
 import { requireSharedIfCompiled } from "./report.js";
-import { openSource } from "./source.js";
+import { openSource, type RepositorySource } from "./source.js";
 
 export type FreezeRepository = (
-  draft: Pick<RepositoryDraft, "layout" | "sheet" | "env" | "onProgress" | "onWarning">,
-) => ReturnType<typeof freezeRepository>;
+  draft: Pick<RepositoryDraft, "layout" | "sheet" | "env" | "onProgress" | "onWarning" | "install">,
+) => Promise<FrozenRepository>;
 
 export interface PreparedRepository {
+  terms: RepositoryTerms;
   /** To write into the sheet. */
   fields: Record<string, unknown>;
   /** For an owner who gave no task: the fix's message, less its trailers. */
   taskText?: string;
   freeze: FreezeRepository;
+  /** For an import: does the work of `freeze` now, and keeps it for `init`. */
+  presort: FreezeRepository;
 }
 
 export async function prepareRepository(
@@ -27,13 +31,23 @@ export async function prepareRepository(
   const source = await openSource(dir, benchmark.tests, written);
   const detection = await detect(source, written, dir);
   requireSharedIfCompiled(detection.terms);
-  const message =
-    source.fix && (await source.git.run(["log", "-1", "--no-show-signature", "--format=%B", source.fix]));
+  const message = await messageOfFix(source);
   return {
+    terms: detection.terms,
     fields: Object.fromEntries(
       Object.entries(detection.terms).map(([key, value]) => [`benchmark.repository.${key}`, value]),
     ),
     taskText: message ? `${message.replace(/^[\w-]+-by: .*$/gim, "").trim()}\n` : undefined,
-    freeze: (draft) => freezeRepository({ ...draft, ...detection, source }),
+    freeze: (draft) => freezeOnce({ ...draft, ...detection, source }),
+    presort: (draft) => presort({ ...draft, ...detection, source }),
   };
+}
+
+/** A merge's own message says little, so those of its branch follow it. */
+async function messageOfFix({ git, fix }: RepositorySource): Promise<string | undefined> {
+  if (!fix) return undefined;
+  const log = (...range: string[]): Promise<string> =>
+    git.run(["log", "--no-show-signature", "--format=%B", ...range, "--"]);
+  const merged = await git.commitOf(`${fix}^2`);
+  return `${await log("-1", fix)}\n${merged ? await log("--reverse", "--no-merges", `${fix}^..${merged}`) : ""}`;
 }

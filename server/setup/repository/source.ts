@@ -61,7 +61,7 @@ export const textAt = async ({ git }: RepositorySource, commit: string, path: st
   (await git.attempt(["cat-file", "blob", `${commit}:${path}`])).stdout;
 
 /** What the fix adds, changes or deletes. */
-export async function changedByFix({ git, start, fix }: RepositorySource): Promise<string[]> {
+export async function changedByFix({ git, start, fix }: Omit<RepositorySource, "named">): Promise<string[]> {
   return fix
     ? splitZ(await git.run(["diff-tree", "-r", "-z", "--name-only", "--ignore-submodules", start, fix]))
     : [];
