@@ -7,6 +7,7 @@ import { EXIT, messageOf } from "../../server/support/refusal.js";
 import { code, markdownTable } from "../markdown.js";
 import { withLab } from "./lab.js";
 import { percentile, type Row } from "./row.js";
+import { collectionRows } from "./rows/collection.js";
 import { historyRows } from "./rows/history.js";
 import { importingRows } from "./rows/importing.js";
 import { kattisRow } from "./rows/kattis.js";
@@ -23,6 +24,7 @@ const ROWS = [
   kattisRow,
   repositoryRow,
   ...serviceRows,
+  ...collectionRows,
   ...storageRows,
   ...importingRows,
   ...historyRows,

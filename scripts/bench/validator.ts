@@ -70,6 +70,10 @@ export const init = async (lab: Lab, dir: string): Promise<Project> => ({
   ...(JSON.parse(await lab.run([...HOLDOUT, "init", dir, "--json"])) as Initialized),
 });
 
+/** The highest resident memory that a process has had. */
+export const memoryMb = (pid: number): number =>
+  Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
+
 export async function serve(lab: Lab, project: Project): Promise<Validator> {
   const {
     pid,
@@ -91,9 +95,7 @@ export async function serve(lab: Lab, project: Project): Promise<Validator> {
     });
   }
 
-  const peakMb = (): number =>
-    Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) / 1024;
-  return { ...project, url, client, review, peakMb, stop };
+  return { ...project, url, client, review, peakMb: () => memoryMb(pid), stop };
 }
 
 export const startValidator = async (lab: Lab, tests: number, sheet?: SheetParts): Promise<Validator> =>

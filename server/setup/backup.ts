@@ -45,18 +45,9 @@ export async function backUp(
   try {
     if (!lock)
       throw new Refusal("busy", `Another backup of ${project.dir} is under way.`, "Wait for it to finish.");
-    requireHarmless(project, resolve(file));
-    requireUnblocked(project);
-
     await remove(copy.dir);
-    await copyState(project, copy);
-    await linkPublicFiles(project, copy);
-    const verification = await verifyAlone(copy.dir);
-    const archive = create(
-      { cwd: copy.dir, gzip: { level: 1 }, follow: true, portable: true, strict: true, maxReadSize: MB },
-      ["."],
-    );
-    await writeDurably(file, archive, 0o600);
+    const verification = await copyProject(project, copy, resolve(file));
+    await writeArchive(copy.dir, file);
     return { file, bytes: (await stat(file)).size, ...verification };
   } finally {
     if (lock) await remove(copy.dir);
@@ -65,13 +56,32 @@ export async function backUp(
   }
 }
 
-/** A backup holds the hidden tests, and must not take the place of what it backs up. */
-function requireHarmless({ dir, stateDir, sheetFile, sheet, terms }: Project, file: string): void {
-  const taken = [stateDir, sheetFile, ".claude", sheet.task, ...sheet.assets].some((path) =>
-    isWithin(resolve(dir, path), file),
+/** Gathers and verifies what goes into `file`. */
+export async function copyProject(project: Project, copy: Layout, file: string): Promise<Verification> {
+  const { dir, stateDir, sheetFile, sheet, terms } = project;
+  const originals = terms.originals.filter((path) => resolve(dir, path) === file);
+  const taken = [stateDir, sheetFile, ".claude", sheet.task, ...sheet.assets, ...originals];
+  requireOutside(
+    taken.map((path) => resolve(dir, path)),
+    file,
   );
-  const isOriginal = terms.originals.some((path) => resolve(dir, path) === file);
-  if (taken || isOriginal || statSync(file, { throwIfNoEntry: false })?.isDirectory()) {
+  requireUnblocked(project);
+  await copyState(project, copy);
+  await linkPublicFiles(project, copy);
+  return verifyAlone(copy.dir);
+}
+
+export function writeArchive(cwd: string, file: string): Promise<void> {
+  const options = { cwd, gzip: { level: 1 }, follow: true, portable: true, strict: true, maxReadSize: MB };
+  return writeDurably(file, create(options, ["."]), 0o600);
+}
+
+/** A backup holds the hidden tests, and must not take the place of what it backs up. */
+export function requireOutside(taken: string[], file: string): void {
+  if (
+    taken.some((path) => isWithin(path, file)) ||
+    statSync(file, { throwIfNoEntry: false })?.isDirectory()
+  ) {
     throw new Refusal(
       "bad_input",
       `${file} is a folder, or part of the project.`,
@@ -125,7 +135,7 @@ async function copyMissing(
   }
 }
 
-async function copyDatabase(from: string, to: string): Promise<void> {
+export async function copyDatabase(from: string, to: string): Promise<void> {
   const db = new Database(from, { fileMustExist: true });
   try {
     await db.backup(to, { progress: () => ALL_PAGES }); // in one step, or each write would restart it

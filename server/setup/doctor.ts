@@ -2,11 +2,12 @@
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { QueueAddress } from "../measure/queue/connection.js";
-import { projectSandbox } from "../relay/project-sandbox.js";
+import { projectSandbox, sandboxSettings } from "../relay/project-sandbox.js";
 import { GB, MB } from "../support/bytes.js";
 import { freeBytes, hasRoom } from "../support/disk.js";
 import { messageOf, Refusal } from "../support/refusal.js";
-import { readText } from "../support/text.js";
+import { readText, truncate } from "../support/text.js";
+import { isCollection, readCollection, taskFolders, taskNameOf } from "../task/collection.js";
 import { type Layout, layoutOf } from "../task/layout.js";
 import { EDITED_ORIGINALS_FIX, editedOriginals } from "../task/originals.js";
 import { openProject } from "../task/project.js";
@@ -29,6 +30,7 @@ type Found = Omit<Finding, "name">;
 const ok = (message: string): Found => ({ status: "ok", message });
 
 export async function examine(dir: string, env: NodeJS.ProcessEnv): Promise<Finding[]> {
+  if (isCollection(dir)) return examineCollection(layoutOf(dir), env);
   const layout = layoutOf(dir);
   let sheet: SheetFile = Sheet.parse({ benchmark: { tests: "none" } });
   const project = await finding("project", () => {
@@ -36,6 +38,46 @@ export async function examine(dir: string, env: NodeJS.ProcessEnv): Promise<Find
     sheet = readSheet(layout.sheetFile);
     return checkProject(layout, sheet);
   });
+  return [project, ...(await checkMachine(layout, sheet, env))];
+}
+
+/** A task is named only if something is wrong with it, and the machine is checked once for each kind of task. */
+async function examineCollection(layout: Layout, env: NodeJS.ProcessEnv): Promise<Finding[]> {
+  const troubled: Finding[] = [];
+  const kinds = new Map<string, { task: Layout; sheet: SheetFile; names: string[] }>();
+  const whole = await finding("tasks", async () => {
+    const collection = readCollection(layout.dir);
+    const folders = taskFolders(collection);
+    for (const task of folders.map((folder) => layoutOf(resolve(layout.dir, folder)))) {
+      const found = await finding("task", () => {
+        const sheet = readSheet(task.sheetFile, collection);
+        const { runtime, services } = sandboxSettings({ dir: task.dir, sheet, hiddenPaths: [] });
+        const key = JSON.stringify([runtime, services, sheet.review.loop, sheet.review.claude]);
+        const kind = kinds.get(key) ?? { task, sheet, names: [] };
+        kind.names.push(taskNameOf(task.dir));
+        kinds.set(key, kind);
+        return checkProject(task, sheet);
+      });
+      if (found.status !== "ok")
+        troubled.push({ ...found, message: `${taskNameOf(task.dir)}: ${found.message}` });
+    }
+    const isNew = folders.filter((folder) => !existsSync(layoutOf(resolve(layout.dir, folder)).databaseFile));
+    const next = isNew.length > 0 ? ` ${isNew.length} not set up yet. Next: holdout init` : "";
+    return ok(`${folders.length - troubled.length} of ${folders.length} are in order.${next}`);
+  });
+
+  const machine = new Map<string, Finding>();
+  for (const { task, sheet, names } of kinds.values()) {
+    for (const found of await checkMachine(task, sheet, env)) {
+      const whose = found.status === "fault" && kinds.size > 1 ? `${truncate(names.join(", "), 200)}: ` : "";
+      const key = found.status === "fault" ? found.name + whose : found.name + found.status;
+      if (!machine.has(key)) machine.set(key, { ...found, message: whose + found.message });
+    }
+  }
+  return [whole, ...troubled, ...machine.values()];
+}
+
+async function checkMachine(layout: Layout, sheet: SheetFile, env: NodeJS.ProcessEnv): Promise<Finding[]> {
   const { url, name } = sheet.queue;
   const [sandbox, ...others] = await Promise.all([
     checkSandbox(layout, sheet, env),
@@ -43,7 +85,7 @@ export async function examine(dir: string, env: NodeJS.ProcessEnv): Promise<Find
     finding("claude", () => checkClaude(layout.dir, sheet, env)),
     ...(url ? [finding("runners", () => checkRunners({ url, name }, env))] : []),
   ]);
-  return [project, ...sandbox, ...others];
+  return [...sandbox, ...others];
 }
 
 async function finding(name: string, check: () => Found | Promise<Found>): Promise<Finding> {

@@ -23,6 +23,7 @@ import { editSheet, parseSheet, readSheet } from "../task/sheet-file.js";
 import { requireNamedTask, seedTask } from "../task/task-file.js";
 import { termsText } from "../task/terms.js";
 import { createWorkers } from "../workers/workers.js";
+import { inheritLibrary, withInheritedFields } from "./collection/inherit.js";
 import { freeze } from "./freeze.js";
 import type { FreezeRepository } from "./repository/prepare.js";
 import type { RepositorySummary } from "./repository/report.js";
@@ -57,9 +58,10 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
   const draft = draftOf(layout);
   const { collection } = options;
   requireNew(layout);
+  const fields = collection ? withInheritedFields(collection, layout, options.fields) : options.fields;
+  if (collection) await inheritLibrary(collection, layout);
   let text =
-    options.fields &&
-    editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, options.fields);
+    fields && editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, fields);
   let sheet = text ? parseSheet(text, layout.sheetFile, collection) : readSheet(layout.sheetFile, collection);
   requireNamedTask(layout, sheet, text ?? readText(layout.sheetFile));
   requireSoundSheet(layout, sheet);

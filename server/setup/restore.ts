@@ -9,7 +9,9 @@ import type { Verification } from "../benchmark/types.js";
 import { isFolder, remove } from "../support/paths.js";
 import { isRefusal, messageOf, Refusal } from "../support/refusal.js";
 import { unreadable } from "../support/text.js";
+import { isCollection, readCollection } from "../task/collection.js";
 import { layoutOf } from "../task/layout.js";
+import { setUpTasks, type TaskVerifications, verifyEach } from "./collection/verify.js";
 import { verifyAlone } from "./verify.js";
 
 const damaged = (file: string, why: string): Refusal =>
@@ -56,8 +58,19 @@ async function unpack(file: string, dir: string): Promise<void> {
   }
 }
 
+async function verifyUnpacked(file: string, dir: string): Promise<Verification | TaskVerifications> {
+  if (!isCollection(dir)) return verifyAlone(dir);
+  const result = await verifyEach(setUpTasks(readCollection(dir)), async (task) => {
+    await chmod(layoutOf(task.dir).stateDir, 0o700);
+    return verifyAlone(task.dir);
+  });
+  const [failure] = result.failed;
+  if (failure) throw damaged(file, `${failure.name}: ${failure.reason}`);
+  return result;
+}
+
 /** `dir` must be new or empty. It gets the project only once that has been verified and synced. */
-export async function restore(file: string, dir: string): Promise<Verification> {
+export async function restore(file: string, dir: string): Promise<Verification | TaskVerifications> {
   if (existsSync(dir) && (!isFolder(dir) || readdirSync(dir).length > 0)) {
     throw new Refusal(
       "already_exists",
@@ -70,7 +83,7 @@ export async function restore(file: string, dir: string): Promise<Verification> 
     return await withUnpacked(file, dir, async (unpacked) => {
       const { stateDir } = layoutOf(unpacked);
       await chmod(stateDir, 0o700);
-      const verification = await verifyAlone(unpacked).catch((error: unknown) => {
+      const verification = await verifyUnpacked(file, unpacked).catch((error: unknown) => {
         throw isRefusal(error, "benchmark_changed") ? damaged(file, error.message) : error;
       });
       await syncTree(unpacked);

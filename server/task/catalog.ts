@@ -17,7 +17,8 @@ export interface CatalogEntry {
 export interface Catalog {
   /** The tasks that are served, in the order in which they were added. */
   list(): readonly CatalogEntry[];
-  /** Finds those that are not served too. */
+  /** These two give those that are not served too. */
+  all(): CatalogEntry[];
   find(name: string): CatalogEntry | undefined;
   /** Every task that comes before this one, directly or through others. */
   earlier(name: string): ReadonlySet<string>;
@@ -76,6 +77,7 @@ export function createCatalog(db: Db, dir: string): Catalog {
 
   return {
     list: () => index().served,
+    all: () => [...index().byName.values()],
     find: (name) => index().byName.get(name),
     earlier(name) {
       const { byName, earlier } = index();
@@ -110,6 +112,7 @@ export function createCatalog(db: Db, dir: string): Catalog {
 export function singleTaskCatalog(entry: CatalogEntry): Catalog {
   return {
     list: () => [entry],
+    all: () => [entry],
     find: (name) => (name === entry.name ? entry : undefined),
     earlier: () => new Set(),
     hiddenPaths: () => entry.hiddenPaths,

@@ -14,6 +14,7 @@ import { sha256 } from "#server/support/digest.js";
 import { allPages } from "#server/support/paging.js";
 import { runProcess } from "#server/support/process.js";
 import { cli, printed } from "../support/cli.js";
+import { makeCollection } from "../support/collection.js";
 import { tempDir } from "../support/files.js";
 import { processesWith } from "../support/processes.js";
 import { caller, makeProject, put, running, startServerProcess } from "../support/server.js";
@@ -24,7 +25,7 @@ const KILLS = Number(process.env.CAMPAIGN_KILLS ?? 8);
 const SEED = Number(process.env.CAMPAIGN_SEED ?? 1);
 const WORKERS = 8;
 const STRAY = `stray-${process.pid}`;
-t.setTimeout(120_000 + KILLS * 15_000);
+t.setTimeout(120_000 + KILLS * 30_000);
 
 /** Numbers from 0 to 99. Each user has a stream of its own, so that timing does not change who draws what. */
 function dice(stream) {
@@ -74,9 +75,9 @@ const persist = (request) =>
     return reply?.status < 500 && reply.status !== 429 && reply;
   });
 
-await t.test(`nothing is lost, overspent, charged twice or left behind over ${KILLS} kills`, async (t) => {
+/** `tasks` are a collection's. A single project has one with no name. */
+async function campaign(t, made, tasks, kills) {
   const disk = await smallDisk(t);
-  const made = await makeProject(t, { sheet: { budget: 2, review: { concurrency: 2 } } });
   const project = { ...made, dir: join(disk.dir, "project") };
   cpSync(made.dir, project.dir, { recursive: true });
   const env = { TMPDIR: join(disk.dir, "scratch") };
@@ -95,23 +96,28 @@ await t.test(`nothing is lost, overspent, charged twice or left behind over ${KI
   const overspent = [];
   let keys = 0;
 
+  const about = (task) => (task ? `&task=${task}` : "");
+
   async function submitOnce(worker) {
+    const task = tasks[keys % tasks.length];
     const key = `key-${keys++}`;
     const zip = zipOf(running(`sh -c 'sleep 600' ${STRAY} >/dev/null 2>&1 & tr a-z A-Z`, { key }));
     for (;;) {
       const { body } = await persist(() =>
-        worker.post("/v1/submissions", { idempotency_key: key, note: key }),
+        worker.post("/v1/submissions", { idempotency_key: key, note: key, task }),
       );
       if (body.code === "budget_spent")
-        return persist(() => owner.post(`/v1/admin/workers/${worker.name}/grant`, { budget: 1 }));
+        return persist(() => owner.post(`/v1/admin/workers/${worker.name}/grant`, { budget: 1, task }));
       const receipt = body.upload_url
         ? await put(body.upload_url, zip).catch(() => undefined)
         : { status: 200 };
       if (receipt?.status !== 200) continue;
-      acknowledged.set(body.submission_id, sha256(zip));
+      acknowledged.set(`${task} ${body.submission_id}`, sha256(zip));
       return until(async () => {
         const { service, submission } = (
-          await persist(() => worker.get(`/v1/submissions/${body.submission_id}?wait_seconds=5`))
+          await persist(() =>
+            worker.get(`/v1/submissions/${body.submission_id}?wait_seconds=5${about(task)}`),
+          )
         ).body;
         if (service.in_flight > service.max_submissions || service.counted > service.max_submissions)
           overspent.push(service);
@@ -126,7 +132,14 @@ await t.test(`nothing is lost, overspent, charged twice or left behind over ${KI
     const tests = [
       { id: "x", input, expected: input.toUpperCase(), derived_from: ["base:1"], variation: "longer" },
     ];
-    await persist(() => owner.post("/v1/admin/layers", { problem: "a campaign", method: "counting", tests }));
+    await persist(() =>
+      owner.post("/v1/admin/layers", {
+        problem: "a campaign",
+        method: "counting",
+        tests,
+        task: tasks[layers % tasks.length],
+      }),
+    );
     await sleep(layers * 300);
   }
 
@@ -138,7 +151,7 @@ await t.test(`nothing is lost, overspent, charged twice or left behind over ${KI
   jobs.push(whileFaulty(addLayer));
 
   const roll = dice(1);
-  for (let kill = 0; kill < KILLS; kill++) {
+  for (let kill = 0; kill < kills; kill++) {
     // Counted in logged events rather than time, so that a slow machine gets just as far between kills.
     await printed(state.server, new RegExp(`^(.*\\n){${1 + Math.floor(roll() / 4)}}`));
     await sleep(roll());
@@ -154,24 +167,26 @@ await t.test(`nothing is lost, overspent, charged twice or left behind over ${KI
   state.faulty = false;
   await Promise.all(jobs);
 
-  const everything = async (name, key = name) => {
+  const allOf = async (task, name, key = name) => {
     const items = [];
     const fetchPage = async (cursor) => {
       const { body } = await state.server.owner.get(
-        `/v1/admin/${name}?limit=1000${cursor ? `&cursor=${cursor}` : ""}`,
+        `/v1/admin/${name}?limit=1000${about(task)}${cursor ? `&cursor=${cursor}` : ""}`,
       );
       return { items: body[key], next_cursor: body.next_cursor };
     };
-    for await (const item of allPages(fetchPage)) items.push(item);
+    for await (const item of allPages(fetchPage)) items.push({ ...item, task });
     return items;
   };
+  const everything = async (name, key) =>
+    (await Promise.all(tasks.map((task) => allOf(task, name, key)))).flat();
   const submissions = await everything("submissions");
   const tested = submissions.filter(({ status }) => status === "tested");
   t.comment(`${submissions.length} submissions, ${tested.length} tested, ${layers} layers`);
 
   t.ok(tested.length >= WORKERS, "real work went through");
   t.same(
-    new Map(submissions.map((one) => [one.submission_id, one.deliverable_sha256])),
+    new Map(submissions.map((one) => [`${one.task} ${one.submission_id}`, one.deliverable_sha256])),
     acknowledged,
     "no upload is lost",
   );
@@ -194,10 +209,10 @@ await t.test(`nothing is lost, overspent, charged twice or left behind over ${KI
   );
 
   t.same(overspent, []);
-  for (const { name, counted, max_submissions, attempts_remaining } of await everything("workers")) {
+  for (const { name, task, counted, max_submissions, attempts_remaining } of await everything("workers")) {
     t.equal(
       counted,
-      tested.filter(({ worker }) => worker === name).length,
+      tested.filter((one) => one.worker === name && one.task === task).length,
       `${name} paid once for each result`,
     );
     t.ok(counted <= max_submissions && attempts_remaining === 20);
@@ -216,4 +231,15 @@ await t.test(`nothing is lost, overspent, charged twice or left behind over ${KI
     "no scratch file is left",
   );
   t.same(processesWith(STRAY), [], "no process is left");
+}
+
+const sheet = { budget: 2, review: { concurrency: 2 } };
+
+await t.test(`nothing is lost, overspent, charged twice or left behind over ${KILLS} kills`, async (t) =>
+  campaign(t, await makeProject(t, { sheet }), [undefined], KILLS),
+);
+
+await t.test("nor in a collection", async (t) => {
+  const made = await makeCollection(t, { a: {}, b: {}, c: {} }, { sheet });
+  await campaign(t, made, made.tasks, process.env.CAMPAIGN_KILLS ? KILLS : 4);
 });

@@ -5,7 +5,7 @@ import { JSON_FLAG, type JsonOption, report } from "../output.js";
 
 export const define: Define = (command) =>
   command
-    .argument("[dir]", "the project's folder", ".")
+    .argument("[dir]", "the project's or the collection's folder", ".")
     .option(...JSON_FLAG)
     .action(async (dir: string, options: JsonOption) => {
       const checks = await examine(dir, process.env);

@@ -4,6 +4,7 @@ import { z } from "zod";
 import type { QueueAddress } from "../../../server/measure/queue/connection.js";
 import { parseInput } from "../../../server/support/parse.js";
 import { Refusal } from "../../../server/support/refusal.js";
+import { isCollection, readCollection } from "../../../server/task/collection.js";
 import { layoutOf } from "../../../server/task/layout.js";
 import { publicQueueName, QUEUE_FIELDS } from "../../../server/task/settings/queue.js";
 import { readSheet } from "../../../server/task/sheet-file.js";
@@ -42,7 +43,8 @@ export const define: Define = (command) =>
 
 function addressOf(dir: string, options: Options): QueueAddress {
   const { sheetFile } = layoutOf(dir);
-  const written = !options.queue && existsSync(sheetFile) ? readSheet(sheetFile).queue : undefined;
+  const sheet = () => (isCollection(dir) ? readCollection(dir).sheet : readSheet(sheetFile));
+  const written = !options.queue && existsSync(sheetFile) ? sheet().queue : undefined;
   const given = { url: options.queue ?? written?.url, name: options.name ?? written?.name };
   const { url, name } = parseInput(z.object(QUEUE_FIELDS), given);
   if (url) return { url, name: options.public ? publicQueueName(name) : name };

@@ -1,4 +1,4 @@
-import { resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import { stringify } from "lossless-json";
 import { z } from "zod";
 import { isActive } from "../../../benchmark-store/layer.js";
@@ -6,6 +6,7 @@ import { testName } from "../../../benchmark-store/snapshot.js";
 import { type JsonText, valueText } from "../../../benchmark-store/test.js";
 import { requireLayer } from "../../benchmark/benchmark.js";
 import { nextCursor, pageFields, pageList } from "../../support/paging.js";
+import { isCollection } from "../../task/collection.js";
 import { operation } from "../context.js";
 
 const text = z.string().trim().min(1).max(10_000);
@@ -170,21 +171,22 @@ const unblock = operation({
   access: "owner",
   command: "unblock",
   http: [{ method: "POST", url: "/v1/admin/unblock" }],
-  needs: ["benchmark", "project"],
+  needs: ["benchmark", "project", "home"],
   input: z.strictObject({
     reason: text.describe("What happened, for the record."),
     backup: z
       .string()
       .optional()
-      .describe("A backup on the server, to take damaged parts from. Relative to the project."),
+      .describe("A backup on the server, to take damaged parts from. Relative to the project or collection."),
   }),
   output: Verification,
-  async run({ benchmark, project }, { reason, backup }) {
+  async run({ benchmark, project, home }, { reason, backup }) {
     if (!backup) return benchmark.unblock({ reason });
     const { withUnpacked } = await import("../../setup/restore.js");
-    return withUnpacked(resolve(project.dir, backup), project.stateDir, (spare) =>
-      benchmark.unblock({ reason, spare }),
-    );
+    return withUnpacked(resolve(home.dir, backup), project.stateDir, (unpacked) => {
+      const spare = isCollection(unpacked) ? resolve(unpacked, relative(home.dir, project.dir)) : unpacked;
+      return benchmark.unblock({ reason, spare });
+    });
   },
 });
 

@@ -3,15 +3,11 @@
  * them in the catalog one by one. So it can be stopped and run again, also while the collection is served.
  */
 import { existsSync, realpathSync } from "node:fs";
-import { cp } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { parse } from "yaml";
 import { createAudit } from "../../audit/audit.js";
-import { libraryDirOf } from "../../loops/index.js";
-import { openDatabase, requireLock, withLock } from "../../support/database.js";
+import { type Db, openDatabase, requireLock, withLock } from "../../support/database.js";
 import { isWithin, makePrivateFolder } from "../../support/paths.js";
 import { messageOf, Refusal } from "../../support/refusal.js";
-import { readText } from "../../support/text.js";
 import { type Catalog, type CatalogEntry, createCatalog } from "../../task/catalog.js";
 import { type Collection, readCollection, taskFolders, taskNameOf } from "../../task/collection.js";
 import { layoutOf } from "../../task/layout.js";
@@ -20,6 +16,7 @@ import { readSheet } from "../../task/sheet-file.js";
 import { createWorkers } from "../../workers/workers.js";
 import { FIRST_WORKER, type InitOptions, initProject } from "../init.js";
 import { catalogEntryOf } from "./catalog-entry.js";
+import { writtenIn } from "./inherit.js";
 import { joinWorkers } from "./join.js";
 
 export interface SkippedTask {
@@ -59,7 +56,7 @@ export async function initCollection(dir: string, options: Options = {}): Promis
 }
 
 async function setUp(collection: Collection, options: Options): Promise<InitializedCollection> {
-  const { clock = Date.now, onProgress } = options;
+  const { env, clock = Date.now, onProgress } = options;
   const db = openDatabase(collection.databaseFile, "holdout");
   try {
     const audit = createAudit({ db, clock });
@@ -81,7 +78,7 @@ async function setUp(collection: Collection, options: Options): Promise<Initiali
       const wasServed = !isNew && catalog.find(name)?.served;
       const warn = (warning?: string): void => void (warning && warnings.push(`${name}: ${warning}`));
       if (!wasServed) onProgress?.(`${step} ${name}`);
-      if (isNew) (await initTask(collection, dir, options)).forEach(warn);
+      if (isNew) (await initProject(dir, { env, clock, collection })).warnings.forEach(warn);
 
       const project = openProject(dir, collection);
       try {
@@ -94,7 +91,7 @@ async function setUp(collection: Collection, options: Options): Promise<Initiali
           added.push(name);
         }
         catalog.record(catalogEntryOf(project));
-        if (!isNew && !wasServed) catalog.setNeedsResume(name, true);
+        if (!wasServed && hasOpenReviews(project.db)) catalog.setNeedsResume(name, true);
       } finally {
         project.close();
       }
@@ -156,6 +153,9 @@ function survey(
   });
 }
 
+const hasOpenReviews = (db: Db): boolean =>
+  db.prepare("SELECT 1 FROM submissions WHERE status IN ('queued', 'reviewing')").get() !== undefined;
+
 function orderFault(catalog: Catalog, name: string): string | undefined {
   const earlier = catalog.earlier(name);
   if (earlier.has(name)) return "`after` leads in a circle back to it. Correct one of the sheets.";
@@ -164,24 +164,6 @@ function orderFault(catalog: Catalog, name: string): string | undefined {
     unknown &&
     `It comes after ${unknown}, which is no task, or has a sheet that cannot be read. Correct that sheet, or the \`after\` that names it.`
   );
-}
-
-type Written = Record<string, Record<string, unknown> | undefined>;
-const writtenIn = (file: string): Written => parse(readText(file), { logLevel: "error" }) as Written;
-
-/** The collection's budget and limits are written into the task's sheet, since they are frozen with it. */
-async function initTask(collection: Collection, dir: string, { env, clock }: Options): Promise<string[]> {
-  const [common, own] = [writtenIn(collection.sheetFile), writtenIn(layoutOf(dir).sheetFile)];
-  const limits = Object.entries(common.limits ?? {}).filter(([name]) => own.limits?.[name] === undefined);
-  const inherited = [
-    ...(common.budget !== undefined && own.budget === undefined ? [["budget", common.budget]] : []),
-    ...limits.map(([name, value]) => [`limits.${name}`, value]),
-  ];
-  const library = libraryDirOf(collection.dir);
-  if (existsSync(library)) await cp(library, libraryDirOf(dir), { recursive: true, force: false });
-  const fields =
-    inherited.length > 0 ? (Object.fromEntries(inherited) as Record<string, unknown>) : undefined;
-  return (await initProject(dir, { env, clock, fields, collection })).warnings;
 }
 
 function ignoredSettings({ sheet }: Collection, sheetFile: string): string | undefined {
