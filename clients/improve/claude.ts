@@ -6,7 +6,6 @@ import {
   claudeStatus,
   type EngineHooks,
   type Journal,
-  libraryFromSnapshot,
   RunError,
   type StepContext,
   type Workplace,
@@ -59,7 +58,7 @@ export function claudeHooks(
     }
 
     // A project may have given the judge tools, or added a role that has some.
-    const { tools } = libraryFromSnapshot(journal.snapshot(run.library_sha256)).role(role);
+    const { tools } = journal.library(run).role(role);
     const place = tools?.length ? await job.confinement.workplace({ scratchDir }) : {};
     return role === "improve-judge" ? { ...place, input: { brief: judgeBrief(job, progress) } } : place;
   }

@@ -2,14 +2,15 @@
 import type { z } from "zod";
 import type { localCheckTerms } from "../../server/api/operations/local-check.js";
 import type { query, submit } from "../../server/api/operations/submitting.js";
-import type { requirements, TaskText } from "../../server/api/operations/task.js";
+import type { TaskText } from "../../server/api/operations/task.js";
 import type { TaskList } from "../../server/api/operations/tasks.js";
+import type { Requirements } from "../../server/api/requirements/requirements.js";
 import type { Reservation, Submission } from "../../server/submissions/schemas.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { send } from "./http.js";
 
 export type Task = z.output<typeof TaskText>;
-export type Requirements = z.output<typeof requirements.output>;
+export type { Requirements };
 export type LocalCheckTerms = z.output<typeof localCheckTerms.output>;
 export type Query = z.input<typeof query.input>;
 export type QueryReply = z.output<typeof query.output>;

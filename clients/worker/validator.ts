@@ -1,6 +1,6 @@
 /** The validator, as an unattended worker needs it: it holds the token, and retries while the validator is down. */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Service } from "../../server/api/operations/submitting.js";
+import type { ServiceStatus } from "../../server/api/operations/submitting.js";
 import { RunError } from "../../server/loops/index.js";
 import { OUR_FAULT } from "../../server/submissions/status.js";
 import { backoff, MINUTE_MS, SECOND_MS } from "../../server/support/clock.js";
@@ -25,7 +25,7 @@ const UNCOUNTED: readonly Submission["status"][] = ["expired", "invalid", "faile
 const LONGEST_PAUSE_MS = 30 * MINUTE_MS;
 
 export interface ValidatorClient {
-  service(signal: AbortSignal): Promise<Service>;
+  service(signal: AbortSignal): Promise<ServiceStatus>;
   /** The task as it is now. `assets` names its files, which are fetched for the roles to read. */
   terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements; assets: string[] }>;
   localCheckTerms(signal: AbortSignal): Promise<LocalCheckTerms>;

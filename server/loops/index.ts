@@ -36,7 +36,6 @@ export {
   type Library,
   type LibraryFiles,
   libraryDirOf,
-  libraryFromSnapshot,
   libraryOf,
   pathOf,
   readLibrary,

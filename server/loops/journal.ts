@@ -8,6 +8,7 @@ import { sha256 } from "../support/digest.js";
 import { type ListPage, type PageRequest, pageRows } from "../support/paging.js";
 import { makePrivateFolder } from "../support/paths.js";
 import { Refusal } from "../support/refusal.js";
+import { type Library, libraryFromSnapshot } from "./library.js";
 import {
   type Run,
   type RunStatus,
@@ -41,6 +42,8 @@ export interface Journal {
   /** Oldest first, answered or not. */
   stops(id: string): Stop[];
   snapshot(sha256: string): string;
+  /** The loops and roles as they were when the run started. */
+  library(run: Run): Library;
 
   saveSnapshot(text: string): string;
   saveRun(run: Run): void;
@@ -137,6 +140,7 @@ function journalOn(db: Db): Journal {
     transcript: (id, step) => gunzipAll(selectTranscript.all(id, step)),
     stops: (id) => selectStops.all(id).map((row) => ({ ...row, answer: JSON.parse(row.answer ?? "null") })),
     snapshot: (digest) => selectSnapshot.get(digest) as string,
+    library: (run) => libraryFromSnapshot(selectSnapshot.get(run.library_sha256) as string),
 
     saveSnapshot(text) {
       const digest = sha256(text);

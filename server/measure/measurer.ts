@@ -4,7 +4,7 @@ import type { Project } from "../task/project.js";
 import { repositoryOf } from "../task/settings/repository.js";
 import { isSuite } from "../task/settings/runner.js";
 import type { Pool } from "./batch/batch.js";
-import { createLocalPool } from "./batch/local-pool.js";
+import { createLocalPool } from "./batch/run-batch.js";
 import { type Cores, createCores, holdMsOf } from "./cores.js";
 import { type Executor, poolExecutor } from "./executor.js";
 import { builtInGrader } from "./graders/built-in.js";
@@ -14,8 +14,9 @@ import { isExample } from "./harness/answers.js";
 import { createHarness } from "./harness/harness.js";
 import { install } from "./install.js";
 import { answerAll, measureShuffled } from "./measure.js";
-import type { Answer, TestResult } from "./outcome.js";
+import { type Answer, isAllTime, isAnswered, type TestResult } from "./outcome.js";
 import { openRepository, type RepositoryTask } from "./repository/repository.js";
+import type { Results } from "./results/results.js";
 import { withShuffled } from "./shuffle.js";
 import type { Deliverable, Installed, InstallFailure, MeasureOptions, TestGroups } from "./types.js";
 
@@ -150,6 +151,35 @@ export function createMeasurer({
     repository,
     close: async () => grader.close?.(),
   };
+}
+
+interface Measurement {
+  key: string;
+  installed: Installed;
+  tests: TestGroups;
+  signal?: AbortSignal;
+}
+
+/**
+ * Measures and records the tests that have no result under `key`. Calling it again, after a crash
+ * or once layers were added, goes on from what is stored. The fixed sample is recorded first and in
+ * one transaction, so stored results that all ran out of time mean that the sample did.
+ */
+export async function measureLacking(
+  { measurer, results }: { measurer: Measurer; results: Results },
+  { key, installed, tests, signal }: Measurement,
+): Promise<{ usable: boolean }> {
+  const outcomes = results.outcomes(key);
+  // A repository's suite has no sample, and code that does not load simply fails its tests.
+  const isAlwaysUsable = measurer.repository !== undefined;
+  if (!isAlwaysUsable && isAllTime(outcomes)) return { usable: false };
+  await measurer.measure(installed, results.lacking(key, tests), {
+    signal,
+    stopIfUnusable: outcomes.length === 0,
+    onResults: (measured) => results.record(key, measured),
+  });
+  const found = results.outcomes(key);
+  return { usable: isAlwaysUsable || found.length === 0 || found.some(isAnswered) };
 }
 
 /** Whatever is not a public example counts as hidden, such as a test that a model has derived from one. */

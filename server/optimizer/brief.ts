@@ -3,7 +3,6 @@ import { z } from "zod";
 import {
   type Journal,
   type Library,
-  libraryFromSnapshot,
   type Run,
   requireStep,
   Step,
@@ -93,7 +92,7 @@ const earlierEdits = (journal: Journal): object[] =>
 
 export function briefFor(project: OptimizerProject, run: Run): Workplace {
   const { journal } = project.engine();
-  const library = libraryFromSnapshot(journal.snapshot(run.library_sha256));
+  const library = journal.library(run);
   const runs = recentRuns(journal, Number(run.params.recent_runs));
   const called = new Set(
     runs.flatMap(({ id }) =>

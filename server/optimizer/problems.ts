@@ -1,10 +1,9 @@
 /** A problem is one kind of fault, made in several runs by the present text of one role. */
 import { z } from "zod";
-import { type Fields, isFinal, type Journal, libraryFromSnapshot, pathOf, type Run } from "../loops/index.js";
+import { type Fields, isFinal, type Journal, pathOf, type Run } from "../loops/index.js";
 import { caseNamed } from "../loops/runtime.js";
 import { faultsOf } from "./faults.js";
-import type { OptimizerProject } from "./project.js";
-import { RoleFault } from "./project.js";
+import { type OptimizerProject, RoleFault } from "./project.js";
 
 export const OPTIMIZER_LOOP = "trajectory-optimizer";
 export const REVIEW_LOOP = "proposal-review";
@@ -70,7 +69,7 @@ export async function findProblems(
   const passed = caseName ? new Set<string>() : offeredBefore(journal);
 
   function isOfPresentRole({ run, role }: Occurrence): boolean {
-    const then = libraryFromSnapshot(journal.snapshot(journal.get(run).library_sha256));
+    const then = journal.library(journal.get(run));
     return then.text("role", role) === files[pathOf("role", role)];
   }
 

@@ -8,7 +8,6 @@ import {
   comparisonOf,
   INCUMBENT,
   type Journal,
-  libraryFromSnapshot,
   type Run,
   type StepContext,
   saveBranches,
@@ -16,8 +15,7 @@ import {
 import { changeOf, Edit, type RoleChange } from "./edit.js";
 import { faultsOf, isOwnFailure } from "./faults.js";
 import { firstAnswer, type Occurrence, OPTIMIZER_LOOP, problemsOf } from "./problems.js";
-import type { OptimizerProject } from "./project.js";
-import { type RoleFault } from "./project.js";
+import type { OptimizerProject, RoleFault } from "./project.js";
 
 /** `unproven`: neither branch showed the problem, or one was cut short through no fault of a role's. */
 type Result = "won" | "lost" | "unproven";
@@ -53,7 +51,7 @@ export async function testEdit(project: OptimizerProject, context: StepContext):
     ({ role, kind }) => role === edit.role && kind === edit.kind,
   );
   if (!problem) return refused("It is for none of the problems that were found.");
-  const change = changeOf(libraryFromSnapshot(journal.snapshot(run.library_sha256)), edit);
+  const change = changeOf(journal.library(run), edit);
   if (typeof change === "string") return refused(change);
   const objection = await project.objection?.(change.after, change.before);
   if (objection) return refused(objection);

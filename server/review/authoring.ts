@@ -7,11 +7,11 @@ import { toolbox } from "../protocol/operation.js";
 import { readKey } from "../relay/services/keys.js";
 import { PUBLISHED } from "../submissions/status.js";
 import { factsOf } from "./facts.js";
-import type { Services } from "./services.js";
+import type { ReviewParts } from "./parts.js";
 import { searchTests } from "./tools/tests.js";
 
 export const validatorAuthoring = (
-  { project, benchmark, submissions }: Services,
+  { project, benchmark, submissions }: ReviewParts,
   env: NodeJS.ProcessEnv,
 ): Omit<AuthoringProject, "dir" | "env"> => ({
   keys: () => Object.entries(project.sheet.services).map(([name, service]) => readKey(name, service, env)),

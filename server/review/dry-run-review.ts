@@ -3,26 +3,26 @@ import type { PublicRunners } from "../measure/queue/public-runners.js";
 import type { ReviewResult, SubmissionRecord } from "../submissions/schemas.js";
 import { dryRunsSpent } from "../submissions/sealing.js";
 import { type DryRun, dryRun } from "./dry-run.js";
-import type { ExampleServices } from "./feedback/examples.js";
+import type { ExampleParts } from "./feedback/examples.js";
 import { forWorker } from "./feedback/public-report.js";
-import type { Services } from "./services.js";
+import type { ReviewParts } from "./parts.js";
 import { deliverableOf, openWorkbench } from "./workbench.js";
 
-type DryRunMeasurer = ExampleServices["measurer"] & Pick<Services["measurer"], "install" | "repository">;
+type DryRunMeasurer = ExampleParts["measurer"] & Pick<ReviewParts["measurer"], "install" | "repository">;
 
 const resultOf = ({ checked }: DryRun, text: string): ReviewResult =>
   checked ? { status: "checked", ...checked, feedback: text } : { status: "invalid", reason: text };
 
 export async function reviewDryRun(
-  services: Services & { publicRunners?: PublicRunners },
+  parts: ReviewParts & { publicRunners?: PublicRunners },
   submission: SubmissionRecord,
   { writesAdapters, signal }: { writesAdapters: () => boolean; signal: AbortSignal },
 ): Promise<ReviewResult> {
-  const { sealing, publicRunners } = services;
+  const { sealing, publicRunners } = parts;
 
   function runWith(measurer: DryRunMeasurer, signal: AbortSignal): Promise<DryRun> {
-    const workbench = openWorkbench({ ...services, measurer }, deliverableOf(services, submission));
-    return dryRun({ ...services, measurer }, workbench, { writesAdapters, signal }).finally(() =>
+    const workbench = openWorkbench({ ...parts, measurer }, deliverableOf(parts, submission));
+    return dryRun({ ...parts, measurer }, workbench, { writesAdapters, signal }).finally(() =>
       workbench.clear(),
     );
   }
@@ -40,6 +40,6 @@ export async function reviewDryRun(
     }
     sealing.seal(submission);
   }
-  const found = await runWith(services.measurer, signal);
+  const found = await runWith(parts.measurer, signal);
   return resultOf(found, forWorker(sealing, submission, found.report));
 }

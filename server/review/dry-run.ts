@@ -9,7 +9,7 @@ import type { Checked } from "../submissions/schemas.js";
 import {
   describeExamples,
   describeSuite,
-  type ExampleServices,
+  type ExampleParts,
   FULL,
   quote,
   tryExamples,
@@ -30,7 +30,7 @@ export interface DryRun {
 
 /** Why a deliverable did not install as documented, and whether all that it lacks is a `run` line. */
 export async function explainInstall(
-  { project }: ExampleServices,
+  { project }: ExampleParts,
   workbench: Workbench,
   failure: InstallFailure,
   signal: AbortSignal,
@@ -44,26 +44,26 @@ export async function explainInstall(
 }
 
 export async function dryRun(
-  services: ExampleServices,
+  parts: ExampleParts,
   workbench: Workbench,
   { writesAdapters, signal }: { writesAdapters: () => boolean; signal: AbortSignal },
 ): Promise<DryRun> {
   const install = await workbench.install(undefined, signal);
   if (!install.ok) {
-    const { needsAdapter, report } = await explainInstall(services, workbench, install, signal);
+    const { needsAdapter, report } = await explainInstall(parts, workbench, install, signal);
     if (!needsAdapter || !writesAdapters()) return { report };
     const examples = { total: 0, passed: 0, failed: 0 };
     return { report: prefixed(NEEDS_ADAPTER, report), checked: { examples, runs: false } };
   }
 
-  const examples = await tryExamples(services, install, signal);
+  const examples = await tryExamples(parts, install, signal);
   const trial =
     examples.examples.length > 0
       ? {
           ...examples,
           text: install.changes ? describeSuite(examples, FULL) : describeExamples(examples, FULL),
         }
-      : await tryWithoutExamples(services, install, signal);
+      : await tryWithoutExamples(parts, install, signal);
   const printed = [...quote("The install printed", install.log || undefined, FULL), trial.text].join("\n\n");
   const report = await reportTrial(workbench, install, trial, printed);
   // With no example, a failure on the empty input is forgiven, unless its cause is known to be another.

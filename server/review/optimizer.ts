@@ -9,8 +9,8 @@ import type { ProjectEngine } from "../optimizer/engine.js";
 import { answersOf, blame, checkedBy } from "../optimizer/faults.js";
 import type { OptimizerHooks, RoleFault } from "../optimizer/project.js";
 import type { KnownRole, OutputOf } from "./facts.js";
+import type { ReviewParts } from "./parts.js";
 import { reviewRunId } from "./runs.js";
-import type { Services } from "./services.js";
 
 /** What a review's own checks found. */
 function checked(steps: Step[]): RoleFault[] {
@@ -47,7 +47,7 @@ function checked(steps: Step[]): RoleFault[] {
   ];
 }
 
-export function validatorOptimizer({ project, benchmark }: Services): OptimizerHooks {
+export function validatorOptimizer({ project, benchmark }: ReviewParts): OptimizerHooks {
   async function retired(steps: Step[], run: Run): Promise<RoleFault[]> {
     const layer = (await benchmark.snapshot()).layers.find(({ key }) => key === run.id);
     if (!layer?.retirements.length) return [];
@@ -69,7 +69,7 @@ export function validatorOptimizer({ project, benchmark }: Services): OptimizerH
   };
 }
 
-type Dependencies = Pick<Services, "project"> & { audit: Audit; log: Logger };
+type Dependencies = Pick<ReviewParts, "project"> & { audit: Audit; log: Logger };
 
 /** Follows each review until `signal` aborts, one at a time and outside the queue. */
 export const followReviews =

@@ -2,15 +2,15 @@
 import { z } from "zod";
 import type { Snapshot } from "../benchmark/types.js";
 import type { Journal } from "../loops/index.js";
+import { measureLacking } from "../measure/measurer.js";
 import { Summary } from "../measure/results/schemas.js";
-import { measureLacking } from "../measure/resume.js";
 import { Counts } from "../submissions/schemas.js";
 import { Refusal } from "../support/refusal.js";
 import { factsOf } from "./facts.js";
 import { describeFailure } from "./feedback/examples.js";
 import { resolutionOf } from "./feedback/repository.js";
+import type { ReviewParts } from "./parts.js";
 import { reviewRunId } from "./runs.js";
-import type { Services } from "./services.js";
 import type { Workbench, Workbenches } from "./workbench.js";
 
 export const Rejudged = z.object({
@@ -30,8 +30,8 @@ export type Rejudge = (submissionId: string, signal?: AbortSignal) => Promise<Re
 /** The key of the per-test results of a submission's latest rejudging. */
 export const rejudgeKey = (submissionId: string): string => `rejudge-${submissionId}`;
 
-export function createRejudge(services: Services, journal: Journal, workbenches: Workbenches): Rejudge {
-  const { submissions, benchmark, results } = services;
+export function createRejudge(parts: ReviewParts, journal: Journal, workbenches: Workbenches): Rejudge {
+  const { submissions, benchmark, results } = parts;
   const underWay = new Map<string, Promise<Rejudged>>();
 
   /** Gives the reason if it cannot be measured. */
@@ -47,7 +47,7 @@ export function createRejudge(services: Services, journal: Journal, workbenches:
 
     const key = rejudgeKey(id);
     results.remove(key);
-    const { usable } = await measureLacking(services, { key, installed, tests: snapshot.tests(), signal });
+    const { usable } = await measureLacking(parts, { key, installed, tests: snapshot.tests(), signal });
     return usable ? results.summary(key, snapshot.layers) : "It gave no answer to any test that was run.";
   }
 
@@ -64,7 +64,7 @@ export function createRejudge(services: Services, journal: Journal, workbenches:
       measure(id, workbench, snapshot, signal),
     );
     const resolved =
-      services.measurer.repository && typeof found !== "string" ? resolutionOf(found).resolved : undefined;
+      parts.measurer.repository && typeof found !== "string" ? resolutionOf(found).resolved : undefined;
     const heading = {
       submission_id: id,
       worker: submission.worker,

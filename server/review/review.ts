@@ -1,11 +1,11 @@
 import type { StepContext } from "../loops/index.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import type { Facts } from "./facts.js";
-import type { Services } from "./services.js";
+import type { ReviewParts } from "./parts.js";
 import type { Workbench } from "./workbench.js";
 
 /** One step's view of the review that it is part of. */
-export interface Review extends Services, StepContext {
+export interface Review extends ReviewParts, StepContext {
   submission: SubmissionRecord;
   facts: Facts;
   workbench: Workbench;

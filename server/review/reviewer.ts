@@ -9,6 +9,7 @@ import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
 import { failed } from "./charges.js";
 import { reviewDryRun } from "./dry-run-review.js";
+import type { ReviewParts } from "./parts.js";
 import { createRejudge } from "./rejudge.js";
 import { type ReviewReport, reportOf } from "./report.js";
 import {
@@ -20,11 +21,10 @@ import {
   unpublished,
   waitsForOwner,
 } from "./runs.js";
-import type { Services } from "./services.js";
 import { isBlocked } from "./side.js";
 import type { Workbenches } from "./workbench.js";
 
-interface Dependencies extends Services {
+interface Dependencies extends ReviewParts {
   engine: Engine;
   workbenches: Workbenches;
   publicRunners?: PublicRunners;
@@ -32,8 +32,8 @@ interface Dependencies extends Services {
 
 export type Reviewer = ReturnType<typeof createReviewer>;
 
-export function createReviewer(services: Dependencies) {
-  const { engine, workbenches, project, submissions, clock } = services;
+export function createReviewer(parts: Dependencies) {
+  const { engine, workbenches, project, submissions, clock } = parts;
   const { journal } = engine;
   const settings = project.sheet.review;
 
@@ -67,7 +67,7 @@ export function createReviewer(services: Dependencies) {
 
   async function runDry(submission: SubmissionRecord, signal: AbortSignal): Promise<void> {
     const writesAdapters = (): boolean => rolesOf(engine.library(), settings.loop).includes("adapter-writer");
-    const result = await reviewDryRun(services, submission, { writesAdapters, signal });
+    const result = await reviewDryRun(parts, submission, { writesAdapters, signal });
     submissions.finish(submission.submission_id, result);
   }
 
@@ -84,7 +84,7 @@ export function createReviewer(services: Dependencies) {
   async function review(submission: SubmissionRecord, signal: AbortSignal): Promise<void> {
     const id = submission.submission_id;
     try {
-      await services.benchmark.checkFrozenFiles();
+      await parts.benchmark.checkFrozenFiles();
       await (submission.dry_run ? runDry : runLoop)(submission, signal);
     } catch (error) {
       if (signal.aborted || isBlocked(error)) throw error;
@@ -112,7 +112,7 @@ export function createReviewer(services: Dependencies) {
     recover,
     /** Refuses a review loop, or parameters, that `holdout loop check` finds fault with. */
     check: (): Promise<void> => requireSoundLoop(engine.library(), settings),
-    rejudge: createRejudge(services, journal, workbenches),
+    rejudge: createRejudge(parts, journal, workbenches),
     /** For the owner alone. Null for a dry run, or until the review has started. */
     report: (submissionId: string): ReviewReport | null => reportOf(journal, reviewRunId(submissionId)),
   };

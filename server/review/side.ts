@@ -11,9 +11,9 @@ import { admit, approve } from "./derived/admit.js";
 import { stage } from "./derived/stage.js";
 import { factsOf, outOfTurn } from "./facts.js";
 import { scanDraft } from "./leaks/gate.js";
+import type { ReviewParts } from "./parts.js";
 import type { Review } from "./review.js";
 import { reviewedBy } from "./runs.js";
-import type { Services } from "./services.js";
 import { install } from "./steps/install.js";
 import { measure } from "./steps/measure.js";
 import { publish, rehearse } from "./steps/publish.js";
@@ -21,8 +21,8 @@ import type { Workbench, Workbenches } from "./workbench.js";
 
 export const isBlocked = (error: unknown): boolean => isRefusal(error, "benchmark_changed");
 
-export function createReviewSide(services: Services, workbenches: Workbenches): EngineHooks {
-  const { submissions, project, clock } = services;
+export function createReviewSide(parts: ReviewParts, workbenches: Workbenches): EngineHooks {
+  const { submissions, project, clock } = parts;
 
   /** Only the queue's own run of a review, or a branch, has a submission. Other runs get nothing of one. */
   function submissionOf({ run, mode }: StepContext): SubmissionRecord | undefined {
@@ -31,7 +31,7 @@ export function createReviewSide(services: Services, workbenches: Workbenches): 
   }
 
   const reviewOf = (context: StepContext, submission: SubmissionRecord, workbench: Workbench): Review => ({
-    ...services,
+    ...parts,
     ...context,
     submission,
     workbench,

@@ -6,7 +6,7 @@ import type { Adapter, Deliverable, Installed, InstallFailure } from "../measure
 import type { Scratch } from "../sandbox/types.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { digestOf } from "../support/digest.js";
-import type { Services } from "./services.js";
+import type { ReviewParts } from "./parts.js";
 
 export interface Workbench {
   deliverable: Deliverable;
@@ -24,16 +24,16 @@ export interface Workbench {
   clear(): Promise<void>;
 }
 
-interface WorkbenchServices {
-  project: Pick<Services["project"], "sheet">;
-  sandbox: Services["sandbox"];
-  measurer: Pick<Services["measurer"], "install" | "repository">;
+interface WorkbenchParts {
+  project: Pick<ReviewParts["project"], "sheet">;
+  sandbox: ReviewParts["sandbox"];
+  measurer: Pick<ReviewParts["measurer"], "install" | "repository">;
 }
 
 type Unpacked = Scratch & { changes?: Changes };
 
 export function openWorkbench(
-  { project, sandbox, measurer }: WorkbenchServices,
+  { project, sandbox, measurer }: WorkbenchParts,
   deliverable: Deliverable,
 ): Workbench {
   const scratches: Promise<Scratch>[] = [];
@@ -87,7 +87,7 @@ export function openWorkbench(
 
 /** Every use of a submission's code starts here, so none can be given a hidden input unrecorded. */
 export const deliverableOf = (
-  { submissions, sealing }: Services,
+  { submissions, sealing }: ReviewParts,
   submission: SubmissionRecord,
 ): Deliverable => ({
   zip: submissions.zipPath(submission),
@@ -111,11 +111,11 @@ interface Held {
   holders: number;
 }
 
-export function createWorkbenches(services: Services): Workbenches {
+export function createWorkbenches(parts: ReviewParts): Workbenches {
   const held = new Map<string, Held>();
 
   const open = (submission: SubmissionRecord): Held => ({
-    workbench: openWorkbench(services, deliverableOf(services, submission)),
+    workbench: openWorkbench(parts, deliverableOf(parts, submission)),
     holders: 0,
   });
 

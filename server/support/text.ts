@@ -46,3 +46,6 @@ export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd <
 
 export const seconds = (ms: number): string =>
   ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`;
+
+export const paragraphs = (...texts: (string | false | null | undefined)[]): string =>
+  texts.filter(Boolean).join("\n\n");

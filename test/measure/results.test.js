@@ -1,7 +1,7 @@
 import t from "tap";
 import { slices } from "#server/measure/batch/retry.js";
+import { measureLacking } from "#server/measure/measurer.js";
 import { createResults } from "#server/measure/results/results.js";
-import { measureLacking } from "#server/measure/resume.js";
 import { shuffle } from "#server/measure/shuffle.js";
 import { openDatabase } from "#server/support/database.js";
 import { allPages } from "#server/support/paging.js";

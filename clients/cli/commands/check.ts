@@ -7,7 +7,7 @@ import { progress, report } from "../output.js";
 import { connect } from "../submitting/connect.js";
 import { describeSubmission } from "../submitting/describe.js";
 import { following } from "../submitting/follow.js";
-import { answerNo, dryRunShortfall } from "../submitting/gate.js";
+import { answerNo, dryRunShortfall } from "../submitting/shortfall.js";
 import { type UploadFlags, upload, withUploadFlags } from "../submitting/upload.js";
 
 export const define: Define = (command) =>

@@ -9,7 +9,7 @@ import type { Define } from "../commands.js";
 import { numberBetween, untilInterrupted } from "../options.js";
 import { JSON_FLAG, type JsonOption, print, progress, report, table } from "../output.js";
 import { describeSubmission, passedOf } from "../submitting/describe.js";
-import { answerNo } from "../submitting/gate.js";
+import { answerNo } from "../submitting/shortfall.js";
 
 interface Flags extends JsonOption {
   keep?: boolean;

@@ -4,7 +4,7 @@ import { report } from "../output.js";
 import { type ClientFlags, connect, RETRY_FLAG, withClientFlags } from "../submitting/connect.js";
 import { describeStatus } from "../submitting/describe.js";
 import { following } from "../submitting/follow.js";
-import { answerNo, dryRunShortfall, shortfall } from "../submitting/gate.js";
+import { answerNo, dryRunShortfall, shortfall } from "../submitting/shortfall.js";
 
 export const define: Define = (command) =>
   withClientFlags(command)

@@ -3,8 +3,8 @@ import type { Define } from "../commands.js";
 import { numberBetween } from "../options.js";
 import { report } from "../output.js";
 import { describeSubmission } from "../submitting/describe.js";
-import { answerNo, shortfall } from "../submitting/gate.js";
 import { junitOf, writeReport } from "../submitting/junit.js";
+import { answerNo, shortfall } from "../submitting/shortfall.js";
 import { type UploadFlags, upload, withUploadFlags } from "../submitting/upload.js";
 
 interface Flags extends UploadFlags {

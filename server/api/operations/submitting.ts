@@ -14,14 +14,14 @@ const PAGE_SIZE = 100;
 /** A timer may fire a little early. */
 const TIMER_SLACK_MS = 10;
 
-export const Service = z.object({
+export const ServiceStatus = z.object({
   state: z
     .enum(["open", "closed", "blocked"])
     .describe("Closed: the budget or the attempts are spent, and nothing is in flight."),
   ...Budget.shape,
   task_sha256: z.string(),
 });
-export type Service = z.infer<typeof Service>;
+export type ServiceStatus = z.infer<typeof ServiceStatus>;
 
 export const submit = operation({
   name: "submit",
@@ -111,7 +111,7 @@ export const query = operation({
     cursor: pageFields.cursor,
   }),
   output: z.object({
-    service: Service,
+    service: ServiceStatus,
     submission: Submission.optional(),
     submissions: z.array(Submission).optional().describe(`The latest ${PAGE_SIZE}, oldest first.`),
     next_cursor: nextCursor.optional(),
@@ -171,7 +171,7 @@ async function serviceOf({
   budgets,
   project,
   caller,
-}: Needing<"benchmark" | "budgets" | "project">): Promise<Service> {
+}: Needing<"benchmark" | "budgets" | "project">): Promise<ServiceStatus> {
   const budget = budgets.of(caller.name);
   const state = benchmark.blocked() ? "blocked" : isClosed(budget) ? "closed" : "open";
   return { state, ...budget, task_sha256: (await project.readTask()).sha256 };

@@ -3,7 +3,6 @@ import { setMaxListeners } from "node:events";
 import { isoTime } from "../../support/clock.js";
 import { failureOf, RunError } from "../failure.js";
 import { openLedger } from "../journal.js";
-import { libraryFromSnapshot } from "../library.js";
 import type { Run, RunEvent, Step } from "../records.js";
 import { allowanceOf } from "./allowance.js";
 import { failedWith, isSameCall, type RunOutcome, schedule } from "./schedule.js";
@@ -25,7 +24,7 @@ export async function drive(
     ledger,
     allowance: allowanceOf(ledger),
     signal,
-    library: libraryFromSnapshot(journal.snapshot(opened.library_sha256)),
+    library: journal.library(opened),
     task: journal.snapshot(opened.task_sha256),
     onEvent,
   };

@@ -16,7 +16,7 @@ import { Refusal } from "../../support/refusal.js";
 import { stateDirOf } from "../../task/layout.js";
 import type { EngineHooks } from "../hooks.js";
 import { type Journal, openJournal } from "../journal.js";
-import { type Library, libraryDirOf, libraryFromSnapshot, readLibrary } from "../library.js";
+import { type Library, libraryDirOf, readLibrary } from "../library.js";
 import { performWithCommand } from "../performers/command.js";
 import type { Performer } from "../performers/performer.js";
 import { isFinal, type OwnerAnswer, parseRunId, type Run, type SideName, type Stop } from "../records.js";
@@ -180,7 +180,7 @@ function createTracing(journal: Journal, env: NodeJS.ProcessEnv, log: Logger) {
   return {
     send(run: Run) {
       // Steps of unknown roles are left out: a script could put a hidden test in such a name.
-      const library = libraryFromSnapshot(journal.snapshot(run.library_sha256));
+      const library = journal.library(run);
       const steps = journal
         .steps(run.id)
         .filter(({ role, inherited }) => library.hasRole(role) && !inherited);

@@ -42,12 +42,12 @@ export async function checkLoop(
   const called = new Set<string>();
   const report: Report = (kind, message) => void found.set(message, { kind, message });
 
-  const definition = attempt("bad_definition", report, () => library.definition(loop));
+  const definition = orReport("bad_definition", report, () => library.definition(loop));
   const source = definition && checkSource(library, definition, report);
   if (definition && source) {
     const side = options.side && options.side !== "framework" ? options.side : definition.side;
     for (const name of [loop, ...source.children]) {
-      const each = attempt("bad_child_loop", report, () => library.definition(name));
+      const each = orReport("bad_child_loop", report, () => library.definition(name));
       if (each) checkSide("loop", each, side, report);
     }
     const isSound = (role: string): boolean => checkRole(library, side, role, report);
@@ -79,7 +79,7 @@ export async function checkLoop(
 export const describeDefects = ({ defects }: LoopCheck): string =>
   defects.map(({ kind, message }) => `  ${kind}: ${message}`).join("\n");
 
-function attempt<Value>(kind: string, report: Report, read: () => Value): Value | undefined {
+function orReport<Value>(kind: string, report: Report, read: () => Value): Value | undefined {
   try {
     return read();
   } catch (error) {
@@ -94,7 +94,7 @@ function checkSource(
   { name, parameters }: Definition,
   report: Report,
 ): ScriptSource | undefined {
-  const source = attempt("bad_script", report, () => readScript(library, name));
+  const source = orReport("bad_script", report, () => readScript(library, name));
   if (!source) return undefined;
   if (isStale(library.text("script", name), library.text("loop", name))) {
     report(
@@ -131,7 +131,7 @@ function checkSide(kind: string, file: Definition | Role, side: Definition["side
 
 function checkRole(library: Library, side: Definition["side"], name: string, report: Report): boolean {
   const kind = library.hasRole(name) ? "bad_role" : "unknown_role";
-  const role = attempt(kind, report, () => library.role(name));
+  const role = orReport(kind, report, () => library.role(name));
   if (!role) return false;
   for (const message of lackingSections(role)) report("bad_role", message);
   if (!role.built_in) checkSide("role", role, side, report);
@@ -169,7 +169,7 @@ function samplesOf(
   const configured =
     Object.keys(options.params ?? {}).length > 0 ? [{ ...samples[0], params: options.params }] : [];
   return [...samples, ...configured].flatMap(
-    (args) => attempt("bad_parameters", report, () => sampleOf(library, loop, args)) ?? [],
+    (args) => orReport("bad_parameters", report, () => sampleOf(library, loop, args)) ?? [],
   );
 }
 
@@ -183,7 +183,7 @@ function observerFor(library: Library, called: Set<string>, report: Report): Obs
   return {
     onCall({ role, schema }) {
       if (schema && !called.has(role))
-        attempt("bad_call", report, () => {
+        orReport("bad_call", report, () => {
           requireSchema(schema, `The schema for ${role}`);
           const { output, command } = library.hasRole(role)
             ? library.role(role)

@@ -8,9 +8,10 @@ import type { Command, Sandbox } from "../../sandbox/types.js";
 import { CHUNK_BYTES } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { yieldAlone } from "../../support/turns.js";
+import type { Cores } from "../cores.js";
 import { PACKAGES_DIR } from "../install.js";
 import type { Installed } from "../types.js";
-import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, testLimits } from "./batch.js";
+import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, type Pool, testLimits } from "./batch.js";
 import { exchange } from "./exchange.js";
 import { withInputFiles } from "./input-files.js";
 import type { ReplyLine } from "./reply.js";
@@ -77,3 +78,13 @@ async function runJsonl(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
     first,
   };
 }
+
+/** Runs batches on this machine, each in a slot of `cores`. */
+export const createLocalPool = (sandbox: Sandbox, cores: Cores): Pool => ({
+  slots: () => cores.slots(),
+  run: (installed, batch, signal) =>
+    cores.inSlot(() => runBatch(sandbox, installed, batch, signal), {
+      worker: installed.deliverable.worker,
+      signal,
+    }),
+});

@@ -4,7 +4,7 @@ import { type Test, textValue, type Value, valueBytes } from "../../../benchmark
 import type { ProposedTest } from "../../benchmark/types.js";
 import { jsonIn } from "../../support/json.js";
 import type { Dropped, Proposal } from "../facts.js";
-import type { Services } from "../services.js";
+import type { ReviewParts } from "../parts.js";
 
 /** Staged tests pass through the journal and the script, so each is kept small. */
 const MAX_VALUE_BYTES = 32_768;
@@ -43,12 +43,12 @@ const isLarge = ({ input, expected = "" }: Test): boolean =>
   [input, expected].some((value) => valueBytes(value).length > MAX_VALUE_BYTES);
 
 /** Under a harness the reference gives no answer: it is only judged by the one proposed. */
-export const computesAnswers = ({ reference, sheet }: Services["project"]): boolean =>
+export const computesAnswers = ({ reference, sheet }: ReviewParts["project"]): boolean =>
   reference !== null && sheet.benchmark.interface !== "runner";
 
 /** Where the reference computes the expected answer, that holds, whatever the model wrote. */
 export async function screenProposals(
-  { benchmark, project }: Services,
+  { benchmark, project }: ReviewParts,
   proposals: (Proposal & { id: string })[],
 ): Promise<{ tests: Test[]; dropped: Dropped[] }> {
   const firstParent = ({ derived_from }: Proposal): string => derived_from[0] ?? "";

@@ -8,7 +8,7 @@ import { plural, truncate } from "../../support/text.js";
 import type { Project } from "../../task/project.js";
 import type { Symptoms } from "./diagnosis.js";
 
-export interface ExampleServices {
+export interface ExampleParts {
   project: Pick<Project, "sheet" | "examples">;
   measurer: Pick<Measurer, "measureFew" | "answer">;
   /** Set on a machine that lacks the owner's grader. Answers are then shown, and not counted. */
@@ -52,7 +52,7 @@ const HEADINGS: Record<Outcome, string> = {
 };
 
 export async function tryExamples(
-  { project, measurer, lacksGrader }: ExampleServices,
+  { project, measurer, lacksGrader }: ExampleParts,
   installed: Installed,
   signal: AbortSignal,
 ): Promise<ExamplesTrial> {
@@ -95,7 +95,7 @@ const SHELL_CANNOT_START = /^(\/bin\/)?sh: .*(not found|Permission denied)$/m;
 
 /** With no example to try, this still shows a `run` line that cannot start, or a missing module. */
 export async function tryWithoutExamples(
-  { project, measurer }: ExampleServices,
+  { project, measurer }: ExampleParts,
   installed: Installed,
   signal: AbortSignal,
 ): Promise<ExamplesTrial & { text: string }> {

@@ -1,9 +1,10 @@
 /** What a worker is told of the install and the public examples, in two forms. `forWorker` chooses between them. */
+
 import type { Changes } from "../../deliverable/changes.js";
 import type { Installed, InstallFailure } from "../../measure/types.js";
 import type { SubmissionRecord } from "../../submissions/schemas.js";
 import type { Sealing } from "../../submissions/sealing.js";
-import { plural } from "../../support/text.js";
+import { paragraphs, plural } from "../../support/text.js";
 import { type Diagnosis, describeDiagnosis, diagnose, nameableFiles, type Symptoms } from "./diagnosis.js";
 import { describeFailure, type ExamplesTrial } from "./examples.js";
 import type { FaultName } from "./faults.js";
@@ -35,8 +36,6 @@ async function diagnoseIn(uploaded: Uploaded, symptoms: Symptoms, script?: strin
   if (script === undefined) return diagnose(symptoms, files);
   return { fault: "windows_line_ends", file: files.find((file) => file === script) };
 }
-
-const paragraphs = (...texts: (string | false | undefined)[]): string => texts.filter(Boolean).join("\n\n");
 
 export const prefixed = (text: string, report: PublicReport): PublicReport => ({
   ...report,

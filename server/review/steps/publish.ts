@@ -8,6 +8,7 @@ import type { Snapshot } from "../../benchmark/types.js";
 import type { Summary } from "../../measure/results/schemas.js";
 import type { Published, Verdict } from "../../submissions/schemas.js";
 import { isFinal, PUBLISHED } from "../../submissions/status.js";
+import { paragraphs } from "../../support/text.js";
 import { isolationOf } from "../../task/sheet.js";
 import { commitLayer } from "../derived/staged.js";
 import { outOfTurn } from "../facts.js";
@@ -17,8 +18,6 @@ import { topicResults } from "../feedback/topics.js";
 import { clearedFeedback } from "../leaks/gate.js";
 import type { Review } from "../review.js";
 import { measure } from "./measure.js";
-
-const paragraphs = (...texts: (string | null | undefined)[]): string => texts.filter(Boolean).join("\n\n");
 
 /** It did not install as documented, and no adapter was tried. */
 const isInvalid = ({ facts }: Review): boolean =>

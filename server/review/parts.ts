@@ -8,7 +8,7 @@ import type { Clock } from "../support/clock.js";
 import type { Project } from "../task/project.js";
 
 /** What reviews are made with. */
-export interface Services {
+export interface ReviewParts {
   project: Project;
   benchmark: Benchmark;
   sandbox: Sandbox;
