@@ -10,7 +10,7 @@ export async function usersOf(repo: GitRepository, commit: string, path: string)
   const module = /^(__init__|index|mod)$/.test(name) && dir ? posix.basename(dir) : name;
   const imported = `(import|require|from|include|use|mod)[^[:alnum:]_](.*[^[:alnum:]_])?${literal(module)}`;
   const patterns = ["-e", imported, "-e", literal(base)];
-  const { stdout } = await repo.attempt(["grep", "-lzIwE", "--no-color", ...patterns, commit, "--"]);
+  const { stdout } = await repo.tryRun(["grep", "-lzIwE", "--no-color", ...patterns, commit, "--"]);
   return splitZ(stdout)
     .map((found) => found.slice(commit.length + 1))
     .filter((user) => user !== path && !/\.(md|rst|txt|ya?ml|toml|cfg|ini)$|(^|\/)\.\w+$/.test(user));

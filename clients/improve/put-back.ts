@@ -25,7 +25,7 @@ const changedFiles = async ({ checkout }: ImproveJob, from: string, to: string):
 
 /** Empty where the commit has no such file. */
 const textAt = async ({ checkout }: ImproveJob, commit: string, path: string): Promise<string> =>
-  (await checkout.attempt(["cat-file", "blob", `${commit}:${path}`])).stdout;
+  (await checkout.tryRun(["cat-file", "blob", `${commit}:${path}`])).stdout;
 
 /** How many more matches of `pattern` the file has at `commit` than at the start. */
 async function matchesAdded(job: ImproveJob, commit: string, path: string, pattern: RegExp): Promise<number> {

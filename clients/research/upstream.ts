@@ -28,7 +28,7 @@ export async function upstreamOf(repo: GitRepository): Promise<UpstreamBranch | 
 export async function fetchUpstream(repo: GitRepository, upstream: UpstreamBranch): Promise<void> {
   const refspec = `+refs/heads/${upstream.branch}:${trackingRef(upstream)}`;
   const args = ["fetch", "-q", "--no-tags", "--no-write-fetch-head", "--", upstream.remote, refspec];
-  const { exitCode, stderr } = await repo.attempt(args, { timeoutMs: FETCH_TIMEOUT_MS });
+  const { exitCode, stderr } = await repo.tryRun(args, { timeoutMs: FETCH_TIMEOUT_MS });
   if (exitCode === 0 || stderr.includes("couldn't find remote ref")) return;
   throw new Refusal(
     "unreachable",

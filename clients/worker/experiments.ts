@@ -44,7 +44,7 @@ export async function advanceBestBranch({ checkout, wiki, say }: WorkerProject):
     await checkout.run(["branch", "--move", "--force", BEST_BRANCH, aside]);
     say(`The best build lacks your commits on ${BEST_BRANCH}. They are now on ${aside}.`);
   }
-  const { exitCode } = await checkout.attempt(["branch", "--force", BEST_BRANCH, kept]);
+  const { exitCode } = await checkout.tryRun(["branch", "--force", BEST_BRANCH, kept]);
   if (exitCode !== 0) say(`${BEST_BRANCH} is checked out. Bring it up to date with \`git merge ${kept}\`.`);
 }
 

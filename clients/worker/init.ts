@@ -110,7 +110,7 @@ function connectionFor({ dir, sheetFile, tokenFile }: WorkerLayout, env: NodeJS.
 async function requireOwnRepository(dir: string): Promise<void> {
   await mkdir(dir, { recursive: true });
   const git = repository(dir);
-  const top = (await git.attempt(["rev-parse", "--show-toplevel"])).stdout.trim();
+  const top = (await git.tryRun(["rev-parse", "--show-toplevel"])).stdout.trim();
   if (top === (await realpath(dir))) return;
   if (top && (await git.run(["ls-files"]))) {
     const message = `${dir} is part of the repository at ${top}, and a worker submits a whole repository.`;

@@ -49,7 +49,7 @@ function ideaFaults(steps: Step[]): RoleFault[] {
 export function workerOptimizer({ checkout, dir, libraryDir, secrets }: WorkerProject): OptimizerHooks {
   const inCheckout = (path: string): string => relative(dir, join(libraryDir, path));
   const committedText = async (path: string): Promise<string | undefined> => {
-    const { exitCode, stdout } = await checkout.attempt(["cat-file", "blob", `HEAD:${path}`]);
+    const { exitCode, stdout } = await checkout.tryRun(["cat-file", "blob", `HEAD:${path}`]);
     return exitCode === 0 ? stdout.replaceAll("\r\n", "\n") : undefined;
   };
 

@@ -39,7 +39,7 @@ export function readSecrets(file: string, hostEnv: NodeJS.ProcessEnv): WorkerSec
 export async function filesHolding(tree: GitRepository, values: string[]): Promise<string[]> {
   if (values.length === 0) return [];
   const grep = ["grep", "--untracked", "--no-exclude-standard", "--no-recurse-submodules", "-lzF", "-f", "-"];
-  const { exitCode, stdout, stderr } = await tree.attempt(grep, { input: `${values.join("\n")}\n` });
+  const { exitCode, stdout, stderr } = await tree.tryRun(grep, { input: `${values.join("\n")}\n` });
   if (exitCode === 0 || exitCode === 1) return splitZ(stdout);
   throw new Error(`The search for secrets failed: ${stderr}`);
 }

@@ -93,7 +93,7 @@ export function workTree(checkout: Checkout, dir: string): WorkTree {
  */
 function unfiltered(checkout: Checkout, dir: string, env: NodeJS.ProcessEnv): GitRepository {
   async function open(): Promise<GitRepository> {
-    const { stdout } = await checkout.attempt(["config", "-z", "--name-only", "--get-regexp", "^filter\\."]);
+    const { stdout } = await checkout.tryRun(["config", "-z", "--name-only", "--get-regexp", "^filter\\."]);
     const keys = splitZ(stdout).filter((key) => !key.startsWith("filter.lfs."));
     const blanks = keys.flatMap((key, at) => [
       [`GIT_CONFIG_KEY_${at}`, key],
@@ -105,7 +105,7 @@ function unfiltered(checkout: Checkout, dir: string, env: NodeJS.ProcessEnv): Gi
   return {
     dir,
     run: async (args, options) => (await opened()).run(args, options),
-    attempt: async (args, options) => (await opened()).attempt(args, options),
+    tryRun: async (args, options) => (await opened()).tryRun(args, options),
     commitOf: (revision) => checkout.commitOf(revision),
   };
 }

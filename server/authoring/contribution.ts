@@ -1,6 +1,6 @@
 /**
  * `library-contribution`. The planner records what would leave. The sender takes that record from the
- * journal, holds it to the gate again, shows it whole, and sends nothing else, however the loop is edited.
+ * journal, scans it again, shows it whole, and sends nothing else, however the loop is edited.
  */
 import { z } from "zod";
 import { libraryDirOf, RunError, readBaseline, type StepContext, type Workplace } from "../loops/index.js";

@@ -63,7 +63,7 @@ async function mergeTexts(texts: (string | undefined)[]): Promise<{ text?: strin
   if (library === baseline || library === project) return { text: project, clean: true };
   return inTempFolder(async (dir) => {
     await Promise.all(VERSIONS.map((name, at) => writeFile(join(dir, name), texts[at] ?? "")));
-    const { exitCode, stdout } = await repository(dir).attempt(["merge-file", "-p", "--diff3", ...VERSIONS]);
+    const { exitCode, stdout } = await repository(dir).tryRun(["merge-file", "-p", "--diff3", ...VERSIONS]);
     return { text: stdout, clean: exitCode === 0 };
   });
 }

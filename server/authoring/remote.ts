@@ -23,7 +23,7 @@ export const withClone = <Result>(
   inTempFolder(async (folder) => {
     const url = existsSync(resolve(dir, remote)) ? resolve(dir, remote) : remote;
     const args = ["clone", "-q", "--no-checkout", "--", url, "."];
-    const { exitCode, stderr } = await repository(folder).attempt(args, { timeoutMs: TIMEOUT_MS });
+    const { exitCode, stderr } = await repository(folder).tryRun(args, { timeoutMs: TIMEOUT_MS });
     if (exitCode !== 0) throw new RunError("refused", `${remote} could not be cloned: ${stderr.trim()}`);
     return use(await openCheckout(folder));
   });

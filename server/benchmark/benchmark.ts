@@ -1,4 +1,4 @@
-/** The benchmark as the service uses it: one change at a time, each through the gate, all on the record. */
+/** The benchmark as the server uses it. Changes are made one at a time, and each is screened and audited. */
 import pLimit from "p-limit";
 import { createRepository, isRepository, readBranch, writeBranch } from "../../benchmark-store/branch.js";
 import { countActive, isActive } from "../../benchmark-store/layer.js";
@@ -37,7 +37,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
   const { project, audit, clock, askReference, findPublic } = dependencies;
   const gitdir = project.benchmarkDir;
   const head = createHead({ project, audit, clock });
-  const gate = createScreening(project.sheet.benchmark, askReference, findPublic);
+  const screening = createScreening(project.sheet.benchmark, askReference, findPublic);
   const inTurn = pLimit(1);
   /** The store at the recorded head, from the first verification on. */
   let verified: Store | undefined;
@@ -94,7 +94,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
       key === undefined ? undefined : layers.find((layer) => layer.key === key);
     const before = await snapshot();
     // The reference may be slow, so it runs before this change takes its turn.
-    const screened = addedBefore(before) ? [] : requireAccepted(await gate.screen(before, tests));
+    const screened = addedBefore(before) ? [] : requireAccepted(await screening.screen(before, tests));
     const checker = createTestChecker({
       terms: project.sheet.benchmark,
       examples: project.examples,
@@ -108,7 +108,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
     return changing(async (store) => {
       const earlier = addedBefore(store.snapshot);
       if (earlier) return receipt(earlier);
-      if (store.snapshot !== before) requireAccepted(await gate.rescreen(store.snapshot, screened));
+      if (store.snapshot !== before) requireAccepted(await screening.rescreen(store.snapshot, screened));
       const origin = {
         created_at: isoTime(clock()),
         problem,
@@ -163,7 +163,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
     blocked: head.blocked,
     verifiedAt: () => head.row().verified_at,
     snapshot,
-    screen: async (tests) => gate.screen(await snapshot(), tests),
+    screen: async (tests) => screening.screen(await snapshot(), tests),
     addLayer,
     retire,
     verify: () => inTurn(verify),

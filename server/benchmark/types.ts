@@ -60,9 +60,9 @@ export interface Benchmark {
   /** When the whole history last passed verification. */
   verifiedAt(): string | null;
   snapshot(): Promise<Snapshot>;
-  /** Says what the gate would make of each test, and changes nothing. */
+  /** Says whether each test would be accepted, and changes nothing. */
   screen(tests: ProposedTest[]): Promise<Screening>;
-  /** The one gate. Throws Refusal `invalid` unless every test is accepted. */
+  /** The only way to add tests. Throws Refusal `invalid` unless every test is accepted. */
   addLayer(layer: NewLayer): Promise<{ id: string; tests: number; commit: string; warnings: string[] }>;
   /** Retires a whole layer, or only `tests`. Repeating it changes nothing. */
   retire(request: {

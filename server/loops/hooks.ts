@@ -10,7 +10,7 @@ export interface EngineHooks {
   builtIns: Record<string, BuiltIn>;
   /** Called before each call of any other role. To refuse the call, throw. */
   prepare?(call: StepContext): Workplace | Promise<Workplace>;
-  /** Whether the script may go on with `null` for this role's failure. By default none: the run fails. */
+  /** Whether the script gets `null` for this failed call and goes on. By default the run fails. */
   tolerates?(failure: Failure): boolean;
   /** Whether an error means "try later". `engine.run` then rejects with it, and the run can be resumed. */
   postpones?(error: unknown): boolean;

@@ -1,7 +1,7 @@
 import { MB } from "../support/bytes.js";
 import { servicesFor } from "../task/settings/services.js";
 import type { Sheet } from "../task/sheet.js";
-import { type Batch, type Pool } from "./batch/batch.js";
+import type { Batch, Pool } from "./batch/batch.js";
 import { withStartupApart } from "./batch/startup.js";
 import type { Answer } from "./outcome.js";
 import { testBytes } from "./shuffle.js";
@@ -19,7 +19,7 @@ export interface Executor {
   execute: (tests: TestInput[], signal: AbortSignal) => Promise<(Answer | undefined)[]>;
 }
 
-/** The slots of one measurement share this much memory, though no batch is cut below the least. */
+/** The slots of one measurement share this much memory, though no batch is cut below `LEAST_BATCH`. */
 const SHARED = { tests: 50_000, bytes: 48 * MB };
 const LEAST_BATCH = { tests: 1000, bytes: MB };
 

@@ -1,4 +1,4 @@
-/** Puts a tested edit into the project: at once if it won and the side allows that, else once the owner approves. */
+/** Installs a tested edit. It waits for the owner's approval, unless it won and `adoptsAlone` allows it. */
 import { z } from "zod";
 import { installChanges, installIfApproved } from "../authoring/install.js";
 import { type BuiltIn, builtIn, RunError, type StepContext } from "../loops/index.js";

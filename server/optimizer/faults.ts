@@ -38,8 +38,8 @@ function ownFaults(step: Step): RoleFault[] {
 /** In the order of their steps. What a branch inherited is not its own. */
 export async function faultsOf(project: OptimizerProject, run: Run): Promise<RoleFault[]> {
   const steps = project.engine().journal.steps(run.id);
-  const seenBySide = (await project.faults?.(steps, run)) ?? [];
+  const fromHooks = (await project.faults?.(steps, run)) ?? [];
   return steps
     .filter((step) => followsInstructions(step) && !step.inherited)
-    .flatMap((step) => [...ownFaults(step), ...seenBySide.filter((fault) => fault.step === step.key)]);
+    .flatMap((step) => [...ownFaults(step), ...fromHooks.filter((fault) => fault.step === step.key)]);
 }

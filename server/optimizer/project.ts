@@ -12,7 +12,7 @@ export type RoleFault = z.infer<typeof RoleFault>;
 
 /** How a validator or a worker plugs into the optimizer. */
 export interface OptimizerHooks {
-  /** The faults that only this side can see: what its checks found, and what came of a run later. */
+  /** Further faults, which the validator's or worker's own checks found during the run or later. */
   faults?(steps: Step[], run: Run): RoleFault[] | Promise<RoleFault[]>;
   /** Why a role's new text must not be used, if so. `before` is the text that it replaces. */
   objection?(after: string, before: string): string | null | Promise<string | null>;

@@ -72,7 +72,7 @@ export interface Facts {
   last<Role extends KnownRole>(role: Role): OutputOf<Role> | undefined;
 }
 
-/** An output that code cannot use ends the review. Whoever only looks back at it passes it over: `lenient`. */
+/** An output that code cannot use ends the review. With `lenient`, for reports, it is skipped instead. */
 export function factsOf(steps: (role: string) => Step[], { lenient = false } = {}): Facts {
   function calls<Role extends KnownRole>(role: Role): { given: unknown; output: OutputOf<Role> }[] {
     const performer = role in BUILT_IN ? "built_in" : "claude";

@@ -139,7 +139,7 @@ export async function pushCommit(
   commit: string,
 ): Promise<{ rejection?: string }> {
   const args = ["-c", "advice.pushUpdateRejected=false", "push", "-q", "--", remote];
-  const pushed = await repo.attempt([...args, `${commit}:refs/heads/${branch}`], {
+  const pushed = await repo.tryRun([...args, `${commit}:refs/heads/${branch}`], {
     timeoutMs: PUSH_TIMEOUT_MS,
   });
   return pushed.exitCode === 0 ? {} : { rejection: pushed.stderr.trim() || "it did not answer." };

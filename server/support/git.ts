@@ -21,14 +21,14 @@ export interface GitRepository {
   /** Gives stdout less its last line end. A failure is a refusal that quotes git. */
   run(args: readonly string[], options?: ProcessOptions): Promise<string>;
   /** For commands whose failure is an answer. */
-  attempt(args: readonly string[], options?: ProcessOptions): Promise<ProcessResult>;
+  tryRun(args: readonly string[], options?: ProcessOptions): Promise<ProcessResult>;
   /** The commit that `revision` names, if there is one. */
   commitOf(revision: string): Promise<string | undefined>;
 }
 
 /** `fixedEnv` goes to every command, to name another index or git folder. */
 export function repository(dir: string, fixedEnv: NodeJS.ProcessEnv = {}): GitRepository {
-  async function attempt(args: readonly string[], options: ProcessOptions = {}): Promise<ProcessResult> {
+  async function tryRun(args: readonly string[], options: ProcessOptions = {}): Promise<ProcessResult> {
     const env = { ...withoutGitLocation(process.env), ...PLAIN_GIT, ...fixedEnv, ...options.env };
     const settings = SAFE_SETTINGS.flatMap((setting) => ["-c", setting]);
     try {
@@ -40,7 +40,7 @@ export function repository(dir: string, fixedEnv: NodeJS.ProcessEnv = {}): GitRe
   }
 
   async function run(args: readonly string[], options?: ProcessOptions): Promise<string> {
-    const { exitCode, stdout, stderr } = await attempt(args, options);
+    const { exitCode, stdout, stderr } = await tryRun(args, options);
     if (exitCode === 0) return stdout.replace(/\n$/, "");
     throw new Refusal(
       "wrong_state",
@@ -50,11 +50,11 @@ export function repository(dir: string, fixedEnv: NodeJS.ProcessEnv = {}): GitRe
   }
 
   async function commitOf(revision: string): Promise<string | undefined> {
-    const found = await attempt(["rev-parse", "-q", "--verify", "--end-of-options", `${revision}^{commit}`]);
+    const found = await tryRun(["rev-parse", "-q", "--verify", "--end-of-options", `${revision}^{commit}`]);
     return found.exitCode === 0 ? found.stdout.trim() : undefined;
   }
 
-  return { dir, run, attempt, commitOf };
+  return { dir, run, tryRun, commitOf };
 }
 
 /** A repository's top folder, with the folder where git keeps that checkout's state. */
@@ -64,7 +64,7 @@ export interface Checkout extends GitRepository {
 
 /** The checkout that holds `dir`. */
 export async function openCheckout(dir: string): Promise<Checkout> {
-  const found = await repository(dir).attempt(["rev-parse", "--show-toplevel", "--absolute-git-dir"]);
+  const found = await repository(dir).tryRun(["rev-parse", "--show-toplevel", "--absolute-git-dir"]);
   const [top, gitDir] = found.stdout.split("\n");
   if (found.exitCode === 0 && top && gitDir) return { ...repository(top), gitDir };
   throw new Refusal(
@@ -85,15 +85,15 @@ export async function uncommittedPaths(repo: GitRepository): Promise<string[]> {
 
 /** A commit counts as its own ancestor. */
 export const isAncestor = async (repo: GitRepository, older: string, newer: string): Promise<boolean> =>
-  (await repo.attempt(["merge-base", "--is-ancestor", older, newer])).exitCode === 0;
+  (await repo.tryRun(["merge-base", "--is-ancestor", older, newer])).exitCode === 0;
 
 /** Undefined when HEAD is detached. */
 export async function currentBranch(repo: GitRepository): Promise<string | undefined> {
-  return (await repo.attempt(["branch", "--show-current"])).stdout.trim() || undefined;
+  return (await repo.tryRun(["branch", "--show-current"])).stdout.trim() || undefined;
 }
 
 export async function gitSetting(repo: GitRepository, key: string): Promise<string | undefined> {
-  return (await repo.attempt(["config", "--get", key])).stdout.trim() || undefined;
+  return (await repo.tryRun(["config", "--get", key])).stdout.trim() || undefined;
 }
 
 /** Where git keeps `name`, such as `objects`, which linked work trees share. */

@@ -15,7 +15,7 @@ const FOLDERS: Record<NodeType, string> = {
 
 const pathOf = (id: string): string => `${FOLDERS[typeOf(id)]}/${id.slice(id.indexOf(":") + 1)}.md`;
 
-/** So that no viewer takes a node's text for a link, an image or HTML. */
+/** Escapes a node's text, so that no viewer takes it for a link, an image or HTML. */
 const asText = (text: string): string => text.replace(/[\\[\]<]/g, "\\$&");
 
 const asLine = (text: string): string => asText(text).replace(/\s+/g, " ");

@@ -18,7 +18,7 @@ export interface RoleCall {
 /** A call as a step of a run. */
 export interface Assignment extends RoleCall {
   task: string;
-  /** As of the last `record`. */
+  /** What is left of the run's time and money, as of the last `record`. */
   allowance: Allowance;
   /** The step so far: after a restart it has a session, attempts and usage. */
   step: () => Step;

@@ -34,7 +34,7 @@ export interface BatchResult {
 export interface FirstReply {
   /** The input that it was for. */
   at: number;
-  /** Since the start, by the clock. */
+  /** Wall time since the process started. */
   seconds: number;
 }
 

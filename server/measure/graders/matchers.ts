@@ -16,7 +16,7 @@ const MATCHERS: Record<GraderName, (output: Value, expected: Value, terms: Match
     if (typeof output !== "string" || typeof expected !== "string") return false;
     const json = terms.interface === "stdio" ? valueText(output).trim() : output;
     if (json === expected) return true;
-    // So the memory that parsing takes is bounded by the owner's answer, not by the deliverable's.
+    // This bounds the memory for parsing by the size of the owner's answer, not the deliverable's.
     if ((countValues(json) ?? Infinity) > expected.length) return false;
     return sameValue(parseKeepingDigits(json), parseKeepingDigits(expected), terms.tolerance);
   },

@@ -29,7 +29,7 @@ export function layerTests({ facts, project, run }: Review): LayerTest[] {
 
 const MAX_NOTE_CHARACTERS = 4000;
 
-/** Adds this review's tests as one layer, through the gate that the owner's use. Repeating it adds nothing. */
+/** Adds this review's tests as one layer, screened as an owner's tests are. Repeating it adds nothing. */
 export async function commitLayer(review: Review): Promise<void> {
   const { benchmark, facts, run, submission } = review;
   const extensions = facts.all("test-extender");

@@ -58,7 +58,7 @@ export async function filesAt({ git }: RepositorySource, commit: string): Promis
 
 /** Empty where there is no such file. */
 export const textAt = async ({ git }: RepositorySource, commit: string, path: string): Promise<string> =>
-  (await git.attempt(["cat-file", "blob", `${commit}:${path}`])).stdout;
+  (await git.tryRun(["cat-file", "blob", `${commit}:${path}`])).stdout;
 
 /** What the fix adds, changes or deletes. */
 export async function changedByFix({ git, start, fix }: Omit<RepositorySource, "named">): Promise<string[]> {

@@ -126,7 +126,7 @@ export function createClaude(options: ClaudeOptions, log: Logger): ClaudePerform
   return { perform, tryRole, close: async () => (await listener)?.close() };
 }
 
-/** The side's tools, narrowed to those that the role's file allows. */
+/** The workplace's tools, narrowed to those that the role's file allows. */
 function toolsOf({ role, workplace: { toolbox } }: Assignment): Toolbox | undefined {
   const isAllowed = (name: string): boolean =>
     (role.tools?.includes(name) ?? true) && !role.disallowed_tools.includes(name);
