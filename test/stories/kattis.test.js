@@ -27,6 +27,8 @@ const FEW = [
 
 /** Where Holdout's verdict is not the label. */
 const EXCEPTIONS = {
+  // Right, but it counts to 100 million for each line. Only `accepted` solutions set the time limit.
+  "different/slow_accepted/different_slow.py": "time_limit_exceeded",
   // Holdout counts tests, and gives no points.
   "oddecho/partially_accepted/sol.py": /wrong_answer|run_time_error/,
 };

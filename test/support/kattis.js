@@ -3,9 +3,9 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { createClient } from "holdout";
 import { languageOf } from "#server/deliverable/languages.js";
+import { initCollection } from "#server/setup/collection/init.js";
 import { importTasks } from "#server/setup/import/import.js";
 import { kattis } from "#server/setup/import/kattis/kattis.js";
-import { initProject } from "#server/setup/init.js";
 import { cleanEnv } from "./cli.js";
 import { publicData, tempDir } from "./files.js";
 import { startServer } from "./server.js";
@@ -28,20 +28,17 @@ export async function importKattis(t, source, fields = {}, dir = tempDir(t)) {
 }
 
 /** Serves an import. `judge` submits a file, and gives the submission with each test's result. */
-export async function serveImported(t, { dir, tasks }) {
-  const servers = {};
-  for (const task of tasks) {
-    const folder = join(dir, "tasks", task);
-    const project = { dir: folder, ...(await initProject(folder, { env: cleanEnv(t) })) };
-    servers[task] = await startServer(t, { project });
-  }
-  const clientOf = (task) => createClient({ url: servers[task].url, token: servers[task].worker.token });
+export async function serveImported(t, { dir }) {
+  const project = { dir, ...(await initCollection(dir, { env: cleanEnv(t) })) };
+  t.same(project.skipped, []);
+  const { url, owner } = await startServer(t, { project });
+  const clientOf = (task) => createClient({ url, token: project.worker_token, task });
 
   async function judge(task, file) {
     const client = clientOf(task);
     const submission = await client.wait((await client.submit(file)).submission_id);
-    const { body } = await servers[task].owner.get(
-      `/v1/admin/submissions/${submission.submission_id}/results?limit=100`,
+    const { body } = await owner.get(
+      `/v1/admin/submissions/${submission.submission_id}/results?limit=100&task=${task}`,
     );
     return { ...submission, results: body.results ?? [] };
   }

@@ -1,9 +1,12 @@
 import { Redis } from "ioredis";
 import { codeOf, messageOf } from "../../support/refusal.js";
+import { NO_CIPHER, type QueueCipher } from "./cipher.js";
 
 export interface QueueAddress {
   url: string;
   name: string;
+  /** On the trusted runners' queue. */
+  cipher?: QueueCipher;
 }
 
 export const PREFIX = "holdout";
@@ -14,13 +17,13 @@ export const BEAT_MS = 500;
 export const PRESENCE_MS = 5000;
 
 /** Holdout's own keys, beside BullMQ's. */
-export const keysOf = ({ name }: QueueAddress) => ({
+export const keysOf = ({ name, cipher = NO_CIPHER }: QueueAddress) => ({
   terms: `${PREFIX}:${name}:terms`,
   runners: `${PREFIX}:${name}:runners`,
   runner: (id: string) => `${PREFIX}:${name}:runner:${id}`,
   replies: (validator: string) => `${PREFIX}:${name}:replies:${validator}`,
   cancelled: (job: string) => `${PREFIX}:${name}:cancelled:${job}`,
-  zip: (sha256: string) => `${PREFIX}:${name}:zip:${sha256}`,
+  zip: (sha256: string) => `${PREFIX}:${name}:zip:${cipher.nameOf(sha256)}`,
 });
 
 /** Commands wait for a lost queue to come back. `say` hears of each loss and each return once. */

@@ -9,6 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { jsonIn } from "../../support/json.js";
+import { NO_CIPHER } from "./cipher.js";
 import { BEAT_MS, ignore, keysOf, PREFIX, type QueueAddress } from "./connection.js";
 import { encode, RepliedTo, type RunnerJob, type RunnerReply } from "./messages.js";
 
@@ -32,6 +33,7 @@ export interface Dispatcher {
 
 export function createDispatcher(redis: Redis, address: QueueAddress): Dispatcher {
   const keys = keysOf(address);
+  const { cipher = NO_CIPHER } = address;
   const validator = randomUUID();
   const queue = new Queue<string>(address.name, {
     connection: redis,
@@ -46,7 +48,8 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
   async function listen(): Promise<void> {
     while (!closed) {
       const popped = await listener.blpop(keys.replies(validator), 5).catch(() => sleep(BEAT_MS, null));
-      const { data } = RepliedTo.safeParse(popped && jsonIn(popped[1]));
+      const json = popped && cipher.decryptText(popped[1], keys.replies(validator));
+      const { data } = RepliedTo.safeParse(json && jsonIn(json));
       if (data) pending.get(data.job)?.settle(data.reply);
     }
   }
@@ -77,7 +80,7 @@ export function createDispatcher(redis: Redis, address: QueueAddress): Dispatche
       signal.addEventListener("abort", abort);
       // If adding fails, the job is soon missed like any other.
       const adding = queue
-        .add("batch", encode({ ...job, validator }), { jobId: id })
+        .add("batch", cipher.encryptText(encode({ ...job, validator }), id), { jobId: id })
         .catch(ignore)
         .then(() => (entry.added = true));
     });

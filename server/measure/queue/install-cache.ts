@@ -5,15 +5,18 @@ const MAX_IDLE = 4;
 /** Undefined while its zip has yet to arrive. */
 export type Installation = Installed | InstallFailure | undefined;
 
-interface Entry {
-  installing: Promise<Installation>;
+/** Only what is `ok` is kept. */
+type Cached = { ok: true; dispose: () => Promise<void> } | { ok: false } | undefined;
+
+interface Entry<Item> {
+  installing: Promise<Item>;
   users: number;
 }
 
-/** A runner installs a deliverable once, and keeps the few that it used last. */
-export function createInstallCache() {
+/** A runner installs a deliverable or a task once, and keeps the few that it used last. */
+export function createInstallCache<Item extends Cached = Installation>() {
   /** Least recently used first. */
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, Entry<Item>>();
 
   async function evict(): Promise<void> {
     const stale = [...entries].filter(([, { users }]) => users === 0).slice(0, -MAX_IDLE);
@@ -26,14 +29,14 @@ export function createInstallCache() {
 
   return async function withInstalled<Result>(
     key: string,
-    install: () => Promise<Installation>,
-    use: (installation: Installation) => Promise<Result>,
+    install: () => Promise<Item>,
+    use: (installation: Item) => Promise<Result>,
   ): Promise<Result> {
     const entry = entries.get(key) ?? { installing: install(), users: 0 };
     entries.delete(key);
     entries.set(key, entry);
     entry.users++;
-    let installation: Installation;
+    let installation: Item | undefined;
     try {
       installation = await entry.installing;
       return await use(installation);

@@ -2,6 +2,7 @@
 import type { Redis } from "ioredis";
 import { SECOND_MS } from "../../support/clock.js";
 import { Refusal } from "../../support/refusal.js";
+import { NO_CIPHER } from "./cipher.js";
 import { connect, keysOf, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
 
 export interface LiveRunner {
@@ -19,20 +20,26 @@ export async function announce(
   runner: LiveRunner,
 ): Promise<void> {
   const keys = keysOf(address);
+  const { cipher = NO_CIPHER } = address;
   await redis
     .multi()
-    .set(keys.runner(id), JSON.stringify(runner), "PX", PRESENCE_MS)
+    .set(keys.runner(id), cipher.encryptText(JSON.stringify(runner), keys.runner(id)), "PX", PRESENCE_MS)
     .sadd(keys.runners, id)
     .exec();
 }
 
 export async function liveRunners(redis: Redis, address: QueueAddress): Promise<LiveRunner[]> {
   const keys = keysOf(address);
+  const { cipher = NO_CIPHER } = address;
+  const read = async (key: string): Promise<string | undefined> => {
+    const stored = await redis.get(key);
+    return stored === null ? undefined : cipher.decryptText(stored, key);
+  };
   const ids = (await redis.smembers(keys.runners)).sort();
-  const found = await Promise.all(ids.map((id) => redis.get(keys.runner(id))));
-  const gone = ids.filter((_, at) => found[at] === null);
+  const found = await Promise.all(ids.map((id) => read(keys.runner(id))));
+  const gone = ids.filter((_, at) => found[at] === undefined);
   if (gone.length > 0) await redis.srem(keys.runners, gone);
-  return found.flatMap((json) => (json === null ? [] : (JSON.parse(json) as LiveRunner)));
+  return found.flatMap((json) => (json === undefined ? [] : (JSON.parse(json) as LiveRunner)));
 }
 
 /** For a command that has no connection of its own. It does not wait for a lost queue. */
