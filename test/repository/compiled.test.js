@@ -152,6 +152,13 @@ await t.test("CMake", needs("ctest"), async (t) => {
   t.has(await submit({ "src/sums.c": forger }), { resolved: false, must_fix: { passed: 0 } });
 });
 
+await t.test("a CMake test that was written first", needs("ctest"), async (t) => {
+  const { "src/sums.c": fixed, ...written } = C.fix;
+  const { project, submit } = await serve(t, { start: C.start }, { hidden: tempDir(t, written) });
+  t.has(project, { must_fix: 1, must_keep: 1 });
+  t.has(await submit({ "src/sums.c": fixed }), { resolved: true });
+});
+
 await t.test("any command that writes JUnit XML", async (t) => {
   const runner = `. ./lib/sums.sh
 { echo '<testsuite>'

@@ -3,8 +3,6 @@
  * it. A test is isolated if it does the same both ways. One that does not runs beside the code if the
  * start has it already, and is otherwise left out, unless the owner allows `shared`.
  */
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import type { Test } from "../../../benchmark-store/test.js";
 import { answersOf } from "../../measure/repository/answers.js";
 import {
@@ -17,8 +15,8 @@ import {
 import { asTest, fileOf, type RunMode } from "../../measure/repository/tests.js";
 import type { SuiteResult } from "../../measure/suites/types.js";
 import { SECOND_MS } from "../../support/clock.js";
-import { canIsolate, MUST_FIX, MUST_KEEP, matcher } from "../../task/settings/repository.js";
-import { declaredTests } from "./hidden.js";
+import { canIsolate, MUST_FIX, MUST_KEEP } from "../../task/settings/repository.js";
+import { unseenTests } from "./unseen.js";
 
 /** The fix is run again until either is reached, to find tests that pass by chance. */
 const REPEATS = { times: 4, ms: 5 * SECOND_MS };
@@ -86,15 +84,19 @@ export async function sortTests(
 
   onProgress(`Running the tests on the ${trees.fix ? "fix and on the " : ""}start`);
   const [direct, directStart] = await runBoth("shared");
+  const passing = direct.results.map(({ id }) => id).filter(direct.passes);
+  if (trees.fix && passing.every(directStart.passes)) {
+    // Nothing turns green, so there is no task, and most of the work can be saved.
+    const tests = passing.map((test) => asTest({ test, runs: "shared" }, MUST_KEEP));
+    return { tests, examples: [], leftOut: failingIn(direct.results), comparingObjects: 0, log: direct.log };
+  }
   const [own, ownStart] = await runBoth("public");
   const isNew = (id: string): boolean =>
-    !trees.fix && setting.hidden.paths.includes(fileOf(id)) && (own.passes(id) || !own.byId.has(id));
+    !trees.fix && (terms.framework === "ctest" || setting.hidden.paths.includes(fileOf(id))) && (own.passes(id) || !own.byId.has(id));
   const wanted = direct.results.filter(
     ({ id, status }) => status === "passed" || (status !== "skipped" && isNew(id)),
   );
-  const leftOut: LeftOutTest[] = direct.results
-    .filter((result) => result.status !== "skipped" && !wanted.includes(result))
-    .map(({ id, message }) => ({ test: id, why: "fails_on_fix", mustFix: false, message }));
+  const leftOut = failingIn(direct.results.filter((result) => !wanted.includes(result)));
 
   const isolates = canIsolate(terms.framework) && wanted.length > 0;
   if (isolates) onProgress("Running them again, apart from the code");
@@ -116,10 +118,7 @@ export async function sortTests(
   // Where the fix changes what the old tests call, and adds no test, those are what must turn green.
   if (trees.fix && wanted.every(({ id }) => isKept(id))) unbuilt.clear();
 
-  const tests = unseenTests(setting, trees, direct).filter(({ id }) => !unbuilt.has(id));
-  const neighbours = trees.fix
-    ? []
-    : [...unbuilt].filter((id) => !setting.hidden.paths.includes(fileOf(id)) || isDeclared(setting, id));
+  const tests: Test[] = [];
   for (const { id } of wanted) {
     const topic = isKept(id) ? MUST_KEEP : MUST_FIX;
     const beside = (runs: RunMode, report: Run): Test =>
@@ -140,8 +139,7 @@ export async function sortTests(
   }
 
   const steady = await withoutFlaky(setting, trees, tests, leftOut);
-  for (const id of neighbours)
-    steady.push(asTest({ test: id, runs: "shared", guarded: isGuarded(own, id) || undefined }, MUST_KEEP));
+  if (!trees.fix) steady.push(...unseenTests(setting, { direct, own, unbuilt }));
   const flaky = new Set(leftOut.filter(({ why }) => why === "flaky").map(({ test }) => test));
   return {
     tests: steady,
@@ -155,25 +153,10 @@ export async function sortTests(
   };
 }
 
-/** A file that imports what does not exist yet reports nothing on the start. */
-function unseenTests(setting: SuiteSetting, { fix }: Trees, { results }: TreeReport): Test[] {
-  const { terms, hidden } = setting;
-  const runs = canIsolate(terms.framework) ? "isolated" : "shared";
-  if (fix) return [];
-  const guarded = terms.framework === "go" || terms.framework === "cargo" || undefined;
-  const reported = new Set(results.map(({ id }) => fileOf(id)));
-  return hidden.paths
-    .filter(matcher(terms.test_files))
-    .filter((file) => !reported.has(file))
-    .flatMap((file) => declaredIn(setting, file))
-    .map((test) => asTest({ test, runs, unseen: true, guarded }, MUST_FIX));
-}
-
-const declaredIn = ({ hidden }: SuiteSetting, file: string): string[] =>
-  declaredTests(file, readFileSync(join(hidden.dir, file), "utf8"));
-
-const isDeclared = (setting: SuiteSetting, id: string): boolean =>
-  declaredIn(setting, fileOf(id)).includes(`${fileOf(id)}::${id.split("::").at(-1)}`);
+const failingIn = (results: readonly SuiteResult[]): LeftOutTest[] =>
+  results
+    .filter(({ status }) => status !== "passed" && status !== "skipped")
+    .map(({ id, message }) => ({ test: id, why: "fails_on_fix", mustFix: false, message }));
 
 /** Runs them just as a review will. Each must do what it did before, every time. */
 async function withoutFlaky(
