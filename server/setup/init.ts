@@ -25,6 +25,7 @@ import { termsText } from "../task/terms.js";
 import { createWorkers } from "../workers/workers.js";
 import { inheritLibrary, withInheritedFields } from "./collection/inherit.js";
 import { freeze } from "./freeze.js";
+import type { InstallDependencies } from "./repository/installs.js";
 import type { FreezeRepository } from "./repository/prepare.js";
 import type { RepositorySummary } from "./repository/report.js";
 import { requireSoundSheet, tryOut } from "./trial.js";
@@ -37,6 +38,8 @@ export interface InitOptions {
   fields?: Record<string, unknown>;
   /** The collection that it is a task of. That has the workers, so the tokens given are empty. */
   collection?: Collection;
+  /** Lets the tasks of a collection share an install of their dependencies. */
+  install?: InstallDependencies;
   /** Hears of each step, and of each warning as it is found. */
   onProgress?: (message: string) => void;
 }
@@ -116,7 +119,7 @@ export function requireNew(layout: Layout): void {
 async function build(
   draft: Layout,
   sheet: SheetFile,
-  { env = {}, clock = Date.now, collection, onProgress }: InitOptions,
+  { env = {}, clock = Date.now, collection, install, onProgress }: InitOptions,
   freezeRepository?: FreezeRepository,
 ): Promise<Initialized> {
   const warnings: string[] = [];
@@ -129,6 +132,7 @@ async function build(
     layout: draft,
     sheet,
     env,
+    install,
     onWarning,
     onProgress: onProgress ?? (() => {}),
   });

@@ -92,7 +92,9 @@ export async function sortTests(
   }
   const [own, ownStart] = await runBoth("public");
   const isNew = (id: string): boolean =>
-    !trees.fix && (terms.framework === "ctest" || setting.hidden.paths.includes(fileOf(id))) && (own.passes(id) || !own.byId.has(id));
+    !trees.fix &&
+    (terms.framework === "ctest" || setting.hidden.paths.includes(fileOf(id))) &&
+    (own.passes(id) || !own.byId.has(id));
   const wanted = direct.results.filter(
     ({ id, status }) => status === "passed" || (status !== "skipped" && isNew(id)),
   );

@@ -41,7 +41,9 @@ export function unseenTests(setting: SuiteSetting, runs: Runs): Test[] {
         .map((test) => asTest({ test, runs: mode, unseen: true, guarded }, MUST_FIX));
   return [
     ...turning,
-    ...kept.map((test) => asTest({ test, runs: mode, guarded: isGuarded(own, test) || undefined }, MUST_KEEP)),
+    ...kept.map((test) =>
+      asTest({ test, runs: mode, guarded: isGuarded(own, test) || undefined }, MUST_KEEP),
+    ),
   ];
 }
 
