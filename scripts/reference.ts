@@ -7,6 +7,7 @@ import { operations } from "../server/api/operations.js";
 import { BUILT_IN_ROLES } from "../server/loops/index.js";
 import { fieldsOf, jsonSchemaOf } from "../server/protocol/fields.js";
 import type { Declaration } from "../server/protocol/operation.js";
+import { CollectionSheet } from "../server/task/collection.js";
 import { SheetFile } from "../server/task/sheet.js";
 import { code, markdownTable } from "./markdown.js";
 
@@ -86,6 +87,12 @@ process.stdout.write(`# Reference
 Paths are relative to the sheet.
 
 ${sheetTable(SheetFile)}
+
+## A collection's sheet: \`holdout.yaml\`
+
+It takes the keys above as [defaults](collections.md#defaults), and this one in place of \`benchmark\`.
+
+${sheetTable(CollectionSheet.pick({ tasks: true }))}
 
 ## The worker's sheet: \`holdout.yaml\`
 

@@ -9,8 +9,9 @@
  * to do. So after a crash only the marked tasks are looked at. A single project's task is never closed.
  */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { TaskStore, Tasks, ValidatorParts } from "./api/context.js";
+import type { Home, TaskStore, Tasks, ValidatorParts } from "./api/context.js";
 import { logEvents } from "./audit/audit.js";
+import { openRunnerQueues, type RunnerQueues } from "./measure/queue/open.js";
 import { openTaskStore } from "./open-store.js";
 import { type OpenTask, openTask } from "./open-task.js";
 import { sandboxSettings } from "./relay/project-sandbox.js";
@@ -57,16 +58,16 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
   });
   /** Closed tasks with something to do that no offer to the scheduler stands for. */
   const toResume = new Set<string>();
-  const opened = new Map<string, OpenTask>();
+  let queues: RunnerQueues | undefined;
   let serving = false;
 
   function newStore(name: string): TaskStore {
     const project = home.project ?? openProject((catalog.find(name) as CatalogEntry).dir, home.collection);
     try {
       catalog.record(catalogEntryOf(project));
-      return openTaskStore(project, validator, () =>
-        Boolean(opened.get(name)?.publicRunners?.connected().length),
-      );
+      const hasPublicRunner = (): boolean =>
+        !project.sheet.benchmark.runner && Boolean(queues?.public.runners().length);
+      return openTaskStore(project, validator, hasPublicRunner);
     } catch (error) {
       if (home.collection) project.close();
       throw error;
@@ -77,13 +78,20 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
     stores.acquire(name, () => newStore(name));
 
   /** Tasks with the same runtime share one sandbox, and so its helper processes and its checks. */
-  function acquireSandbox(project: Project): Promise<Lease<Sandbox>> {
-    const { runtime, services } = sandboxSettings(project);
+  function acquireSandbox({ dir, sheet }: Project | Home): Promise<Lease<Sandbox>> {
+    const { runtime, services } = sandboxSettings({ dir, sheet, hiddenPaths: [] });
     return sandboxes.acquire(JSON.stringify({ runtime, services }), () => {
       const sandbox = createRelayedSandbox({ runtime, services }, env, catalog.hiddenPaths);
       return { ...sandbox, check: memoize(() => sandbox.check()) };
     });
   }
+
+  const connectQueues = memoize(async () => {
+    if (!home.sheet.queue.url) return undefined;
+    const { value: sandbox } = await acquireSandbox(home);
+    const sandboxOptions = () => sandboxSettings({ ...home, hiddenPaths: catalog.hiddenPaths() });
+    return (queues = await openRunnerQueues(home.sheet.queue, { home, sandbox, sandboxOptions, env, log }));
+  });
 
   async function host(name: string): Promise<HostedTask> {
     const undo: (() => void | Promise<void>)[] = [];
@@ -98,16 +106,10 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
       if (home.collection) undo.push(requireLock(project).release);
       const sandbox = await acquireSandbox(project);
       undo.push(() => sandbox.release());
-      const task = await openTask(store.value, sandbox.value, validator, env);
-      opened.set(name, task);
+      const task = await openTask(store.value, sandbox.value, await connectQueues(), validator, env);
       const taskLog = home.collection ? log.child({ task: name }) : log;
       const jobs = createJobs(taskLog);
-      undo.push(
-        task.close,
-        () => noteWhatIsLeft(task),
-        jobs.stop,
-        () => void opened.delete(name),
-      );
+      undo.push(task.close, () => noteWhatIsLeft(task), jobs.stop);
 
       if (serving && home.collection) jobs.start(logEvents(audit, taskLog));
       const source = { audit, clock, log: taskLog, env, project, collection: home.collection && home.name };
@@ -158,6 +160,7 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
     whenReady(task, ({ queue }) => queue.review(id, signal));
 
   async function resume(signal: AbortSignal): Promise<void> {
+    await connectQueues();
     for (const name of catalog.needingResume()) toResume.add(name);
     while (!signal.aborted) {
       for (const name of Array.from(toResume)) {
@@ -171,6 +174,7 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
   return {
     acquire,
     acquireStore,
+    runners: () => queues && { hidden: queues.hidden.runners(), public: queues.public.runners() },
     withStore: (name, use) => withLease(acquireStore(name), use),
     beginServing() {
       serving = true;
@@ -178,6 +182,8 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
     },
     async close() {
       await hosted.close();
+      queues?.hidden.close();
+      queues?.public.close();
       await Promise.all([sandboxes.close(), stores.close()]);
     },
   };

@@ -6,7 +6,7 @@ import { createBenchmark } from "./benchmark/benchmark.js";
 import { commandFrom } from "./loops/index.js";
 import { withinCores } from "./measure/cores.js";
 import { createMeasurer } from "./measure/measurer.js";
-import { openQueuePool } from "./measure/queue/open.js";
+import type { RunnerQueues } from "./measure/queue/open.js";
 import { openPublicRunners } from "./measure/queue/public-runners.js";
 import { referenceAsker } from "./measure/reference.js";
 import { createProjectEngine } from "./optimizer/engine.js";
@@ -36,6 +36,7 @@ export interface OpenTask extends TaskParts {
 export async function openTask(
   store: TaskStore,
   sandbox: Sandbox,
+  queues: RunnerQueues | undefined,
   validator: Omit<ValidatorParts, "tasks">,
   env: NodeJS.ProcessEnv,
 ): Promise<OpenTask> {
@@ -45,9 +46,9 @@ export async function openTask(
   const log = home.collection ? validator.log.child({ task: taskName }) : validator.log;
   const cores = withinCores(validator.cores, () => sheet.limits.parallel);
   const sandboxOptions = sandboxSettings(project);
-  const remote = await openQueuePool({ project, sandbox, sandboxOptions, env, log });
+  const remote = queues?.hidden.poolFor({ project, sandbox, sandboxOptions });
   const measurer = createMeasurer({ sandbox, project, remote, cores });
-  const publicRunners = await openPublicRunners({ project, sandbox, sandboxOptions, env, log, cores });
+  const publicRunners = await openPublicRunners(queues?.public, { project, sandbox, sandboxOptions, cores });
   const benchmark = createBenchmark({
     project,
     audit,
@@ -84,8 +85,6 @@ export async function openTask(
   return {
     ...store,
     sandbox,
-    remote,
-    publicRunners,
     benchmark,
     assets,
     uploads,
@@ -108,7 +107,6 @@ export async function openTask(
     async close() {
       await engine.close();
       await measurer.close();
-      remote?.close();
       await publicRunners?.close();
     },
   };

@@ -6,8 +6,7 @@ import type { Assets } from "../benchmark/assets/assets.js";
 import type { Benchmark } from "../benchmark/types.js";
 import type { Engine } from "../loops/index.js";
 import type { Cores } from "../measure/cores.js";
-import type { PublicRunners } from "../measure/queue/public-runners.js";
-import type { QueuePool } from "../measure/queue/queue-pool.js";
+import type { LiveRunner } from "../measure/queue/live-runners.js";
 import type { Results } from "../measure/results/results.js";
 import type { Operation } from "../protocol/operation.js";
 import type { Queue } from "../review/queue.js";
@@ -42,7 +41,7 @@ export interface Home extends Layout {
   /** Where sandboxes keep their files. */
   scratchDir: string;
   /** The settings that hold for every task. */
-  sheet: Pick<Sheet, "server" | "queue" | "webhooks" | "review" | "limits">;
+  sheet: Pick<Sheet, "server" | "queue" | "webhooks" | "review" | "limits" | "runtime" | "services">;
   /** It has one of these two. */
   project?: Project;
   collection?: Collection;
@@ -55,6 +54,8 @@ export interface Tasks {
   acquireStore(name: string): Promise<Lease<TaskStore>>;
   /** An open task can be read. A ready one has passed its checks, and reviews what is queued. */
   acquire(name: string, depth: "open" | "ready"): Promise<Lease<TaskParts>>;
+  /** The connected runners, if the sheet names a queue. */
+  runners(): Record<"hidden" | "public", LiveRunner[]> | undefined;
 }
 
 /** What a validator has once, whichever task a call is about. */
@@ -91,13 +92,10 @@ export interface TaskParts extends TaskStore {
   sandbox: Sandbox;
   benchmark: Benchmark;
   assets: Assets;
-  publicRunners: PublicRunners | undefined;
   uploads: Uploads;
   engine: Engine;
   reviewer: Reviewer;
   queue: Queue;
-  /** Absent unless the sheet names a queue. */
-  remote?: Pick<QueuePool, "runners">;
 }
 
 export type App = ValidatorParts & TaskParts;

@@ -8,9 +8,10 @@ import { backUpCollection } from "#server/setup/collection/backup.js";
 import { initCollection } from "#server/setup/collection/init.js";
 import { examine } from "#server/setup/doctor.js";
 import { restore } from "#server/setup/restore.js";
-import { cleanEnv, cli } from "../support/cli.js";
+import { cleanEnv, cli, printed, startCli } from "../support/cli.js";
 import { makeCollection, taskFiles } from "../support/collection.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
+import { startRedis } from "../support/redis.js";
 import { RIGHT, running, startServer } from "../support/server.js";
 import { until } from "../support/wait.js";
 
@@ -131,4 +132,20 @@ await t.test("a collection is restarted, backed up, restored and verified", asyn
     ];
     t.equal((await cli(t, mend)).exitCode, 0);
   });
+});
+
+await t.test("one runner measures for tasks whose runtimes differ", async (t) => {
+  const redis = await startRedis(t);
+  const wordTask = (word, sheet) => ({ tests: [{ input: "word", expected: word }], sheet });
+  const project = await makeCollection(
+    t,
+    { usual: wordTask("usual"), own: wordTask("own", { runtime: { env: { WORD: "own" } } }) },
+    { sheet: { queue: { url: redis.url }, runtime: { env: { WORD: "usual" } } } },
+  );
+  const { worker, owner } = await startServer(t, { project });
+  await printed(startCli(t, ["runner", project.dir]), /Taking batches/);
+  for (const task of project.tasks)
+    t.has(await worker.submit(running("echo $WORD"), { task }), { tests: { passed: 1 } }, task);
+  t.equal((await owner.get("/v1/admin/queue")).body.runners.length, 1);
+  t.ok((await redis.client().get("holdout:batches:id")) >= 2, "the jobs went through the queue");
 });

@@ -1,5 +1,5 @@
 import t from "tap";
-import { createQueuePool } from "#server/measure/queue/queue-pool.js";
+import { connectRunnerQueue } from "#server/measure/queue/queue-pool.js";
 import { runRunner } from "#server/measure/queue/runner.js";
 import { cleanEnv } from "../support/cli.js";
 import { echoTests, failing, startMeasurer, startSandbox, testsOf } from "../support/measuring.js";
@@ -13,17 +13,22 @@ const client = redis.client();
 
 function startPool(t, name, options = {}) {
   const warnings = [];
-  const pool = createQueuePool({
-    address: { url: redis.url, name },
+  const { project, sandboxOptions, ...more } = {
     project: { stateDir: "/a/project", sheet: { limits: { parallel: 2 } } },
     sandbox,
     sandboxOptions: {},
+    ...options,
+  };
+  const queue = connectRunnerQueue({
+    address: { url: redis.url, name },
+    home: project,
+    sandboxOptions: () => sandboxOptions,
     env: {},
     log: { info() {}, warn: (news) => warnings.push(news) },
-    ...options,
+    ...more,
   });
-  t.teardown(() => pool.close());
-  return Object.assign(pool, { warnings });
+  t.teardown(() => queue.close());
+  return { ...queue.poolFor({ project, sandboxOptions, sandbox: more.sandbox }), warnings };
 }
 
 function startRunner(t, name, options = {}) {

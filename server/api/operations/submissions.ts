@@ -4,7 +4,7 @@ import { NO_RUNNER } from "../../measure/queue/no-runner.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { STATUSES } from "../../submissions/status.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
-import { type Needing, operation, type ValidatorContext } from "../context.js";
+import { type Needing, operation, type Tasks, type ValidatorContext } from "../context.js";
 import { readStores } from "../progress.js";
 
 const Runners = z.array(z.object({ name: z.string(), slots: z.int() })).optional();
@@ -18,17 +18,13 @@ const QueueView = z.object({
   warning: z.string().optional(),
 });
 
-function queueView({
-  queue,
-  submissions,
-  remote,
-  publicRunners,
-}: Needing<"queue" | "submissions" | "remote" | "publicRunners">): z.infer<typeof QueueView> {
-  const { queued = 0, reviewing = 0 } = submissions.countByStatus();
-  const runners = remote?.runners();
-  const public_runners = publicRunners?.connected() ?? [];
+const queueView = ({ queue, submissions, tasks }: Needing<"queue" | "submissions" | "tasks">) =>
+  viewOf(tasks, queue.isPaused(), submissions.countByStatus());
+
+function viewOf(tasks: Tasks, paused: boolean, { queued = 0, reviewing = 0 }): z.infer<typeof QueueView> {
+  const { hidden: runners, public: public_runners = [] } = tasks.runners() ?? {};
   const view = {
-    paused: queue.isPaused(),
+    paused,
     queued,
     reviewing,
     ...(runners && { runners }),
@@ -38,12 +34,12 @@ function queueView({
 }
 
 async function wholeQueueView(context: ValidatorContext): Promise<z.infer<typeof QueueView>> {
-  const { catalog, scheduler } = context;
+  const { catalog, scheduler, tasks } = context;
   const mayHaveWork = catalog.needingResume().map((name) => ({ name }));
   const counts = await readStores(context, mayHaveWork, ({ submissions }) => submissions.countByStatus());
   const total = (status: "queued" | "reviewing"): number =>
     counts.reduce((sum, { value }) => sum + (value?.[status] ?? 0), 0);
-  return { paused: scheduler.isPaused(), queued: total("queued"), reviewing: total("reviewing") };
+  return viewOf(tasks, scheduler.isPaused(), { queued: total("queued"), reviewing: total("reviewing") });
 }
 
 const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summary: string) =>
@@ -53,7 +49,7 @@ const setPaused = <const Verb extends string>(verb: Verb, paused: boolean, summa
     access: "owner",
     command: `queue ${verb}`,
     http: [{ method: "POST", url: `/v1/admin/queue/${verb}` }],
-    needs: ["queue", "submissions", "remote", "publicRunners"],
+    needs: ["queue", "submissions", "tasks"],
     input: z.strictObject({}),
     output: QueueView,
     run(context) {
@@ -130,7 +126,7 @@ export const ownerSubmissionOperations = [
     access: "owner",
     command: "queue show",
     http: [{ method: "GET", url: "/v1/admin/queue" }],
-    needs: ["queue", "submissions", "remote", "publicRunners"],
+    needs: ["queue", "submissions", "tasks"],
     input: z.strictObject({}),
     output: QueueView,
     run: queueView,

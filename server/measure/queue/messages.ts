@@ -27,6 +27,8 @@ export interface RunnerJob {
   batch: Batch;
   /** In a repository task, whose batch is of public tests. */
   suite?: PublicSuite & { files: FileManifest };
+  /** For a task of a collection whose runtime is not the one in the terms. */
+  ownSandbox?: { settings: RelayedSettings; system: FoundRuntime[] };
   /** After this long, the runner takes another job beside it. */
   holdMs?: number;
 }

@@ -1,15 +1,22 @@
 import { publicQueueName } from "../../task/settings/queue.js";
-import type { QueuePool, QueuePoolOptions } from "./queue-pool.js";
+import type { Sheet } from "../../task/sheet.js";
+import type { RunnerQueue, RunnerQueueOptions } from "./queue-pool.js";
+
+/** A validator has these once, and every task sends its jobs through them. */
+export interface RunnerQueues {
+  hidden: RunnerQueue;
+  public: RunnerQueue;
+}
 
 /** The sheet's queue, if it names one. Only then is BullMQ loaded. */
-export async function openQueuePool(
-  options: Omit<QueuePoolOptions, "address">,
-): Promise<QueuePool | undefined> {
-  const { url, name } = options.project.sheet.queue;
+export async function openRunnerQueues(
+  { url, name }: Sheet["queue"],
+  options: Omit<RunnerQueueOptions, "address" | "isPublic">,
+): Promise<RunnerQueues | undefined> {
   if (!url) return undefined;
-  const { createQueuePool } = await import("./queue-pool.js");
-  return createQueuePool({
-    ...options,
-    address: { url, name: options.isPublic ? publicQueueName(name) : name },
-  });
+  const { connectRunnerQueue } = await import("./queue-pool.js");
+  return {
+    hidden: connectRunnerQueue({ ...options, address: { url, name } }),
+    public: connectRunnerQueue({ ...options, address: { url, name: publicQueueName(name) }, isPublic: true }),
+  };
 }

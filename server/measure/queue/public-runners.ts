@@ -12,8 +12,7 @@ import { publicSuiteOf } from "../repository/public.js";
 import type { Installed } from "../types.js";
 import { manifestOf } from "./frozen-files.js";
 import type { LiveRunner } from "./live-runners.js";
-import { openQueuePool } from "./open.js";
-import type { QueuePool, QueuePoolOptions } from "./queue-pool.js";
+import type { QueuePoolOptions, RunnerQueue } from "./queue-pool.js";
 import { remoteSuiteExecutor } from "./suite-jobs.js";
 
 type PublicMeasurer = Pick<Measurer, "install" | "measureFew" | "answer" | "repository">;
@@ -32,16 +31,16 @@ const WATCH_MS = 500;
 
 /** Undefined without a queue, and under a harness, which runs on the validator alone. */
 export async function openPublicRunners(
-  options: Omit<QueuePoolOptions, "address" | "isPublic"> &
-    Omit<MeasurerOptions, "remote"> & { project: Project },
+  queue: RunnerQueue | undefined,
+  options: QueuePoolOptions & Omit<MeasurerOptions, "remote"> & { project: Project },
 ): Promise<PublicRunners | undefined> {
   const { project } = options;
-  const { limits, benchmark, queue } = project.sheet;
-  if (benchmark.runner || !queue.url) return undefined;
+  const { limits, benchmark } = project.sheet;
+  if (benchmark.runner || !queue) return undefined;
   const publicSuite = publicSuiteOf(project);
   const { start, dependencies } = project.repository;
   const suite = publicSuite && { ...publicSuite, files: await manifestOf(project, [start, dependencies]) };
-  const pool = (await openQueuePool({ ...options, suite, isPublic: true })) as QueuePool;
+  const pool = queue.poolFor({ ...options, suite });
   const remoteSuite = (installed: Installed) => remoteSuiteExecutor(pool, installed, limits);
   const measurer = createMeasurer({ ...options, remote: pool, remoteSuite });
   const { repository } = measurer;
@@ -79,9 +78,6 @@ export async function openPublicRunners(
       }, WATCH_MS);
       return work(publicMeasurer, AbortSignal.any([signal, gone.signal])).finally(() => clearInterval(watch));
     },
-    async close() {
-      await measurer.close();
-      pool.close();
-    },
+    close: () => measurer.close(),
   };
 }

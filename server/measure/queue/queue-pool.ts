@@ -29,18 +29,27 @@ import { sendZip } from "./zip-transfer.js";
 /** Another runner may well succeed where one is at fault. */
 const MAX_FAULTS = 5;
 
-export interface QueuePoolOptions {
+export interface RunnerQueueOptions {
   address: QueueAddress;
-  /** Whether this is the queue of the public runners, which a project can do without. */
+  /** Whether this is the queue of the public runners, which a validator can do without. */
   isPublic?: boolean;
+  /** The validator's folder. */
+  home: { stateDir: string; sheet: Pick<Project["sheet"], "limits"> };
+  /** The one that runners must match before they take any job. */
+  sandbox: Sandbox;
+  /** What `sandbox` was made with. Runners make theirs the same. */
+  sandboxOptions: () => RunnerTerms["sandbox"];
+  env: NodeJS.ProcessEnv;
+  log: Pick<Logger, "info" | "warn">;
+}
+
+/** A task that sends jobs. */
+export interface QueuePoolOptions {
   project: Pick<Project, "sheet" | "stateDir">;
   /** Goes with every job. */
   suite?: RunnerJob["suite"];
   sandbox: Sandbox;
-  /** What `sandbox` was made with. Runners make theirs the same. */
   sandboxOptions: RunnerTerms["sandbox"];
-  env: NodeJS.ProcessEnv;
-  log: Pick<Logger, "info" | "warn">;
 }
 
 export interface QueuePool extends Pool {
@@ -48,19 +57,15 @@ export interface QueuePool extends Pool {
   runners(): LiveRunner[];
   /** Only installs it on a runner. `failure` says why that did not work. */
   install(deliverable: Deliverable, signal: AbortSignal): Promise<{ failure?: string; log: string }>;
+}
+
+export interface RunnerQueue extends Pick<QueuePool, "runners"> {
+  poolFor(task: QueuePoolOptions): QueuePool;
   close(): void;
 }
 
-export function createQueuePool({
-  address,
-  isPublic,
-  project,
-  suite,
-  sandbox,
-  sandboxOptions,
-  env,
-  log,
-}: QueuePoolOptions): QueuePool {
+export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
+  const { address, isPublic, home, sandbox, sandboxOptions, env, log } = options;
   const keys = keysOf(address);
   const redis = connect(address, env, (news) => isPublic || log.warn(news));
   const dispatcher = createDispatcher(redis, address);
@@ -86,9 +91,9 @@ export function createQueuePool({
 
   async function publishTerms(): Promise<void> {
     const terms: RunnerTerms = {
-      project: sha256(project.stateDir),
-      sandbox: sandboxOptions,
-      parallel: Math.ceil(project.sheet.limits.parallel),
+      project: sha256(home.stateDir),
+      sandbox: sandboxOptions(),
+      parallel: Math.ceil(home.sheet.limits.parallel),
       system: await systemOf(sandbox),
     };
     const present = await redis.get(keys.terms);
@@ -132,16 +137,23 @@ export function createQueuePool({
 
   /** A batch with no inputs asks for the install alone, whose failure is then an answer. */
   async function send(
+    task: QueuePoolOptions,
     { zip, sha256, adapter, worker }: Deliverable,
     batch: Batch,
     signal: AbortSignal,
   ): Promise<BatchResult | InstallFailure> {
+    const { project, suite } = task;
+    const { runtime, services } = task.sandboxOptions;
+    const ownSandbox =
+      task.sandbox === sandbox
+        ? undefined
+        : { settings: { runtime, services }, system: await systemOf(task.sandbox) };
     const deliverable = { sha256, adapter, bytes: (await stat(zip)).size };
     // A `stdio` test ends by itself, and is given a moment for that. Its job may still include an install.
     const seconds = batch.limits.test_seconds + (batch.interface === "stdio" ? 1 : 0);
-    const holdMs = holdMsOf(seconds, sandboxOptions.runtime?.devices);
+    const holdMs = holdMsOf(seconds, runtime?.devices);
     for (let faults = 0; ; ) {
-      const job = { terms: await untilRunners(signal), deliverable, batch, suite, holdMs };
+      const job = { terms: await untilRunners(signal), deliverable, batch, suite, ownSandbox, holdMs };
       const reply = await cores.inSlot(() => dispatcher.send(job, signal), { worker, holdMs, signal });
       if (reply.kind === "done") {
         if (reply.result.outputs.length === batch.inputs.length) return reply.result;
@@ -167,16 +179,21 @@ export function createQueuePool({
     }
   }
 
+  const connected = (): LiveRunner[] => (redis.status === "ready" ? runners : []);
+
   void beat();
   return {
-    slots,
-    runners: () => (redis.status === "ready" ? runners : []),
-    run: ({ deliverable }, batch, signal) => send(deliverable, batch, signal) as Promise<BatchResult>,
-    async install(deliverable, signal) {
-      const batch: Batch = { interface: "stdio", limits: project.sheet.limits, inputs: [], files: {} };
-      const done = await send(deliverable, batch, signal);
-      return "ok" in done ? { failure: done.reason, log: done.log } : { log: done.stderr };
-    },
+    runners: connected,
+    poolFor: (task) => ({
+      slots,
+      runners: connected,
+      run: ({ deliverable }, batch, signal) => send(task, deliverable, batch, signal) as Promise<BatchResult>,
+      async install(deliverable, signal) {
+        const batch: Batch = { interface: "stdio", limits: task.project.sheet.limits, inputs: [], files: {} };
+        const done = await send(task, deliverable, batch, signal);
+        return "ok" in done ? { failure: done.reason, log: done.log } : { log: done.stderr };
+      },
+    }),
     close() {
       closed = true;
       dispatcher.close();

@@ -22,7 +22,7 @@ import {
 } from "./connection.js";
 import { announce } from "./live-runners.js";
 import { differences, type RunnerTerms, systemOf } from "./messages.js";
-import { takeJobs } from "./take-jobs.js";
+import { type Taking, takeJobs } from "./take-jobs.js";
 
 export interface RunnerOptions {
   address: QueueAddress;
@@ -64,12 +64,29 @@ export async function runRunner(options: RunnerOptions): Promise<void> {
 async function workUnder(json: string, redis: Redis, options: RunnerOptions): Promise<void> {
   const { address, env, say, signal } = options;
   const terms = JSON.parse(json) as RunnerTerms;
-  const sandbox = createRelayedSandbox(terms.sandbox, env);
+  const openSandbox: Taking["openSandbox"] = async ({ settings, system }) => {
+    const sandbox = createRelayedSandbox({ ...terms.sandbox, ...settings }, env);
+    try {
+      await requireSameSystem(sandbox, system, options);
+      return sandbox;
+    } catch (error) {
+      await sandbox.close();
+      throw error;
+    }
+  };
+  const sandbox = await openSandbox({ settings: {}, system: terms.system });
   try {
-    await requireSameSystem(sandbox, terms, options);
     const keys = keysOf(address);
     const [id, slots] = [randomUUID(), Math.ceil(options.parallel ?? terms.parallel)];
-    const jobs = takeJobs({ redis, address, sandbox, terms: sha256(json), slots, name: hostname() });
+    const jobs = takeJobs({
+      redis,
+      address,
+      sandbox,
+      openSandbox,
+      terms: sha256(json),
+      slots,
+      name: hostname(),
+    });
 
     async function beat(): Promise<string | null> {
       await announce(redis, address, id, { name: hostname(), slots });
@@ -93,11 +110,11 @@ async function workUnder(json: string, redis: Redis, options: RunnerOptions): Pr
 
 async function requireSameSystem(
   sandbox: Sandbox,
-  terms: RunnerTerms,
+  system: RunnerTerms["system"],
   { allowDifferences, say }: RunnerOptions,
 ): Promise<void> {
   await sandbox.check();
-  const found = differences(await systemOf(sandbox), terms.system);
+  const found = differences(await systemOf(sandbox), system);
   if (found.length === 0) return;
   const message = `This runner's runtime differs from the validator's: ${found.join("; ")}.`;
   if (allowDifferences) return say(message);

@@ -3,8 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Sandbox } from "../../sandbox/types.js";
-import { timerMs } from "../../support/clock.js";
+import { MINUTE_MS, timerMs } from "../../support/clock.js";
 import { digestOf } from "../../support/digest.js";
+import { createLeases, withLease } from "../../support/leases.js";
 import { messageOf } from "../../support/refusal.js";
 import { runBatch } from "../batch/run-batch.js";
 import { install } from "../install.js";
@@ -31,6 +32,8 @@ export interface Taking {
   redis: Redis;
   address: QueueAddress;
   sandbox: Sandbox;
+  /** For a job that needs another sandbox. It refuses if that would not match the validator's. */
+  openSandbox: (wanted: NonNullable<RunnerJob["ownSandbox"]>) => Promise<Sandbox>;
   /** The digest of the terms that `sandbox` was made under. */
   terms: string;
   slots: number;
@@ -45,12 +48,19 @@ export interface Jobs {
   close(): Promise<void>;
 }
 
-export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking): Jobs {
+/** Two tasks may be sent the same zip. */
+const installLimits = ({ batch: { limits } }: RunnerJob) => [
+  limits.install_seconds,
+  limits.memory_mb,
+  limits.processes,
+];
+
+type RunJob = (job: RunnerJob, signal: AbortSignal) => Promise<RunnerReply>;
+
+/** Runs jobs in one sandbox, and keeps their installs and files there. */
+function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
   const keys = keysOf(address);
   const withInstalled = createInstallCache();
-  const active = new Map<string, AbortController>();
-  const takers = new Set<Worker<string>>();
-
   const folderOf = createFileCache(redis, address, sandbox);
   const repositories = new Map<string, Promise<RepositoryTask>>();
 
@@ -83,12 +93,11 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
     }
   }
 
-  async function work(job: RunnerJob, signal: AbortSignal): Promise<RunnerReply> {
-    if (job.terms !== terms) return sleep(BEAT_MS, { kind: "lost" }); // one side has yet to catch up
+  return async (job, signal) => {
     const repository = job.suite && (await repositoryOf(job.suite, job));
     if (job.suite && !repository) return { kind: "needs_files" };
     return withInstalled(
-      digestOf([job.deliverable, job.suite]),
+      digestOf([job.deliverable, job.suite, installLimits(job)]),
       () => fetchAndInstall(job, repository),
       async (installed) => {
         if (!installed) return { kind: "needs_zip" };
@@ -104,6 +113,31 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
         return { kind: "install_failed", message, log: installed.log };
       },
     );
+  };
+}
+
+export function takeJobs(taking: Taking): Jobs {
+  const { redis, address, terms, slots, name } = taking;
+  const keys = keysOf(address);
+  const active = new Map<string, AbortController>();
+  const takers = new Set<Worker<string>>();
+  const runUsual = jobsIn(taking.sandbox, taking);
+  const others = createLeases<{ sandbox: Sandbox; run: RunJob }>({
+    idleMs: 10 * MINUTE_MS,
+    maxIdle: 4,
+    close: ({ sandbox }) => sandbox.close(),
+    onError: ignore,
+  });
+
+  async function work(job: RunnerJob, signal: AbortSignal): Promise<RunnerReply> {
+    if (job.terms !== terms) return sleep(BEAT_MS, { kind: "lost" }); // one side has yet to catch up
+    const { ownSandbox } = job;
+    if (!ownSandbox) return runUsual(job, signal);
+    const lease = others.acquire(digestOf(ownSandbox), async () => {
+      const sandbox = await taking.openSandbox(ownSandbox);
+      return { sandbox, run: jobsIn(sandbox, taking) };
+    });
+    return withLease(lease, ({ run }) => run(job, signal));
   }
 
   async function take({ id = "", data }: { id?: string; data: string }): Promise<void> {
@@ -166,6 +200,7 @@ export function takeJobs({ redis, address, sandbox, terms, slots, name }: Taking
       const closing = Promise.all([...takers].map(closeTaker));
       for (const stop of active.values()) stop.abort();
       await Promise.race([closing, sleep(PRESENCE_MS, null, { ref: false })]);
+      await others.close();
     },
   };
 }
