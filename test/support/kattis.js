@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -30,7 +31,7 @@ export async function importKattis(t, source, fields = {}, dir = tempDir(t)) {
 /** Serves an import. `judge` submits a file, and gives the submission with each test's result. */
 export async function serveImported(t, { dir }) {
   const project = { dir, ...(await initCollection(dir, { env: cleanEnv(t) })) };
-  t.same(project.skipped, []);
+  assert.deepEqual(project.skipped, []);
   const { url, owner } = await startServer(t, { project });
   const clientOf = (task) => createClient({ url, token: project.worker_token, task });
 
