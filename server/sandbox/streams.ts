@@ -42,14 +42,14 @@ export function createStreams(instruct: (instruction: Instruction) => void) {
   return {
     stdin,
     stdout,
-    take(report: JobReport): void {
+    take: (report: JobReport): void => {
       if (report.type === "stdin_taken") releaseStdin();
       if (report.type !== "stdout") return;
       stdoutWaits = true;
       stdout.push(report.chunk);
     },
     /** The command is dead: stdout ends, and stdin drops whatever is written. */
-    finish(): void {
+    finish: (): void => {
       finished = true;
       releaseStdin();
       stdout.push(null);

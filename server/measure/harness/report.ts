@@ -12,9 +12,9 @@ export type { Entry };
 export interface Report {
   entries: Entry[];
   /** By an id that `entries` gave it, in this run or another. Of several, one that did not pass stands. */
-  find(id: string): Entry | undefined;
+  find: (id: string) => Entry | undefined;
   /** Also by an id that an owner may have written: its name alone, or pytest's own id. */
-  findLoosely(id: string): Entry | undefined;
+  findLoosely: (id: string) => Entry | undefined;
 }
 
 /**

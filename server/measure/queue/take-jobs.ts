@@ -41,7 +41,7 @@ export interface Taking {
   name: string;
 }
 
-export interface Jobs {
+export interface TakenJobs {
   /** Call it at each beat. */
   stopCancelled(): Promise<void>;
   /** Drops the batches under way. The validator sends them again. */
@@ -116,7 +116,7 @@ function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
   };
 }
 
-export function takeJobs(taking: Taking): Jobs {
+export function takeJobs(taking: Taking): TakenJobs {
   const { redis, address, terms, slots, name } = taking;
   const keys = keysOf(address);
   const active = new Map<string, AbortController>();

@@ -19,7 +19,7 @@ import { catalogEntryOf } from "./catalog-entry.js";
 import { writtenIn } from "./inherit.js";
 import { joinWorkers } from "./join.js";
 
-export interface SkippedTask {
+export interface UninitializedTask {
   name: string;
   reason: string;
 }
@@ -32,7 +32,7 @@ export interface InitializedCollection {
   tasks: string[];
   /** Those of them that are new. */
   added: string[];
-  skipped: SkippedTask[];
+  skipped: UninitializedTask[];
   warnings: string[];
 }
 
@@ -62,7 +62,7 @@ async function setUp(collection: Collection, options: Options): Promise<Initiali
     const audit = createAudit({ db, clock });
     const workers = createWorkers({ db, audit, clock });
     const catalog = createCatalog(db, collection.dir);
-    const [added, skipped, warnings]: [string[], SkippedTask[], string[]] = [[], [], []];
+    const [added, skipped, warnings]: [string[], UninitializedTask[], string[]] = [[], [], []];
     // The owner's token is made last, so a first run that was stopped shows both tokens the next time.
     const isFirst = workers.ownerTokenSha256() === null;
     const hasWorker = workers.list({ limit: 1 }).items.length > 0;

@@ -17,7 +17,7 @@ const Settings = z.object({
   env: z
     .record(
       z.string(),
-      z.unknown().transform((value) => String(value ?? "")),
+      z.unknown().transform((value) => String((value ?? "") as string)),
     )
     .default({}),
   apiKeyHelper: z.string().nullish(),

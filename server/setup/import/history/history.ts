@@ -15,7 +15,7 @@ import { prepareRepository } from "../../repository/prepare.js";
 import { changedByFix } from "../../repository/source.js";
 import type { ImportFormat, ImportRequest, TaskDraft } from "../types.js";
 import { type Commit, whyThin } from "./message.js";
-import { readOrder, type TaskOrder } from "./order.js";
+import { type CommitOrder, readOrder } from "./order.js";
 
 const NAME_LENGTH = 7;
 const TEST = /(^|[/._-])(tests?|testing|specs?|testdata)([/._-]|$)|Tests?\.\w+$/;
@@ -24,7 +24,7 @@ export const history: ImportFormat = {
   async *find(request) {
     const git = await openCheckout(request.source);
     const commits = await commitsOf(git, request);
-    let order: TaskOrder | undefined;
+    let order: CommitOrder | undefined;
     for (const [at, commit] of commits.entries()) {
       const name = commit.fix.slice(0, NAME_LENGTH);
       const reason = await whyNoCandidate(git, commit);

@@ -26,7 +26,7 @@ interface OrderedTask extends Pick<Commit, "start" | "fix"> {
   after: string[];
 }
 
-export interface TaskOrder {
+export interface CommitOrder {
   /**
    * Gives the new task's `after`, and adds it to the `after` of those that follow it. That happens before
    * the task is in place, so that after a crash `init` refuses them, and does not serve them too early.
@@ -34,7 +34,7 @@ export interface TaskOrder {
   add(draft: TaskDraft, commit: Commit): Promise<string[]>;
 }
 
-export function readOrder(git: Checkout, tasksDir: string): TaskOrder {
+export function readOrder(git: Checkout, tasksDir: string): CommitOrder {
   const layoutFor = (name: string): Layout => layoutOf(join(tasksDir, name));
   const tasks = readdirSync(tasksDir).flatMap((name): OrderedTask[] => {
     const { sheetFile } = layoutFor(name);
