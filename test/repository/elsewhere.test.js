@@ -97,7 +97,8 @@ await t.test("a worker starts from the start, and its change is resolved everywh
     "src/**",
   ]);
 
-  const { submission_id } = await until(() => hooks.find(({ resolved }) => resolved === true));
+  const { submission_id, resolved } = await until(() => hooks.find(({ status }) => status === "tested"));
+  t.equal(resolved, true);
   t.notMatch((await worker.get(`/v1/submissions/${submission_id}`)).body.submission.feedback, "set aside");
   t.match((await cli(t, ["status"], { env })).stdout, /tested, resolved +4 of 4/);
   const admin = (...args) => cli(t, ["admin", ...args], { cwd: project.dir });

@@ -27,6 +27,8 @@ export interface UnpackedRepository {
   /** The files that the suite has beyond the start's, or in place of them. */
   hidden: { dir: string; paths: string[] };
   mounts: Mount[];
+  /** Removes the copies. */
+  dispose: () => Promise<unknown>;
 }
 
 export const dependencyMounts = (dir: string, modules: readonly string[]): Mount[] => [
@@ -34,7 +36,6 @@ export const dependencyMounts = (dir: string, modules: readonly string[]): Mount
   ...modules.map((path) => ({ source: join(dir, "repo", path), target: posix.join(REPO_DIR, path) })),
 ];
 
-/** The copies last as long as `sandbox` does. */
 export async function unpackRepository(
   sandbox: Sandbox,
   files: RepositoryFiles,
@@ -50,6 +51,7 @@ export async function unpackRepository(
     start: await readStart(start.path),
     hidden: { dir: files.hiddenDir, paths: hidden },
     mounts: dependencyMounts(dependencies.path, plan.modules),
+    dispose: () => Promise.all([start.remove(), dependencies.remove()]),
   };
 }
 

@@ -14,7 +14,7 @@ import type { Unpacker } from "../install.js";
 import { REPO_DIR } from "../suites/types.js";
 import type { Installed } from "../types.js";
 import { answersOf } from "./answers.js";
-import { unpackRepository } from "./frozen.js";
+import { type UnpackedRepository, unpackRepository } from "./frozen.js";
 import type { SuiteSetting } from "./run.js";
 
 /** Stands for an upload that changes nothing. */
@@ -35,11 +35,17 @@ export interface RepositoryTask {
   assemble(upload: string, signal?: AbortSignal): Promise<{ tree: Scratch; changes: Changes }>;
   unpack: Unpacker;
   executorOf(installed: Installed): Executor;
+  /** Removes what was unpacked, since the sandbox may go on serving other tasks. */
+  close(): Promise<void>;
 }
 
 export function openRepository({ files, ...options }: RepositoryOptions): RepositoryTask {
   const { sandbox, terms, limits } = options;
-  const setting = memoize(async () => ({ ...options, ...(await unpackRepository(sandbox, files)) }));
+  let unpacking: Promise<UnpackedRepository> | undefined;
+  const setting = memoize(async () => ({
+    ...options,
+    ...(await (unpacking = unpackRepository(sandbox, files))),
+  }));
 
   const assembleTree: RepositoryTask["assemble"] = async (upload, signal) =>
     upload === THE_START.zip
@@ -58,6 +64,9 @@ export function openRepository({ files, ...options }: RepositoryOptions): Reposi
   return {
     setting,
     assemble: assembleTree,
+    async close() {
+      await (await unpacking?.catch(() => undefined))?.dispose();
+    },
     async unpack({ zip }, signal) {
       const { mounts, plan } = await setting();
       const { tree, changes } = await assembleTree(zip, signal);

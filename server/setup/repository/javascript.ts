@@ -19,6 +19,9 @@ const ANY = `{${ENDINGS.join(",")}}`;
 const RUNNERS = ["vitest", "jest", "mocha", "jasmine"] as const;
 const BUILD_FOLDERS = ["dist", "lib", "build", "out"];
 
+/** An import of a package's own folder, which leads to its `main`. */
+const IMPORTS_PACKAGE = /\b(from|import|require)[\s(]*["']\.\.?(\/\.\.)*\/?["']/;
+
 /** Options whose value is the next word, and those that have no place in a measurement. */
 const TAKES_VALUE =
   /^(-[rcutRgfi]|--(require|config|import|loader|file|ui|timeout|slow|reporter|test-reporter(-destination)?|grep|env(ironment)?|extension|compilers|opts|root|dir|project|ignore|exclude))$/;
@@ -152,7 +155,7 @@ async function buildOf(
 ): Promise<{ build?: string; built?: string[] }> {
   if (!own?.scripts?.build) return {};
   const sources = (await Promise.all(tests.slice(0, 20).map((path) => view.read(path)))).join("\n");
-  const imports = /["']\.\.?(\/\.\.)*\/?["']/.test(sources) ? `${sources} ./${own.main}` : sources;
+  const imports = IMPORTS_PACKAGE.test(sources) ? `${sources} ./${own.main}` : sources;
   const built = BUILD_FOLDERS.filter(
     (folder) => imports.includes(`./${folder}`) && !view.paths.some((path) => path.startsWith(`${folder}/`)),
   );

@@ -17,11 +17,17 @@ export async function show(options: JsonOption, { columns }: Declaration, output
   const [only, ...others] = Object.values(rest);
   report(options, output, () =>
     Array.isArray(only) && others.length === 0 && only.every((item) => typeof item === "object")
-      ? table(only.map((item: Fields) => rowOf(item, columns ?? Object.keys(item))))
+      ? tableOf(only, columns)
       : stringify(output, { lineWidth: 0 }).trimEnd(),
   );
   if (typeof next_cursor === "number" && !options.json)
     progress(`There is more: add --cursor ${next_cursor}`);
+}
+
+/** A column that no row has, such as `resolved` outside a repository task, is left out. */
+function tableOf(items: Fields[], columns?: string[]): string {
+  const filled = columns?.filter((column) => items.some((item) => item[column] !== undefined));
+  return table(items.map((item) => rowOf(item, filled ?? Object.keys(item))));
 }
 
 const rowOf = (item: Fields, columns: string[]): Record<string, Cell> =>
