@@ -15,6 +15,7 @@ import { openProject } from "../../task/project.js";
 import { readSheet } from "../../task/sheet-file.js";
 import { createWorkers } from "../../workers/workers.js";
 import { FIRST_WORKER, type InitOptions, initProject } from "../init.js";
+import { withSharedInstalls } from "../repository/installs.js";
 import { catalogEntryOf } from "./catalog-entry.js";
 import { writtenIn } from "./inherit.js";
 import { joinWorkers } from "./join.js";
@@ -51,12 +52,12 @@ export async function initCollection(dir: string, options: Options = {}): Promis
   return withLock(
     join(collection.stateDir, "init.lock"),
     `Another init is at work in ${collection.dir}.`,
-    () => setUp(collection, options),
+    () => withSharedInstalls(collection.stateDir, (install) => setUp(collection, { ...options, install })),
   );
 }
 
 async function setUp(collection: Collection, options: Options): Promise<InitializedCollection> {
-  const { env, clock = Date.now, onProgress } = options;
+  const { env, clock = Date.now, install, onProgress } = options;
   const db = openDatabase(collection.databaseFile, "holdout");
   try {
     const audit = createAudit({ db, clock });
@@ -78,7 +79,7 @@ async function setUp(collection: Collection, options: Options): Promise<Initiali
       const wasServed = !isNew && catalog.find(name)?.served;
       const warn = (warning?: string): void => void (warning && warnings.push(`${name}: ${warning}`));
       if (!wasServed) onProgress?.(`${step} ${name}`);
-      if (isNew) (await initProject(dir, { env, clock, collection })).warnings.forEach(warn);
+      if (isNew) (await initProject(dir, { env, clock, collection, install })).warnings.forEach(warn);
 
       const project = openProject(dir, collection);
       try {
