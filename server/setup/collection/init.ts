@@ -52,7 +52,10 @@ export async function initCollection(dir: string, options: Options = {}): Promis
   return withLock(
     join(collection.stateDir, "init.lock"),
     `Another init is at work in ${collection.dir}.`,
-    () => withSharedInstalls(collection.stateDir, (install) => setUp(collection, { ...options, install })),
+    () =>
+      withSharedInstalls(join(collection.stateDir, "installs"), (install) =>
+        setUp(collection, { ...options, install }),
+      ),
   );
 }
 

@@ -6,7 +6,7 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import { parse, parseDocument, YAMLSeq } from "yaml";
+import { parseDocument, YAMLSeq } from "yaml";
 import { renameDurably, syncTree, writeDurably } from "../../../benchmark-store/durable-file.js";
 import { withLock } from "../../support/database.js";
 import { isFolder, isWithin, makePrivateFolder, remove } from "../../support/paths.js";
@@ -15,6 +15,7 @@ import { readText } from "../../support/text.js";
 import { readCollection } from "../../task/collection.js";
 import { type Layout, layoutOf, SHEET_NAME } from "../../task/layout.js";
 import { editSheet, parseSheet } from "../../task/sheet-file.js";
+import { withInheritedFields } from "../collection/inherit.js";
 import { type InstallDependencies, withSharedInstalls } from "../repository/installs.js";
 import type { FoundTask, ImportFormat, ImportRequest, SkippedTask } from "./types.js";
 
@@ -48,7 +49,7 @@ export async function importTasks(
     async () => {
       await writeDurably(layout.sheetFile, sheetText);
       try {
-        return await withSharedInstalls(layout.stateDir, (install) =>
+        return await withSharedInstalls(join(layout.stateDir, "import-installs"), (install) =>
           takeAll(format, layout, request, install),
         );
       } finally {
@@ -157,9 +158,8 @@ async function writeTask(
         const text = `${originLine(task)}\n\n${editSheet("", { ...fields, ...request.fields })}`;
         await writeFile(join(dir, SHEET_NAME), text);
         const collection = readCollection(dirname(dirname(folder)));
-        const sheet = parseSheet(text, join(folder, SHEET_NAME), collection);
-        const { limits } = parse(text) as { limits?: object };
-        return { ...sheet, limits: { ...collection.sheet.limits, ...limits } };
+        const inherited = withInheritedFields(collection, layoutOf(dir)) ?? {};
+        return parseSheet(editSheet(text, inherited), join(folder, SHEET_NAME), collection);
       },
     });
     await syncTree(dir);

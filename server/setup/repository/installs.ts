@@ -24,12 +24,11 @@ const isInstallFile = matcher([
 /** What an editable install writes again, and a start does without. */
 const isMetadata = matcher(["**/*.egg-info/**", "**/_version.py"]);
 
-/** `stateDir` must be on the tasks' own file system. */
+/** `dir` is emptied first and removed last. It must be on the tasks' own file system. */
 export async function withSharedInstalls<Result>(
-  stateDir: string,
+  dir: string,
   use: (install: InstallDependencies) => Promise<Result>,
 ): Promise<Result> {
-  const dir = join(stateDir, `installs-${process.pid}`);
   const done = new Map<string, SetupResult>();
 
   const install: InstallDependencies = async (request) => {
