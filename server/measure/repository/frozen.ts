@@ -11,7 +11,7 @@ import { REPO_DIR } from "../suites/types.js";
 export const DEPS_DIR = "/deps";
 
 /** The stored `suite.json`. */
-export interface SuitePlan {
+export interface FrozenPlan {
   /** The test files that run in one process. Fixed, in case one file's tests depend on another's. */
   groups: string[][];
   /** The start's files that the fix's suite no longer has. */
@@ -22,7 +22,7 @@ export interface SuitePlan {
 }
 
 export interface UnpackedRepository {
-  plan: SuitePlan;
+  plan: FrozenPlan;
   start: StartTree;
   /** The files that the suite has beyond the start's, or in place of them. */
   hidden: { dir: string; paths: string[] };
@@ -40,7 +40,7 @@ export async function unpackRepository(
   sandbox: Sandbox,
   files: RepositoryFiles,
 ): Promise<UnpackedRepository> {
-  const plan = JSON.parse(readFileSync(files.plan, "utf8")) as SuitePlan;
+  const plan = JSON.parse(readFileSync(files.plan, "utf8")) as FrozenPlan;
   const [start, dependencies, hidden] = await Promise.all([
     untar(sandbox, files.start),
     untar(sandbox, files.dependencies),

@@ -2,12 +2,12 @@
 import { readFileSync } from "node:fs";
 import type { Project } from "../../task/project.js";
 import { type RepositoryTerms, repositoryOf } from "../../task/settings/repository.js";
-import type { SuitePlan } from "./frozen.js";
+import type { FrozenPlan } from "./frozen.js";
 import { pathOfTest } from "./tests.js";
 
 export interface PublicSuite {
   terms: RepositoryTerms;
-  plan: SuitePlan;
+  plan: FrozenPlan;
 }
 
 export function publicSuiteOf({
@@ -18,7 +18,7 @@ export function publicSuiteOf({
   const terms = repositoryOf(sheet.benchmark);
   if (!terms) return undefined;
   const { directory, framework, command, setup, build, test_files, editable, shared } = terms;
-  const { groups, modules, env } = JSON.parse(readFileSync(repository.plan, "utf8")) as SuitePlan;
+  const { groups, modules, env } = JSON.parse(readFileSync(repository.plan, "utf8")) as FrozenPlan;
   const files = new Set(examples.map(pathOfTest));
   const withheld = { start: "HEAD", fix: null, hidden: null };
   return {

@@ -13,7 +13,7 @@ import { isPrivateName } from "../../deliverable/select.js";
 import { fileTool, listTree, makeWay } from "../../deliverable/tree.js";
 import { createCores } from "../../measure/cores.js";
 import { install } from "../../measure/install.js";
-import type { SuitePlan } from "../../measure/repository/frozen.js";
+import type { FrozenPlan } from "../../measure/repository/frozen.js";
 import { openRepository, THE_START } from "../../measure/repository/repository.js";
 import { projectSandbox } from "../../relay/project-sandbox.js";
 import { splitZ } from "../../support/git.js";
@@ -81,7 +81,7 @@ export async function freezeRepository(draft: RepositoryDraft): Promise<FrozenRe
 
   const paths = [...new Set([...(await listTree(startDir)), ...(await listTree(files.hiddenDir))])];
   const env = { PATH: pathFor(modules), ...(isPython && pythonEnv(terms.directory, paths)) };
-  const plan: SuitePlan = {
+  const plan: FrozenPlan = {
     groups: groupsOf(draft, paths.filter(matcher(terms.test_files)), startDir),
     removed,
     modules,
