@@ -81,6 +81,8 @@ export async function openTask(
   const reviewer = createReviewer({ ...services, engine, workbenches, publicRunners });
   const queue = createQueue({ ...services, db, audit, log, zips, reviewer, scheduler, task: taskName });
   const runningRuns = () => engine.journal.list({ status: "running", limit: 100 }).items;
+  /** So that the first submission need not wait for a repository's dependencies. It would meet any failure itself. */
+  const warmUp: Job = async () => void (await measurer.repository?.setting().catch(() => undefined));
 
   return {
     ...store,
@@ -91,7 +93,7 @@ export async function openTask(
     engine,
     reviewer,
     queue,
-    jobs: [reviewer.recover, queue.offerReviews, followReviews(engine, { project, audit, log })],
+    jobs: [warmUp, reviewer.recover, queue.offerReviews, followReviews(engine, { project, audit, log })],
     async prepare() {
       project.requireSameTerms();
       await removeUnfinished(project.stateDir);
@@ -107,6 +109,7 @@ export async function openTask(
     async close() {
       await engine.close();
       await measurer.close();
+      await measurer.repository?.close();
       await publicRunners?.close();
     },
   };
