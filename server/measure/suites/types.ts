@@ -49,6 +49,13 @@ export interface SuiteResult {
   comparesObjects?: boolean;
 }
 
+/** The `message` of a test whose process ended under it. */
+export const ENDED_EARLY = {
+  crash: "The process ended during this test.",
+  time: "The test ran out of time.",
+  memory: "The test ran out of memory.",
+};
+
 export interface SuiteReport {
   /** A test that is missing, as when its file did not load, has not passed. */
   results: SuiteResult[];

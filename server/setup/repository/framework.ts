@@ -7,7 +7,7 @@ export interface PackageView {
   directory: string;
   paths: string[];
   /** A path may lead up, out of the package. Empty where there is no such file. */
-  read(path: string): Promise<string>;
+  read: (path: string) => Promise<string>;
 }
 
 /** Globs are from the package's folder. */

@@ -1,7 +1,7 @@
 /** Follows a runner that says when each test starts and ends, and gives each `test_seconds`. */
 import { SECOND_MS } from "../../../support/clock.js";
 import type { Limits } from "../../../task/sheet.js";
-import type { SuiteResult } from "../types.js";
+import { ENDED_EARLY, type SuiteResult } from "../types.js";
 import { joinLogs, MAX_LOG_LENGTH, type Toolchain } from "./toolchain.js";
 
 export interface TestEvent {
@@ -23,12 +23,6 @@ const MAX_STARTS = 2;
 const MAX_LINE_LENGTH = 64_000;
 const MAX_MESSAGE_LENGTH = 2000;
 export const MAX_RESTARTS = 20;
-
-const MESSAGES = {
-  crash: "The process ended during this test.",
-  time: "The test ran out of time.",
-  memory: "The test ran out of memory.",
-};
 
 export async function followTests(
   { start, msLeft }: Toolchain,
@@ -68,6 +62,6 @@ export async function followTests(
   const ending = await running.ended;
   const status = ending.outcome === "time" || ending.outcome === "memory" ? ending.outcome : "crash";
   for (const [id, printed] of active)
-    results.set(id, { id, status, message: `${MESSAGES[status]}\n${printed}`.trim() });
+    results.set(id, { id, status, message: `${ENDED_EARLY[status]}\n${printed}`.trim() });
   return { results: [...results.values()], log: joinLogs([log, ending.log]) };
 }

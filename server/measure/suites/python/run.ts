@@ -12,7 +12,7 @@ import { DAY_MS, SECOND_MS } from "../../../support/clock.js";
 import { packagePath } from "../../../support/package.js";
 import { isWithin } from "../../../support/paths.js";
 import { LINK_DIR, programMount, SHARED_DIR, type SuiteSandboxes, withSuiteSandboxes } from "../sandboxes.js";
-import { REPO_DIR, type RunSuite, type SuiteResult, type SuiteRun } from "../types.js";
+import { ENDED_EARLY, REPO_DIR, type RunSuite, type SuiteResult, type SuiteRun } from "../types.js";
 import { followProgress, type SuiteProgress } from "./progress.js";
 
 const PROGRAM_DIR = "/run/holdout/python";
@@ -23,14 +23,9 @@ const MAX_LOG_LENGTH = 32_000;
 /** How long one sandbox gets to end by itself once the other has, so that we learn why. */
 const GRACE_MS = 1000;
 
-const MESSAGES = {
-  crash: "The process ended during this test.",
-  time: "The test ran out of time.",
-  memory: "The test ran out of memory.",
-};
-type Cause = keyof typeof MESSAGES;
+type Cause = keyof typeof ENDED_EARLY;
 
-const failure = (id: string, status: Cause): SuiteResult => ({ id, status, message: MESSAGES[status] });
+const failure = (id: string, status: Cause): SuiteResult => ({ id, status, message: ENDED_EARLY[status] });
 
 export const runPythonSuite: RunSuite = async (run) => {
   if (run.isolated) await replaceWithStandIns(run.tree, run.isolated.editable);
