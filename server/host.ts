@@ -174,7 +174,12 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
   return {
     acquire,
     acquireStore,
-    runners: () => queues && { hidden: queues.hidden.runners(), public: queues.public.runners() },
+    runners: () =>
+      queues && {
+        hidden: queues.hidden.runners(),
+        public: queues.public.runners(),
+        trusted: queues.trusted?.runners(),
+      },
     withStore: (name, use) => withLease(acquireStore(name), use),
     beginServing() {
       serving = true;
@@ -184,6 +189,7 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
       await hosted.close();
       queues?.hidden.close();
       queues?.public.close();
+      queues?.trusted?.close();
       await Promise.all([sandboxes.close(), stores.close()]);
     },
   };

@@ -8,6 +8,7 @@ import { withinCores } from "./measure/cores.js";
 import { createMeasurer } from "./measure/measurer.js";
 import type { RunnerQueues } from "./measure/queue/open.js";
 import { openPublicRunners } from "./measure/queue/public-runners.js";
+import { onTrustedRunners } from "./measure/queue/trusted-runners.js";
 import { referenceAsker } from "./measure/reference.js";
 import { createProjectEngine } from "./optimizer/engine.js";
 import { sandboxSettings } from "./relay/project-sandbox.js";
@@ -47,7 +48,11 @@ export async function openTask(
   const cores = withinCores(validator.cores, () => sheet.limits.parallel);
   const sandboxOptions = sandboxSettings(project);
   const remote = queues?.hidden.poolFor({ project, sandbox, sandboxOptions });
-  const measurer = createMeasurer({ sandbox, project, remote, cores });
+  const measurer = onTrustedRunners(createMeasurer({ sandbox, project, remote, cores }), queues?.trusted, {
+    project,
+    sandbox,
+    sandboxOptions,
+  });
   const publicRunners = await openPublicRunners(queues?.public, { project, sandbox, sandboxOptions, cores });
   const benchmark = createBenchmark({
     project,

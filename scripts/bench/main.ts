@@ -14,7 +14,7 @@ import { kattisRow } from "./rows/kattis.js";
 import { measuringRows } from "./rows/measuring.js";
 import { repositoryRow } from "./rows/repository.js";
 import { researchRow } from "./rows/research.js";
-import { runnersRow } from "./rows/runners.js";
+import { runnersRow, trustedRunnersRow } from "./rows/runners.js";
 import { serviceRows } from "./rows/service.js";
 import { storageRows } from "./rows/storage.js";
 import { wikiRow } from "./rows/wiki.js";
@@ -31,6 +31,7 @@ const ROWS = [
   researchRow,
   wikiRow,
   runnersRow,
+  trustedRunnersRow,
 ];
 
 interface Figures {

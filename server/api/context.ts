@@ -55,7 +55,7 @@ export interface Tasks {
   /** An open task can be read. A ready one has passed its checks, and reviews what is queued. */
   acquire(name: string, depth: "open" | "ready"): Promise<Lease<TaskParts>>;
   /** The connected runners, if the sheet names a queue. */
-  runners(): Record<"hidden" | "public", LiveRunner[]> | undefined;
+  runners(): { hidden: LiveRunner[]; public: LiveRunner[]; trusted?: LiveRunner[] } | undefined;
 }
 
 /** What a validator has once, whichever task a call is about. */

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { Option } from "commander";
 import { z } from "zod";
+import { KEY_VARIABLE, trustedCipher } from "../../../server/measure/queue/cipher.js";
 import type { QueueAddress } from "../../../server/measure/queue/connection.js";
 import { parseInput } from "../../../server/support/parse.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { isCollection, readCollection } from "../../../server/task/collection.js";
 import { layoutOf } from "../../../server/task/layout.js";
-import { publicQueueName, QUEUE_FIELDS } from "../../../server/task/settings/queue.js";
+import { publicQueueName, QUEUE_FIELDS, trustedQueueName } from "../../../server/task/settings/queue.js";
 import { readSheet } from "../../../server/task/sheet-file.js";
 import type { Define } from "../commands.js";
 import { numberBetween, untilInterrupted } from "../options.js";
@@ -16,6 +17,7 @@ interface Options {
   queue?: string;
   name?: string;
   public?: boolean;
+  trusted?: boolean;
   parallel?: number;
   allowDifferences?: boolean;
 }
@@ -34,6 +36,12 @@ export const define: Define = (command) =>
       "--public",
       "take only dry runs, so that their output is never sealed; needs a machine of its own",
     )
+    .addOption(
+      new Option(
+        "--trusted",
+        `take only whole measurements, hidden suites included; needs the validator's ${KEY_VARIABLE}`,
+      ).conflicts("public"),
+    )
     .option("--allow-differences", "take batches even if the runtimes here are not the validator's")
     .action(async (dir: string, options: Options) => {
       const address = addressOf(dir, options);
@@ -47,6 +55,8 @@ function addressOf(dir: string, options: Options): QueueAddress {
   const written = !options.queue && existsSync(sheetFile) ? sheet().queue : undefined;
   const given = { url: options.queue ?? written?.url, name: options.name ?? written?.name };
   const { url, name } = parseInput(z.object(QUEUE_FIELDS), given);
+  if (url && options.trusted)
+    return { url, name: trustedQueueName(name), cipher: trustedCipher(name, process.env) };
   if (url) return { url, name: options.public ? publicQueueName(name) : name };
   throw new Refusal(
     "bad_input",

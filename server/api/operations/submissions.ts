@@ -15,6 +15,7 @@ const QueueView = z.object({
   reviewing: z.int(),
   runners: Runners.describe("The connected runners, if the sheet names a queue."),
   public_runners: Runners.describe("The connected public runners, if there are any."),
+  trusted_runners: Runners.describe("The connected trusted runners, if HOLDOUT_RUNNER_KEY is set."),
   warning: z.string().optional(),
 });
 
@@ -22,13 +23,14 @@ const queueView = ({ queue, submissions, tasks }: Needing<"queue" | "submissions
   viewOf(tasks, queue.isPaused(), submissions.countByStatus());
 
 function viewOf(tasks: Tasks, paused: boolean, { queued = 0, reviewing = 0 }): z.infer<typeof QueueView> {
-  const { hidden: runners, public: public_runners = [] } = tasks.runners() ?? {};
+  const { hidden: runners, public: public_runners = [], trusted: trusted_runners } = tasks.runners() ?? {};
   const view = {
     paused,
     queued,
     reviewing,
     ...(runners && { runners }),
     ...(public_runners.length > 0 && { public_runners }),
+    ...(trusted_runners && { trusted_runners }),
   };
   return runners?.length === 0 ? { ...view, warning: NO_RUNNER } : view;
 }

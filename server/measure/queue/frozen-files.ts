@@ -5,11 +5,11 @@ import type { Redis } from "ioredis";
 import type { Sandbox } from "../../sandbox/types.js";
 import { digestOf } from "../../support/digest.js";
 import type { Project } from "../../task/project.js";
-import { keysOf, type QueueAddress } from "./connection.js";
-import { fetchZip, sendZip } from "./zip-transfer.js";
+import type { QueueAddress } from "./connection.js";
+import { type FileDigest, fetchZip, sendZip } from "./zip-transfer.js";
 
 /** By path from the project's state folder. */
-export type FileManifest = Record<string, { sha256: string; bytes: number }>;
+export type FileManifest = Record<string, FileDigest>;
 
 type Frozen = Pick<Project, "stateDir" | "frozenDir" | "terms">;
 
@@ -33,8 +33,8 @@ export async function sendFiles(
   stateDir: string,
   manifest: FileManifest,
 ): Promise<void> {
-  for (const [path, { sha256, bytes }] of Object.entries(manifest))
-    await sendZip(redis, keysOf(address).zip(sha256), join(stateDir, path), bytes);
+  for (const [path, file] of Object.entries(manifest))
+    await sendZip(redis, address, join(stateDir, path), file);
 }
 
 /** Gives a folder with a manifest's files, which lasts as long as `sandbox`, or undefined while they have yet to arrive. */
@@ -48,7 +48,7 @@ export function createFileCache(redis: Redis, address: QueueAddress, sandbox: Sa
       for (const [path, file] of Object.entries(manifest)) {
         const to = join(folder.path, path);
         await mkdir(dirname(to), { recursive: true });
-        if (!(await fetchZip(redis, keysOf(address).zip(file.sha256), to, file))) return undefined;
+        if (!(await fetchZip(redis, address, to, file))) return undefined;
       }
       isWhole = true;
       return folder.path;

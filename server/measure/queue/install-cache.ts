@@ -5,18 +5,15 @@ const MAX_IDLE = 4;
 /** Undefined while its zip has yet to arrive. */
 export type Installation = Installed | InstallFailure | undefined;
 
-/** Only what is `ok` is kept. */
-type Cached = { ok: true; dispose: () => Promise<void> } | { ok: false } | undefined;
-
-interface Entry<Item> {
-  installing: Promise<Item>;
+interface Entry {
+  installing: Promise<Installation>;
   users: number;
 }
 
-/** A runner installs a deliverable or a task once, and keeps the few that it used last. */
-export function createInstallCache<Item extends Cached = Installation>() {
+/** A runner installs a deliverable once, and keeps the few that it used last. */
+export function createInstallCache() {
   /** Least recently used first. */
-  const entries = new Map<string, Entry<Item>>();
+  const entries = new Map<string, Entry>();
 
   async function evict(): Promise<void> {
     const stale = [...entries].filter(([, { users }]) => users === 0).slice(0, -MAX_IDLE);
@@ -29,14 +26,14 @@ export function createInstallCache<Item extends Cached = Installation>() {
 
   return async function withInstalled<Result>(
     key: string,
-    install: () => Promise<Item>,
-    use: (installation: Item) => Promise<Result>,
+    install: () => Promise<Installation>,
+    use: (installation: Installation) => Promise<Result>,
   ): Promise<Result> {
     const entry = entries.get(key) ?? { installing: install(), users: 0 };
     entries.delete(key);
     entries.set(key, entry);
     entry.users++;
-    let installation: Item | undefined;
+    let installation: Installation;
     try {
       installation = await entry.installing;
       return await use(installation);

@@ -1,8 +1,9 @@
-/** All that crosses the queue. No field here can hold a test's id or its expected answer. */
+/** All that crosses the queue. Only a `measurement` and its reply, which are encrypted, can hold a test's id or its expected answer. */
 import { z } from "zod";
 import type { RelayedSettings } from "../../relay/relayed-sandbox.js";
 import type { FoundRuntime, Sandbox } from "../../sandbox/types.js";
 import { VERSION } from "../../support/package.js";
+import type { Sheet } from "../../task/sheet.js";
 import type { Batch, BatchResult } from "../batch/batch.js";
 import { NO_ANSWERS } from "../outcome.js";
 import type { PublicSuite } from "../repository/public.js";
@@ -29,8 +30,18 @@ export interface RunnerJob {
   suite?: PublicSuite & { files: FileManifest };
   /** For a task of a collection whose runtime is not the one in the terms. */
   ownSandbox?: { settings: RelayedSettings; system: FoundRuntime[] };
+  /** For a trusted runner. Its batch is then empty. */
+  measurement?: MeasurementJob;
   /** After this long, the runner takes another job beside it. */
   holdMs?: number;
+}
+
+export interface MeasurementJob {
+  task: { sheet: Sheet; sandbox: NonNullable<RunnerJob["ownSandbox"]>; files: FileManifest };
+  /** From `packTests`. */
+  tests: string;
+  stopIfUnusable?: boolean;
+  worker?: string;
 }
 
 const Bytes = z
@@ -48,6 +59,7 @@ export const RunnerReply = z.discriminatedUnion("kind", [
       first: z.object({ at: z.int().min(0), seconds: z.number() }).optional(),
     }) satisfies z.ZodType<BatchResult>,
   }),
+  z.object({ kind: z.literal("measured"), packed: z.string() }),
   z.object({ kind: z.enum(["needs_zip", "needs_files", "lost"]) }),
   z.object({ kind: z.enum(["install_failed", "fault"]), message: z.string(), log: z.string() }),
 ]);

@@ -1,11 +1,14 @@
-import { publicQueueName } from "../../task/settings/queue.js";
+import { publicQueueName, trustedQueueName } from "../../task/settings/queue.js";
 import type { Sheet } from "../../task/sheet.js";
+import { KEY_VARIABLE, trustedCipher } from "./cipher.js";
 import type { RunnerQueue, RunnerQueueOptions } from "./queue-pool.js";
 
 /** A validator has these once, and every task sends its jobs through them. */
 export interface RunnerQueues {
   hidden: RunnerQueue;
   public: RunnerQueue;
+  /** If the owner has set a key for trusted runners. */
+  trusted?: RunnerQueue;
 }
 
 /** The sheet's queue, if it names one. Only then is BullMQ loaded. */
@@ -14,9 +17,12 @@ export async function openRunnerQueues(
   options: Omit<RunnerQueueOptions, "address" | "isPublic">,
 ): Promise<RunnerQueues | undefined> {
   if (!url) return undefined;
+  const cipher = options.env[KEY_VARIABLE] ? trustedCipher(name, options.env) : undefined;
   const { connectRunnerQueue } = await import("./queue-pool.js");
   return {
     hidden: connectRunnerQueue({ ...options, address: { url, name } }),
     public: connectRunnerQueue({ ...options, address: { url, name: publicQueueName(name) }, isPublic: true }),
+    trusted:
+      cipher && connectRunnerQueue({ ...options, address: { url, name: trustedQueueName(name), cipher } }),
   };
 }

@@ -14,6 +14,7 @@ import { manifestOf } from "./frozen-files.js";
 import type { LiveRunner } from "./live-runners.js";
 import type { QueuePoolOptions, RunnerQueue } from "./queue-pool.js";
 import { remoteSuiteExecutor } from "./suite-jobs.js";
+import { whileConnected } from "./while-connected.js";
 
 type PublicMeasurer = Pick<Measurer, "install" | "measureFew" | "answer" | "repository">;
 
@@ -27,9 +28,7 @@ export interface PublicRunners {
   close(): Promise<void>;
 }
 
-const WATCH_MS = 500;
-
-/** Undefined without a queue, and under a harness, which runs on the validator alone. */
+/** Undefined without a queue, and under a harness, whose files are secret. */
 export async function openPublicRunners(
   queue: RunnerQueue | undefined,
   options: QueuePoolOptions & Omit<MeasurerOptions, "remote"> & { project: Project },
@@ -70,14 +69,10 @@ export async function openPublicRunners(
 
   return {
     connected: () => pool.runners(),
-    async using(signal, work) {
-      const gone = new AbortController();
-      const watch = setInterval(() => {
-        if (pool.runners().length === 0)
-          gone.abort(new MeasuringFault("The public runner has gone.", "", false));
-      }, WATCH_MS);
-      return work(publicMeasurer, AbortSignal.any([signal, gone.signal])).finally(() => clearInterval(watch));
-    },
+    using: (signal, work) =>
+      whileConnected(pool, new MeasuringFault("The public runner has gone.", "", false), signal, (watched) =>
+        work(publicMeasurer, watched),
+      ),
     close: () => measurer.close(),
   };
 }

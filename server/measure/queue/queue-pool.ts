@@ -1,4 +1,7 @@
-/** Runs batches on other machines. Only inputs go out and only raw outputs come back: grading stays here. */
+/**
+ * Sends jobs to other machines. Of a batch, only inputs go out and only raw outputs come back: grading stays
+ * here. A whole measurement goes only to a queue that is encrypted.
+ */
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
@@ -6,10 +9,11 @@ import type { Logger } from "pino";
 import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
 import type { Project } from "../../task/project.js";
-import type { Batch, BatchResult, Pool } from "../batch/batch.js";
+import type { Batch, Pool } from "../batch/batch.js";
 import { createCores, holdMsOf } from "../cores.js";
 import { MeasuringFault } from "../fault.js";
-import type { Deliverable, InstallFailure } from "../types.js";
+import type { Deliverable } from "../types.js";
+import { NO_CIPHER } from "./cipher.js";
 import {
   BEAT_MS,
   connect,
@@ -22,7 +26,13 @@ import {
 import { createDispatcher } from "./dispatch.js";
 import { sendFiles } from "./frozen-files.js";
 import { describeRunners, type LiveRunner, liveRunners } from "./live-runners.js";
-import { type RunnerJob, type RunnerTerms, systemOf } from "./messages.js";
+import {
+  type MeasurementJob,
+  type RunnerJob,
+  type RunnerReply,
+  type RunnerTerms,
+  systemOf,
+} from "./messages.js";
 import { NO_RUNNER } from "./no-runner.js";
 import { sendZip } from "./zip-transfer.js";
 
@@ -57,6 +67,18 @@ export interface QueuePool extends Pool {
   runners(): LiveRunner[];
   /** Only installs it on a runner. `failure` says why that did not work. */
   install(deliverable: Deliverable, signal: AbortSignal): Promise<{ failure?: string; log: string }>;
+  /** Gives a trusted runner's packed reply. `filesDir` holds the files that the job lists. */
+  measure(
+    deliverable: Deliverable,
+    job: MeasurementJob,
+    filesDir: string,
+    signal: AbortSignal,
+  ): Promise<string>;
+}
+
+interface Work extends Pick<RunnerJob, "batch" | "measurement"> {
+  /** Where its frozen files are, if not in the task's state folder. */
+  filesDir?: string;
 }
 
 export interface RunnerQueue extends Pick<QueuePool, "runners"> {
@@ -67,7 +89,9 @@ export interface RunnerQueue extends Pick<QueuePool, "runners"> {
 export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
   const { address, isPublic, home, sandbox, sandboxOptions, env, log } = options;
   const keys = keysOf(address);
-  const redis = connect(address, env, (news) => isPublic || log.warn(news));
+  const { cipher = NO_CIPHER } = address;
+  const isOptional = isPublic || address.cipher !== undefined;
+  const redis = connect(address, env, (news) => isOptional || log.warn(news));
   const dispatcher = createDispatcher(redis, address);
   const oneUploadAtATime = pLimit(1);
   const warned = new Set<string>();
@@ -96,7 +120,8 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
       parallel: Math.ceil(home.sheet.limits.parallel),
       system: await systemOf(sandbox),
     };
-    const present = await redis.get(keys.terms);
+    const stored = await redis.get(keys.terms);
+    const present = stored && cipher.decryptText(stored, keys.terms);
     if (present && (JSON.parse(present) as RunnerTerms).project !== terms.project) {
       termsDigest = undefined;
       return warnOnce(
@@ -104,7 +129,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
       );
     }
     const json = JSON.stringify(terms);
-    await redis.set(keys.terms, json, "PX", PRESENCE_MS);
+    await redis.set(keys.terms, cipher.encryptText(json, keys.terms), "PX", PRESENCE_MS);
     if (!termsDigest) await dispatcher.drain();
     termsDigest = sha256(json);
   }
@@ -114,7 +139,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
     runners = await liveRunners(redis, address);
     cores.refill();
     if (runners.length === 0) {
-      if (!isPublic && performance.now() - lastRunnerAt > PRESENCE_MS) warnOnce(NO_RUNNER);
+      if (!isOptional && performance.now() - lastRunnerAt > PRESENCE_MS) warnOnce(NO_RUNNER);
       return;
     }
     lastRunnerAt = performance.now();
@@ -135,14 +160,14 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
     return termsDigest;
   }
 
-  /** A batch with no inputs asks for the install alone, whose failure is then an answer. */
+  /** Sends it again until a runner has done it. */
   async function send(
     task: QueuePoolOptions,
     { zip, sha256, adapter, worker }: Deliverable,
-    batch: Batch,
+    { batch, measurement, filesDir }: Work,
     signal: AbortSignal,
-  ): Promise<BatchResult | InstallFailure> {
-    const { project, suite } = task;
+  ): Promise<RunnerReply> {
+    const { suite } = task;
     const { runtime, services } = task.sandboxOptions;
     const ownSandbox =
       task.sandbox === sandbox
@@ -152,23 +177,28 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
     // A `stdio` test ends by itself, and is given a moment for that. Its job may still include an install.
     const seconds = batch.limits.test_seconds + (batch.interface === "stdio" ? 1 : 0);
     const holdMs = holdMsOf(seconds, runtime?.devices);
+    const upload = (sending: () => Promise<void>) => unlessAborted(oneUploadAtATime(sending), signal);
+    const uploadZip = () => upload(() => sendZip(redis, address, zip, deliverable));
+    // No runner has this deliverable yet, and the job is too large to send twice.
+    if (measurement) await uploadZip();
+    const isInstallAlone = batch.inputs.length === 0 && !measurement;
     for (let faults = 0; ; ) {
-      const job = { terms: await untilRunners(signal), deliverable, batch, suite, ownSandbox, holdMs };
+      const job = {
+        terms: await untilRunners(signal),
+        deliverable,
+        batch,
+        suite,
+        ownSandbox,
+        measurement,
+        holdMs,
+      };
       const reply = await cores.inSlot(() => dispatcher.send(job, signal), { worker, holdMs, signal });
-      if (reply.kind === "done") {
-        if (reply.result.outputs.length === batch.inputs.length) return reply.result;
-        throw new Error("A runner gave the wrong number of outputs.");
-      }
-      if (reply.kind === "install_failed" && batch.inputs.length === 0)
-        return { ok: false, reason: reply.message, log: reply.log };
-      if (reply.kind === "needs_zip") {
-        const sending = oneUploadAtATime(() => sendZip(redis, keys.zip(sha256), zip, deliverable.bytes));
-        await unlessAborted(sending, signal);
-      } else if (reply.kind === "needs_files") {
-        const sending = oneUploadAtATime(() =>
-          sendFiles(redis, address, project.stateDir, suite?.files ?? {}),
-        );
-        await unlessAborted(sending, signal);
+      if (reply.kind === "done" || reply.kind === "measured") return reply;
+      if (reply.kind === "install_failed" && isInstallAlone) return reply;
+      if (reply.kind === "needs_zip") await uploadZip();
+      else if (reply.kind === "needs_files") {
+        const files = (measurement?.task ?? suite)?.files ?? {};
+        await upload(() => sendFiles(redis, address, filesDir ?? task.project.stateDir, files));
       } else if ("message" in reply) {
         log.warn(reply.message);
         // A deliverable chooses whether its install fails, so that cannot be free.
@@ -187,11 +217,26 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
     poolFor: (task) => ({
       slots,
       runners: connected,
-      run: ({ deliverable }, batch, signal) => send(task, deliverable, batch, signal) as Promise<BatchResult>,
+      async run({ deliverable }, batch, signal) {
+        const reply = await send(task, deliverable, { batch }, signal);
+        if (reply.kind === "done" && reply.result.outputs.length === batch.inputs.length) return reply.result;
+        throw new Error("A runner gave the wrong number of outputs.");
+      },
       async install(deliverable, signal) {
-        const batch: Batch = { interface: "stdio", limits: task.project.sheet.limits, inputs: [], files: {} };
-        const done = await send(task, deliverable, batch, signal);
-        return "ok" in done ? { failure: done.reason, log: done.log } : { log: done.stderr };
+        const reply = await send(task, deliverable, { batch: emptyBatch(task) }, signal);
+        if ("message" in reply) return { failure: reply.message, log: reply.log };
+        return { log: reply.kind === "done" ? reply.result.stderr : "" };
+      },
+      async measure(deliverable, measurement, filesDir, signal) {
+        if (!address.cipher) throw new Error("Only trusted runners can be given a measurement.");
+        const reply = await send(
+          task,
+          deliverable,
+          { batch: emptyBatch(task), measurement, filesDir },
+          signal,
+        );
+        if (reply.kind === "measured") return reply.packed;
+        throw new Error("A trusted runner gave no measurement.");
       },
     }),
     close() {
@@ -201,3 +246,11 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
     },
   };
 }
+
+/** By itself, it asks for the install alone, whose failure is then an answer. */
+const emptyBatch = ({ project }: QueuePoolOptions): Batch => ({
+  interface: "stdio",
+  limits: project.sheet.limits,
+  inputs: [],
+  files: {},
+});

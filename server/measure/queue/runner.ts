@@ -1,7 +1,8 @@
 /**
  * A machine that measures for a validator. It needs no project: the validator keeps its terms in
- * the queue, and the runner makes the same sandbox from them. It sees deliverables and hidden
- * inputs (a public one: the public examples only), never expected answers, and it trusts the queue as it would the validator.
+ * the queue, and the runner makes the same sandbox from them. An ordinary one sees deliverables and
+ * hidden inputs, never expected answers, and trusts the queue as it would the validator. A public one sees
+ * the public examples only. A trusted one sees everything, and heeds only what was written with its key.
  */
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
@@ -11,6 +12,7 @@ import { createRelayedSandbox } from "../../relay/relayed-sandbox.js";
 import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
 import { Refusal } from "../../support/refusal.js";
+import { KEY_VARIABLE, NO_CIPHER } from "./cipher.js";
 import {
   BEAT_MS,
   connect,
@@ -46,7 +48,14 @@ export async function runRunner(options: RunnerOptions): Promise<void> {
   try {
     say(`Looking for a validator on the queue "${address.name}".`);
     for (;;) {
-      const terms = await unlessAborted(redis.get(keysOf(address).terms).catch(ignore), signal);
+      const terms = await unlessAborted(readTerms(redis, address), signal);
+      if (terms === FOREIGN) {
+        throw new Refusal(
+          "unauthorized",
+          `This runner's ${KEY_VARIABLE} is not the validator's.`,
+          "Set the same key for both.",
+        );
+      }
       if (terms) await workUnder(terms, redis, { ...options, signal });
       else await sleep(BEAT_MS, null, { signal });
     }
@@ -58,6 +67,15 @@ export async function runRunner(options: RunnerOptions): Promise<void> {
   if (refused.signal.aborted) {
     throw new Refusal("unauthorized", "The queue refused the password.", "Set HOLDOUT_QUEUE_PASSWORD.");
   }
+}
+
+const FOREIGN = Symbol("terms that were not written with this runner's key");
+
+async function readTerms(redis: Redis, address: QueueAddress): Promise<string | typeof FOREIGN | undefined> {
+  const { cipher = NO_CIPHER } = address;
+  const key = keysOf(address).terms;
+  const stored = await redis.get(key).catch(ignore);
+  return stored ? (cipher.decryptText(stored, key) ?? FOREIGN) : undefined;
 }
 
 /** Takes jobs until the validator's terms change. */
@@ -88,14 +106,14 @@ async function workUnder(json: string, redis: Redis, options: RunnerOptions): Pr
       name: hostname(),
     });
 
-    async function beat(): Promise<string | null> {
+    async function beat(): ReturnType<typeof readTerms> {
       await announce(redis, address, id, { name: hostname(), slots });
       await jobs.stopCancelled();
-      return redis.get(keys.terms);
+      return readTerms(redis, address);
     }
 
     try {
-      say(`Taking batches, ${slots} at a time.`);
+      say(`Taking ${address.cipher ? "measurements" : "batches"}, ${slots} at a time.`);
       while (((await unlessAborted(beat().catch(ignore), signal)) ?? json) === json) {
         await sleep(BEAT_MS, null, { signal });
       }

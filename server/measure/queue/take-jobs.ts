@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
@@ -10,6 +9,7 @@ import { messageOf } from "../../support/refusal.js";
 import { runBatch } from "../batch/run-batch.js";
 import { install } from "../install.js";
 import type { RepositoryTask } from "../repository/repository.js";
+import { NO_CIPHER } from "./cipher.js";
 import {
   BEAT_MS,
   ignore,
@@ -21,9 +21,10 @@ import {
 } from "./connection.js";
 import { createFileCache } from "./frozen-files.js";
 import { createInstallCache, type Installation } from "./install-cache.js";
+import { takeMeasurements } from "./measurement-jobs.js";
 import { decodeJob, encode, type RunnerJob, type RunnerReply } from "./messages.js";
 import { openPublicSuite, runSuiteBatch } from "./suite-jobs.js";
-import { fetchZip } from "./zip-transfer.js";
+import { withFetchedZip } from "./zip-transfer.js";
 
 /** How long a reply waits for a validator that may have died. */
 const REPLY_SECONDS = 60;
@@ -59,7 +60,6 @@ type RunJob = (job: RunnerJob, signal: AbortSignal) => Promise<RunnerReply>;
 
 /** Runs jobs in one sandbox, and keeps their installs and files there. */
 function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
-  const keys = keysOf(address);
   const withInstalled = createInstallCache();
   const folderOf = createFileCache(redis, address, sandbox);
   const repositories = new Map<string, Promise<RepositoryTask>>();
@@ -76,22 +76,13 @@ function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
     return repositories.get(key);
   }
 
-  async function fetchAndInstall(
+  const fetchAndInstall = (
     { deliverable, batch }: RunnerJob,
     repository?: RepositoryTask,
-  ): Promise<Installation> {
-    const download = await sandbox.scratch();
-    try {
-      const zip = join(download.path, "deliverable.zip");
-      if (!(await fetchZip(redis, keys.zip(deliverable.sha256), zip, deliverable))) return undefined;
-      return await install(
-        { ...deliverable, zip },
-        { sandbox, limits: batch.limits, unpack: repository?.unpack },
-      );
-    } finally {
-      await download.remove();
-    }
-  }
+  ): Promise<Installation> =>
+    withFetchedZip({ redis, address, sandbox }, deliverable, (zip) =>
+      install({ ...deliverable, zip }, { sandbox, limits: batch.limits, unpack: repository?.unpack }),
+    );
 
   return async (job, signal) => {
     const repository = job.suite && (await repositoryOf(job.suite, job));
@@ -119,6 +110,8 @@ function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
 export function takeJobs(taking: Taking): TakenJobs {
   const { redis, address, terms, slots, name } = taking;
   const keys = keysOf(address);
+  const { cipher = NO_CIPHER } = address;
+  const measurements = takeMeasurements(taking);
   const active = new Map<string, AbortController>();
   const takers = new Set<Worker<string>>();
   const runUsual = jobsIn(taking.sandbox, taking);
@@ -131,7 +124,8 @@ export function takeJobs(taking: Taking): TakenJobs {
 
   async function work(job: RunnerJob, signal: AbortSignal): Promise<RunnerReply> {
     if (job.terms !== terms) return sleep(BEAT_MS, { kind: "lost" }); // one side has yet to catch up
-    const { ownSandbox } = job;
+    const { ownSandbox, measurement } = job;
+    if (measurement) return measurements.measure(measurement, job.deliverable, signal);
     if (!ownSandbox) return runUsual(job, signal);
     const lease = others.acquire(digestOf(ownSandbox), async () => {
       const sandbox = await taking.openSandbox(ownSandbox);
@@ -141,7 +135,9 @@ export function takeJobs(taking: Taking): TakenJobs {
   }
 
   async function take({ id = "", data }: { id?: string; data: string }): Promise<void> {
-    const job = decodeJob(data);
+    const json = cipher.decryptText(data, id);
+    if (json === undefined) return;
+    const job = decodeJob(json);
     const stop = new AbortController();
     active.set(id, stop);
     const stopLending = lendSlotAfter(job.holdMs);
@@ -156,7 +152,7 @@ export function takeJobs(taking: Taking): TakenJobs {
     const list = keys.replies(job.validator);
     await redis
       .multi()
-      .rpush(list, encode({ job: id, reply }))
+      .rpush(list, cipher.encryptText(encode({ job: id, reply }), list))
       .expire(list, REPLY_SECONDS)
       .exec();
   }
@@ -200,7 +196,7 @@ export function takeJobs(taking: Taking): TakenJobs {
       const closing = Promise.all([...takers].map(closeTaker));
       for (const stop of active.values()) stop.abort();
       await Promise.race([closing, sleep(PRESENCE_MS, null, { ref: false })]);
-      await others.close();
+      await Promise.all([others.close(), measurements.close()]);
     },
   };
 }

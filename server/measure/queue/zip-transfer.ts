@@ -2,19 +2,35 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import type { Redis } from "ioredis";
+import type { Sandbox } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
+import { NO_CIPHER } from "./cipher.js";
+import { keysOf, type QueueAddress } from "./connection.js";
+
+export interface FileDigest {
+  sha256: string;
+  bytes: number;
+}
 
 const PART_BYTES = 4 * MB;
 const KEEP_SECONDS = 300;
 
 const partsOf = (bytes: number): number => Math.ceil(bytes / PART_BYTES);
 
-export async function sendZip(redis: Redis, key: string, path: string, bytes: number): Promise<void> {
+export async function sendZip(
+  redis: Redis,
+  address: QueueAddress,
+  path: string,
+  { sha256, bytes }: FileDigest,
+): Promise<void> {
+  const { cipher = NO_CIPHER } = address;
+  const key = keysOf(address).zip(sha256);
   if ((await redis.hlen(key)) === partsOf(bytes)) return;
   let part = 0;
   for await (const chunk of createReadStream(path, { highWaterMark: PART_BYTES })) {
-    await redis.hset(key, part++, chunk as Buffer);
+    await redis.hset(key, part++, cipher.encrypt(chunk as Buffer, key));
     await redis.expire(key, KEEP_SECONDS);
   }
 }
@@ -22,16 +38,19 @@ export async function sendZip(redis: Redis, key: string, path: string, bytes: nu
 /** Says whether all of it was there. Parts that do not add up to the digest are dropped. */
 export async function fetchZip(
   redis: Redis,
-  key: string,
+  address: QueueAddress,
   path: string,
-  { sha256, bytes }: { sha256: string; bytes: number },
+  { sha256, bytes }: FileDigest,
 ): Promise<boolean> {
+  const { cipher = NO_CIPHER } = address;
+  const key = keysOf(address).zip(sha256);
   if ((await redis.hlen(key)) < partsOf(bytes)) return false;
   const hash = createHash("sha256");
   async function* parts(): AsyncGenerator<Buffer> {
     for (let part = 0; part < partsOf(bytes); part++) {
       await redis.expire(key, KEEP_SECONDS);
-      const chunk = await redis.hgetBuffer(key, String(part));
+      const stored = await redis.hgetBuffer(key, String(part));
+      const chunk = stored && cipher.decrypt(stored, key);
       if (!chunk) return;
       hash.update(chunk);
       yield chunk;
@@ -41,4 +60,19 @@ export async function fetchZip(
   if (hash.digest("hex") === sha256) return true;
   await redis.del(key);
   return false;
+}
+
+/** Gives `use` the path of a deliverable's zip. Undefined while that has yet to arrive. */
+export async function withFetchedZip<Result>(
+  { redis, address, sandbox }: { redis: Redis; address: QueueAddress; sandbox: Sandbox },
+  deliverable: FileDigest,
+  use: (zip: string) => Promise<Result>,
+): Promise<Result | undefined> {
+  const download = await sandbox.scratch();
+  try {
+    const zip = join(download.path, "deliverable.zip");
+    return (await fetchZip(redis, address, zip, deliverable)) ? await use(zip) : undefined;
+  } finally {
+    await download.remove();
+  }
 }

@@ -20,3 +20,5 @@ export const QUEUE_FIELDS = {
 
 /** Public runners have a queue of their own. No project can choose this name, since it holds a plus sign. */
 export const publicQueueName = (name: string): string => `${name}+public`;
+
+export const trustedQueueName = (name: string): string => `${name}+trusted`;
