@@ -66,7 +66,13 @@ export function withoutSandbox(usersEnv: NodeJS.ProcessEnv): Sandbox {
         signal?.removeEventListener("abort", stop);
         if (signal?.aborted) return reject(signal.reason);
         const exitCode = outcome === "exited" ? (code ?? 1) : null;
-        resolve({ outcome, exitCode, log, elapsedMs: performance.now() - startedAt });
+        resolve({
+          outcome,
+          exitCode,
+          log,
+          elapsedMs: performance.now() - startedAt,
+          wallMs: performance.now() - startedAt,
+        });
       });
     });
     ended.catch(() => {}); // the caller may be reading stdout, and look here only afterwards

@@ -9,7 +9,9 @@ export const numberBetween =
     const value = Number(text);
     if (text.trim() && value >= least && value <= most) return value;
     const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
-    throw new InvalidArgumentError(`Give a number ${range}.`);
+    throw new InvalidArgumentError(
+      least === -Number.MAX_VALUE ? "Give a number." : `Give a number ${range}.`,
+    );
   };
 
 /** Collects a flag that may be given several times. */

@@ -89,6 +89,7 @@ export async function withZip<Result>(
 /** A zip or a patch is known by its ending, or else by how it starts. */
 async function goesAsItIs(path: string): Promise<boolean> {
   if (/\.(zip|patch|diff)$/i.test(path)) return true;
+  if (/\.xlsx$/i.test(path)) return false; // a workbook of predictions starts as a zip does
   const start = await buffer(createReadStream(path, { end: 15 }));
   return /^(PK\p{Cc}|diff -|--- |From [0-9a-f]{7}|Index: )/u.test(start.toString("latin1"));
 }

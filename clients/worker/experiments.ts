@@ -1,9 +1,11 @@
 /** The rule that never loses ground: which builds are kept, and where the next round starts. */
+
 import type { Counts, Submission } from "../../server/submissions/schemas.js";
 import { shortDigest } from "../../server/support/digest.js";
 import { type Checkout, isAncestor } from "../../server/support/git.js";
 import { commitTree } from "../../server/support/git-commit.js";
 import { truncate } from "../../server/support/text.js";
+import { compareScores } from "../../server/task/settings/score.js";
 import type { Graph, WikiNode } from "../../server/wiki/graph.js";
 import { MAX_TEXT_CHARACTERS, type WikiChange } from "../../server/wiki/schema.js";
 import type { Wiki } from "../../server/wiki/wiki.js";
@@ -20,6 +22,10 @@ export const experimentId = ({ run }: Round): string => `exp:${nameOf(run)}`;
 
 export const bestExperiment = (graph: Graph): WikiNode | undefined =>
   graph.nodes("exp").findLast(({ result }) => result === "kept");
+
+/** Such as "a score of 0.85", or "7 of 9 base tests". */
+export const achievementOf = ({ score, base_passed, base_total }: WikiNode["metrics"] = {}): string =>
+  score === undefined ? `${base_passed} of ${base_total} base tests` : `a score of ${score}`;
 
 /** The last build kept, with any commits that the owner put on top; before there is one, HEAD. */
 export async function startingCommit(checkout: Checkout, graph: Graph): Promise<string> {
@@ -55,6 +61,14 @@ function gainOver(best: WikiNode | undefined, base: Counts): number {
   return gain >= 0 ? gain : Math.min(0, gain + Math.max(0, base_total - base.total));
 }
 
+/** Where there is a score it decides, and only between builds that have none do the counts. */
+function gainOf(best: WikiNode | undefined, { base, score, score_better = "higher" }: Submission): number {
+  if (!base) return -1;
+  const bestScore = best?.metrics?.score;
+  if (typeof score !== "number" && bestScore === undefined) return gainOver(best, base);
+  return compareScores(score_better, bestScore, score);
+}
+
 function judge(
   best: WikiNode | undefined,
   submission: Submission | null | undefined,
@@ -62,7 +76,7 @@ function judge(
   if (!submission) return { result: "not submitted", gain: -1 };
   if (submission.status === "failed" || submission.status === "expired")
     return { result: "not judged", gain: 0 };
-  const gain = submission.base ? gainOver(best, submission.base) : -1;
+  const gain = gainOf(best, submission);
   return { result: gain < 0 ? "set aside" : "kept", gain };
 }
 
@@ -108,9 +122,15 @@ const wasAttempted = ({ run, steps }: Round): boolean =>
   !run.failure && steps("implementer")[0]?.attempts !== 0;
 
 function metricsOf(submission: Submission | null | undefined): Record<string, number> | undefined {
-  const { base, tests } = submission ?? {};
+  const { base, tests, score } = submission ?? {};
   if (!base || !tests) return undefined;
-  return { base_passed: base.passed, base_total: base.total, passed: tests.passed, total: tests.total };
+  return {
+    base_passed: base.passed,
+    base_total: base.total,
+    passed: tests.passed,
+    total: tests.total,
+    ...(typeof score === "number" && { score }),
+  };
 }
 
 function describe(summary: string | undefined, fault: string | null, submission?: Submission | null): string {

@@ -13,6 +13,7 @@ import { Refusal } from "../support/refusal.js";
 import { decodeText, unreadable } from "../support/text.js";
 import { pacer } from "../support/turns.js";
 import { asMainFile, LANGUAGES, languageOf, type SourceFile } from "./languages.js";
+import { predictionsEnding } from "./predictions.js";
 import { type LeftOut, selectFiles } from "./select.js";
 import { type ZipWriter, zipWriter } from "./writer.js";
 
@@ -57,8 +58,12 @@ export async function packFolder(
   }
 }
 
-/** Zips one source file to `zipPath`, with a USAGE.md for the language that its ending names. */
+/** Zips one source file to `zipPath`, with a USAGE.md for the language that its ending names. Predictions go alone. */
 export async function packSourceFile(path: string, zipPath: string): Promise<Packed> {
+  if (predictionsEnding(path)) {
+    await writeZip(zipPath, (zip) => add(zip, basename(path), realpathSync(path)));
+    return { files: 1, leftOut: [] };
+  }
   const language = languageOf(path);
   if (!language) {
     const known = LANGUAGES.map(({ name, endings }) => `${name} (${endings[0]})`).join(", ");
@@ -84,10 +89,16 @@ export async function packProgram(
 ): Promise<void> {
   const lines = Object.entries(commands).map(([key, line]) => `${key}: ${JSON.stringify(line)}\n`);
   const usage = { name: "USAGE.md", bytes: Buffer.from(`---\n${lines.join("")}---\n`) };
+  await writeZip(zipPath, async (zip) => {
+    for (const { name, bytes } of [usage, ...files]) await zip.add(name, MODE.executable, bytes);
+  });
+}
+
+async function writeZip(zipPath: string, fill: (zip: ZipWriter) => Promise<void>): Promise<void> {
   const file = openSync(zipPath, "w");
   try {
     const zip = zipWriter(file);
-    for (const { name, bytes } of [usage, ...files]) await zip.add(name, MODE.executable, bytes);
+    await fill(zip);
     zip.finish();
   } finally {
     closeSync(file);

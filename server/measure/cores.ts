@@ -6,6 +6,7 @@
  */
 
 import { SECOND_MS, timerMs } from "../support/clock.js";
+import { createExclusion, type Exclusion } from "./exclusion.js";
 
 export interface Turn {
   /** Whose job it is. Work that is no worker's, such as the reference's, counts as one more worker. */
@@ -19,7 +20,8 @@ export interface Turn {
   signal?: AbortSignal;
 }
 
-export interface Cores {
+/** Every job in a slot runs `together`. So must an install, which needs no slot but would disturb a timing. */
+export interface Cores extends Exclusion {
   slots(): number;
   inSlot<Result>(work: () => Promise<Result>, turn?: Turn): Promise<Result>;
   /** Call it when `slots` has grown, unless a job will soon start or end anyway. */
@@ -46,6 +48,7 @@ const COURTESY = 1 / 4;
 
 export function createCores(slots: () => number, now = () => performance.now()): Cores {
   const accounts = new Map<string, Account>();
+  const exclusion = createExclusion();
   let holding = 0;
   /** When each of the free slots was given up, newest first. */
   let freedAt: number[] = [];
@@ -146,7 +149,7 @@ export function createCores(slots: () => number, now = () => performance.now()):
     }
     const overdue = holdMs === undefined ? undefined : setTimeout(release, timerMs(holdMs));
     try {
-      return await work();
+      return await exclusion.together(work, signal);
     } finally {
       clearTimeout(overdue);
       account.running--;
@@ -155,13 +158,14 @@ export function createCores(slots: () => number, now = () => performance.now()):
     }
   };
 
-  return { slots, inSlot, refill };
+  return { ...exclusion, slots, inSlot, refill };
 }
 
 /** For a task that may use fewer slots than the validator has. */
 export function withinCores(shared: Cores, slots: () => number): Cores {
   const own = createCores(slots);
   return {
+    ...shared,
     slots: () => Math.min(slots(), shared.slots()),
     inSlot: (work, turn) =>
       slots() < shared.slots()

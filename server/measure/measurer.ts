@@ -3,20 +3,30 @@ import type { Sandbox } from "../sandbox/types.js";
 import type { Project } from "../task/project.js";
 import { repositoryOf } from "../task/settings/repository.js";
 import { isSuite } from "../task/settings/runner.js";
+import { scoreCommandOf } from "../task/settings/score.js";
 import type { Pool } from "./batch/batch.js";
 import { createLocalPool } from "./batch/run-batch.js";
 import { type Cores, createCores, holdMsOf } from "./cores.js";
 import { type Executor, poolExecutor } from "./executor.js";
+import { MeasuringFault } from "./fault.js";
 import { builtInGrader } from "./graders/built-in.js";
 import { commandGrader } from "./graders/command.js";
-import { createGrading } from "./grading.js";
 import { isExample } from "./harness/answers.js";
 import { createHarness } from "./harness/harness.js";
 import { install } from "./install.js";
 import { answerAll, measureShuffled } from "./measure.js";
 import { type Answer, isAllTime, isAnswered, type TestResult } from "./outcome.js";
+import {
+  holdsPredictions,
+  installPredictions,
+  type PredictionsProject,
+  predictionsExecutor,
+} from "./predictions/predictions.js";
 import { openRepository, type RepositoryTask } from "./repository/repository.js";
 import type { Results } from "./results/results.js";
+import { type CommandScore, runScoreCommand, type ScoredTests } from "./score/command.js";
+import { gradingUnder } from "./score/grading.js";
+import { timingExecutor } from "./score/timing.js";
 import { withShuffled } from "./shuffle.js";
 import type { Deliverable, Installed, InstallFailure, MeasureOptions, TestGroups } from "./types.js";
 
@@ -27,7 +37,7 @@ export interface Measurer {
   measure(installed: Installed, tests: TestGroups, options: MeasureOptions): Promise<{ usable: boolean }>;
   /**
    * A few tests, such as the public examples. Results come in the order of `tests`. Examples get none
-   * from a harness that would put hidden tests within reach.
+   * from a file of predictions, or from a harness that would put hidden tests within reach.
    */
   measureFew(installed: Installed, tests: readonly Test[], signal?: AbortSignal): Promise<TestResult[]>;
   /** Ungraded answers, in the order of `tests`. */
@@ -38,13 +48,16 @@ export interface Measurer {
   ): Promise<Answer[]>;
   /** Grades given outputs by the grader and the pass rule, in their order. */
   grade(answered: readonly (Test & { output: Value })[], signal?: AbortSignal): Promise<TestResult[]>;
+  /** Runs the owner's `score.of.command` on stored answers. */
+  runScoreCommand(tests: ScoredTests, signal?: AbortSignal): Promise<CommandScore>;
   repository?: RepositoryTask;
   close(): Promise<void>;
 }
 
 export interface MeasurerOptions {
   sandbox: Sandbox;
-  project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference" | "repository">;
+  project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference" | "repository"> &
+    PredictionsProject;
   /** Shared with whatever else runs on this machine. By default it has its own. */
   cores?: Cores;
   /** Where deliverables run, if not on this machine. */
@@ -71,16 +84,11 @@ export function createMeasurer({
   // Time spent waiting for a busy service is added to a test's.
   const mayRunLong = terms.interface === "jsonl" || Object.keys(sheet.services).length > 0;
   const local = createLocalPool(sandbox, mayRunLong ? batchCores : cores);
+  const ownerCommand = { sandbox, cores: batchCores, dir: project.graderDir, limits: () => sheet.limits };
   const grader =
     typeof terms.grader === "string"
       ? builtInGrader(terms.grader, terms)
-      : commandGrader({
-          sandbox,
-          cores: batchCores,
-          argv: terms.grader.command,
-          dir: project.graderDir,
-          limits: () => sheet.limits,
-        });
+      : commandGrader({ ...ownerCommand, argv: terms.grader.command });
   const { runner } = terms;
   const harness =
     runner &&
@@ -96,38 +104,67 @@ export function createMeasurer({
       })
     : undefined;
 
+  const isReference = ({ deliverable }: Installed): boolean => deliverable.zip === project.reference?.zip;
+
   /** A harness calls the deliverable itself. Otherwise its batches go to a pool. */
   function executorOf(installed: Installed, tests: number): Executor {
+    if (installed.predictions) return predictionsExecutor(installed.predictions);
     if (repository) return remoteSuite?.(installed) ?? repository.executorOf(installed);
     if (harness) return harness.executorOf(installed, isSuite(terms) ? tests : undefined);
     // What the reference prints is an expected answer, so it never leaves this machine.
-    const pool = installed.deliverable.zip === project.reference?.zip ? local : (remote ?? local);
+    const pool = isReference(installed) ? local : (remote ?? local);
     return poolExecutor(pool, installed, sheet);
   }
 
   const gradingFor = (worker?: string) =>
-    createGrading(
-      { ...grader, grade: (attempts, signal) => grader.grade(attempts, signal, worker) },
-      terms.pass,
-    );
-  const measureAny: Measurer["measure"] = (installed, tests, options) =>
+    gradingUnder(terms, { ...grader, grade: (attempts, signal) => grader.grade(attempts, signal, worker) });
+  const measureAny = (
+    installed: Installed,
+    tests: TestGroups,
+    options: MeasureOptions,
+    executor?: Executor,
+  ) =>
     withShuffled(tests, { spillDir: project.stateDir, signal: options.signal }, (shuffled) =>
       measureShuffled(
         shuffled,
-        executorOf(installed, shuffled.sample.length + shuffled.others),
+        executor ?? executorOf(installed, shuffled.sample.length + shuffled.others),
         gradingFor(installed.deliverable.worker),
         options,
       ),
     );
 
+  const installProgram: Measurer["install"] = (deliverable, signal) =>
+    cores.together(
+      () => install(deliverable, { sandbox, limits: sheet.limits, unpack: repository?.unpack, signal }),
+      signal,
+    );
+
+  async function measureSpeed(
+    installed: Installed,
+    tests: TestGroups,
+    options: MeasureOptions,
+    repeats: number,
+  ) {
+    const reference = await installProgram(project.reference as Deliverable, options.signal);
+    if (!reference.ok)
+      throw new MeasuringFault("The reference could not be installed.", reference.log, false);
+    const executor = timingExecutor(installed, { sandbox, cores, limits: sheet.limits, repeats, reference });
+    return measureAny(installed, tests, options, executor).finally(reference.dispose);
+  }
+
   return {
     async measure(installed, tests, options) {
-      installed.deliverable.beforeHiddenInput?.();
-      return measureAny(installed, tests, options);
+      if (!installed.predictions) installed.deliverable.beforeHiddenInput?.();
+      return terms.score?.of === "speedup" && !isReference(installed)
+        ? measureSpeed(installed, tests, options, terms.score.repeats)
+        : measureAny(installed, tests, options);
     },
-    install: (deliverable, signal) =>
-      install(deliverable, { sandbox, limits: sheet.limits, unpack: repository?.unpack, signal }),
+    install: async (deliverable, signal) =>
+      (await holdsPredictions(project, deliverable.zip))
+        ? installPredictions(project, deliverable)
+        : installProgram(deliverable, signal),
     async measureFew(installed, tests, signal) {
+      if (installed.predictions && tests.some(isExample)) return [];
       if (harness && tests.some(isExample) && !(await harness.canRunInPublic())) return [];
       noteHidden(installed, tests);
       const results: TestResult[] = [];
@@ -148,6 +185,8 @@ export function createMeasurer({
       await grading.requireWorking(given, results, signal);
       return results;
     },
+    runScoreCommand: (tests, signal) =>
+      runScoreCommand({ ...ownerCommand, argv: scoreCommandOf(terms)?.command ?? [] }, tests, signal),
     repository,
     close: async () => grader.close?.(),
   };

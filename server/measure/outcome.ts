@@ -31,6 +31,8 @@ export interface Answer {
   stderr?: string;
   /** Under `stdio` only. */
   seconds?: number;
+  /** How it compared with the reference, where speed is the score. */
+  timing?: Metrics;
   /** From a harness, which does its own grading. */
   metrics?: Metrics;
   /** The harness reported it failed, whatever the metrics are. */

@@ -3,7 +3,7 @@
 import type { LayerTest, Test } from "../../benchmark-store/test.js";
 import type { Changes } from "../deliverable/changes.js";
 import type { Ending } from "../sandbox/types.js";
-import type { TestResult } from "./outcome.js";
+import type { Answer, TestResult } from "./outcome.js";
 
 /** How to install and run a deliverable: `sh` command lines. */
 export interface Commands {
@@ -37,6 +37,8 @@ export interface Installed {
   changes?: Changes;
   /** What the install printed. It may be sealed. */
   log: string;
+  /** Set if it is a file of predictions. It then has no folder and no `run`, and this gives its answers. */
+  predictions?: (test: TestInput) => Answer;
   dispose: () => Promise<void>;
 }
 
@@ -61,4 +63,4 @@ export interface MeasureOptions {
 }
 
 /** A test as far as running it goes. Only a harness looks at the rest. */
-export type TestInput = Pick<Test, "input" | "files"> & Partial<Test>;
+export type TestInput = Pick<Test, "input" | "files"> & Partial<LayerTest>;

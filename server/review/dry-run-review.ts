@@ -1,4 +1,5 @@
 /** A submitted dry run: where it runs, and how much of it its worker is shown. */
+import { holdsPredictions } from "../measure/predictions/predictions.js";
 import type { PublicRunners } from "../measure/queue/public-runners.js";
 import type { ReviewResult, SubmissionRecord } from "../submissions/schemas.js";
 import { dryRunsSpent } from "../submissions/sealing.js";
@@ -27,6 +28,11 @@ export async function reviewDryRun(
     );
   }
 
+  // Its upload has checked all that can be checked without the answers.
+  if (await holdsPredictions(parts.project, parts.submissions.zipPath(submission))) {
+    const feedback = "The file has one usable prediction for each id.";
+    return { status: "checked", feedback, runs: true, examples: { total: 0, passed: 0, failed: 0 } };
+  }
   // One that is sealed already was cut short by a restart, and has been counted.
   if (!submission.sealed) {
     if (publicRunners?.connected().length) {

@@ -1,10 +1,12 @@
 /** Measures an old deliverable on today's benchmark, for the owner. It calls no model and changes no result. */
+
 import { z } from "zod";
 import type { Snapshot } from "../benchmark/types.js";
 import type { Journal } from "../loops/index.js";
 import { measureLacking } from "../measure/measurer.js";
 import { Summary } from "../measure/results/schemas.js";
-import { Counts } from "../submissions/schemas.js";
+import { scoreFields } from "../measure/score/scorer.js";
+import { Counts, Published } from "../submissions/schemas.js";
 import { Refusal } from "../support/refusal.js";
 import { factsOf } from "./facts.js";
 import { describeFailure } from "./feedback/examples.js";
@@ -20,6 +22,7 @@ export const Rejudged = z.object({
   tests: Counts.nullable().describe("Null if it could not be measured."),
   base: Counts.nullable(),
   resolved: z.boolean().optional().describe("In a repository task: whether every test passes."),
+  ...Published.pick({ score: true, score_better: true, score_spread: true }).shape,
   summary: Summary.nullable(),
   reason: z.string().optional().describe("Why it could not be measured."),
 });
@@ -70,6 +73,11 @@ export function createRejudge(parts: ReviewParts, journal: Journal, workbenches:
       worker: submission.worker,
       benchmark_commit: snapshot.commit,
       resolved,
+      ...(await scoreFields(
+        { ...parts, terms: parts.project.sheet.benchmark, signal },
+        typeof found === "string" ? null : rejudgeKey(id),
+        snapshot,
+      )),
     };
     return typeof found === "string"
       ? { ...heading, tests: null, base: null, summary: null, reason: found }

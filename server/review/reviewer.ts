@@ -2,8 +2,12 @@
  * Takes a submission through the project's review loop, and sees to it that every run ends its
  * submission in one way or another. The run's journal is the review's only state.
  */
+
+import type { Snapshot } from "../benchmark/types.js";
 import { abandonRun, type Engine, failureOf, type Run } from "../loops/index.js";
+import { holdsPredictions } from "../measure/predictions/predictions.js";
 import type { PublicRunners } from "../measure/queue/public-runners.js";
+import { scoreFields } from "../measure/score/scorer.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
@@ -41,10 +45,15 @@ export function createReviewer(parts: Dependencies) {
     const id = reviewRunId(submissionId);
     const begun = journal.find(id);
     if (begun?.origin === "live") return engine.run({ id, loop: begun.loop, signal });
+    // An inspector looks for answers in the files, and a file of predictions is nothing else.
+    const skipsInspection =
+      (await holdsPredictions(project, submissions.zipPath({ submission_id: submissionId }))) &&
+      rolesOf(engine.library(), settings.loop).includes("inspector");
+    const { loop, params } = skipsInspection ? { loop: "measured-review", params: {} } : settings;
     return engine.run({
       id,
-      loop: settings.loop,
-      params: settings.params,
+      loop,
+      params,
       subject: submissionId,
       args: { submission_id: submissionId },
       task: (await project.readTask()).text,
@@ -112,6 +121,9 @@ export function createReviewer(parts: Dependencies) {
     recover,
     /** Refuses a review loop, or parameters, that `holdout loop check` finds fault with. */
     check: (): Promise<void> => requireSoundLoop(engine.library(), settings),
+    /** The score of the results under `key`, on the tests that are active at `snapshot`. */
+    scoreOf: (key: string | null, snapshot: Snapshot) =>
+      scoreFields({ ...parts, terms: project.sheet.benchmark }, key, snapshot),
     rejudge: createRejudge(parts, journal, workbenches),
     /** For the owner alone. Null for a dry run, or until the review has started. */
     report: (submissionId: string): ReviewReport | null => reportOf(journal, reviewRunId(submissionId)),

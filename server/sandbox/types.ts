@@ -75,6 +75,8 @@ export interface Ending {
   exitCode: number | null;
   /** As counted against `timeMs`, from when the sandbox was ready. */
   elapsedMs: number;
+  /** The same span by the clock, with no wait forgiven. */
+  wallMs: number;
   /** The last 16 KB of stderr. */
   log: string;
 }

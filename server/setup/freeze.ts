@@ -50,6 +50,11 @@ export async function freeze(
       examples.push(...tests);
     await writeDurably(layout.examplesFile, examples.map(encodeTest).join(""));
   }
+  if (benchmark.inputs === "public") {
+    const { freezeInputs } = await import("./public-inputs.js");
+    const quietly = { ...sourceOf(benchmark.tests), onNote: undefined, onWarning: undefined };
+    await freezeInputs(layout, benchmark, readTests(quietly), listeners);
+  }
 
   const originals = new Set(
     [

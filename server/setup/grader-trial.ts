@@ -30,7 +30,7 @@ export async function tryGrader(trial: GraderTrial): Promise<void> {
     const [result] = await measurer.grade([{ ...test, output: expectedOf(test) }]);
     if (result && result.outcome !== "ungraded") {
       if (metric === "seconds" && result.metrics.correct === undefined) throw needsCorrect();
-      if (metric !== "seconds" && result.metrics[metric] === undefined)
+      if (metric !== "seconds" && result.outcome !== "passed" && result.metrics[metric] === undefined)
         warn(`reported no number "${metric}". A metric such as true or "1" never passes.`);
     }
   } catch (error) {

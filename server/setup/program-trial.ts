@@ -1,4 +1,5 @@
 /** Runs the owner's own programs once, in this machine's sandbox, while they can still be corrected. */
+
 import { testName } from "../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest } from "../../benchmark-store/test.js";
 import { requireLayer } from "../benchmark/benchmark.js";
@@ -14,6 +15,7 @@ import { Refusal } from "../support/refusal.js";
 import type { Project } from "../task/project.js";
 import type { BenchmarkTerms } from "../task/sheet.js";
 import { GRADER_TRIAL_TESTS, tryGrader } from "./grader-trial.js";
+import { tryScore } from "./score-trial.js";
 
 interface ProgramTrial {
   project: Project;
@@ -36,6 +38,7 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
       const tests = await snapshot.slice(requireLayer(snapshot, BASE_LAYER), 0, GRADER_TRIAL_TESTS);
       await tryGrader({ measurer, tests, terms: benchmark, onWarning });
     }
+    await tryScore({ terms: benchmark, snapshot, measurer, onWarning });
     if (project.reference) {
       onProgress?.("Running the reference on every test");
       await requireReferencePasses({ project, measurer }, everyTest(trial), (result) =>

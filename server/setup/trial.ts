@@ -1,4 +1,5 @@
 /** What `init` makes sure of before it freezes terms that could never be put right. */
+
 import { resolve } from "node:path";
 import type { Audit } from "../audit/audit.js";
 import { createAssets } from "../benchmark/assets/assets.js";
@@ -7,7 +8,9 @@ import type { Clock } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
 import type { Layout } from "../task/layout.js";
 import type { Project } from "../task/project.js";
+import { scoreCommandOf } from "../task/settings/score.js";
 import type { SheetFile } from "../task/sheet.js";
+import { requireScorableTests, scoreSettingsProblem } from "./score-trial.js";
 
 export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark }: SheetFile): void {
   const refuse = (problem: string, hint: string) =>
@@ -18,6 +21,8 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark 
       "Give both, with the harness's `files` and its `test` command under `runner`, or neither.",
     );
   }
+  const scoreProblem = scoreSettingsProblem(benchmark);
+  if (scoreProblem) throw refuse(...scoreProblem);
   const metrics = benchmark.interface === "stdio" ? ["correct", "seconds"] : ["correct"];
   if (
     typeof benchmark.grader === "string" &&
@@ -52,6 +57,7 @@ interface Trial {
 export async function tryOut({ project, audit, clock, env, onProgress, onWarning }: Trial): Promise<number> {
   const benchmark = readOnlyBenchmark(project, clock);
   const { tests } = await benchmark.verify();
+  await requireScorableTests(project.sheet.benchmark, await benchmark.snapshot());
 
   if (project.sheet.assets.length > 0) onProgress?.("Searching the assets for hidden tests");
   const faults = await createAssets({ project, audit, benchmark }).faults();
@@ -59,7 +65,11 @@ export async function tryOut({ project, audit, clock, env, onProgress, onWarning
     throw new Refusal("bad_input", faults.join("\n"), "Correct the file, or take it out of `assets`.");
 
   const { reference, runner, grader } = project.sheet.benchmark;
-  if (reference || (runner ? runner.setup : typeof grader !== "string")) {
+  if (
+    reference ||
+    scoreCommandOf(project.sheet.benchmark) ||
+    (runner ? runner.setup : typeof grader !== "string")
+  ) {
     const { tryPrograms } = await import("./program-trial.js");
     await tryPrograms({ project, snapshot: await benchmark.snapshot(), env, onProgress, onWarning });
   }

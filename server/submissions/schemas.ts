@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Direction } from "../task/settings/score.js";
 import { STATUSES } from "./status.js";
 
 export const submissionId = z.string().min(1).max(64);
@@ -22,6 +23,11 @@ export const Published = z.object({
     .nullable()
     .optional()
     .describe("Where the task has one: over the base layer, rounded. Null if a test has no usable answer."),
+  score_better: Direction.optional().describe("Which way the score is better."),
+  score_spread: z
+    .number()
+    .optional()
+    .describe("For a speed-up: by what share repeated timings differed, from 0 to 1."),
   resolved: z.boolean().optional().describe("In a repository task: whether every test passes."),
   must_fix: Counts.optional().describe("In a repository task: the tests that must turn green."),
   must_keep: Counts.optional().describe("In a repository task: the tests that must stay green."),
@@ -49,8 +55,8 @@ export type Checked = z.infer<typeof Checked>;
 export type ReviewResult =
   | ({ status: "published" } & Published)
   | ({ status: "checked" } & Checked)
-  /** The worker reads `reason`, so whatever its code printed must have come through `sealing`. */
-  | { status: "invalid"; reason: string }
+  /** The worker reads `reason`, so whatever its code printed must have come through `sealing`. An excused one is free. */
+  | { status: "invalid"; reason: string; excused?: boolean }
   /** A dry run that was sealed while it waited, past what its worker had earned. */
   | { status: "expired"; reason: string }
   /** Only the owner reads `cause`. A derailed review uses one of the worker's attempts. */

@@ -46,7 +46,7 @@ export function createSubmissions({ db, audit, clock, layout }: Dependencies) {
   );
   const setFinal = db.prepare(
     `UPDATE submissions SET status = @status, result = @result, reason = @reason, cause = @cause, derailed = @derailed,
-       waiting_for_owner = 0, upload_token_sha256 = NULL, finished_at = @now WHERE id = @id`,
+       excused = @excused, waiting_for_owner = 0, upload_token_sha256 = NULL, finished_at = @now WHERE id = @id`,
   );
   const setWaiting = db.prepare(
     "UPDATE submissions SET waiting_for_owner = @waiting WHERE id = @id AND status = 'reviewing' AND waiting_for_owner != @waiting",
@@ -62,7 +62,7 @@ export function createSubmissions({ db, audit, clock, layout }: Dependencies) {
   const finish = transactional(db, (id: string, outcome: ReviewResult): SubmissionRecord => {
     const before = records.get(id);
     if (isFinal(before.status)) return before;
-    const blank = { result: null, reason: null, cause: null, derailed: 0 };
+    const blank = { result: null, reason: null, cause: null, derailed: 0, excused: 0 };
     setFinal.run({ ...blank, ...columnsOf(outcome), id, now: isoTime(clock()) });
 
     const after = records.get(id);
@@ -106,6 +106,7 @@ function columnsOf(outcome: ReviewResult): Record<string, string | number> {
     case "checked":
       return { status: "checked", result: JSON.stringify(Checked.parse(outcome)) };
     case "invalid":
+      return { status: "invalid", reason: outcome.reason, excused: outcome.excused ? 1 : 0 };
     case "expired":
       return { status: outcome.status, reason: outcome.reason };
     case "failed": {

@@ -3,6 +3,7 @@
  * `deliverables/`; then it is recorded; and only then acknowledged. A crash or a broken connection
  * before the record leaves the submission awaiting its upload, with its URL still good.
  */
+
 import { createHash, randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -10,7 +11,13 @@ import type { Readable } from "node:stream";
 import { renameDurably, writeDurably } from "../../benchmark-store/durable-file.js";
 import type { Benchmark } from "../benchmark/types.js";
 import { checkChange } from "../deliverable/changes.js";
+import { findPredictions } from "../deliverable/predictions.js";
 import { checkZip } from "../deliverable/zip.js";
+import {
+  holdsPredictions,
+  type PredictionsProject,
+  predictionsFault,
+} from "../measure/predictions/predictions.js";
 import { MB } from "../support/bytes.js";
 import { MINUTE_MS, timerMs } from "../support/clock.js";
 import { requireDiskRoom } from "../support/disk.js";
@@ -35,7 +42,7 @@ export interface Uploads {
 }
 
 interface Dependencies {
-  layout: Layout;
+  layout: Layout & PredictionsProject;
   submissions: Submissions;
   reservations: Reservations;
   limits: Limits;
@@ -87,15 +94,31 @@ export function createUploads({
     benchmark.check();
     const draft = join(layout.incomingDir, `${randomUUID()}.zip`);
     const kept = submissions.zipPath({ submission_id: id });
+    let excusable: Refusal | undefined;
     try {
       const sha256 = await download(upload, draft);
-      await (takesChanges ? checkChange : checkZip)(draft, limits);
+      excusable = await check(draft);
+      if (excusable) throw excusable;
       await renameDurably(draft, kept);
       benchmark.check(); // again, since an upload may take an hour
       return { submission_id: id, status: reservations.accept(token, sha256).status, sha256 };
     } catch (error) {
       await Promise.all([draft, kept].map((path) => rm(path, { force: true })));
-      throw isRefusal(error, "invalid", "too_large") ? invalidate(token, error) : error;
+      throw isRefusal(error, "invalid", "too_large") ? invalidate(token, error, error === excusable) : error;
+    }
+  }
+
+  /** Throws for a broken rule. A slip in a file of predictions tells nothing hidden, so it is returned, and is free. */
+  async function check(zip: string): Promise<Refusal | undefined> {
+    if (takesChanges) return void (await checkChange(zip, limits));
+    if (await holdsPredictions(layout, zip)) return predictionsFault(layout, zip);
+    try {
+      await checkZip(zip, limits);
+      return undefined;
+    } catch (error) {
+      if (!(await findPredictions(zip, limits))) throw error;
+      const message = "This task's inputs are hidden, so it takes no file of predictions.";
+      return new Refusal("invalid", message, "Submit a program with a USAGE.md. Nothing was charged.");
     }
   }
 
@@ -127,10 +150,10 @@ export function createUploads({
     return hash.digest("hex");
   }
 
-  function invalidate(token: string, { code, message, hint }: Refusal): Refusal {
+  function invalidate(token: string, { code, message, hint }: Refusal, excused: boolean): Refusal {
     const { submission_id } = reservations.holderOf(token);
     const reason = `${message} ${hint}`;
-    const { status } = submissions.finish(submission_id, { status: "invalid", reason });
+    const { status } = submissions.finish(submission_id, { status: "invalid", reason, excused });
     return new Refusal(code, message, hint, { submission_id, status, reason });
   }
 

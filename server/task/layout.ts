@@ -7,6 +7,10 @@ export const SHEET_NAME = "holdout.yaml";
 /** The name under which workers get a repository task's start. */
 export const START_ASSET = "start.zip";
 
+/** The names under which workers get public inputs, and the files that those name. */
+export const INPUTS_ASSET = "inputs.jsonl";
+export const INPUT_FILES_ASSET = "input-files.zip";
+
 export const stateDirOf = (dir: string): string => join(dir, ".holdout");
 
 /** Where a project keeps things. `init` and `restore` build the state elsewhere, then move it in. */
@@ -37,9 +41,20 @@ export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder)))
     /** The same for the owner's harness. */
     harnessDir: join(frozenDir, "harness"),
     referenceZip: join(frozenDir, "reference.zip"),
+    publicInputs: publicInputsIn(join(frozenDir, "inputs")),
     repository: repositoryFilesIn(join(frozenDir, "repository")),
   };
 }
+
+const publicInputsIn = (dir: string) => ({
+  dir,
+  inputs: join(dir, INPUTS_ASSET),
+  files: join(dir, INPUT_FILES_ASSET),
+  /** The ids that a file of predictions must have. */
+  ids: join(dir, "ids.json"),
+  /** Exists where the owner's ids are replaced by random ones. */
+  key: join(dir, "id.key"),
+});
 
 const repositoryFilesIn = (dir: string) => ({
   dir,

@@ -5,10 +5,19 @@ import { table } from "../output.js";
 export const passedOf = ({ passed, total }: Counts): string => `${passed} of ${total}`;
 
 /** One line: the status, and the counts if there are any. */
-export function headline({ submission_id, status, tests, base, examples, resolved }: Submission): string {
+export function headline({
+  submission_id,
+  status,
+  tests,
+  base,
+  examples,
+  resolved,
+  score,
+}: Submission): string {
   const parts = [`${submission_id}: ${status}`];
   if (resolved !== undefined) parts.push(resolved ? "resolved" : "not resolved");
-  if (tests) parts.push(`${passedOf(tests)} tests passed`);
+  if (score !== undefined) parts.push(score === null ? "no score" : `score ${score}`);
+  if (tests && (typeof score !== "number" || tests.failed > 0)) parts.push(`${passedOf(tests)} tests passed`);
   if (base && base.total !== tests?.total) parts.push(`${passedOf(base)} in the base layer`);
   if (examples?.total) parts.push(`${passedOf(examples)} public examples passed`);
   return parts.join(", ");
@@ -23,13 +32,16 @@ export function describeSubmission(submission: Submission): string {
 export function describeStatus({ service, submission, submissions = [] }: QueryReply): string {
   const budget = `The service is ${service.state}. ${service.remaining} of ${service.max_submissions} submissions remain.`;
   if (submission) return `${describeSubmission(submission)}\n\n${budget}`;
-  const rows = submissions.map(({ submission_id, status, resolved, created_at, tests, base, note }) => ({
-    id: submission_id,
-    status: resolved === undefined ? status : `${status}, ${resolved ? "resolved" : "not resolved"}`,
-    tests: tests && passedOf(tests),
-    base: base && passedOf(base),
-    created: created_at.replace(/\.\d+/, ""),
-    note,
-  }));
+  const rows = submissions.map(
+    ({ submission_id, status, resolved, created_at, tests, base, score, note }) => ({
+      id: submission_id,
+      status: resolved === undefined ? status : `${status}, ${resolved ? "resolved" : "not resolved"}`,
+      ...(submissions.some((each) => each.score !== undefined) && { score }),
+      tests: tests && passedOf(tests),
+      base: base && passedOf(base),
+      created: created_at.replace(/\.\d+/, ""),
+      note,
+    }),
+  );
   return `${budget}\n\n${table(rows, "Nothing has been submitted yet.")}`;
 }

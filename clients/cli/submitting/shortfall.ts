@@ -1,4 +1,5 @@
 import { EXIT } from "../../../server/support/refusal.js";
+import { compareScores } from "../../../server/task/settings/score.js";
 import type { Submission } from "../../sdk/index.js";
 import { progress } from "../output.js";
 import { passedOf } from "./describe.js";
@@ -9,6 +10,15 @@ export function shortfall({ status, base, resolved }: Submission, minPass?: numb
   if (minPass === undefined) return resolved === false ? "The task is not resolved." : undefined;
   if (base.passed / (base.total || 1) >= minPass) return undefined;
   return `${passedOf(base)} base tests passed, which is under --min-pass ${minPass}.`;
+}
+
+/** Why a tested submission's score is not good enough. Where lower is better, `minScore` is the highest allowed. */
+export function scoreShortfall({ score, score_better }: Submission, minScore?: number): string | undefined {
+  if (minScore === undefined) return undefined;
+  if (!score_better) return "This task has no score, so --min-score cannot be met. Use --min-pass.";
+  if (typeof score !== "number") return "There is no score, so --min-score is not met.";
+  if (compareScores(score_better, score, minScore) <= 0) return undefined;
+  return `The score is ${score}, which is worse than --min-score ${minScore} (${score_better} is better).`;
 }
 
 export function dryRunShortfall({ status, examples, runs }: Submission): string | undefined {

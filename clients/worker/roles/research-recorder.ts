@@ -5,7 +5,7 @@ import type { Submission } from "../../../server/submissions/schemas.js";
 import type { WikiNode } from "../../../server/wiki/graph.js";
 import { openResearch } from "../../research/research.js";
 import { isFinished, nextAction } from "../../research/states.js";
-import { bestExperiment, experimentId } from "../experiments.js";
+import { achievementOf, bestExperiment, experimentId } from "../experiments.js";
 import {
   type Idea,
   ideaOf,
@@ -95,7 +95,7 @@ function planFor(
   best: WikiNode | undefined,
 ): string {
   const control = best?.metrics
-    ? `The control is ${best.id}, which passed ${best.metrics.base_passed} of ${best.metrics.base_total} base tests.`
+    ? `The control is ${best.id}, which ${best.metrics.score === undefined ? "passed" : "had"} ${achievementOf(best.metrics)}.`
     : "There is no earlier result, so this run sets the baseline.";
   return `# Plan: ${title}
 
@@ -115,13 +115,13 @@ The idea is built on commit ${start}. ${control}
 
 ## Metrics
 
-The number of base tests passed, as the validator publishes it. Tests added during the review are reported too, but differ between runs.
+The number of base tests passed, or the score where the task has one, as the validator publishes it. Tests added during the review are reported too, but differ between runs.
 
 ## Outcomes, and what each would mean
 
-- More than the control: the idea is supported, and its build is the next starting point.
+- Better than the control: the idea is supported, and its build is the next starting point.
 - The same: no evidence either way. The build is kept.
-- Fewer, or a verdict other than valid: the idea is invalidated, and its build is set aside.
+- Worse, or a verdict other than valid: the idea is invalidated, and its build is set aside.
 
 ## Artifacts to keep
 
@@ -133,13 +133,13 @@ One submission. If no build passes its dry run, nothing is submitted and the run
 `;
 }
 
-function rawResult({ submission_id, verdict, base, tests, benchmark_commit }: Submission): string {
+function rawResult({ submission_id, verdict, base, tests, score, benchmark_commit }: Submission): string {
   const count = (counts: Submission["base"]): string =>
     counts ? `${counts.passed} of ${counts.total}` : "void";
   return `# Raw results
 
 - Submission: ${submission_id}
-- Verdict: ${verdict}
+- Verdict: ${verdict}${score === undefined ? "" : `\n- Score: ${score ?? "none"}`}
 - Base tests passed: ${count(base)}
 - All tests passed: ${count(tests)}
 - Benchmark commit: ${benchmark_commit}

@@ -19,6 +19,7 @@ const SUBMISSION_COLUMNS = [
   ["submission_id", "worker", "status", "verdict", "dry_run"],
   ["tests.passed", "tests.total", "base.passed", "base.total"],
   ["reviewed_by", "benchmark_commit", "deliverable_sha256", "created_at", "finished_at", "note", "resolved"],
+  ["score", "score_spread"],
 ].flat();
 
 const FORMATS = {
@@ -44,17 +45,30 @@ const Input = z.strictObject({
   rejudged: measurementFields.rejudged,
 });
 
-type Needs = Needing<"submissions" | "benchmark" | "results">;
+type Needs = Needing<"submissions" | "benchmark" | "results" | "reviewer" | "project">;
 
 /** The submissions that were rejudged, with those counts. One that lacks a result for an active test has none. */
-async function* rejudgedRows({ benchmark, results }: Needs, rows: AsyncIterable<Row>): AsyncGenerator<Row> {
-  const { layers, commit } = await benchmark.snapshot();
+async function* rejudgedRows(
+  { benchmark, results, reviewer }: Needs,
+  rows: AsyncIterable<Row>,
+): AsyncGenerator<Row> {
+  const snapshot = await benchmark.snapshot();
+  const { layers, commit } = snapshot;
   for await (const row of rows) {
     const key = keyOf({ id: row.submission_id as string, rejudged: true });
     if (results.outcomes(key).length === 0) continue;
     const { tests, base, lacking } = await results.summary(key, layers);
     const counts = lacking === 0 ? { tests, base } : { tests: null, base: null };
-    yield { ...row, ...counts, benchmark_commit: commit, feedback: undefined, topics: undefined };
+    const score = await reviewer.scoreOf(lacking === 0 ? key : null, snapshot);
+    yield {
+      ...row,
+      ...counts,
+      score_spread: undefined,
+      ...score,
+      benchmark_commit: commit,
+      feedback: undefined,
+      topics: undefined,
+    };
   }
 }
 
@@ -69,7 +83,15 @@ async function tableOf(context: Needs, { id, rejudged }: z.infer<typeof Input>):
   const { layers } = await benchmark.snapshot();
   const { metrics } = await results.summary(key, layers);
   return {
-    columns: ["layer", "id", "topic", "outcome", ...metrics.map(({ name }) => `metrics.${name}`), "output"],
+    columns: [
+      "layer",
+      "id",
+      "topic",
+      "outcome",
+      ...metrics.map(({ name }) => `metrics.${name}`),
+      "output",
+      ...(context.project.sheet.benchmark.score ? ["answer"] : []),
+    ],
     rows: allPages((cursor) => results.list(key, layers, { cursor, limit: PAGE_SIZE })),
   };
 }
@@ -82,7 +104,7 @@ const exportAs = <const Format extends keyof typeof FORMATS>(format: Format, nam
     command: `export ${format}`,
     http: [{ method: "GET", url: `/v1/admin/results.${format}` }],
     produces: FORMATS[format].type,
-    needs: ["submissions", "benchmark", "results"],
+    needs: ["submissions", "benchmark", "results", "reviewer", "project"],
     input: Input,
     output: z.instanceof(Readable),
     run: async (context, input) =>

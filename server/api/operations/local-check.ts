@@ -1,7 +1,9 @@
 /** What a worker's own machine needs to repeat a dry run. Each field is picked by name, and all of it is public. */
+
 import { z } from "zod";
 import { encodeTest } from "../../../benchmark-store/lines.js";
 import { publicSuiteOf } from "../../measure/repository/public.js";
+import { hasOnlyScore, scoreCommandOf } from "../../task/settings/score.js";
 import { operation } from "../context.js";
 
 export const localCheckTerms = operation({
@@ -34,7 +36,7 @@ export const localCheckTerms = operation({
     const { sheet, examples } = project;
     const suite = publicSuiteOf(project);
     const { benchmark, limits, runtime, services } = sheet;
-    const { grader, runner, tolerance, match, pass } = benchmark;
+    const { grader, runner, tolerance, match, pass, score } = benchmark;
     const graded = typeof grader === "string" && !runner;
     const { mounts, path, devices, env, install_hosts } = runtime;
     return {
@@ -45,6 +47,11 @@ export const localCheckTerms = operation({
           repository: suite?.terms,
           runner: runner && { test: ["false"], port: runner.port, shared: runner.shared },
           ...(graded && { grader, tolerance, match, pass }),
+          // It decides which answers are usable. The owner's command is never run there, so it is not named.
+          ...(graded &&
+            hasOnlyScore(benchmark) && {
+              score: { ...score, of: scoreCommandOf(benchmark) ? { command: ["false"] } : score?.of },
+            }),
         },
         limits: { ...limits, parallel: null },
         runtime: { install_hosts },

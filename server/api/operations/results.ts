@@ -1,4 +1,5 @@
 /** The owner's view of results, test by test. None of it is for workers. */
+
 import { z } from "zod";
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { valueText } from "../../../benchmark-store/test.js";
@@ -9,6 +10,7 @@ import { ReviewReport } from "../../review/report.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { allPages, nextCursor, type PageRequest, pageFields } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
+import { compareScores } from "../../task/settings/score.js";
 import { type App, type Needing, operation } from "../context.js";
 
 const SHOWN_CHARACTERS = 4000;
@@ -117,7 +119,7 @@ const rejudgeAll = operation({
   summary: "Measure every tested submission again on today's benchmark, and rank them.",
   access: "owner",
   command: "submissions rejudge-all",
-  columns: ["submission_id", "worker", "resolved", "tests", "base", "reason"],
+  columns: ["submission_id", "worker", "resolved", "score", "tests", "base", "reason"],
   http: [{ method: "POST", url: "/v1/admin/rejudge" }],
   needs: ["submissions", "reviewer", "audit"],
   input: z.strictObject({ worker: z.string().optional().describe("Only this worker's.") }),
@@ -130,7 +132,13 @@ const rejudgeAll = operation({
     for await (const { submission_id, pruned } of tested) {
       if (!pruned) rejudged.unshift(await rejudgeOnRecord(context, submission_id));
     }
-    return { submissions: rejudged.sort((a, b) => (b.tests?.passed ?? -1) - (a.tests?.passed ?? -1)) };
+    return {
+      submissions: rejudged.sort(
+        (a, b) =>
+          compareScores(a.score_better ?? "higher", a.score, b.score) ||
+          (b.tests?.passed ?? -1) - (a.tests?.passed ?? -1),
+      ),
+    };
   },
 });
 
@@ -141,9 +149,9 @@ async function rejudgeOnRecord(
   id: string,
 ): Promise<Rejudged> {
   const rejudged = await reviewer.rejudge(id);
-  const { benchmark_commit, tests, base } = rejudged;
+  const { benchmark_commit, tests, base, score } = rejudged;
   const { passed, total } = tests ?? {};
-  const details = { benchmark_commit, passed, total, base_passed: base?.passed };
+  const details = { benchmark_commit, passed, total, base_passed: base?.passed, score };
   audit.append({ type: "submission.rejudged", actor: caller.name, subject: id, details });
   return rejudged;
 }

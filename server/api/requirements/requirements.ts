@@ -5,6 +5,7 @@ import { type Test, type Value, valueText } from "../../../benchmark-store/test.
 import type { FoundRuntime } from "../../sandbox/types.js";
 import type { Project } from "../../task/project.js";
 import { repositoryOf } from "../../task/settings/repository.js";
+import { hasOnlyScore } from "../../task/settings/score.js";
 import { isolationOf, type Sheet } from "../../task/sheet.js";
 import { Budget } from "../../workers/budgets.js";
 import { GRADING } from "./grading.js";
@@ -29,6 +30,7 @@ import {
   usageTemplate,
   ZIP_RULES,
 } from "./rules.js";
+import { predictionRules, ScoreRules, scoreRules } from "./score.js";
 
 const sentences = z.array(z.string());
 
@@ -45,6 +47,8 @@ export const Requirements = z.object({
     port: z.int().optional().describe("Where a deliverable that is a server listens."),
     isolation: z.literal("shared").optional().describe("Set when it runs in the harness's own sandbox."),
   }),
+  score: ScoreRules.optional().describe("Set when results have a score."),
+  predictions: sentences.optional().describe("Set when the inputs are public."),
   examples: z
     .array(z.object({ input: z.unknown(), expected: z.unknown().optional(), topic: z.string().optional() }))
     .describe("Public tests: all, or the first of many. A dry run uses them all."),
@@ -91,11 +95,15 @@ export function requirementsOf(
       name: benchmark.interface,
       contract: [...CALLING[benchmark.interface](sheet), ...newlineRules(project), ...fileRules(sheet)],
       grader,
-      grading: GRADING[grader](benchmark),
+      grading: hasOnlyScore(benchmark)
+        ? "Answers are scored as a whole: see `score`."
+        : GRADING[grader](benchmark),
       pass_rule: passRule(benchmark.pass),
       port: benchmark.runner?.port,
       isolation: isolationOf(sheet),
     },
+    score: scoreRules(benchmark),
+    predictions: predictionRules(benchmark),
     examples: firstExamples(examples),
     runtime_environment: {
       description,

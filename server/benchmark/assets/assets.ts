@@ -152,7 +152,7 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
   }
 
   const list = async (): Promise<Asset[]> => [
-    ...(await startOf(project)),
+    ...(await frozenAssets(project)),
     ...(await inTurn(refresh))
       .filter(isServed)
       .map((row) => ({ name: row.name, size: row.size, sha256: row.sha256, file: copyOf(row) })),
@@ -173,10 +173,14 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
   };
 }
 
-/** A repository task's start. `init` made it from one commit's files, so it is served as it was frozen. */
-async function startOf({ terms, frozenDir, repository: { served } }: Project): Promise<Asset[]> {
-  const sha256 = terms.files[relative(frozenDir, served)];
-  return sha256 ? [{ name: basename(served), size: (await stat(served)).size, sha256, file: served }] : [];
+/** A repository task's start, or the public inputs. `init` made them, so they are served as they were frozen. */
+async function frozenAssets({ terms, frozenDir, repository, publicInputs }: Project): Promise<Asset[]> {
+  const assets: Asset[] = [];
+  for (const file of [repository.served, publicInputs.inputs, publicInputs.files]) {
+    const sha256 = terms.files[relative(frozenDir, file)];
+    if (sha256) assets.push({ name: basename(file), size: (await stat(file)).size, sha256, file });
+  }
+  return assets;
 }
 
 /** The state, the sheet, or an original that the asset at `path` is, holds or lies in. */

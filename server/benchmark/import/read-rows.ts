@@ -19,7 +19,10 @@ export async function* readRows(file: string, options: ReadOptions = {}): AsyncG
   else if (TEXT_TABLE.test(file)) yield* (await import("./csv-rows.js")).csvRows(file, options);
   else if (WORKBOOK.test(file)) yield* (await import("./workbook-rows.js")).workbookRows(file, options);
   else if (/\.(parquet|pq)$/i.test(file))
-    yield* (await import("./parquet-rows.js")).parquetRows(file, options.wanted);
+    yield* (await import("./parquet-rows.js")).parquetRows(
+      file,
+      options.everyColumn ? undefined : options.wanted,
+    );
   else throw badTest(file, "its ending names no format that Holdout reads", FORMATS_HINT);
 }
 

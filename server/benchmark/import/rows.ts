@@ -29,6 +29,8 @@ export interface Listeners {
 export interface ReadOptions extends Listeners {
   /** The fields that are looked for. They mark a table's header, and the key that holds the tests. */
   wanted?: string[];
+  /** Whether a Parquet file's other columns are read too. */
+  everyColumn?: boolean;
   encoding?: string;
   key?: string | null;
   header?: boolean | null;

@@ -25,7 +25,7 @@ export interface Secrets {
   filesAreSource?: boolean;
   /** A repository's tests hold no data. Their ids are secret, and the source that is an added file's input. */
   areRepositoryTests?: boolean;
-  /** Whether workers have the inputs, with their files and ids, so that only answers and source are hidden. */
+  /** Whether workers have the base layer's inputs, with their files and ids. Its answers are still hidden. */
   inputsArePublic?: boolean;
   /** What workers already have. Text that is also here is no secret. */
   publicTexts: string[];
@@ -59,12 +59,13 @@ const THIRD_PARTY =
 
 /** The secrets among `tests` and in the project's harness. The examples are public, as are `publicTexts`. */
 export function secretsOf(project: Project, tests: Secrets["tests"], publicTexts: string[] = []): Secrets {
-  const { fields, repository } = project.sheet.benchmark;
+  const { fields, repository, inputs } = project.sheet.benchmark;
   return {
     tests,
     sourceDir: repository ? project.repository.hiddenDir : project.harnessDir,
     publicDirs: repository ? [project.repository.publicDir] : [],
     areRepositoryTests: Boolean(repository),
+    inputsArePublic: inputs === "public",
     filesAreSource: fields.files.length === 0,
     publicTexts: [...publicTexts, ...exampleTexts(project.examples)],
     fieldNames: fieldNames(fields),
@@ -99,12 +100,13 @@ const repositorySecret = (test: LayerTest): Secret => ({
 
 /** Every test, then every file of source. */
 export async function* eachSecret(secrets: Secrets): AsyncGenerator<Secret[]> {
-  const { sourceDir, filesAreSource, inputsArePublic } = secrets;
+  const { sourceDir, filesAreSource } = secrets;
   /** A file that several tests hold is given with the first. */
   const seenFiles = new Map<string, Buffer>();
 
   function secretOf(test: LayerTest): Secret {
     const name = testName(test);
+    const inputsArePublic = secrets.inputsArePublic && test.layer === BASE_LAYER;
     const secret: Secret = { name, test, texts: [], binaries: [] };
     const add = (part: HiddenText["part"], texts: string[]) =>
       secret.texts.push(...texts.map((text) => ({ part, text })));

@@ -27,6 +27,8 @@ export interface BatchResult {
   stderr: string;
   /** Under `stdio`, how long it ran. */
   seconds?: number;
+  /** The same by the clock, with no wait forgiven. */
+  wallSeconds?: number;
   /** Under `jsonl`, if it answered at all. */
   first?: FirstReply;
 }

@@ -51,6 +51,7 @@ async function runStdio(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
     failure: noAnswerAfter(ending),
     stderr: ending.log,
     seconds: ending.elapsedMs / SECOND_MS,
+    wallSeconds: ending.wallMs / SECOND_MS,
   };
 }
 

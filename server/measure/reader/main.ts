@@ -1,9 +1,15 @@
 /** The process that `reader.ts` starts. It ends when the server does. */
+
 import { parseReply } from "../batch/reply.js";
 import { matches } from "../graders/matchers.js";
 import { reportPages } from "../harness/report-files.js";
+import type { PredictionsRequest } from "../predictions/read.js";
 
-export const JOBS = { matches, parseReply, reportPages };
+/** Few tasks need it, so its readers of tables are loaded only then. */
+const readPredictions = async (request: PredictionsRequest) =>
+  (await import("../predictions/read.js")).readPredictions(request);
+
+export const JOBS = { matches, parseReply, reportPages, readPredictions };
 
 /** A long text argument comes ahead of its job, in pieces. */
 export type ToReader = { at: number; piece: string } | { job: keyof typeof JOBS; args: unknown[] };

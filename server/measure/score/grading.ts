@@ -1,5 +1,11 @@
 /** What a score changes about grading one test. */
-import { hasOnlyScore, type ScoreSettings, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
+import {
+  hasOnlyScore,
+  isTimed,
+  type ScoreSettings,
+  scoredMetric,
+  scoresAnswers,
+} from "../../task/settings/score.js";
 import type { BenchmarkTerms } from "../../task/sheet.js";
 import type { Grader } from "../graders/grader.js";
 import { createGrading, type Grading } from "../grading.js";
@@ -23,14 +29,16 @@ export function gradingUnder(terms: BenchmarkTerms, grader: Grader): Grading {
     ...grading,
     async resultsOf(answered, signal) {
       const results = await grading.resultsOf(answered, signal);
-      answered.forEach(({ test, answer: { output, rejected } }, at) => {
+      answered.forEach(({ test, answer: { output, rejected, timing } }, at) => {
         const result = results[at] as TestResult;
+        if (timing) result.metrics = { ...result.metrics, ...timing };
         if (scoresAnswers(score)) {
           if (typeof output === "string" && answerRow(score, output, test.expected)) result.answer = output;
           return;
         }
         // A grader that reports the scored metric and nothing of `correct` has called no answer wrong.
-        const isUnjudged = pass.metric === "correct" && !("correct" in result.metrics) && !rejected;
+        const isUnjudged =
+          !isTimed(terms) && pass.metric === "correct" && !("correct" in result.metrics) && !rejected;
         if (isUnjudged && result.outcome === "wrong" && metric in result.metrics) result.outcome = "passed";
       });
       return results;

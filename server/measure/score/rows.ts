@@ -3,6 +3,7 @@ import { type Test, type Value, valueText } from "../../../benchmark-store/test.
 import { binaryClass, classOf, numberIn } from "../../benchmark/labels.js";
 import { jsonIn } from "../../support/json.js";
 import {
+  isTimed,
   type ScoreSettings,
   type ScoreTerms,
   scoredMetric,
@@ -32,8 +33,7 @@ export function rowOf(terms: ScoreTerms, test: Test, result: Scored): ScoreRow |
     return result.answer === undefined ? undefined : answerRow(score, result.answer, test.expected);
   const metric = scoredMetric(terms);
   // A time counts only with a right answer, or doing nothing would be fastest.
-  const isTimed = metric === "seconds" || score.of === "speedup";
-  if (isTimed && result.outcome !== "passed" && result.outcome !== "slow") return undefined;
+  if (isTimed(terms) && result.outcome !== "passed" && result.outcome !== "slow") return undefined;
   const value = result.metrics[metric];
   return value === undefined || (score.of !== "mean" && value < 0) ? undefined : { value };
 }
@@ -82,3 +82,14 @@ function probabilityOf(expected: Value, answer: string, { positive }: ScoreSetti
   }
   return Math.abs(sum - 1) <= SUM_TOLERANCE ? given / sum : undefined;
 }
+
+const USABLE_ANSWERS: Record<string, string> = {
+  log_loss: "a probability from 0 to 1, or a JSON object of each class's probability, adding up to 1",
+  macro_f1: `the name of a class, of up to ${MAX_CLASS_CHARACTERS} characters`,
+};
+
+/** What `answerRow` accepts, in words. */
+export const usableAnswer = ({ of }: ScoreSettings): string =>
+  typeof of === "string"
+    ? (USABLE_ANSWERS[of] ?? "one finite number")
+    : `text or JSON of up to ${MAX_ANSWER_CHARACTERS} characters`;

@@ -5,11 +5,11 @@
  */
 import { BASE_LAYER } from "../../../benchmark-store/test.js";
 import type { Snapshot } from "../../benchmark/types.js";
-import { roundScore, type ScoreSettings } from "../../task/settings/score.js";
+import { betterScore, type Direction, roundScore, type ScoreSettings } from "../../task/settings/score.js";
 import type { BenchmarkTerms } from "../../task/sheet.js";
+import type { Measurer } from "../measurer.js";
 import type { Results, TestWithResult } from "../results/results.js";
 import type { TestGroups } from "../types.js";
-import type { CommandScore, ScoredTests } from "./command.js";
 import { MEASURES } from "./measures.js";
 import { rowOf } from "./rows.js";
 
@@ -27,8 +27,8 @@ export interface Scorable {
 
 export interface Scoring {
   terms: BenchmarkTerms;
-  results: Pick<Results, "withTests">;
-  measurer: { runScoreCommand(tests: ScoredTests, signal?: AbortSignal): Promise<CommandScore> };
+  results: Pick<Results, "withTests" | "summary">;
+  measurer: Pick<Measurer, "runScoreCommand">;
   signal?: AbortSignal;
 }
 
@@ -84,6 +84,8 @@ async function* repeated(groups: AsyncIterable<TestWithResult[]>, picks: Uint32A
 /** The fields that a score adds to a result. There are none where the terms have no score. */
 export interface ScoreFields {
   score?: number | null;
+  score_better?: Direction;
+  score_spread?: number;
 }
 
 /** Over the active tests of the base layer, rounded. With no `key`, nothing was measured. */
@@ -96,5 +98,16 @@ export async function scoreFields(
   if (!score) return {};
   const base = () => snapshot.tests({ layers: [BASE_LAYER] });
   const scorable = key === null ? null : await loadScorable(scoring, key, base);
-  return { score: scorable && roundScore(await scorable.score(), score) };
+  const fields = {
+    score: scorable && roundScore(await scorable.score(), score),
+    score_better: betterScore(scoring.terms),
+  };
+  if (key === null || fields.score === null || score.of !== "speedup" || score.repeats === 1) return fields;
+  const { metrics } = await scoring.results.summary(
+    key,
+    snapshot.layers.filter(({ id }) => id === BASE_LAYER),
+  );
+  const spread = metrics.find(({ name }) => name === "spread")?.mean ?? 0;
+  // The deliverable has a say in it, so it is one of 101 values.
+  return { ...fields, score_spread: Math.round(Math.min(1, spread) * 100) / 100 };
 }

@@ -6,14 +6,17 @@
 
 import type { Snapshot } from "../../benchmark/types.js";
 import type { Summary } from "../../measure/results/schemas.js";
+import { scoreFields } from "../../measure/score/scorer.js";
 import type { Published, Verdict } from "../../submissions/schemas.js";
 import { isFinal, PUBLISHED } from "../../submissions/status.js";
 import { paragraphs } from "../../support/text.js";
+import { hasOnlyScore } from "../../task/settings/score.js";
 import { isolationOf } from "../../task/sheet.js";
 import { commitLayer } from "../derived/staged.js";
 import { outOfTurn } from "../facts.js";
 import { fixedFeedback, NO_ADAPTER, NO_ANSWERS, NOT_LOADED } from "../feedback/fixed.js";
 import { describeResolution, resolutionOf } from "../feedback/repository.js";
+import { describeScore } from "../feedback/score.js";
 import { topicResults } from "../feedback/topics.js";
 import { clearedFeedback } from "../leaks/gate.js";
 import type { Review } from "../review.js";
@@ -42,8 +45,13 @@ async function completeSummary(review: Review, snapshot: Snapshot): Promise<Summ
 
 async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): Promise<Published> {
   const { facts, submissions, submission } = review;
+  const terms = review.project.sheet.benchmark;
   const summary = verdict === "valid" ? await completeSummary(review, snapshot) : null;
-  const topics = summary ? topicResults(summary) : [];
+  // Where answers are neither right nor wrong, topics would only be one more channel.
+  const topics = summary && !hasOnlyScore(terms) ? topicResults(summary) : [];
+  const [earlier] = submissions.list({ worker: submission.worker, status: "tested", limit: 1 }).items;
+  const score = await scoreFields({ ...review, terms }, summary && submission.submission_id, snapshot);
+  const scored = summary && describeScore(terms, score, summary.base, earlier);
   const installer = facts.last("installer");
   const isolation = isolationOf(review.project.sheet);
   const noAnswers = isolation === "shared" ? NOT_LOADED : NO_ANSWERS;
@@ -52,6 +60,7 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
     verdict,
     tests: summary?.tests ?? null,
     base: summary?.base ?? null,
+    ...score,
     benchmark_commit: snapshot.commit,
     isolation,
   };
@@ -60,7 +69,13 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
     const resolution = resolutionOf(summary);
     const isReviewed = facts.last("verdict-writer") !== undefined;
     const cleared = isReviewed ? await clearedFeedback(review, snapshot) : null;
-    const feedback = paragraphs(whyUnusable, describeResolution(resolution), cleared, installer?.report);
+    const feedback = paragraphs(
+      whyUnusable,
+      describeResolution(resolution),
+      scored,
+      cleared,
+      installer?.report,
+    );
     return {
       ...result,
       ...resolution,
@@ -72,15 +87,16 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
 
   if (facts.last("verdict-writer")) {
     const cleared = await clearedFeedback(review, snapshot);
-    const feedback = paragraphs(whyUnusable, cleared);
+    const feedback = paragraphs(whyUnusable, scored, cleared);
     return { ...result, reviewed_by: "claude", feedback, topics: cleared === null ? [] : topics };
   }
 
-  const [earlier] = submissions.list({ worker: submission.worker, status: "tested", limit: 1 }).items;
   // What an adapter prints is a model's doing, and has not been through the gate.
   const examples = facts.last("adapter-writer") ? null : installer?.report;
   const feedback = paragraphs(
-    summary ? fixedFeedback(topics, snapshot.commit, earlier) : whyUnusable,
+    whyUnusable,
+    scored,
+    summary && !hasOnlyScore(terms) ? fixedFeedback(topics, snapshot.commit, earlier) : null,
     examples,
   );
   return { ...result, reviewed_by: "measurement", feedback, topics };

@@ -94,15 +94,15 @@ export class SandboxJob {
   }
 
   async #finish(): Promise<void> {
-    const elapsedMs = this.#watch?.stopwatch.elapsedMs ?? 0;
+    const { elapsedMs = 0, wallMs = 0 } = this.#watch?.stopwatch ?? {};
     this.#pipes.stdin.destroy();
     this.#pipes.stdout.resume();
     await this.#watch?.finish();
     await this.#drained;
-    this.#report(this.#verdict(elapsedMs));
+    this.#report(this.#verdict({ elapsedMs, wallMs }));
   }
 
-  #verdict(elapsedMs: number): JobReport {
+  #verdict(times: { elapsedMs: number; wallMs: number }): JobReport {
     const [outcome, exitCode, log] = [this.#outcome, this.#exitCode, this.#log.toString()];
     if (outcome !== "stopped" && !this.#watch)
       return { type: "fault", fault: { kind: "broken", complaint: log } };
@@ -111,7 +111,7 @@ export class SandboxJob {
     const path = this.#watch?.fullFolder;
     if (path && outcome !== "disk" && exitCode !== 0)
       return { type: "fault", fault: { kind: "disk_full", path } };
-    const ending = { outcome, exitCode: outcome === "exited" ? (exitCode ?? null) : null, elapsedMs, log };
+    const ending = { outcome, exitCode: outcome === "exited" ? (exitCode ?? null) : null, ...times, log };
     return { type: "ended", ending, stdout: Buffer.concat(this.#output) };
   }
 }

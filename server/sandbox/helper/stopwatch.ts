@@ -11,6 +11,7 @@ const MAX_STRETCH = 20;
 
 export class Stopwatch {
   readonly #now: () => number;
+  readonly #startedAt: number;
   #readAt: number;
   #chargedMs = 0;
   #leftMs = 0;
@@ -21,7 +22,7 @@ export class Stopwatch {
 
   constructor(timeMs: number, now = () => performance.now()) {
     this.#now = now;
-    this.#readAt = now();
+    this.#startedAt = this.#readAt = now();
     this.extend(timeMs);
   }
 
@@ -32,6 +33,11 @@ export class Stopwatch {
 
   get elapsedMs(): number {
     return this.#chargedMs + this.#now() - this.#readAt;
+  }
+
+  /** With nothing forgiven. */
+  get wallMs(): number {
+    return this.#now() - this.#startedAt;
   }
 
   /** As of the last reading. */

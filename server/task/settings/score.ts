@@ -70,6 +70,10 @@ export const hasOnlyScore = ({ score, grader }: ScoreTerms): boolean =>
 export const scoredMetric = ({ score, pass }: ScoreTerms): string =>
   score?.of === "speedup" ? "speedup" : (score?.metric ?? pass.metric);
 
+/** Whether the score is a time or a speed-up, for which only right answers count. */
+export const isTimed = (terms: ScoreTerms): boolean =>
+  terms.score?.of === "speedup" || scoredMetric(terms) === "seconds";
+
 export function betterScore(terms: ScoreTerms): Direction {
   const { score } = terms;
   if (!score) return "higher";
@@ -92,3 +96,10 @@ export function roundScore(score: number | null, { digits }: Pick<ScoreSettings,
 
 export const scoreCommandOf = ({ score }: ScoreTerms): z.output<typeof ScoreCommand> | undefined =>
   typeof score?.of === "object" ? score.of : undefined;
+
+/** Such as `auc`, or `mean of accuracy`. */
+export function measureName(terms: ScoreTerms): string {
+  const of = terms.score?.of;
+  if (typeof of !== "string") return "the owner's measure";
+  return of === "mean" || of === "geomean" ? `${of} of ${scoredMetric(terms)}` : of;
+}

@@ -5,7 +5,7 @@ import { isAncestor } from "../../../../server/support/git.js";
 import { EXIT } from "../../../../server/support/refusal.js";
 import { dollars } from "../../../../server/support/text.js";
 import { createWorkerEngine, type WorkerEngine } from "../../../worker/engine.js";
-import { BEST_BRANCH, bestExperiment, experimentId } from "../../../worker/experiments.js";
+import { achievementOf, BEST_BRANCH, bestExperiment, experimentId } from "../../../worker/experiments.js";
 import { type Round, uploadOf } from "../../../worker/round.js";
 import { runRounds, type StopReason, totalCostUsd } from "../../../worker/rounds.js";
 import { openWorker, requireConfinement, type WorkerProject } from "../../../worker/worker.js";
@@ -72,7 +72,7 @@ async function run(worker: WorkerProject, engine: WorkerEngine, options: Options
   // The branch cannot follow while the owner has it checked out.
   const onBranch = commit && (await isAncestor(worker.checkout, commit, BEST_BRANCH));
   const ground = best
-    ? `The best build passes ${metrics?.base_passed} of ${metrics?.base_total} base tests: commit ${commit}${onBranch ? `, on the branch ${BEST_BRANCH}` : ""}.`
+    ? `The best build ${metrics?.score === undefined ? "passes" : "has"} ${achievementOf(metrics)}: commit ${commit}${onBranch ? `, on the branch ${BEST_BRANCH}` : ""}.`
     : "No build has been kept yet.";
   report(
     options,

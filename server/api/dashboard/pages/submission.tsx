@@ -32,6 +32,7 @@ export async function submissionPage(
       <section>
         <Facts
           of={{
+            Score: submission.score?.toString(),
             "All tests": tests && <Passed counts={tests} />,
             "Base layer": base && <Passed counts={base} />,
             Charge: submission.charge,

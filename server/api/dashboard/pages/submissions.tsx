@@ -20,6 +20,7 @@ export const SubmissionTable = ({ submissions }: { submissions: SubmissionRecord
         <Passed counts={submission.tests} />
       ),
       "Base layer": <Passed counts={submission.base} />,
+      ...(submissions.some(({ score }) => score !== undefined) && { Score: submission.score?.toString() }),
       Created: <span class="soft">{timeOf(submission.created_at)}</span>,
       Note: <Prose text={submission.note} most={100} />,
     }))}
