@@ -15,12 +15,14 @@ import { measuringRows } from "./rows/measuring.js";
 import { repositoryRow } from "./rows/repository.js";
 import { researchRow } from "./rows/research.js";
 import { runnersRow, trustedRunnersRow } from "./rows/runners.js";
+import { scoreRows } from "./rows/scores.js";
 import { serviceRows } from "./rows/service.js";
 import { storageRows } from "./rows/storage.js";
 import { wikiRow } from "./rows/wiki.js";
 
 const ROWS = [
   ...measuringRows,
+  ...scoreRows,
   kattisRow,
   repositoryRow,
   ...serviceRows,
