@@ -26,6 +26,7 @@ export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
     admin: "Manage workers, submissions, layers and the queue",
     backup: "Write the whole project to one file",
     restore: "Unpack and verify a backup",
+    images: "Delete the container images that no task uses",
     systemd: "Print a hardened systemd unit",
     runner: "Measure for a validator on another machine",
   },

@@ -9,8 +9,10 @@ export const COMPILER = { "g++": "g++", make: "make", python3: "python3" };
 
 export const TEST_TOOLS = {
   black: "black",
+  "busybox-static": "/usr/share/doc/busybox-static",
   chromium: "chromium",
   curl: "curl",
+  "docker-registry": "docker-registry",
   gcc: "gcc",
   git: "git",
   iproute2: "ip",
@@ -25,7 +27,9 @@ export const TEST_TOOLS = {
   "python3-numpy": "/usr/lib/python3/dist-packages/numpy",
   "python3-pytest": "/usr/lib/python3/dist-packages/pytest",
   "redis-server": "redis-server",
+  skopeo: "skopeo",
   systemd: "systemd-analyze",
+  umoci: "umoci",
   unzip: "unzip",
   zip: "zip",
 };

@@ -68,6 +68,7 @@ const programUnpacker =
       if (!run) throw new Refusal("invalid", NO_RUN, "");
       for (const [path, text] of Object.entries(adapter?.files ?? {})) await addFile(folder.path, path, text);
       await folder.share();
+      await sandbox.addWorkdir?.(folder.path);
       const command = adapter?.install ?? usage.install;
       const mounts = [{ source: folder.path, target: APP_DIR, writable: true }];
       return {

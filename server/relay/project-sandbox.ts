@@ -1,5 +1,8 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { linkedImageDir } from "../sandbox/image/store.js";
 import type { Sandbox } from "../sandbox/types.js";
+import { layoutOf } from "../task/layout.js";
 import type { SheetFile } from "../task/sheet.js";
 import { createRelayedSandbox, type RelayedSettings } from "./relayed-sandbox.js";
 
@@ -14,6 +17,12 @@ interface Described {
 export const projectSandbox = (project: Described, env: NodeJS.ProcessEnv): Sandbox =>
   createRelayedSandbox(sandboxSettings(project), env);
 
+/** A path, which may end in `:TAG`, is from the sheet's folder. Anything else names an image in a registry. */
+export const imageSourceOf = (dir: string, image: string): string =>
+  /^[./]|\.tar(\.gz)?$/.test(image) || existsSync(resolve(dir, image.replace(/:[^/]*$/, "")))
+    ? resolve(dir, image)
+    : image;
+
 export function sandboxSettings({
   dir,
   sheet: { runtime, services },
@@ -24,8 +33,17 @@ export function sandboxSettings({
     ([name, service]) =>
       [name, { ...service, key_file: service.key_file && absolute(service.key_file) }] as const,
   );
+  const { image: source, image_digest: digest, image_hidden: hidden, ...rest } = runtime;
+  const image = digest
+    ? {
+        digest,
+        hidden,
+        source: source ? imageSourceOf(dir, source) : undefined,
+        dir: linkedImageDir(layoutOf(dir).imageFile),
+      }
+    : undefined;
   return {
-    runtime: { ...runtime, mounts: runtime.mounts.map(absolute), path: runtime.path.map(absolute) },
+    runtime: { ...rest, image, mounts: runtime.mounts.map(absolute), path: runtime.path.map(absolute) },
     services: Object.fromEntries(located),
     hiddenPaths: [...hiddenPaths, ...located.flatMap(([, service]) => service.key_file ?? [])],
   };

@@ -27,7 +27,7 @@ interface Layer {
 export const NODE_BIN = "/run/holdout/bin";
 
 const NODE_PREFIX = dirname(dirname(process.execPath));
-const NPM = join(NODE_PREFIX, "lib/node_modules/npm");
+export const NPM = join(NODE_PREFIX, "lib/node_modules/npm");
 /** Some builds, such as conda's, keep most of Node.js in libraries beside it. */
 const HAS_LIBRARIES = Object.entries(process.config.variables).some(
   ([name, value]) => name.startsWith("node_shared") && value === true,
@@ -47,21 +47,22 @@ const SANDBOX_OWN = ["/app", "/dev", "/etc", "/proc", "/run/holdout", "/tmp"];
 
 const real = (path: string): string => (existsSync(path) ? realpathSync(path) : resolve(path));
 
-/** `isOpen` says whether the user that the sandbox runs as can enter a folder. */
+/** `isOpen` says whether the user that the sandbox runs as can enter a folder. An image has no `system` folders of the host's. */
 export function hostPaths(
   mounts: readonly string[],
   hiddenPaths: readonly string[],
   isOpen = isOpenToSandbox,
+  system = SYSTEM_FOLDERS,
 ): HostPaths {
   mounts.forEach(requireMountable);
   const closed = [...mounts.filter((path) => statSync(path).isDirectory()), process.execPath].find(
     (path) => !isOpen(path),
   );
   if (closed) throw closedToOthers(closed);
-  const wanted = [...mounts, ...NODE_PARTS.filter((part) => existsSync(part))];
-  const layers = visibleLayers(wanted.map(real), hiddenPaths.map(real).flatMap(withHistory), isOpen);
+  const wanted = [...mounts, ...NODE_PARTS.filter((part) => system.length > 0 && existsSync(part))];
+  const layers = visibleLayers(wanted.map(real), hiddenPaths.map(real).flatMap(withHistory), isOpen, system);
   const shown = layers.filter((layer) => !layer.hidden).map((layer) => layer.path);
-  const links = [...aliasLinks(wanted, shown), ...nodeLinks()];
+  const links = [...aliasLinks(wanted, [...system, ...shown]), ...(system.length > 0 ? nodeLinks() : [])];
 
   const args = (): string[] => {
     const present = layers.filter((layer) => !layer.hidden || existsSync(layer.path));
@@ -91,8 +92,13 @@ const withHistory = (path: string): string[] => [
 ];
 
 /** Keeps the layers that change what is seen, outermost first. */
-function visibleLayers(shown: string[], hidden: string[], isOpen: typeof isOpenToSandbox): Layer[] {
-  const roots = [...SYSTEM_FOLDERS, ...shown];
+function visibleLayers(
+  shown: string[],
+  hidden: string[],
+  isOpen: typeof isOpenToSandbox,
+  system: string[],
+): Layer[] {
+  const roots = [...system, ...shown];
   const candidates = [
     ...shown.map((path) => ({ path, hidden: false })),
     ...hidden.map((path) => ({ path: coverFor(path, roots, isOpen), hidden: true })),
@@ -100,7 +106,7 @@ function visibleLayers(shown: string[], hidden: string[], isOpen: typeof isOpenT
   const layers: Layer[] = [];
   for (const layer of candidates.sort(outerFirst)) {
     const outer = layers.findLast(({ path }) => isWithin(path, layer.path));
-    const seen = outer ? !outer.hidden : SYSTEM_FOLDERS.some((folder) => isWithin(folder, layer.path));
+    const seen = outer ? !outer.hidden : system.some((folder) => isWithin(folder, layer.path));
     if (seen === layer.hidden) layers.push(layer);
   }
   return layers;
@@ -115,7 +121,7 @@ function coverFor(path: string, roots: string[], isOpen: typeof isOpenToSandbox)
 /** A mount that was named through a link is shown at its real path, and keeps its name as a link. */
 function aliasLinks(named: string[], shown: string[]): string[] {
   const aliases = [...new Set(named.map((path) => resolve(path)))].filter((path) => real(path) !== path);
-  const folders = [...SYSTEM_FOLDERS, ...shown, ...aliases];
+  const folders = [...shown, ...aliases];
   return aliases
     .filter((alias) => !folders.some((folder) => folder !== alias && isWithin(folder, alias)))
     .flatMap((alias) => ["--symlink", real(alias), alias]);

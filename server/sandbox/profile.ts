@@ -17,10 +17,32 @@ const MAX_OPEN_FILES = 4096;
 /** A command line that is one program and its arguments, with nothing for a shell to interpret. */
 const PLAIN_WORDS = /^[\w./-]+( +[\w./:=,+@-]+){0,100}$/;
 
+/** Where a deliverable's folder is mounted. */
+const APP_DIR = "/app";
+
+/** The programs and libraries that a sandbox has: the host's, or an image's. */
+export interface SandboxRoot {
+  args: string[];
+  /** The host's paths that `args` name, beyond the system's. */
+  paths: string[];
+  env: Record<string, string>;
+  /** The folders of PATH, given the owner's own PATH if there is one. */
+  path: (given?: string) => string[];
+  /** A deliverable's folder is mounted here too, and it starts here. */
+  workdir?: string;
+}
+
+export const hostRoot = (etc: string): SandboxRoot => ({
+  args: [...systemArgs(), "--ro-bind", etc, "/etc"],
+  paths: [],
+  env: {},
+  path: (given = SYSTEM_PATH) => [NODE_BIN, given],
+});
+
 export function createProfile(
   runtime: SandboxRuntime,
   host: HostPaths,
-  etc: string,
+  root: SandboxRoot,
 ): (command: Command) => string[] {
   const fixed = [
     ...ISOLATION,
@@ -28,13 +50,13 @@ export function createProfile(
     "--as-pid-1",
     ["--uid", INNER_ID, "--gid", INNER_ID, "--hostname", "sandbox"],
     ["--json-status-fd", String(STATUS_FD), "--seccomp", String(SECCOMP_FD)],
-    ...systemArgs(),
-    ["--ro-bind", etc, "/etc", "--proc", "/proc", "--dev", "/dev"],
+    ...root.args,
+    ["--proc", "/proc", "--dev", "/dev"],
     ...deviceArgs(runtime.devices),
     "--clearenv",
   ];
   return (given) => {
-    const { command, cwd = "/tmp", mounts = [], limits } = given;
+    const { command, cwd = "/tmp", mounts = [], limits } = inWorkdir(given, root);
     const tmp = mounts.find((mount) => mount.target === "/tmp");
     return [
       ...fixed,
@@ -42,20 +64,31 @@ export function createProfile(
       ...host.args(),
       ...mounts.filter((mount) => mount !== tmp).flatMap(mountArgs),
       ["--remount-ro", "/dev", "--remount-ro", "/"],
-      ...envArgs(envOf(given, runtime)),
+      ...envArgs(envOf(given, runtime, root)),
       ["/bin/sh", "-c", firstProcess(given), "sh", cwd, ...argvOf(command)],
     ].flat();
   };
 }
 
-function envOf({ env, limits, packagesDir }: Command, runtime: SandboxRuntime): Record<string, string> {
-  const path = [...runtime.path, NODE_BIN, runtime.env.PATH ?? SYSTEM_PATH];
+function inWorkdir(command: Command, { workdir }: SandboxRoot): Command {
+  const app = workdir && command.cwd === APP_DIR && command.mounts?.find(({ target }) => target === APP_DIR);
+  if (!app || workdir === APP_DIR || workdir.startsWith(`${APP_DIR}/`)) return command;
+  return { ...command, cwd: workdir, mounts: [...(command.mounts ?? []), { ...app, target: workdir }] };
+}
+
+function envOf(
+  { env, limits, packagesDir }: Command,
+  runtime: SandboxRuntime,
+  root: SandboxRoot,
+): Record<string, string> {
+  const path = [...runtime.path, ...root.path(runtime.env.PATH)];
   return {
     HOME: "/tmp",
     LANG: "C.UTF-8",
     USER: "sandbox",
     ...memoryEnv(limits.memoryMb),
     ...(packagesDir && packagesEnv(packagesDir)),
+    ...root.env,
     ...runtime.env,
     ...env,
     PATH: (env?.PATH ?? "$PATH").replace("$PATH", () =>
@@ -93,9 +126,7 @@ function firstProcess({ limits, companions = [], packagesDir }: Command): string
   const stackKb = Math.floor(Math.min(limits.memoryMb * MB, HOST_BYTES / 2) / 1024);
   const withOurs = Math.floor(limits.processes) + 1 + companions.length * THREADS_PER_COMPANION;
   return [
-    ...companions.map(
-      (argv) => `{ /usr/bin/env -i ${shellWords(argv)} ${READY_FD}>&- & } | read -r _ || exit`,
-    ),
+    ...companions.map((argv) => `{ env -i ${shellWords(argv)} ${READY_FD}>&- & } | read -r _ || exit`),
     `{ ulimit -p ${withOurs} || ulimit -u ${withOurs}; } 2>/dev/null`, // dash, or bash
     `ulimit -n ${MAX_OPEN_FILES} 2>/dev/null`,
     `ulimit -S -s ${stackKb} 2>/dev/null`,

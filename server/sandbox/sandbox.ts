@@ -21,6 +21,10 @@ import { createStreams } from "./streams.js";
 import type { Command, Running, RunResult, Sandbox, SandboxOptions } from "./types.js";
 
 const CHECK_LIMITS = { timeMs: 30_000, memoryMb: 64, processes: 8 };
+const WORKDIR_COPY = "/run/holdout/copy";
+/** Done in a sandbox, where hidden paths are covered. */
+const COPY_WORKDIR = `for name in * .[!.]*; do [ -e "${WORKDIR_COPY}/$name" ] || cp -a "./$name" ${WORKDIR_COPY}/; done`;
+const COPY_LIMITS = { timeMs: 600_000, memoryMb: 256, processes: 8 };
 /** Below the kernel's limit for one argument. */
 const MAX_COMMAND_BYTES = 100_000;
 const UNRUNNABLE = "echo 'The command is too long, or holds a NUL character.' >&2; exit 126";
@@ -91,6 +95,12 @@ export function createSandbox(options: SandboxOptions): Sandbox {
       } catch (error) {
         throw codeOf(error) === "ENOSPC" ? diskFull(scratchParent(options.env)) : error;
       }
+    },
+    async addWorkdir(dir) {
+      const { workdir } = await setup();
+      if (!workdir) return;
+      const mounts = [{ source: dir, target: WORKDIR_COPY, writable: true }];
+      await run({ command: ["/bin/sh", "-c", COPY_WORKDIR], cwd: workdir, mounts, limits: COPY_LIMITS });
     },
     async check() {
       const { exitCode, log } = await run({

@@ -3,21 +3,23 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { chmod, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { packagePath } from "../support/package.js";
-import { findBubblewrap } from "./bubblewrap.js";
+import { findBubblewrap, SYSTEM_FOLDERS } from "./bubblewrap.js";
 import { cannotStart } from "./diagnosis.js";
 import { writeEtc } from "./etc.js";
 import { createHelpers, type Helpers } from "./helpers.js";
 import { type HostPaths, hostPaths, npmLogins } from "./host-paths.js";
-import { createProfile } from "./profile.js";
+import { createProfile, hostRoot } from "./profile.js";
 import type { HelperSettings } from "./protocol.js";
 import { openScratchSpace, type ScratchSpace } from "./scratch.js";
 import { seccompFilter } from "./seccomp.js";
 import type { Command, SandboxOptions, SandboxRuntime } from "./types.js";
-import { argsToReach, isRoot, SANDBOX_ID } from "./user.js";
+import { argsToReach, isOpenToSandbox, isRoot, SANDBOX_ID } from "./user.js";
 
 export interface SandboxSetup {
   space: ScratchSpace;
   helpers: Helpers;
+  /** Where the image's WORKDIR is, in a sandbox. */
+  workdir?: string;
   argsFor: (command: Command) => string[];
 }
 
@@ -36,10 +38,18 @@ export async function setUpSandbox({
   const space = await openScratchSpace(env);
   try {
     const hidden = [...hiddenPaths, ...npmLogins(), ...scratchPaths(space, runtime)];
-    const host = changingHostPaths(runtime.mounts, hidden, moreHiddenPaths);
+    const host = changingHostPaths(runtime, hidden, moreHiddenPaths);
     const etc = join(space.path, "etc");
     const filters = { usual: join(space.path, "seccomp"), noLinks: join(space.path, "seccomp-no-links") };
     await writeEtc(etc);
+    const root = runtime.image
+      ? await (await import("./image/root.js")).imageRoot(runtime.image, {
+          env,
+          mounts: host.shown,
+          etc,
+          programsDir: join(space.path, "host"),
+        })
+      : hostRoot(etc);
     for (const file of Object.values(filters)) {
       await writeFile(file, seccompFilter({ noLinks: file === filters.noLinks }));
       await chmod(file, 0o644);
@@ -47,12 +57,13 @@ export async function setUpSandbox({
 
     const user = isRoot() ? { id: SANDBOX_ID, groups } : undefined;
     const settings: HelperSettings = { bubblewrap, filters, user };
-    const reach = argsToReach([space.path, bubblewrap, ...host.shown], HELPER_FILES);
+    const reach = argsToReach([space.path, bubblewrap, ...host.shown, ...root.paths], HELPER_FILES);
     const helper = [...(reach.length > 0 ? [bubblewrap, ...reach] : []), ...HELPER, JSON.stringify(settings)];
     return {
       space,
       helpers: createHelpers(helper, space.lifeline),
-      argsFor: createProfile(runtime, host, etc),
+      argsFor: createProfile(runtime, host, root),
+      workdir: root.workdir,
     };
   } catch (error) {
     await space.close();
@@ -61,17 +72,19 @@ export async function setUpSandbox({
 }
 
 function changingHostPaths(
-  mounts: readonly string[],
+  { mounts, image }: SandboxRuntime,
   hidden: string[],
   more: () => readonly string[],
 ): HostPaths {
   let covered = more();
-  let current = hostPaths(mounts, [...hidden, ...covered]);
+  const showing = (also: readonly string[]): HostPaths =>
+    hostPaths(mounts, [...hidden, ...also], isOpenToSandbox, image ? [] : SYSTEM_FOLDERS);
+  let current = showing(covered);
   return {
     shown: current.shown,
     args() {
       const wanted = more();
-      if (wanted !== covered) current = hostPaths(mounts, [...hidden, ...wanted]);
+      if (wanted !== covered) current = showing(wanted);
       covered = wanted;
       return current.args();
     },

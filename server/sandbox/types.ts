@@ -6,6 +6,17 @@ export interface SandboxRuntime {
   path: readonly string[];
   env: Readonly<Record<string, string>>;
   devices: readonly string[];
+  /** The root file system, in place of the host's system folders. */
+  image?: FrozenImage;
+}
+
+export interface FrozenImage {
+  digest: string;
+  /** The paths in it that no sandbox may see. */
+  hidden: readonly string[];
+  /** Where `init` unpacked it, and where it can be fetched again. */
+  dir?: string;
+  source?: string;
 }
 
 export interface SandboxOptions {
@@ -123,6 +134,8 @@ export interface Sandbox {
   start(command: Command): Running;
   /** A new folder: empty, or a shared copy of the trusted folder `copyOf`. */
   scratch(copyOf?: string): Promise<Scratch>;
+  /** Copies what the image has in its WORKDIR into a deliverable's folder, but for the names that are taken. */
+  addWorkdir?(dir: string): Promise<void>;
   /** The folder on the host under which scratch folders are made. */
   scratchParent: string;
   /** Starts Node.js in one sandbox. If that fails, the Refusal says why and what fixes it. */

@@ -1,8 +1,10 @@
 /** Whether this machine can serve a project, and the fix for each fault. It changes nothing. */
+
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { QueueAddress } from "../measure/queue/connection.js";
 import { projectSandbox, sandboxSettings } from "../relay/project-sandbox.js";
+import { requireImageTools } from "../sandbox/image/pull.js";
 import { GB, MB } from "../support/bytes.js";
 import { freeBytes, hasRoom } from "../support/disk.js";
 import { messageOf, Refusal } from "../support/refusal.js";
@@ -83,6 +85,7 @@ async function checkMachine(layout: Layout, sheet: SheetFile, env: NodeJS.Proces
     checkSandbox(layout, sheet, env),
     finding("disk", () => checkDisk(existsSync(layout.dir) ? layout.dir : ".", sheet)),
     finding("claude", () => checkClaude(layout.dir, sheet, env)),
+    ...(sheet.runtime.image ? [finding("image", () => checkImage(sheet, env))] : []),
     ...(url ? [finding("runners", () => checkRunners({ url, name }, env))] : []),
   ]);
   return [...sandbox, ...others];
@@ -185,4 +188,11 @@ async function checkRunners(address: QueueAddress, env: NodeJS.ProcessEnv): Prom
     message: "No runner is connected, so reviews would wait.",
     fix: "Start `holdout serve`, then `holdout runner` on each machine that should measure.",
   };
+}
+
+function checkImage({ runtime }: SheetFile, env: NodeJS.ProcessEnv): Found {
+  requireImageTools(env);
+  return ok(
+    runtime.image_digest ? `It is frozen as ${runtime.image_digest}.` : "`holdout init` can fetch it.",
+  );
 }

@@ -73,8 +73,10 @@ export async function freeze(
     const found = endsInNewline(input) ? "all" : "none";
     finalNewlines = (finalNewlines ?? found) === found ? found : "some";
   };
+  const { image, image_digest, image_hidden } = sheet.runtime;
   const terms = (): Terms => ({
     sheet: { budget, benchmark, limits },
+    runtime: image ? { image, image_digest, image_hidden } : undefined,
     files,
     originals: [...originals].map((path) => relative(dir, path)),
     final_newlines: finalNewlines,

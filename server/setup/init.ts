@@ -10,6 +10,7 @@ import { writeBranch } from "../../benchmark-store/branch.js";
 import { moveContents, writeDurably } from "../../benchmark-store/durable-file.js";
 import { createAudit } from "../audit/audit.js";
 import { seedLibrary } from "../loops/index.js";
+import { linkImage } from "../sandbox/image/store.js";
 import { type Clock, isoTime } from "../support/clock.js";
 import { openDatabase, tryLock } from "../support/database.js";
 import { makePrivateFolder, remove } from "../support/paths.js";
@@ -77,6 +78,19 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
     sheet = parseSheet(text, layout.sheetFile, collection);
     await writeDurably(layout.sheetFile, text);
   }
+  const pinned =
+    sheet.runtime.image &&
+    (await (
+      await import("./image.js")
+    ).pinImage(layout.dir, sheet, {
+      ...options,
+      env: options.env ?? {},
+      changes: await repository?.hiddenFiles(),
+    }));
+  if (pinned) {
+    text = editSheet(text ?? readText(layout.sheetFile), pinned.fields);
+    sheet = parseSheet(text, layout.sheetFile, collection);
+  }
 
   const firstMade = mkdirSync(layout.stateDir, { recursive: true });
   chmodSync(layout.stateDir, 0o700);
@@ -89,6 +103,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
       await remove(path);
     mkdirSync(draft.stateDir);
     const result = await build(draft, sheet, options, repository?.freeze);
+    if (pinned) await linkImage(pinned.image, layout.imageFile);
     await seedLibrary(layout.dir, "validator");
     await seedTask(resolve(layout.dir, sheet.task), options.onProgress, repository?.taskText);
     if (text) await writeDurably(layout.sheetFile, text);

@@ -34,6 +34,8 @@ export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder)))
     incomingDir: join(stateDir, "incoming"),
     /** Checked copies of the assets, which can be made again. */
     assetsDir: join(stateDir, "assets"),
+    /** Holds the path at which `runtime.image` was unpacked. */
+    imageFile: join(stateDir, "image"),
     frozenDir,
     examplesFile: join(frozenDir, "examples.jsonl"),
     /** The working folder of a command grader: its `files`, as the sheet names them. */

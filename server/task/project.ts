@@ -50,7 +50,13 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
   const frozen = frozenSheet(terms, written);
   const { benchmark } = frozen;
   const limits = { ...frozen.limits, ...Object.fromEntries(amendments) };
-  const sheet = completeSheet({ ...written, ...frozen, limits }, basename(layout.dir));
+  const { image = null, image_digest = null, image_hidden = [] } = terms.runtime ?? {};
+  const runtime = { ...written.runtime, image, image_digest };
+  const hidden = [...new Set([...image_hidden, ...runtime.image_hidden])];
+  const sheet = completeSheet(
+    { ...written, ...frozen, limits, runtime: { ...runtime, image_hidden: hidden } },
+    basename(layout.dir),
+  );
   const referenceFile = sheet.benchmark.repository ? layout.repository.fix : layout.referenceZip;
   const referenceDigest = terms.files[relative(layout.frozenDir, referenceFile)];
   let examples: Test[] | undefined;
@@ -58,7 +64,7 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
 
   function requireSameTerms(): void {
     // A limit may be written as any value that it has had on the record.
-    const changes = differences({ ...written, ...frozen }, written).filter(
+    const changes = differences({ ...written, ...frozen, runtime }, written).filter(
       (change) =>
         !amendments.some(([name, value]) => change.field === `limits.${name}` && change.written === value),
     );

@@ -116,6 +116,18 @@ export const LIMITS = {
 
 const Runtime = section({
   description: z.string().nullable().default(null).describe("What workers are told about this machine."),
+  image: name
+    .nullable()
+    .default(null)
+    .describe("The sandbox's root: an OCI layout, a `docker save` archive or a registry reference. Frozen."),
+  image_digest: name.nullable().default(null).describe("Written by `init`: the image that it froze."),
+  image_hidden: names.describe(
+    "Written by `init`: the paths in the image that no sandbox sees. You may add more.",
+  ),
+  share_image: z
+    .boolean()
+    .default(false)
+    .describe("Lets workers download the image, less those paths, for `check --local`."),
   mounts: names.describe("Host folders, read-only, at the same path: a virtual environment, a model."),
   path: names.describe("Folders put in front of PATH."),
   env: z.record(name, z.string()).default({}).describe("Environment variables."),

@@ -9,6 +9,8 @@ import { SheetFile } from "./sheet.js";
 
 export interface Terms {
   sheet: Pick<SheetFile, "budget" | "benchmark" | "limits">;
+  /** Absent where there is no image. */
+  runtime?: Pick<SheetFile["runtime"], "image" | "image_digest" | "image_hidden">;
   /** The SHA-256 of each file under `frozen/`, by path. */
   files: Record<string, string>;
   /** Where the hidden originals lay, relative to the project. */

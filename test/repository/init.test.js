@@ -15,7 +15,7 @@ const withTests = (files, more) => ({ ...files, [TESTS]: files[TESTS] + more });
 
 /** It looks at the interpreter that the code runs in, so it cannot run apart from the code. */
 const besideOnly = (name, check) =>
-  `\n\ndef test_${name}():\n    import gc\n    assert any(type(each).__name__ == "function" and each.__code__.co_varnames == ("values", "ordered", "middle") for each in gc.get_objects())\n    assert ${check}\n`;
+  `\n\ndef test_${name}():\n    import gc\n    assert any(type(each) is type(lambda: 0) and each.__code__.co_varnames == ("values", "ordered", "middle") for each in gc.get_objects())\n    assert ${check}\n`;
 
 await t.test("one command makes a task, and leaves the repository as it was", async (t) => {
   const repo = repoWith(t, PYTHON);

@@ -1,5 +1,6 @@
 /** The rules, written for an agent that has nothing else to go on. Nothing here comes from a hidden test. */
 
+import { basename } from "node:path";
 import { z } from "zod";
 import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import type { FoundRuntime } from "../../sandbox/types.js";
@@ -54,6 +55,12 @@ export const Requirements = z.object({
     .describe("Public tests: all, or the first of many. A dry run uses them all."),
   runtime_environment: z.object({
     description: z.string().nullable(),
+    image: z
+      .object({ name: z.string().nullable(), digest: z.string(), shared: z.boolean() })
+      .optional()
+      .describe(
+        "The container image that is the sandbox's root. If it is shared, `holdout check --local` runs in it.",
+      ),
     rules: sentences,
     runtimes: z
       .array(z.object({ name: z.string(), version: z.string() }))
@@ -107,6 +114,7 @@ export function requirementsOf(
     examples: firstExamples(examples),
     runtime_environment: {
       description,
+      image: imageOf(runtime),
       rules: SANDBOX_RULES(sheet),
       runtimes,
       mounts,
@@ -137,6 +145,18 @@ export function requirementsOf(
     examples: [],
     submissions: { ...rules.submissions, steps: [...SUBMITTING_A_CHANGE, ...SUBMITTING.slice(1)] },
   };
+}
+
+/** Its name may be a path of the owner's, or say where to get a copy that still holds what was hidden. */
+function imageOf({
+  image,
+  image_digest: digest,
+  image_hidden,
+  share_image: shared,
+}: Sheet["runtime"]): Requirements["runtime_environment"]["image"] {
+  return digest
+    ? { name: shared && image_hidden.length === 0 ? basename(image ?? "") : null, digest, shared }
+    : undefined;
 }
 
 const reviewNote = ({ review }: Sheet): string =>

@@ -1,12 +1,14 @@
 /** The first step of `init` for a repository: reading it, to complete the sheet. */
+import { readFile } from "node:fs/promises";
 import type { Layout } from "../../task/layout.js";
 import type { RepositorySettings, RepositoryTerms } from "../../task/settings/repository.js";
 import type { SheetFile } from "../../task/sheet.js";
-import { detect } from "./detect.js";
+import type { HiddenFile } from "../image-search.js";
+import { type Detection, detect } from "./detect.js";
 import type { FrozenRepository, RepositoryDraft } from "./freeze.js";
 import { freezeOnce, presort } from "./presorted.js";
 import { requireSharedIfCompiled } from "./report.js";
-import { openSource, type RepositorySource } from "./source.js";
+import { changedByFix, openSource, type RepositorySource, textAt } from "./source.js";
 
 export type FreezeRepository = (
   draft: Pick<RepositoryDraft, "layout" | "sheet" | "env" | "onProgress" | "onWarning" | "install">,
@@ -18,6 +20,8 @@ export interface PreparedRepository {
   fields: Record<string, unknown>;
   /** For an owner who gave no task: the fix's message, less its trailers. */
   taskText?: string;
+  /** What an image may not hold. */
+  hiddenFiles(): Promise<HiddenFile[]>;
   freeze: FreezeRepository;
   /** For an import: does the work of `freeze` now, and keeps it for `init`. */
   presort: FreezeRepository;
@@ -38,6 +42,7 @@ export async function prepareRepository(
       Object.entries(detection.terms).map(([key, value]) => [`benchmark.repository.${key}`, value]),
     ),
     taskText: message ? `${message.replace(/^[\w-]+-by: .*$/gim, "").trim()}\n` : undefined,
+    hiddenFiles: () => hiddenFilesOf(source, detection),
     freeze: (draft) => freezeOnce({ ...draft, ...detection, source }),
     presort: (draft) => presort({ ...draft, ...detection, source }),
   };
@@ -50,4 +55,18 @@ async function messageOfFix({ git, fix }: RepositorySource): Promise<string | un
     git.run(["log", "--no-show-signature", "--format=%B", ...range, "--"]);
   const merged = await git.commitOf(`${fix}^2`);
   return `${await log("-1", fix)}\n${merged ? await log("--reverse", "--no-merges", `${fix}^..${merged}`) : ""}`;
+}
+
+async function hiddenFilesOf(source: RepositorySource, { hiddenFiles }: Detection): Promise<HiddenFile[]> {
+  const bytesAt = async (commit: string, path: string): Promise<string> =>
+    Buffer.from(await textAt(source, commit, path)).toString("latin1");
+  const files: HiddenFile[] = [];
+  for (const [path, original] of hiddenFiles) files.push({ path, text: await readFile(original, "latin1") });
+  for (const path of await changedByFix(source))
+    files.push({
+      path,
+      text: await bytesAt(source.fix as string, path),
+      publicText: await bytesAt(source.start, path),
+    });
+  return files;
 }

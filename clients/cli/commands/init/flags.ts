@@ -7,7 +7,7 @@ import { parse } from "shell-quote";
 import { numberBetween, repeated } from "../../options.js";
 
 /** A `path` is typed from the current folder, or else the project's, and written from the sheet's. */
-type Kind = "text" | "number" | "path" | "paths" | "names" | "list" | "words" | "switch" | "yes-no";
+type Kind = "text" | "number" | "path" | "paths" | "names" | "list" | "words" | "switch" | "image" | "yes-no";
 
 const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = [
   ["--task <file>", "task", "path", "what workers are asked to build"],
@@ -119,6 +119,12 @@ const FLAGS: [flag: string, field: string, kind: Kind, description: string][] = 
   ["--asset <path>", "assets", "paths", "a public file or folder for workers; repeatable"],
   ["--test-seconds <number>", "limits.test_seconds", "number", "the time for one test"],
   ["--memory-mb <number>", "limits.memory_mb", "number", "the memory of one sandbox"],
+  [
+    "--image <image>",
+    "runtime.image",
+    "image",
+    "the sandbox's root: an OCI layout, a docker save archive or a registry reference",
+  ],
   ["--loop <name>", "review.loop", "text", "measured-review, or submission-review, which uses Claude Code"],
   ["--host <host>", "server.host", "text", "the address to listen on"],
   ["--port <number>", "server.port", "number", "the port to listen on"],
@@ -142,7 +148,8 @@ export function sheetFields(dir: string, options: Record<string, unknown>): Reco
     const value = options[new Option(flag).attributeName()];
     if (value === undefined) continue;
     const several = [value].flat() as string[];
-    if (kind === "path") fields[field] = fromSheet(value as string);
+    if (kind === "path" || (kind === "image" && existsSync(value as string)))
+      fields[field] = fromSheet(value as string);
     else if (kind === "yes-no") fields[field] = value === "yes";
     else if (kind === "words") fields[field] = wordsOf(value as string);
     else if (kind === "paths") fields[field] = several.map(fromSheet);

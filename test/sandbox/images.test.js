@@ -1,0 +1,153 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import t from "tap";
+import { startProcess } from "#server/support/process.js";
+import { readSheet } from "#server/task/sheet-file.js";
+import { checkoutOf, diffOf, repoWith } from "../repository/support.js";
+import { cli, printed } from "../support/cli.js";
+import { jsonLines, tempDir } from "../support/files.js";
+import { git } from "../support/git.js";
+import { busyboxLayer, copyImage, layerOf, ociLayout } from "../support/images.js";
+import { CAPITALS, makeProject, running, startServer } from "../support/server.js";
+
+const env = { HOLDOUT_IMAGES: tempDir(t) };
+const base = busyboxLayer();
+const tools = layerOf({
+  "opt/tools/shout": "#!/bin/sh\ntr a-z A-Z\n",
+  "work/table": "from the image\n",
+  "gone/file": "x",
+});
+const layout = ociLayout(t, [base, tools, layerOf({ ".wh.gone": "" })], {
+  Env: ["PATH=/opt/tools:/bin", "GREETING=a=b c"],
+  WorkingDir: "/work",
+});
+const stored = () => readdirSync(env.HOLDOUT_IMAGES);
+const withImage = (t, image, more) =>
+  makeProject(t, { env, ...more, sheet: { runtime: { image }, ...more?.sheet } });
+const printedBy = async ({ worker }, run, files) =>
+  (await worker.submit(running(run, files), { dry_run: true })).feedback;
+
+await t.test("an image is the sandbox's root, with its ENV and WORKDIR", async (t) => {
+  const server = await startServer(t, { project: await withImage(t, layout), env });
+  const look = `pwd; echo "$GREETING"; cat table own; ls /gone /usr/bin; echo >/opt/new; node -e 'child_process.execFileSync(process.execPath, ["-p", "6 * 7"], { stdio: "inherit" })'`;
+  const feedback = await printedBy(server, look, { own: "from the zip\n" });
+  t.match(feedback, /\/work\s+a=b c\s+from the image\s+from the zip\s+42/);
+  t.match(feedback, /\/gone: No such.*\/usr\/bin: No such.*Read-only file system/s);
+  t.same((await server.submit(running("shout"))).tests, { total: 3, passed: 3, failed: 0 });
+  t.match((await server.worker.get("/v1/requirements")).body.runtime_environment.image, {
+    digest: /^sha256:/,
+    shared: false,
+  });
+});
+
+await t.test("an archive and a registry give the same image, which is unpacked once", async (t) => {
+  const dir = tempDir(t);
+  writeFileSync(
+    join(dir, "registry.yml"),
+    `version: 0.1\nstorage: { filesystem: { rootdirectory: ${dir} } }\nhttp: { addr: "127.0.0.1:0" }\n`,
+  );
+  const registry = startProcess(["docker-registry", "serve", join(dir, "registry.yml")], {
+    env: { PATH: process.env.PATH },
+  });
+  t.teardown(() => registry.stop());
+  const [, address] = await printed(registry, /listening on (127\.0\.0\.1:\d+)/);
+  copyImage(layout, `docker://${address}/shout:1`);
+  copyImage(layout, `docker-archive:${dir}/shout.tar:shout:1`);
+
+  const projects = [await withImage(t, `${address}/shout:1`), await withImage(t, `${dir}/shout.tar`)];
+  t.same(
+    projects.map(({ dir }) => readSheet(join(dir, "holdout.yaml")).runtime.image_digest),
+    [0, 1].map(() => `sha256:${stored()[0]}`),
+  );
+  t.equal(stored().length, 1);
+  t.same((await cli(t, ["images", "prune", "--json"], { env })).json(), { pruned: [] });
+
+  rmSync(join(env.HOLDOUT_IMAGES, stored()[0]), { recursive: true });
+  copyImage(ociLayout(t, [base]), `docker://${address}/shout:1`);
+  await t.rejects(startServer(t, { project: projects[0], env }), /is now \w+, but was frozen as/);
+  const server = await startServer(t, { project: projects[1], env });
+  t.equal((await server.submit(running("shout"))).tests.passed, 3, "one that is gone is fetched again");
+});
+
+await t.test("a hostile layer writes nowhere else", async (t) => {
+  const outside = tempDir(t, { secret: "of the host" });
+  const hostile = layerOf({
+    out: { link: outside },
+    "out/planted": "x",
+    [`../../../../../..${outside}/climbed`]: "x",
+    "etc/passwd": { link: `${outside}/secret` },
+  });
+  const server = await startServer(t, { project: await withImage(t, ociLayout(t, [base, hostile])), env });
+  t.notMatch(await printedBy(server, "cat /etc/passwd /out/secret"), "of the host");
+  await t.rejects(
+    withImage(t, ociLayout(t, [base, layerOf({ stolen: { hard: `../../../../../..${outside}/secret` } })])),
+    /cannot be read/,
+  );
+  t.same([readdirSync(outside), readFileSync(join(outside, "secret"), "utf8")], [["secret"], "of the host"]);
+});
+
+await t.test("a copy of the tests in an image is hidden", async (t) => {
+  const image = ociLayout(t, [
+    base,
+    layerOf({ "data/renamed": jsonLines(CAPITALS), "data/other": "harmless\n" }),
+  ]);
+  const server = await startServer(t, { project: await withImage(t, image), env });
+  const feedback = await printedBy(server, "cat /data/*; true");
+  t.match(feedback, "harmless");
+  t.notMatch(feedback, "THREE");
+});
+
+await t.test(
+  "an image that was built from the fix gives nothing away, and needs no Node.js or git",
+  async (t) => {
+    const test = (more) =>
+      `const { test } = require("node:test");\nconst assert = require("assert");\nconst half = require("../half.js");\ntest("even", () => assert.equal(half(4), 2));\n${more}`;
+    const fix = {
+      "half.js": "module.exports = (number) => Math.floor(number / 2);\n",
+      "test/half.test.js": test('test("odd", () => assert.equal(half(5), 2));\n'),
+    };
+    const repo = repoWith(t, {
+      start: { "half.js": "module.exports = (number) => number / 2;\n", "test/half.test.js": test("") },
+      fix,
+    });
+    git(repo, "gc", "-q");
+    const pack = readdirSync(join(repo, ".git/objects/pack")).find((name) => name.endsWith(".pack"));
+    const built = layerOf({
+      ...Object.fromEntries(Object.entries(fix).map(([path, text]) => [`testbed/${path}`, text])),
+      "testbed/.git/objects/pack/a.pack": readFileSync(join(repo, ".git/objects/pack", pack)),
+      "srv/source.tgz": execFileSync("git", ["-C", repo, "archive", "--format=tgz", "HEAD"]),
+      "srv/half.js": "// Another file of that name.\n",
+    });
+    const dir = tempDir(t);
+    const init = await cli(
+      t,
+      ["init", dir, "--repo", repo, "--fix", "HEAD", "--image", ociLayout(t, [base, built]), "--json"],
+      { env },
+    );
+    t.equal(init.exitCode, 0, "init succeeds", { stderr: init.stderr });
+    t.has(init.json(), { must_fix: 1, isolated: 2 });
+    t.same(readSheet(join(dir, "holdout.yaml")).runtime.image_hidden, [
+      "/srv/source.tgz",
+      "/testbed/.git",
+      "/testbed/half.js",
+      "/testbed/test/half.test.js",
+    ]);
+
+    const server = await startServer(t, { project: { dir, ...init.json() }, env });
+    const submit = async (source) =>
+      (await server.submit(diffOf(await checkoutOf(t, server, { "half.js": source })))).resolved;
+    t.equal(await submit(fix["half.js"]), true);
+    t.equal(await submit('module.exports = require("/testbed/half.js");\n'), false);
+  },
+);
+
+await t.test("images that no project uses are pruned, and doctor names a missing tool", async (t) => {
+  t.equal((await cli(t, ["images", "prune", "--json"], { env })).json().pruned.length > 1, true);
+  t.same(stored(), []);
+  const dir = tempDir(t, {
+    "holdout.yaml": "benchmark: { tests: tests.jsonl }\nruntime: { image: ./image }\n",
+  });
+  t.match((await cli(t, ["doctor", dir], { env: { PATH: "/nowhere" } })).stdout, /needs skopeo and umoci/);
+  t.notOk(existsSync(join(dir, ".holdout")));
+});
