@@ -136,7 +136,7 @@ export async function sortTests(
         test: id,
         why: "not_isolated",
         mustFix: topic === MUST_FIX,
-        message: across?.byId.get(id)?.message,
+        message: across?.byId.get(id)?.message ?? across?.log.slice(-1000),
       });
   }
 
