@@ -47,7 +47,15 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
   const { home, catalog, scheduler, clock, log } = validator;
   const onError = (error: unknown): void => log.error({ err: error }, "a task did not close cleanly");
   const idle = { onError, idleMs: IDLE_MS };
-  const closeStore = ({ project }: TaskStore): void => (home.collection ? project.close() : undefined);
+  /** For each task that has been opened: gives the number of its last audit event. */
+  const lastEvents = new Map<string, () => number>();
+
+  function closeStore({ taskName, audit, project }: TaskStore): void {
+    const last = audit.end();
+    lastEvents.set(taskName, () => last);
+    if (home.collection) project.close();
+  }
+
   const stores = createLeases<TaskStore>({ ...idle, maxIdle: MAX_IDLE.stores, close: closeStore });
   const sandboxes = createLeases<Sandbox>({ ...idle, maxIdle: 0, close: (sandbox) => sandbox.close() });
   const hosted = createLeases<HostedTask>({
@@ -67,7 +75,9 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
       catalog.record(catalogEntryOf(project));
       const hasPublicRunner = (): boolean =>
         !project.sheet.benchmark.runner && Boolean(queues?.public.runners().length);
-      return openTaskStore(project, validator, hasPublicRunner);
+      const store = openTaskStore(project, validator, hasPublicRunner);
+      lastEvents.set(name, () => store.audit.end());
+      return store;
     } catch (error) {
       if (home.collection) project.close();
       throw error;
@@ -180,6 +190,7 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
         public: queues.public.runners(),
         trusted: queues.trusted?.runners(),
       },
+    lastEvent: (name) => lastEvents.get(name)?.(),
     withStore: (name, use) => withLease(acquireStore(name), use),
     beginServing() {
       serving = true;

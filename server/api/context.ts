@@ -52,6 +52,8 @@ export interface Tasks {
   /** The quick way to a task's submissions and results. */
   withStore<Result>(name: string, use: (store: TaskStore) => Result | Promise<Result>): Promise<Result>;
   acquireStore(name: string): Promise<Lease<TaskStore>>;
+  /** Grows with every change to the task, and is known without opening it again. */
+  lastEvent(name: string): number | undefined;
   /** An open task can be read. A ready one has passed its checks, and reviews what is queued. */
   acquire(name: string, depth: "open" | "ready"): Promise<Lease<TaskParts>>;
   /** The connected runners, if the sheet names a queue. */

@@ -7,8 +7,8 @@ import { freeBytes } from "../support/disk.js";
 import { withLease } from "../support/leases.js";
 import { allPages } from "../support/paging.js";
 import { taskNameOf } from "../task/collection.js";
-import type { ValidatorParts } from "./context.js";
-import { readStores, stateOf, TASK_STATES } from "./progress.js";
+import type { TaskStore, ValidatorParts } from "./context.js";
+import { readStoresCached, stateOf, TASK_STATES } from "./progress.js";
 
 /** Of a single project, unless it is blocked. Counting them in a collection would open every task. */
 const activeTests = async ({ home, tasks }: ValidatorParts): Promise<number | undefined> =>
@@ -42,13 +42,17 @@ export function addMetrics(http: FastifyInstance, app: ValidatorParts): void {
     const names: string[] = [];
     for await (const { name } of allPages((cursor) => app.workers.list({ cursor, limit: 1000 })))
       names.push(name);
-    const readings = await readStores(app, app.catalog.list(), (store) => ({
+    const read = (store: TaskStore) => ({
       state: stateOf(store),
       counts: store.submissions.countByStatus(),
-      remaining: names.map((name) =>
-        app.order.mayUse({ kind: "worker", name }, store.taskName) ? store.budgets.of(name).remaining : 0,
+      budgets: names.map((name) =>
+        app.order.mayUse({ kind: "worker", name }, store.taskName) ? store.budgets.of(name) : undefined,
       ),
-    }));
+    });
+    const readings = await readStoresCached(app, app.catalog.list(), read, {
+      key: `metrics ${names.length}`,
+      keeps: ({ budgets }) => budgets.every((budget) => !budget?.refills_daily || budget.counted === 0),
+    });
     const tests = await activeTests(app);
     const sum = (
       read: (value: NonNullable<(typeof readings)[number]["value"]>) => number | undefined,
@@ -65,7 +69,7 @@ export function addMetrics(http: FastifyInstance, app: ValidatorParts): void {
     for (const [at, worker] of names.entries())
       gauges.remaining.set(
         { worker },
-        sum(({ remaining }) => remaining[at]),
+        sum(({ budgets }) => budgets[at]?.remaining),
       );
     if ("tests" in gauges) {
       gauges.tests.set(tests ?? 0);

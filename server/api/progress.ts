@@ -1,9 +1,10 @@
 /** How far a worker has got with each task, from the tasks' stores alone. */
 import { setImmediate } from "node:timers/promises";
 import { createPause } from "../review/pause.js";
+import { MINUTE_MS } from "../support/clock.js";
 import { type Budget, isClosed } from "../workers/budgets.js";
 import type { IsFinished } from "../workers/task-order.js";
-import type { TaskStore, ValidatorParts } from "./context.js";
+import type { TaskStore, Tasks, ValidatorParts } from "./context.js";
 
 export interface TaskProgress {
   budget: Budget;
@@ -64,3 +65,48 @@ export async function readStores<Value>(
   }
   return readings;
 }
+
+/** How late a change that no audit log sees may show, such as an edit of a task's text. */
+const REMEMBER_MS = 5 * MINUTE_MS;
+const remembered = new WeakMap<Tasks, Map<string, { stamp: string; until: number; reading: unknown }>>();
+
+/**
+ * `readStores` for what is asked often: a task is opened again only once it, or the validator, has changed.
+ * `key` names the question, and `keeps` is false for an answer that time alone can change.
+ */
+export async function readStoresCached<Value>(
+  validator: Pick<ValidatorParts, "tasks" | "home" | "clock">,
+  entries: readonly { name: string }[],
+  read: (store: TaskStore) => Value | Promise<Value>,
+  { key, keeps }: { key: string; keeps: (value: Value) => boolean },
+): Promise<TaskReading<Value>[]> {
+  const { tasks, home, clock } = validator;
+  const cache = remembered.get(tasks) ?? new Map();
+  remembered.set(tasks, cache);
+  const stampOf = (name: string): string => `${home.audit.end()} ${tasks.lastEvent(name)}`;
+  const slotOf = (name: string): string => `${key}/${name}`;
+
+  const known = new Map<string, TaskReading<Value>>();
+  for (const { name } of entries) {
+    const kept = cache.get(slotOf(name));
+    if (home.collection && kept?.stamp === stampOf(name) && kept.until > clock())
+      known.set(name, kept.reading);
+  }
+  const fresh = await readStores(
+    validator,
+    entries.filter(({ name }) => !known.has(name)),
+    async (store) => {
+      const name = store.taskName;
+      const stamp = stampOf(name); // before the reading, so that a change during it is not missed
+      const value = await read(store);
+      if (keeps(value))
+        cache.set(slotOf(name), { stamp, until: clock() + REMEMBER_MS, reading: { name, value } });
+      return value;
+    },
+  );
+  for (const reading of fresh) known.set(reading.name, reading);
+  return entries.map(({ name }) => known.get(name) as TaskReading<Value>);
+}
+
+/** Whether a budget stays as it is until something is done. */
+export const isSettled = ({ in_flight, refills_daily }: Budget): boolean => in_flight === 0 && !refills_daily;

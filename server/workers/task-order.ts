@@ -74,8 +74,16 @@ export function createTaskOrder({ db, audit, workers, catalog }: Dependencies): 
     return catalog.list().filter(({ name }) => isAllowed(name));
   }
 
+  /** A task has more tasks before it than any of those has. */
+  const inOrder = (names: string[]) =>
+    names
+      .map((name) => ({ name, earlier: catalog.earlier(name) }))
+      .sort((a, b) => a.earlier.size - b.earlier.size);
+
   function closedTo(worker: string): (task: string) => boolean {
-    const passed = selectMarked.all(worker, "entered").map((task) => catalog.earlier(task));
+    const passed: ReadonlySet<string>[] = [];
+    for (const { name, earlier } of inOrder(selectMarked.all(worker, "entered")).toReversed())
+      if (!passed.some((known) => known.has(name))) passed.push(earlier);
     return (task) =>
       passed.some((earlier) => earlier.has(task)) || selectMark.get(worker, "gave_up", task) !== undefined;
   }
@@ -86,10 +94,9 @@ export function createTaskOrder({ db, audit, workers, catalog }: Dependencies): 
     const isClosed = closedTo(worker);
     const candidates = tasksOf({ kind: "worker", name: worker })
       .map(({ name }) => name)
-      .filter((name) => earlier.has(name) && name !== task)
-      .sort((a, b) => catalog.earlier(a).size - catalog.earlier(b).size);
+      .filter((name) => earlier.has(name) && name !== task);
     const unfinished: string[] = [];
-    for (const name of candidates) {
+    for (const { name } of inOrder(candidates)) {
       if (unfinished.length === limit) break;
       if (!isClosed(name) && !(await isFinished(name))) unfinished.push(name);
     }

@@ -153,6 +153,26 @@ await t.test("tasks are added while it serves, and a project joins with its hist
   );
 });
 
+await t.test("a revoked token does not come back with its task", async (t) => {
+  const alone = await makeProject(t);
+  const [inside, aside] = [join(dir, "tasks/twice"), join(dir, "twice")];
+  const old = await startServer(t, { project: alone });
+  const { token } = await old.addWorker("ada");
+  await old.close();
+  renameSync(alone.dir, inside);
+  await initAgain();
+  t.equal((await caller(t, url, token).get("/v1/task")).status, 200);
+  await owner.post("/v1/admin/workers/ada/rotate");
+  for (const [from, to] of [
+    [inside, aside],
+    [aside, inside],
+  ]) {
+    renameSync(from, to);
+    await initAgain();
+  }
+  t.equal((await caller(t, url, token).get("/v1/task")).status, 401);
+});
+
 await t.test("a blocked or broken task stops no other", async (t) => {
   writeFiles(dir, { ...taskFiles("blocked"), ...taskFiles("broken") });
   await initAgain();

@@ -5,7 +5,16 @@ import { messageOf } from "../../support/refusal.js";
 import { truncate } from "../../support/text.js";
 import { isClosed } from "../../workers/budgets.js";
 import { operation, type TaskStore, type ValidatorContext, type ValidatorParts } from "../context.js";
-import { blockedReason, isFinishedBy, progressOf, readStores, stateOf, TASK_STATES } from "../progress.js";
+import {
+  blockedReason,
+  isFinishedBy,
+  isSettled,
+  progressOf,
+  readStores,
+  readStoresCached,
+  stateOf,
+  TASK_STATES,
+} from "../progress.js";
 
 const SUMMARY_CHARACTERS = 120;
 
@@ -30,10 +39,12 @@ async function summaryOf({ project }: TaskStore): Promise<string> {
 export async function listTasksOf(context: ValidatorContext, request: PageRequest): Promise<TaskList> {
   const { order, caller } = context;
   const { items, next_cursor } = pageList(order.tasksOf(caller), request);
-  const readings = await readStores(context, items, async (store) => ({
-    ...progressOf(store, caller.name),
-    summary: await summaryOf(store),
-  }));
+  const readings = await readStoresCached(
+    context,
+    items,
+    async (store) => ({ ...progressOf(store, caller.name), summary: await summaryOf(store) }),
+    { key: `list ${caller.name}`, keeps: ({ budget }) => isSettled(budget) },
+  );
   const asked = new Map<string, Promise<boolean>>();
   function isFinished(task: string): Promise<boolean> {
     if (!asked.has(task)) asked.set(task, isFinishedBy(context, caller.name)(task));

@@ -34,7 +34,7 @@ export function joinWorkers(
 
   function merge({ name, token_sha256 }: Worker, known: Worker): void {
     const limit = workers.tasksOf(name);
-    if (limit && !limit.includes(task)) workers.assign(name, [...limit, task]);
+    if (token_sha256 && limit && !limit.includes(task)) workers.assign(name, [...limit, task]);
     if (token_sha256 && known.token_sha256 && token_sha256 !== known.token_sha256)
       db.prepare("INSERT OR REPLACE INTO task_tokens VALUES (?, ?, ?)").run(token_sha256, known.name, task);
     if (token_sha256 && token_sha256 !== known.token_sha256) merged.push(known.name);
@@ -55,6 +55,8 @@ export function joinWorkers(
       );
     }
   })();
+  // Or a token that is revoked in the collection would come back if the task were ever added again.
+  taskDb.prepare("UPDATE workers SET token_sha256 = NULL WHERE token_sha256 NOT NULL").run();
   if (merged.length === 0) return undefined;
   return `The collection already had ${plural(merged.length, "worker")} named as the project's (${merged.join(", ")}), and takes them for the same. Each can read its namesake's submissions.`;
 }
