@@ -96,7 +96,7 @@ await t.test("means of a metric; a time counts only with a right answer", async 
 });
 
 await t.test("ids that follow the answers are noticed", async (t) => {
-  let seed = 7;
+  let seed = 20_240_229;
   const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
   const coin = () => Number(random() < 0.5);
   function follows(testAt) {
