@@ -1,5 +1,5 @@
 /** Public problem packages, whose judges have labelled each solution with the verdict that it should get. */
-import { readFileSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { needsPublicData } from "../support/files.js";
@@ -27,15 +27,15 @@ const FEW = [
 
 /** Where Holdout's verdict is not the label. */
 const EXCEPTIONS = {
+  // A `.py` file is run as Python 3.
+  "different/accepted/different_py2.py": "run_time_error",
+  // Wrong, but under CPython also too slow for a limit that only solutions in C++ have set.
+  "radar/wrong_answer/radar_ulf.py": /wrong_answer|time_limit_exceeded/,
   // Right, but it counts to 100 million for each line. Only `accepted` solutions set the time limit.
   "different/slow_accepted/different_slow.py": "time_limit_exceeded",
   // Holdout counts tests, and gives no points.
   "oddecho/partially_accepted/sol.py": /wrong_answer|run_time_error/,
 };
-
-/** A `.py` file is run as Python 3. */
-const isPython2 = (file) =>
-  file.endsWith(".py") && /^#!.*python2|^\s*print [^(]|raw_input|xrange/m.test(readFileSync(file, "utf8"));
 
 async function judgeAll(t, name, problems) {
   const source = unpackPackages(t, name);
@@ -53,8 +53,7 @@ async function judgeAll(t, name, problems) {
       const file = pathOf(task, solution);
       const verdict = verdictOf(await judge(task, file), { isInteractive: task === "guess" });
       const label = solution.split("/")[0];
-      const excepted =
-        EXCEPTIONS[`${task}/${solution}`] ?? (isPython2(file) && verdict !== label && "run_time_error");
+      const excepted = EXCEPTIONS[`${task}/${solution}`];
       t.match(verdict, excepted || label, `${task}/${solution}: ${verdict}`);
     }
   }

@@ -52,7 +52,7 @@ export const kattisRow: Row = {
   async prepare(lab) {
     const [source, collection] = [join(lab.folder(problemFiles()), "sorting"), lab.folder()];
     await lab.run([...HOLDOUT, "import", "kattis", source, collection]);
-    const { review } = await serve(lab, await init(lab, join(collection, "tasks", "sorting")));
+    const { review } = await serve(lab, { ...(await init(lab, collection)), tests: SECRET });
     const [file, zip] = [join(source, "submissions/accepted/main.cpp"), join(lab.folder(), "solution.zip")];
     await packSourceFile(file, zip);
 
