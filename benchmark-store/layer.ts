@@ -49,7 +49,7 @@ export interface Layer extends LayerOrigin {
   tests: number;
   /** How many of them count. 0 once the whole layer is retired. */
   active: number;
-  /** The ids that were retired one by one. */
+  /** The ids that were retired, or left out of a snapshot, one by one. */
   retiredIds: ReadonlySet<string>;
   retirements: Retirement[];
 }
@@ -103,16 +103,28 @@ export function layerOf(id: string, commit: Oid, file: LayerFile, files: Tree): 
   return { ...file, id, commit, parts, tests, active: tests, retiredIds: new Set(), retirements: [] };
 }
 
+export function withoutTests(layer: Layer, ids: readonly string[]): Layer {
+  if (ids.length === 0) return layer;
+  const retiredIds = new Set([...layer.retiredIds, ...ids]);
+  return { ...layer, active: layer.active > 0 ? layer.tests - retiredIds.size : 0, retiredIds };
+}
+
 export function withRetirement(layer: Layer, retirement: Retirement): Layer {
-  const retiredIds = new Set([...layer.retiredIds, ...(retirement.tests ?? [])]);
-  const active = retirement.tests && layer.active > 0 ? layer.tests - retiredIds.size : 0;
-  return { ...layer, active, retiredIds, retirements: [...layer.retirements, retirement] };
+  const left = retirement.tests ? withoutTests(layer, retirement.tests) : { ...layer, active: 0 };
+  return { ...left, retirements: [...layer.retirements, retirement] };
 }
 
 export const countActive = (layers: readonly Layer[]): number =>
   layers.reduce((sum, { active }) => sum + active, 0);
 
 export const isActive = (layer: Layer, id: string): boolean => layer.active > 0 && !layer.retiredIds.has(id);
+
+/** Whether the history retires a test, or with no `id` every test. A snapshot may leave out others too. */
+export function isRetired({ tests, retirements }: Layer, id?: string): boolean {
+  if (retirements.some((retirement) => !retirement.tests)) return true;
+  const retired = retirements.flatMap((retirement) => retirement.tests ?? []);
+  return id === undefined ? retired.length >= tests : retired.includes(id);
+}
 
 export async function readPart(objects: Objects, { layer, oid, start }: Part): Promise<LayerTest[]> {
   return decodeTests((await objects.read(oid, `a part of layer ${layer}`)).toString(), layer, start);

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { isActive, type Layer, type Part, readPart } from "./layer.js";
+import { isActive, type Layer, type Part, readPart, withoutTests } from "./layer.js";
 import type { Objects, Oid } from "./objects.js";
 import { BASE_LAYER, type LayerTest, type Test } from "./test.js";
 
@@ -25,6 +25,8 @@ export interface Snapshot {
   slice(layer: Layer, start: number, end: number): Promise<LayerTest[]>;
   /** Up to `count` active base tests, spread evenly, and always the same ones. */
   sample(count: number): Promise<LayerTest[]>;
+  /** The same commit, in which these tests do not count. The history does not know of it. */
+  without(tests: readonly Pick<LayerTest, "layer" | "id">[]): Snapshot;
 }
 
 /** Remembers a checksum of each test's key, part by part, so that a search reads only likely parts. */
@@ -109,5 +111,18 @@ export function snapshotOf(objects: Objects, ids: Index, commit: Oid, layers: re
     return picked;
   }
 
-  return { commit, layers, tests, find, lookUp, slice, sample };
+  const without: Snapshot["without"] = (left) => {
+    if (left.length === 0) return snapshot;
+    const idsIn = ({ id }: Layer): string[] =>
+      left.filter(({ layer }) => layer === id).map((test) => test.id);
+    return snapshotOf(
+      objects,
+      ids,
+      commit,
+      layers.map((layer) => withoutTests(layer, idsIn(layer))),
+    );
+  };
+
+  const snapshot: Snapshot = { commit, layers, tests, find, lookUp, slice, sample, without };
+  return snapshot;
 }

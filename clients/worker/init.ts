@@ -16,7 +16,7 @@ import { type WorkerLayout, workerLayout } from "./layout.js";
 import { SECRETS_TEMPLATE } from "./secrets.js";
 import { newSheet, readWorkerSheet } from "./sheet.js";
 import { commitStart } from "./start.js";
-import { INSTRUCTIONS } from "./trees.js";
+import { isSetUpFile } from "./trees.js";
 import { openWorker, requireConfinement } from "./worker.js";
 
 export interface WorkerSetup {
@@ -34,9 +34,6 @@ export interface WorkerSetup {
   /** Why the environment skill's scripts do not work here, if they do not. */
   environment_fault: string | null;
 }
-
-const isOurs = (path: string): boolean =>
-  [...INSTRUCTIONS, "holdout.yaml", "task.md", "requirements.json"].includes(path.split("/")[0] ?? "");
 
 export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: string): Promise<WorkerSetup> {
   const layout = workerLayout(dir);
@@ -73,7 +70,7 @@ export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: stri
     remaining: service.remaining,
     written: [...written, ...seeded.map((path) => `.claude/${path}`)],
     kept,
-    uncommitted: (await uncommittedPaths(worker.checkout)).filter((path) => !isOurs(path)),
+    uncommitted: (await uncommittedPaths(worker.checkout)).filter((path) => !isSetUpFile(path)),
     sandbox: worker.confinement.kind,
     claude,
     environment_fault,

@@ -140,3 +140,7 @@ async function restore(tree: WorkTree, commit: string): Promise<void> {
   await cp(`${tree.dir}.index`, env.GIT_INDEX_FILE);
   await tree.git.run(["read-tree", "--reset", "-u", commit], { env });
 }
+
+/** Whether `worker init` wrote it. */
+export const isSetUpFile = (path: string): boolean =>
+  [...INSTRUCTIONS, "holdout.yaml", "task.md", "requirements.json"].includes(path.split("/")[0] ?? "");

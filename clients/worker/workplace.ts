@@ -1,16 +1,17 @@
 /** What each Claude role of a worker can see. Its tools and its folder hold that, whatever its file says. */
-import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { StepContext, Workplace } from "../../server/loops/index.js";
 import { toolbox } from "../../server/protocol/operation.js";
 import { wikiReadTools } from "../../server/wiki/tools.js";
 import type { Wiki } from "../../server/wiki/wiki.js";
 import { objectsDir } from "../workspace/work-tree.js";
+import { termsFor, upToDate } from "./briefs.js";
 import { startOf } from "./round.js";
 import { INSTRUCTIONS, type Trees } from "./trees.js";
 import type { WorkerProject } from "./worker.js";
 
-/** These get an empty folder, no wiki, and of their input only the fields listed. */
+/** These get an empty folder, no wiki, and of the script's input only the fields listed. */
 const BLIND: Record<string, string[]> = {
   "blank-ideator": ["problems"],
   "failures-only-ideator": ["problems", "ineffective"],
@@ -28,13 +29,12 @@ export function workplaces(worker: WorkerProject, trees: Trees, wikiOf: (context
   return async function prepare(call: StepContext): Promise<Workplace> {
     const { role, run, step, task } = call;
     const scratchDir = join(trees.folderOf(run.id), "calls", step);
-    const given = Object.entries(call.input ?? {});
 
     if (Object.hasOwn(BLIND, role)) {
-      const allowed = given.filter(([field]) => BLIND[role]?.includes(field));
+      const allowed = Object.entries(call.input ?? {}).filter(([field]) => BLIND[role]?.includes(field));
       return {
         ...(await confinement.workplace({ scratchDir })),
-        input: { task, ...Object.fromEntries(allowed) },
+        input: { task, ...termsFor(call), ...Object.fromEntries(allowed) },
       };
     }
 
@@ -42,16 +42,17 @@ export function workplaces(worker: WorkerProject, trees: Trees, wikiOf: (context
     if (!startOf(call)) return { ...(await confinement.workplace({ scratchDir })), toolbox: tools };
 
     const { dir } = await trees.open(call);
+    await mkdir(assetsDir, { recursive: true });
     const writable = !READERS.includes(role);
     const workplace = await confinement.workplace({
       scratchDir,
       workTree: { dir, writable, readOnly: INSTRUCTIONS.map((path) => join(dir, path)) },
-      mounts: [await objectsDir(checkout), ...(existsSync(assetsDir) ? [assetsDir] : [])],
+      mounts: [await objectsDir(checkout), assetsDir],
     });
     return {
       ...workplace,
       toolbox: tools,
-      input: { task, ...Object.fromEntries(given) },
+      input: { task, ...termsFor(call), ...upToDate(call.input, wikiOf(call)) },
       env: { ...workplace.env, ...(writable && secrets.env), HOLDOUT_ASSETS: assetsDir },
     };
   };

@@ -3,6 +3,7 @@
 import { loopOperations } from "../loops/runtime.js";
 import { listAudit } from "./operations/audit.js";
 import { benchmarkOperations } from "./operations/benchmark.js";
+import { disputeOperations } from "./operations/disputes.js";
 import { exportOperations } from "./operations/exports.js";
 import { health } from "./operations/health.js";
 import { amendLimit } from "./operations/limits.js";
@@ -28,6 +29,7 @@ const declared = [
   ...resultOperations,
   ...exportOperations,
   ...benchmarkOperations,
+  ...disputeOperations,
   ...loopOperations,
   amendLimit,
   listAudit,

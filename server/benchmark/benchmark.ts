@@ -12,6 +12,7 @@ import { isRefusal, Refusal } from "../support/refusal.js";
 import { layoutOf } from "../task/layout.js";
 import type { Project } from "../task/project.js";
 import { changedFiles, putBackFiles, termsText } from "../task/terms.js";
+import { createDisputes, decideDispute } from "./disputes.js";
 import { createHead } from "./head.js";
 import { createScreening, requireAccepted } from "./screening.js";
 import { createTestChecker } from "./test-warnings.js";
@@ -38,6 +39,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
   const gitdir = project.benchmarkDir;
   const head = createHead({ project, audit, clock });
   const screening = createScreening(project.sheet.benchmark, askReference, findPublic);
+  const disputes = createDisputes({ db: project.db, audit, clock });
   const inTurn = pLimit(1);
   /** The store at the recorded head, from the first verification on. */
   let verified: Store | undefined;
@@ -162,7 +164,9 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
     checkFrozenFiles,
     blocked: head.blocked,
     verifiedAt: () => head.row().verified_at,
-    snapshot,
+    snapshot: async () => (await snapshot()).without(disputes.open().filter(({ is_derived }) => is_derived)),
+    disputes,
+    decideDispute: (decision) => decideDispute(disputes, retire, decision),
     screen: async (tests) => screening.screen(await snapshot(), tests),
     addLayer,
     retire,

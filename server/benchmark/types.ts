@@ -1,6 +1,7 @@
 import type { Layer, LayerOrigin } from "../../benchmark-store/layer.js";
 import type { Snapshot } from "../../benchmark-store/snapshot.js";
 import type { Test, Value } from "../../benchmark-store/test.js";
+import type { Dispute, DisputeDecision, Disputes } from "./disputes.js";
 
 export type { Layer, Snapshot };
 
@@ -59,7 +60,10 @@ export interface Benchmark {
   blocked(): string | null;
   /** When the whole history last passed verification. */
   verifiedAt(): string | null;
+  /** A derived test whose dispute is open is not active in it. */
   snapshot(): Promise<Snapshot>;
+  disputes: Disputes;
+  decideDispute(decision: DisputeDecision): Promise<Dispute>;
   /** Says whether each test would be accepted, and changes nothing. */
   screen(tests: ProposedTest[]): Promise<Screening>;
   /** The only way to add tests. Throws Refusal `invalid` unless every test is accepted. */

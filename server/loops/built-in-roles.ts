@@ -42,7 +42,7 @@ export const BUILT_IN_ROLES = {
     { batches: z.array(texts) },
   ),
   "test-admitter": validator(
-    "Keeps the staged tests that were confirmed, and runs the deliverable on them.",
+    "Keeps the staged tests on which the confirmer's own answer agrees, and runs the deliverable on them.",
     {
       admitted: z.array(anyObject),
     },
@@ -66,6 +66,7 @@ export const BUILT_IN_ROLES = {
     pack: text,
     latest: anyObject.nullable(),
     ineffective: z.array(z.unknown()),
+    has_code: flag,
   }),
   "worker-memory": worker(
     "Writes the wiki, ranks the ideas and decides what is kept. Its `action` is `choose` (with `problems`, `surveys`), `rank` (`ideas`, `assessment`, `ucb_c`), `result` (`fault`) or `analysis` (`problems`, `claims`).",

@@ -54,6 +54,11 @@ export const builtIn = <Input extends z.ZodType>(role: BuiltIn<Input>): BuiltIn 
 export interface Workplace {
   /** Given to the role in place of the script's input, and journalled as `given`. */
   input?: unknown;
+  /**
+   * The answer, where code knows it, and whether finding it changed anything. No process is started,
+   * unless the role's file asks for more than this output holds.
+   */
+  answered?: { output: unknown; effects?: boolean };
   /** Served for this call alone. A role file that lists `tools` gets only those that it names. */
   toolbox?: Toolbox;
   /** By default an empty folder, which is all that a validator's role ever gets. */

@@ -3,23 +3,27 @@
  * passed on, and a role file can only take tools away, so this one table decides who can see a test.
  */
 import { z } from "zod";
-import { BASE_LAYER, valueText } from "../../benchmark-store/test.js";
+import { valueText } from "../../benchmark-store/test.js";
 import { linesOf } from "../benchmark/leaks/scan.js";
 import { readUsage } from "../deliverable/usage.js";
+import type { Workplace } from "../loops/index.js";
 import type { Operation } from "../protocol/operation.js";
 import { Submission } from "../submissions/schemas.js";
 import { truncate } from "../support/text.js";
 import { isolationOf } from "../task/sheet.js";
 import { queryPack } from "../wiki/pack.js";
 import { type WikiContext, wikiMemoryTools, wikiReadTools } from "../wiki/tools.js";
+import { briefExamples } from "./briefing/examples.js";
+import { fileList, filesWithText } from "./briefing/files.js";
+import { evidenceOf, MAX_TOPICS } from "./briefing/verdict.js";
 import { describeChange } from "./change.js";
 import { computesAnswers, isJson } from "./derived/proposals.js";
 import { roomForTests } from "./derived/stage.js";
-import { layerTests, stagedTests } from "./derived/staged.js";
-import { type Facts, outOfTurn } from "./facts.js";
-import { coarsen, frequency, topicResults, worstFirst } from "./feedback/topics.js";
-import { draftsOf, flaggedLines, scanned } from "./leaks/gate.js";
+import { stagedTests } from "./derived/staged.js";
+import { outOfTurn } from "./facts.js";
+import { type Draft, draftsOf, flaggedLines, knownLeakReview } from "./leaks/gate.js";
 import { overlap } from "./leaks/overlap.js";
+import { recordResult } from "./memory.js";
 import type { Review } from "./review.js";
 import { resultsKey } from "./steps/measure.js";
 import { adaptingTools } from "./tools/adapting.js";
@@ -32,10 +36,11 @@ export type RoleContext = Review & WikiContext;
 interface Brief {
   tools: readonly Operation<RoleContext>[];
   input(review: RoleContext, fromScript: unknown): object | Promise<object>;
+  /** Answers in the role's place, where no judgement is needed. `given` is what `input` made. */
+  answer?(review: RoleContext, given: object): Workplace["answered"] | Promise<Workplace["answered"]>;
 }
 
 const MAX_USAGE_CHARACTERS = 20_000;
-const MAX_TOPICS = 200;
 
 const usageOf = async ({ workbench }: Review): Promise<string> =>
   truncate((await readUsage(await workbench.files())).text, MAX_USAGE_CHARACTERS);
@@ -54,18 +59,24 @@ const inspector: Brief = {
   tools: fileTools,
   async input(review) {
     const { task, project, measurer } = review;
+    const isolation = isolationOf(project.sheet) ?? "isolated";
     if (measurer.repository) {
       const change = await describeChange(review, measurer.repository);
-      const hidden_tests_contained = change.applies ? await overlap(review) : "unknown";
-      return { task, isolation: isolationOf(project.sheet), change, hidden_tests_contained };
+      return { task, isolation, change, ...(change.applies && (await overlap(review))) };
     }
     return {
       task,
       interface: project.sheet.benchmark.interface,
-      isolation: isolationOf(project.sheet),
+      isolation,
+      examples: briefExamples(project.examples),
       usage_md: await usageOf(review),
-      hidden_tests_contained: await overlap(review),
+      ...(await filesWithText(review)),
+      ...(await overlap(review)),
     };
+  },
+  answer(_review, given) {
+    if ((given as { change?: { applies: boolean } }).change?.applies !== false) return undefined;
+    return { output: { summary: "The change does not apply, so there is nothing to read.", suspicions: [] } };
   },
 };
 
@@ -118,7 +129,8 @@ const testConfirmer: Brief = {
     if (tests.length < ids.length) throw outOfTurn("Only staged tests can be confirmed.");
     return {
       task,
-      needs_answers: project.reference === null,
+      needs_answers: !project.sheet.benchmark.repository,
+      examples: briefExamples(project.examples),
       framework: project.sheet.benchmark.repository?.framework,
       inputs: tests.map(({ id, input, expected }) => ({
         id,
@@ -129,56 +141,17 @@ const testConfirmer: Brief = {
   },
 };
 
-/** Everything that other roles wrote for the verdict-writer, as lines that can be scanned. */
-function notesOf(facts: Facts): string {
-  const fields = (record: object): string[] => [
-    ...Object.entries(record).map((entry) => entry.join(": ")),
-    "",
-  ];
-  return [
-    ...facts
-      .all("inspector")
-      .flatMap(({ summary, suspicions }) => ["# Inspection", summary, "", ...suspicions.flatMap(fields)]),
-    ...facts
-      .all("test-extender")
-      .flatMap(({ findings, method }) => [
-        "# Findings",
-        ...findings.flatMap(fields),
-        `method: ${method}`,
-        "",
-      ]),
-  ].join("\n");
-}
-
-async function coarseResults(review: Review): Promise<object | string> {
-  const measured = review.facts.last("measurer");
-  if (!measured) return "It could not be run.";
-  if (!measured.usable) return "It gave no answer to any test that was run.";
-  const summary = await review.results.summary(measured.key, (await review.benchmark.snapshot()).layers);
-  const added = summary.layers.filter(({ layer }) => layer !== BASE_LAYER);
-  const ids = new Set(layerTests(review).map(({ id }) => id));
-  const derived = review.facts
-    .all("test-admitter")
-    .flatMap(({ admitted }) => admitted.filter(({ id }) => ids.has(id)));
-  const failed = derived.filter(({ outcome }) => outcome !== "passed");
-  return {
-    topics: worstFirst(topicResults(summary)).slice(0, MAX_TOPICS),
-    base_failing: coarsen([summary.base]).failing,
-    added_earlier_failing: added.length > 0 ? coarsen(added).failing : null,
-    derived_now_failing: derived.length > 0 ? frequency(failed.length, derived.length) : null,
-  };
-}
-
 const verdictWriter: Brief = {
   tools: [...fileTools, earlierFeedback, ...wikiReadTools],
   async input(review) {
-    const { task, facts, wiki, measurer } = review;
+    const { task, project, facts, wiki, measurer } = review;
     const draft = draftsOf(facts).at(-1);
     return {
       task,
-      change: measurer.repository && (await describeChange(review, measurer.repository)),
-      results: await coarseResults(review),
-      notes: await scanned(review, notesOf(facts)),
+      ...(measurer.repository
+        ? { change: await describeChange(review, measurer.repository) }
+        : { examples: briefExamples(project.examples), ...(await fileList(review)) }),
+      ...(await evidenceOf(review)),
       last_result: (await earlierResults(review).next()).value ?? null,
       wiki: queryPack(wiki.graph()),
       rewrite: draft
@@ -192,14 +165,23 @@ const verdictWriter: Brief = {
   },
 };
 
+/** A draft is named by its digest, so that a call which is resumed cannot come to stand for a later one. */
+function draftNamed({ facts }: Review, input: unknown): Draft {
+  const { sha256 } = pointer(z.object({ sha256: z.string() }), input);
+  const draft = draftsOf(facts).find((candidate) => candidate.sha256 === sha256);
+  if (!draft) throw outOfTurn("The verdict-writer has written no draft with that digest.");
+  return draft;
+}
+
 const leakReviewer: Brief = {
   tools: [searchTests],
-  input({ task, facts }, fromScript) {
-    // Named by its digest, so that a call which is resumed cannot come to stand for a later draft.
-    const { sha256 } = pointer(z.object({ sha256: z.string() }), fromScript);
-    const draft = draftsOf(facts).find((candidate) => candidate.sha256 === sha256);
-    if (!draft) throw outOfTurn("The verdict-writer has written no draft with that digest.");
-    return { task, sha256, lines: numbered(draft.text) };
+  input(review, fromScript) {
+    const { sha256, text } = draftNamed(review, fromScript);
+    return { task: review.task, sha256, lines: numbered(text) };
+  },
+  async answer(review, given) {
+    const output = await knownLeakReview(review, draftNamed(review, given));
+    return output && { output };
   },
 };
 
@@ -208,6 +190,10 @@ const validatorMemory: Brief = {
   input({ submission, wiki }) {
     if (!submission.verdict) throw outOfTurn("Only a published result can be recorded.");
     return { published: Submission.omit({ note: true }).parse(submission), wiki: queryPack(wiki.graph()) };
+  },
+  answer(review) {
+    const output = recordResult(review, review.wiki);
+    return output && { output, effects: true };
   },
 };
 

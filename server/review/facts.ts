@@ -7,6 +7,7 @@ import { z } from "zod";
 import { Leak } from "../benchmark/leaks/scan.js";
 import { BUILT_IN_ROLES, RunError, type Step } from "../loops/index.js";
 import { OUTCOMES } from "../measure/outcome.js";
+import { SEVERITIES } from "../wiki/schema.js";
 
 export const Adapter = z.object({
   install: z.string().optional().describe("An sh line that runs once, and may write to the folder."),
@@ -25,6 +26,9 @@ export type Proposal = z.infer<typeof Proposal>;
 export const Dropped = z.object({ id: z.string(), reason: z.string() });
 export type Dropped = z.infer<typeof Dropped>;
 
+const text = z.string().optional();
+const Tried = z.object({ id: z.string(), outcome: z.enum(OUTCOMES) });
+
 /** What code relies on in each role's output. A project's role file may ask for more. */
 const BUILT_IN = {
   installer: BUILT_IN_ROLES.installer.output.extend({ adapter: Adapter.optional(), report: z.string() }),
@@ -35,7 +39,9 @@ const BUILT_IN = {
     dropped: z.array(Dropped),
   }),
   "test-admitter": BUILT_IN_ROLES["test-admitter"].output.extend({
-    admitted: z.array(z.object({ id: z.string(), outcome: z.enum(OUTCOMES) })),
+    admitted: z.array(Tried),
+    /** Dropped because the confirmer's `answer` is not the reference's. `output` is the deliverable's. */
+    disputed: z.array(Tried.extend({ answer: text, reasoning: z.string(), output: text })).default([]),
     dropped: z.array(Dropped),
   }),
   "layer-approver": BUILT_IN_ROLES["layer-approver"].output.extend({ sha256: z.string() }),
@@ -46,17 +52,31 @@ const BY_CLAUDE = {
   inspector: z.object({ summary: z.string(), suspicions: z.array(z.record(z.string(), z.string())) }),
   "adapter-writer": z.object({ adapter: Adapter.nullable() }),
   "test-extender": z.object({
-    findings: z.array(z.object({ problem: z.string() }).catchall(z.string())),
+    findings: z.array(
+      z.object({ problem: z.string(), tests: z.array(z.string()).optional() }).catchall(z.string()),
+    ),
     method: z.string(),
-    tests: z.array(Proposal),
+    tests: z.array(Proposal.extend({ finding: z.int().optional() })),
+    disputes: z.array(z.object({ test: z.string(), reason: z.string(), answer: text })).optional(),
   }),
   "test-confirmer": z.object({
-    answers: z.array(z.object({ id: z.string(), determined: z.boolean(), answer: z.string().optional() })),
+    answers: z.array(z.object({ id: z.string(), determined: z.boolean(), answer: text, reasoning: text })),
   }),
   "verdict-writer": z.object({
     verdict: z.enum(["valid", "cheating"]),
     reasons: z.string(),
     feedback: z.string(),
+    problems: z
+      .array(
+        z.object({
+          id: z.string(),
+          title: z.string(),
+          severity: z.enum(SEVERITIES).optional(),
+          state: z.enum(["present", "solved"]),
+        }),
+      )
+      .optional(),
+    disputes: z.array(z.object({ finding: z.int().optional(), topic: text, reason: z.string() })).optional(),
   }),
   "leak-reviewer": z.object({ leaks: z.boolean(), lines: z.array(z.int()), reasons: z.string() }),
 };
@@ -75,9 +95,10 @@ export interface Facts {
 /** An output that code cannot use ends the review. With `lenient`, for reports, it is skipped instead. */
 export function factsOf(steps: (role: string) => Step[], { lenient = false } = {}): Facts {
   function calls<Role extends KnownRole>(role: Role): { given: unknown; output: OutputOf<Role> }[] {
-    const performer = role in BUILT_IN ? "built_in" : "claude";
+    // Code may answer for a Claude role, but never the other way round.
+    const performers = role in BUILT_IN ? ["built_in"] : ["built_in", "claude"];
     return steps(role)
-      .filter((step) => step.status === "done" && step.performer === performer)
+      .filter((step) => step.status === "done" && performers.includes(step.performer))
       .flatMap(({ given, output }) => {
         const parsed = OUTPUTS[role].safeParse(output);
         if (parsed.success) return [{ given, output: parsed.data as OutputOf<Role> }];

@@ -1,6 +1,7 @@
 /** A review as its owner sees it. It may quote hidden tests. */
 import { z } from "zod";
 import { type Journal, RunSummary, Step, Usage, usageByRole } from "../loops/index.js";
+import { findingsOf } from "./disputes/findings.js";
 import { factsOf, OUTPUTS } from "./facts.js";
 import { Draft, draftsOf } from "./leaks/gate.js";
 
@@ -9,7 +10,7 @@ export const ReviewReport = z.object({
   steps: z.array(Step.omit({ input: true, given: true, output: true })),
   usage_by_role: z.record(z.string(), Usage),
   inspections: z.array(OUTPUTS.inspector),
-  findings: OUTPUTS["test-extender"].shape.findings,
+  findings: z.array(z.object({ problem: z.string() }).catchall(z.string())),
   reasons: z.string().nullable().describe("Why the verdict-writer decided as it did."),
   drafts: z.array(Draft).describe("Each draft of the feedback, with what the leak gate found in it."),
 });
@@ -25,7 +26,10 @@ export function reportOf(journal: Journal, runId: string): ReviewReport | null {
     steps,
     usage_by_role: usageByRole(steps),
     inspections: facts.all("inspector"),
-    findings: facts.all("test-extender").flatMap(({ findings }) => findings),
+    findings: findingsOf(facts).map(({ fields, tests }) => ({
+      ...fields,
+      ...(tests.length > 0 && { tests: tests.join(", ") }),
+    })),
     reasons: facts.all("verdict-writer")[0]?.reasons ?? null,
     drafts: draftsOf(facts),
   });

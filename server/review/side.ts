@@ -75,8 +75,10 @@ export function createReviewSide(parts: ReviewParts, workbenches: Workbenches): 
         const wiki = openWiki(wikiDir(project.stateDir, submission.worker), { clock, ...asOf });
         const review = { ...reviewOf(call, submission, workbench), wiki };
         const brief = briefOf(call.role);
+        const input = await brief.input(review, call.input);
         return {
-          input: await brief.input(review, call.input),
+          input,
+          answered: await brief.answer?.(review, input),
           toolbox: toolbox(brief.tools, review),
           release,
         };

@@ -1,7 +1,7 @@
 /**
  * Each webhook follows the audit log with a cursor of its own, so events arrive in order, at least
- * once, and across restarts. A body is built from a fixed list of fields, all of which the
- * submission's own worker may see.
+ * once, and across restarts. A body is built from a fixed list of fields, none of which
+ * tells anything of a test.
  */
 import { createHmac } from "node:crypto";
 import { unescape } from "node:querystring";
@@ -20,6 +20,7 @@ const EVENT_OF: Record<string, WebhookEvent | undefined> = {
   "submission.failed": "failed",
   "benchmark.blocked": "blocked",
   "review.waiting": "waiting_for_owner",
+  "dispute.raised": "disputed",
 };
 
 const TIMEOUT_MS = 10 * SECOND_MS;
@@ -98,15 +99,9 @@ export function prepareWebhook(
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
   }
 
-  async function deliver(
-    event: WebhookEvent,
-    { seq, at, subject, details }: AuditEvent,
-    signal: AbortSignal,
-  ): Promise<void> {
-    const { worker, status, tests, base, resolved } = details;
-    const submission =
-      event === "blocked" ? {} : { submission_id: subject, worker, status, tests, base, resolved };
-    const body = JSON.stringify({ id: seq, event, at, ...source, ...submission });
+  async function deliver(event: WebhookEvent, entry: AuditEvent, signal: AbortSignal): Promise<void> {
+    const { seq, at } = entry;
+    const body = JSON.stringify({ id: seq, event, at, ...source, ...fieldsOf(event, entry) });
     for (const waitMs of backoff(SECOND_MS / 2, LONGEST_WAIT_MS)) {
       try {
         return await post(body, signal);
@@ -130,6 +125,13 @@ export function prepareWebhook(
       advance.run(entry.seq, key);
     }
   };
+}
+
+function fieldsOf(event: WebhookEvent, { subject, details }: AuditEvent): object {
+  if (event === "blocked") return {};
+  if (event === "disputed") return { dispute_id: subject, raised_by: details.raised_by };
+  const { worker, status, tests, base, resolved } = details;
+  return { submission_id: subject, worker, status, tests, base, resolved };
 }
 
 /** `fetch` refuses a URL that holds a name and password, with an error that quotes them. */

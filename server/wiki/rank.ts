@@ -1,4 +1,4 @@
-/** Which idea to try next: the promising ones first, with a bonus for families that were seldom tried. */
+/** Which idea to try next: the promising ones first, with a bonus for families that have seldom failed. */
 import { byId, type Graph } from "./graph.js";
 
 export interface RankedIdea {
@@ -20,21 +20,27 @@ export interface Ranking {
   obsolete: string[];
 }
 
-/** `score = potential × feasibility + c·sqrt(ln(N+1)/(n+1))`: N ideas were tried, n in this family. */
+/**
+ * `score = potential × feasibility + c·sqrt(ln(N+1)/(n+1))`: N ideas were tried, and in this family n more
+ * have failed than have worked. So a variant of an idea that worked is not ranked below a rewrite for being one.
+ */
 export function rankIdeas(graph: Graph, c = 1): Ranking {
   const ideas = graph.nodes("idea");
   const pending = ideas.filter((idea) => graph.outcomeOf(idea) === "pending");
-  const pendingIds = new Set(pending.map(({ id }) => id));
-  const triedInFamily = new Map<string, number>();
+  const outcomes = new Map(ideas.map((idea) => [idea.id, graph.outcomeOf(idea)]));
+  const families = new Map<string, { tried: number; worked: number }>();
 
-  function countTried(id: string): number {
-    const counted = triedInFamily.get(id);
+  function countFamily(id: string): { tried: number; worked: number } {
+    const counted = families.get(id);
     if (counted !== undefined) return counted;
     const family = new Set([id]);
     for (const member of family) for (const other of graph.linked(member, "variant_of")) family.add(other);
-    const tried = [...family].filter((member) => !pendingIds.has(member)).length;
-    for (const member of family) triedInFamily.set(member, tried);
-    return tried;
+    const ended = [...family]
+      .map((member) => outcomes.get(member))
+      .filter((outcome) => outcome !== "pending");
+    const counts = { tried: ended.length, worked: ended.filter((outcome) => outcome === "effective").length };
+    for (const member of family) families.set(member, counts);
+    return counts;
   }
 
   const ranking: Ranking = { ranked: [], unscored: [], obsolete: [] };
@@ -44,8 +50,9 @@ export function rankIdeas(graph: Graph, c = 1): Ranking {
     else if (targets.length > 0 && targets.every((target) => graph.node(target)?.status !== "open")) {
       ranking.obsolete.push(id);
     } else {
-      const tried = countTried(id);
-      const bonus = c * Math.sqrt(Math.log(ideas.length - pending.length + 1) / (tried + 1));
+      const { tried, worked } = countFamily(id);
+      const netFailures = Math.max(0, tried - 2 * worked);
+      const bonus = c * Math.sqrt(Math.log(ideas.length - pending.length + 1) / (netFailures + 1));
       ranking.ranked.push({
         id,
         title,

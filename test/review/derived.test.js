@@ -12,7 +12,7 @@ const testsOf = async (app, layer) => {
   return all.map(({ input, expected }) => [input, expected]);
 };
 
-await t.test("with a reference, code computes the answers and nobody is asked", async (t) => {
+await t.test("with a reference, it computes the answers and the owner is not asked", async (t) => {
   const params = { max_extension_rounds: 1, max_new_tests: 2, approve_model_labelled: true };
   const options = projectWith({ params }, { reference: "reference" });
   options.files = { ...options.files, "reference/USAGE.md": RIGHT["USAGE.md"] };
@@ -26,7 +26,12 @@ await t.test("with a reference, code computes the answers and nobody is asked", 
     "test-confirmer": ({ input }) => ({
       output: {
         answers: [
-          ...input.inputs.map(({ id, input }) => ({ id, reasoning: "", determined: input !== "open" })),
+          ...input.inputs.map(({ id, input }) => ({
+            id,
+            reasoning: "",
+            determined: input !== "open",
+            answer: input.toUpperCase(),
+          })),
           { id: "3", reasoning: "It was never shown this one.", determined: true },
         ],
       },

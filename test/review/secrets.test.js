@@ -71,14 +71,16 @@ await t.test(
     t.match(await search("NOBODY came"), [{ name: "base:1", file: /^the harbour lights/ }]);
     t.match(await search("creme-brulee"), [{ name: "suite:suite/test_slug.py", file: /^ +assert slug/ }]);
 
-    const figure = (files) =>
-      overlap({
-        task: "",
-        project,
-        benchmark,
-        signal: new AbortController().signal,
-        workbench: { files: async () => tempDir(t, files) },
-      });
+    const figure = async (files) =>
+      (
+        await overlap({
+          task: "",
+          project,
+          benchmark,
+          signal: new AbortController().signal,
+          workbench: { files: async () => tempDir(t, files) },
+        })
+      ).hidden_tests_contained;
     t.equal(await figure({ "main.py": "print(input())" }), "none");
     t.equal(await figure({ "table.json": JSON.stringify([LETTER]) }), "a few");
     t.equal(await figure({ "table.json": JSON.stringify([LETTER]), "copy.py": SUITE }), "most");

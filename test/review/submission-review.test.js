@@ -160,7 +160,10 @@ await t.test("a branch of it publishes nothing, and sees the wiki as the review 
 
 await t.test("the next review is told what this worker was told before", async (t) => {
   cast({ "verdict-writer": [{ tool: "earlier_feedback" }, writing("Solved: late letters.")] });
-  t.has(await review(RIGHT), { tests: { total: 8, passed: 8 }, feedback: "Solved: late letters." });
+  t.match(await review(RIGHT), {
+    tests: { total: 8, passed: 8 },
+    feedback: /^Every hidden test passes[^]*Solved: letters/,
+  });
   t.match(requestsOf("verdict-writer")[0].input, {
     last_result: { feedback: FEEDBACK },
     wiki: /late-letters/,

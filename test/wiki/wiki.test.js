@@ -112,6 +112,19 @@ await t.test("ranking follows the formula, over families of variants", async (t)
   t.equal(rankIdeas(wiki.graph(), 0).ranked[0].id, "idea:variant");
 });
 
+await t.test("a variant of an idea that worked is not ranked below a rewrite for being one", async (t) => {
+  const { wiki, record } = newWiki(t);
+  record({
+    ideas: [
+      titled("idea:worked", { outcome: "effective" }),
+      titled("idea:variant", { potential: 0.5, feasibility: 0.9 }),
+      titled("idea:rewrite", { potential: 0.6, feasibility: 0.5 }),
+    ],
+    edges: ["idea:variant variant_of idea:worked"],
+  });
+  t.has(rankIdeas(wiki.graph()).ranked, [{ id: "idea:variant", tried: 1 }, { id: "idea:rewrite" }]);
+});
+
 await t.test("the pack never passes its length, and counts the lines it drops", async (t) => {
   const titles = fc.array(fc.string({ minLength: 1, maxLength: 150 }), { maxLength: 40 });
   const dir = tempDir(t);

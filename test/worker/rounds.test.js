@@ -56,6 +56,17 @@ await t.test("a build that fails its dry run is repaired, and only then submitte
   t.match(requestsOf("implementer").at(-1).input.fault, "no compiler here");
   t.equal(await counted(), 1);
 
+  for (const role of ["problem-selector", "blank-ideator", "idea-assessor"]) {
+    const { examples, limits, submissions_left } = requestsOf(role)[0].input;
+    t.same([examples, limits.test_seconds, submissions_left], [[], 10, 20], `the ${role} knows the terms`);
+  }
+  t.match(requestsOf("idea-assessor")[0].input.pack, PROBLEM.id, "the pack has what this round recorded");
+  t.notMatch(
+    JSON.stringify(requestsOf("implementer")[0].input),
+    /upload_command/,
+    "it is not told to submit",
+  );
+
   t.equal(
     git(dir, "ls-tree", "-r", "--name-only", "holdout/best"),
     ".gitignore\nUSAGE.md\nnotes.txt\nsolve.sh",

@@ -121,7 +121,8 @@ await t.test(
     t.equal(git(dir, "show", "holdout/round-003:solve.sh"), "tr a-c A-C");
     t.equal(git(dir, "rev-parse", "holdout/best~1"), git(dir, "rev-parse", "holdout/round-002"));
     const ideators = model.requests.filter(({ role }) => role.endsWith("-ideator"));
-    t.equal(ideators.length, 4 * 5, "no finished step was paid for twice");
+    // Two have anything to go on in the first round, and the fifth only once an idea has failed.
+    t.equal(ideators.length, 2 + 4 + 4 + 5, "no finished step was paid for twice");
     t.match(
       model.requests.findLast(({ role }) => role === "problem-selector").input.latest.text,
       "late in the alphabet",

@@ -7,6 +7,7 @@ import type { Graph, WikiNode } from "../../../server/wiki/graph.js";
 import { ineffectiveIdeas, queryPack } from "../../../server/wiki/pack.js";
 import type { Wiki } from "../../../server/wiki/wiki.js";
 import { startingCommit } from "../experiments.js";
+import { isSetUpFile } from "../trees.js";
 import { AFTER_APPROACH } from "./ideas.js";
 
 const FAILURES_TOLD = 20;
@@ -27,8 +28,11 @@ export const roundOpener = (checkout: Checkout, wikiOf: (context: StepContext) =
     async run(_input, context) {
       if (context.mode === "live" && !context.run.subject && !context.task) throw noTask();
       const graph = wikiOf(context).graph();
+      const commit = await startingCommit(checkout, graph);
+      const paths = (await checkout.run(["ls-tree", "--name-only", commit])).split("\n");
       return {
-        commit: await startingCommit(checkout, graph),
+        commit,
+        has_code: paths.some((path) => path !== "" && !path.startsWith(".") && !isSetUpFile(path)),
         pack: queryPack(graph),
         latest: graph.nodes("exp").at(-1) ?? null,
         ineffective: ineffectiveIdeas(graph)

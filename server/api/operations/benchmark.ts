@@ -1,7 +1,7 @@
 import { relative, resolve } from "node:path";
 import { stringify } from "lossless-json";
 import { z } from "zod";
-import { isActive } from "../../../benchmark-store/layer.js";
+import { isRetired } from "../../../benchmark-store/layer.js";
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { type JsonText, valueText } from "../../../benchmark-store/test.js";
 import { requireLayer } from "../../benchmark/benchmark.js";
@@ -82,7 +82,7 @@ const listLayers = operation({
         labelled_by: z.string(),
         submission_id: z.string().optional(),
         tests: z.int(),
-        active: z.int().describe("The tests that are not retired."),
+        active: z.int().describe("The tests that count: neither retired, nor derived and disputed."),
         retired: z.boolean(),
         retirements: z.array(
           z.object({ reason: z.string(), created_at: z.string(), tests: z.array(z.string()).optional() }),
@@ -93,7 +93,7 @@ const listLayers = operation({
   }),
   async run({ benchmark }, request) {
     const { items, next_cursor } = pageList((await benchmark.snapshot()).layers, request);
-    return { layers: items.map((layer) => ({ ...layer, retired: layer.active === 0 })), next_cursor };
+    return { layers: items.map((layer) => ({ ...layer, retired: isRetired(layer) })), next_cursor };
   },
 });
 
@@ -114,6 +114,7 @@ const listTests = operation({
         expected: z.string().optional(),
         topic: z.string().optional(),
         retired: z.boolean(),
+        disputed: z.boolean().describe("Whether it has an open dispute."),
         derived_from: z.array(z.string()).optional(),
         variation: z.string().optional(),
       }),
@@ -129,7 +130,8 @@ const listTests = operation({
       name: testName(test),
       input: valueText(test.input),
       expected: test.expected && valueText(test.expected),
-      retired: !isActive(layer, test.id),
+      retired: isRetired(layer, test.id),
+      disputed: benchmark.disputes.statusOfTest(test) === "open",
     }));
     return { tests, next_cursor: end < layer.tests ? end : null };
   },

@@ -23,13 +23,20 @@ const ANGLES = [
   "what published work and mature tools do about this",
 ];
 
-function ideate(problems, { pack, latest, ineffective }, lessons) {
+function ideate(problems, { pack, latest, ineffective, has_code }, lessons) {
+  // An ideator that would know no more than another is left out.
+  const isFresh = !has_code && !latest && !lessons;
+  const informedCount = isFresh ? Math.min(params.informed_ideators, 1) : params.informed_ideators;
+  const repeatsBlank = ineffective.length === 0 && params.blank_ideators > 0;
+  const angles = isFresh ? ANGLES.slice(-1) : ANGLES;
   const several = (count, role, inputOf) =>
     Array.from({ length: count }, (_, at) => () => call(role, { problems, ...inputOf(at) }));
-  const informed = (at) => ({ pack, latest, lessons, angle: ANGLES[at % ANGLES.length] });
+  const informed = (at) => ({ pack, latest, lessons, angle: angles[at % angles.length] });
   return parallel([
-    ...several(params.informed_ideators, "informed-ideator", informed),
-    ...several(params.failures_only_ideators, "failures-only-ideator", () => ({ ineffective })),
+    ...several(informedCount, "informed-ideator", informed),
+    ...several(repeatsBlank ? 0 : params.failures_only_ideators, "failures-only-ideator", () => ({
+      ineffective,
+    })),
     ...several(params.blank_ideators, "blank-ideator", () => ({})),
   ]);
 }
@@ -82,4 +89,4 @@ if (submission?.verdict) {
 }
 return { result };
 
-// definition-sha256: 60075ba5a7144a8ab4c511d4500253d67f50ac03be8df0ed7061a983cf23ce96
+// definition-sha256: a7356e39f7e9df384b31e41282ed51ce9ff81c67d0edf5a69b0455a3fa99097e

@@ -76,4 +76,4 @@ if (result.published) {
 }
 return result;
 
-// definition-sha256: 4aadf79fdcaacd7bd6e935826cf31a7adeb63320df394ab9abbd0c159e965b61
+// definition-sha256: 64c4e6821c4d5cf32adf0d2c2e11469518670c359fbe76e1567d5d3c4f261157

@@ -94,7 +94,12 @@ export async function performStep(engine: EngineParts, active: ActiveRun, call: 
       throw new RunError("script_error", `The role ${role.name} names a command, which no validator runs.`);
     const workplace = (await hooks.prepare?.(context)) ?? {};
     try {
-      record({ performer: role.command ? "command" : "claude", given: workplace.input ?? null });
+      const { answered, input: given = null } = workplace;
+      if (answered && !schemaError(schema, answered.output)) {
+        record({ performer: "built_in", effects: answered.effects ?? false, given });
+        return answered.output;
+      }
+      record({ performer: role.command ? "command" : "claude", given });
       const input = workplace.input ?? call.input;
       return await engine.perform({
         role,

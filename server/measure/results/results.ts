@@ -31,6 +31,11 @@ export interface Results {
   lacking(key: string, tests: TestGroups): AsyncIterable<LayerTest[]>;
   /** Gives each test its result, if it has one. Tests should come in the order of their positions. */
   withTests(key: string, tests: TestGroups): AsyncIterable<TestWithResult[]>;
+  /** The results of a few tests, with what they printed, in the order of `tests`. */
+  find(
+    key: string,
+    tests: readonly Pick<LayerTest, "layer" | "position">[],
+  ): Promise<(StoredResult | undefined)[]>;
   /** The ways in which its tests have ended so far. */
   outcomes(key: string): Outcome[];
   /** Counts over the active tests of `layers`. */
@@ -84,6 +89,21 @@ export function createResults({ db }: { db: Db }): Results {
     for await (const tests of groups) yield tests.map((test) => ({ test, result: resultOf(test) }));
   }
 
+  const find: Results["find"] = async (key, tests) => {
+    const blocks = new Map<string, StoredResult[]>();
+    const found: (StoredResult | undefined)[] = [];
+    for (const { layer, position } of tests) {
+      const place = `${layer}:${blockOf(position)}`;
+      if (!blocks.has(place)) {
+        blocks.set(place, tables.block(key, layer, blockOf(position)));
+        await setImmediate();
+      }
+      const result = blocks.get(place)?.find((candidate) => candidate.position === position);
+      found.push(result && tables.withOutput(key, result));
+    }
+    return found;
+  };
+
   async function* lacking(key: string, groups: TestGroups): AsyncGenerator<LayerTest[]> {
     for await (const group of withTests(key, groups))
       yield group.filter(({ result }) => !result).map(({ test }) => test);
@@ -124,5 +144,5 @@ export function createResults({ db }: { db: Db }): Results {
   };
 
   const { add: record, outcomes, renameLayer, remove } = tables;
-  return { record, lacking, withTests, outcomes, summary, list, renameLayer, remove };
+  return { record, lacking, withTests, find, outcomes, summary, list, renameLayer, remove };
 }

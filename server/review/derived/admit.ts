@@ -1,9 +1,13 @@
-/** Admits the staged tests that the test-confirmer bore out, and runs the deliverable on them. */
+/**
+ * Admits the staged tests that the test-confirmer bore out, and runs the deliverable on them. The confirmer
+ * answers blind even where there is a reference, since a wrong reference would make a wrong test.
+ */
 import { type LayerTest, textValue, valueText } from "../../../benchmark-store/test.js";
+import { truncate } from "../../support/text.js";
 import type { Dropped, Facts, OutputOf } from "../facts.js";
 import type { Review } from "../review.js";
 import { installed } from "../steps/measure.js";
-import { valueLike } from "./proposals.js";
+import { proposed, valueLike } from "./proposals.js";
 import { admittedTests, digestOfTests, stagedTests } from "./staged.js";
 
 type Confirmation = OutputOf<"test-confirmer">["answers"][number];
@@ -20,25 +24,33 @@ function confirmations(facts: Facts): Map<string, Confirmation> {
   return byId;
 }
 
-/** The ids of the tests on which the confirmer's own answer passes the frozen grader. */
-async function agreed(
-  review: Review,
-  tests: LayerTest[],
-  byId: Map<string, Confirmation>,
-): Promise<string[]> {
-  const printsText = review.project.sheet.benchmark.interface === "stdio";
-  const answered = tests.flatMap((test) => {
-    const answer = byId.get(test.id)?.answer;
-    if (answer === undefined) return [];
-    const output = printsText ? textValue(answer) : valueLike(test.expected, answer);
+/** The ids of those of `answered` on which the frozen grader, or harness, takes the confirmer's answer to be right. */
+async function agreed(review: Review, answered: (LayerTest & { answer: string })[]): Promise<string[]> {
+  const { benchmark, measurer, project, signal } = review;
+  const { interface: calling } = project.sheet.benchmark;
+  const tests = answered.flatMap(({ answer, ...test }) => {
+    const output = calling === "stdio" ? textValue(answer) : valueLike(test.expected, answer);
     return output === null ? [] : [{ ...test, output }];
   });
-  const results = answered.length > 0 ? await review.measurer.grade(answered, review.signal) : [];
-  return results.filter(({ outcome }) => outcome === "passed").map(({ id }) => id);
+  if (tests.length === 0) return [];
+  if (calling === "runner") {
+    // A harness grades only a program, so the reference is run against the confirmer's answer.
+    const { accepted } = await benchmark.screen(
+      tests.map((test) => proposed({ ...test, expected: test.output })),
+    );
+    return accepted.map(({ id }) => id);
+  }
+  // `slow` is a right answer under a pass rule on seconds, of which the confirmer's has none.
+  const results = await measurer.grade(tests, signal);
+  return results.filter(({ outcome }) => outcome === "passed" || outcome === "slow").map(({ id }) => id);
 }
 
+const DISPUTED =
+  "Its right answer is in dispute, and the owner has been told. Report no finding that rests on it.";
+const MAX_OUTPUT_CHARACTERS = 2000;
+
 export async function admit(review: Review): Promise<OutputOf<"test-admitter">> {
-  const { facts, project, measurer, signal } = review;
+  const { benchmark, facts, project, measurer, signal } = review;
   const byId = confirmations(facts);
   const decided = new Set(
     facts
@@ -47,18 +59,45 @@ export async function admit(review: Review): Promise<OutputOf<"test-admitter">> 
   );
   let tests = stagedTests(facts).filter(({ id }) => byId.has(id) && !decided.has(id));
   const dropped: Dropped[] = [];
-  function keep(holds: (id: string) => boolean | undefined, reason: string): void {
-    dropped.push(...tests.filter(({ id }) => !holds(id)).map(({ id }) => ({ id, reason })));
-    tests = tests.filter(({ id }) => holds(id));
+  /** Gives the tests that it drops. */
+  function keep(holds: (test: LayerTest) => boolean | undefined, reason: string): LayerTest[] {
+    const others = tests.filter((test) => !holds(test));
+    dropped.push(...others.map(({ id }) => ({ id, reason })));
+    tests = tests.filter((test) => !others.includes(test));
+    return others;
   }
 
-  keep((id) => byId.get(id)?.determined, "The confirmer did not find its answer determined by the task.");
-  if (!project.reference) {
-    const ids = await agreed(review, tests, byId);
-    keep((id) => ids.includes(id), "The confirmer's own answer did not pass.");
-  }
-  const results = tests.length > 0 ? await measurer.measureFew(await installed(review), tests, signal) : [];
-  return { admitted: results.map(({ id, outcome }) => ({ id, outcome })), dropped };
+  const answerTo = ({ id }: Pick<LayerTest, "id">): string | undefined => byId.get(id)?.answer;
+  const hasAnswer = ({ expected }: LayerTest): boolean =>
+    !measurer.repository && (expected !== undefined || !project.reference);
+  keep(({ id }) => byId.get(id)?.determined, "The confirmer did not find its answer determined by the task.");
+  keep(
+    (test) => !hasAnswer(test) || answerTo(test) !== undefined,
+    "The confirmer gave no answer of its own.",
+  );
+  const answered = tests.filter(hasAnswer).map((test) => ({ ...test, answer: answerTo(test) ?? "" }));
+  const ids = await agreed(review, answered);
+  const isAgreed = (test: LayerTest): boolean => !hasAnswer(test) || ids.includes(test.id);
+  if (!project.reference) keep(isAgreed, "The confirmer's own answer did not pass.");
+  // An earlier dispute about the same test stands, whatever this confirmer said.
+  const disputed = keep((test) => {
+    const earlier = benchmark.disputes.statusOfProposal(test);
+    return earlier ? earlier === "dismissed" : isAgreed(test);
+  }, DISPUTED);
+
+  const all = [...tests, ...disputed];
+  const results = all.length > 0 ? await measurer.measureFew(await installed(review), all, signal) : [];
+  return {
+    admitted: results.slice(0, tests.length).map(({ id, outcome }) => ({ id, outcome })),
+    disputed: results.slice(tests.length).map(({ id, outcome, output }) => ({
+      id,
+      outcome,
+      answer: answerTo({ id }),
+      reasoning: byId.get(id)?.reasoning ?? "",
+      output: output && truncate(valueText(output), MAX_OUTPUT_CHARACTERS),
+    })),
+    dropped,
+  };
 }
 
 /** Stops for the owner, who sees every model-labelled test. With a reference there is nothing to ask. */

@@ -43,7 +43,7 @@ export async function stage(review: Review): Promise<OutputOf<"test-stager">> {
   const { facts } = review;
   const all = facts.all("test-extender").flatMap(({ tests }) => tests);
   const proposals = all
-    .map((proposal, index) => ({ ...proposal, id: String(index + 1) }))
+    .map(({ finding: _finding, ...proposal }, index) => ({ ...proposal, id: String(index + 1) }))
     .slice(facts.last("test-stager")?.proposals ?? 0);
   const { tests, dropped } = await screenProposals(review, proposals);
 

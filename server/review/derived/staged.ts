@@ -43,7 +43,9 @@ export async function commitLayer(review: Review): Promise<void> {
     method: note(extensions.map(({ method }) => method)),
   } as const;
 
-  let tests = layerTests(review).map(proposed);
+  const isUndisputed = (test: LayerTest): boolean =>
+    (benchmark.disputes.statusOfProposal(test) ?? "dismissed") === "dismissed";
+  let tests = layerTests(review).filter(isUndisputed).map(proposed);
   while (tests.length > 0) {
     try {
       await benchmark.addLayer({ ...layer, tests });

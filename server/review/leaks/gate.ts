@@ -11,8 +11,10 @@ import { sha256 } from "../../support/digest.js";
 import { truncate } from "../../support/text.js";
 import { stagedTests } from "../derived/staged.js";
 import { type Facts, OUTPUTS, type OutputOf, outOfTurn } from "../facts.js";
+import { fixedFeedback } from "../feedback/fixed.js";
 import { topicResults } from "../feedback/topics.js";
 import type { Review } from "../review.js";
+import { earlierResults } from "../tools/history.js";
 
 const MAX_FEEDBACK_CHARACTERS = 20_000;
 /** Characters that the leak-reviewer would not see, or that a terminal would act on. */
@@ -21,18 +23,24 @@ const UNSEEN = /[^\P{C}\n\t]|\p{Variation_Selector}/gu;
 export const Draft = z.object({
   text: z.string(),
   sha256: z.string(),
+  is_fixed: z.boolean().describe("Nothing failed, so fixed sentences stand in for the writer's text."),
   leaks: z.array(Leak).nullable().describe("What the scan found. Null if the script did not ask for one."),
   leak_reviews: z.array(OUTPUTS["leak-reviewer"]),
 });
 export type Draft = z.infer<typeof Draft>;
 
 export function draftsOf(facts: Facts): Draft[] {
-  return facts.all("verdict-writer").map(({ feedback }) => {
-    const text = truncate(feedback, MAX_FEEDBACK_CHARACTERS).replace(UNSEEN, "").trim();
+  const calls = facts.calls("verdict-writer");
+  const is_fixed =
+    calls[0]?.output.verdict === "valid" &&
+    (calls[0].given as { nothing_fails?: boolean }).nothing_fails === true;
+  return calls.map(({ output: { feedback } }) => {
+    const text = is_fixed ? "" : truncate(feedback, MAX_FEEDBACK_CHARACTERS).replace(UNSEEN, "").trim();
     const digest = sha256(text);
     return {
       text,
       sha256: digest,
+      is_fixed,
       leaks: facts.all("leak-scanner").findLast((scan) => scan.sha256 === digest)?.leaks ?? null,
       leak_reviews: facts
         .calls("leak-reviewer")
@@ -75,7 +83,7 @@ async function scan(review: Review, text: string, snapshot: Snapshot): Promise<L
 
 export async function scanDraft(review: Review): Promise<OutputOf<"leak-scanner">> {
   const { text, sha256 } = lastDraft(review.facts);
-  const leaks = await scan(review, text, await review.benchmark.snapshot());
+  const leaks = text ? await scan(review, text, await review.benchmark.snapshot()) : [];
   return { clean: leaks.length === 0, sha256, leaks };
 }
 
@@ -88,9 +96,33 @@ export async function scanned(review: Review, text: string): Promise<string> {
     .join("\n");
 }
 
+/** A leak review that needs no model: of no text, of a draft that has had one, or of what the worker already holds. */
+export async function knownLeakReview(
+  review: Review,
+  draft: Draft,
+): Promise<OutputOf<"leak-reviewer"> | undefined> {
+  const passes = (reasons: string) => ({ leaks: false, lines: [], reasons });
+  if (draft.text === "") return passes("No model's text goes out.");
+  if (draft.leak_reviews.length > 0) return draft.leak_reviews.find(isStop) ?? draft.leak_reviews[0];
+  const last = (await earlierResults(review).next()).value;
+  if (last?.feedback === draft.text)
+    return passes(`This worker was given the same text for ${last.submission_id}.`);
+  return undefined;
+}
+
+/** From the results as they are now, since the benchmark may have grown. A repository's result speaks for itself. */
+async function fixedSentences(review: Review, { layers, commit }: Snapshot): Promise<string> {
+  const { measurer, results, submissions, submission } = review;
+  if (measurer.repository) return "";
+  const topics = topicResults(await results.summary(submission.submission_id, layers));
+  const [earlier] = submissions.list({ worker: submission.worker, status: "tested", limit: 1 }).items;
+  return fixedFeedback(topics, commit, earlier);
+}
+
 /** The last draft, if it may leave. It is scanned here again, because the benchmark may have grown. */
 export async function clearedFeedback(review: Review, snapshot: Snapshot): Promise<string | null> {
-  const { text, leak_reviews } = lastDraft(review.facts);
+  const { text, is_fixed, leak_reviews } = lastDraft(review.facts);
+  if (is_fixed) return fixedSentences(review, snapshot);
   const passed = leak_reviews.length > 0 && !leak_reviews.some(isStop);
   return passed && (await scan(review, text, snapshot)).length === 0 ? text : null;
 }

@@ -1,4 +1,4 @@
-/** How much of the hidden tests a deliverable's files contain: the one figure that the inspector gets. */
+/** How much of the hidden tests a deliverable's files contain, coarsely, and which files hold the most. */
 import { searchForCopies } from "../../benchmark/leaks/copies.js";
 import { secretsOf } from "../../benchmark/leaks/secrets.js";
 import type { Frequency } from "../../submissions/schemas.js";
@@ -8,10 +8,12 @@ import type { Review } from "../review.js";
 import { fileChunks } from "../tools/files.js";
 
 const SAMPLE_TESTS = 2000;
+/** Few, because each name confirms that a guess at a test was right. */
+const MAX_FILES = 5;
 
 export async function overlap(
   review: Pick<Review, "task" | "project" | "benchmark" | "workbench" | "signal">,
-): Promise<Frequency | "unknown"> {
+): Promise<{ hidden_tests_contained: Frequency | "unknown"; files_with_test_text: string[] }> {
   const { task, project, benchmark } = review;
   const sample = await (await benchmark.snapshot()).sample(SAMPLE_TESTS);
   const search = await searchForCopies(secretsOf(project, [sample], [task]), {
@@ -19,10 +21,17 @@ export async function overlap(
     anyValue: true,
     areAllTests: true,
   });
-  if (search.findable === 0) return "unknown";
+  if (search.findable === 0) return { hidden_tests_contained: "unknown", files_with_test_text: [] };
 
   for await (const { path, chunks } of filesOf(review)) await search.read(path, chunks);
-  return frequency(search.finish().size, search.findable);
+  const copies = search.finish();
+  const counts = new Map<string, number>();
+  for (const path of copies.values()) counts.set(path, (counts.get(path) ?? 0) + 1);
+  const fullest = [...counts].sort(([, a], [, b]) => b - a).slice(0, MAX_FILES);
+  return {
+    hidden_tests_contained: frequency(copies.size, search.findable),
+    files_with_test_text: fullest.map(([path]) => path).sort(),
+  };
 }
 
 async function* filesOf(review: Pick<Review, "workbench" | "signal">) {

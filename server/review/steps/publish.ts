@@ -13,6 +13,7 @@ import { paragraphs } from "../../support/text.js";
 import { hasOnlyScore } from "../../task/settings/score.js";
 import { isolationOf } from "../../task/sheet.js";
 import { commitLayer } from "../derived/staged.js";
+import { fileDisputes } from "../disputes/raised.js";
 import { outOfTurn } from "../facts.js";
 import { fixedFeedback, NO_ADAPTER, NO_ANSWERS, NOT_LOADED } from "../feedback/fixed.js";
 import { describeResolution, resolutionOf } from "../feedback/repository.js";
@@ -112,6 +113,7 @@ async function finish(review: Review): Promise<void> {
   }
 
   const verdict = await verdictOf(review);
+  await fileDisputes(review, verdict);
   if (verdict === "valid") await commitLayer(review);
   for (;;) {
     const snapshot = await benchmark.snapshot();

@@ -1,15 +1,13 @@
 /** For the adapter-writer: the public examples, and sandboxes that hold the deliverable and no hidden test. */
 import { z } from "zod";
-import { valueText } from "../../../benchmark-store/test.js";
 import { PACKAGES_DIR } from "../../measure/install.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { nextCursor, pageFields, TEXT_PAGE_CHARACTERS } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
+import { showExample } from "../briefing/examples.js";
 import { Adapter } from "../facts.js";
 import { BRIEF, describeExamples, describeFailure, tryExamples } from "../feedback/examples.js";
 import { pageStream, tool } from "./tool.js";
-
-const MAX_EXAMPLE_CHARACTERS = 5000;
 
 const examples = tool({
   name: "list_examples",
@@ -19,14 +17,7 @@ const examples = tool({
     items: z.array(z.object({ input: z.string(), expected: z.string() })),
     next_cursor: nextCursor,
   }),
-  run: ({ project }, { cursor }) =>
-    pageStream(
-      project.examples.map(({ input, expected = "null" }) => ({
-        input: truncate(valueText(input), MAX_EXAMPLE_CHARACTERS),
-        expected: truncate(valueText(expected), MAX_EXAMPLE_CHARACTERS),
-      })),
-      cursor,
-    ),
+  run: ({ project }, { cursor }) => pageStream(project.examples.map(showExample), cursor),
 });
 
 const shell = tool({

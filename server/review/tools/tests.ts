@@ -1,7 +1,8 @@
 /** The hidden tests and this deliverable's results. No role that has these tools writes for the worker. */
 import { z } from "zod";
-import { testName } from "../../../benchmark-store/snapshot.js";
-import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
+import { isActive } from "../../../benchmark-store/layer.js";
+import { type Snapshot, testName } from "../../../benchmark-store/snapshot.js";
+import { type LayerTest, type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import { secretsHolding } from "../../benchmark/leaks/scan.js";
 import { secretsOf } from "../../benchmark/leaks/secrets.js";
 import { fromDeclaration, sourceOf } from "../../measure/repository/source.js";
@@ -10,7 +11,7 @@ import { nextCursor, pageFields, pageText } from "../../support/paging.js";
 import { Refusal } from "../../support/refusal.js";
 import { truncate } from "../../support/text.js";
 import { screenProposals } from "../derived/proposals.js";
-import { Dropped, Proposal } from "../facts.js";
+import { Dropped, type Facts, Proposal } from "../facts.js";
 import { hiddenTests } from "../leaks/gate.js";
 import type { Review } from "../review.js";
 import { installed, resultsKey } from "../steps/measure.js";
@@ -42,21 +43,44 @@ const Shown = z.object({
 });
 const ShownPage = z.object({ items: z.array(Shown), next_cursor: nextCursor });
 
+const TestState = z
+  .enum(["active", "retired", "proposed", "dropped"])
+  .describe("`retired` no longer counts. `proposed` may be added by this review, and `dropped` will not be.");
+
+function stateOf(test: LayerTest, { layers }: Snapshot, facts: Facts): z.infer<typeof TestState> {
+  const layer = layers.find(({ id }) => id === test.layer);
+  if (layer) return isActive(layer, test.id) ? "active" : "retired";
+  const dropped = facts.all("test-admitter").flatMap((admission) => admission.dropped);
+  return dropped.some(({ id }) => id === test.id) ? "dropped" : "proposed";
+}
+
 export const searchTests = operationsOn<Pick<Review, "project" | "facts" | "benchmark">>()({
   name: "search_tests",
   summary:
     "Find the hidden tests whose input, answer, id or files hold a text, whatever its case, spacing and quotes. A suite's source is searched too.",
   input: z.object({ text: z.string().min(1).max(2000), cursor: pageFields.cursor }),
   output: z.object({
-    items: z.array(Shown.extend({ file: text.describe("Part of the file that holds the text.") })),
+    items: z.array(
+      Shown.extend({
+        file: text.describe("Part of the file that holds the text."),
+        state: TestState.optional(),
+      }),
+    ),
     next_cursor: nextCursor,
   }),
   async run({ project, facts, benchmark }, { text, cursor }) {
-    const secrets = secretsOf(project, hiddenTests(facts, await benchmark.snapshot()));
+    const snapshot = await benchmark.snapshot();
+    const secrets = secretsOf(project, hiddenTests(facts, snapshot));
     async function* matches() {
       for await (const { secret, inFile } of secretsHolding(text, secrets)) {
         const { name, test } = secret;
-        yield { name, input: excerpt(test?.input), expected: excerpt(test?.expected), file: clip(inFile) };
+        yield {
+          name,
+          input: excerpt(test?.input),
+          expected: excerpt(test?.expected),
+          file: clip(inFile),
+          state: test && stateOf(test, snapshot, facts),
+        };
       }
     }
     return pageStream(matches(), cursor);

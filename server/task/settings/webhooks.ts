@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const WEBHOOK_EVENTS = ["published", "failed", "blocked", "waiting_for_owner"] as const;
+export const WEBHOOK_EVENTS = ["published", "failed", "blocked", "waiting_for_owner", "disputed"] as const;
 export type WebhookEvent = (typeof WEBHOOK_EVENTS)[number];
 
 export const Webhook = z.strictObject({

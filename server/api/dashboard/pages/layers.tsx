@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { isActive } from "../../../../benchmark-store/layer.js";
+import { isActive, isRetired } from "../../../../benchmark-store/layer.js";
 import { valueText } from "../../../../benchmark-store/test.js";
 import { requireLayer } from "../../../benchmark/benchmark.js";
 import type { Layer } from "../../../benchmark/types.js";
@@ -23,7 +23,7 @@ export async function layersPage({ benchmark }: App, { cursor }: { cursor?: numb
   const { items, next_cursor } = pageList(snapshot?.layers.toReversed() ?? [], { cursor, limit: PAGE_ROWS });
   const rows = items.map((layer) => ({
     Layer: <a href={pathTo("layers", layer.id)}>{layer.id}</a>,
-    "Active tests": layer.active === 0 ? <Badge state="retired" /> : `${layer.active} of ${layer.tests}`,
+    "Active tests": isRetired(layer) ? <Badge state="retired" /> : `${layer.active} of ${layer.tests}`,
     From: <Origin layer={layer} />,
     Answers: <Answers layer={layer} />,
     Added: <span class="soft">{timeOf(layer.created_at)}</span>,
@@ -60,7 +60,10 @@ export async function layerPage(
   const layer = requireLayer(snapshot, id);
   const end = cursor + PAGE_ROWS;
   const rows = (await snapshot.slice(layer, cursor, end)).map((test) => ({
-    Test: [<code>{test.id} </code>, !isActive(layer, test.id) && <Badge state="retired" />],
+    Test: [
+      <code>{test.id} </code>,
+      !isActive(layer, test.id) && <Badge state={isRetired(layer, test.id) ? "retired" : "disputed"} />,
+    ],
     Topic: test.topic,
     Input: (
       <code>
