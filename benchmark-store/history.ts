@@ -1,11 +1,11 @@
 /**
  * A line of commits that only add. The first holds `terms.json`, and each adds one folder:
- * `layers/<id>/` or `retirements/<number>/`. A commit counts for nothing until someone records it as
- * the head, so a crash while one is being written leaves only objects that nothing names.
+ * `layers/<id>/`, `retirements/<number>/` or `revisions/<number>/`. A commit counts for nothing until it is
+ * recorded as the head, so a crash while one is being written leaves only objects that nothing names.
  */
 import type { Objects, Oid, Repository, Tree } from "./objects.js";
 
-const SECTIONS = ["layers/", "retirements/"] as const;
+const SECTIONS = ["layers/", "retirements/", "revisions/"] as const;
 export type Section = (typeof SECTIONS)[number];
 
 export const TERMS_FILE = "terms.json";
@@ -28,7 +28,7 @@ const NOTHING: Tree = new Map();
 
 export const tipBeforeFirst = (terms: Oid): Tip => ({
   root: new Map([[TERMS_FILE, terms]]),
-  sections: { "layers/": NOTHING, "retirements/": NOTHING },
+  sections: { "layers/": NOTHING, "retirements/": NOTHING, "revisions/": NOTHING },
 });
 
 export async function commitFolder(

@@ -23,6 +23,16 @@ export interface Store {
   snapshot: Snapshot;
   addLayer(origin: LayerOrigin, tests: NewTests): Promise<Store>;
   retire(retirement: Retirement): Promise<Store>;
+  revise(revision: Revision): Promise<Store>;
+  /** The terms of a revision, from 1. By default the last. */
+  terms(revision?: number): Promise<string>;
+}
+
+/** Terms that take the place of those before them. */
+export interface Revision {
+  reason: string;
+  created_at: string;
+  terms: string;
 }
 
 interface State {
@@ -33,6 +43,7 @@ interface State {
 }
 
 const RETIREMENT_FILE = "retirement.json";
+const REVISION_FILE = "revision.json";
 
 const numbered = (number: number): string => String(number).padStart(3, "0");
 
@@ -66,7 +77,8 @@ export async function verifyStore(
     }
     layers = apply(layers, addition, record);
   }
-  const terms = (await objects.read(tip.root.get(TERMS_FILE) as Oid, TERMS_FILE)).toString();
+  await readTerms(objects, tip, 1); // the later revisions' were read above
+  const terms = await readTerms(objects, tip);
   // Opened afresh, to let go of what reading everything has cached.
   const state = {
     objects: openObjects({ ...repository, spare: undefined }),
@@ -77,12 +89,20 @@ export async function verifyStore(
   return { store: storeAt(state), terms };
 }
 
+async function readTerms(objects: Objects, { root, sections }: Tip, revision?: number): Promise<string> {
+  const number = revision ?? sections["revisions/"].size + 1;
+  const folder = sections["revisions/"].get(`${numbered(number)}/`);
+  const files = folder ? await objects.readTree(folder, `revision ${number}`) : root;
+  return (await objects.read(files.get(TERMS_FILE) as Oid, TERMS_FILE)).toString();
+}
+
 function apply(
   layers: readonly Layer[],
   { section, name, commit, files }: Addition,
   record: unknown,
 ): Layer[] {
   if (section === "layers/") return [...layers, layerOf(name, commit, record as LayerFile, files)];
+  if (section === "revisions/") return [...layers];
   const retirement = record as Retirement;
   return layers.map((layer) => (layer.id === retirement.layer ? withRetirement(layer, retirement) : layer));
 }
@@ -92,6 +112,16 @@ function storeAt(state: State): Store {
   return {
     snapshot: snapshotOf(objects, ids, tip.commit as Oid, layers),
     addLayer: async (origin, tests) => commitLayer(state, origin, await writeParts(objects, tests)),
+    terms: (revision) => readTerms(objects, tip, revision),
+    async revise({ terms, ...record }) {
+      const number = tip.sections["revisions/"].size + 2;
+      const files = new Map([
+        [REVISION_FILE, await writeJson(objects, record)],
+        [TERMS_FILE, await objects.write("blob", Buffer.from(terms))],
+      ]);
+      const message = `Amend the terms: revision ${number}`;
+      return commit(state, record, { section: "revisions/", name: numbered(number), files, message });
+    },
     retire: async (retirement) =>
       commit(state, retirement, {
         section: "retirements/",
@@ -119,7 +149,7 @@ async function commitLayer(
 
 async function commit(
   state: State,
-  record: LayerFile | Retirement,
+  record: { created_at: string },
   folder: Omit<Addition, "commit"> & { message: string },
 ): Promise<Store> {
   const { tip, addition } = await commitFolder(state.objects, state.tip, {

@@ -1,10 +1,12 @@
 /** Where a validator is wired together: what it has once, whether it hosts one task or a collection. */
+
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import type { Logger } from "pino";
 import { createAccess } from "./api/access.js";
 import type { Home, ValidatorParts } from "./api/context.js";
 import { createAudit } from "./audit/audit.js";
+import { createContest } from "./contest/closing.js";
 import { createTaskHost, type TaskHost } from "./host.js";
 import { createCores } from "./measure/cores.js";
 import { createScheduler } from "./review/scheduler.js";
@@ -86,6 +88,7 @@ export function openValidator({
       access: createAccess({ workers, callsPerMinute: sheet.server.calls_per_minute }),
       exposure: createExposure({ db, clock }),
       order: createTaskOrder({ db, audit, workers, catalog }),
+      overall: createContest({ db, audit, clock, closesAt: sheet.closes_at }),
       cores: createCores(() => sheet.limits.parallel),
       scheduler: createScheduler({ db, audit, log, concurrency: sheet.review.concurrency }),
     };

@@ -19,7 +19,7 @@ import { createRelayedSandbox } from "./relay/relayed-sandbox.js";
 import type { WaitingReview } from "./review/scheduler.js";
 import type { Sandbox } from "./sandbox/types.js";
 import { catalogEntryOf } from "./setup/collection/catalog-entry.js";
-import { MINUTE_MS } from "./support/clock.js";
+import { MINUTE_MS, timerMs } from "./support/clock.js";
 import { requireLock } from "./support/database.js";
 import { createJobs, type Job } from "./support/jobs.js";
 import { createLeases, type Lease, withLease } from "./support/leases.js";
@@ -67,6 +67,8 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
   /** Closed tasks with something to do that no offer to the scheduler stands for. */
   const toResume = new Set<string>();
   let queues: RunnerQueues | undefined;
+  /** For closed tasks whose private tests fall due at a deadline. */
+  const finalTimers = new Map<string, NodeJS.Timeout>();
   let serving = false;
 
   function newStore(name: string): TaskStore {
@@ -139,8 +141,14 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
 
   function noteWhatIsLeft(task: OpenTask): void {
     const undelivered = hasUndelivered(task.project);
+    const finalAt = task.finals.dueAt();
+    clearTimeout(finalTimers.get(task.taskName));
+    if (finalAt !== undefined) {
+      const { taskName } = task;
+      finalTimers.set(taskName, setTimeout(() => toResume.add(taskName), timerMs(finalAt - clock())).unref());
+    }
     if (undelivered) toResume.add(task.taskName);
-    catalog.setNeedsResume(task.taskName, undelivered || task.hasUnfinishedWork());
+    catalog.setNeedsResume(task.taskName, undelivered || finalAt !== undefined || task.hasUnfinishedWork());
   }
 
   async function acquire(name: string, depth: "open" | "ready"): Promise<Lease<OpenTask>> {

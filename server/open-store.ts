@@ -1,6 +1,10 @@
 /** Wires what reads and changes a task's database. It starts no process and reads no test, so it is quick. */
+
 import type { TaskStore, ValidatorParts } from "./api/context.js";
 import { type Audit, createAudit } from "./audit/audit.js";
+import { createContest } from "./contest/closing.js";
+import { createEntries } from "./contest/entries.js";
+import { competitorsOf, taskStandings } from "./contest/standings.js";
 import { createResults } from "./measure/results/results.js";
 import { createReservations } from "./submissions/reservations.js";
 import { createSealing } from "./submissions/sealing.js";
@@ -14,7 +18,7 @@ import { createTaskWorkers } from "./workers/task-workers.js";
 
 export function openTaskStore(
   project: Project,
-  { clock, workers, exposure, order, home }: Omit<ValidatorParts, "tasks">,
+  { clock, workers, exposure, order, overall, home }: Omit<ValidatorParts, "tasks">,
   hasPublicRunner: () => boolean,
 ): TaskStore {
   const { db, sheet } = project;
@@ -24,12 +28,23 @@ export function openTaskStore(
   const taskWorkers = createTaskWorkers({ db, audit, clock, workers, exposure, sharesDatabase });
   const isClosedTo = (worker: string): boolean => !sharesDatabase && order.isClosed(worker, taskName);
 
+  const contest = sharesDatabase
+    ? overall
+    : createContest({ db, audit, clock, closesAt: sheet.closes_at, around: overall });
+
   function admit(worker: string): void {
+    contest.requireOpen();
     if (isClosedTo(worker)) throw taskClosed(taskName);
     taskWorkers.enrol(worker);
   }
 
-  const budgets = createBudgets({ db, clock, workers: taskWorkers, allowance: sheet, isClosedTo });
+  const budgets = createBudgets({
+    db,
+    clock,
+    workers: taskWorkers,
+    allowance: sheet,
+    isClosedTo: (worker) => contest.closedAt() !== null || isClosedTo(worker),
+  });
   const submissions = createSubmissions({ db, audit, clock, layout: project });
   const sealing = createSealing({ db, exposure: taskWorkers.exposure, sheet, hasPublicRunner });
   const { limits } = sheet;
@@ -47,5 +62,8 @@ export function openTaskStore(
     reservations,
     zips,
     results,
+    contest,
+    entries: createEntries({ db, audit, submissions, contest }),
+    standings: () => taskStandings(db, project.terms, competitorsOf(workers, contest)),
   };
 }

@@ -1,8 +1,10 @@
 /** Wires the rest of a task around its store: the benchmark, the measurer, the engine and the queue. */
+
 import { removeUnfinished } from "../benchmark-store/durable-file.js";
 import type { TaskParts, TaskStore, ValidatorParts } from "./api/context.js";
 import { type Assets, createAssets } from "./benchmark/assets/assets.js";
 import { createBenchmark } from "./benchmark/benchmark.js";
+import { createFinals } from "./contest/finals.js";
 import { commandFrom } from "./loops/index.js";
 import { withinCores } from "./measure/cores.js";
 import { createMeasurer } from "./measure/measurer.js";
@@ -10,17 +12,21 @@ import type { RunnerQueues } from "./measure/queue/open.js";
 import { openPublicRunners } from "./measure/queue/public-runners.js";
 import { onTrustedRunners } from "./measure/queue/trusted-runners.js";
 import { referenceAsker } from "./measure/reference.js";
+import { followRevisions } from "./measure/revised.js";
 import { createProjectEngine } from "./optimizer/engine.js";
 import { sandboxSettings } from "./relay/project-sandbox.js";
 import { validatorAuthoring } from "./review/authoring.js";
 import { followReviews, validatorOptimizer } from "./review/optimizer.js";
 import { createQueue } from "./review/queue.js";
+import { createRemeasure } from "./review/remeasure.js";
 import { createReviewer } from "./review/reviewer.js";
 import { createReviewSide } from "./review/side.js";
 import { createWorkbenches } from "./review/workbench.js";
 import type { Sandbox } from "./sandbox/types.js";
+import { catalogEntryOf } from "./setup/collection/catalog-entry.js";
 import { createUploads } from "./submissions/uploads.js";
 import type { Job } from "./support/jobs.js";
+import type { Project } from "./task/project.js";
 
 export interface OpenTask extends TaskParts {
   /** Refuses unless the task can be served, and clears away what a crash left. */
@@ -48,11 +54,10 @@ export async function openTask(
   const cores = withinCores(validator.cores, () => sheet.limits.parallel);
   const sandboxOptions = sandboxSettings(project);
   const remote = queues?.hidden.poolFor({ project, sandbox, sandboxOptions });
-  const measurer = onTrustedRunners(createMeasurer({ sandbox, project, remote, cores }), queues?.trusted, {
-    project,
-    sandbox,
-    sandboxOptions,
-  });
+  const measurerFor = (revised: Project) => createMeasurer({ sandbox, project: revised, remote, cores });
+  const measurer = followRevisions(project, (revised) =>
+    onTrustedRunners(measurerFor(revised), queues?.trusted, { project: revised, sandbox, sandboxOptions }),
+  );
   const publicRunners = await openPublicRunners(queues?.public, { project, sandbox, sandboxOptions, cores });
   const benchmark = createBenchmark({
     project,
@@ -85,6 +90,9 @@ export async function openTask(
   });
   const reviewer = createReviewer({ ...services, engine, workbenches, publicRunners });
   const queue = createQueue({ ...services, db, audit, log, zips, reviewer, scheduler, task: taskName });
+  const remeasure = createRemeasure(services, engine.journal);
+  const finals = createFinals({ ...store, ...services, remeasure });
+  const isMeasuring = (): boolean => Boolean(submissions.countByStatus().reviewing) || finals.isMeasuring();
   const runningRuns = () => engine.journal.list({ status: "running", limit: 100 }).items;
   /** So that the first submission need not wait for a repository's dependencies. It would meet any failure itself. */
   const warmUp: Job = async () => void (await measurer.repository?.setting().catch(() => undefined));
@@ -98,7 +106,21 @@ export async function openTask(
     engine,
     reviewer,
     queue,
-    jobs: [warmUp, reviewer.recover, queue.offerReviews, followReviews(engine, { project, audit, log })],
+    measurer,
+    finals,
+    async amend(request) {
+      const { amendTerms } = await import("./setup/amend.js");
+      const amendment = await amendTerms({ ...services, remeasure, measurerFor, isMeasuring, env }, request);
+      validator.catalog.record(catalogEntryOf(project)); // its new originals are hidden too
+      return amendment;
+    },
+    jobs: [
+      finals.follow,
+      warmUp,
+      reviewer.recover,
+      queue.offerReviews,
+      followReviews(engine, { project, audit, log }),
+    ],
     async prepare() {
       project.requireSameTerms();
       await removeUnfinished(project.stateDir);
@@ -106,12 +128,13 @@ export async function openTask(
       await Promise.allSettled(checks); // so that none is still at work when a failure closes the task
       await Promise.all(checks);
     },
-    isBusy: () => runningRuns().some(({ id }) => engine.driving(id) !== undefined),
+    isBusy: () => finals.isMeasuring() || runningRuns().some(({ id }) => engine.driving(id) !== undefined),
     hasUnfinishedWork() {
       const { queued = 0, reviewing = 0 } = submissions.countByStatus();
       return queued + reviewing + runningRuns().length > 0;
     },
     async close() {
+      await finals.close();
       await engine.close();
       await measurer.close();
       await measurer.repository?.close();

@@ -17,6 +17,8 @@ export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
     check: "Try a deliverable on the public examples, here or on the validator",
     status: "Show the budget and results, or one submission",
     cancel: "End a submission that has no result yet",
+    choose: "Choose your final submission in a contest",
+    attest: "Get a signed result, or verify one",
     "give-up": "Give up a collection's task, so that those after it open",
   },
   "Running a validator:": {

@@ -37,11 +37,15 @@ export type Cell = string | number | boolean | null | undefined;
 export function table(rows: readonly Record<string, Cell>[], whenEmpty = "None."): string {
   if (!rows[0]) return whenEmpty;
   const columns = Object.keys(rows[0]);
-  const lines = [
+  return aligned([
     columns.map((column) => column.replaceAll("_", " ").toUpperCase()),
-    ...rows.map((row) => columns.map((column) => String(row[column] ?? "-").replace(/\s+/g, " "))),
-  ];
-  const widths = columns.map((_, at) =>
+    ...rows.map((row) => columns.map((column) => row[column])),
+  ]);
+}
+
+export function aligned(cells: readonly Cell[][]): string {
+  const lines = cells.map((row) => row.map((cell) => String(cell ?? "-").replace(/\s+/g, " ")));
+  const widths = (lines[0] ?? []).map((_, at) =>
     lines.reduce((most, line) => Math.max(most, line[at]?.length ?? 0), 0),
   );
   return lines

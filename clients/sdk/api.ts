@@ -28,6 +28,8 @@ export interface Api {
   query(input?: Query, signal?: AbortSignal): Promise<QueryReply>;
   /** The `submit` operation by itself: it gives a URL, and uploads nothing. */
   reserve(input?: ReserveRequest, signal?: AbortSignal): Promise<Reservation>;
+  /** A published result as a signed JWS. */
+  attest(id: string, signal?: AbortSignal): Promise<{ attestation: string }>;
   /** Frees the slot of a submission that was never uploaded, or ends its queued or running review. */
   cancel(id: string, signal?: AbortSignal, options?: { unlessUploaded?: boolean }): Promise<Submission>;
 }
@@ -70,6 +72,7 @@ export function createApi(address: string, token: string, task?: string): Api {
     query: ({ submission_id, ...rest } = {}, signal) =>
       call("GET", pathOf(submission_id) + searchOf(rest), signal),
     reserve: (input = {}, signal) => call("POST", pathOf(), signal, input),
+    attest: (id, signal) => call("GET", `${pathOf(id)}/attestation`, signal),
     cancel: (id, signal, { unlessUploaded } = {}) =>
       call("DELETE", pathOf(id) + searchOf({ unless_uploaded: unlessUploaded }), signal),
   };

@@ -35,10 +35,20 @@ export interface WorkerSetup {
   environment_fault: string | null;
 }
 
-export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: string): Promise<WorkerSetup> {
+export async function initWorker(
+  dir: string,
+  env: NodeJS.ProcessEnv,
+  options: { url?: string; task?: string } = {},
+): Promise<WorkerSetup> {
   const layout = workerLayout(dir);
-  const { validator, token } = connectionFor(layout, env, url);
-  const client = createClient({ url: validator, token });
+  const { validator, token } = connectionFor(layout, env, options.url);
+  const stored = existsSync(layout.sheetFile) ? readWorkerSheet(layout.sheetFile, env) : undefined;
+  const name = options.task ?? stored?.task ?? undefined;
+  if (stored && name !== (stored.task ?? undefined)) {
+    const message = `${layout.sheetFile} is not for the task ${name}.`;
+    throw new Refusal("already_exists", message, "Change `task` in that file, or use another folder.");
+  }
+  const client = createClient({ url: validator, token, task: name });
   const [task, requirements, { service }] = await Promise.all([
     client.task(),
     client.requirements(),
@@ -50,7 +60,7 @@ export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: stri
     await commitStart(layout, await startAssetOf(client, token), await client.localCheckTerms());
   const seeded = await seedLibrary(layout.dir, "worker");
   const { written, kept } = await writeAbsent(layout, {
-    [layout.sheetFile]: newSheet(validator),
+    [layout.sheetFile]: newSheet(validator, name ? { task: name } : {}),
     [join(layout.dir, "task.md")]: task.text,
     [join(layout.dir, "requirements.json")]: `${JSON.stringify(requirements, null, 2)}\n`,
     [layout.secretsFile]: SECRETS_TEMPLATE,
@@ -75,6 +85,23 @@ export async function initWorker(dir: string, env: NodeJS.ProcessEnv, url?: stri
     claude,
     environment_fault,
   };
+}
+
+/** Makes a folder for all the tasks of a collection. Gives undefined, and does nothing, if the validator has one task. */
+export async function initForAllTasks(dir: string, env: NodeJS.ProcessEnv, url?: string) {
+  const layout = workerLayout(dir);
+  const { validator, token } = connectionFor(layout, env, url);
+  const stored = existsSync(layout.sheetFile) ? readWorkerSheet(layout.sheetFile, env) : undefined;
+  if (stored && !stored.all_tasks) return undefined;
+  const { tasks } = await createClient({ url: validator, token }).tasks({ limit: 2 });
+  if (!stored && tasks.length < 2) return undefined;
+  await mkdir(layout.dir, { recursive: true });
+  const outcome = await writeAbsent(layout, {
+    [layout.sheetFile]: newSheet(validator, { all_tasks: true }),
+    [layout.secretsFile]: SECRETS_TEMPLATE,
+  });
+  await writeDurably(layout.tokenFile, `${token.trim()}\n`, 0o600);
+  return { dir: layout.dir, validator, all_tasks: true, ...outcome };
 }
 
 /** What was given, or else what an earlier `init` stored. */

@@ -32,6 +32,11 @@ const Runtime = section({
 
 export const WorkerSheet = z.strictObject({
   validator: z.url({ protocol: /^https?$/ }).describe("The validator's address. HOLDOUT_URL overrides it."),
+  task: name.nullable().default(null).describe("In a collection: the task that this folder works on."),
+  all_tasks: z
+    .boolean()
+    .default(false)
+    .describe("Work on every task of a collection, each in a folder under tasks/."),
   loop: name.default("research-iteration").describe("The loop that is run once per round."),
   params: z
     .preprocess((written) => written ?? {}, z.record(name, z.unknown()))
@@ -59,10 +64,12 @@ export function readWorkerSheet(file: string, env: NodeJS.ProcessEnv): WorkerShe
 }
 
 /** The sheet that `worker init` writes, with the limits spelt out because they decide what is spent. */
-export function newSheet(validator: string): string {
+export function newSheet(validator: string, scope: { task?: string; all_tasks?: true } = {}): string {
   const { loop, limits } = WorkerSheet.parse({ validator });
   return `validator: ${JSON.stringify(validator)}
-loop: ${loop}
+${Object.entries(scope)
+  .map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`)
+  .join("")}loop: ${loop}
 params: {} # see .claude/loops/${loop}.md
 # optimizer_usd: 20 # lets the optimizer spend this on testing one edit of a role, when a problem recurs
 limits:

@@ -46,7 +46,7 @@ const keepsFailing = ({ submission_id }: Submission): RunError =>
 export function connect(worker: WorkerProject): ValidatorClient {
   const { sheet, token, say } = worker;
   const retrySeconds = (sheet.limits.offline_minutes * MINUTE_MS) / SECOND_MS;
-  const client = createClient({ url: sheet.validator, token, retrySeconds });
+  const client = createClient({ url: sheet.validator, token, task: sheet.task ?? undefined, retrySeconds });
   const retry = createRetry(retrySeconds);
 
   let lastSaid = "";

@@ -1,11 +1,17 @@
 /** What the validator's operations and pages can ask for. `app.ts` and `host.ts` make all of it. */
+
 import type { Logger } from "pino";
 import type { z } from "zod";
 import type { Audit } from "../audit/audit.js";
 import type { Assets } from "../benchmark/assets/assets.js";
 import type { Benchmark } from "../benchmark/types.js";
+import type { Contest } from "../contest/closing.js";
+import type { Entries } from "../contest/entries.js";
+import type { Finals } from "../contest/finals.js";
+import type { TaskStandings } from "../contest/standings.js";
 import type { Engine } from "../loops/index.js";
 import type { Cores } from "../measure/cores.js";
+import type { Measurer } from "../measure/measurer.js";
 import type { LiveRunner } from "../measure/queue/live-runners.js";
 import type { Results } from "../measure/results/results.js";
 import type { Operation } from "../protocol/operation.js";
@@ -13,6 +19,8 @@ import type { Queue } from "../review/queue.js";
 import type { Reviewer } from "../review/reviewer.js";
 import type { Scheduler } from "../review/scheduler.js";
 import type { Sandbox } from "../sandbox/types.js";
+import type { AmendRequest } from "../setup/amend.js";
+import type { Amendment } from "../setup/amend-schemas.js";
 import type { Reservations } from "../submissions/reservations.js";
 import type { Sealing } from "../submissions/sealing.js";
 import type { Submissions } from "../submissions/submissions.js";
@@ -41,7 +49,10 @@ export interface Home extends Layout {
   /** Where sandboxes keep their files. */
   scratchDir: string;
   /** The settings that hold for every task. */
-  sheet: Pick<Sheet, "server" | "queue" | "webhooks" | "review" | "limits" | "runtime" | "services">;
+  sheet: Pick<
+    Sheet,
+    "server" | "queue" | "webhooks" | "review" | "limits" | "runtime" | "services" | "closes_at"
+  >;
   /** It has one of these two. */
   project?: Project;
   collection?: Collection;
@@ -72,6 +83,8 @@ export interface ValidatorParts {
   scheduler: Scheduler;
   catalog: Catalog;
   order: TaskOrder;
+  /** The contest of all its tasks together. */
+  overall: Contest;
   tasks: Tasks;
 }
 
@@ -87,6 +100,9 @@ export interface TaskStore {
   sealing: Sealing;
   reservations: Reservations;
   zips: Zips;
+  contest: Contest;
+  entries: Entries;
+  standings: () => TaskStandings;
 }
 
 /** What each task has of its own. */
@@ -98,6 +114,9 @@ export interface TaskParts extends TaskStore {
   engine: Engine;
   reviewer: Reviewer;
   queue: Queue;
+  measurer: Measurer;
+  finals: Finals;
+  amend: (request: AmendRequest) => Promise<Amendment>;
 }
 
 export type App = ValidatorParts & TaskParts;

@@ -1,8 +1,10 @@
 /** Every operation of the validator. */
 
 import { loopOperations } from "../loops/runtime.js";
+import { attestOperations } from "./operations/attest.js";
 import { listAudit } from "./operations/audit.js";
 import { benchmarkOperations } from "./operations/benchmark.js";
+import { contestOperations } from "./operations/contest.js";
 import { disputeOperations } from "./operations/disputes.js";
 import { exportOperations } from "./operations/exports.js";
 import { health } from "./operations/health.js";
@@ -13,6 +15,7 @@ import { ownerSubmissionOperations } from "./operations/submissions.js";
 import { cancelSubmission, query, submit } from "./operations/submitting.js";
 import { requirements, task } from "./operations/task.js";
 import { taskListOperations } from "./operations/tasks.js";
+import { amendTerms } from "./operations/terms.js";
 import { workerOperations } from "./operations/workers.js";
 import { withTaskInput } from "./task-calls.js";
 
@@ -31,7 +34,10 @@ const declared = [
   ...benchmarkOperations,
   ...disputeOperations,
   ...loopOperations,
+  ...contestOperations,
+  ...attestOperations,
   amendLimit,
+  amendTerms,
   listAudit,
   health,
 ];

@@ -21,6 +21,7 @@ const VALIDATOR_PARTS: Record<keyof ValidatorParts, true> = {
   scheduler: true,
   catalog: true,
   order: true,
+  overall: true,
   tasks: true,
 };
 

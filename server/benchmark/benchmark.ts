@@ -7,11 +7,12 @@ import { type Store, verifyStore } from "../../benchmark-store/store.js";
 import { BASE_LAYER } from "../../benchmark-store/test.js";
 import { type Audit, createAudit, type NewEvent } from "../audit/audit.js";
 import { type Clock, isoTime } from "../support/clock.js";
-import { stampOf } from "../support/digest.js";
+import { transactional } from "../support/database.js";
+import { sha256, stampOf } from "../support/digest.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
 import { layoutOf } from "../task/layout.js";
-import type { Project } from "../task/project.js";
-import { changedFiles, putBackFiles, termsText } from "../task/terms.js";
+import { adoptTerms, type Project } from "../task/project.js";
+import { changedFiles, putBackFiles, revisionOf, termsText } from "../task/terms.js";
 import { createDisputes, decideDispute } from "./disputes.js";
 import { createHead } from "./head.js";
 import { createScreening, requireAccepted } from "./screening.js";
@@ -47,7 +48,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
   let frozenStamp: string | undefined;
 
   async function checkFrozenFiles(): Promise<void> {
-    const stamp = await stampOf(project.frozenDir);
+    const stamp = `${revisionOf(project.terms)}:${await stampOf(project.frozenDir)}`;
     if (stamp === frozenStamp) return;
     const [changed] = await changedFiles(project.frozenDir, project.terms);
     if (changed) throw head.block(`the frozen file ${changed} was changed`);
@@ -142,6 +143,22 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
       return { retired, commit: next.snapshot.commit };
     });
 
+  const revise: Benchmark["revise"] = ({ terms, written, reason, changed, check }) =>
+    changing(async (store) => {
+      const text = termsText(terms);
+      const next = await store.revise({ reason, created_at: isoTime(clock()), terms: text });
+      const details = { revision: revisionOf(terms), reason, changed };
+      head.check();
+      transactional(project.db, () => {
+        check();
+        project.db.prepare("UPDATE terms SET json = ?").run(text);
+        head.record(next.snapshot.commit, { type: "terms.amended", actor: "owner", details });
+      })();
+      adoptTerms(project, terms, written);
+      verified = next;
+      return head.settle();
+    });
+
   /** Only ever restores what the database recorded: there is no way to accept a change. */
   const unblock: Benchmark["unblock"] = ({ reason, spare }) =>
     inTurn(async () => {
@@ -170,6 +187,8 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
     screen: async (tests) => screening.screen(await snapshot(), tests),
     addLayer,
     retire,
+    revise,
+    termsDigest: (revision) => snapshot().then(async () => sha256(await (verified as Store).terms(revision))),
     verify: () => inTurn(verify),
     unblock,
   };

@@ -6,7 +6,7 @@ import { Refusal } from "../support/refusal.js";
 import { plural } from "../support/text.js";
 import type { BenchmarkTerms } from "../task/sheet.js";
 import { whyInvalid } from "./fitness.js";
-import type { AskReference, FindPublic, ProposedTest, Screening } from "./types.js";
+import type { AskReference, FindPublic, NewLayer, ProposedTest, Screening } from "./types.js";
 
 type Verdict = Test | Screening["refused"][number];
 
@@ -68,9 +68,9 @@ export function createScreening(terms: BenchmarkTerms, askReference: AskReferenc
   }
 
   return {
-    async screen(snapshot: Snapshot, proposed: ProposedTest[]): Promise<Screening> {
-      const parents = await snapshot.find(proposed.flatMap((test) => test.derived_from));
-      const derived = proposed.map((test) => derive(test, parents));
+    async screen(snapshot: Snapshot, proposed: NewLayer["tests"]): Promise<Screening> {
+      const parents = await snapshot.find(proposed.flatMap((test) => test.derived_from ?? []));
+      const derived = proposed.map((test) => (test.derived_from ? derive(test, parents) : test));
       const answered = await withReference(await withoutRepeats(snapshot, derived), parents);
       return screeningOf(await withoutPublic(answered.map(ifValid)));
     },

@@ -1,6 +1,8 @@
 import type { Layer, LayerOrigin } from "../../benchmark-store/layer.js";
 import type { Snapshot } from "../../benchmark-store/snapshot.js";
 import type { Test, Value } from "../../benchmark-store/test.js";
+import type { SheetFile } from "../task/sheet.js";
+import type { Terms } from "../task/terms.js";
 import type { Dispute, DisputeDecision, Disputes } from "./disputes.js";
 
 export type { Layer, Snapshot };
@@ -14,10 +16,13 @@ export interface ProposedTest {
   variation: string;
 }
 
+/** One of the owner's own, which varies no other. */
+export type FreshTest = Test & { derived_from?: undefined };
+
 export interface NewLayer {
   problem: string;
   method: string;
-  tests: ProposedTest[];
+  tests: (ProposedTest | FreshTest)[];
   /** Adding again with the same key gives the first layer back. */
   key?: string;
   submission_id?: string;
@@ -74,6 +79,16 @@ export interface Benchmark {
     reason: string;
     tests?: string[];
   }): Promise<{ retired: number; commit: string }>;
+  /** Puts new terms in force, whose files must be in place, and gives the commit. `check` may still refuse. */
+  revise(request: {
+    terms: Terms;
+    written: SheetFile;
+    reason: string;
+    changed: string[];
+    check: () => void;
+  }): Promise<string>;
+  /** The SHA-256 of a revision's `terms.json`. */
+  termsDigest(revision: number): Promise<string>;
   /** Checks the whole history and the frozen files. If all is as recorded, a block is lifted. */
   verify(): Promise<Verification>;
   /** Puts back what was recorded, taking damaged parts from `spare`, a copy of the project, then verifies. */

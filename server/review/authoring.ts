@@ -3,6 +3,7 @@
 import type { AuthoringProject } from "../authoring/project.js";
 import { scanForLeaks } from "../benchmark/leaks/scan.js";
 import { secretsOf } from "../benchmark/leaks/secrets.js";
+import { andPrivate } from "../benchmark/private.js";
 import { toolbox } from "../protocol/operation.js";
 import { readKey } from "../relay/services/keys.js";
 import { PUBLISHED } from "../submissions/status.js";
@@ -20,7 +21,7 @@ export const validatorAuthoring = (
     search: toolbox([searchTests], { project, benchmark, facts: factsOf(() => []) }),
     async scan(text, publicTexts) {
       const task = await project.readTask();
-      const tests = (await benchmark.snapshot()).tests({ retired: true });
+      const tests = andPrivate(project, (await benchmark.snapshot()).tests({ retired: true }));
       return scanForLeaks(text, secretsOf(project, tests, [...publicTexts, task.text]));
     },
   },

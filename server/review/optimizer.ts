@@ -1,8 +1,10 @@
 /** The optimizer on a validator. It reads hidden tests, so what it writes is scanned, and then waits for the owner. */
+
 import type { Logger } from "pino";
 import type { Audit } from "../audit/audit.js";
 import { scanForLeaks } from "../benchmark/leaks/scan.js";
 import { secretsOf } from "../benchmark/leaks/secrets.js";
+import { andPrivate } from "../benchmark/private.js";
 import type { Run, Step } from "../loops/index.js";
 import { reviewIdOf } from "../optimizer/adopt.js";
 import type { ProjectEngine } from "../optimizer/engine.js";
@@ -60,7 +62,7 @@ export function validatorOptimizer({ project, benchmark }: ReviewParts): Optimiz
   return {
     faults: async (steps, run) => [...checked(steps), ...(await retired(steps, run))],
     async objection(after, before) {
-      const hidden = (await benchmark.snapshot()).tests({ retired: true });
+      const hidden = andPrivate(project, (await benchmark.snapshot()).tests({ retired: true }));
       const publicTexts = [before, (await project.readTask()).text];
       const [leak] = await scanForLeaks(after, secretsOf(project, hidden, publicTexts));
       return leak ? `Line ${leak.line} of the new text quotes a hidden test.` : null;

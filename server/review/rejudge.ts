@@ -1,24 +1,20 @@
 /** Measures an old deliverable on today's benchmark, for the owner. It calls no model and changes no result. */
 
 import { z } from "zod";
-import type { Snapshot } from "../benchmark/types.js";
-import type { Journal } from "../loops/index.js";
-import { measureLacking } from "../measure/measurer.js";
 import { Summary } from "../measure/results/schemas.js";
 import { scoreFields } from "../measure/score/scorer.js";
 import { Counts, Published } from "../submissions/schemas.js";
 import { Refusal } from "../support/refusal.js";
-import { factsOf } from "./facts.js";
-import { describeFailure } from "./feedback/examples.js";
+import { revisionOf } from "../task/terms.js";
 import { resolutionOf } from "./feedback/repository.js";
 import type { ReviewParts } from "./parts.js";
-import { reviewRunId } from "./runs.js";
-import type { Workbench, Workbenches } from "./workbench.js";
+import type { Remeasure } from "./remeasure.js";
 
 export const Rejudged = z.object({
   submission_id: z.string(),
   worker: z.string(),
   benchmark_commit: z.string(),
+  revision: z.int(),
   tests: Counts.nullable().describe("Null if it could not be measured."),
   base: Counts.nullable(),
   resolved: z.boolean().optional().describe("In a repository task: whether every test passes."),
@@ -33,26 +29,9 @@ export type Rejudge = (submissionId: string, signal?: AbortSignal) => Promise<Re
 /** The key of the per-test results of a submission's latest rejudging. */
 export const rejudgeKey = (submissionId: string): string => `rejudge-${submissionId}`;
 
-export function createRejudge(parts: ReviewParts, journal: Journal, workbenches: Workbenches): Rejudge {
+export function createRejudge(parts: ReviewParts, remeasure: Remeasure): Rejudge {
   const { submissions, benchmark, results } = parts;
   const underWay = new Map<string, Promise<Rejudged>>();
-
-  /** Gives the reason if it cannot be measured. */
-  async function measure(
-    id: string,
-    workbench: Workbench,
-    snapshot: Snapshot,
-    signal?: AbortSignal,
-  ): Promise<Summary | string> {
-    const adapter = factsOf((role) => journal.steps(reviewRunId(id), role)).last("installer")?.adapter;
-    const installed = await workbench.install(adapter, signal);
-    if (!installed.ok) return describeFailure(installed);
-
-    const key = rejudgeKey(id);
-    results.remove(key);
-    const { usable } = await measureLacking(parts, { key, installed, tests: snapshot.tests(), signal });
-    return usable ? results.summary(key, snapshot.layers) : "It gave no answer to any test that was run.";
-  }
 
   async function rejudge(id: string, signal?: AbortSignal): Promise<Rejudged> {
     const submission = submissions.get(id);
@@ -63,15 +42,17 @@ export function createRejudge(parts: ReviewParts, journal: Journal, workbenches:
     }
     await benchmark.checkFrozenFiles();
     const snapshot = await benchmark.snapshot();
-    const found = await workbenches.using(rejudgeKey(id), submission, (workbench) =>
-      measure(id, workbench, snapshot, signal),
-    );
+    const [key, revision] = [rejudgeKey(id), revisionOf(parts.project.terms)];
+    results.remove(key);
+    const reason = await remeasure(submission, { key, tests: snapshot.tests(), signal });
+    const found = reason ?? (await results.summary(key, snapshot.layers));
     const resolved =
       parts.measurer.repository && typeof found !== "string" ? resolutionOf(found).resolved : undefined;
     const heading = {
       submission_id: id,
       worker: submission.worker,
       benchmark_commit: snapshot.commit,
+      revision,
       resolved,
       ...(await scoreFields(
         { ...parts, terms: parts.project.sheet.benchmark, signal },

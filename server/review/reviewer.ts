@@ -15,6 +15,7 @@ import { failed } from "./charges.js";
 import { reviewDryRun } from "./dry-run-review.js";
 import type { ReviewParts } from "./parts.js";
 import { createRejudge } from "./rejudge.js";
+import { createRemeasure } from "./remeasure.js";
 import { type ReviewReport, reportOf } from "./report.js";
 import {
   costCap,
@@ -124,7 +125,7 @@ export function createReviewer(parts: Dependencies) {
     /** The score of the results under `key`, on the tests that are active at `snapshot`. */
     scoreOf: (key: string | null, snapshot: Snapshot) =>
       scoreFields({ ...parts, terms: project.sheet.benchmark }, key, snapshot),
-    rejudge: createRejudge(parts, journal, workbenches),
+    rejudge: createRejudge(parts, createRemeasure(parts, journal)),
     /** For the owner alone. Null for a dry run, or until the review has started. */
     report: (submissionId: string): ReviewReport | null => reportOf(journal, reviewRunId(submissionId)),
   };

@@ -3,11 +3,12 @@
 import { testName } from "../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest } from "../../benchmark-store/test.js";
 import { requireLayer } from "../benchmark/benchmark.js";
+import { privateTests } from "../benchmark/private.js";
 import type { Snapshot } from "../benchmark/types.js";
 import { createCores } from "../measure/cores.js";
 import { MeasuringFault } from "../measure/fault.js";
 import { createHarness } from "../measure/harness/harness.js";
-import { createMeasurer } from "../measure/measurer.js";
+import { createMeasurer, type Measurer } from "../measure/measurer.js";
 import { requireReferencePasses } from "../measure/reference.js";
 import { projectSandbox } from "../relay/project-sandbox.js";
 import type { Sandbox } from "../sandbox/types.js";
@@ -44,6 +45,7 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
       await requireReferencePasses({ project, measurer }, everyTest(trial), (result) =>
         findTest(trial, result),
       );
+      if (project.terms.private_tests) await tryOnPrivate(project, measurer);
     } else if (benchmark.runner) {
       onProgress?.("Running the harness's setup");
       await trySetup(trial, sandbox, benchmark.runner);
@@ -59,6 +61,19 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
     await measurer.close();
     await sandbox.close();
   }
+}
+
+/** Apart from the public tests, as in the final, since the two may share ids. */
+async function tryOnPrivate(project: Project, measurer: Measurer): Promise<void> {
+  async function find({ id }: Pick<LayerTest, "id">): Promise<LayerTest | undefined> {
+    for await (const tests of privateTests(project))
+      for (const test of tests) if (test.id === id) return test;
+    return undefined;
+  }
+  await requireReferencePasses({ project, measurer }, privateTests(project), find).catch((error: unknown) => {
+    if (!(error instanceof Refusal)) throw error;
+    throw new Refusal(error.code, `Among the private tests: ${error.message}`, error.hint);
+  });
 }
 
 async function* everyTest({ project, snapshot }: ProgramTrial): AsyncGenerator<LayerTest[]> {

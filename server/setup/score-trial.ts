@@ -4,6 +4,7 @@ import { binaryClass, classOf, numberIn } from "../benchmark/labels.js";
 import type { Snapshot } from "../benchmark/types.js";
 import type { Measurer } from "../measure/measurer.js";
 import { answerRow, usableAnswer } from "../measure/score/rows.js";
+import type { TestGroups } from "../measure/types.js";
 import { Refusal } from "../support/refusal.js";
 import { quoted } from "../support/text.js";
 import { isTimed, scoredMetric, scoresAnswers } from "../task/settings/score.js";
@@ -50,13 +51,13 @@ const unscorable = (problem: string, hint: string): Refusal =>
   new Refusal("bad_input", `These tests cannot be scored: ${problem}.`, hint);
 
 /** Checks the expected answers that a built-in measure needs. */
-export async function requireScorableTests({ score }: BenchmarkTerms, snapshot: Snapshot): Promise<void> {
+export async function requireScorableTests({ score }: BenchmarkTerms, groups: TestGroups): Promise<void> {
   if (!score || typeof score.of !== "string" || !scoresAnswers(score)) return;
   const { of, positive } = score;
   /** The first three, which is enough to tell one class, two and many apart. */
   const classes = new Set<string>();
   const sides = new Set<number | undefined>();
-  for await (const tests of snapshot.tests()) {
+  for await (const tests of groups) {
     for (const { id, expected = "null" } of tests) {
       const isNumeric = of === "rmse" || of === "mae";
       if (isNumeric ? numberIn(expected) === undefined : !answerRow({ ...score, of: "macro_f1" }, expected)) {

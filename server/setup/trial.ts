@@ -4,10 +4,13 @@ import { resolve } from "node:path";
 import type { Audit } from "../audit/audit.js";
 import { createAssets } from "../benchmark/assets/assets.js";
 import { readOnlyBenchmark } from "../benchmark/benchmark.js";
+import { privateTests } from "../benchmark/private.js";
 import type { Clock } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
 import type { Layout } from "../task/layout.js";
+import { testPaths } from "../task/originals.js";
 import type { Project } from "../task/project.js";
+import { isSuite } from "../task/settings/runner.js";
 import { scoreCommandOf } from "../task/settings/score.js";
 import type { SheetFile } from "../task/sheet.js";
 import { requireScorableTests, scoreSettingsProblem } from "./score-trial.js";
@@ -23,6 +26,18 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark 
   }
   const scoreProblem = scoreSettingsProblem(benchmark);
   if (scoreProblem) throw refuse(...scoreProblem);
+  if (benchmark.private !== null && (benchmark.repository || isSuite(benchmark))) {
+    throw refuse(
+      "benchmark.private: a suite runs whole, so none of its tests can be kept from a review",
+      "Leave it out. Private tests need a file or folder of tests.",
+    );
+  }
+  const hidden = testPaths(benchmark).map((path) => resolve(dir, path));
+  if (hidden[0] === hidden[1])
+    throw refuse(
+      "benchmark.private: it names the public tests",
+      "Name another file, or give a share such as 0.5.",
+    );
   const metrics = benchmark.interface === "stdio" ? ["correct", "seconds"] : ["correct"];
   if (
     typeof benchmark.grader === "string" &&
@@ -38,7 +53,7 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark 
     ["task", task],
     ["benchmark.examples", benchmark.examples],
   ] as const) {
-    if (path && resolve(dir, path) === resolve(dir, benchmark.tests)) {
+    if (path && hidden.includes(resolve(dir, path))) {
       throw refuse(`${field}: ${path} holds the hidden tests`, "Name a file that workers may read.");
     }
   }
@@ -57,7 +72,8 @@ interface Trial {
 export async function tryOut({ project, audit, clock, env, onProgress, onWarning }: Trial): Promise<number> {
   const benchmark = readOnlyBenchmark(project, clock);
   const { tests } = await benchmark.verify();
-  await requireScorableTests(project.sheet.benchmark, await benchmark.snapshot());
+  await requireScorableTests(project.sheet.benchmark, (await benchmark.snapshot()).tests());
+  if (project.terms.private_tests) await requireScorableTests(project.sheet.benchmark, privateTests(project));
 
   if (project.sheet.assets.length > 0) onProgress?.("Searching the assets for hidden tests");
   const faults = await createAssets({ project, audit, benchmark }).faults();

@@ -37,6 +37,7 @@ interface Row {
   deliverable_sha256: string | null;
   reason: string | null;
   cause: string | null;
+  void_reason: string | null;
   result: string | null;
   created_at: string;
   expires_at: string;
@@ -105,6 +106,8 @@ const fromRow = (row: Row): SubmissionRecord => ({
   deliverable_sha256: row.deliverable_sha256 ?? undefined,
   reason: row.reason ?? undefined,
   cause: row.cause ?? undefined,
+  voided: row.void_reason !== null || undefined,
+  void_reason: row.void_reason ?? undefined,
   created_at: row.created_at,
   expires_at: row.expires_at,
   uploaded_at: row.uploaded_at ?? undefined,

@@ -36,6 +36,8 @@ export interface Reservations {
   cancel(worker: string, id: string): SubmissionRecord;
   /** Ends every upload URL that a worker holds. */
   cancelAll(worker: string, by?: string): void;
+  /** Ends every worker's upload URLs, at the close of a contest. */
+  cancelEvery(): void;
   /** Expiry has no timer: whoever is about to read a status or a budget calls this first. */
   expireDue(): void;
   /** The submission that this token may upload, or a refusal. */
@@ -125,6 +127,7 @@ export function createReservations({
     const submission = submissions.get(id, worker);
     if (submission.status !== "awaiting_upload") return { submission, uploadToken: null };
 
+    if (earlier) admit(worker);
     const uploadToken = newToken("upload");
     const expires_at = isoTime(clock() + limits.upload_minutes * MINUTE_MS);
     setToken.run(sha256(uploadToken), expires_at, id);
@@ -173,6 +176,9 @@ export function createReservations({
     cancel,
     cancelAll(worker, by = OWNER.name) {
       for (const id of idsHeld.all(worker)) expire(id, by);
+    },
+    cancelEvery() {
+      for (const id of ids("status = 'awaiting_upload'").all()) expire(id, OWNER.name);
     },
     expireDue,
     holderOf,

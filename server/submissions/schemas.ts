@@ -36,7 +36,11 @@ export const Published = z.object({
     .describe("Roughly how many tests of each topic fail. Small topics are pooled."),
   feedback: z.string(),
   reviewed_by: z.enum(["measurement", "claude"]),
+  owner_tests: Counts.optional().describe(
+    "Where the owner has added tests: those and the base layer together.",
+  ),
   benchmark_commit: z.string(),
+  revision: z.int().optional().describe("Of the terms that it was measured under. The first is 1."),
   isolation: z
     .literal("shared")
     .optional()
@@ -75,6 +79,7 @@ export const Submission = z.object({
     .literal(true)
     .optional()
     .describe("What its code printed is withheld, and a diagnosis stands in its place."),
+  voided: z.literal(true).optional().describe("The owner has taken its result out of the standings."),
   ...Published.partial().shape,
   ...Checked.partial().shape,
   published_at: z.string().optional(),
@@ -86,6 +91,7 @@ export const SubmissionRecord = Submission.extend({
   worker: z.string(),
   charge: z.enum(["held", "counted", "attempt", "free"]),
   cause: z.string().optional().describe("Why the review failed."),
+  void_reason: z.string().optional(),
   saw_hidden: z.boolean().describe("Whether its code has been given a hidden input."),
   waiting_for_owner: z.boolean(),
   pruned: z.boolean().describe("Whether its zip has been deleted."),

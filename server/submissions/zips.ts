@@ -26,14 +26,15 @@ const isUnwanted = ({ deliverable_sha256, pruned, dry_run, status }: SubmissionR
 export type Zips = ReturnType<typeof createZips>;
 
 export function createZips({ db, audit, clock, layout, submissions }: Dependencies) {
-  const markPruned = transactional(db, (days: number): string[] => {
+  const markPruned = transactional(db, (days: number, keptIds: string[]): string[] => {
     const ids = db
-      .prepare<[string], string>(
+      .prepare<[string, string], string>(
         `UPDATE submissions SET pruned = 1
-         WHERE finished_at <= ? AND deliverable_sha256 IS NOT NULL AND NOT pruned AND NOT dry_run RETURNING id`,
+         WHERE finished_at <= ? AND deliverable_sha256 IS NOT NULL AND NOT pruned AND NOT dry_run
+           AND id NOT IN (SELECT value FROM json_each(?)) RETURNING id`,
       )
       .pluck()
-      .all(isoTime(clock() - days * DAY_MS));
+      .all(isoTime(clock() - days * DAY_MS), JSON.stringify(keptIds));
     audit.append({ type: "deliverables.pruned", actor: OWNER.name, details: { days, count: ids.length } });
     return ids;
   });
@@ -53,8 +54,8 @@ export function createZips({ db, audit, clock, layout, submissions }: Dependenci
     },
     dropIfUnwanted,
     /** Deletes the zips of submissions that ended more than `days` ago. Their results stay. */
-    async prune(days: number): Promise<string[]> {
-      const ids = markPruned(days);
+    async prune(days: number, keptIds: string[]): Promise<string[]> {
+      const ids = markPruned(days, keptIds);
       for (const id of ids) await dropIfUnwanted(id);
       return ids;
     },

@@ -20,9 +20,9 @@ function connect(file: string, options?: Database.Options): Db {
 }
 
 /** Opens a database, and applies the files of `migrations/<schema>/` that it has not had yet. */
-export function openDatabase(file: string, schema: "holdout" | "runs"): Db {
+export function openDatabase(file: string, schema: "holdout" | "runs", options?: Database.Options): Db {
   const migrations = readdirSync(packagePath("migrations", schema)).sort();
-  const db = connect(file);
+  const db = connect(file, options);
   const version = (): number => db.pragma("user_version", { simple: true }) as number;
 
   // Checked before any pragma writes, so that a newer version finds its database as it left it.

@@ -10,6 +10,7 @@ const HTTP_STATUS = {
   attempts_spent: 409,
   budget_spent: 409,
   busy: 409,
+  closed: 409,
   digest_mismatch: 409,
   task_closed: 409,
   task_locked: 409,

@@ -108,15 +108,16 @@ export function createCatalog(db: Db, dir: string): Catalog {
   };
 }
 
-/** A project that is served alone. Its one task is always open, so there is nothing to record. */
-export function singleTaskCatalog(entry: CatalogEntry): Catalog {
+/** A project that is served alone. Its one task is always open, so nothing is stored. */
+export function singleTaskCatalog(first: CatalogEntry): Catalog {
+  let entry = first;
   return {
     list: () => [entry],
     all: () => [entry],
     find: (name) => (name === entry.name ? entry : undefined),
     earlier: () => new Set(),
     hiddenPaths: () => entry.hiddenPaths,
-    record() {},
+    record: (revised) => void (entry = revised),
     setNeedsResume() {},
     needingResume: () => [],
   };

@@ -38,11 +38,8 @@ export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder)))
     imageFile: join(stateDir, "image"),
     frozenDir,
     examplesFile: join(frozenDir, "examples.jsonl"),
-    /** The working folder of a command grader: its `files`, as the sheet names them. */
-    graderDir: join(frozenDir, "grader"),
-    /** The same for the owner's harness. */
-    harnessDir: join(frozenDir, "harness"),
-    referenceZip: join(frozenDir, "reference.zip"),
+    privateFile: join(frozenDir, "private.jsonl"),
+    ...programsIn(frozenDir),
     publicInputs: publicInputsIn(join(frozenDir, "inputs")),
     repository: repositoryFilesIn(join(frozenDir, "repository")),
   };
@@ -57,6 +54,20 @@ const publicInputsIn = (dir: string) => ({
   /** Exists where the owner's ids are replaced by random ones. */
   key: join(dir, "id.key"),
 });
+
+/** The owner's programs, of which each revision of the terms has its own copies. */
+export const programsIn = (dir: string) => ({
+  /** The working folder of a command grader: its `files`, as the sheet names them. */
+  graderDir: join(dir, "grader"),
+  /** The same for the owner's harness. */
+  harnessDir: join(dir, "harness"),
+  referenceZip: join(dir, "reference.zip"),
+});
+
+export type ProgramFiles = ReturnType<typeof programsIn>;
+
+export const revisionDirOf = (frozenDir: string, revision: number): string =>
+  revision === 1 ? frozenDir : join(frozenDir, "revisions", String(revision));
 
 const repositoryFilesIn = (dir: string) => ({
   dir,

@@ -7,10 +7,10 @@ import { sha256 } from "../support/digest.js";
 import { Refusal } from "../support/refusal.js";
 import { unreadable } from "../support/text.js";
 import type { Collection } from "./collection.js";
-import { type Layout, layoutOf } from "./layout.js";
+import { type Layout, layoutOf, programsIn, revisionDirOf } from "./layout.js";
 import { completeSheet, type Sheet, type SheetFile } from "./sheet.js";
 import { readSheet } from "./sheet-file.js";
-import { differences, frozenSheet, type Terms } from "./terms.js";
+import { differences, frozenSheet, revisionOf, storedTerms, type Terms } from "./terms.js";
 
 export interface Project extends Layout {
   db: Db;
@@ -27,7 +27,7 @@ export interface Project extends Layout {
   hiddenPaths: string[];
   readTask(): Promise<{ text: string; sha256: string }>;
   /** Refuses, naming the field, if the frozen part of the sheet file was edited. */
-  requireSameTerms(): void;
+  requireSameTerms: () => void;
   close(): void;
 }
 
@@ -41,8 +41,29 @@ export function openProject(dir: string, collection?: Collection): Project {
   return projectOf(layout, openDatabase(layout.databaseFile, "holdout"), written);
 }
 
-export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
-  const terms = JSON.parse(db.prepare("SELECT json FROM terms").pluck().get() as string) as Terms;
+export const projectOf = (layout: Layout, db: Db, written: SheetFile): Project =>
+  projectUnder({ ...layout, db }, storedTerms(db), written);
+
+/** Puts amended terms in force for everyone who holds `project`. */
+export function adoptTerms(project: Project, terms: Terms, written: SheetFile): void {
+  const revised = projectUnder(project, terms, written);
+  Object.assign(project.sheet.benchmark, revised.sheet.benchmark);
+  const { graderDir, harnessDir, referenceZip, reference, hiddenPaths, requireSameTerms } = revised;
+  Object.assign(project, {
+    terms,
+    graderDir,
+    harnessDir,
+    referenceZip,
+    reference,
+    hiddenPaths,
+    requireSameTerms,
+  });
+}
+
+/** The project as it is, or would be, under these terms. */
+export function projectUnder(stored: Layout & { db: Db }, terms: Terms, written: SheetFile): Project {
+  const { db, dir, stateDir, frozenDir } = stored;
+  const layout = { ...layoutOf(dir, stateDir), ...programsIn(revisionDirOf(frozenDir, revisionOf(terms))) };
   const amendments = db
     .prepare<[], [name: string, value: number]>("SELECT name, value FROM limit_amendments ORDER BY seq")
     .raw()
@@ -76,7 +97,7 @@ export function projectOf(layout: Layout, db: Db, written: SheetFile): Project {
     throw new Refusal(
       "terms_changed",
       lines.join("\n"),
-      "Put it back. `holdout admin limits amend` changes a limit on the record; other terms need a new project.",
+      "Put it back, or change it on the record: `holdout admin limits amend` for a limit, `holdout admin terms amend` for the grading. Other terms need a new project.",
     );
   }
 

@@ -45,6 +45,13 @@ const Benchmark = z.strictObject({
   ),
   ...READING_FIELDS,
   examples: name.nullable().default(null).describe("Public tests, in any of the same formats."),
+  private: z
+    .union([name, z.number().gt(0).lt(1)], "must be a file of tests, or a share between 0 and 1 such as 0.5.")
+    .nullable()
+    .default(null)
+    .describe(
+      "Tests that no review touches, for a contest's final ranking: a file, or a share of `tests` drawn at random.",
+    ),
   source: z.string().nullable().default(null).describe("Where the data came from."),
   revision: z.string().nullable().default(null).describe("The version of that source."),
   split: z.string().nullable().default(null).describe("The part of that source."),
@@ -191,6 +198,11 @@ export const SheetFile = z.strictObject({
     .min(1)
     .default(20)
     .describe("Per worker: invalid uploads, and reviews that its deliverable may have derailed."),
+  closes_at: z.iso
+    .datetime({ offset: true, error: "must be a time with its zone, such as 2030-06-30T23:59:00Z." })
+    .nullable()
+    .default(null)
+    .describe("When the contest closes for good, such as 2030-06-30T23:59:00Z."),
   assets: names.describe("Public files for workers, such as training data. A folder is served as a zip."),
   after: names.describe(
     "In a collection: the tasks that a worker must finish with before it gets anything of this one.",

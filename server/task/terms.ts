@@ -1,9 +1,13 @@
 /** What `init` freezes. The database holds it, and the benchmark's first commit vouches for it. */
+
 import { cp, readdir, rm } from "node:fs/promises";
 import { join, relative } from "node:path";
+import type { Db } from "../support/database.js";
 import { canonicalJson, sha256OfFile } from "../support/digest.js";
 import { isObject } from "../support/json.js";
+import { isWithin } from "../support/paths.js";
 import { codeOf } from "../support/refusal.js";
+import { revisionDirOf } from "./layout.js";
 import { DEFAULT_TOLERANCE } from "./settings/grading.js";
 import { SheetFile } from "./sheet.js";
 
@@ -17,7 +21,17 @@ export interface Terms {
   originals: string[];
   /** How many of the owner's inputs end in a newline. Absent if they were not read from files. */
   final_newlines?: "all" | "some" | "none";
+  /** How many private tests there are, if any. */
+  private_tests?: number;
+  /** Absent until the terms are amended. */
+  revision?: number;
 }
+
+export const revisionOf = (terms: Terms): number => terms.revision ?? 1;
+
+/** The terms in force. */
+export const storedTerms = (db: Db): Terms =>
+  JSON.parse(db.prepare("SELECT json FROM terms").pluck().get() as string) as Terms;
 
 export const termsText = (terms: Terms): string => `${JSON.stringify(terms, null, 2)}\n`;
 
@@ -55,7 +69,7 @@ export function differences(frozen: unknown, written: unknown, path: string[] = 
     : [{ field: path.join("."), frozen, written }];
 }
 
-export async function digestFiles(dir: string): Promise<Terms["files"]> {
+export async function digestFiles(dir: string, wanted = (_path: string) => true): Promise<Terms["files"]> {
   const entries = await readdir(dir, { recursive: true, withFileTypes: true }).catch((error: unknown) => {
     if (codeOf(error) === "ENOENT") return [];
     throw error;
@@ -63,14 +77,17 @@ export async function digestFiles(dir: string): Promise<Terms["files"]> {
   const digests: [string, string][] = [];
   for (const entry of entries.filter((entry) => !entry.isDirectory())) {
     const path = join(entry.parentPath, entry.name);
-    digests.push([relative(dir, path), entry.isFile() ? await sha256OfFile(path) : "not a file"]);
+    if (wanted(path))
+      digests.push([relative(dir, path), entry.isFile() ? await sha256OfFile(path) : "not a file"]);
   }
   return Object.fromEntries(digests);
 }
 
-/** The frozen files that were edited, removed or added. */
-export async function changedFiles(frozenDir: string, { files }: Terms): Promise<string[]> {
-  const found = await digestFiles(frozenDir);
+/** The frozen files that were edited, removed or added. The next revision's folder is not in force, and may be on its way. */
+export async function changedFiles(frozenDir: string, terms: Terms): Promise<string[]> {
+  const { files } = terms;
+  const next = revisionDirOf(frozenDir, revisionOf(terms) + 1);
+  const found = await digestFiles(frozenDir, (path) => !isWithin(next, path));
   return Object.keys({ ...files, ...found }).filter((path) => found[path] !== files[path]);
 }
 

@@ -51,6 +51,8 @@ export interface Workers {
   /** Replaces a worker's token, which also brings a revoked worker back. */
   rotate(name: string): IssuedToken;
   revoke(name: string): void;
+  /** False for a worker who is revoked, or unknown. */
+  isActive: (name: string) => boolean;
   grant(name: string, more: { budget?: number; attempts?: number }): void;
   /** The only tasks that the worker may use, or null for all. */
   tasksOf(name: string): string[] | null;
@@ -74,6 +76,9 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
   const selectOwnerToken = db.prepare<[], string | null>("SELECT owner_token_sha256 FROM service").pluck();
   const insert = db.prepare(
     "INSERT INTO workers (name, token_sha256, budget, refills_daily, created_at, tasks) VALUES (?, ?, ?, ?, ?, ?)",
+  );
+  const selectActive = db.prepare(
+    "SELECT 1 FROM workers WHERE name = ? AND (token_sha256 IS NOT NULL OR name IN (SELECT worker FROM task_tokens))",
   );
   const setToken = db.prepare("UPDATE workers SET token_sha256 = ? WHERE name = ?");
   const addGrant = db.prepare(
@@ -135,6 +140,7 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
       const token = newToken("worker");
       return { name: replaceToken(name, token), token };
     },
+    isActive: (name) => selectActive.get(name) !== undefined,
     revoke: (name) => void replaceToken(name, null),
     grant: transactional(db, (name, { budget = 0, attempts = 0 }) => {
       const worker = get(name);

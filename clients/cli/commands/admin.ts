@@ -1,5 +1,7 @@
 /** Every operation that declares a `command` becomes one here, with a flag for each field of its input. */
+
 import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { type OperationName, operations } from "../../../server/api/operations.js";
 import { type Field, fieldsOf, fromText, parseObject } from "../../../server/protocol/fields.js";
@@ -9,6 +11,7 @@ import type { Define } from "../commands.js";
 import { repeated } from "../options.js";
 import { JSON_FLAG } from "../output.js";
 import { withOwner } from "../owner.js";
+import { amendTerms } from "./admin/amend.js";
 import { show } from "./admin/show.js";
 
 export const define: Define = (admin) => {
@@ -25,7 +28,9 @@ function defineOperation(admin: Command, operation: Declaration, words: string[]
   const command = words
     .filter((word) => !word.startsWith("<"))
     .reduce(
-      (parent, word) => parent.commands.find((known) => known.name() === word) ?? parent.command(word),
+      (parent, word) =>
+        parent.commands.find((known) => known.name() === word) ??
+        parent.command(word, { isDefault: word === "show" && parent.name() === "standings" }),
       admin,
     )
     .description(operation.summary);
@@ -47,10 +52,18 @@ function defineOperation(admin: Command, operation: Declaration, words: string[]
     for (const [at, name] of positional.entries()) input[name] = fromText(fieldNamed(name), command.args[at]);
     for (const { field, option } of flags) {
       const given = options[option.attributeName()];
-      if (given !== undefined) input[field.name] = fromText(field, given);
+      if (given !== undefined)
+        input[field.name] =
+          field.schema.format === "path" ? resolve(given as string) : fromText(field, given);
     }
     await withOwner(options.dir, async (owner) =>
-      show(options, operation, await owner.call(operation.name as OperationName, input as never)),
+      show(
+        options,
+        operation,
+        await (operation.name === "amend_terms"
+          ? amendTerms(owner, input as never)
+          : owner.call(operation.name as OperationName, input as never)),
+      ),
     );
   });
 }
@@ -60,10 +73,11 @@ const isNested = ({ schema }: Field): boolean =>
   schema.type === "object" || (schema.items as Field["schema"] | undefined)?.type === "object";
 
 function optionFor({ name, schema }: Field): Option {
-  const flag = `--${name.replaceAll("_", "-")}`;
+  const flag = `--${(schema["x-flag"] as string | undefined) ?? name.replaceAll("_", "-")}`;
   const choices = schema.enum ? ` One of: ${schema.enum.join(", ")}.` : "";
   const help = `${schema.description ?? ""}${choices}`;
   if (schema.type === "boolean") return new Option(flag, help);
+  if (schema.format === "path") return new Option(`${flag} <path>`, help);
   if (schema.type === "array")
     return new Option(`${flag} <item>`, `${help} Repeat it for more.`).argParser(repeated);
   return new Option(`${flag} <${schema.type === "string" ? "text" : "number"}>`, help);

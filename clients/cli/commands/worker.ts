@@ -3,7 +3,7 @@ import { EXIT } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
 import { shortList } from "../../improve/text.js";
 import { keepScripts, tryScripts, writeFacts } from "../../worker/environment.js";
-import { initWorker, type WorkerSetup } from "../../worker/init.js";
+import { initForAllTasks, initWorker, type WorkerSetup } from "../../worker/init.js";
 import { openWorker, requireConfinement } from "../../worker/worker.js";
 import type { Define } from "../commands.js";
 import { type JsonOption, report, subcommand } from "../output.js";
@@ -16,8 +16,12 @@ export const define: Define = (worker) => {
     "Connect a new or existing git repository to a validator, with the token in HOLDOUT_TOKEN",
   )
     .option("--url <url>", "the validator's address (default: HOLDOUT_URL)")
-    .action(async (dir = ".", options: JsonOption & { url?: string }) => {
-      report(options, await initWorker(dir, process.env, options.url), describeInit);
+    .option("--task <name>", "in a collection: work on this task alone (default: all of them)")
+    .action(async (dir = ".", options: JsonOption & { url?: string; task?: string }) => {
+      const all = options.task ? undefined : await initForAllTasks(dir, process.env, options.url);
+      if (!all) return report(options, await initWorker(dir, process.env, options), describeInit);
+      const next = "Check the limits in holdout.yaml. `holdout worker run` then goes through the tasks.";
+      report(options, all, () => `Connected ${all.dir} to the collection at ${all.validator}.\n${next}`);
     });
 
   defineRun(worker.command("run [dir]"));

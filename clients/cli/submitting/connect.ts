@@ -28,10 +28,11 @@ export const RETRY_FLAG = [
 ] as const;
 
 /** A worker's folder holds both. Its token goes to no other address than its sheet's. */
-async function workersOwn(): Promise<{ url: string; token: string }> {
+async function workersOwn(): Promise<{ url: string; token: string; task?: string }> {
   const { sheetFile, tokenFile } = workerLayout(".");
   const { readWorkerSheet } = await import("../../worker/sheet.js");
-  return { url: readWorkerSheet(sheetFile, process.env).validator, token: readText(tokenFile) };
+  const { validator, task } = readWorkerSheet(sheetFile, process.env);
+  return { url: validator, token: readText(tokenFile), task: task ?? undefined };
 }
 
 export async function connect({
@@ -42,7 +43,7 @@ export async function connect({
   const address = url || process.env.HOLDOUT_URL || servedUrl(layoutOf("."));
   const token = process.env.HOLDOUT_TOKEN;
   if (!address && !token && isWorkerProject("."))
-    return createClient({ ...(await workersOwn()), task, retrySeconds });
+    return createClient({ ...(await workersOwn()), ...(task && { task }), retrySeconds });
   if (!address) {
     throw new Refusal(
       "bad_input",

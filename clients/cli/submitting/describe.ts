@@ -1,6 +1,7 @@
 import type { Counts } from "../../../server/submissions/schemas.js";
 import { isFinal, type QueryReply, type Submission } from "../../sdk/index.js";
 import { table } from "../output.js";
+import { standingsLines } from "./standings.js";
 
 export const passedOf = ({ passed, total }: Counts): string => `${passed} of ${total}`;
 
@@ -29,7 +30,7 @@ export function describeSubmission(submission: Submission): string {
   return [headline(submission), reason, feedback?.trimEnd(), next].filter(Boolean).join("\n\n");
 }
 
-export function describeStatus({ service, submission, submissions = [] }: QueryReply): string {
+export function describeStatus({ service, submission, submissions = [], ...contest }: QueryReply): string {
   const budget = `The service is ${service.state}. ${service.remaining} of ${service.max_submissions} submissions remain.`;
   if (submission) return `${describeSubmission(submission)}\n\n${budget}`;
   const rows = submissions.map(
@@ -43,5 +44,14 @@ export function describeStatus({ service, submission, submissions = [] }: QueryR
       note,
     }),
   );
-  return `${budget}\n\n${table(rows, "Nothing has been submitted yet.")}`;
+  return [budget, table(rows, "Nothing has been submitted yet."), ...describeContest(contest)].join("\n\n");
+}
+
+function describeContest({ contest, standings, overall_standings }: Partial<QueryReply>): string[] {
+  const { closed_at, closes_at, private_tests, final_submission_id } = contest ?? {};
+  return [
+    closed_at ? `The contest closed at ${closed_at}.` : closes_at && `The contest closes at ${closes_at}.`,
+    private_tests && final_submission_id && `Your final submission is ${final_submission_id}.`,
+    ...[standings, overall_standings].map((rows) => rows && standingsLines(rows)),
+  ].filter((text) => typeof text === "string");
 }

@@ -4,12 +4,16 @@ import type { Submission } from "../../sdk/index.js";
 import { progress } from "../output.js";
 import { passedOf } from "./describe.js";
 
-/** Why a final submission's answer is no, or undefined if it is yes. `minPass` is a share of `base`. */
-export function shortfall({ status, base, resolved }: Submission, minPass?: number): string | undefined {
+/** Why a final submission's answer is no, or undefined if it is yes. `minPass` is a share of the owner's tests. */
+export function shortfall(
+  { status, base, owner_tests, resolved }: Submission,
+  minPass?: number,
+): string | undefined {
   if (status !== "tested" || !base) return `The submission is ${status}, not tested.`;
   if (minPass === undefined) return resolved === false ? "The task is not resolved." : undefined;
-  if (base.passed / (base.total || 1) >= minPass) return undefined;
-  return `${passedOf(base)} base tests passed, which is under --min-pass ${minPass}.`;
+  const counts = owner_tests ?? base;
+  if (counts.passed / (counts.total || 1) >= minPass) return undefined;
+  return `${passedOf(counts)} ${owner_tests ? "of the owner's" : "base"} tests passed, which is under --min-pass ${minPass}.`;
 }
 
 /** Why a tested submission's score is not good enough. Where lower is better, `minScore` is the highest allowed. */

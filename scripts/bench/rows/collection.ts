@@ -1,6 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
+import { send } from "../../../clients/sdk/http.js";
 import { createClient } from "../../../clients/sdk/index.js";
 import { HOLDOUT, type Lab } from "../lab.js";
 import { type Row, type Trial, timed, timesItsTime, underMs } from "../row.js";
@@ -55,6 +56,19 @@ export const collectionRows: Row[] = [
         return readyMs;
       }
       return { ours, peakMb: () => idleMb };
+    },
+  },
+  {
+    name: "collection-standings",
+    work: "the standings across 500 tasks",
+    target: underMs(2000),
+    async prepare(lab) {
+      const collection = await collectionOf(lab, TASKS);
+      const { found: url } = await start(lab, collection);
+      const headers = { authorization: `Bearer ${collection.owner_token}` };
+      return {
+        ours: () => timed(() => send({ method: "GET", url: new URL(`${url}/v1/admin/standings`), headers })),
+      };
     },
   },
   {

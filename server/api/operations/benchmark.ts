@@ -6,6 +6,7 @@ import { testName } from "../../../benchmark-store/snapshot.js";
 import { type JsonText, valueText } from "../../../benchmark-store/test.js";
 import { requireLayer } from "../../benchmark/benchmark.js";
 import { nextCursor, pageFields, pageList } from "../../support/paging.js";
+import { Refusal } from "../../support/refusal.js";
 import { isCollection } from "../../task/collection.js";
 import { operation } from "../context.js";
 
@@ -20,15 +21,21 @@ const Verification = z.object({ commit: z.string(), layers: z.int(), tests: z.in
 
 const addLayer = operation({
   name: "add_layer",
-  summary: "Add a layer of tests that vary existing ones.",
+  summary: "Add a layer: a file of your own fresh tests, or tests that vary existing ones.",
   access: "owner",
   command: "layers add",
   http: [{ method: "POST", url: "/v1/admin/layers", status: 201 }],
   exactNumbers: true,
-  needs: ["benchmark"],
+  needs: ["benchmark", "project"],
   input: z.strictObject({
-    problem: text.describe("The weakness that the layer probes."),
-    method: text.describe("How its tests were made."),
+    tests_file: text
+      .optional()
+      .meta({ format: "path", "x-flag": "tests" })
+      .describe(
+        "Fresh tests with no parents: a file or folder on the server, in any format that `init` reads.",
+      ),
+    problem: text.optional().describe("The weakness that the layer probes. Needed with `tests`."),
+    method: text.optional().describe("How its tests were made. Needed with `tests`."),
     tests: z
       .array(
         z.strictObject({
@@ -39,7 +46,8 @@ const addLayer = operation({
           variation: text.describe("How it differs from them."),
         }),
       )
-      .describe("The new tests."),
+      .optional()
+      .describe("New tests that vary existing ones."),
     idempotency_key: text.optional().describe("Sending a layer again with the same key adds nothing."),
   }),
   output: z.object({
@@ -48,18 +56,29 @@ const addLayer = operation({
     commit: z.string(),
     warnings: z.array(z.string()).describe("What may make a test unpassable or pointless."),
   }),
-  run: ({ benchmark, caller }, { problem, method, tests, idempotency_key }) =>
-    benchmark.addLayer({
-      problem,
-      method,
-      actor: caller.name,
-      key: idempotency_key && `owner:${idempotency_key}`,
-      tests: tests.map((test) => ({
-        ...test,
-        input: jsonOf(test.input),
-        expected: stringify(test.expected),
-      })),
-    }),
+  async run({ benchmark, project, caller }, { problem, method, tests, tests_file, idempotency_key }) {
+    const request = { actor: caller.name, key: idempotency_key && `owner:${idempotency_key}` };
+    if (tests_file && !tests) {
+      const { readFreshTests } = await import("../../setup/fresh-tests.js");
+      const { warnings, ...fresh } = await readFreshTests(project, tests_file);
+      const origin = { problem: problem ?? "More of the owner's tests", method: method ?? fresh.method };
+      const added = await benchmark.addLayer({ ...request, ...origin, tests: fresh.tests });
+      return { ...added, warnings: [...new Set([...warnings, ...added.warnings])] };
+    }
+    if (tests_file || !tests || !problem || !method) {
+      throw new Refusal(
+        "bad_input",
+        "A layer needs either `tests_file`, or `tests` with `problem` and `method`.",
+        "holdout admin layers add --tests more.jsonl",
+      );
+    }
+    const varied = tests.map((test) => ({
+      ...test,
+      input: jsonOf(test.input),
+      expected: stringify(test.expected),
+    }));
+    return benchmark.addLayer({ ...request, problem, method, tests: varied });
+  },
 });
 
 const listLayers = operation({

@@ -1,8 +1,10 @@
 /** Results as files, streamed a page at a time. */
+
 import { Readable } from "node:stream";
 import { stringify } from "csv-stringify/sync";
 import { z } from "zod";
 import { allPages } from "../../support/paging.js";
+import { revisionOf } from "../../task/terms.js";
 import { type Needing, operation } from "../context.js";
 import { keyOf, measurementFields } from "./results.js";
 
@@ -19,17 +21,25 @@ const SUBMISSION_COLUMNS = [
   ["submission_id", "worker", "status", "verdict", "dry_run"],
   ["tests.passed", "tests.total", "base.passed", "base.total"],
   ["reviewed_by", "benchmark_commit", "deliverable_sha256", "created_at", "finished_at", "note", "resolved"],
-  ["score", "score_spread"],
+  ["score", "score_spread", "revision", "voided"],
 ].flat();
+
+export const CSV_TYPE = "text/csv; charset=utf-8";
+
+/** Workers write notes and outputs, so no cell may become a formula. A negative number stays a number. */
+export const csvLine = (row: unknown[] | Row, columns?: string[]): string =>
+  stringify([row], {
+    columns,
+    escape_formulas: true,
+    cast: { boolean: String, number: (value) => ({ value: String(value), escape_formulas: false }) },
+  });
 
 const FORMATS = {
   csv: {
-    type: "text/csv; charset=utf-8",
-    // A worker writes the note and the output, so no cell may become a formula.
+    type: CSV_TYPE,
     async *lines({ columns, rows }: Table): AsyncGenerator<string> {
-      yield stringify([columns.map((column) => column.replace(".", "_"))], { escape_formulas: true });
-      for await (const row of rows)
-        yield stringify([row], { columns, escape_formulas: true, cast: { boolean: String } });
+      yield csvLine(columns.map((column) => column.replace(".", "_")));
+      for await (const row of rows) yield csvLine(row, columns);
     },
   },
   jsonl: {
@@ -49,7 +59,7 @@ type Needs = Needing<"submissions" | "benchmark" | "results" | "reviewer" | "pro
 
 /** The submissions that were rejudged, with those counts. One that lacks a result for an active test has none. */
 async function* rejudgedRows(
-  { benchmark, results, reviewer }: Needs,
+  { project, benchmark, results, reviewer }: Needs,
   rows: AsyncIterable<Row>,
 ): AsyncGenerator<Row> {
   const snapshot = await benchmark.snapshot();
@@ -66,6 +76,7 @@ async function* rejudgedRows(
       score_spread: undefined,
       ...score,
       benchmark_commit: commit,
+      revision: revisionOf(project.terms),
       feedback: undefined,
       topics: undefined,
     };

@@ -119,7 +119,7 @@ const rejudgeAll = operation({
   summary: "Measure every tested submission again on today's benchmark, and rank them.",
   access: "owner",
   command: "submissions rejudge-all",
-  columns: ["submission_id", "worker", "resolved", "score", "tests", "base", "reason"],
+  columns: ["submission_id", "worker", "revision", "resolved", "score", "tests", "base", "reason"],
   http: [{ method: "POST", url: "/v1/admin/rejudge" }],
   needs: ["submissions", "reviewer", "audit"],
   input: z.strictObject({ worker: z.string().optional().describe("Only this worker's.") }),
@@ -129,8 +129,8 @@ const rejudgeAll = operation({
       context.submissions.list({ worker, status: "tested", cursor, limit: 100 }),
     );
     const rejudged: Omit<Rejudged, "summary">[] = [];
-    for await (const { submission_id, pruned } of tested) {
-      if (!pruned) rejudged.unshift(await rejudgeOnRecord(context, submission_id));
+    for await (const { submission_id, pruned, voided } of tested) {
+      if (!pruned && !voided) rejudged.unshift(await rejudgeOnRecord(context, submission_id));
     }
     return {
       submissions: rejudged.sort(

@@ -1,5 +1,7 @@
 /** What the owner can do with everyone's submissions, and with the queue. */
+
 import { z } from "zod";
+import { finalSubmissions } from "../../contest/entries.js";
 import { NO_RUNNER } from "../../measure/queue/no-runner.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { STATUSES } from "../../submissions/status.js";
@@ -107,11 +109,12 @@ export const ownerSubmissionOperations = [
   }),
   operation({
     name: "prune_deliverables",
-    summary: "Delete the zips of old submissions. Their results stay, but they cannot be rejudged.",
+    summary:
+      "Delete the zips of old submissions. Their results stay, but they cannot be rejudged. A contest keeps its final submissions.",
     access: "owner",
     command: "submissions prune",
     http: [{ method: "POST", url: "/v1/admin/prune" }],
-    needs: ["zips"],
+    needs: ["zips", "project"],
     input: z.strictObject({
       older_than_days: z
         .number()
@@ -120,7 +123,10 @@ export const ownerSubmissionOperations = [
         .describe("Only those that ended at least this long ago."),
     }),
     output: z.object({ pruned: z.int() }),
-    run: async ({ zips }, { older_than_days }) => ({ pruned: (await zips.prune(older_than_days)).length }),
+    async run({ zips, project }, { older_than_days }) {
+      const kept = project.terms.private_tests ? [...finalSubmissions(project.db).values()] : [];
+      return { pruned: (await zips.prune(older_than_days, kept)).length };
+    },
   }),
   operation({
     name: "show_queue",

@@ -1,14 +1,17 @@
 /** What a worker can do with its own submissions. */
+
 import { z } from "zod";
 import { Reservation, Submission, submissionId } from "../../submissions/schemas.js";
 import { wasCancelled } from "../../submissions/submissions.js";
 import { SECOND_MS, timerMs } from "../../support/clock.js";
+import { transactional } from "../../support/database.js";
 import { requireDiskRoom } from "../../support/disk.js";
 import { nextCursor, pageFields } from "../../support/paging.js";
 import { Refusal } from "../../support/refusal.js";
 import { Budget, isClosed } from "../../workers/budgets.js";
 import { type Needing, operation, type ValidatorContext } from "../context.js";
 import { requireTask, taskQuery } from "../task-calls.js";
+import { ContestView, contestView } from "./published-standings.js";
 
 const PAGE_SIZE = 100;
 /** A timer may fire a little early. */
@@ -17,7 +20,9 @@ const TIMER_SLACK_MS = 10;
 export const ServiceStatus = z.object({
   state: z
     .enum(["open", "closed", "blocked"])
-    .describe("Closed: the budget or the attempts are spent, and nothing is in flight."),
+    .describe(
+      "Closed: the budget or the attempts are spent or the contest is over, and nothing is in flight.",
+    ),
   ...Budget.shape,
   task_sha256: z.string(),
 });
@@ -32,7 +37,7 @@ export const submit = operation({
   access: "worker",
   tool: true,
   http: [{ method: "POST", url: "/v1/submissions", status: 201 }],
-  needs: ["benchmark", "project", "reservations", "budgets", "home", "taskName"],
+  needs: ["benchmark", "project", "reservations", "budgets", "entries", "home", "taskName"],
   input: z.strictObject({
     note: z.string().max(2000).optional().describe("What changed, for your own and the owner's records."),
     dry_run: z.boolean().optional().describe("Only install, and run the public examples. Uses no budget."),
@@ -45,6 +50,12 @@ export const submit = operation({
     submission_id: submissionId
       .optional()
       .describe("Returns this submission, with a new URL if it awaits its upload."),
+    final: z
+      .boolean()
+      .optional()
+      .describe(
+        "In a contest: make this submission, or the one in `submission_id`, the one that you are ranked by.",
+      ),
     give_up: z
       .boolean()
       .optional()
@@ -59,13 +70,17 @@ export const submit = operation({
       .describe("The task that was given up. The reply then names no submission."),
   }),
   inCollection: (context, { task, give_up }) => (give_up ? giveUp(context, task) : undefined),
-  run(context, { give_up, ...request }) {
-    const { benchmark, project, reservations, budgets, caller, baseUrl } = context;
+  run(context, { give_up, final, ...request }) {
+    const { benchmark, project, reservations, budgets, entries, caller, baseUrl } = context;
     if (give_up)
       throw new Refusal("bad_input", "Only a task of a collection can be given up.", "Just stop submitting.");
     benchmark.check();
     requireDiskRoom(project.stateDir);
-    const { submission, uploadToken } = reservations.reserve(caller.name, request);
+    const { submission, uploadToken } = transactional(project.db, () => {
+      const reserved = reservations.reserve(caller.name, request);
+      if (final) entries.choose(caller.name, reserved.submission.submission_id);
+      return reserved;
+    })();
     const url = uploadToken && `${baseUrl}/upload/${uploadToken}${taskQuery(context)}`;
     return {
       ...submission,
@@ -99,7 +114,22 @@ export const query = operation({
     { method: "GET", url: "/v1/submissions" },
     { method: "GET", url: "/v1/submissions/:submission_id" },
   ],
-  needs: ["submissions", "reservations", "access", "clock", "benchmark", "budgets", "project"],
+  needs: [
+    "submissions",
+    "reservations",
+    "access",
+    "clock",
+    "benchmark",
+    "budgets",
+    "project",
+    "contest",
+    "entries",
+    "standings",
+    "home",
+    "catalog",
+    "workers",
+    "overall",
+  ],
   input: z.strictObject({
     submission_id: submissionId.optional().describe("Leave it out to list your submissions."),
     wait_seconds: z
@@ -115,13 +145,19 @@ export const query = operation({
     submission: Submission.optional(),
     submissions: z.array(Submission).optional().describe(`The latest ${PAGE_SIZE}, oldest first.`),
     next_cursor: nextCursor.optional(),
+    ...ContestView.shape,
   }),
   async run(context, { submission_id: id, wait_seconds, cursor }) {
     const { submissions, reservations, caller } = context;
     reservations.expireDue();
     if (id === undefined) {
       const { items, next_cursor } = submissions.list({ worker: caller.name, cursor, limit: PAGE_SIZE });
-      return { submissions: items.reverse(), next_cursor, service: await serviceOf(context) };
+      return {
+        submissions: items.reverse(),
+        next_cursor,
+        ...(await contestView(context)),
+        service: await serviceOf(context),
+      };
     }
     if (wait_seconds) await waitUntilFinal(context, id, wait_seconds);
     return { submission: submissions.get(id, caller.name), service: await serviceOf(context) };

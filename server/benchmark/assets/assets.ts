@@ -3,6 +3,7 @@
  * searched for hidden tests. An edit is noticed at the next use, and is copied and searched in turn.
  * Workers may have the copy already, so a later test that it holds is kept out of the benchmark instead.
  */
+
 import { constants, existsSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, readdir, rename, rm, stat } from "node:fs/promises";
 import { basename, join, relative, resolve } from "node:path";
@@ -14,9 +15,11 @@ import { sha256OfFile, stampOf } from "../../support/digest.js";
 import { isWithin, remove } from "../../support/paths.js";
 import { Refusal } from "../../support/refusal.js";
 import { quoted } from "../../support/text.js";
+import { testPaths } from "../../task/originals.js";
 import type { Project } from "../../task/project.js";
 import { type CopySearch, searchForCopies } from "../leaks/copies.js";
 import { secretsOf } from "../leaks/secrets.js";
+import { andPrivate } from "../private.js";
 import type { FindPublic } from "../types.js";
 
 export interface Asset {
@@ -70,7 +73,7 @@ export function createAssets({ project, audit, benchmark }: Dependencies): Asset
     (await import("./search.js")).searchFile(file, search, assetsDir);
 
   async function whyNotPublic(copy: string): Promise<string | undefined> {
-    const secrets = secretsOf(project, (await benchmark.snapshot()).tests());
+    const secrets = secretsOf(project, andPrivate(project, (await benchmark.snapshot()).tests()));
     const search = await searchForCopies(secrets, { ...RULES, areAllTests: true });
     const obstacle = await searchFile(copy, search);
     const [[secret, member] = []] = search.finish();
@@ -185,8 +188,8 @@ async function frozenAssets({ terms, frozenDir, repository, publicInputs }: Proj
 
 /** The state, the sheet, or an original that the asset at `path` is, holds or lies in. */
 function hiddenPartOf({ dir, stateDir, sheetFile, sheet }: Project, path: string): string | undefined {
-  const { tests, reference, runner } = sheet.benchmark;
-  const originals = [tests, reference ?? [], runner?.files ?? []].flat(); // a harness holds the answers
+  const { reference, runner } = sheet.benchmark;
+  const originals = [testPaths(sheet.benchmark), reference ?? [], runner?.files ?? []].flat(); // a harness holds the answers
   return [stateDir, sheetFile, ...originals.map((original) => resolve(dir, original))]
     .filter((hidden) => existsSync(hidden))
     .find((hidden) => isWithin(path, realpathSync(hidden)) || isWithin(realpathSync(hidden), path));

@@ -9,6 +9,7 @@ import { MeasuringFault } from "../fault.js";
 import { isExample } from "../harness/answers.js";
 import { createMeasurer, type Measurer, type MeasurerOptions } from "../measurer.js";
 import { publicSuiteOf } from "../repository/public.js";
+import { followRevisions } from "../revised.js";
 import type { Installed } from "../types.js";
 import { manifestOf } from "./frozen-files.js";
 import type { LiveRunner } from "./live-runners.js";
@@ -41,7 +42,9 @@ export async function openPublicRunners(
   const suite = publicSuite && { ...publicSuite, files: await manifestOf(project, [start, dependencies]) };
   const pool = queue.poolFor({ ...options, suite });
   const remoteSuite = (installed: Installed) => remoteSuiteExecutor(pool, installed, limits);
-  const measurer = createMeasurer({ ...options, remote: pool, remoteSuite });
+  const measurer = followRevisions(project, (revised) =>
+    createMeasurer({ ...options, project: revised, remote: pool, remoteSuite }),
+  );
   const { repository } = measurer;
 
   function onlyExamples<Tests extends readonly object[]>(tests: Tests): Tests {

@@ -108,6 +108,8 @@ async function prepareFiles(project: Project, dir: string): Promise<FileManifest
     "tar",
     "--create",
     "--sort=name",
+    // A runner knows of no revisions, and looks where the first one has its files.
+    "--transform=s,^frozen/revisions/[0-9]*/,frozen/,S",
     "--file",
     archive,
     "--directory",

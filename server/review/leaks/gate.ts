@@ -2,10 +2,12 @@
  * The leak gate. A model's text may reach a worker only as a draft that has passed it: a clean scan,
  * and a leak-reviewer's pass for exactly that text, with no leak found in it by any other call.
  */
+
 import { z } from "zod";
 import type { LayerTest } from "../../../benchmark-store/test.js";
 import { Leak, linesOf, scanForLeaks } from "../../benchmark/leaks/scan.js";
 import { secretsOf } from "../../benchmark/leaks/secrets.js";
+import { andPrivate, PRIVATE_LAYER } from "../../benchmark/private.js";
 import type { Snapshot } from "../../benchmark/types.js";
 import { sha256 } from "../../support/digest.js";
 import { truncate } from "../../support/text.js";
@@ -78,7 +80,12 @@ async function scan(review: Review, text: string, snapshot: Snapshot): Promise<L
   const key = facts.last("measurer")?.key;
   const topics = key ? topicResults(await results.summary(key, snapshot.layers)) : [];
   const publicTexts = [task, ...topics.map(({ topic }) => topic)];
-  return scanForLeaks(text, secretsOf(project, hiddenTests(facts, snapshot), publicTexts));
+  const tests = andPrivate(project, hiddenTests(facts, snapshot));
+  const leaks = await scanForLeaks(text, secretsOf(project, tests, publicTexts));
+  // The loop's script reads these, and may not learn even the id of a private test.
+  return leaks.map((leak) =>
+    leak.test.startsWith(`${PRIVATE_LAYER}:`) ? { ...leak, test: PRIVATE_LAYER } : leak,
+  );
 }
 
 export async function scanDraft(review: Review): Promise<OutputOf<"leak-scanner">> {

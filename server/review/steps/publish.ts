@@ -12,6 +12,7 @@ import { isFinal, PUBLISHED } from "../../submissions/status.js";
 import { paragraphs } from "../../support/text.js";
 import { hasOnlyScore } from "../../task/settings/score.js";
 import { isolationOf } from "../../task/sheet.js";
+import { revisionOf } from "../../task/terms.js";
 import { commitLayer } from "../derived/staged.js";
 import { fileDisputes } from "../disputes/raised.js";
 import { outOfTurn } from "../facts.js";
@@ -44,6 +45,15 @@ async function completeSummary(review: Review, snapshot: Snapshot): Promise<Summ
   return review.results.summary(key, snapshot.layers);
 }
 
+/** The counts over the layers that no review added, if those are more than the base layer. */
+async function ownerTests(
+  { results, submission }: Review,
+  { layers }: Snapshot,
+): Promise<Published["owner_tests"]> {
+  const owners = layers.filter(({ submission_id, active }) => submission_id === undefined && active > 0);
+  return owners.length > 1 ? (await results.summary(submission.submission_id, owners)).tests : undefined;
+}
+
 async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): Promise<Published> {
   const { facts, submissions, submission } = review;
   const terms = review.project.sheet.benchmark;
@@ -62,7 +72,9 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
     tests: summary?.tests ?? null,
     base: summary?.base ?? null,
     ...score,
+    owner_tests: summary ? await ownerTests(review, snapshot) : undefined,
     benchmark_commit: snapshot.commit,
+    revision: revisionOf(review.project.terms),
     isolation,
   };
 

@@ -4,14 +4,27 @@ import { stringify } from "yaml";
 import type { Declaration } from "../../../../server/protocol/operation.js";
 import { truncate } from "../../../../server/support/text.js";
 import { type Cell, type JsonOption, progress, report, table } from "../../output.js";
+import { describeAmendment } from "./amend.js";
+import { describeStandings } from "./standings.js";
 
 type Fields = Record<string, unknown>;
 
 const CELL_CHARACTERS = 60;
 
+const OWN_VIEWS: Record<string, (output: never) => string> = {
+  show_standings: describeStandings,
+  amend_terms: describeAmendment,
+};
+
 /** Prints any operation's output: a stream as it is, a list as a table, the rest as YAML. */
-export async function show(options: JsonOption, { columns }: Declaration, output: unknown): Promise<void> {
+export async function show(
+  options: JsonOption,
+  { name, columns }: Declaration,
+  output: unknown,
+): Promise<void> {
   if (output instanceof Readable) return pipeline(output, process.stdout, { end: false });
+  const view = OWN_VIEWS[name];
+  if (view) return report(options, output as never, view);
 
   const { next_cursor, ...rest } = output as Fields;
   const [only, ...others] = Object.values(rest);

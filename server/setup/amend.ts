@@ -1,0 +1,171 @@
+/**
+ * Freezes a corrected grader, harness or reference as a new revision of the terms.
+ *
+ * The corrected files are copied to a draft folder and tried there, as `init` would. Then the folder moves
+ * to `frozen/revisions/<number>/`, where it counts for nothing until one transaction records the new terms
+ * with the benchmark's commit that vouches for them. Earlier revisions keep their files.
+ */
+import { existsSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { makeFolderDurably, renameDurably } from "../../benchmark-store/durable-file.js";
+import { testName } from "../../benchmark-store/snapshot.js";
+import { whyInvalid } from "../benchmark/fitness.js";
+import { andPrivate } from "../benchmark/private.js";
+import type { Snapshot } from "../benchmark/types.js";
+import { withLock } from "../support/database.js";
+import { digestOf, requireApproved } from "../support/digest.js";
+import { remove } from "../support/paths.js";
+import { Refusal } from "../support/refusal.js";
+import { programsIn, revisionDirOf } from "../task/layout.js";
+import { programPaths } from "../task/originals.js";
+import { type Project, projectUnder } from "../task/project.js";
+import type { BenchmarkTerms, SheetFile } from "../task/sheet.js";
+import { readSheet } from "../task/sheet-file.js";
+import { differences, digestFiles, revisionOf, type Terms } from "../task/terms.js";
+import { type Comparing, changedResults } from "./amend-preview.js";
+import type { Amendment } from "./amend-schemas.js";
+import { freezePrograms } from "./freeze-programs.js";
+import { tryPrograms } from "./program-trial.js";
+import { requireSoundSheet } from "./trial.js";
+
+/** The parts of `benchmark` that say how an answer is judged, and not what the tests are. */
+const AMENDABLE = ["grader", "tolerance", "match", "pass", "runner", "reference"] as const;
+
+export interface Amending extends Comparing {
+  env: NodeJS.ProcessEnv;
+  /** Whether a deliverable is being measured under the present terms. */
+  isMeasuring(): boolean;
+}
+
+export interface AmendRequest {
+  reason: string;
+  dry_run?: boolean;
+  approve?: string;
+}
+
+export const amendTerms = (parts: Amending, request: AmendRequest): Promise<Amendment> =>
+  withLock(join(parts.project.stateDir, "amend.lock"), "Another amendment is under way.", async () => {
+    const draftDir = join(parts.project.stateDir, "draft-amend");
+    await remove(draftDir);
+    return amend(parts, request, draftDir).finally(() => remove(draftDir));
+  });
+
+async function amend(parts: Amending, { reason, dry_run, approve }: AmendRequest, draftDir: string) {
+  const { project, benchmark } = parts;
+  const written = readSheet(project.sheetFile);
+  const corrected = correctedBenchmark(project, written);
+  if (!dry_run) requireIdle(parts);
+  await benchmark.checkFrozenFiles();
+
+  const revision = revisionOf(project.terms) + 1;
+  const folder = revisionDirOf(project.frozenDir, revision);
+  const programs = programsIn(join(draftDir, "programs"));
+  await freezePrograms({ dir: project.dir, ...programs }, corrected, project);
+  const files = await digestFiles(join(draftDir, "programs"));
+  const changed = whatChanged(project, corrected, files);
+  const originals = programPaths(corrected).map((path) => relative(project.dir, resolve(project.dir, path)));
+  const placed = Object.entries(files).map(([path, digest]) => [
+    relative(project.frozenDir, join(folder, path)),
+    digest,
+  ]);
+  const terms: Terms = {
+    ...project.terms,
+    revision,
+    sheet: { ...project.terms.sheet, benchmark: corrected },
+    files: { ...project.terms.files, ...Object.fromEntries(placed) },
+    originals: [...new Set([...project.terms.originals, ...originals])],
+  };
+  const sha256 = digestOf(terms);
+  if (approve !== undefined) requireApproved("the correction", sha256, approve);
+
+  const revised = projectUnder(project, terms, written);
+  const reference = revised.reference && { ...revised.reference, zip: programs.referenceZip };
+  const draft = { ...revised, ...programs, reference };
+  const snapshot = await benchmark.snapshot();
+  const warnings = await tryDraft(draft, snapshot, parts.env);
+  const preview = approve === undefined ? await changedResults(parts, draft, snapshot) : {};
+  const outcome = { revision, sha256, changed, warnings, ...preview };
+  if (dry_run) return { ...outcome, frozen: false };
+
+  await makeFolderDurably(dirname(folder));
+  // Whole folders are moved, so that a check of the frozen files never meets one that is half removed.
+  if (existsSync(folder)) await renameDurably(folder, join(draftDir, "left-by-a-crash"));
+  await renameDurably(join(draftDir, "programs"), folder);
+  const commit = await benchmark.revise({ terms, written, reason, changed, check: () => requireIdle(parts) });
+  return { ...outcome, frozen: true, commit };
+}
+
+/** One result must not be measured partly under each revision. */
+function requireIdle(parts: Amending): void {
+  if (!parts.isMeasuring()) return;
+  throw new Refusal(
+    "busy",
+    "A submission is being measured under the present terms, so nothing was amended.",
+    "Run `holdout admin queue pause`, amend once `queue show` counts no review, then run `queue resume`.",
+  );
+}
+
+function correctedBenchmark(project: Project, written: SheetFile): BenchmarkTerms {
+  const frozen = project.sheet.benchmark;
+  if (frozen.repository) {
+    throw new Refusal(
+      "wrong_state",
+      "A repository task has no grader or harness to amend: its suite is the benchmark.",
+      "Retire a wrong test with `holdout admin layers retire base --tests ID`.",
+    );
+  }
+  requireSoundSheet(project, written);
+  const corrected = {
+    ...frozen,
+    ...Object.fromEntries(AMENDABLE.map((key) => [key, written.benchmark[key]])),
+  };
+  const [other] = differences(corrected, written.benchmark);
+  if (!other) return corrected;
+  throw new Refusal(
+    "terms_changed",
+    `${project.sheetFile}: benchmark.${other.field} was edited, and cannot be amended.`,
+    `Put it back. An amendment may change ${AMENDABLE.join(", ")}, and their files.`,
+  );
+}
+
+/** The names of the settings and files that differ from the present revision's. */
+function whatChanged(project: Project, corrected: BenchmarkTerms, files: Terms["files"]): string[] {
+  const prefix = relative(project.frozenDir, dirname(project.graderDir));
+  const before = Object.entries(project.terms.files)
+    .map(([path, digest]) => [relative(join("/", prefix), join("/", path)), digest] as const)
+    .filter(([path]) => /^(grader\/|harness\/|reference\.zip$)/.test(path));
+  const changed = [
+    ...differences(project.sheet.benchmark, corrected, ["benchmark"]),
+    ...differences(Object.fromEntries(before), files),
+  ].map(({ field }) => field);
+  if (changed.length > 0) return changed;
+  throw new Refusal(
+    "wrong_state",
+    "The grader, the harness and the reference are as they were frozen, so there is nothing to amend.",
+    "Correct their files, or their settings in holdout.yaml, and run this again.",
+  );
+}
+
+/** Gives the warnings. */
+async function tryDraft(draft: Project, snapshot: Snapshot, env: NodeJS.ProcessEnv): Promise<string[]> {
+  for await (const tests of andPrivate(draft, snapshot.tests())) {
+    for (const test of tests) {
+      const why = whyInvalid(test, draft.sheet.benchmark);
+      if (why)
+        throw new Refusal(
+          "invalid",
+          `Test ${testName(test)} could not be used: ${why}.`,
+          "Choose another grader, or retire the test.",
+        );
+    }
+  }
+  const warnings: string[] = [];
+  try {
+    await tryPrograms({ project: draft, snapshot, env, onWarning: (warning) => void warnings.push(warning) });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const hint = error.hint.replace("`holdout init`", "`holdout admin terms amend`");
+    throw new Refusal(error.code, `${error.message}\nNothing was amended.`, hint);
+  }
+  return warnings;
+}
