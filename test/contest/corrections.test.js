@@ -135,7 +135,7 @@ await t.test("a signed result verifies anywhere, and an altered one nowhere", as
 await t.test("a backup holds every revision and the key, and verify guards them", async (t) => {
   const place = tempDir(t);
   const [file, restored] = [join(place, "backup.tar.gz"), join(place, "restored")];
-  t.equal((await cli(t, ["backup", file], { cwd: dir })).exitCode, 0);
+  t.equal((await cli(t, ["backup", dir, file])).exitCode, 0);
   t.equal((await cli(t, ["restore", file, restored])).exitCode, 0);
   const again = await startServer(t, { project: { ...server.project, dir: restored } });
   t.same((await again.worker.get("/.well-known/jwks.json")).body, keys);
