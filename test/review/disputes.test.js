@@ -1,11 +1,14 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import t from "tap";
+import { packagePath } from "#server/support/package.js";
 import { wikiDir } from "#server/wiki/wiki.js";
 import { cli } from "../support/cli.js";
 import { makeCollection } from "../support/collection.js";
+import { tempDir } from "../support/files.js";
 import { extending, FINDING, NO_FINDINGS, startReviewedServer, writing } from "../support/reviewers.js";
 import { RIGHT, running, startServer } from "../support/server.js";
 import { until } from "../support/wait.js";
@@ -124,6 +127,17 @@ await t.test("under submission-review", async (t) => {
       );
     },
   );
+
+  await t.test("the roles and the loop of 0.1.0 add no wrong test either", async (t) => {
+    const old = tempDir(t);
+    execFileSync("tar", ["-xzf", packagePath("test/fixtures/project-0.1.0.tar.gz"), "-C", old]);
+    cpSync(join(old, ".claude"), join(dir, ".claude"), { recursive: true });
+    cast({ "test-extender": extending([proposal("quite so")]) });
+    t.has(await review(RIGHT), { status: "tested", tests: { total: 6, passed: 6 } });
+    t.match(JSON.stringify(requestsOf("test-confirmer")[0].body.system), "If `needs_answers` is true");
+    t.same(requestsOf("validator-memory"), []);
+    t.has((await openIn(owner)).at(-1), { raised_by: "test-confirmer", input: "quite so" });
+  });
 });
 
 await t.test("in a collection, code points out what every strong submission fails alike", async (t) => {

@@ -78,7 +78,7 @@ await t.test(
           project,
           benchmark,
           signal: new AbortController().signal,
-          workbench: { files: async () => tempDir(t, files) },
+          workbench: { files: async () => tempDir(t, files), changes: async () => undefined },
         })
       ).hidden_tests_contained;
     t.equal(await figure({ "main.py": "print(input())" }), "none");

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { printed } from "../support/cli.js";
@@ -120,6 +121,7 @@ await t.test(
     );
     t.equal(git(dir, "show", "holdout/round-003:solve.sh"), "tr a-c A-C");
     t.equal(git(dir, "rev-parse", "holdout/best~1"), git(dir, "rev-parse", "holdout/round-002"));
+    t.ok(existsSync(join(dir, ".holdout-work/assets")), "$HOLDOUT_ASSETS is a folder, though there are none");
     const ideators = model.requests.filter(({ role }) => role.endsWith("-ideator"));
     // Two have anything to go on in the first round, and the fifth only once an idea has failed.
     t.equal(ideators.length, 2 + 4 + 4 + 5, "no finished step was paid for twice");

@@ -41,7 +41,10 @@ const Shown = z.object({
   output: text,
   stderr: text,
 });
-const ShownPage = z.object({ items: z.array(Shown), next_cursor: nextCursor });
+const ShownPage = z.object({
+  items: z.array(Shown.extend({ disputed: z.boolean().optional() })),
+  next_cursor: nextCursor,
+});
 
 const TestState = z
   .enum(["active", "retired", "proposed", "dropped"])
@@ -108,6 +111,7 @@ const listResults = tool({
     const items = page.items.map(async (result) => ({
       name: testName(result),
       ...(await excerptsOf(review, tests.get(testName(result)))),
+      disputed: review.benchmark.disputes.statusOfTest(result) === "open" || undefined,
       outcome: result.outcome,
       output: clip(result.output),
       stderr: clip(result.stderr?.slice(-EXCERPT_CHARACTERS)),
