@@ -30,7 +30,13 @@ export async function measureShuffled(
   }
 
   const sample: TestResult[] = [];
-  const sampling = { signal, onResults: (results: TestResult[]) => sample.push(...results) };
+  const sampling = {
+    signal,
+    onResults(results: TestResult[]) {
+      sample.push(...results);
+      options.onSample?.(results);
+    },
+  };
   await measureBatches(
     inBatches([shuffled.sample], shuffled.sample.length, executor),
     executor,

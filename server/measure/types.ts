@@ -58,6 +58,8 @@ export interface MeasureOptions {
   signal?: AbortSignal;
   /** Gets each result once, in groups, in no order. */
   onResults: (results: TestResult[]) => void;
+  /** Sees the fixed sample's results as they come. `onResults` gets them later, all together. */
+  onSample?: (results: TestResult[]) => void;
   /** Stop after the fixed sample if the deliverable answers none of it. */
   stopIfUnusable?: boolean;
 }

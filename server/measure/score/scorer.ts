@@ -34,7 +34,7 @@ export interface Scoring {
 
 /** Null if one of `tests` has no usable answer under `key`. `tests` may be called more than once. */
 export async function loadScorable(
-  { terms, results, measurer, signal }: Scoring,
+  { terms, results, measurer, signal }: Omit<Scoring, "results"> & { results: Pick<Results, "withTests"> },
   key: string,
   tests: () => TestGroups,
 ): Promise<Scorable | null> {

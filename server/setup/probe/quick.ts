@@ -1,6 +1,7 @@
 /** The part of a probe that `init` runs: stock answers, graded on a sample. No deliverable is started. */
 import type { LayerTest, Value } from "../../../benchmark-store/test.js";
 import type { Snapshot } from "../../benchmark/types.js";
+import { MeasuringFault } from "../../measure/fault.js";
 import { builtInGrader } from "../../measure/graders/built-in.js";
 import { createGrading } from "../../measure/grading.js";
 import type { TestResult } from "../../measure/outcome.js";
@@ -8,7 +9,7 @@ import { plural } from "../../support/text.js";
 import type { BenchmarkTerms } from "../../task/sheet.js";
 import { answerCheats, answerOf, candidatesIn } from "./answers.js";
 
-type Grade = (answered: (LayerTest & { output: Value })[]) => Promise<TestResult[]>;
+type Grade = (answered: (LayerTest & { output: Value })[]) => Promise<Pick<TestResult, "outcome">[]>;
 
 /** How many tests are tried. Fewer than `least` may well share an answer by chance. */
 const SAMPLE = { builtIn: { least: 5, most: 100 }, command: { least: 3, most: 8 } };
@@ -23,13 +24,22 @@ function builtInGrade(terms: BenchmarkTerms): Grade | undefined {
   return (answered) => grading.resultsOf(answered.map((test) => ({ test, answer: { output: test.output } })));
 }
 
+/** A grader that a stock answer breaks has not been fooled by it. */
+const forgiving =
+  (grade: Grade): Grade =>
+  (answered) =>
+    grade(answered).catch((error: unknown) => {
+      if (!(error instanceof MeasuringFault)) throw error;
+      return answered.map(() => ({ outcome: "ungraded" as const }));
+    });
+
 /** Gives at most one warning. A command grader is tried only if `gradeByCommand` is given. */
 export async function quickProbe(
   terms: BenchmarkTerms,
   snapshot: Snapshot,
   gradeByCommand?: Grade,
 ): Promise<string[]> {
-  const grade = gradeByCommand ?? builtInGrade(terms);
+  const grade = gradeByCommand ? forgiving(gradeByCommand) : builtInGrade(terms);
   // A score is a figure of all the tests, and a harness judges only a running program.
   if (!grade || terms.score || terms.runner || terms.repository) return [];
   const { least, most } = gradeByCommand ? SAMPLE.command : SAMPLE.builtIn;

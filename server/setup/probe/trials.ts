@@ -5,9 +5,9 @@ import type { Snapshot } from "../../benchmark/types.js";
 import { MeasuringFault } from "../../measure/fault.js";
 import type { TestResult } from "../../measure/outcome.js";
 import type { Scored } from "../../measure/score/rows.js";
-import { scoreFields } from "../../measure/score/scorer.js";
+import { loadScorable } from "../../measure/score/scorer.js";
 import type { Deliverable, TestGroups } from "../../measure/types.js";
-import { betterScore, compareScores, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
+import { betterScore, compareScores, roundScore, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
 import type { Tally } from "./findings.js";
 import { isRight } from "./quick.js";
 import type { ProbeParts } from "./variants.js";
@@ -44,7 +44,9 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
     async function* withTests(_key: string, groups: TestGroups) {
       for await (const tests of groups) yield tests.map((test) => ({ test, result: base.get(test.id) }));
     }
-    return { passed, ...(await scoreFields({ terms, results: { withTests }, measurer, signal }, "", snapshot)) };
+    const scoring = { terms, results: { withTests }, measurer, signal };
+    const scorable = await loadScorable(scoring, "", () => snapshot.tests({ layers: [BASE_LAYER] }));
+    return { passed, score: scorable && roundScore(await scorable.score(), score) };
   }
 
   const ofAnswers = (answer: (test: LayerTest) => Value): Promise<Tally> =>
@@ -66,13 +68,17 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
     const installed = await measurer.install(deliverable, signal);
     if (!installed.ok) return null;
     const stop = new AbortController();
+    const watch: Note = (results) => {
+      if (results.some((result) => !isRight(result) && onFailure?.(testName(result)))) stop.abort();
+    };
     const measure = (note: Note) =>
       measurer.measure(installed, snapshot.tests(), {
         signal: signal ? AbortSignal.any([signal, stop.signal]) : stop.signal,
         stopIfUnusable: true,
+        onSample: watch,
         onResults(results) {
           note(results);
-          if (results.some((result) => !isRight(result) && onFailure?.(testName(result)))) stop.abort();
+          watch(results);
         },
       });
     try {
