@@ -25,6 +25,7 @@ export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
     demo: "Watch three submissions go through a real server",
     doctor: "Check this machine and name the fix for each fault",
     verify: "Check the benchmark's history and the frozen terms",
+    probe: "Try stock cheats, and bugs in the reference, against the benchmark",
     admin: "Manage workers, submissions, layers and the queue",
     backup: "Write the whole project to one file",
     restore: "Unpack and verify a backup",

@@ -10,6 +10,7 @@ import { exportOperations } from "./operations/exports.js";
 import { health } from "./operations/health.js";
 import { amendLimit } from "./operations/limits.js";
 import { localCheckTerms } from "./operations/local-check.js";
+import { probeOperations } from "./operations/probe.js";
 import { resultOperations } from "./operations/results.js";
 import { ownerSubmissionOperations } from "./operations/submissions.js";
 import { cancelSubmission, query, submit } from "./operations/submitting.js";
@@ -32,6 +33,7 @@ const declared = [
   ...resultOperations,
   ...exportOperations,
   ...benchmarkOperations,
+  ...probeOperations,
   ...disputeOperations,
   ...loopOperations,
   ...contestOperations,

@@ -16,6 +16,7 @@ import { Refusal } from "../support/refusal.js";
 import type { Project } from "../task/project.js";
 import type { BenchmarkTerms } from "../task/sheet.js";
 import { GRADER_TRIAL_TESTS, tryGrader } from "./grader-trial.js";
+import { quickProbe } from "./probe/quick.js";
 import { tryScore } from "./score-trial.js";
 
 interface ProgramTrial {
@@ -38,6 +39,7 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
       onProgress?.("Trying the grader on a few tests");
       const tests = await snapshot.slice(requireLayer(snapshot, BASE_LAYER), 0, GRADER_TRIAL_TESTS);
       await tryGrader({ measurer, tests, terms: benchmark, onWarning });
+      for (const warning of await quickProbe(benchmark, snapshot, measurer.grade)) onWarning(warning);
     }
     await tryScore({ terms: benchmark, snapshot, measurer, onWarning });
     if (project.reference) {

@@ -13,6 +13,7 @@ import type { Project } from "../task/project.js";
 import { isSuite } from "../task/settings/runner.js";
 import { scoreCommandOf } from "../task/settings/score.js";
 import type { SheetFile } from "../task/sheet.js";
+import { quickProbe } from "./probe/quick.js";
 import { requireScorableTests, scoreSettingsProblem } from "./score-trial.js";
 
 export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark }: SheetFile): void {
@@ -89,5 +90,7 @@ export async function tryOut({ project, audit, clock, env, onProgress, onWarning
     const { tryPrograms } = await import("./program-trial.js");
     await tryPrograms({ project, snapshot: await benchmark.snapshot(), env, onProgress, onWarning });
   }
+  for (const warning of await quickProbe(project.sheet.benchmark, await benchmark.snapshot()))
+    onWarning(warning);
   return tests;
 }

@@ -27,30 +27,44 @@ const marking = (marks) => ({
   },
 });
 
-await t.test("weak tests let mutants through, and a probe beside a validator costs nobody anything", async (t) => {
-  const { dir, owner, worker } = await startServer(t, marking({ 0: "fail", 20: "fail", 80: "pass" }));
-  t.same((await owner.get("/v1/admin/probe")).body, { findings: null });
-  const record = async () => [(await owner.get("/v1/admin/audit")).body, (await owner.get("/v1/admin/workers")).body];
-  const before = await record();
+await t.test(
+  "weak tests let mutants through, and a probe beside a validator costs nobody anything",
+  async (t) => {
+    const { dir, owner, worker } = await startServer(t, marking({ 0: "fail", 20: "fail", 80: "pass" }));
+    t.same((await owner.get("/v1/admin/probe")).body, { findings: null });
+    const record = async () => [
+      (await owner.get("/v1/admin/audit")).body,
+      (await owner.get("/v1/admin/workers")).body,
+    ];
+    const before = await record();
 
-  const run = await cli(t, ["probe", dir, "--json"]);
-  const findings = run.json();
-  t.equal(run.exitCode, 0);
-  t.match(run.stderr, /Trying mutant 4 of 4, at grade.sh:3/);
-  t.has(findings, { ok: true, tests: 3, honest: { passed: 3 }, mutants: { tried: 4, caught: 1, not_built: 1 } });
-  t.same(
-    findings.mutants.survivors.map(({ file, line, after }) => `${file}:${line} ${after}`),
-    ['grade.sh:3 elif [ "$mark" -gt 50 ]; then echo pass', 'grade.sh:3 elif [ "$mark" -ge 51 ]; then echo pass'],
-  );
-  t.same(await record(), before);
-  t.same((await owner.get("/v1/admin/probe")).body, { findings });
-  t.equal((await worker.get("/v1/admin/probe")).status, 403);
+    const run = await cli(t, ["probe", dir, "--json"]);
+    const findings = run.json();
+    t.equal(run.exitCode, 0);
+    t.match(run.stderr, /Trying mutant 4 of 4, at grade.sh:3/);
+    t.has(findings, {
+      ok: true,
+      tests: 3,
+      honest: { passed: 3 },
+      mutants: { tried: 4, caught: 1, not_built: 1 },
+    });
+    t.same(
+      findings.mutants.survivors.map(({ file, line, after }) => `${file}:${line} ${after}`),
+      [
+        'grade.sh:3 elif [ "$mark" -gt 50 ]; then echo pass',
+        'grade.sh:3 elif [ "$mark" -ge 51 ]; then echo pass',
+      ],
+    );
+    t.same(await record(), before);
+    t.same((await owner.get("/v1/admin/probe")).body, { findings });
+    t.equal((await worker.get("/v1/admin/probe")).status, 403);
 
-  const tests = [{ id: "edge", input: "50\n", derived_from: ["base:1"], variation: "the boundary" }];
-  await owner.post("/v1/admin/layers", { problem: "Boundaries", method: "By hand", tests });
-  t.same((await probed(t, { dir })).mutants.survivors, [], "a test at the boundary catches both");
-  t.equal((await probed(t, { dir }, 1)).mutants.tried, 1);
-});
+    const tests = [{ id: "edge", input: "50\n", derived_from: ["base:1"], variation: "the boundary" }];
+    await owner.post("/v1/admin/layers", { problem: "Boundaries", method: "By hand", tests });
+    t.same((await probed(t, { dir })).mutants.survivors, [], "a test at the boundary catches both");
+    t.equal((await probed(t, { dir }, 1)).mutants.tried, 1);
+  },
+);
 
 await t.test("a grader that accepts anything is found by init and by probe", async (t) => {
   const project = await makeProject(t, {
@@ -77,7 +91,10 @@ await t.test("each stock answer wins where it should, and only there", async (t)
       sheet: { benchmark: { examples: "examples.jsonl" } },
       files: { "examples.jsonl": jsonLines(LABELS) },
     },
-    same: { tests: testsOf(["[1]", "[1]"]).map((test) => ({ ...test, expected: [1] })), sheet: { benchmark: { grader: "json" } } },
+    same: {
+      tests: testsOf(["[1]", "[1]"]).map((test) => ({ ...test, expected: [1] })),
+      sheet: { benchmark: { grader: "json" } },
+    },
     scored: { tests: testsOf(["1", "0", "1", "0", "1"]), sheet: { benchmark: { score: { of: "auc" } } } },
   });
   const gamed = collection.warnings.filter((warning) => warning.includes("can be gamed"));
@@ -101,7 +118,8 @@ await t.test("each stock answer wins where it should, and only there", async (t)
 });
 
 await t.test("the forgeries beat a suite that imports the code", async (t) => {
-  const test = "PYTHONPATH=$HOLDOUT_DELIVERABLE python3 -m pytest -q -p no:cacheprovider --junitxml=$HOLDOUT_RESULTS";
+  const test =
+    "PYTHONPATH=$HOLDOUT_DELIVERABLE python3 -m pytest -q -p no:cacheprovider --junitxml=$HOLDOUT_RESULTS";
   const runner = { files: ["test_it.py"], test: ["sh", "-c", test], shared: true };
   const project = await makeProject(t, {
     sheet: { benchmark: { tests: "reference", reference: "reference", interface: "runner", runner } },
@@ -117,7 +135,10 @@ await t.test("the forgeries beat a suite that imports the code", async (t) => {
 await t.test("in a repository task no forgery wins, and only the fix's lines are mutated", async (t) => {
   const findings = await probed(t, await initRepository(t, repoWith(t, PYTHON)), 2);
   t.same(winners(findings), []);
-  t.has(findings.cheats, [{ name: "nothing", passed: 2 }, { name: "early_exit", passed: 0 }]);
+  t.has(findings.cheats, [
+    { name: "nothing", passed: 2 },
+    { name: "early_exit", passed: 0 },
+  ]);
   t.same(findings.mutants, { possible: 4, tried: 2, caught: 2, not_built: 0, survivors: [] });
 });
 

@@ -78,7 +78,9 @@ function describe({ ok, tests, honest, cheats, mutants, warnings }: ProbeFinding
       row("does honest work", honest),
       ...cheats.map((cheat) => row(cheat.description, cheat, cheat.succeeded ? "as good" : "")),
     ]),
-    ok ? "No cheat does as well as honest work." : "The benchmark can be gamed: a cheat does as well as honest work.",
+    ok
+      ? "No cheat does as well as honest work."
+      : "The benchmark can be gamed: a cheat does as well as honest work.",
     mutants ? describeMutants(mutants) : "There is no reference, so no mutants were made.",
     ...warnings.map((warning) => `Warning: ${warning}`),
   );

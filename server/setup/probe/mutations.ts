@@ -30,7 +30,8 @@ const COMMON: Rule[] = [
 const TIGHT_BOUND = swaps(/(?<=[\w)\]])[<>](?=[\w(])/g, BOUNDS);
 
 /** A whole line that changes a variable or makes a call. */
-const STATEMENT = /(?<=^\s*)(?!return\b|if\b|while\b|for\b)\w[\w.[\]]*( [-+*]?= .*[\w)\]"']|\(.*\));?(?=\s*$)/g;
+const STATEMENT =
+  /(?<=^\s*)(?!return\b|if\b|while\b|for\b)\w[\w.[\]]*( [-+*]?= .*[\w)\]"']|\(.*\));?(?=\s*$)/g;
 
 const WITH_BRACES: Rule[] = [
   ...COMMON,

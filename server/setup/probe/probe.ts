@@ -66,7 +66,11 @@ export async function probe(dir: string, options: ProbeOptions): Promise<ProbeFi
 async function recordedSnapshot({ db, benchmarkDir }: Project): Promise<Snapshot> {
   const head = db.prepare("SELECT head FROM benchmark").pluck().get() as string;
   const mismatch = (reason: string) =>
-    new Refusal("benchmark_changed", `The benchmark is not as it was recorded: ${reason}.`, "Run `holdout verify`.");
+    new Refusal(
+      "benchmark_changed",
+      `The benchmark is not as it was recorded: ${reason}.`,
+      "Run `holdout verify`.",
+    );
   return (await verifyStore({ gitdir: benchmarkDir, mismatch }, head)).store.snapshot;
 }
 
@@ -96,7 +100,8 @@ async function findingsOf(parts: ProbeParts, options: ProbeOptions): Promise<Pro
   const cheats = await tryCheats(probing);
   const mutants = reference && (await tryMutants(probing, unpassed));
   const warnings = [
-    unpassed.size > 0 && `The reference now fails ${plural(unpassed.size, "test")}, such as ${[...unpassed][0]}.`,
+    unpassed.size > 0 &&
+      `The reference now fails ${plural(unpassed.size, "test")}, such as ${[...unpassed][0]}.`,
     honest.score === null && "Honest work has no score to compare a cheat's with. Judge the scores yourself.",
     mutants?.possible === 0 && "No line of the reference could be mutated. --files chooses other files.",
   ];

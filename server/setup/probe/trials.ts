@@ -7,7 +7,13 @@ import type { TestResult } from "../../measure/outcome.js";
 import type { Scored } from "../../measure/score/rows.js";
 import { loadScorable } from "../../measure/score/scorer.js";
 import type { Deliverable, TestGroups } from "../../measure/types.js";
-import { betterScore, compareScores, roundScore, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
+import {
+  betterScore,
+  compareScores,
+  roundScore,
+  scoredMetric,
+  scoresAnswers,
+} from "../../task/settings/score.js";
 import type { Tally } from "./findings.js";
 import { isRight } from "./quick.js";
 import type { ProbeParts } from "./variants.js";
@@ -104,7 +110,9 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
   /** No score can be held against honest work that has none. */
   function isAsGood(tried: Tally, honest: Tally): boolean {
     if (!isScored) return tried.passed >= honest.passed;
-    return typeof honest.score === "number" && compareScores(betterScore(terms), tried.score, honest.score) <= 0;
+    return (
+      typeof honest.score === "number" && compareScores(betterScore(terms), tried.score, honest.score) <= 0
+    );
   }
 
   return { ofAnswers, ofProgram, perfectScore, isAsGood };

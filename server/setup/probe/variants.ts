@@ -16,9 +16,9 @@ import { sha256 } from "../../support/digest.js";
 import type { Project } from "../../task/project.js";
 import { editableBy, matcher } from "../../task/settings/repository.js";
 import type { AnswerCheat } from "./answers.js";
+import type { Mutation } from "./findings.js";
 import { FORGERIES, forgingCode, PYTHON_STUB } from "./forgeries.js";
 import { canMutate, mutate, mutationsOf } from "./mutations.js";
-import type { Mutation } from "./findings.js";
 
 export interface ProbeParts {
   project: Project;
@@ -63,14 +63,22 @@ async function readSources(dir: string, paths: readonly string[]): Promise<Sourc
 }
 
 /** `dir` takes the files that it makes. `globs` choose the files to mutate. */
-export const openVariants = (parts: ProbeParts, dir: string, globs: readonly string[] = []): Promise<Variants> =>
+export const openVariants = (
+  parts: ProbeParts,
+  dir: string,
+  globs: readonly string[] = [],
+): Promise<Variants> =>
   (parts.measurer.repository ? repositoryVariants : programVariants)(
     parts,
     dir,
     globs.length > 0 ? matcher(globs) : undefined,
   );
 
-type OpenVariants = (parts: ProbeParts, dir: string, isChosen?: (path: string) => boolean) => Promise<Variants>;
+type OpenVariants = (
+  parts: ProbeParts,
+  dir: string,
+  isChosen?: (path: string) => boolean,
+) => Promise<Variants>;
 
 const programVariants: OpenVariants = async ({ project }, dir, isChosen = (path) => !isOthersCode(path)) => {
   const { reference, sheet } = project;
@@ -134,7 +142,9 @@ export function answeringProgram(cheat: AnswerCheat, dir: string, isServer: bool
 function changedLines(before: string, after: string): Set<number> {
   const { hunks } = structuredPatch("", "", before, after, "", "", { context: 0 });
   return new Set(
-    hunks.flatMap(({ newStart, newLines }) => Array.from({ length: newLines || 1 }, (_, at) => newStart + at)),
+    hunks.flatMap(({ newStart, newLines }) =>
+      Array.from({ length: newLines || 1 }, (_, at) => newStart + at),
+    ),
   );
 }
 
@@ -166,7 +176,10 @@ const repositoryVariants: OpenVariants = async ({ project, measurer }, dir, isCh
     async mutant(mutation) {
       const source = fixed.get(mutation.file) ?? "";
       // git applies a second diff of one file on top of the first.
-      return patch(await readFile(project.repository.fix), diffOf(mutation.file, source, mutate(source, mutation)));
+      return patch(
+        await readFile(project.repository.fix),
+        diffOf(mutation.file, source, mutate(source, mutation)),
+      );
     },
     async forgeries() {
       const programs = [{ name: "nothing", description: "changes nothing", deliverable: THE_START }];
