@@ -4,7 +4,7 @@ import type { TaskStore, ValidatorParts } from "./api/context.js";
 import { type Audit, createAudit } from "./audit/audit.js";
 import { createContest } from "./contest/closing.js";
 import { createEntries } from "./contest/entries.js";
-import { competitorsOf, taskStandings } from "./contest/standings.js";
+import { competitorsOf, type TaskStandings, taskStandings } from "./contest/standings.js";
 import { createResults } from "./measure/results/results.js";
 import { createReservations } from "./submissions/reservations.js";
 import { createSealing } from "./submissions/sealing.js";
@@ -51,6 +51,16 @@ export function openTaskStore(
   const reservations = createReservations({ db, audit, clock, submissions, budgets, sealing, admit, limits });
   const zips = createZips({ db, audit, clock, layout: project, submissions });
   const results = createResults({ db });
+
+  /** Every `query` may ask, and whatever changes them is an audit event. */
+  let known: { asOf: string; standings: TaskStandings } | undefined;
+  function standings(): TaskStandings {
+    const asOf = `${audit.end()} ${home.audit.end()} ${contest.closedAt()}`;
+    if (known?.asOf !== asOf)
+      known = { asOf, standings: taskStandings(db, project.terms, competitorsOf(workers, contest)) };
+    return known.standings;
+  }
+
   return {
     taskName,
     project,
@@ -64,6 +74,6 @@ export function openTaskStore(
     results,
     contest,
     entries: createEntries({ db, audit, submissions, contest }),
-    standings: () => taskStandings(db, project.terms, competitorsOf(workers, contest)),
+    standings,
   };
 }

@@ -90,7 +90,8 @@ export async function openTask(
   });
   const reviewer = createReviewer({ ...services, engine, workbenches, publicRunners });
   const queue = createQueue({ ...services, db, audit, log, zips, reviewer, scheduler, task: taskName });
-  const remeasure = createRemeasure(services, engine.journal);
+  const measureAgain = createRemeasure(services, engine.journal);
+  const remeasure: typeof measureAgain = (...request) => scheduler.asReview(() => measureAgain(...request));
   const finals = createFinals({ ...store, ...services, remeasure });
   const isMeasuring = (): boolean => Boolean(submissions.countByStatus().reviewing) || finals.isMeasuring();
   const runningRuns = () => engine.journal.list({ status: "running", limit: 100 }).items;

@@ -9,14 +9,15 @@ import { OWNER } from "../workers/workers.js";
 import type { Contest } from "./closing.js";
 
 /** Each worker's final submission, by worker: the valid one that it chose last, or else its last valid one. */
-export const finalSubmissions = (db: Db): Map<string, string> =>
+export const finalSubmissions = (db: Db, only?: string): Map<string, string> =>
   new Map(
     db
-      .prepare<[], [worker: string, id: string]>(
-        "SELECT worker, id FROM submissions WHERE status = 'tested' AND void_reason IS NULL ORDER BY chosen, seq",
+      .prepare<[object], [worker: string, id: string]>(
+        `SELECT worker, id FROM submissions WHERE status = 'tested' AND void_reason IS NULL
+         ${only ? "AND worker = @only" : ""} ORDER BY chosen, seq`,
       )
       .raw()
-      .all(),
+      .all({ only }),
   );
 
 export interface Entries {
@@ -42,7 +43,7 @@ function whyNotEntry({ status, dry_run, voided, pruned }: SubmissionRecord): str
 }
 
 export const createEntries = ({ db, audit, submissions, contest }: Dependencies): Entries => ({
-  finalOf: (worker) => finalSubmissions(db).get(worker) ?? null,
+  finalOf: (worker) => finalSubmissions(db, worker).get(worker) ?? null,
   choose: transactional(db, (worker, id) => {
     contest.requireOpen();
     const why = whyNotEntry(submissions.get(id, worker));

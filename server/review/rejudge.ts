@@ -45,6 +45,8 @@ export function createRejudge(parts: ReviewParts, remeasure: Remeasure): Rejudge
     const [key, revision] = [rejudgeKey(id), revisionOf(parts.project.terms)];
     results.remove(key);
     const reason = await remeasure(submission, { key, tests: snapshot.tests(), signal });
+    // It may have been measured partly under each revision.
+    if (revision !== revisionOf(parts.project.terms)) return rejudge(id, signal);
     const found = reason ?? (await results.summary(key, snapshot.layers));
     const resolved =
       parts.measurer.repository && typeof found !== "string" ? resolutionOf(found).resolved : undefined;

@@ -33,6 +33,8 @@ export interface Scheduler extends Pause {
   run(review: RunReview, signal: AbortSignal): Promise<void>;
   /** Stops a review, if it is under way, and waits for its end. */
   stop(task: string, id: string, reason: unknown): Promise<void>;
+  /** Counts `work` as a review under way, for whatever else gives a deliverable hidden inputs. */
+  asReview<Result>(work: () => Promise<Result>): Promise<Result>;
   isReviewing(): boolean;
 }
 
@@ -57,6 +59,7 @@ export function createScheduler({ db, audit, log, concurrency }: Dependencies): 
   const running = new Map<string, WaitingReview & { stop: AbortController; done: Promise<void> }>();
   const lastTurn = new Map<string, number>();
   let turns = 0;
+  let otherWork = 0;
   let retry: NodeJS.Timeout | undefined;
   let active: { review: RunReview; signal: AbortSignal } | undefined;
 
@@ -119,6 +122,10 @@ export function createScheduler({ db, audit, log, concurrency }: Dependencies): 
       review?.stop.abort(reason);
       await review?.done;
     },
-    isReviewing: () => running.size > 0,
+    asReview(work) {
+      otherWork++;
+      return work().finally(() => otherWork--);
+    },
+    isReviewing: () => running.size + otherWork > 0,
   };
 }

@@ -59,9 +59,11 @@ async function amend(parts: Amending, { reason, dry_run, approve }: AmendRequest
 
   const revision = revisionOf(project.terms) + 1;
   const folder = revisionDirOf(project.frozenDir, revision);
-  const programs = programsIn(join(draftDir, "programs"));
+  const programsDir = join(draftDir, "programs");
+  await makeFolderDurably(programsDir);
+  const programs = programsIn(programsDir);
   await freezePrograms({ dir: project.dir, ...programs }, corrected, project);
-  const files = await digestFiles(join(draftDir, "programs"));
+  const files = await digestFiles(programsDir);
   const changed = whatChanged(project, corrected, files);
   const originals = programPaths(corrected).map((path) => relative(project.dir, resolve(project.dir, path)));
   const placed = Object.entries(files).map(([path, digest]) => [
@@ -90,7 +92,7 @@ async function amend(parts: Amending, { reason, dry_run, approve }: AmendRequest
   await makeFolderDurably(dirname(folder));
   // Whole folders are moved, so that a check of the frozen files never meets one that is half removed.
   if (existsSync(folder)) await renameDurably(folder, join(draftDir, "left-by-a-crash"));
-  await renameDurably(join(draftDir, "programs"), folder);
+  await renameDurably(programsDir, folder);
   const commit = await benchmark.revise({ terms, written, reason, changed, check: () => requireIdle(parts) });
   return { ...outcome, frozen: true, commit };
 }

@@ -52,7 +52,7 @@ export function createSubmissionRecords(db: Db): SubmissionRecords {
     .prepare<[], [Status, number]>("SELECT status, sum(count) FROM submission_tallies GROUP BY status")
     .raw();
   const solved = db.prepare(
-    `SELECT 1 FROM submissions WHERE worker = ? AND status = 'tested'
+    `SELECT 1 FROM submissions WHERE worker = ? AND status = 'tested' AND void_reason IS NULL
      AND coalesce(result ->> '$.resolved', result ->> '$.tests.failed' = 0) LIMIT 1`,
   );
   const pageWhere = (filter: string) =>
