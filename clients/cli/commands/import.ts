@@ -10,7 +10,13 @@ import { numberBetween } from "../options.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
 import { sheetFields, sheetOptions } from "./init/flags.js";
 
-type Options = JsonOption & { since?: string; limit?: number; shared?: boolean } & Record<string, unknown>;
+type Options = JsonOption & {
+  since?: string;
+  repos?: string;
+  images?: boolean;
+  limit?: number;
+  shared?: boolean;
+} & Record<string, unknown>;
 
 /** The flags of `init` that can hold for every task of an import. */
 const SHEET_FLAGS = [
@@ -30,6 +36,11 @@ export const define: Define = (command) => {
     .argument("<dir>", "the collection's folder, new or not")
     .option("--limit <number>", "stop at this many tasks", numberBetween(1))
     .option("--since <when>", "history: only commits after this date or commit")
+    .option(
+      "--repos <path>",
+      "swe-bench: a clone of the repository, or a folder of clones, in place of GitHub",
+    )
+    .option("--no-images", "swe-bench: install dependencies from the registries, and fetch no image")
     .option("--shared", "allow hidden tests that cannot run apart from the code");
   for (const option of sheetOptions()) if (SHEET_FLAGS.includes(option.long ?? "")) command.addOption(option);
   command.option(...JSON_FLAG).action(async (name: string, source: string, dir: string, options: Options) => {
@@ -37,6 +48,8 @@ export const define: Define = (command) => {
     const result = await importTasks(await (FORMATS[name] as (typeof FORMATS)[string]).load(), dir, {
       source: resolve(source),
       since,
+      repos: options.repos && resolve(options.repos),
+      images: options.images,
       limit: limit && Math.floor(limit),
       shared,
       fields: sheetFields(dir, { ...options, shared: undefined }),

@@ -20,7 +20,7 @@ export function publicSuiteOf({
   const { directory, framework, command, setup, build, test_files, editable, shared } = terms;
   const { groups, modules, env } = JSON.parse(readFileSync(repository.plan, "utf8")) as FrozenPlan;
   const files = new Set(examples.map(pathOfTest));
-  const withheld = { start: "HEAD", fix: null, hidden: null };
+  const withheld = { start: "HEAD", fix: null, hidden: null, listed: null };
   return {
     terms: {
       ...withheld,

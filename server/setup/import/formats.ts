@@ -10,6 +10,10 @@ export const FORMATS: Record<string, { source: string; load: () => Promise<Impor
     source: "a track, a folder of tracks, or one exercise",
     load: async () => (await import("./exercism/exercism.js")).exercism,
   },
+  "swe-bench": {
+    source: "a file of rows, or task folders",
+    load: async () => (await import("./swe-bench/swe-bench.js")).sweBench,
+  },
   kattis: {
     source: "a problem package, or a folder of them",
     load: async () => (await import("./kattis/kattis.js")).kattis,

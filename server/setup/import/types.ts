@@ -9,6 +9,10 @@ export interface ImportRequest {
   limit?: number;
   /** `history`: a date, or a commit. */
   since?: string;
+  /** `swe-bench`: a clone of the repository, or a folder of clones. */
+  repos?: string;
+  /** `swe-bench`: false passes over the images that the tasks name. */
+  images?: boolean;
   /** Allows hidden tests that must run beside the code. */
   shared?: boolean;
   /** Sheet fields from the command line, such as `benchmark.repository.setup`. They win over an importer's. */

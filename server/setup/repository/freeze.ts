@@ -2,6 +2,7 @@
  * Makes a task of a repository. It freezes the start, the dependencies, the fix's changes to editable
  * files as the reference, and all its other changes as hidden files. Then it sorts the tests.
  */
+
 import { existsSync, readFileSync } from "node:fs";
 import { copyFile, cp, mkdir, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
@@ -31,6 +32,7 @@ import { completeLimits, type SheetFile } from "../../task/sheet.js";
 import { freezeDependencies, pathFor } from "./dependencies.js";
 import type { Detection } from "./detect.js";
 import type { InstallDependencies } from "./installs.js";
+import { keepListed } from "./listed.js";
 import { pythonEnv, writeVersionFile } from "./python.js";
 import { hasMustFix, type RepositorySummary, requireSoundTests, summarize } from "./report.js";
 import { type SortedTests, sortTests } from "./sort.js";
@@ -92,6 +94,8 @@ export async function freezeRepository(draft: RepositoryDraft): Promise<FrozenRe
   let sorted = await freezeStartAndSort(draft, startDir);
   const ignored = hasMustFix(sorted) ? [] : await addIgnoredSources(draft, startDir);
   if (ignored.length > 0) sorted = await freezeStartAndSort(draft, startDir);
+  if (terms.listed && hasMustFix(sorted))
+    sorted = keepListed(sorted, resolve(layout.dir, terms.listed), onWarning);
   requireSoundTests(sorted, draft, failure);
   if (failure)
     onWarning(

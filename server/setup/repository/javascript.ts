@@ -108,7 +108,10 @@ function testFilesOf(
   const fromCommand = named
     .map((word) => posix.join(word, ".").replace(/\/$/, ""))
     .flatMap((path) => [path, inFolder(path)]);
-  const byName = [`**/*.{test,spec}.${ANY}`, ...(program === "jest" ? [inFolder("**/__tests__")] : [])];
+  const byName = [
+    program === "jasmine" ? `**/*{spec,Spec}.${ANY}` : `**/*.{test,spec}.${ANY}`,
+    ...(program === "jest" ? [inFolder("**/__tests__")] : []),
+  ];
   const byPlace = [...["test", "tests", "spec"].map(inFolder), `test.${ANY}`];
   const choices =
     program === "mocha"

@@ -32,18 +32,28 @@ function spellingsOf(id: string): string[] {
 /** Some lists cut a name off in the middle of a parameter. */
 function finderIn(ids: readonly string[]): (name: string) => string[] {
   const index = new Map<string, string[]>();
-  for (const id of ids) for (const key of new Set(spellingsOf(id))) index.set(key, [...(index.get(key) ?? []), id]);
-  return (name) => index.get(plain(name)) ?? (/\[[^\]]*$/.test(name) ? ids.filter((id) => id.startsWith(name)) : []);
+  for (const id of ids)
+    for (const key of new Set(spellingsOf(id))) index.set(key, [...(index.get(key) ?? []), id]);
+  return (name) =>
+    index.get(plain(name)) ?? (/\[[^\]]*$/.test(name) ? ids.filter((id) => id.startsWith(name)) : []);
 }
 
 /** Where the list has no test that must stay green, all that do on the fix count. */
-export function keepListed(sorted: SortedTests, file: string, onWarning: (message: string) => void): SortedTests {
+export function keepListed(
+  sorted: SortedTests,
+  file: string,
+  onWarning: (message: string) => void,
+): SortedTests {
   const { FAIL_TO_PASS, PASS_TO_PASS } = parseInput(ListedTests, jsonIn(readText(file)));
   const kept = new Map(sorted.tests.map((test) => [test.id, test]));
   const leftOut = new Map(sorted.leftOut.map((test) => [test.test, test]));
   const find = finderIn([...kept.keys(), ...leftOut.keys()]);
   function refuse(name: string, why: string, said = ""): never {
-    throw new Refusal("invalid", `The listed test ${name} ${why}.\n\n${truncate(said, 2000)}`.trim(), `Correct the setup, or the list in ${file}.`);
+    throw new Refusal(
+      "invalid",
+      `The listed test ${name} ${why}.\n\n${truncate(said, 2000)}`.trim(),
+      `Correct the setup, or the list in ${file}.`,
+    );
   }
 
   for (const name of FAIL_TO_PASS) {
@@ -55,15 +65,21 @@ export function keepListed(sorted: SortedTests, file: string, onWarning: (messag
   }
   for (const name of PASS_TO_PASS) {
     const found = find(name).map((id) => leftOut.get(id));
-    if (found.length > 0 && found.every((test) => test?.why === "fails_on_fix")) refuse(name, WHY.fails_on_fix, found[0]?.message);
+    if (found.length > 0 && found.every((test) => test?.why === "fails_on_fix"))
+      refuse(name, WHY.fails_on_fix, found[0]?.message);
   }
   const missing = PASS_TO_PASS.filter((name) => !find(name).some((id) => kept.has(id)));
-  if (missing.length > 0) onWarning(`Of those listed to stay green, ${plural(missing.length, "test")} cannot be counted here, such as ${missing[0]}.`);
+  if (missing.length > 0)
+    onWarning(
+      `Of those listed to stay green, ${plural(missing.length, "test")} cannot be counted here, such as ${missing[0]}.`,
+    );
 
   const listed = new Set([...FAIL_TO_PASS, ...PASS_TO_PASS].flatMap(find));
   return {
     ...sorted,
-    tests: sorted.tests.filter(({ id, topic }) => listed.has(id) || (PASS_TO_PASS.length === 0 && topic !== MUST_FIX)),
+    tests: sorted.tests.filter(
+      ({ id, topic }) => listed.has(id) || (PASS_TO_PASS.length === 0 && topic !== MUST_FIX),
+    ),
     leftOut: sorted.leftOut.filter(({ test }) => listed.has(test)),
   };
 }

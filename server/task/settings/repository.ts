@@ -53,6 +53,13 @@ export const RepositorySettings = z.strictObject({
   protected: globs
     .optional()
     .describe("What it may not change even so, beyond the test files and the runners' own."),
+  listed: z
+    .string()
+    .nullable()
+    .default(null)
+    .describe(
+      "A JSON file whose FAIL_TO_PASS and PASS_TO_PASS name the tests that count. The fix must pass them.",
+    ),
   shared: z
     .boolean()
     .default(false)

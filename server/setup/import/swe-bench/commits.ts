@@ -13,15 +13,25 @@ const AUTHOR = { name: "Holdout", email: "holdout@localhost" };
 /** A checkout of the owner's, the image's own, or else GitHub's. */
 function originOf({ repo }: SweBenchInstance, { repos, source }: ImportRequest, testbed?: string): string {
   const names = [repo, repo.replace("/", "__"), basename(repo), "."];
-  const places = [...(repos ? names.map((name) => resolve(repos, name)) : []), resolve(dirname(source), repo), ...(testbed ? [testbed] : [])];
+  const places = [
+    ...(repos ? names.map((name) => resolve(repos, name)) : []),
+    resolve(dirname(source), repo),
+    ...(testbed ? [testbed] : []),
+  ];
   const found = places.find((dir) => [".git", "objects"].some((name) => existsSync(join(dir, name))));
   if (found) return found;
-  if (repos || !/^[\w.-]+\/[\w.-]+$/.test(repo)) throw new Refusal("not_found", `There is no clone of ${repo}${repos ? ` in ${repos}` : ""}.`, "");
+  if (repos || !/^[\w.-]+\/[\w.-]+$/.test(repo))
+    throw new Refusal("not_found", `There is no clone of ${repo}${repos ? ` in ${repos}` : ""}.`, "");
   return `https://github.com/${repo}.git`;
 }
 
 /** Gives the fix: the instance's patch and its test patch, on its base commit. */
-export async function commitInstance(instance: SweBenchInstance, dir: string, request: ImportRequest, testbed?: string): Promise<string> {
+export async function commitInstance(
+  instance: SweBenchInstance,
+  dir: string,
+  request: ImportRequest,
+  testbed?: string,
+): Promise<string> {
   const { base_commit, instance_id, repo } = instance;
   const git = repository(dir);
   await mkdir(dir, { recursive: true });
@@ -32,18 +42,29 @@ export async function commitInstance(instance: SweBenchInstance, dir: string, re
     // An image's checkout belongs to the sandbox's user, and git reads only a `-c` of the serving side's own.
     const fetch = ["fetch", "-q", "--no-tags", "--upload-pack=git -c safe.directory=* upload-pack"];
     const options = origin.startsWith("/") ? fetch : fetch.slice(0, -1);
-    const one = await git.attempt([...options, "--depth=1", origin, `${base_commit}:refs/starts/${base_commit}`]);
-    if (one.exitCode !== 0) await git.attempt([...options, origin, "+refs/*:refs/origin/*"]);
+    const one = await git.tryRun([
+      ...options,
+      "--depth=1",
+      origin,
+      `${base_commit}:refs/starts/${base_commit}`,
+    ]);
+    if (one.exitCode !== 0) await git.tryRun([...options, origin, "+refs/*:refs/origin/*"]);
     if (!(await git.commitOf(base_commit)))
-      throw new Refusal("not_found", `${origin} did not give the commit ${base_commit}: ${one.stderr.trim()} Name a clone that has it with --repos.`, "");
+      throw new Refusal(
+        "not_found",
+        `${origin} did not give the commit ${base_commit}: ${one.stderr.trim()} Name a clone that has it with --repos.`,
+        "",
+      );
   }
 
   const env = { GIT_INDEX_FILE: join(dir, ".git", "import-index") };
   await git.run(["read-tree", base_commit], { env });
   for (const field of ["patch", "test_patch"] as const) {
     const input = instance[field].replace(/(?<=[^\n])$/, "\n");
-    const applied = input && (await git.attempt(["apply", "--cached", "--whitespace=nowarn", "-"], { env, input }));
-    if (applied && applied.exitCode !== 0) throw new Refusal("invalid", `Its ${field} does not apply: ${applied.stderr.trim()}`, "");
+    const applied =
+      input && (await git.tryRun(["apply", "--cached", "--whitespace=nowarn", "-"], { env, input }));
+    if (applied && applied.exitCode !== 0)
+      throw new Refusal("invalid", `Its ${field} does not apply: ${applied.stderr.trim()}`, "");
   }
   const tree = await git.run(["write-tree"], { env });
   await rm(env.GIT_INDEX_FILE);

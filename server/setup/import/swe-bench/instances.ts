@@ -27,21 +27,36 @@ const ROW_FILE = /\.(jsonl?|ndjson|parquet|csv)(\.gz)?$/i;
 
 export async function* instancesIn(source: string): AsyncGenerator<SweBenchInstance | SkippedTask> {
   if (!isFolder(source)) return yield* fromRows(source);
-  const within = [source, join(source, "tasks")].filter(existsSync).flatMap((dir) => readdirSync(dir).sort().map((name) => join(dir, name)));
+  const within = [source, join(source, "tasks")].filter(existsSync).flatMap((dir) =>
+    readdirSync(dir)
+      .sort()
+      .map((name) => join(dir, name)),
+  );
   const folders = [source, ...within].filter((dir) => existsSync(join(dir, "task.yaml")));
   const files = folders.length > 0 ? [] : within.filter((path) => ROW_FILE.test(path));
   if (folders.length + files.length === 0) {
-    throw new Refusal("bad_input", `${source} holds no SWE-bench task.`, "Name a file of rows (Parquet, JSON or JSON Lines), or folders that have a task.yaml.");
+    throw new Refusal(
+      "bad_input",
+      `${source} holds no SWE-bench task.`,
+      "Name a file of rows (Parquet, JSON or JSON Lines), or folders that have a task.yaml.",
+    );
   }
   for (const dir of folders) yield orSkipped(basename(dir), () => fromFolder(dir));
   for (const file of files) yield* fromRows(file);
 }
 
 async function* fromRows(file: string): AsyncGenerator<SweBenchInstance | SkippedTask> {
-  for await (const rows of readRows(file, { wanted: ["instance_id", "patch"], everyColumn: true, exact: true })) {
+  for await (const rows of readRows(file, {
+    wanted: ["instance_id", "patch"],
+    everyColumn: true,
+    exact: true,
+  })) {
     for (const { line, names, values } of rows) {
       const fields = Object.fromEntries(names.map((name, at) => [name, jsonIn(values[at] ?? "null")]));
-      yield orSkipped(typeof fields.instance_id === "string" ? fields.instance_id : `row ${line}`, () => fields);
+      yield orSkipped(
+        typeof fields.instance_id === "string" ? fields.instance_id : `row ${line}`,
+        () => fields,
+      );
     }
   }
 }

@@ -26,11 +26,17 @@ const IN_IMAGE = {
 export const sweBench: ImportFormat = {
   async *find(request) {
     for await (const instance of instancesIn(request.source))
-      yield "reason" in instance ? instance : { name: instance.instance_id, write: (draft) => writeTask(instance, draft, request) };
+      yield "reason" in instance
+        ? instance
+        : { name: instance.instance_id, write: (draft) => writeTask(instance, draft, request) };
   },
 };
 
-async function writeTask(instance: SweBenchInstance, draft: TaskDraft, request: ImportRequest): Promise<void> {
+async function writeTask(
+  instance: SweBenchInstance,
+  draft: TaskDraft,
+  request: ImportRequest,
+): Promise<void> {
   const { instance_id, repo, base_commit, problem_statement, FAIL_TO_PASS, PASS_TO_PASS } = instance;
   const { env, shared = false } = request;
   const onProgress = (message: string): void => request.onProgress(`  ${message}`);
@@ -41,7 +47,9 @@ async function writeTask(instance: SweBenchInstance, draft: TaskDraft, request: 
   const image = await imageOf(instance, draft, request);
   const clone = join(stateDirOf(dirname(dirname(draft.dir))), "repositories", repo.replace(/[^\w-]/g, "_"));
   const fix = await commitInstance(instance, clone, request, image && join(image.rootfs, TESTBED));
-  const pythonFiles = [...new Set([...FAIL_TO_PASS, ...PASS_TO_PASS].map((name) => /^(\S+\.py)::/.exec(name)?.[1]))];
+  const pythonFiles = [
+    ...new Set([...FAIL_TO_PASS, ...PASS_TO_PASS].map((name) => /^(\S+\.py)::/.exec(name)?.[1])),
+  ];
   let fields: Record<string, unknown> = {
     "benchmark.tests": relative(draft.dir, clone),
     "benchmark.source": "SWE-bench",
@@ -58,14 +66,22 @@ async function writeTask(instance: SweBenchInstance, draft: TaskDraft, request: 
   fields = { ...fields, ...repository.fields };
   let sheet = await draft.writeSheet(fields);
   if (sheet.runtime.image) {
-    const pinned = await pinImage(draft.dir, sheet, { env, onProgress, changes: await repository.hiddenFiles() });
+    const pinned = await pinImage(draft.dir, sheet, {
+      env,
+      onProgress,
+      changes: await repository.hiddenFiles(),
+    });
     sheet = await draft.writeSheet({ ...fields, ...pinned.fields });
   }
   await repository.presort({ layout, sheet, env, install: draft.install, onProgress, onWarning: draft.warn });
 }
 
 /** Without its image, a task is installed from the registries like any repository. */
-async function imageOf({ image }: SweBenchInstance, draft: TaskDraft, request: ImportRequest): Promise<(StoredImage & { source: string }) | undefined> {
+async function imageOf(
+  { image }: SweBenchInstance,
+  draft: TaskDraft,
+  request: ImportRequest,
+): Promise<(StoredImage & { source: string }) | undefined> {
   if (!image || request.images === false) return undefined;
   const source = imageSourceOf(dirname(request.source), image);
   try {
