@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { BASE_LAYER, type JsonText } from "../../../benchmark-store/test.js";
+import { BASE_LAYER } from "../../../benchmark-store/test.js";
 import { publicIds } from "../../benchmark/public-ids.js";
 import { findPredictions } from "../../deliverable/predictions.js";
 import { Refusal } from "../../support/refusal.js";
@@ -10,11 +10,11 @@ import type { Project } from "../../task/project.js";
 import type { Executor } from "../executor.js";
 import { inReader } from "../reader/reader.js";
 import type { Deliverable, Installed, InstallFailure } from "../types.js";
-import type { PredictionsPage } from "./read.js";
+import { outputFor, type PredictionsTable } from "./table.js";
 
 export type PredictionsProject = Pick<Project, "sheet" | "incomingDir" | "publicInputs">;
 
-const PAGE_TESTS = 4096;
+const BATCH_TESTS = 4096;
 const TOO_LARGE = "The file of predictions takes too much memory to read. Save it as CSV or JSON Lines.";
 
 export const holdsPredictions = async ({ sheet }: Pick<Project, "sheet">, zip: string): Promise<boolean> =>
@@ -25,7 +25,7 @@ async function read(
   project: PredictionsProject,
   zip: string,
   keep: boolean,
-): Promise<PredictionsPage[] | string> {
+): Promise<PredictionsTable | string> {
   const { sheet, incomingDir, publicInputs } = project;
   const stem = randomUUID();
   await mkdir(incomingDir, { recursive: true });
@@ -58,14 +58,12 @@ export async function installPredictions(
   project: PredictionsProject,
   deliverable: Deliverable,
 ): Promise<Installed | InstallFailure> {
-  const pages = await read(project, deliverable.zip, true);
-  if (typeof pages === "string") return { ok: false, reason: pages, log: "" };
-  const outputs = new Map<string, JsonText>();
-  for (const page of pages) page.ids.forEach((id, at) => outputs.set(id, page.outputs[at] as JsonText));
+  const table = await read(project, deliverable.zip, true);
+  if (typeof table === "string") return { ok: false, reason: table, log: "" };
   const publicId = publicIds(project);
   const predictions: Installed["predictions"] = ({ layer, id = "" }) => {
     // Only the base layer's inputs are public, and an id is unique only within its layer.
-    const output = layer === BASE_LAYER ? outputs.get(publicId(id)) : undefined;
+    const output = layer === BASE_LAYER ? outputFor(table, publicId(id)) : undefined;
     return output === undefined ? { failure: "silent" } : { output };
   };
   return {
@@ -75,12 +73,12 @@ export async function installPredictions(
     run: "",
     log: "",
     predictions,
-    dispose: async () => outputs.clear(),
+    dispose: async () => {},
   };
 }
 
 export const predictionsExecutor = (predictions: NonNullable<Installed["predictions"]>): Executor => ({
   slots: () => 1,
-  maxTests: PAGE_TESTS,
+  maxTests: BATCH_TESTS,
   execute: async (tests) => tests.map(predictions),
 });

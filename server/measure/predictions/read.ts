@@ -14,12 +14,12 @@ import { plural, quoted, truncate } from "../../support/text.js";
 import { scoresAnswers } from "../../task/settings/score.js";
 import type { BenchmarkTerms } from "../../task/sheet.js";
 import { answerRow, usableAnswer } from "../score/rows.js";
+import { createTableWriter, type PredictionsTable } from "./table.js";
 
 /** They are held in memory while they are graded. */
 const MAX_PREDICTIONS_MB = 128;
 const MAX_EXTRA_ROWS = 10_000;
 const MAX_NAMED = 10;
-const PAGE_ROWS = 10_000;
 const USUAL_NAMES = ["output", "prediction", "answer"];
 
 export interface PredictionsRequest {
@@ -31,10 +31,8 @@ export interface PredictionsRequest {
   keep: boolean;
 }
 
-export type PredictionsPage = { ids: string[]; outputs: JsonText[] };
-
-/** Gives the predictions in pages, or what is wrong with the file. */
-export async function readPredictions(request: PredictionsRequest): Promise<PredictionsPage[] | string> {
+/** Gives the predictions, or what is wrong with the file. */
+export async function readPredictions(request: PredictionsRequest): Promise<PredictionsTable | string> {
   try {
     return await readAll(request);
   } catch (error) {
@@ -47,11 +45,11 @@ async function readAll({
   idsFile,
   terms,
   keep,
-}: PredictionsRequest): Promise<PredictionsPage[] | string> {
+}: PredictionsRequest): Promise<PredictionsTable | string> {
   const { fields, score } = terms;
   const isSeen = new Map((JSON.parse(await readFile(idsFile, "utf8")) as string[]).map((id) => [id, false]));
   const [unknown, repeated, unusable] = [[], [], []] as [string[], string[], string[]];
-  const pages: PredictionsPage[] = [];
+  const table = createTableWriter();
   const wanted = ["id", fields.id, ...USUAL_NAMES, fields.expected].filter((name) => !/^\d+$/.test(name));
   let [count, characters] = [0, 0];
 
@@ -62,9 +60,7 @@ async function readAll({
       else if (isSeen.get(id)) repeated.push(id);
       else isSeen.set(id, true);
       if (score && scoresAnswers(score) && !answerRow(score, output, "1")) unusable.push(id);
-      if (keep && count % PAGE_ROWS === 0) pages.push({ ids: [], outputs: [] });
-      pages.at(-1)?.ids.push(id);
-      pages.at(-1)?.outputs.push(output);
+      if (keep) table.add(id, output);
       if (++count > isSeen.size + MAX_EXTRA_ROWS)
         throw badTest(
           path,
@@ -83,7 +79,7 @@ async function readAll({
     named("Unknown", unknown),
     score && named(`Not ${usableAnswer(score)}`, unusable),
   ].filter(Boolean);
-  if (problems.length === 0) return pages;
+  if (problems.length === 0) return table.finish();
   return `${path} needs one prediction for each id in inputs.jsonl. ${problems.join(" ")}`;
 }
 
