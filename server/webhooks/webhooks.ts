@@ -130,8 +130,8 @@ export function prepareWebhook(
 function fieldsOf(event: WebhookEvent, { subject, details }: AuditEvent): object {
   if (event === "blocked") return {};
   if (event === "disputed") return { dispute_id: subject, raised_by: details.raised_by };
-  const { worker, status, tests, base, resolved } = details;
-  return { submission_id: subject, worker, status, tests, base, resolved };
+  const { worker, status, tests, base, score, resolved } = details;
+  return { submission_id: subject, worker, status, tests, base, score, resolved };
 }
 
 /** `fetch` refuses a URL that holds a name and password, with an error that quotes them. */

@@ -18,7 +18,7 @@ const receiver = createServer(async (request, response) => {
 await once(receiver.listen(0, "127.0.0.1"), "listening");
 t.teardown(() => receiver.close());
 const url = `http://holdout:pass%20word@127.0.0.1:${receiver.address().port}/hook`;
-const sheet = { webhooks: [{ url, secret_env: "HOOK_SECRET" }] };
+const sheet = { benchmark: { score: { of: "mean" } }, webhooks: [{ url, secret_env: "HOOK_SECRET" }] };
 const project = await makeProject(t, { sheet });
 const delivered = () => received.filter((one) => one.status === 200);
 
@@ -42,7 +42,14 @@ await t.test("events are signed, retried, kept over a restart, and hold only wha
 
   const [published, failed, blocked] = delivered();
   const counts = { total: 3, passed: 3, failed: 0 };
-  t.has(published.body, { event: "published", submission_id, status: "tested", tests: counts, base: counts });
+  t.has(published.body, {
+    event: "published",
+    submission_id,
+    status: "tested",
+    tests: counts,
+    base: counts,
+    score: 1,
+  });
   t.same(Object.keys(failed.body), ["id", "event", "at", "project", "submission_id", "worker", "status"]);
   t.same(Object.keys(blocked.body), ["id", "event", "at", "project"]);
   t.same([failed.body.event, blocked.body.event], ["failed", "blocked"]);
