@@ -4,9 +4,9 @@ import { sha256 } from "#server/support/digest.js";
 import { jsonLines } from "../support/files.js";
 import { startServer } from "../support/server.js";
 
-const [TESTS, GUESSES] = [200, 40];
+const [TESTS, PRIVATE_TESTS, GUESSES] = [200, 2000, 40];
 const bit = (seed, at) => Number.parseInt(sha256(`${seed}:${at}`)[0], 16) % 2;
-const rows = Array.from({ length: 2 * TESTS }, (_, at) => ({
+const rows = Array.from({ length: TESTS + PRIVATE_TESTS }, (_, at) => ({
   id: `t${at}`,
   input: at,
   expected: bit("labels", at),
@@ -46,6 +46,7 @@ await t.test("a vote over random guesses gains on the public score, and nothing 
   await server.owner.post("/v1/admin/close", { wait: true });
   const [first, second] = await standings();
   t.same([first.worker, second.worker, second.submission_id], ["honest", "worker", leader.submission_id]);
-  t.ok(Math.abs(second.private_score - 0.5) < 0.06, `and is at chance in the final: ${second.private_score}`);
+  // Three standard errors of a random ranking of 2,000 tests.
+  t.ok(Math.abs(second.private_score - 0.5) < 0.04, `and is at chance in the final: ${second.private_score}`);
   t.has(second.gap, { from: "honest", significant: true });
 });
