@@ -99,10 +99,7 @@ await t.test("a patch that does not apply is invalid, and gets no adapter", asyn
   );
   t.match(result, { status: "invalid", reason: /does not apply/ });
   t.notMatch(result.reason, "sealed");
-  t.same(
-    model.requests.map(({ role, input }) => [role, input.change]),
-    [["inspector", { applies: false }]],
-  );
+  t.same(model.requests, [], "there is nothing for a model to read");
 });
 
 await t.test("the owner adds files too, which the code can neither read nor lie to", async (t) => {

@@ -8,6 +8,9 @@ const MAX_FILES = 200;
 const MAX_FILE_BYTES = 20_000;
 const MAX_TEXT_BYTES = 40_000;
 
+/** Notes and hidden files are where agents keep their instructions, so a role reads those only if it chooses to. */
+const NOT_CODE = /(^|\/)\.|\.md$/i;
+
 interface FileList {
   files: (ListedFile & { text?: string })[];
   more_files: boolean;
@@ -22,13 +25,13 @@ export async function fileList({ workbench }: Review): Promise<FileList> {
   return { files, more_files: false };
 }
 
-/** The list, with the whole text of as many small files as fit. USAGE.md is given apart. */
+/** The list, with the whole text of as many small files as fit. */
 export async function filesWithText(review: Review): Promise<FileList> {
   const list = await fileList(review);
   const dir = await review.workbench.files();
   let room = MAX_TEXT_BYTES;
   for (const file of list.files) {
-    if (file.kind !== "file" || file.path === "USAGE.md" || file.bytes > Math.min(room, MAX_FILE_BYTES))
+    if (file.kind !== "file" || NOT_CODE.test(file.path) || file.bytes > Math.min(room, MAX_FILE_BYTES))
       continue;
     const { bytes } = await readInside(dir, file.path, { length: file.bytes });
     if (!isUtf8(bytes)) continue;
