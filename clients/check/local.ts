@@ -1,4 +1,5 @@
 /** A dry run on the worker's own machine. It is the validator's own code, given the public terms. */
+import { writeFile } from "node:fs/promises";
 import { decodeTests } from "../../benchmark-store/lines.js";
 import { checkChange } from "../../server/deliverable/changes.js";
 import { checkZip } from "../../server/deliverable/zip.js";
@@ -6,7 +7,7 @@ import { createMeasurer } from "../../server/measure/measurer.js";
 import { projectSandbox } from "../../server/relay/project-sandbox.js";
 import { type DryRun, dryRun } from "../../server/review/dry-run.js";
 import { openWorkbench } from "../../server/review/workbench.js";
-import type { Sandbox } from "../../server/sandbox/index.js";
+import { receiveImage, type Sandbox } from "../../server/sandbox/index.js";
 import { sha256OfFile } from "../../server/support/digest.js";
 import { isRefusal, Refusal } from "../../server/support/refusal.js";
 import { layoutOf } from "../../server/task/layout.js";
@@ -23,6 +24,8 @@ export interface LocalCheckOptions {
   signal: AbortSignal;
   /** Asked for in a repository task. */
   start: () => Promise<StartAsset>;
+  /** Downloads the task's image, where the owner shares it. */
+  image: () => Promise<AsyncIterable<Uint8Array>>;
   onProgress?: (message: string) => void;
   /** Called before the code runs outside a sandbox. Without it, a machine that has none is refused. */
   onNoSandbox?: (why: string) => void;
@@ -58,6 +61,12 @@ export async function checkLocally(zip: string, options: LocalCheckOptions): Pro
     return { report: { full: reason, sealed: reason } };
   }
 
+  if (sheet.runtime.image_digest) {
+    await receiveImage(sheet.runtime.image_digest, options.env, async (path) => {
+      options.onProgress?.("Downloading the task's image, once");
+      await writeFile(path, await options.image());
+    });
+  }
   const sandbox = await openSandbox(sheet, options);
   const state = await sandbox.scratch();
   try {

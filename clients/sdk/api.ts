@@ -7,7 +7,7 @@ import type { TaskList } from "../../server/api/operations/tasks.js";
 import type { Requirements } from "../../server/api/requirements/requirements.js";
 import type { Reservation, Submission } from "../../server/submissions/schemas.js";
 import { Refusal } from "../../server/support/refusal.js";
-import { send } from "./http.js";
+import { receive, send } from "./http.js";
 
 export type Task = z.output<typeof TaskText>;
 export type { Requirements };
@@ -25,6 +25,8 @@ export interface Api {
   requirements(signal?: AbortSignal): Promise<Requirements>;
   /** Every public example, and the settings that a dry run on this machine needs. */
   localCheckTerms(signal?: AbortSignal): Promise<LocalCheckTerms>;
+  /** The task's image as an archive, where the owner shares it. */
+  image(signal?: AbortSignal): Promise<AsyncIterable<Uint8Array>>;
   query(input?: Query, signal?: AbortSignal): Promise<QueryReply>;
   /** The `submit` operation by itself: it gives a URL, and uploads nothing. */
   reserve(input?: ReserveRequest, signal?: AbortSignal): Promise<Reservation>;
@@ -44,15 +46,17 @@ export function createApi(address: string, token: string, task?: string): Api {
     );
   }
 
-  function call<Reply>(method: string, path: string, signal?: AbortSignal, input?: object): Promise<Reply> {
+  function requestFor(method: string, path: string, signal?: AbortSignal, input?: object) {
     const headers = {
       authorization: `Bearer ${token.trim()}`,
       ...(input && { "content-type": "application/json" }),
     };
     const url = new URL(base + path);
     if (task !== undefined && !path.startsWith("/v1/tasks")) url.searchParams.set("task", task);
-    return send({ method, url, headers, body: input && JSON.stringify(input), signal });
+    return { method, url, headers, body: input && JSON.stringify(input), signal };
   }
+  const call = <Reply>(...request: Parameters<typeof requestFor>): Promise<Reply> =>
+    send(requestFor(...request));
 
   return {
     tasks: (page = {}, signal) => call("GET", `/v1/tasks${searchOf(page)}`, signal),
@@ -69,6 +73,7 @@ export function createApi(address: string, token: string, task?: string): Api {
     },
     requirements: (signal) => call("GET", "/v1/requirements", signal),
     localCheckTerms: (signal) => call("GET", "/v1/local-check", signal),
+    image: (signal) => receive(requestFor("GET", "/v1/image", signal)),
     query: ({ submission_id, ...rest } = {}, signal) =>
       call("GET", pathOf(submission_id) + searchOf(rest), signal),
     reserve: (input = {}, signal) => call("POST", pathOf(), signal, input),

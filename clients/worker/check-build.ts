@@ -23,6 +23,7 @@ interface BuildChecking {
   signal: AbortSignal;
   terms: () => Promise<LocalCheckTerms>;
   start: () => Promise<StartAsset>;
+  image: () => Promise<AsyncIterable<Uint8Array>>;
   dryRun: () => Promise<Submission>;
 }
 
@@ -32,11 +33,12 @@ async function tryHere({
   signal,
   terms,
   start,
+  image,
 }: BuildChecking): Promise<(DryRun & { certain: boolean }) | undefined> {
   const { checkLocally } = await import("../check/local.js");
   try {
     const given = await terms();
-    const found = await checkLocally(zip, { terms: given, start, env: process.env, signal });
+    const found = await checkLocally(zip, { terms: given, start, image, env: process.env, signal });
     // A repository's dependencies were installed anew here.
     const certain =
       !given.suite_plan &&

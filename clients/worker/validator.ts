@@ -28,6 +28,7 @@ export interface ValidatorClient {
   service(signal: AbortSignal): Promise<ServiceStatus>;
   /** The task as it is now. `assets` names its files, which are fetched for the roles to read. */
   terms(signal: AbortSignal): Promise<{ task: Task; requirements: Requirements; assets: string[] }>;
+  image(signal: AbortSignal): Promise<AsyncIterable<Uint8Array>>;
   localCheckTerms(signal: AbortSignal): Promise<LocalCheckTerms>;
   start(signal: AbortSignal): Promise<StartAsset>;
   /** Uploads a zip, once for each key, and waits for an end that is not the validator's own failure. */
@@ -121,6 +122,7 @@ export function connect(worker: WorkerProject): ValidatorClient {
     countedWith,
     terms,
     localCheckTerms: (signal) => patiently(() => client.localCheckTerms(signal), signal),
+    image: (signal) => patiently(() => client.image(signal), signal),
     start: (signal) => patiently(() => startAssetOf(client, token, signal), signal),
     service: async (signal) => (await patiently(() => client.query({}, signal), signal)).service,
   };

@@ -8,12 +8,14 @@ import { contestOperations } from "./operations/contest.js";
 import { disputeOperations } from "./operations/disputes.js";
 import { exportOperations } from "./operations/exports.js";
 import { health } from "./operations/health.js";
+import { downloadImage } from "./operations/image.js";
 import { amendLimit } from "./operations/limits.js";
 import { localCheckTerms } from "./operations/local-check.js";
 import { probeOperations } from "./operations/probe.js";
 import { resultOperations } from "./operations/results.js";
 import { ownerSubmissionOperations } from "./operations/submissions.js";
 import { cancelSubmission, query, submit } from "./operations/submitting.js";
+import { sweBenchReport } from "./operations/swe-bench-report.js";
 import { requirements, task } from "./operations/task.js";
 import { taskListOperations } from "./operations/tasks.js";
 import { amendTerms } from "./operations/terms.js";
@@ -24,6 +26,7 @@ const declared = [
   task,
   requirements,
   localCheckTerms,
+  downloadImage,
   ...taskListOperations,
   submit,
   query,
@@ -32,6 +35,7 @@ const declared = [
   ...ownerSubmissionOperations,
   ...resultOperations,
   ...exportOperations,
+  sweBenchReport,
   ...benchmarkOperations,
   ...probeOperations,
   ...disputeOperations,

@@ -32,6 +32,7 @@ const UNRUNNABLE = "echo 'The command is too long, or holds a NUL character.' >&
 export function createSandbox(options: SandboxOptions): Sandbox {
   let opening: Promise<SandboxSetup> | undefined;
   let closed = false;
+  const image = options.runtime?.image;
   const open = memoize(() => (opening = setUpSandbox(options)));
   const setup = (): Promise<SandboxSetup> => (closed ? Promise.reject(shuttingDown()) : open());
 
@@ -96,6 +97,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
         throw codeOf(error) === "ENOSPC" ? diskFull(scratchParent(options.env)) : error;
       }
     },
+    packImage: image && (async () => (await import("./image/copy.js")).packImage(image, options.env)),
     async addWorkdir(dir) {
       const { workdir } = await setup();
       if (!workdir) return;

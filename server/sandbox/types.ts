@@ -136,6 +136,8 @@ export interface Sandbox {
   scratch(copyOf?: string): Promise<Scratch>;
   /** Copies what the image has in its WORKDIR into a deliverable's folder, but for the names that are taken. */
   addWorkdir?(dir: string): Promise<void>;
+  /** The path of an archive of its image, less the hidden paths. Absent where it has none. */
+  packImage?: () => Promise<string>;
   /** The folder on the host under which scratch folders are made. */
   scratchParent: string;
   /** Starts Node.js in one sandbox. If that fails, the Refusal says why and what fixes it. */

@@ -5,10 +5,11 @@ import t from "tap";
 import { startProcess } from "#server/support/process.js";
 import { readSheet } from "#server/task/sheet-file.js";
 import { checkoutOf, diffOf, repoWith } from "../repository/support.js";
-import { cli, printed } from "../support/cli.js";
+import { cli, printed, startCli } from "../support/cli.js";
 import { jsonLines, tempDir } from "../support/files.js";
 import { git } from "../support/git.js";
 import { busyboxLayer, copyImage, layerOf, ociLayout } from "../support/images.js";
+import { startRedis } from "../support/redis.js";
 import { CAPITALS, makeProject, running, startServer } from "../support/server.js";
 
 const env = { HOLDOUT_IMAGES: tempDir(t) };
@@ -34,6 +35,7 @@ await t.test("an image is the sandbox's root, with its ENV and WORKDIR", async (
   const feedback = await printedBy(server, look, { own: "from the zip\n" });
   t.match(feedback, /\/work\s+a=b c\s+from the image\s+from the zip\s+42/);
   t.match(feedback, /\/gone: No such.*\/usr\/bin: No such.*Read-only file system/s);
+  t.equal((await server.worker.get("/v1/image")).status, 404);
   t.same((await server.submit(running("shout"))).tests, { total: 3, passed: 3, failed: 0 });
   t.match((await server.worker.get("/v1/requirements")).body.runtime_environment.image, {
     digest: /^sha256:/,
@@ -87,15 +89,30 @@ await t.test("a hostile layer writes nowhere else", async (t) => {
   t.same([readdirSync(outside), readFileSync(join(outside, "secret"), "utf8")], [["secret"], "of the host"]);
 });
 
-await t.test("a copy of the tests in an image is hidden", async (t) => {
+await t.test("a copy of the tests in an image is hidden: here, on a runner and from a worker", async (t) => {
   const image = ociLayout(t, [
     base,
     layerOf({ "data/renamed": jsonLines(CAPITALS), "data/other": "harmless\n" }),
   ]);
-  const server = await startServer(t, { project: await withImage(t, image), env });
-  const feedback = await printedBy(server, "cat /data/*; true");
-  t.match(feedback, "harmless");
-  t.notMatch(feedback, "THREE");
+  const redis = await startRedis(t);
+  const sheet = { runtime: { image, share_image: true }, queue: { url: redis.url } };
+  const server = await startServer(t, { project: await withImage(t, image, { sheet }), env });
+  const [runnerStore, workerStore] = [tempDir(t), tempDir(t)];
+  startCli(t, ["runner", "--queue", redis.url], { env: { HOLDOUT_IMAGES: runnerStore } });
+
+  const look = running("cat /data/*; true");
+  const asWorker = {
+    HOLDOUT_URL: server.url,
+    HOLDOUT_TOKEN: server.worker.token,
+    HOLDOUT_IMAGES: workerStore,
+  };
+  const local = await cli(t, ["check", tempDir(t, look), "--local"], { env: asWorker });
+  for (const shown of [local.stdout, (await server.submit(look, { dry_run: true })).feedback]) {
+    t.match(shown, "harmless");
+    t.notMatch(shown, "THREE");
+  }
+  for (const store of [runnerStore, workerStore])
+    t.same(readdirSync(join(store, readdirSync(store)[0], "rootfs/data")), ["other"]);
 });
 
 await t.test(

@@ -46,6 +46,7 @@ async function checkHere(path: string, flags: UploadFlags): Promise<Submission> 
         signal,
         onNoSandbox,
         onProgress: progress,
+        image: () => client.image(signal),
         start: () => startAssetOf(client, token(), signal),
       }),
     ),

@@ -45,6 +45,7 @@ export function submitter(validator: ValidatorClient, trees: Trees): BuiltIn {
       zip,
       signal: context.signal,
       terms: () => validator.localCheckTerms(context.signal),
+      image: () => validator.image(context.signal),
       start: () => validator.start(context.signal),
       dryRun: () => upload(zip, commit, true, context),
     });

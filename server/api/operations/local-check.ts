@@ -5,6 +5,7 @@ import { encodeTest } from "../../../benchmark-store/lines.js";
 import { publicSuiteOf } from "../../measure/repository/public.js";
 import { hasOnlyScore, scoreCommandOf } from "../../task/settings/score.js";
 import { operation } from "../context.js";
+import { sharedImageDigest } from "./image.js";
 
 export const localCheckTerms = operation({
   name: "local_check_terms",
@@ -39,6 +40,8 @@ export const localCheckTerms = operation({
     const { grader, runner, tolerance, match, pass, score } = benchmark;
     const graded = typeof grader === "string" && !runner;
     const { mounts, path, devices, env, install_hosts } = runtime;
+    const image_digest = sharedImageDigest(project);
+    const image = runtime.image && !image_digest ? [runtime.image] : [];
     return {
       sheet: {
         benchmark: {
@@ -54,12 +57,12 @@ export const localCheckTerms = operation({
             }),
         },
         limits: { ...limits, parallel: null },
-        runtime: { install_hosts },
+        runtime: { install_hosts, image_digest },
       },
       examples: runner ? "" : examples.map(encodeTest).join(""),
       suite_plan: suite?.plan,
       graded,
-      validator_only: Object.entries({ mounts, path, devices, env, services })
+      validator_only: Object.entries({ image, mounts, path, devices, env, services })
         .filter(([, items]) => Object.keys(items).length > 0)
         .map(([name]) => name),
     };

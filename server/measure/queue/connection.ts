@@ -23,6 +23,8 @@ export const keysOf = ({ name, cipher = NO_CIPHER }: QueueAddress) => ({
   runner: (id: string) => `${PREFIX}:${name}:runner:${id}`,
   replies: (validator: string) => `${PREFIX}:${name}:replies:${validator}`,
   cancelled: (job: string) => `${PREFIX}:${name}:cancelled:${job}`,
+  wantedImages: `${PREFIX}:${name}:wanted-images`,
+  image: (digest: string) => `${PREFIX}:${name}:image:${digest}`,
   zip: (sha256: string) => `${PREFIX}:${name}:zip:${cipher.nameOf(sha256)}`,
 });
 

@@ -2,6 +2,7 @@
  * Sends jobs to other machines. Of a batch, only inputs go out and only raw outputs come back: grading stays
  * here. A whole measurement goes only to a queue that is encrypted.
  */
+
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
@@ -25,6 +26,7 @@ import {
 } from "./connection.js";
 import { createDispatcher } from "./dispatch.js";
 import { sendFiles } from "./frozen-files.js";
+import { createImageSender } from "./image-transfer.js";
 import { describeRunners, type LiveRunner, liveRunners } from "./live-runners.js";
 import {
   type MeasurementJob,
@@ -93,6 +95,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
   const isOptional = isPublic || address.cipher !== undefined;
   const redis = connect(address, env, (news) => isOptional || log.warn(news));
   const dispatcher = createDispatcher(redis, address);
+  const images = createImageSender(redis, address, env);
   const oneUploadAtATime = pLimit(1);
   const warned = new Set<string>();
   let closed = false;
@@ -116,7 +119,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
   async function publishTerms(): Promise<void> {
     const terms: RunnerTerms = {
       project: sha256(home.stateDir),
-      sandbox: sandboxOptions(),
+      sandbox: images.forRunners(sandboxOptions()),
       parallel: Math.ceil(home.sheet.limits.parallel),
       system: await systemOf(sandbox),
     };
@@ -149,6 +152,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
 
   async function beat(): Promise<void> {
     while (!closed) {
+      images.sendWanted().catch(ignore);
       await Promise.all([publishTerms(), listRunners(), dispatcher.findLost()]).catch(ignore);
       await sleep(BEAT_MS, null, { ref: false });
     }
@@ -168,7 +172,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
     signal: AbortSignal,
   ): Promise<RunnerReply> {
     const { suite } = task;
-    const { runtime, services } = task.sandboxOptions;
+    const { runtime, services } = images.forRunners(task.sandboxOptions);
     const ownSandbox =
       task.sandbox === sandbox
         ? undefined

@@ -4,6 +4,7 @@
  * hidden inputs, never expected answers, and trusts the queue as it would the validator. A public one sees
  * the public examples only. A trusted one sees everything, and heeds only what was written with its key.
  */
+
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -22,6 +23,7 @@ import {
   type QueueAddress,
   unlessAborted,
 } from "./connection.js";
+import { fetchImage } from "./image-transfer.js";
 import { announce } from "./live-runners.js";
 import { differences, type RunnerTerms, systemOf } from "./messages.js";
 import { type Taking, takeJobs } from "./take-jobs.js";
@@ -83,7 +85,9 @@ async function workUnder(json: string, redis: Redis, options: RunnerOptions): Pr
   const { address, env, say, signal } = options;
   const terms = JSON.parse(json) as RunnerTerms;
   const openSandbox: Taking["openSandbox"] = async ({ settings, system }) => {
-    const sandbox = createRelayedSandbox({ ...terms.sandbox, ...settings }, env);
+    const whole = { ...terms.sandbox, ...settings };
+    if (whole.runtime?.image) await fetchImage(whole.runtime.image, { redis, address, env, signal });
+    const sandbox = createRelayedSandbox(whole, env);
     try {
       await requireSameSystem(sandbox, system, options);
       return sandbox;

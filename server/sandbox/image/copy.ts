@@ -1,4 +1,5 @@
 /** An image as one archive for another machine: a runner's or a worker's. What `init` hid is left out of it. */
+
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
@@ -8,6 +9,7 @@ import { runProcess } from "../../support/process.js";
 import { SYSTEM_PATH } from "../bubblewrap.js";
 import type { FrozenImage } from "../types.js";
 import { confined } from "./pull.js";
+import { findImage } from "./root.js";
 import { type StoredImage, storeImage } from "./store.js";
 
 /** The copy is stored under a digest of its own, since it lacks what was hidden. */
@@ -22,7 +24,8 @@ async function mustRun(argv: string[], input?: string): Promise<void> {
 }
 
 /** Gives the archive's path. It is made once, and kept beside the image. */
-export async function packImage({ dir }: StoredImage, hidden: readonly string[]): Promise<string> {
+export async function packImage(image: FrozenImage, env: NodeJS.ProcessEnv): Promise<string> {
+  const [{ dir }, { hidden }] = [await findImage(image, env), image];
   const archive = join(dir, `${digestOf(hidden)}.tar.gz`);
   if (existsSync(archive)) return archive;
   const draft = join(dir, randomUUID());
