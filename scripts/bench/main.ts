@@ -9,6 +9,7 @@ import { withLab } from "./lab.js";
 import { percentile, type Row } from "./row.js";
 import { collectionRows } from "./rows/collection.js";
 import { historyRows } from "./rows/history.js";
+import { imageRow } from "./rows/image.js";
 import { importingRows } from "./rows/importing.js";
 import { kattisRow } from "./rows/kattis.js";
 import { measuringRows } from "./rows/measuring.js";
@@ -25,6 +26,7 @@ const ROWS = [
   ...scoreRows,
   kattisRow,
   repositoryRow,
+  imageRow,
   ...serviceRows,
   ...collectionRows,
   ...storageRows,
