@@ -20,6 +20,7 @@ export function readPatches(file: string): BatchItem[] | undefined {
   return recordsIn(text, file).map(([where, record]) => {
     const refuse = (problem: string, hint = SHAPE) =>
       new Refusal("bad_input", `${where}: ${problem}.`, `${hint} Nothing was submitted.`);
+    if (record === undefined) throw refuse("it is not valid JSON");
     if (!isObject(record)) throw refuse("it is not a JSON object");
     const { instance_id: task, model_patch: patch, model_name_or_path: model } = record;
     if (typeof task !== "string" && typeof task !== "number") throw refuse("it has no instance_id");
@@ -38,6 +39,13 @@ export function readPatches(file: string): BatchItem[] | undefined {
 
 function recordsIn(text: string, file: string): [where: string, record: unknown][] {
   const whole = jsonIn(text);
+  // A list, or an object that is spread over lines, is one piece of JSON.
+  if (whole === undefined && /^\s*(\[|\{\s*\n)/.test(text))
+    throw new Refusal(
+      "bad_input",
+      `${file} is not valid JSON.`,
+      "Look for a stray comma, a comment or a cut-off end.",
+    );
   if (Array.isArray(whole)) return whole.map((record, at) => [`${file}, item ${at + 1}`, record]);
   if (isObject(whole)) {
     if ("model_patch" in whole) return [[file, whole]];
