@@ -9,6 +9,7 @@ export const COMPILER = { "g++": "g++", make: "make", python3: "python3" };
 
 export const TEST_TOOLS = {
   black: "black",
+  buildah: "buildah",
   "busybox-static": "/usr/share/doc/busybox-static",
   chromium: "chromium",
   curl: "curl",

@@ -5,7 +5,7 @@ import type { Command, Ending, Sandbox, Scratch } from "../sandbox/types.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
 import type { Limits } from "../task/sheet.js";
 import { APP_DIR, sandboxLimits } from "./batch/batch.js";
-import type { Deliverable, Installed, InstallFailure } from "./types.js";
+import type { Commands, Deliverable, Installed, InstallFailure } from "./types.js";
 
 /** Only the deliverable's folder lasts from its install to its tests, so its packages go there. */
 export const PACKAGES_DIR = `${APP_DIR}/.local`;
@@ -16,7 +16,7 @@ const NO_RUN = `USAGE.md does not say how to run the deliverable. Start it with 
 run: <the sh command that starts it, such as python3 main.py>
 ---`;
 
-type InstallCommand = Pick<Command, "command" | "cwd" | "mounts" | "env" | "packagesDir">;
+type InstallCommand = Pick<Command, "command" | "cwd" | "mounts" | "env" | "packagesDir" | "root">;
 
 /** Makes a folder and a command of a deliverable. A broken rule is a refusal with the code `invalid`. */
 export type Unpacker = (
@@ -58,18 +58,26 @@ export async function install(
   }
 }
 
+export async function unpackProgram(
+  { zip, adapter }: Deliverable,
+  dir: string,
+  limits: Limits,
+): Promise<Commands> {
+  const usage = await unpackZip(zip, dir, limits);
+  const run = adapter?.run ?? usage.run;
+  if (!run) throw new Refusal("invalid", NO_RUN, "");
+  for (const [path, text] of Object.entries(adapter?.files ?? {})) await addFile(dir, path, text);
+  return { run, install: adapter?.install ?? usage.install };
+}
+
 const programUnpacker =
   ({ sandbox, limits }: Installing): Unpacker =>
-  async ({ zip, adapter }) => {
+  async (deliverable) => {
     const folder = await sandbox.scratch();
     try {
-      const usage = await unpackZip(zip, folder.path, limits);
-      const run = adapter?.run ?? usage.run;
-      if (!run) throw new Refusal("invalid", NO_RUN, "");
-      for (const [path, text] of Object.entries(adapter?.files ?? {})) await addFile(folder.path, path, text);
+      const { run, install: command } = await unpackProgram(deliverable, folder.path, limits);
       await folder.share();
       await sandbox.addWorkdir?.(folder.path);
-      const command = adapter?.install ?? usage.install;
       const mounts = [{ source: folder.path, target: APP_DIR, writable: true }];
       return {
         folder,

@@ -4,6 +4,7 @@ import type { Project } from "../task/project.js";
 import { repositoryOf } from "../task/settings/repository.js";
 import { isSuite } from "../task/settings/runner.js";
 import { scoreCommandOf } from "../task/settings/score.js";
+import { verifierOf } from "../task/settings/verifier.js";
 import type { Pool } from "./batch/batch.js";
 import { createLocalPool } from "./batch/run-batch.js";
 import { type Cores, createCores, holdMsOf } from "./cores.js";
@@ -29,6 +30,7 @@ import { gradingUnder } from "./score/grading.js";
 import { timingExecutor } from "./score/timing.js";
 import { withShuffled } from "./shuffle.js";
 import type { Deliverable, Installed, InstallFailure, MeasureOptions, TestGroups } from "./types.js";
+import { openVerifier } from "./verifier/verifier.js";
 
 /** Whatever a deliverable causes is a value. Our own faults, and an aborted `signal`, throw. */
 export interface Measurer {
@@ -56,7 +58,10 @@ export interface Measurer {
 
 export interface MeasurerOptions {
   sandbox: Sandbox;
-  project: Pick<Project, "sheet" | "stateDir" | "graderDir" | "harnessDir" | "reference" | "repository"> &
+  project: Pick<
+    Project,
+    "sheet" | "stateDir" | "graderDir" | "harnessDir" | "downloadsFile" | "reference" | "repository"
+  > &
     PredictionsProject;
   /** Shared with whatever else runs on this machine. By default it has its own. */
   cores?: Cores;
@@ -104,12 +109,17 @@ export function createMeasurer({
       })
     : undefined;
 
+  const verifierTerms = verifierOf(terms);
+  const verifier =
+    verifierTerms && openVerifier({ sandbox, terms: verifierTerms, files: project, limits: sheet.limits });
+
   const isReference = ({ deliverable }: Installed): boolean => deliverable.zip === project.reference?.zip;
 
   /** A harness calls the deliverable itself. Otherwise its batches go to a pool. */
   function executorOf(installed: Installed, tests: number): Executor {
     if (installed.predictions) return predictionsExecutor(installed.predictions);
     if (repository) return remoteSuite?.(installed) ?? repository.executorOf(installed);
+    if (verifier) return verifier.executorOf(installed, batchCores);
     if (harness) return harness.executorOf(installed, isSuite(terms) ? tests : undefined);
     // What the reference prints is an expected answer, so it never leaves this machine.
     const pool = isReference(installed) ? local : (remote ?? local);
@@ -135,7 +145,13 @@ export function createMeasurer({
 
   const installProgram: Measurer["install"] = (deliverable, signal) =>
     cores.together(
-      () => install(deliverable, { sandbox, limits: sheet.limits, unpack: repository?.unpack, signal }),
+      () =>
+        install(deliverable, {
+          sandbox,
+          limits: sheet.limits,
+          unpack: (repository ?? verifier)?.unpack,
+          signal,
+        }),
       signal,
     );
 
@@ -188,7 +204,7 @@ export function createMeasurer({
     runScoreCommand: (tests, signal) =>
       runScoreCommand({ ...ownerCommand, argv: scoreCommandOf(terms)?.command ?? [] }, tests, signal),
     repository,
-    close: async () => grader.close?.(),
+    close: async () => void (await Promise.all([grader.close?.(), verifier?.close()])),
   };
 }
 

@@ -23,6 +23,8 @@ const APP_DIR = "/app";
 /** The programs and libraries that a sandbox has: the host's, or an image's. */
 export interface SandboxRoot {
   args: string[];
+  /** An image's files, and the part of `args` that a writable copy of them needs too. */
+  image?: { rootfs: string; additions: string[] };
   /** The host's paths that `args` name, beyond the system's. */
   paths: string[];
   env: Record<string, string>;
@@ -48,22 +50,33 @@ export function createProfile(
     ...ISOLATION,
     // Our shell is then process 1, so bubblewrap exits only after every other process in the sandbox is dead.
     "--as-pid-1",
-    ["--uid", INNER_ID, "--gid", INNER_ID, "--hostname", "sandbox"],
+    ["--hostname", "sandbox"],
     ["--json-status-fd", String(STATUS_FD), "--seccomp", String(SECCOMP_FD)],
-    ...root.args,
-    ["--proc", "/proc", "--dev", "/dev"],
-    ...deviceArgs(runtime.devices),
     "--clearenv",
   ];
+  const kernelFolders = ["--proc", "/proc", "--dev", "/dev", ...deviceArgs(runtime.devices)];
   return (given) => {
     const { command, cwd = "/tmp", mounts = [], limits } = inWorkdir(given, root);
     const tmp = mounts.find((mount) => mount.target === "/tmp");
     return [
       ...fixed,
+      given.root
+        ? [
+            "--uid",
+            "0",
+            "--gid",
+            "0",
+            "--cap-drop",
+            "ALL",
+            ...given.root.args,
+            ...(root.image?.additions ?? []),
+          ]
+        : ["--uid", INNER_ID, "--gid", INNER_ID, ...root.args],
+      kernelFolders,
       ...IN_MEMORY.flatMap((path) => (path === tmp?.target ? mountArgs(tmp) : inMemory(path, limits))),
       ...host.args(),
       ...mounts.filter((mount) => mount !== tmp).flatMap(mountArgs),
-      ["--remount-ro", "/dev", "--remount-ro", "/"],
+      ["--remount-ro", "/dev", ...(given.root ? [] : ["--remount-ro", "/"])],
       ...envArgs(envOf(given, runtime, root)),
       ["/bin/sh", "-c", firstProcess(given), "sh", cwd, ...argvOf(command)],
     ].flat();
@@ -77,15 +90,15 @@ function inWorkdir(command: Command, { workdir }: SandboxRoot): Command {
 }
 
 function envOf(
-  { env, limits, packagesDir }: Command,
+  { env, limits, packagesDir, root: copy }: Command,
   runtime: SandboxRuntime,
   root: SandboxRoot,
 ): Record<string, string> {
   const path = [...runtime.path, ...root.path(runtime.env.PATH)];
   return {
-    HOME: "/tmp",
+    HOME: copy ? "/root" : "/tmp",
     LANG: "C.UTF-8",
-    USER: "sandbox",
+    USER: copy ? "root" : "sandbox",
     ...memoryEnv(limits.memoryMb),
     ...(packagesDir && packagesEnv(packagesDir)),
     ...root.env,

@@ -18,7 +18,7 @@ import type { Instruction, JobReport, SandboxFault } from "./protocol.js";
 import { scratchParent } from "./scratch.js";
 import { type SandboxSetup, setUpSandbox } from "./setup.js";
 import { createStreams } from "./streams.js";
-import type { Command, Running, RunResult, Sandbox, SandboxOptions } from "./types.js";
+import type { Command, Running, RunResult, Sandbox, SandboxOptions, WritableImage } from "./types.js";
 
 const CHECK_LIMITS = { timeMs: 30_000, memoryMb: 64, processes: 8 };
 const WORKDIR_COPY = "/run/holdout/copy";
@@ -54,6 +54,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
       if (closed) throw shuttingDown();
       const args = argsFor(isRunnable(command) ? command : { ...command, command: UNRUNNABLE });
       const writable = mounts.filter((mount) => mount.writable).map((mount) => mount.source);
+      if (command.root) writable.push(command.root.path);
       return helpers.start({ args, limits, writable, logStdout, noLinks, input }, onReport);
     });
     started.catch(last.reject);
@@ -86,8 +87,26 @@ export function createSandbox(options: SandboxOptions): Sandbox {
     };
   }
 
+  async function copyImage(isOverlay: boolean, layer?: string): Promise<WritableImage> {
+    const { rootfs, space } = await setup();
+    const { writableImage } = await import("./image/writable.js");
+    return writableImage(await space.newFolder(), [rootfs ?? [], layer ?? []].flat(), isOverlay);
+  }
+
+  const hasOverlays = memoize(async () => {
+    const root = await copyImage(true);
+    const trial = run({ command: ["/bin/sh", "-c", ":"], root, limits: { ...CHECK_LIMITS, diskMb: 1 } });
+    return trial
+      .then(
+        () => true,
+        () => false,
+      )
+      .finally(() => root.remove());
+  });
+
   return {
     run,
+    writableImage: options.runtime?.image && (async (layer) => copyImage(await hasOverlays(), layer)),
     start,
     scratchParent: scratchParent(options.env),
     async scratch(copyOf) {

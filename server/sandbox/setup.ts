@@ -20,6 +20,8 @@ export interface SandboxSetup {
   helpers: Helpers;
   /** Where the image's WORKDIR is, in a sandbox. */
   workdir?: string;
+  /** Where the image's files are, on the host. */
+  rootfs?: string;
   argsFor: (command: Command) => string[];
 }
 
@@ -64,6 +66,7 @@ export async function setUpSandbox({
       helpers: createHelpers(helper, space.lifeline),
       argsFor: createProfile(runtime, host, root),
       workdir: root.workdir,
+      rootfs: root.image?.rootfs,
     };
   } catch (error) {
     await space.close();

@@ -60,6 +60,8 @@ export interface Command {
   command: string | readonly string[];
   /** `/tmp` unless given. */
   cwd?: string;
+  /** In place of the read-only image. The command is then user 0, with no privileges, and `diskMb` covers this too. */
+  root?: WritableImage;
   /** A mount at `/tmp` takes the place of the empty one in memory. */
   mounts?: readonly Mount[];
   /** In its `PATH`, `$PATH` stands for the usual one. */
@@ -119,6 +121,14 @@ export interface Scratch {
   remove(): Promise<void>;
 }
 
+/** A copy of the image for one command, and no second one: that would start among links that the first has made. */
+export interface WritableImage extends Pick<Scratch, "remove"> {
+  /** Holds at least the files that the command wrote. */
+  path: string;
+  /** For bubblewrap. */
+  args: string[];
+}
+
 export interface FoundRuntime {
   /** The command, such as `python3`. */
   name: string;
@@ -138,6 +148,8 @@ export interface Sandbox {
   addWorkdir?(dir: string): Promise<void>;
   /** The path of an archive of its image, less the hidden paths. Absent where it has none. */
   packImage?: () => Promise<string>;
+  /** Absent without an image. `layer` is a shared scratch folder that is laid over it. */
+  writableImage?(layer?: string): Promise<WritableImage>;
   /** The folder on the host under which scratch folders are made. */
   scratchParent: string;
   /** Starts Node.js in one sandbox. If that fails, the Refusal says why and what fixes it. */

@@ -1,4 +1,4 @@
-/** Copies the owner's grader, harness and reference, for `init` and for each amendment. */
+/** Copies the owner's grader, harness or verifier, and reference, for `init` and for each amendment. */
 import { createReadStream, existsSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
@@ -31,6 +31,7 @@ export async function freezePrograms(
   const graderFiles = graderPaths(terms);
   if (graderFiles) await copyBeside(graderFiles, "graderDir");
   if (terms.runner) await copyBeside(terms.runner.files, "harnessDir");
+  if (terms.verifier) await copy(orFrozen(resolve(dir, terms.tests), last?.harnessDir), into.harnessDir);
   if (!terms.reference) return;
   const frozen = last?.sheet.benchmark.reference === terms.reference ? last.referenceZip : undefined;
   await freezeReference(orFrozen(resolve(dir, terms.reference), frozen), into.referenceZip);

@@ -24,7 +24,7 @@ export async function freeze(
   time: string,
   env: NodeJS.ProcessEnv,
   listeners: Listeners,
-  /** A repository's, which are frozen and sorted already. */
+  /** A repository's or a verifier's, whose files are frozen already. */
   suiteTests?: Test[],
 ): Promise<{ terms: Terms; commit: string }> {
   const { budget, benchmark, limits } = sheet;

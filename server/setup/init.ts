@@ -30,6 +30,7 @@ import type { InstallDependencies } from "./repository/installs.js";
 import type { FreezeRepository } from "./repository/prepare.js";
 import type { RepositorySummary } from "./repository/report.js";
 import { requireSoundSheet, tryOut } from "./trial.js";
+import type { FrozenVerifier } from "./verifier.js";
 
 export interface InitOptions {
   /** Where programs are looked up, to run the reference or the grader. */
@@ -102,7 +103,14 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
     for (const path of [layout.benchmarkDir, layout.frozenDir, layout.assetsDir, draft.stateDir])
       await remove(path);
     mkdirSync(draft.stateDir);
-    const result = await build(draft, sheet, options, repository?.freeze);
+    let verifier: FrozenVerifier | undefined;
+    if (pinned && sheet.benchmark.verifier) {
+      const { freezeVerifier } = await import("./verifier.js");
+      verifier = await freezeVerifier(draft, sheet, { ...options, imageWorkdir: pinned.image.workdir });
+      text = editSheet(text as string, verifier.fields);
+      sheet = parseSheet(text, layout.sheetFile, collection);
+    }
+    const result = await build(draft, sheet, options, repository?.freeze, verifier);
     if (pinned) await linkImage(pinned.image, layout.imageFile);
     await seedLibrary(layout.dir, "validator");
     await seedTask(resolve(layout.dir, sheet.task), options.onProgress, repository?.taskText);
@@ -136,12 +144,14 @@ async function build(
   sheet: SheetFile,
   { env = {}, clock = Date.now, collection, install, onProgress }: InitOptions,
   freezeRepository?: FreezeRepository,
+  verifier?: FrozenVerifier,
 ): Promise<Initialized> {
   const warnings: string[] = [];
   const onWarning = (message: string): void => {
     warnings.push(message);
     onProgress?.(`Warning: ${message}`);
   };
+  verifier?.warnings.forEach(onWarning);
   onProgress?.(`Reading the tests in ${resolve(draft.dir, sheet.benchmark.tests)}`);
   const suite = await freezeRepository?.({
     layout: draft,
@@ -157,7 +167,7 @@ async function build(
     isoTime(clock()),
     env,
     { onWarning, onNote: onProgress },
-    suite?.tests,
+    (suite ?? verifier)?.tests,
   );
   await writeBranch(draft.benchmarkDir, commit);
 

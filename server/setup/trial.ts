@@ -16,7 +16,7 @@ import type { SheetFile } from "../task/sheet.js";
 import { quickProbe } from "./probe/quick.js";
 import { requireScorableTests, scoreSettingsProblem } from "./score-trial.js";
 
-export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark }: SheetFile): void {
+export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark, runtime }: SheetFile): void {
   const refuse = (problem: string, hint: string) =>
     new Refusal("bad_input", `${sheetFile}: ${problem}.`, hint);
   if ((benchmark.interface === "runner") !== (benchmark.runner !== null)) {
@@ -25,6 +25,12 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark 
       "Give both, with the harness's `files` and its `test` command under `runner`, or neither.",
     );
   }
+  const { verifier, runner, repository, examples, score, inputs } = benchmark;
+  if (verifier && (!runtime.image || runner || repository || examples || score || inputs === "public"))
+    throw refuse(
+      "benchmark.verifier needs runtime.image, and takes no runner, repository, examples, score or public inputs",
+      "Correct the sheet.",
+    );
   const scoreProblem = scoreSettingsProblem(benchmark);
   if (scoreProblem) throw refuse(...scoreProblem);
   if (benchmark.private !== null && (benchmark.repository || isSuite(benchmark))) {

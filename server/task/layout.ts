@@ -39,6 +39,8 @@ export function layoutOf(folder: string, stateDir = stateDirOf(resolve(folder)))
     frozenDir,
     examplesFile: join(frozenDir, "examples.jsonl"),
     privateFile: join(frozenDir, "private.jsonl"),
+    /** What a verifier added to the image when it had a network. Its own files are in `harnessDir`. */
+    downloadsFile: join(frozenDir, "downloads.tar"),
     ...programsIn(frozenDir),
     publicInputs: publicInputsIn(join(frozenDir, "inputs")),
     repository: repositoryFilesIn(join(frozenDir, "repository")),

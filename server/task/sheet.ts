@@ -11,6 +11,7 @@ import { RepositorySettings } from "./settings/repository.js";
 import { Runner } from "./settings/runner.js";
 import { ScoreSettings } from "./settings/score.js";
 import { InstallHost, Services } from "./settings/services.js";
+import { VerifierSettings } from "./settings/verifier.js";
 import { Webhook } from "./settings/webhooks.js";
 
 export const name = z.string().min(1);
@@ -62,6 +63,11 @@ const Benchmark = z.strictObject({
   repository: RepositorySettings.nullable()
     .default(null)
     .describe("For a repository task, whose `tests` names the git checkout."),
+  verifier: VerifierSettings.nullable()
+    .default(null)
+    .describe(
+      "For a task whose deliverable is a script that changes `runtime.image`. `tests` names the folder with `test.sh`.",
+    ),
   runner: Runner.nullable().default(null).describe("Your own harness, for `interface: runner`."),
   grader: z
     .union(
@@ -240,4 +246,6 @@ export type BenchmarkTerms = Sheet["benchmark"];
 
 /** Said wherever it matters that the deliverable runs in the harness's own sandbox. */
 export const isolationOf = ({ benchmark }: Sheet): "shared" | undefined =>
-  benchmark.runner?.shared || benchmark.repository?.shared ? "shared" : undefined;
+  benchmark.runner?.shared || benchmark.repository?.shared || benchmark.verifier?.shared
+    ? "shared"
+    : undefined;

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
-import { Argument } from "commander";
+import { Argument, InvalidArgumentError } from "commander";
 import { quote } from "shell-quote";
+import { imageSourceOf } from "../../../server/relay/project-sandbox.js";
 import { FORMATS } from "../../../server/setup/import/formats.js";
 import { type Imported, importTasks } from "../../../server/setup/import/import.js";
 import { EXIT } from "../../../server/support/refusal.js";
@@ -41,6 +42,16 @@ export const define: Define = (command) => {
       "swe-bench: a clone of the repository, or a folder of clones, in place of GitHub",
     )
     .option("--no-images", "swe-bench: install dependencies from the registries, and fetch no image")
+    .option(
+      "--base <name=image>",
+      "harbor: an image to use in place of one that a task names; repeatable",
+      addBase,
+    )
+    .option(
+      "--download-host <host>",
+      "harbor: a host that test.sh can reach at init; repeatable",
+      (host, hosts: string[] = []) => [...hosts, host],
+    )
     .option("--shared", "allow hidden tests that cannot run apart from the code");
   for (const option of sheetOptions()) if (SHEET_FLAGS.includes(option.long ?? "")) command.addOption(option);
   command.option(...JSON_FLAG).action(async (name: string, source: string, dir: string, options: Options) => {
@@ -52,6 +63,8 @@ export const define: Define = (command) => {
       images: options.images,
       limit: limit && Math.floor(limit),
       shared,
+      bases: options.base as Record<string, string> | undefined,
+      downloadHosts: options.downloadHost as string[] | undefined,
       fields: sheetFields(dir, { ...options, shared: undefined }),
       env: process.env,
       onProgress: progress,
@@ -61,6 +74,12 @@ export const define: Define = (command) => {
     if (result.tasks.length + result.existing.length === 0) process.exitCode = EXIT.no;
   });
 };
+
+function addBase(given: string, bases: Record<string, string> = {}): Record<string, string> {
+  const [name, image] = given.split(/=(.*)/s);
+  if (!name || !image) throw new InvalidArgumentError("Write it like ubuntu:24.04=./my-image.tar.");
+  return { ...bases, [name]: imageSourceOf(".", image) };
+}
 
 function describe({ tasks, existing, skipped }: Imported, dir: string): string {
   const counts = [

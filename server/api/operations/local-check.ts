@@ -37,7 +37,7 @@ export const localCheckTerms = operation({
     const { sheet, examples } = project;
     const suite = publicSuiteOf(project);
     const { benchmark, limits, runtime, services } = sheet;
-    const { grader, runner, tolerance, match, pass, score } = benchmark;
+    const { grader, runner, verifier, tolerance, match, pass, score } = benchmark;
     const graded = typeof grader === "string" && !runner;
     const { mounts, path, devices, env, install_hosts } = runtime;
     const image_digest = sharedImageDigest(project);
@@ -48,6 +48,11 @@ export const localCheckTerms = operation({
           tests: "hidden",
           interface: benchmark.interface,
           repository: suite?.terms,
+          verifier: verifier && {
+            workdir: verifier.workdir,
+            artifacts: verifier.artifacts,
+            shared: verifier.shared,
+          },
           runner: runner && { test: ["false"], port: runner.port, shared: runner.shared },
           ...(graded && { grader, tolerance, match, pass }),
           // It decides which answers are usable. The owner's command is never run there, so it is not named.

@@ -7,6 +7,7 @@ import type { FoundRuntime } from "../../sandbox/types.js";
 import type { Project } from "../../task/project.js";
 import { repositoryOf } from "../../task/settings/repository.js";
 import { hasOnlyScore } from "../../task/settings/score.js";
+import { verifierOf } from "../../task/settings/verifier.js";
 import { isolationOf, type Sheet } from "../../task/sheet.js";
 import { Budget } from "../../workers/budgets.js";
 import { GRADING } from "./grading.js";
@@ -32,6 +33,7 @@ import {
   ZIP_RULES,
 } from "./rules.js";
 import { predictionRules, ScoreRules, scoreRules } from "./score.js";
+import { SCRIPT_USAGE, scriptContract, scriptSandboxRules, VERIFIER_GRADING } from "./verifier.js";
 
 const sentences = z.array(z.string());
 
@@ -128,6 +130,22 @@ export function requirementsOf(
     verdicts: STATUS_MEANINGS,
     submissions: { max: budget.max_submissions, ...budget, steps: SUBMITTING },
   };
+  const verifier = verifierOf(benchmark);
+  if (verifier) {
+    const contract = scriptContract(verifier, sheet);
+    return {
+      ...rules,
+      usage_md: SCRIPT_USAGE,
+      interface: {
+        ...rules.interface,
+        name: "script",
+        contract,
+        grader: "verifier",
+        grading: VERIFIER_GRADING,
+      },
+      runtime_environment: { ...rules.runtime_environment, rules: scriptSandboxRules(sheet) },
+    };
+  }
   const repository = repositoryOf(benchmark);
   if (!repository) return rules;
   return {

@@ -29,14 +29,14 @@ export interface PublicRunners {
   close(): Promise<void>;
 }
 
-/** Undefined without a queue, and under a harness, whose files are secret. */
+/** Undefined without a queue, and under a harness or a verifier, whose files are secret. */
 export async function openPublicRunners(
   queue: RunnerQueue | undefined,
   options: QueuePoolOptions & Omit<MeasurerOptions, "remote"> & { project: Project },
 ): Promise<PublicRunners | undefined> {
   const { project } = options;
   const { limits, benchmark } = project.sheet;
-  if (benchmark.runner || !queue) return undefined;
+  if (benchmark.runner || benchmark.verifier || !queue) return undefined;
   const publicSuite = publicSuiteOf(project);
   const { start, dependencies } = project.repository;
   const suite = publicSuite && { ...publicSuite, files: await manifestOf(project, [start, dependencies]) };

@@ -101,6 +101,8 @@ export async function tryWithoutExamples(
 ): Promise<ExamplesTrial & { text: string }> {
   const none = { counts: NO_COUNTS, examples: [] };
   const { shared, port } = project.sheet.benchmark.runner ?? {};
+  if (project.sheet.benchmark.verifier)
+    return { ...none, text: "The script ran. Only a counted submission is verified.", answers: true };
   if (shared || project.sheet.benchmark.repository)
     return { ...none, text: "Only the hidden suite can call this code, so nothing was run.", answers: true };
   const empty = { input: textValue(""), layer: "examples" };

@@ -35,8 +35,8 @@ echo 'sandbox:x:${INNER_ID}:${INNER_ID}::/tmp:/bin/sh' >>etc/passwd &&
 echo 'sandbox:x:${INNER_ID}:' >>etc/group &&
 echo '127.0.0.1 localhost sandbox' >etc/hosts`;
 
-export function requireImageTools(env: NodeJS.ProcessEnv): void {
-  const missing = IMAGE_TOOLS.filter((name) => !findProgram(name, env));
+export function requireImageTools(env: NodeJS.ProcessEnv, tools = IMAGE_TOOLS): void {
+  const missing = tools.filter((name) => !findProgram(name, env));
   if (missing.length === 0) return;
   throw new Refusal(
     "sandbox_unavailable",
@@ -46,7 +46,7 @@ export function requireImageTools(env: NodeJS.ProcessEnv): void {
 }
 
 /** `source` is an absolute path, perhaps with `:TAG` after it, or else a registry's reference. */
-function skopeoArgs(source: string): { name: string; isPlainHttp: boolean } {
+export function skopeoArgs(source: string): { name: string; isPlainHttp: boolean } {
   const path = [source, source.replace(/:[^/]*$/, "")].find(
     (each) => each.startsWith("/") && existsSync(each),
   );

@@ -66,8 +66,10 @@ export async function imageRoot(
     );
   const lent = await lendHostPrograms(programsDir);
   const certificates = ["--ro-bind-try", join(etc, CERTIFICATES.slice("/etc".length)), CERTIFICATES];
+  const additions = [...covers, ...certificates, ...lent.args];
   return {
-    args: [...argsFor("/"), ...covers, ...certificates, ...lent.args],
+    args: [...argsFor("/"), ...additions],
+    image: { rootfs, additions },
     paths: [rootfs, ...lent.paths],
     env,
     path: (given = env.PATH ?? SYSTEM_PATH) => [given, NODE_BIN],

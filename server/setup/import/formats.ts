@@ -14,6 +14,10 @@ export const FORMATS: Record<string, { source: string; load: () => Promise<Impor
     source: "a file of rows, or task folders",
     load: async () => (await import("./swe-bench/swe-bench.js")).sweBench,
   },
+  harbor: {
+    source: "a task, or a folder of them",
+    load: async () => (await import("./harbor/harbor.js")).harbor,
+  },
   kattis: {
     source: "a problem package, or a folder of them",
     load: async () => (await import("./kattis/kattis.js")).kattis,

@@ -15,6 +15,10 @@ export interface ImportRequest {
   images?: boolean;
   /** Allows hidden tests that must run beside the code. */
   shared?: boolean;
+  /** `harbor`: the images that stand in for those that a task names. Paths are absolute. */
+  bases?: Record<string, string>;
+  /** `harbor`: what a verifier can reach at `init`. */
+  downloadHosts?: string[];
   /** Sheet fields from the command line, such as `benchmark.repository.setup`. They win over an importer's. */
   fields: Record<string, unknown>;
   env: NodeJS.ProcessEnv;

@@ -43,5 +43,13 @@ export const Runner = z
 export type Runner = z.output<typeof Runner>;
 
 /** Whether the tests are those of an existing suite, which runs them all whatever it is handed. */
-export const isSuite = (terms: { runner: Runner | null; tests: string; reference: string | null }): boolean =>
-  terms.runner !== null && terms.reference !== null && join(terms.tests, ".") === join(terms.reference, ".");
+export const isSuite = (terms: {
+  runner: Runner | null;
+  verifier?: object | null;
+  tests: string;
+  reference: string | null;
+}): boolean =>
+  Boolean(terms.verifier) ||
+  (terms.runner !== null &&
+    terms.reference !== null &&
+    join(terms.tests, ".") === join(terms.reference, "."));
