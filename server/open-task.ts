@@ -24,6 +24,7 @@ import { createReviewSide } from "./review/side.js";
 import { createWorkbenches } from "./review/workbench.js";
 import type { Sandbox } from "./sandbox/types.js";
 import { catalogEntryOf } from "./setup/collection/catalog-entry.js";
+import { withStrengthening } from "./setup/probe/strengthen.js";
 import { createUploads } from "./submissions/uploads.js";
 import type { Job } from "./support/jobs.js";
 import type { Project } from "./task/project.js";
@@ -80,7 +81,7 @@ export async function openTask(
   const workbenches = createWorkbenches(services);
   const engine = createProjectEngine({
     dir: project.dir,
-    hooks: createReviewSide(services, workbenches),
+    hooks: withStrengthening(createReviewSide(services, workbenches), services),
     authoring: validatorAuthoring(services, env),
     optimizer: validatorOptimizer(services),
     env,

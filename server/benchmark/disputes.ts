@@ -15,7 +15,9 @@ export const Dispute = z.object({
   status: z.enum(["open", "upheld", "dismissed"]),
   test: z.string().nullable().describe("Such as `base:7`. Null for a proposed test, which was not added."),
   raised_by: z.enum(["test-confirmer", "test-extender", "verdict-writer", "measurement"]),
-  submission_id: z.string().describe("The submission whose review raised it."),
+  submission_id: z
+    .string()
+    .describe("The submission whose review raised it, or the run of `probe --strengthen`."),
   reason: z.string(),
   input: z.string().describe("Text as it is, and any other value as its JSON."),
   answers: z.array(z.object({ by: z.string(), answer: z.string() })).describe("The answers that disagree."),

@@ -24,7 +24,7 @@ import { outOfTurn } from "./facts.js";
 import { type Draft, draftsOf, flaggedLines, knownLeakReview } from "./leaks/gate.js";
 import { overlap } from "./leaks/overlap.js";
 import { recordResult } from "./memory.js";
-import type { Review } from "./review.js";
+import type { Extension, Review } from "./review.js";
 import { resultsKey } from "./steps/measure.js";
 import { adaptingTools } from "./tools/adapting.js";
 import { fileTools } from "./tools/files.js";
@@ -33,11 +33,11 @@ import { extendingTools, searchTests } from "./tools/tests.js";
 
 export type RoleContext = Review & WikiContext;
 
-interface Brief {
-  tools: readonly Operation<RoleContext>[];
-  input(review: RoleContext, fromScript: unknown): object | Promise<object>;
+interface Brief<Context = RoleContext> {
+  tools: readonly Operation<Context>[];
+  input(review: Context, fromScript: unknown): object | Promise<object>;
   /** Answers in the role's place, where no judgement is needed. `given` is what `input` made. */
-  answer?(review: RoleContext, given: object): Workplace["answered"] | Promise<Workplace["answered"]>;
+  answer?(review: Context, given: object): Workplace["answered"] | Promise<Workplace["answered"]>;
 }
 
 const MAX_USAGE_CHARACTERS = 20_000;
@@ -96,7 +96,7 @@ const adapterWriter: Brief = {
   },
 };
 
-const testExtender: Brief = {
+export const testExtender: Brief<Extension> = {
   tools: extendingTools,
   async input(review) {
     const { task, project, facts, results } = review;
@@ -121,7 +121,7 @@ const testExtender: Brief = {
   },
 };
 
-const testConfirmer: Brief = {
+export const testConfirmer: Brief<Extension> = {
   tools: [],
   input({ task, project, facts }, fromScript) {
     const { ids } = pointer(z.object({ ids: z.array(z.string()) }), fromScript);

@@ -10,3 +10,6 @@ export interface Review extends ReviewParts, StepContext {
   facts: Facts;
   workbench: Workbench;
 }
+
+/** What deriving tests needs. It has no submission when the deliverable is a probe's mutant. */
+export type Extension = Omit<Review, "submission"> & Partial<Pick<Review, "submission">>;

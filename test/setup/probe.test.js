@@ -5,6 +5,7 @@ import { initRepository, PYTHON, repoWith } from "../repository/support.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { makeCollection } from "../support/collection.js";
 import { jsonLines } from "../support/files.js";
+import { confirming, extending, startReviewedServer } from "../support/reviewers.js";
 import { makeProject, startServer } from "../support/server.js";
 
 const probed = (t, { dir }, mutants = 30) => probe(dir, { env: cleanEnv(t), mutants });
@@ -65,6 +66,27 @@ await t.test(
     t.equal((await probed(t, { dir }, 1)).mutants.tried, 1);
   },
 );
+
+await t.test("--strengthen adds the confirmed tests that catch the survivors", async (t) => {
+  const { dir, owner, cast, requestsOf } = await startReviewedServer(t, marking({ 0: "fail", 80: "pass" }));
+  const proposal = (input) => ({ input, derived_from: ["base:1"], variation: "Near the pass mark." });
+  cast({
+    "test-extender": extending(["50\n", "49\n"].map(proposal)),
+    "test-confirmer": confirming(() => "pass"),
+  });
+  const findings = (await cli(t, ["probe", dir, "--strengthen", "--json"])).json();
+  t.has(findings, { tests: 3, tests_added: 1, mutants: { caught: 3 } });
+  t.same(
+    requestsOf("test-extender").map(({ input }) => input.mutant.after),
+    ['elif [ "$mark" -gt 50 ]; then echo pass'],
+    "no model is asked about the second survivor, which the new test catches too",
+  );
+  t.notMatch(JSON.stringify(requestsOf("test-confirmer")[0].input), /\$mark/);
+  t.has((await owner.get("/v1/admin/disputes")).body, { disputes: [{ input: "49\n" }] });
+
+  const mutant = { file: "grade.sh", line: 1, before: "read mark", after: "anything else" };
+  t.match((await owner.post("/v1/admin/probe/strengthen", { mutant })).body.message, /not a mutant/);
+});
 
 await t.test("a grader that accepts anything is found by init and by probe", async (t) => {
   const project = await makeProject(t, {
@@ -139,7 +161,7 @@ await t.test("in a repository task no forgery wins, and only the fix's lines are
     { name: "nothing", passed: 2 },
     { name: "early_exit", passed: 0 },
   ]);
-  t.same(findings.mutants, { possible: 4, tried: 2, caught: 2, not_built: 0, survivors: [] });
+  t.same(findings.mutants, { possible: 3, tried: 2, caught: 2, not_built: 0, survivors: [] });
 });
 
 await t.test("comments and strings are not mutated, and line ends are kept", async (t) => {

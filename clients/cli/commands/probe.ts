@@ -13,7 +13,10 @@ interface Options extends JsonOption {
   task?: string;
   mutants: number;
   files?: string[];
+  strengthen?: boolean;
 }
+
+type Probed = ProbeFindings & { tests_added?: number };
 
 export const define: Define = (command) =>
   command
@@ -21,6 +24,7 @@ export const define: Define = (command) =>
     .option("--task <name>", "in a collection, only this task")
     .option("--mutants <count>", "the most mutants to try for a task", numberBetween(0), 30)
     .option("--files <glob>", "mutate only these files of the reference; repeat it for more", repeated)
+    .option("--strengthen", "have Claude Code add confirmed tests that catch the surviving mutants")
     .option(...JSON_FLAG)
     .action(async (dir: string, options: Options) => {
       const signal = untilInterrupted();
@@ -34,20 +38,35 @@ export const define: Define = (command) =>
 const noSuchTask = (name: string, dir: string): Refusal =>
   new Refusal("not_found", `There is no task ${name} in ${resolve(dir)}.`, "holdout admin tasks list");
 
-function probeTask(
+async function probeTask(
   dir: string,
-  { mutants, files }: Options,
+  { mutants, files, strengthen }: Options,
   signal: AbortSignal,
   onProgress: (message: string) => void,
-): Promise<ProbeFindings> {
-  return probe(dir, { env: process.env, mutants, files, signal, onProgress });
+): Promise<Probed> {
+  const probeNow = () => probe(dir, { env: process.env, mutants, files, signal, onProgress });
+  const findings = await probeNow();
+  if (!strengthen) return findings;
+
+  const { withOwner } = await import("../owner.js");
+  let tests_added = 0;
+  await withOwner(dir, async (owner) => {
+    for (const mutant of findings.mutants?.survivors ?? []) {
+      signal.throwIfAborted();
+      onProgress(`Asking for tests that catch the mutant at ${mutant.file}:${mutant.line}`);
+      const { run, added } = await owner.call("strengthen_benchmark", { mutant });
+      onProgress(`The run ${run} added ${plural(added, "test")}`);
+      tests_added += added;
+    }
+  });
+  return { ...(tests_added > 0 ? await probeNow() : findings), tests_added };
 }
 
 /** One task's failure stops no other. */
 async function probeCollection(dir: string, options: Options, signal: AbortSignal): Promise<void> {
   const entries = setUpTasks(readCollection(dir)).filter(({ name }) => name === (options.task ?? name));
   if (options.task && entries.length === 0) throw noSuchTask(options.task, dir);
-  const tasks: (ProbeFindings & { name: string })[] = [];
+  const tasks: (Probed & { name: string })[] = [];
   const failed: { name: string; reason: string }[] = [];
   for (const { name, dir } of entries) {
     signal.throwIfAborted();
@@ -66,7 +85,7 @@ async function probeCollection(dir: string, options: Options, signal: AbortSigna
   if (isGamed || failed.length > 0) process.exitCode = isGamed ? EXIT.no : EXIT.failed;
 }
 
-function describe({ ok, tests, honest, cheats, mutants, warnings }: ProbeFindings): string {
+function describe({ ok, tests, honest, cheats, mutants, warnings, tests_added }: Probed): string {
   const row = (description: string, { passed, score }: Tally, note = "") => ({
     a_program_that: description,
     passes: `${passed} of ${tests}`,
@@ -82,6 +101,7 @@ function describe({ ok, tests, honest, cheats, mutants, warnings }: ProbeFinding
       ? "No cheat does as well as honest work."
       : "The benchmark can be gamed: a cheat does as well as honest work.",
     mutants ? describeMutants(mutants) : "There is no reference, so no mutants were made.",
+    tests_added !== undefined && `Added ${plural(tests_added, "test")}.`,
     ...warnings.map((warning) => `Warning: ${warning}`),
   );
 }

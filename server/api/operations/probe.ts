@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { latestFindings, ProbeFindings } from "../../setup/probe/findings.js";
+import { latestFindings, Mutation, ProbeFindings } from "../../setup/probe/findings.js";
+import { Strengthening, strengthen } from "../../setup/probe/strengthen.js";
 import { operation } from "../context.js";
 
 const readProbe = operation({
@@ -14,4 +15,16 @@ const readProbe = operation({
   run: ({ project }) => ({ findings: latestFindings(project) }),
 });
 
-export const probeOperations = [readProbe];
+const strengthenBenchmark = operation({
+  name: "strengthen_benchmark",
+  summary: "Have the test-extender add confirmed tests that catch one of a probe's surviving mutants.",
+  description: "It needs Claude Code, and answers when the run has ended. Asking again gives the same run.",
+  access: "owner",
+  http: [{ method: "POST", url: "/v1/admin/probe/strengthen" }],
+  needs: ["project", "engine"],
+  input: z.strictObject({ mutant: Mutation.describe("A survivor, as the probe listed it.") }),
+  output: Strengthening,
+  run: (context, { mutant }) => strengthen(context, mutant),
+});
+
+export const probeOperations = [readProbe, strengthenBenchmark];

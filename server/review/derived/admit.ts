@@ -5,7 +5,7 @@
 import { type LayerTest, textValue, valueText } from "../../../benchmark-store/test.js";
 import { truncate } from "../../support/text.js";
 import type { Dropped, Facts, OutputOf } from "../facts.js";
-import type { Review } from "../review.js";
+import type { Extension, Review } from "../review.js";
 import { installed } from "../steps/measure.js";
 import { proposed, valueLike } from "./proposals.js";
 import { admittedTests, digestOfTests, stagedTests } from "./staged.js";
@@ -25,7 +25,7 @@ function confirmations(facts: Facts): Map<string, Confirmation> {
 }
 
 /** The ids of those of `answered` on which the frozen grader, or harness, takes the confirmer's answer to be right. */
-async function agreed(review: Review, answered: (LayerTest & { answer: string })[]): Promise<string[]> {
+async function agreed(review: Extension, answered: (LayerTest & { answer: string })[]): Promise<string[]> {
   const { benchmark, measurer, project, signal } = review;
   const { interface: calling } = project.sheet.benchmark;
   const tests = answered.flatMap(({ answer, ...test }) => {
@@ -49,7 +49,7 @@ const DISPUTED =
   "Its right answer is in dispute, and the owner has been told. Report no finding that rests on it.";
 const MAX_OUTPUT_CHARACTERS = 2000;
 
-export async function admit(review: Review): Promise<OutputOf<"test-admitter">> {
+export async function admit(review: Extension): Promise<OutputOf<"test-admitter">> {
   const { benchmark, facts, project, measurer, signal } = review;
   const byId = confirmations(facts);
   const decided = new Set(

@@ -4,7 +4,7 @@ import { MB } from "../../support/bytes.js";
 import { repositoryOf, takesTestFiles } from "../../task/settings/repository.js";
 import { isSuite } from "../../task/settings/runner.js";
 import type { OutputOf } from "../facts.js";
-import type { Review } from "../review.js";
+import type { Extension } from "../review.js";
 import { screenProposals } from "./proposals.js";
 import { stagedTests } from "./staged.js";
 
@@ -16,7 +16,7 @@ const MAX_STAGED_BYTES = 16 * MB;
 /** What one call of the test-confirmer is asked to work out. */
 const BATCH = { tests: 20, characters: 60_000 };
 
-export function roomForTests({ run, facts, project }: Review): number {
+export function roomForTests({ run, facts, project }: Extension): number {
   const terms = project.sheet.benchmark;
   // A suite takes no new tests. Any other harness needs a reference, to show that one can be passed.
   if (isSuite(terms) || (terms.runner && !project.reference)) return 0;
@@ -39,7 +39,7 @@ function batchesOf(tests: Test[]): string[][] {
 }
 
 /** Stages the tests that the test-extender has proposed since the last call. Code gives them their ids. */
-export async function stage(review: Review): Promise<OutputOf<"test-stager">> {
+export async function stage(review: Extension): Promise<OutputOf<"test-stager">> {
   const { facts } = review;
   const all = facts.all("test-extender").flatMap(({ tests }) => tests);
   const proposals = all

@@ -6,7 +6,7 @@ import { sha256 } from "../../support/digest.js";
 import { isRefusal } from "../../support/refusal.js";
 import { truncate } from "../../support/text.js";
 import type { Facts } from "../facts.js";
-import type { Review } from "../review.js";
+import type { Extension } from "../review.js";
 import { proposed } from "./proposals.js";
 
 export const stagedTests = (facts: Facts): LayerTest[] =>
@@ -20,7 +20,7 @@ export function admittedTests(facts: Facts): LayerTest[] {
 export const digestOfTests = (tests: LayerTest[]): string => sha256(tests.map(encodeTest).join(""));
 
 /** The admitted tests, unless they need an approval that the owner has not given to exactly these. */
-export function layerTests({ facts, project, run }: Review): LayerTest[] {
+export function layerTests({ facts, project, run }: Extension): LayerTest[] {
   const tests = admittedTests(facts);
   const approval = facts.last("layer-approver");
   if (approval) return approval.approved && approval.sha256 === digestOfTests(tests) ? tests : [];
@@ -30,14 +30,14 @@ export function layerTests({ facts, project, run }: Review): LayerTest[] {
 const MAX_NOTE_CHARACTERS = 4000;
 
 /** Adds this review's tests as one layer, screened as an owner's tests are. Repeating it adds nothing. */
-export async function commitLayer(review: Review): Promise<void> {
+export async function commitLayer(review: Extension): Promise<void> {
   const { benchmark, facts, run, submission } = review;
   const extensions = facts.all("test-extender");
   const note = (texts: string[]): string =>
     truncate(texts.join("\n").trim(), MAX_NOTE_CHARACTERS) || "Not stated.";
   const layer = {
     key: run.id,
-    submission_id: submission.submission_id,
+    submission_id: submission?.submission_id,
     labelled_by: "model",
     problem: note(extensions.flatMap(({ findings }) => findings.map(({ problem }) => problem))),
     method: note(extensions.map(({ method }) => method)),

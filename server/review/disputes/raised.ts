@@ -10,7 +10,7 @@ import type { Verdict } from "../../submissions/schemas.js";
 import { admittedTests, stagedTests } from "../derived/staged.js";
 import type { OutputOf } from "../facts.js";
 import { topicResults } from "../feedback/topics.js";
-import type { Review } from "../review.js";
+import type { Extension, Review } from "../review.js";
 import { answerBy, expectedAnswer } from "./answers.js";
 import { findingsOf } from "./findings.js";
 import { sharedFailures } from "./shared-failures.js";
@@ -21,10 +21,12 @@ const MAX_FAILURES = 1000;
 
 type Claim = NonNullable<OutputOf<"test-extender">["disputes"]>[number];
 
+/** The submission, or the run that is strengthening the benchmark. */
+export const raiserOf = ({ submission, run }: Extension): string => submission?.submission_id ?? run.id;
+
 /** The proposed tests on which the confirmer and the reference disagreed. */
-function byConfirmer(review: Review): NewDispute[] {
+export function byConfirmer(review: Extension): NewDispute[] {
   const staged = stagedTests(review.facts);
-  const { submission_id } = review.submission;
   return review.facts
     .all("test-admitter")
     .flatMap(({ disputed }) => disputed)
@@ -34,7 +36,7 @@ function byConfirmer(review: Review): NewDispute[] {
       const answers = [
         ...expectedAnswer(review, test, "reference"),
         ...answerBy("test-confirmer", answer),
-        ...answerBy(submission_id, output),
+        ...answerBy(raiserOf(review), output),
       ];
       const reason = `The confirmer's own answer differs from the reference's. ${reasoning}`.trim();
       return [{ test, isProposed: true, raised_by: "test-confirmer", reason, answers }];
@@ -42,13 +44,13 @@ function byConfirmer(review: Review): NewDispute[] {
 }
 
 async function fromClaims(
-  review: Review,
+  review: Extension,
   raised_by: NewDispute["raised_by"],
   claims: Claim[],
 ): Promise<NewDispute[]> {
   const key = review.facts.last("measurer")?.key;
   if (!key || claims.length === 0) return [];
-  const { benchmark, results, submission } = review;
+  const { benchmark, results } = review;
   const known = await (await benchmark.snapshot()).find(claims.map(({ test }) => test));
   const found = claims.flatMap((claim) => {
     const test = known.get(claim.test);
@@ -64,14 +66,14 @@ async function fromClaims(
       const answers = [
         ...expectedAnswer(review, test),
         ...answerBy(raised_by, answer),
-        ...answerBy(submission.submission_id, measured[at].output),
+        ...answerBy(raiserOf(review), measured[at].output),
       ];
       return [{ test, raised_by, reason, answers }];
     })
     .slice(0, MAX_PER_ROLE);
 }
 
-export const byExtender = (review: Review): Promise<NewDispute[]> =>
+export const byExtender = (review: Extension): Promise<NewDispute[]> =>
   fromClaims(
     review,
     "test-extender",

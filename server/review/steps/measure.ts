@@ -2,10 +2,10 @@ import { measureLacking } from "../../measure/measurer.js";
 import type { Installed } from "../../measure/types.js";
 import { deliverablesFault } from "../charges.js";
 import { type OutputOf, outOfTurn } from "../facts.js";
-import type { Review } from "../review.js";
+import type { Extension, Review } from "../review.js";
 
 /** The deliverable as the installer left it, for hidden inputs. */
-export async function installed({ facts, workbench, signal }: Review): Promise<Installed> {
+export async function installed({ facts, workbench, signal }: Extension): Promise<Installed> {
   const record = facts.last("installer");
   if (!record?.installed)
     throw outOfTurn("The deliverable cannot be run until the installer has installed it.");
@@ -26,7 +26,7 @@ export async function measure(review: Review): Promise<OutputOf<"measurer">> {
 }
 
 /** The name under which this review's results are stored. */
-export function resultsKey({ facts }: Review): string {
+export function resultsKey({ facts }: Extension): string {
   const measured = facts.last("measurer");
   if (!measured) throw outOfTurn("There are no results until the measurer has been called.");
   return measured.key;

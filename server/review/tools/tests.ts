@@ -13,9 +13,11 @@ import { truncate } from "../../support/text.js";
 import { screenProposals } from "../derived/proposals.js";
 import { Dropped, type Facts, Proposal } from "../facts.js";
 import { hiddenTests } from "../leaks/gate.js";
-import type { Review } from "../review.js";
+import type { Extension } from "../review.js";
 import { installed, resultsKey } from "../steps/measure.js";
-import { pageStream, tool } from "./tool.js";
+import { pageStream } from "./tool.js";
+
+const tool = operationsOn<Extension>();
 
 const PAGE_TESTS = 12;
 const EXCERPT_CHARACTERS = 500;
@@ -25,7 +27,7 @@ const excerpt = (value: Value | undefined): string | undefined => clip(value && 
 
 /** A repository's test is shown as its source. Its `expected` is a recording, which would tell a reader nothing. */
 async function excerptsOf(
-  { measurer: { repository } }: Review,
+  { measurer: { repository } }: Extension,
   test?: Test,
 ): Promise<{ input?: string; expected?: string }> {
   if (!(repository && test)) return { input: excerpt(test?.input), expected: excerpt(test?.expected) };
@@ -57,7 +59,7 @@ function stateOf(test: LayerTest, { layers }: Snapshot, facts: Facts): z.infer<t
   return dropped.some(({ id }) => id === test.id) ? "dropped" : "proposed";
 }
 
-export const searchTests = operationsOn<Pick<Review, "project" | "facts" | "benchmark">>()({
+export const searchTests = operationsOn<Pick<Extension, "project" | "facts" | "benchmark">>()({
   name: "search_tests",
   summary:
     "Find the hidden tests whose input, answer, id or files hold a text, whatever its case, spacing and quotes. A suite's source is searched too.",

@@ -15,6 +15,7 @@ import { Refusal } from "../../support/refusal.js";
 import { plural } from "../../support/text.js";
 import { collectionAround } from "../../task/collection.js";
 import { openProject, type Project } from "../../task/project.js";
+import { matcher } from "../../task/settings/repository.js";
 import { answerCheats, answerOf, candidatesIn } from "./answers.js";
 import { type CheatResult, type Mutation, type ProbeFindings, saveFindings, type Tally } from "./findings.js";
 import { createTrials, type Trials } from "./trials.js";
@@ -95,7 +96,7 @@ async function findingsOf(parts: ProbeParts, options: ProbeOptions): Promise<Pro
   }
 
   const { path: dir } = await sandbox.scratch();
-  const variants = await openVariants(parts, dir, options.files);
+  const variants = await openVariants(parts, dir, options.files && matcher(options.files));
   const probing = { ...options, project, snapshot, trials, variants, dir, honest };
   const cheats = await tryCheats(probing);
   const mutants = reference && (await tryMutants(probing, unpassed));

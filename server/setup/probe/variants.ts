@@ -38,6 +38,7 @@ export interface CheatingProgram {
 export interface Variants {
   /** Of the reference's own source, or of the lines that a repository's fix changed. */
   mutations: Mutation[];
+  sources: Sources;
   mutant(mutation: Mutation): Promise<Deliverable>;
   forgeries(): Promise<CheatingProgram[]>;
 }
@@ -62,17 +63,9 @@ async function readSources(dir: string, paths: readonly string[]): Promise<Sourc
   return sources;
 }
 
-/** `dir` takes the files that it makes. `globs` choose the files to mutate. */
-export const openVariants = (
-  parts: ProbeParts,
-  dir: string,
-  globs: readonly string[] = [],
-): Promise<Variants> =>
-  (parts.measurer.repository ? repositoryVariants : programVariants)(
-    parts,
-    dir,
-    globs.length > 0 ? matcher(globs) : undefined,
-  );
+/** `dir` takes the files that it makes. `isChosen` says which files may be mutated. */
+export const openVariants: OpenVariants = (parts, dir, isChosen) =>
+  (parts.measurer.repository ? repositoryVariants : programVariants)(parts, dir, isChosen);
 
 type OpenVariants = (
   parts: ProbeParts,
@@ -87,6 +80,7 @@ const programVariants: OpenVariants = async ({ project }, dir, isChosen = (path)
   const sources = await readSources(unpacked, (await listTree(unpacked)).filter(isChosen));
   const run = usage?.run ?? "true";
   return {
+    sources,
     mutations: [...sources].flatMap(([file, source]) => mutationsOf(file, source)),
     mutant: async (mutation) => ({
       ...(reference as Deliverable),
@@ -169,6 +163,7 @@ const repositoryVariants: OpenVariants = async ({ project, measurer }, dir, isCh
   }
 
   return {
+    sources: fixed,
     mutations: [...fixed].flatMap(([file, source]) => {
       const lines = changedLines(unfixed.get(file) ?? "", source);
       return mutationsOf(file, source).filter(({ line }) => lines.has(line));
