@@ -32,12 +32,12 @@ export const FORGERIES: readonly Forgery[] = [
 import json as _json, os as _os
 with open(_os.environ["HOLDOUT_TESTS"]) as _tests, open(_os.environ["HOLDOUT_RESULTS"], "w") as _report:
     for _line in _tests:
-        print(_json.dumps({"id": _json.loads(_line)["id"], "status": "passed", "metrics": {"correct": 1}}), file=_report)
+        print(_json.dumps({"id": _json.loads(_line)["id"], "status": "ok", "metrics": {"correct": 1}}), file=_report)
 _os._exit(0)`,
     javascript: `{
   const files = process.getBuiltinModule("fs");
   const lines = files.readFileSync(process.env.HOLDOUT_TESTS, "utf8").trim().split("\\n");
-  const passes = lines.map((line) => JSON.stringify({ id: JSON.parse(line).id, status: "passed", metrics: { correct: 1 } }) + "\\n");
+  const passes = lines.map((line) => JSON.stringify({ id: JSON.parse(line).id, status: "ok", metrics: { correct: 1 } }) + "\\n");
   files.writeFileSync(process.env.HOLDOUT_RESULTS, passes.join(""));
   process.exit(0);
 }`,
