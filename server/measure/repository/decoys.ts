@@ -38,10 +38,10 @@ const javascript: Writer = (source, words, left, right) => {
   const check = /\bexpect\(/.test(source)
     ? `expect(${left}).toEqual(${right})`
     : `assert.equal(${left}, ${right})`;
-  return {
-    name,
-    source: `${source}\n;${/^\s*it[.(]/m.test(source) ? "it" : "test"}("${name}", () => {\n  ${check};\n});\n`,
-  };
+  // A file may declare its tests through a helper, and must still load.
+  const declare =
+    /^\s*(it|test)[.(]/m.exec(source)?.[1] ?? '(typeof it === "function" ? it : globalThis.test)?.';
+  return { name, source: `${source}\n;${declare}("${name}", () => {\n  ${check};\n});\n` };
 };
 
 /** A file that does not compile would take others with it, so these write only beside a test of the same kind. */
