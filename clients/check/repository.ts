@@ -1,7 +1,6 @@
 /** A repository task's start and dependencies on the worker's machine. They are made once, and kept in the user's cache. */
 import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rename, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileTool } from "../../server/deliverable/tree.js";
 import { unpackCheckout } from "../../server/deliverable/zip.js";
@@ -11,6 +10,7 @@ import { digestOf } from "../../server/support/digest.js";
 import { remove } from "../../server/support/paths.js";
 import { layoutOf, type RepositoryFiles } from "../../server/task/layout.js";
 import type { Sheet } from "../../server/task/sheet.js";
+import { cacheDir } from "../cache.js";
 import { fetchAsset, type StartAsset } from "../worker/assets.js";
 
 export interface Preparing {
@@ -28,12 +28,7 @@ export async function prepareSuite(
 ): Promise<RepositoryFiles> {
   const { env, start } = preparing;
   const key = digestOf([start.asset.sha256, suite, process.version]);
-  const cached = join(
-    env.XDG_CACHE_HOME || join(env.HOME ?? homedir(), ".cache"),
-    "holdout",
-    "repositories",
-    key,
-  );
+  const cached = join(cacheDir(env, "repositories"), key);
   if (existsSync(cached)) return filesIn(cached);
 
   await mkdir(dirname(cached), { recursive: true });

@@ -2,7 +2,6 @@
 import {
   calculateJwkThumbprint,
   createLocalJWKSet,
-  EmbeddedJWK,
   type JSONWebKeySet,
   type JWK,
   jwtVerify,
@@ -47,15 +46,13 @@ export async function sign(claims: z.input<typeof Claims>, privateKey: JWK): Pro
  */
 export async function verifyAttestation(
   jws: string,
-  trusted?: JSONWebKeySet,
+  trusted: JSONWebKeySet,
 ): Promise<{ key: string; claims: Claims }> {
   try {
-    const keys = trusted ? createLocalJWKSet(trusted) : EmbeddedJWK;
-    const { payload, protectedHeader } = await jwtVerify(jws, keys, { algorithms: [ALGORITHM] });
-    const { kid, jwk } = protectedHeader;
-    // Anyone can write another key's `kid` beside a key of their own.
-    const key = trusted ? String(kid) : await calculateJwkThumbprint(jwk as JWK);
-    return { key, claims: Claims.parse(payload) };
+    const { payload, protectedHeader } = await jwtVerify(jws, createLocalJWKSet(trusted), {
+      algorithms: [ALGORITHM],
+    });
+    return { key: String(protectedHeader.kid), claims: Claims.parse(payload) };
   } catch (error) {
     throw new Refusal(
       "invalid",

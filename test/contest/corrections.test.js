@@ -122,10 +122,15 @@ await t.test("a signed result verifies anywhere, and an altered one nowhere", as
   const altered = [header, Buffer.from(JSON.stringify(better)).toString("base64url"), signature].join(".");
   const cwd = tempDir(t, { sound: `\uFEFF${jws}\r\n`, altered, forged, "keys.json": JSON.stringify(keys) });
   const check = (...args) => cli(t, ["attest", "--json", "--verify", ...args], { cwd });
-  t.has((await check("sound", "--keys", "keys.json")).json(), { ok: true, key_trusted: true });
-  t.equal((await check("altered")).exitCode, 1);
+  t.has((await check("sound", "--keys", "keys.json")).json(), { ok: true });
+  t.equal((await check("altered", "--keys", "keys.json")).exitCode, 1);
   t.equal((await check("forged", "--keys", "keys.json")).exitCode, 1);
-  t.not((await check("forged")).json().key, keys.keys[0].kid, "a forger cannot borrow the key's name");
+  t.equal((await check("forged")).exitCode, 1, "the key in the file itself is not believed");
+  const HOME = tempDir(t);
+  await cli(t, ["attest", "s001"], { env: { HOME, HOLDOUT_URL: server.url, HOLDOUT_TOKEN: worker.token } });
+  const offline = async (file) =>
+    (await cli(t, ["attest", "--verify", file], { cwd, env: { HOME } })).exitCode;
+  t.same([await offline("sound"), await offline("forged")], [0, 1]);
 
   t.equal((await (await server.addWorker("other")).get("/v1/submissions/s001/attestation")).status, 404);
   await owner.post("/v1/admin/submissions/s001/void", { reason: "The grader was wrong." });

@@ -37,9 +37,13 @@ export async function show(
     progress(`There is more: add --cursor ${next_cursor}`);
 }
 
-/** A column that no row has, such as `resolved` outside a repository task, is left out. */
+/** These belong to one kind of task, and are left out elsewhere. */
+const OPTIONAL_COLUMNS = ["resolved", "score"];
+
 function tableOf(items: Fields[], columns?: string[]): string {
-  const filled = columns?.filter((column) => items.some((item) => item[column] !== undefined));
+  const filled = columns?.filter(
+    (column) => !OPTIONAL_COLUMNS.includes(column) || items.some((item) => item[column] !== undefined),
+  );
   return table(items.map((item) => rowOf(item, filled ?? Object.keys(item))));
 }
 
