@@ -40,10 +40,7 @@ export async function sign(claims: z.input<typeof Claims>, privateKey: JWK): Pro
     .sign(privateKey);
 }
 
-/**
- * Refuses unless one of `trusted` signed it. Without `trusted`, the key in its own header is used: that shows
- * it to be whole, and leaves the caller to ask whose key that is.
- */
+/** Refuses unless one of `trusted` signed it. */
 export async function verifyAttestation(
   jws: string,
   trusted: JSONWebKeySet,
