@@ -25,10 +25,13 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark,
       "Give both, with the harness's `files` and its `test` command under `runner`, or neither.",
     );
   }
-  const { verifier, runner, repository, examples, score, inputs } = benchmark;
-  if (verifier && (!runtime.image || runner || repository || examples || score || inputs === "public"))
+  const { verifier, runner, repository, examples, score, inputs, private: others } = benchmark;
+  if (
+    verifier &&
+    (!runtime.image || runner || repository || examples || score || others || inputs === "public")
+  )
     throw refuse(
-      "benchmark.verifier needs runtime.image, and takes no runner, repository, examples, score or public inputs",
+      "benchmark.verifier needs runtime.image, and takes no runner, repository, examples, score, private tests or public inputs",
       "Correct the sheet.",
     );
   const scoreProblem = scoreSettingsProblem(benchmark);
