@@ -14,12 +14,12 @@ const testsOf = async (app, layer) => {
 
 await t.test("with a reference, it computes the answers and the owner is not asked", async (t) => {
   const params = { max_extension_rounds: 1, max_new_tests: 2, approve_model_labelled: true };
-  const options = projectWith({ params }, { reference: "reference" });
+  const options = projectWith({ params }, { reference: "reference", grader: "exact" });
   options.files = { ...options.files, "reference/USAGE.md": RIGHT["USAGE.md"] };
   const { app, cast, review } = await startReviewedServer(t, options);
   cast({
     "test-extender": extending([
-      proposal("lazy", "a wrong label"),
+      proposal("lazy\n", "a wrong label"),
       proposal("open"),
       proposal("one too many"),
     ]),
@@ -30,7 +30,7 @@ await t.test("with a reference, it computes the answers and the owner is not ask
             id,
             reasoning: "",
             determined: input !== "open",
-            answer: input.toUpperCase(),
+            answer: input.toUpperCase().trimEnd(),
           })),
           { id: "3", reasoning: "It was never shown this one.", determined: true },
         ],
@@ -39,7 +39,7 @@ await t.test("with a reference, it computes the answers and the owner is not ask
   });
 
   t.has(await review(FLAWED), { tests: { total: 7, passed: 4 } });
-  t.same(await testsOf(app, "inc-001"), [['"lazy"', '"LAZY"']]);
+  t.same(await testsOf(app, "inc-001"), [['"lazy\\n"', '"LAZY\\n"']], "a missing line end is no dispute");
   t.equal((await app.benchmark.snapshot()).layers[1].labelled_by, "reference");
 });
 

@@ -29,6 +29,9 @@ async function agreed(review: Extension, answered: (LayerTest & { answer: string
   const { benchmark, measurer, project, signal } = review;
   const { interface: calling } = project.sheet.benchmark;
   const tests = answered.flatMap(({ answer, ...test }) => {
+    // A model cannot be trusted to write a final line end, which the `exact` grader would hold against it.
+    if (project.reference && test.expected !== undefined && valueText(test.expected) === `${answer}\n`)
+      return [{ ...test, output: test.expected }];
     const output = calling === "stdio" ? textValue(answer) : valueLike(test.expected, answer);
     return output === null ? [] : [{ ...test, output }];
   });
