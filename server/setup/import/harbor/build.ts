@@ -44,6 +44,8 @@ export async function buildImage(
     );
   }
   const storage = ["--root", join(dir, "storage"), "--runroot", join(dir, "run"), "--storage-driver", "vfs"];
+  // Owners are dropped when an image is unpacked, so a user with no spare ids can build too.
+  storage.push("--storage-opt", "vfs.ignore_chown_errors=true");
   const buildah = (...args: string[]): Promise<string> => run("buildah", ...storage, ...args);
   try {
     const ids = new Map<string, string>();
