@@ -42,10 +42,10 @@ export function poolExecutor(
         inputs: tests.map(({ input }) => input),
         files: filesOf(tests),
       };
-      const { outputs, failure, stderr, seconds } = await run(batch, signal);
+      const { outputs, failure, ending, stderr, seconds } = await run(batch, signal);
       return outputs.map((output) => {
         if (output !== null) return { output, stderr, seconds };
-        return tests.length === 1 ? { failure, stderr } : undefined;
+        return tests.length === 1 ? { failure, ending, stderr } : undefined;
       });
     },
   };

@@ -28,11 +28,13 @@ function passes({ metric, op, threshold }: PassRule, metrics: Metrics): boolean 
 export function createGrading(grader: Grader, rule: PassRule): Grading {
   function resultOf({ test, answer }: Answered, graded: Metrics | null | undefined): TestResult {
     const { layer, position, id, topic } = test;
-    const { failure, output, stderr, seconds } = answer;
+    const { failure, output, stderr, seconds, ending } = answer;
     const metrics = seconds === undefined ? (graded ?? {}) : { ...graded, seconds };
     const verdict = answer.rejected ? "wrong" : outcomeOf(rule, metrics, !needsGrading(answer));
     const outcome = failure ?? (graded ? verdict : "ungraded");
-    return { layer, position, id, topic, outcome, metrics, output: output && startOf(output), stderr };
+    const result: TestResult = { layer, position, id, topic, outcome, metrics, output, stderr };
+    if (ending) result.ending = ending;
+    return output && output.length > KEPT_CHARACTERS ? { ...result, ...startOf(output) } : result;
   }
 
   return {
@@ -55,13 +57,17 @@ export function createGrading(grader: Grader, rule: PassRule): Grading {
 
 const needsGrading = ({ failure, metrics }: Answer): boolean => !failure && !metrics;
 
-const startOf = (output: Value): Value =>
-  output.length > KEPT_CHARACTERS ? textValue(truncate(startAsText(output), KEPT_CHARACTERS)) : output;
+function startOf(output: Value): Pick<TestResult, "output" | "isCut"> {
+  if (typeof output !== "string")
+    return { output: Buffer.from(output.subarray(0, KEPT_CHARACTERS)), isCut: true };
+  const text = startAsText(output);
+  if (text.length <= KEPT_CHARACTERS) return { output };
+  return { output: textValue(truncate(text, KEPT_CHARACTERS)), isCut: true };
+}
 
 /** Decodes only what may be kept. A character takes six at most, and the cut may fall inside its escape. */
-function startAsText(output: Value): string {
+function startAsText(output: string): string {
   const length = 6 * (KEPT_CHARACTERS + 2);
-  if (typeof output !== "string") return output.toString("utf8", 0, length);
   if (output.length <= length || !output.startsWith('"')) return valueText(output);
   for (let end = length; ; end--) {
     const text = jsonIn(`${output.slice(0, end)}"`);

@@ -20,6 +20,18 @@ export const isAllTime = (outcomes: readonly Outcome[]): boolean =>
 /** An answer is graded whole. A result, which may be held for long, keeps this much of it. */
 export const KEPT_CHARACTERS = 2 ** 18;
 
+/** How much is stored, in characters, of each thing that a failing test printed. */
+export const EXCERPT_LENGTH = 2000;
+
+/** How a program ended that gave no answer. Like `stderr`, it is secret once the program has seen a hidden input. */
+export interface FailedRun {
+  /** Null if a limit stopped it. */
+  exit_code: number | null;
+  /** These two are known under `stdio` only. */
+  seconds?: number;
+  stdout?: string;
+}
+
 /** Finite numbers only: whatever else a grader reports is dropped, and so never passes. */
 export type Metrics = Readonly<Record<string, number>>;
 
@@ -27,6 +39,7 @@ export type Metrics = Readonly<Record<string, number>>;
 export interface Answer {
   output?: Value;
   failure?: NoAnswer;
+  ending?: FailedRun;
   /** The end of what its process wrote there. Under `jsonl`, a batch shares it. */
   stderr?: string;
   /** Under `stdio` only. */
@@ -48,7 +61,9 @@ export interface TestResult {
   metrics: Metrics;
   /** Cut short if it is huge. Like `stderr`, it is secret once the deliverable has seen a hidden input. */
   output?: Value;
+  isCut?: true;
   stderr?: string;
+  ending?: FailedRun;
   /** The whole output as JSON, where the score is computed from answers and this one is usable. */
   answer?: string;
 }

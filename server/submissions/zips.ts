@@ -20,7 +20,7 @@ interface Dependencies {
   submissions: Submissions;
 }
 
-const isUnwanted = ({ deliverable_sha256, pruned, dry_run, status }: SubmissionRecord): boolean =>
+export const isUnwanted = ({ deliverable_sha256, pruned, dry_run, status }: SubmissionRecord): boolean =>
   !deliverable_sha256 || pruned || (dry_run && isFinal(status));
 
 export type Zips = ReturnType<typeof createZips>;

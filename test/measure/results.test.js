@@ -105,9 +105,26 @@ await t.test("results that came in any order are listed in the benchmark's", asy
     Array(1000).fill(2000),
     "outputs are bounded",
   );
+  t.equal(
+    failed.findIndex(({ output }) => !output),
+    1000,
+    "and are those of the first failures",
+  );
+  t.same(results.answer("b", failed[999]), { value: all[0].output, isCut: false });
+  t.has(results.one("b", all[12_345]), { id: "t12345", outcome: "wrong" });
   t.equal((await listed("b", layers, { failing: true, topic: "n1" })).length, 3333);
   t.same(await listed("b", layers, { layer: "inc-001" }), []);
   t.ok(Number.isFinite((await results.summary("b", layers)).metrics[0].mean));
+});
+
+await t.test("whole answers are kept as far as a layer has room, and their starts after that", async (t) => {
+  const output = JSON.stringify("x".repeat(250_000));
+  const all = Array.from({ length: 40 }, (_, at) => resultOf("base", at, "wrong", { output }));
+  for (const group of slices(all.toReversed(), 7)) results.record("large", group);
+  t.same(
+    all.map((result) => results.answer("large", result).isCut),
+    all.map((_, at) => at >= 33),
+  );
 });
 
 await t.test(

@@ -14,13 +14,19 @@ import { OWNER } from "../../workers/workers.js";
 import type { App, ValidatorParts } from "../context.js";
 import { acquireTask } from "../task-calls.js";
 import { PAGE_HEADERS, type Page, renderPage } from "./document.js";
+import { comparePage } from "./pages/compare.js";
+import { disputesPage } from "./pages/disputes.js";
+import { filesPage } from "./pages/files.js";
 import { layerPage, layersPage } from "./pages/layers.js";
 import { loopsPage } from "./pages/loops.js";
 import { overviewPage } from "./pages/overview.js";
+import { probePage } from "./pages/probe.js";
 import { runPage, stepPage } from "./pages/run.js";
 import { submissionPage } from "./pages/submission.js";
 import { submissionsPage } from "./pages/submissions.js";
 import { tasksPage } from "./pages/tasks.js";
+import { testPage } from "./pages/test.js";
+import { testsPage } from "./pages/tests.js";
 import { pathTo } from "./parts.js";
 import { createSessions, SESSION_MS } from "./sessions.js";
 
@@ -30,6 +36,16 @@ const PageRequest = z
     id: z.string(),
     step: z.string(),
     worker: z.string(),
+    submission: z.string(),
+    rejudged: z.string(),
+    with: z.string(),
+    path: z.string(),
+    test: z.string(),
+    q: z.string(),
+    layer: z.string(),
+    topic: z.string(),
+    outcome: z.string(),
+    state: z.string(),
     cursor: z.coerce.number().int().min(0),
   })
   .partial();
@@ -39,6 +55,12 @@ const PAGES: Record<string, (app: App, request: z.infer<typeof PageRequest>) => 
   "/ui/": overviewPage,
   "/ui/submissions": submissionsPage,
   "/ui/submissions/:id": submissionPage,
+  "/ui/submissions/:id/files": filesPage,
+  "/ui/submissions/:id/compare": comparePage,
+  "/ui/tests": testsPage,
+  "/ui/tests/:id": testPage,
+  "/ui/disputes": disputesPage,
+  "/ui/probe": probePage,
   "/ui/layers": layersPage,
   "/ui/layers/:id": layerPage,
   "/ui/runs/:id": runPage,
@@ -128,7 +150,15 @@ export const dashboardRoutes =
     });
   };
 
-const SECTIONS = { Overview: "", Submissions: "submissions", Layers: "layers", Loops: "loops" };
+const SECTIONS = {
+  Overview: "",
+  Submissions: "submissions",
+  Tests: "tests",
+  Layers: "layers",
+  Disputes: "disputes",
+  Probe: "probe",
+  Loops: "loops",
+};
 
 /** `current` is a section of a task's pages. Outside a task there is none. */
 const navigation = (basePath: string, current?: string, inCollection = current === undefined): VNode => (

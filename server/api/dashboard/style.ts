@@ -39,8 +39,11 @@ section { gap: .75rem; padding: 1rem; background: var(--card); border: 1px solid
 .row { display: flex; flex-wrap: wrap; align-items: baseline; gap: .25rem .75rem; }
 .soft, th, dt { color: var(--soft); }
 .narrow { max-width: 26rem; margin: 12vh auto; }
-input, button { font: inherit; color: inherit; padding: .4rem .75rem; background: var(--page); border: 1px solid var(--line); border-radius: 6px; }
+input, select, button { font: inherit; color: inherit; padding: .4rem .75rem; background: var(--page); border: 1px solid var(--line); border-radius: 6px; }
 button { cursor: pointer; }
+.filters { display: grid; grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)); align-items: end; gap: .75rem; }
+.filters label { display: grid; font-size: .8rem; color: var(--soft); }
+.filters :is(input, select, button) { width: 100%; height: 2.4rem; font-size: .9rem; color: var(--text); }
 nav button { padding: 0; border: 0; background: none; color: var(--soft); }
 
 dl { display: grid; align-items: end; grid-template-columns: repeat(auto-fit, minmax(8.5rem, 1fr)); gap: .75rem; margin: 0; }
@@ -51,6 +54,8 @@ table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nu
 th, td { padding: .35rem .9rem .35rem 0; text-align: left; vertical-align: baseline; white-space: nowrap; }
 td { border-top: 1px solid var(--line); }
 .prose { display: block; min-width: 11rem; white-space: pre-wrap; }
+.wrap { display: inline-grid; width: max-content; max-width: min(12rem, 40vw); white-space: normal; }
+code.wrap { max-width: min(19rem, 45vw); }
 
 .good { color: var(--good); } .bad { color: var(--bad); } .warn { color: var(--warn); } .busy { color: var(--accent); }
 .badge, ins, del, .notice { background: color-mix(in srgb, currentColor 12%, transparent); }

@@ -31,7 +31,7 @@ export const measurementFields = {
 export const keyOf = ({ id, rejudged }: { id: string; rejudged?: boolean }): string =>
   rejudged ? rejudgeKey(id) : id;
 
-export async function resultPage(
+async function resultPage(
   { benchmark, results }: Pick<App, "benchmark" | "results">,
   key: string,
   request: PageRequest & ResultFilter,

@@ -3,7 +3,7 @@ import type { Ending, SandboxLimits } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { SECOND_MS } from "../../support/clock.js";
 import type { Limits } from "../../task/sheet.js";
-import type { NoAnswer } from "../outcome.js";
+import type { FailedRun, NoAnswer } from "../outcome.js";
 import type { Installed } from "../types.js";
 
 /** Where a sandbox finds the deliverable's folder. */
@@ -24,6 +24,7 @@ export interface BatchResult {
   outputs: (Value | null)[];
   /** Why there was none, if any is null. */
   failure: NoAnswer;
+  ending?: FailedRun;
   stderr: string;
   /** Under `stdio`, how long it ran. */
   seconds?: number;

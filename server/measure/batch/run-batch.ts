@@ -10,6 +10,7 @@ import { SECOND_MS } from "../../support/clock.js";
 import { yieldAlone } from "../../support/turns.js";
 import type { Cores } from "../cores.js";
 import { PACKAGES_DIR } from "../install.js";
+import { EXCERPT_LENGTH } from "../outcome.js";
 import type { Installed } from "../types.js";
 import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, type Pool, testLimits } from "./batch.js";
 import { exchange } from "./exchange.js";
@@ -45,12 +46,16 @@ async function runStdio(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
     input: valueBytes(inputs[0] as Value),
     limits: testLimits(limits),
   });
-  const output = isUtf8(stdout) ? await textValueInPieces(stdout) : stdout;
+  const seconds = ending.elapsedMs / SECOND_MS;
+  const output = ending.exitCode !== 0 ? null : isUtf8(stdout) ? await textValueInPieces(stdout) : stdout;
   return {
-    outputs: [ending.exitCode === 0 ? output : null],
+    outputs: [output],
+    ...(output === null && {
+      ending: { exit_code: ending.exitCode, seconds, stdout: stdout.subarray(-EXCERPT_LENGTH).toString() },
+    }),
     failure: noAnswerAfter(ending),
     stderr: ending.log,
-    seconds: ending.elapsedMs / SECOND_MS,
+    seconds,
     wallSeconds: ending.wallMs / SECOND_MS,
   };
 }
@@ -75,6 +80,7 @@ async function runJsonl(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
   return {
     outputs: replies.map((reply) => reply ?? null),
     failure: noAnswerAfter(ending),
+    ending: { exit_code: ending.exitCode },
     stderr: ending.log,
     first,
   };

@@ -37,7 +37,7 @@ export const matches = (name: GraderName, output: Value, expected: Value, terms:
 
 type Texts = [output: string, expected: string];
 
-function textsOf(output: Value, expected: Value, match?: MatchSettings): Texts {
+export function textsOf(output: Value, expected: Value, match?: MatchSettings): Texts {
   const isText = typeof output === "string" && typeof expected === "string";
   const texts = [output, expected].map(isText ? valueText : asBytes);
   if (!match?.ignore_case) return texts as Texts;
@@ -55,15 +55,15 @@ const sameText = (output: Value, answers: Value[], match: MatchSettings): boolea
 const asBytes = (value: Value): string => valueBytes(value).toString("latin1");
 
 /** Each lookbehind keeps a long run of spaces or blank lines from being searched more than once. */
-const tidy = (text: string): string =>
+export const tidy = (text: string): string =>
   text
     .replace(/\r\n?/g, "\n")
     .replace(/(?<![ \t])[ \t]+(?=\n|$)/g, "")
     .replace(/(?<!\n)\n+$/, "");
 
 /** White space is what C's `isspace` says, as on contest judges. */
-const TOKEN = /[^ \t-\r]+/g;
-const TOKEN_OR_SPACE = /[^ \t-\r]+|[ \t-\r]+/g;
+export const TOKEN = /[^ \t-\r]+/g;
+export const TOKEN_OR_SPACE = /[^ \t-\r]+|[ \t-\r]+/g;
 
 function sameTokens(output: string, expected: string, { match, tolerance }: MatchTerms): boolean {
   const pattern = match.keep_spacing ? TOKEN_OR_SPACE : TOKEN;
@@ -91,7 +91,8 @@ function sameValue(output: unknown, expected: unknown, tolerance: Tolerance): bo
   return true;
 }
 
-const isNumber = (value: unknown): value is string => typeof value === "string" && value.startsWith("n");
+export const isNumber = (value: unknown): value is string =>
+  typeof value === "string" && value.startsWith("n");
 
-const isContainer = (value: unknown): value is Record<string, unknown> =>
+export const isContainer = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null;

@@ -7,6 +7,7 @@ import type { Sheet } from "../../task/sheet.js";
 import type { Batch, BatchResult } from "../batch/batch.js";
 import { NO_ANSWERS } from "../outcome.js";
 import type { PublicSuite } from "../repository/public.js";
+import { StoredResult } from "../results/schemas.js";
 import type { Adapter } from "../types.js";
 import type { FileManifest } from "./frozen-files.js";
 
@@ -54,6 +55,7 @@ export const RunnerReply = z.discriminatedUnion("kind", [
     result: z.object({
       outputs: z.array(z.union([z.string(), z.null(), Bytes])),
       failure: z.enum(NO_ANSWERS),
+      ending: StoredResult.shape.ending,
       stderr: z.string(),
       seconds: z.number().optional(),
       first: z.object({ at: z.int().min(0), seconds: z.number() }).optional(),

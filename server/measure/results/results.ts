@@ -5,6 +5,8 @@ import type { Db } from "../../support/database.js";
 import { type ListPage, type PageRequest, pageRows } from "../../support/paging.js";
 import type { Outcome, TestResult } from "../outcome.js";
 import type { TestGroups } from "../types.js";
+import { addChanges, type ResultChanges } from "./changes.js";
+import type { KeptAnswer } from "./outputs.js";
 import type { StoredResult, Summary } from "./schemas.js";
 import { BLOCK_TESTS, blockOf, resultTables } from "./tables.js";
 import { summarize, Totals } from "./totals.js";
@@ -19,6 +21,7 @@ export interface TestWithResult {
 
 export interface ResultFilter {
   failing?: boolean;
+  outcome?: Outcome;
   layer?: string;
   topic?: string;
 }
@@ -36,6 +39,12 @@ export interface Results {
     key: string,
     tests: readonly Pick<LayerTest, "layer" | "position">[],
   ): Promise<(StoredResult | undefined)[]>;
+  /** One test's result, without what it printed. Quick enough to ask of many measurements. */
+  one(key: string, test: Pick<LayerTest, "layer" | "position">): StoredResult | undefined;
+  /** As much as is kept of the answer to a failing test. */
+  answer(key: string, test: Pick<LayerTest, "layer" | "position">): KeptAnswer | undefined;
+  /** Over the active tests of `layers`. */
+  changes(before: string, after: string, layers: readonly CountedLayer[]): Promise<ResultChanges>;
   /** The ways in which its tests have ended so far. */
   outcomes(key: string): Outcome[];
   /** Counts over the active tests of `layers`. */
@@ -104,6 +113,16 @@ export function createResults({ db }: { db: Db }): Results {
     return found;
   };
 
+  const changes: Results["changes"] = async (before, after, layers) => {
+    const found: ResultChanges = { shared: 0, fixed: [], broken: [] };
+    for (const layer of layers.filter(({ active }) => active > 0)) {
+      let block = 0;
+      for await (const later of activeBlocks(after, layer))
+        addChanges(found, tables.block(before, layer.id, block++), later);
+    }
+    return found;
+  };
+
   async function* lacking(key: string, groups: TestGroups): AsyncGenerator<LayerTest[]> {
     for await (const group of withTests(key, groups))
       yield group.filter(({ result }) => !result).map(({ test }) => test);
@@ -117,7 +136,9 @@ export function createResults({ db }: { db: Db }): Results {
     filter: ResultFilter,
   ) {
     const wanted = ({ topic, outcome }: Pick<StoredResult, "topic" | "outcome">): boolean =>
-      !(filter.failing && outcome === "passed") && (filter.topic === undefined || filter.topic === topic);
+      !(filter.failing && outcome === "passed") &&
+      (filter.outcome ?? outcome) === outcome &&
+      (filter.topic === undefined || filter.topic === topic);
     let end = 0;
     for (const layer of layers) {
       const start = end;
@@ -143,6 +164,20 @@ export function createResults({ db }: { db: Db }): Results {
     return { items: items.map(({ result }) => tables.withOutput(key, result)), next_cursor };
   };
 
-  const { add: record, outcomes, renameLayer, remove } = tables;
-  return { record, lacking, withTests, find, outcomes, summary, list, renameLayer, remove };
+  const { add: record, outcomes, answer, renameLayer, remove } = tables;
+  const one: Results["one"] = (key, { layer, position }) => tables.one(key, layer, position);
+  return {
+    record,
+    lacking,
+    withTests,
+    find,
+    one,
+    answer,
+    changes,
+    outcomes,
+    summary,
+    list,
+    renameLayer,
+    remove,
+  };
 }

@@ -30,6 +30,14 @@ export const StoredResult = z.object({
   metrics: z.record(z.string(), z.number()),
   output: z.string().optional().describe("The start of the answer, for a layer's first 1,000 failures."),
   stderr: z.string().optional(),
+  ending: z
+    .object({
+      exit_code: z.int().nullable().describe("Null if a limit stopped it."),
+      seconds: z.number().optional(),
+      stdout: z.string().optional().describe("The end of what it printed."),
+    })
+    .optional()
+    .describe("How a program ended that gave no answer."),
   answer: z.string().optional().describe("As JSON, where the score is computed from answers."),
 });
 export type StoredResult = z.infer<typeof StoredResult>;

@@ -4,10 +4,9 @@
  * chunk keeps to one block of positions, so that a page in the benchmark's order reads few of them.
  */
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { valueText } from "../../../benchmark-store/test.js";
 import { type Db, transactional } from "../../support/database.js";
-import { truncate } from "../../support/text.js";
 import type { Metrics, Outcome, TestResult } from "../outcome.js";
+import { outputTable } from "./outputs.js";
 import type { StoredResult } from "./schemas.js";
 import { type Count, type Mean, type Totals, totalsOf } from "./totals.js";
 
@@ -15,8 +14,6 @@ import { type Count, type Mean, type Totals, totalsOf } from "./totals.js";
 export const BLOCK_TESTS = 8192;
 export const blockOf = (position: number): number => Math.floor(position / BLOCK_TESTS);
 
-const MAX_OUTPUTS_PER_LAYER = 1000;
-const OUTPUT_CHARACTERS = 2000;
 const TABLES = ["result_chunks", "result_counts", "result_means", "result_outputs"];
 
 type Packed = [
@@ -32,19 +29,26 @@ const pack = ({ position, id, topic, outcome, metrics, answer }: TestResult): Pa
     ? [position, id, topic ?? null, outcome, metrics]
     : [position, id, topic ?? null, outcome, metrics, answer];
 
-type Printed = { output: string | null; stderr: string | null };
+const unpack = (layer: string, json: Buffer): StoredResult[] =>
+  (JSON.parse(json.toString()) as Packed[]).map(([position, id, topic, outcome, metrics, answer]) => ({
+    layer,
+    position,
+    id,
+    topic,
+    outcome,
+    metrics,
+    answer,
+  }));
 
 export function resultTables(db: Db) {
   const inLayer = "WHERE measurement = ? AND layer = ?";
   const insertChunk = db.prepare("INSERT INTO result_chunks VALUES (?, ?, ?, ?)");
   const putCount = db.prepare("INSERT OR REPLACE INTO result_counts VALUES (?, ?, @topic, @outcome, @count)");
   const putMean = db.prepare("INSERT OR REPLACE INTO result_means VALUES (?, ?, @name, @mean, @count)");
-  const insertOutput = db.prepare("INSERT INTO result_outputs VALUES (?, ?, ?, ?, ?)");
+  const outputs = outputTable(db);
   const selectChunks = db.prepare(`SELECT results FROM result_chunks ${inLayer} AND block = ?`).pluck();
   const selectCounts = db.prepare(`SELECT topic, outcome, count FROM result_counts ${inLayer}`);
   const selectMeans = db.prepare(`SELECT name, mean, count FROM result_means ${inLayer}`);
-  const selectOutput = db.prepare(`SELECT output, stderr FROM result_outputs ${inLayer} AND position = ?`);
-  const countOutputs = db.prepare(`SELECT count(*) FROM result_outputs ${inLayer}`).pluck();
   const selectOutcomes = db.prepare("SELECT DISTINCT outcome FROM result_counts WHERE measurement = ?");
 
   const totals = (key: string, layer: string): Totals =>
@@ -64,13 +68,18 @@ export function resultTables(db: Db) {
     for (const mean of sum.means) putMean.run(key, layer, mean);
   }
 
-  function addOutputs(key: string, layer: string, results: readonly TestResult[]): void {
-    const failed = results.filter(({ outcome }) => outcome !== "passed");
-    const room = MAX_OUTPUTS_PER_LAYER - (countOutputs.get(key, layer) as number);
-    for (const { position, output, stderr } of failed.slice(0, room)) {
-      const start = output === undefined ? null : truncate(valueText(output), OUTPUT_CHARACTERS);
-      insertOutput.run(key, layer, position, start, stderr?.slice(-OUTPUT_CHARACTERS) || null);
+  const chunksOf = (key: string, layer: string, block: number): Buffer[] =>
+    selectChunks.all(key, layer, block) as Buffer[];
+
+  /** Parses only a chunk that seems to hold the position. */
+  function one(key: string, layer: string, position: number): StoredResult | undefined {
+    for (const chunk of chunksOf(key, layer, blockOf(position))) {
+      const json = inflateRawSync(chunk);
+      const found =
+        json.includes(`[${position},"`) && unpack(layer, json).find((result) => result.position === position);
+      if (found) return found;
     }
+    return undefined;
   }
 
   return {
@@ -80,27 +89,17 @@ export function resultTables(db: Db) {
       for (const [layer, members] of groupBy(results, (result) => result.layer)) {
         addChunks(key, layer, members);
         addTotals(key, layer, members);
-        addOutputs(key, layer, members);
+        outputs.add(key, layer, members);
       }
     }),
     /** In no order. */
     block: (key: string, layer: string, block: number): StoredResult[] =>
-      (selectChunks.all(key, layer, block) as Buffer[])
-        .flatMap((chunk) => JSON.parse(inflateRawSync(chunk).toString()) as Packed[])
-        .map(([position, id, topic, outcome, metrics, answer]) => ({
-          layer,
-          position,
-          id,
-          topic,
-          outcome,
-          metrics,
-          answer,
-        })),
-    withOutput(key: string, result: StoredResult): StoredResult {
-      const printed = selectOutput.get(key, result.layer, result.position) as Printed | undefined;
-      if (!printed) return result;
-      return { ...result, output: printed.output ?? undefined, stderr: printed.stderr ?? undefined };
-    },
+      ([] as StoredResult[]).concat(
+        ...chunksOf(key, layer, block).map((chunk) => unpack(layer, inflateRawSync(chunk))),
+      ),
+    one,
+    withOutput: outputs.withOutput,
+    answer: outputs.answer,
     renameLayer: transactional(db, (key: string, from: string, to: string): void => {
       for (const table of TABLES) db.prepare(`UPDATE ${table} SET layer = ? ${inLayer}`).run(to, key, from);
     }),

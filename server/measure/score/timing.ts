@@ -49,7 +49,8 @@ export function timingExecutor(installed: Installed, timing: Timing): Executor {
       for (const program of shuffle([installed, reference])) {
         const run = await runBatch(sandbox, program, batch, signal);
         const hasFailed = run.outputs[0] === null;
-        if (hasFailed && program === installed) return { failure: run.failure, stderr: run.stderr };
+        if (hasFailed && program === installed)
+          return { failure: run.failure, ending: run.ending, stderr: run.stderr };
         // A reference that is stopped at the time limit took at least that long.
         if (hasFailed && run.failure !== "time")
           throw new MeasuringFault("The reference failed while it was being timed.", run.stderr, true);

@@ -1,16 +1,17 @@
 import type { VNode } from "preact";
-import { isActive, isRetired } from "../../../../benchmark-store/layer.js";
-import { valueText } from "../../../../benchmark-store/test.js";
+import { isRetired } from "../../../../benchmark-store/layer.js";
 import { requireLayer } from "../../../benchmark/benchmark.js";
 import type { Layer } from "../../../benchmark/types.js";
 import { shortDigest } from "../../../support/digest.js";
 import { pageList } from "../../../support/paging.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
+import { SubmissionLink, withQuery } from "../links.js";
 import { Badge, Card, Facts, Heading, More, PAGE_ROWS, Prose, pathTo, Table, timeOf } from "../parts.js";
+import { TestTable } from "./tests.js";
 
 const Origin = ({ layer: { submission_id } }: { layer: Layer }): VNode =>
-  submission_id ? <a href={pathTo("submissions", submission_id)}>{submission_id}</a> : <>the owner</>;
+  submission_id ? <SubmissionLink id={submission_id} /> : <>the owner</>;
 
 const Answers = ({ layer }: { layer: Layer }): VNode => (
   <Badge state={layer.labelled_by === "model" ? "model-labelled" : `by the ${layer.labelled_by}`} />
@@ -53,35 +54,13 @@ export async function layersPage({ benchmark }: App, { cursor }: { cursor?: numb
 }
 
 export async function layerPage(
-  { benchmark }: App,
+  app: App,
   { id = "", cursor = 0 }: { id?: string; cursor?: number },
 ): Promise<Page> {
-  const snapshot = await benchmark.snapshot();
+  const snapshot = await app.benchmark.snapshot();
   const layer = requireLayer(snapshot, id);
   const end = cursor + PAGE_ROWS;
-  const rows = (await snapshot.slice(layer, cursor, end)).map((test) => ({
-    Test: [
-      <code>{test.id} </code>,
-      !isActive(layer, test.id) && <Badge state={isRetired(layer, test.id) ? "retired" : "disputed"} />,
-    ],
-    Topic: test.topic,
-    Input: (
-      <code>
-        <Prose text={valueText(test.input)} />
-      </code>
-    ),
-    Expected: (
-      <code>
-        <Prose text={test.expected && valueText(test.expected)} />
-      </code>
-    ),
-    ...(test.derived_from && {
-      "Derived from": test.derived_from.map((parent) => (
-        <a href={pathTo("layers", parent.split(":")[0] ?? "")}>{parent} </a>
-      )),
-      Variation: <Prose text={test.variation} />,
-    }),
-  }));
+  const found = (await snapshot.slice(layer, cursor, end)).map((test) => ({ test }));
 
   const body = (
     <>
@@ -104,8 +83,8 @@ export async function layerPage(
         />
         <p>{layer.method}</p>
       </section>
-      <Card title="Tests">
-        <Table rows={rows} />
+      <Card title="Tests" aside={<a href={withQuery(pathTo("tests"), { layer: id })}>search</a>}>
+        <TestTable app={app} snapshot={snapshot} found={found} />
         <More path={pathTo("layers", id)} cursor={end < layer.tests ? end : null} />
       </Card>
     </>

@@ -1,73 +1,196 @@
 /** The part of a submission's page that comes from its measurement. */
 import type { VNode } from "preact";
-import { BASE_LAYER } from "../../../../benchmark-store/test.js";
-import type { Layer } from "../../../benchmark/types.js";
+import { testName } from "../../../../benchmark-store/snapshot.js";
+import { BASE_LAYER, type LayerTest } from "../../../../benchmark-store/test.js";
+import type { Layer, Snapshot } from "../../../benchmark/types.js";
 import type { Summary, Tally } from "../../../measure/results/schemas.js";
+import type { SubmissionRecord } from "../../../submissions/schemas.js";
+import { isFinal } from "../../../submissions/status.js";
 import { plural } from "../../../support/text.js";
-import { isSuite } from "../../../task/settings/runner.js";
 import type { App } from "../../context.js";
-import { resultPage } from "../../operations/results.js";
-import { Difference } from "../figures/difference.js";
-import { Badge, Card, Facts, Fold, More, Passed, Prose, pathTo, Table } from "../parts.js";
+import { keyOf } from "../../operations/results.js";
+import { Failure, figure } from "../figures/failure.js";
+import { queryOf, testPath, withQuery } from "../links.js";
+import { Card, Facts, Fold, More, Passed, pathTo, Table, timeOf } from "../parts.js";
+import { OutcomeBadge, TopicLink } from "./tests.js";
 
 const FAILURES_SHOWN = 10;
 const GROUPS_SHOWN = 50;
 
-export async function resultCards(app: App, id: string, cursor?: number): Promise<VNode | null> {
-  const { layers } = await app.benchmark.snapshot();
-  const summary = await app.results.summary(id, layers);
-  if (summary.tests.total === 0) return null;
-  const failing = await resultPage(app, id, { failing: true, cursor, limit: FAILURES_SHOWN });
+/** A submission's review, or its latest rejudge. */
+type Shown = { submission: string; rejudged?: string };
+
+const measurementOf = ({ submission, rejudged }: Shown): string =>
+  keyOf({ id: submission, rejudged: Boolean(rejudged) });
+
+export async function resultCards(
+  app: App,
+  submission: SubmissionRecord,
+  { cursor, rejudged }: { cursor?: number; rejudged?: string },
+): Promise<VNode | null> {
+  const blocked = app.benchmark.blocked();
+  if (blocked)
+    return <p class="notice bad">Results by test cannot be read while the service is blocked: {blocked}</p>;
+  const { submission_id: id, status } = submission;
+  const shown = { submission: id, rejudged };
+  const snapshot = await app.benchmark.snapshot();
+  const summary = await app.results.summary(measurementOf(shown), snapshot.layers);
+  const rejudge = <Rejudge app={app} shown={shown} />;
+  if (summary.tests.total === 0) return rejudge;
+  const counts = status === "tested" || Boolean(rejudged && status === "unusable");
   const means = summary.metrics.map(({ name, mean, count }) => [
     `Mean ${name}${count < summary.tests.total ? `, over ${plural(count, "test")}` : ""}`,
-    Number(mean.toPrecision(4)),
+    figure(mean),
   ]);
+  const active = summary.tests.total + summary.lacking;
 
   return (
     <>
-      <Card title="Results" aside={<span class="soft">on the tests that are active today</span>}>
-        <Facts of={{ ...passRates(id, summary, layers), ...Object.fromEntries(means) }} />
-      </Card>
-      <div class="columns">
-        <Card title="By layer">
-          <Groups
-            heading="Layer"
-            groups={summary.layers}
-            name={({ layer }) => <a href={pathTo("layers", layer)}>{layer}</a>}
-          />
-        </Card>
-        <Card title="By topic">
-          <Groups
-            heading="Topic"
-            groups={summary.topics}
-            name={({ topic }) => <Prose text={topic ?? "(none)"} most={80} />}
-          />
-        </Card>
-      </div>
-      <Card id="failing" title="Failing tests" aside={<span class="soft">{summary.tests.failed}</span>}>
-        {failing.results.map(
-          ({ layer, position, id: test, topic, outcome, input, expected, output, stderr }, at) => (
-            <Fold
-              id={`test-${layer}-${position}`}
-              open={at < 3}
-              title={[
-                <code>{`${layer}:${test} `}</code>,
-                <Badge state={outcome} tone="bad" />,
-                <span class="soft"> {topic}</span>,
-              ]}
-            >
-              {isSuite(app.project.sheet.benchmark) ? (
-                output && <pre>{output}</pre>
-              ) : (
-                <Difference input={input} expected={expected} actual={output} />
-              )}
-              {stderr && <pre class="soft">{stderr}</pre>}
-            </Fold>
-          ),
+      {rejudge}
+      <Card
+        id="results"
+        title={rejudged ? "Results of the rejudge" : "Results"}
+        aside={
+          <span class="soft">
+            on {summary.tests.total.toLocaleString("en-US")} of today's {plural(active, "active test")}
+          </span>
+        }
+      >
+        {counts ? (
+          <Facts of={{ ...passRates(id, summary, snapshot.layers), ...Object.fromEntries(means) }} />
+        ) : (
+          <p class="notice warn">
+            {isFinal(status)
+              ? `What was measured does not count, since the submission ended as “${status.replace("_", " for ")}”.`
+              : "The review has not ended, so nothing here counts yet."}
+          </p>
         )}
-        <More path={pathTo("submissions", id)} cursor={failing.next_cursor} anchor="#failing" />
+        {status === "tested" && <Unmeasured app={app} id={id} summary={summary} layers={snapshot.layers} />}
       </Card>
+      {counts && (
+        <div class="columns">
+          <Card title="By layer">
+            <Groups
+              heading="Layer"
+              groups={summary.layers}
+              name={({ layer }) => <a href={withQuery(pathTo("tests"), { layer, ...shown })}>{layer}</a>}
+            />
+          </Card>
+          <Card title="By topic">
+            <Groups
+              heading="Topic"
+              groups={summary.topics}
+              name={({ topic }) => (topic ? <TopicLink topic={topic} search={shown} /> : <>(none)</>)}
+            />
+          </Card>
+        </div>
+      )}
+      {summary.tests.failed > 0 && (await failingCard(app, snapshot, shown, summary.tests.failed, cursor))}
     </>
+  );
+}
+
+function Rejudge({ app, shown: { submission: id, rejudged } }: { app: App; shown: Shown }): VNode | null {
+  const [event] = app.audit.list({ type: "submission.rejudged", subject: id, limit: 1 }).items;
+  if (!event) return null;
+  const {
+    passed = 0,
+    total,
+    score,
+  } = event.details as { passed?: number; total?: number; score?: number | null };
+  const other = withQuery(pathTo("submissions", id), { rejudged: rejudged ? undefined : "yes" });
+  return (
+    <Card
+      id="rejudge"
+      title="Latest rejudge"
+      aside={<span class="soft">{timeOf(event.at)}; the published result stands</span>}
+    >
+      {total === undefined ? (
+        <p>It could not be measured again.</p>
+      ) : (
+        <>
+          <Facts
+            of={{ "All tests": <Passed counts={{ passed, total, failed: total - passed }} />, Score: score }}
+          />
+          <a href={`${other}#results`}>Show the results of the {rejudged ? "review" : "rejudge"}</a>
+        </>
+      )}
+    </Card>
+  );
+}
+
+function Unmeasured({
+  app,
+  id,
+  summary,
+  layers,
+}: {
+  app: App;
+  id: string;
+  summary: Summary;
+  layers: readonly Layer[];
+}): VNode | null {
+  if (summary.lacking === 0) return null;
+  const measured = new Map(summary.layers.map(({ layer, total }) => [layer, total]));
+  const later = layers.filter((layer) => layer.active > (measured.get(layer.id) ?? 0));
+  return (
+    <p>
+      It was not run on {plural(summary.lacking, "test")} of{" "}
+      {later
+        .slice(0, GROUPS_SHOWN)
+        .map((layer, at) => [at > 0 && ", ", <a href={pathTo("layers", layer.id)}>{layer.id}</a>])}
+      {later.length > GROUPS_SHOWN && " and more layers"}. To run them all:{" "}
+      <code>{`holdout admin submissions rejudge ${id}${app.home.collection ? ` --task ${app.taskName}` : ""}`}</code>
+    </p>
+  );
+}
+
+async function failingCard(
+  app: App,
+  snapshot: Snapshot,
+  shown: Shown,
+  failed: number,
+  cursor?: number,
+): Promise<VNode> {
+  const measurement = measurementOf(shown);
+  const { items, next_cursor } = await app.results.list(measurement, snapshot.layers, {
+    failing: true,
+    cursor,
+    limit: FAILURES_SHOWN,
+  });
+  const tests = await snapshot.find(items.map(testName));
+  const aside = [
+    <span class="soft">{failed.toLocaleString("en-US")}</span>,
+    <a href={withQuery(pathTo("tests"), { ...shown, outcome: "failed" })}>search and filter</a>,
+  ];
+  return (
+    <Card id="failing" title="Failing tests" aside={aside}>
+      {items.map((result, at) => (
+        <Fold
+          id={`test-${result.layer}-${result.position}`}
+          open={at < 3}
+          title={[
+            <code>{`${testName(result)} `}</code>,
+            <OutcomeBadge outcome={result.outcome} />,
+            <span class="soft"> {result.topic}</span>,
+          ]}
+        >
+          <Failure
+            app={app}
+            measurement={measurement}
+            test={tests.get(testName(result)) as LayerTest}
+            result={result}
+          />
+          <a href={testPath(testName(result))}>The whole test, and how others did</a>
+        </Fold>
+      ))}
+      <More
+        path={pathTo("submissions", shown.submission)}
+        cursor={next_cursor}
+        query={queryOf({ rejudged: shown.rejudged })}
+        anchor="#failing"
+      />
+    </Card>
   );
 }
 

@@ -1,24 +1,30 @@
+import { stripVTControlCharacters } from "node:util";
 import type { VNode } from "preact";
 import { type Draft, isStop } from "../../../review/leaks/gate.js";
 import type { ReviewReport } from "../../../review/report.js";
 import { isFinal } from "../../../submissions/status.js";
 import { shortDigest } from "../../../support/digest.js";
-import { dollars } from "../../../support/text.js";
+import { dollars, truncate } from "../../../support/text.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
+import { Log } from "../figures/text.js";
 import { Timeline } from "../figures/timeline.js";
-import { Badge, Card, Facts, Fold, Heading, Passed, Prose, Table, timeOf } from "../parts.js";
+import { Badge, Card, Facts, Fold, Heading, Passed, Prose, pathTo, Table, timeOf } from "../parts.js";
+import { CompareForm } from "./compare.js";
+import { hasFiles } from "./files.js";
 import { resultCards } from "./results.js";
 import { StatusBadge } from "./submissions.js";
 
 export async function submissionPage(
   app: App,
-  { id = "", cursor }: { id?: string; cursor?: number },
+  { id = "", cursor, rejudged }: { id?: string; cursor?: number; rejudged?: string },
 ): Promise<Page> {
   const submission = app.submissions.get(id);
   const { worker, tests, base, note, reason, cause, feedback, deliverable_sha256 } = submission;
   const review = app.reviewer.report(id);
   const sealedOutput = app.sealing.outputOf(id);
+  const { resolved, must_fix, must_keep, score, score_better, score_spread } = submission;
+  const [headline, ...log] = (cause ?? reason ?? "").split("\n");
 
   const body = (
     <>
@@ -28,11 +34,23 @@ export async function submissionPage(
           {submission.dry_run && "a dry run "}by {worker}, {timeOf(submission.created_at)}
         </span>
       </Heading>
-      {(cause ?? reason) && <p class="notice warn">{cause ?? reason}</p>}
+      {headline && <p class="notice warn">{truncate(stripVTControlCharacters(headline), 1000)}</p>}
+      {log.length > 0 && (
+        <Card id="log" title="Details">
+          <Log text={log.join("\n").trim()} />
+        </Card>
+      )}
       <section>
         <Facts
           of={{
-            Score: submission.score?.toString(),
+            Resolved:
+              resolved === undefined ? null : (
+                <Badge state={resolved ? "yes" : "no"} tone={resolved ? "good" : "bad"} />
+              ),
+            "Must turn green": must_fix && <Passed counts={must_fix} />,
+            "Must stay green": must_keep && <Passed counts={must_keep} />,
+            [`Score, ${score_better} is better`]: score === null ? "none" : score,
+            "Timing spread": score_spread === undefined ? null : `${Math.round(100 * score_spread)}%`,
             "All tests": tests && <Passed counts={tests} />,
             "Base layer": base && <Passed counts={base} />,
             Charge: submission.charge,
@@ -43,6 +61,14 @@ export async function submissionPage(
           }}
         />
         {note && <p>{note}</p>}
+        <div class="beside">
+          {submission.verdict && <CompareForm app={app} id={id} worker={worker} />}
+          {hasFiles(submission) && (
+            <form action={pathTo("submissions", id, "files")}>
+              <button type="submit">Show its files</button>
+            </form>
+          )}
+        </div>
       </section>
       {review && (
         <Card title="Review" aside={<span class="soft">{review.run.loop}</span>}>
@@ -52,7 +78,7 @@ export async function submissionPage(
       {review && <Findings review={review} />}
       {(feedback !== undefined || review?.drafts[0]) && (
         <Card title="Feedback" aside={<span class="soft">as the worker got it</span>}>
-          <pre>{feedback || "None has been published."}</pre>
+          <Log text={feedback || "None has been published."} />
           {review?.drafts.map((draft, at) => (
             <DraftFold draft={draft} number={at + 1} />
           ))}
@@ -60,16 +86,21 @@ export async function submissionPage(
       )}
       {sealedOutput && (
         <Card title="Sealed output" aside={<span class="soft">withheld from the worker</span>}>
-          <pre>{sealedOutput}</pre>
+          <Log text={sealedOutput} />
         </Card>
       )}
-      {!app.benchmark.blocked() && (await resultCards(app, id, cursor))}
+      {await resultCards(app, submission, { cursor, rejudged })}
     </>
   );
   return { title: id, live: !isFinal(submission.status) || review?.run.ended_at === null, body };
 }
 
-function Findings({ review: { inspections, findings, reasons } }: { review: ReviewReport }): VNode | null {
+function Findings({ review }: { review: ReviewReport }): VNode | null {
+  const { inspections, findings, reasons, steps, run } = review;
+  const wasExtended = steps.some(({ role, status }) => role === "test-extender" && status === "done");
+  const notExtended = run.ended_at
+    ? "The tests were not extended in this review."
+    : "The tests have not been extended so far.";
   const rowsOf = (items: Record<string, string>[]): Record<string, VNode>[] =>
     items.map((item) =>
       Object.fromEntries(
@@ -85,7 +116,10 @@ function Findings({ review: { inspections, findings, reasons } }: { review: Revi
           <Table rows={rowsOf(suspicions)} empty="The inspector suspects nothing." />
         </>
       ))}
-      <Table rows={rowsOf(findings)} empty="No problem was found by extending the tests." />
+      <Table
+        rows={rowsOf(findings)}
+        empty={wasExtended ? "No problem was found by extending the tests." : notExtended}
+      />
       {reasons && <p>Verdict: {reasons}</p>}
     </Card>
   );

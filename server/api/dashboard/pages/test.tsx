@@ -1,0 +1,123 @@
+/** One test, and how every submission did on it. */
+import type { VNode } from "preact";
+import { testName } from "../../../../benchmark-store/snapshot.js";
+import type { LayerTest, Value } from "../../../../benchmark-store/test.js";
+import { requireLayer } from "../../../benchmark/benchmark.js";
+import { isAdded } from "../../../measure/repository/tests.js";
+import { rejudgeKey } from "../../../review/rejudge.js";
+import { Refusal } from "../../../support/refusal.js";
+import { plural, quoted } from "../../../support/text.js";
+import type { App } from "../../context.js";
+import { keyOf } from "../../operations/results.js";
+import type { Page } from "../document.js";
+import { Failure, figure, runsSuite } from "../figures/failure.js";
+import { Pane, shortened, textOf } from "../figures/text.js";
+import { SubmissionLink, TestLink, testPath, withQuery } from "../links.js";
+import { Badge, Card, Facts, Heading, More, PAGE_ROWS, Prose, pathTo, Table } from "../parts.js";
+import { StatusBadge } from "./submissions.js";
+import { OutcomeBadge, TestState, TopicLink } from "./tests.js";
+
+const VALUE_CHARACTERS = 200_000;
+
+type TestRequest = Partial<Record<"id" | "test" | "submission" | "rejudged", string>> & { cursor?: number };
+
+export async function testPage(app: App, request: TestRequest): Promise<Page> {
+  const snapshot = await app.benchmark.snapshot();
+  const layer = requireLayer(snapshot, request.id ?? "");
+  const name = testName({ layer: layer.id, id: request.test ?? "" });
+  const test = (await snapshot.find([name])).get(name);
+  if (!test)
+    throw new Refusal("not_found", `There is no test ${quoted(name)}.`, "Search for it under Tests.");
+  const dispute = app.benchmark.disputes.statusOfTest(test);
+  const terms = app.project.sheet.benchmark;
+
+  const body = (
+    <>
+      <Heading title={name}>
+        <TestState layer={layer} id={test.id} />
+      </Heading>
+      {request.submission && (await chosenResult(app, test, request.submission, Boolean(request.rejudged)))}
+      <section>
+        <Facts
+          of={{
+            Layer: <a href={pathTo("layers", layer.id)}>{layer.id}</a>,
+            Topic: test.topic && <TopicLink topic={test.topic} />,
+            "Derived from": test.derived_from?.map((parent) => [<TestLink name={parent} />, " "]),
+            Files: test.files && plural(Object.keys(test.files).length, "file"),
+            Dispute: dispute && (
+              <a href={withQuery(pathTo("disputes"), { state: dispute })}>
+                <Badge state={dispute} tone="warn" />
+              </a>
+            ),
+          }}
+        />
+        {test.variation && <p>{test.variation}</p>}
+        {!runsSuite(terms) && (
+          <div class="thirds">
+            <Whole name="Input" value={test.input} />
+            <Whole name="Expected" value={test.expected} />
+          </div>
+        )}
+        {terms.repository && isAdded(test) && <Whole name="Source" value={test.input} />}
+      </section>
+      <Submissions app={app} test={test} cursor={request.cursor} />
+    </>
+  );
+  return { title: name, body };
+}
+
+const Whole = ({ name, value }: { name: string; value?: Value }): VNode | null =>
+  value === undefined ? null : <Pane name={name}>{shortened(textOf(value), VALUE_CHARACTERS)}</Pane>;
+
+async function chosenResult(app: App, test: LayerTest, id: string, rejudged: boolean): Promise<VNode> {
+  const measurement = keyOf({ id, rejudged });
+  const [result] = await app.results.find(measurement, [test]);
+  return (
+    <Card
+      id="result"
+      title={rejudged ? "In the rejudge of" : "In submission"}
+      aside={[<SubmissionLink id={id} />, <OutcomeBadge outcome={result?.outcome} />]}
+    >
+      {result && result.outcome !== "passed" && (
+        <Failure app={app} measurement={measurement} test={test} result={result} />
+      )}
+    </Card>
+  );
+}
+
+function Submissions({ app, test, cursor }: { app: App; test: LayerTest; cursor?: number }): VNode {
+  const { items, next_cursor } = app.submissions.list({ cursor, limit: PAGE_ROWS });
+  const rows = items
+    .filter(({ dry_run }) => !dry_run)
+    .map((submission) => {
+      const id = submission.submission_id;
+      const [result, again] = [id, rejudgeKey(id)].map((key) => app.results.one(key, test));
+      const linked = (outcome: VNode, rejudged?: string) => (
+        <a href={testPath(testName(test), { submission: id, rejudged })}>{outcome}</a>
+      );
+      const metrics = Object.entries((result ?? again)?.metrics ?? {}).filter(([name]) => name !== "correct");
+      return {
+        Submission: <SubmissionLink id={id} />,
+        Outcome: result ? linked(<OutcomeBadge outcome={result.outcome} />) : <OutcomeBadge />,
+        ...(again && { Rejudged: linked(<OutcomeBadge outcome={again.outcome} />, "yes") }),
+        Worker: submission.worker,
+        Status: <StatusBadge submission={submission} />,
+        Measured: <Prose text={metrics.map(([name, value]) => `${name} ${figure(value)}`).join(", ")} />,
+      };
+    });
+  return (
+    <Card
+      id="submissions"
+      title="How each submission did"
+      aside={<span class="soft">an outcome links to its answer</span>}
+    >
+      <Table rows={rows} />
+      <More
+        path={pathTo("tests", test.layer)}
+        cursor={next_cursor}
+        query={{ test: test.id }}
+        anchor="#submissions"
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,206 @@
+/** Finding a test: by text, layer, topic, or how a submission did on it. */
+import type { VNode } from "preact";
+import { isActive, isRetired } from "../../../../benchmark-store/layer.js";
+import { testName } from "../../../../benchmark-store/snapshot.js";
+import { type LayerTest, type Value, valueText } from "../../../../benchmark-store/test.js";
+import { requireLayer } from "../../../benchmark/benchmark.js";
+import type { Layer, Snapshot } from "../../../benchmark/types.js";
+import { OUTCOMES, type Outcome } from "../../../measure/outcome.js";
+import { type ListPage, pageRows } from "../../../support/paging.js";
+import { truncate } from "../../../support/text.js";
+import type { App } from "../../context.js";
+import { keyOf } from "../../operations/results.js";
+import type { Page } from "../document.js";
+import { runsSuite } from "../figures/failure.js";
+import { textOf, visible } from "../figures/text.js";
+import { queryOf, TestLink, withQuery } from "../links.js";
+import { Badge, Heading, More, PAGE_ROWS, Prose, pathTo, Table } from "../parts.js";
+
+const CELL_CHARACTERS = 120;
+const TOPICS_OFFERED = 200;
+
+export type TestSearch = Partial<
+  Record<"q" | "layer" | "topic" | "submission" | "rejudged" | "outcome", string>
+>;
+
+export interface FoundTest {
+  test: LayerTest;
+  outcome?: Outcome;
+}
+
+export async function testsPage(app: App, request: TestSearch & { cursor?: number }): Promise<Page> {
+  const { q, layer, topic, outcome, rejudged, cursor } = request;
+  const snapshot = await app.benchmark.snapshot();
+  const latest = app.submissions.list({ status: "tested", limit: 1 }).items[0]?.submission_id;
+  const submission = request.submission ? app.submissions.get(request.submission).submission_id : latest;
+  const search: TestSearch = queryOf({ q, layer, topic, submission, rejudged, outcome });
+  const key = keyOf({ id: submission ?? "", rejudged: Boolean(rejudged) });
+  const { items, next_cursor } = await findTests(app, snapshot, key, search, cursor);
+  // Every topic has a count in the totals of a measurement, which are quicker to read than the tests.
+  const whole = snapshot.layers.map((each) => ({ ...each, retiredIds: new Set<string>() }));
+  const topics = (await app.results.summary(key, whole)).topics.flatMap((group) => group.topic ?? []);
+
+  const body = (
+    <>
+      <Heading title="Tests" />
+      <section>
+        <form class="filters" action={pathTo("tests")}>
+          <label>
+            Id, input or answer <input type="search" name="q" value={q} />
+          </label>
+          <Choice label="Layer" name="layer" value={layer} options={snapshot.layers.map(({ id }) => id)} />
+          <label>
+            Topic <input name="topic" value={topic} list="topics" />
+          </label>
+          <datalist id="topics">
+            {topics.slice(0, TOPICS_OFFERED).map((name) => (
+              <option value={name} />
+            ))}
+          </datalist>
+          <Choice label="Outcome" name="outcome" value={outcome} options={["failed", ...OUTCOMES]} />
+          <label>
+            In {rejudged ? "the rejudge of" : "submission"} <input name="submission" value={submission} />
+          </label>
+          {rejudged && <input type="hidden" name="rejudged" value={rejudged} />}
+          <button type="submit">Search</button>
+        </form>
+      </section>
+      <section>
+        <TestTable app={app} snapshot={snapshot} found={items} search={search} />
+        <More path={pathTo("tests")} cursor={next_cursor} query={queryOf(search)} />
+      </section>
+    </>
+  );
+  return { title: "Tests", body };
+}
+
+const Choice = ({
+  label,
+  name,
+  value,
+  options,
+}: {
+  label: string;
+  name: string;
+  value?: string;
+  options: string[];
+}): VNode => (
+  <label>
+    {label}
+    <select name={name}>
+      <option value="">any</option>
+      {options.map((option) => (
+        <option selected={option === value}>{option}</option>
+      ))}
+    </select>
+  </label>
+);
+
+/** A cursor is a test's place, counted through all layers, as in `results.list`. */
+async function findTests(
+  { results }: App,
+  snapshot: Snapshot,
+  key: string,
+  { q, layer: onlyLayer, topic, outcome }: TestSearch,
+  cursor = -1,
+): Promise<ListPage<FoundTest>> {
+  const failing = outcome === "failed";
+  if (outcome && !q) {
+    const filter = { failing, outcome: failing ? undefined : (outcome as Outcome), layer: onlyLayer, topic };
+    const page = await results.list(key, snapshot.layers, { ...filter, cursor, limit: PAGE_ROWS });
+    const tests = await snapshot.find(page.items.map(testName));
+    const items = page.items.map((result) => ({ ...result, test: tests.get(testName(result)) as LayerTest }));
+    return { ...page, items };
+  }
+
+  const text = q?.toLowerCase();
+  const holds = (value = ""): boolean => value.toLowerCase().includes(text as string);
+  const matches = (test: LayerTest): boolean =>
+    (!topic || test.topic === topic) &&
+    (!text ||
+      holds(testName(test)) ||
+      holds(valueText(test.input)) ||
+      holds(test.expected && valueText(test.expected)));
+  const isWanted = (found?: Outcome): boolean =>
+    !outcome || (failing ? found !== undefined && found !== "passed" : found === outcome);
+
+  const rows: (FoundTest & { place: number })[] = [];
+  let offset = 0;
+  for (const layer of snapshot.layers) {
+    for (const { start, tests } of (onlyLayer ?? layer.id) === layer.id ? layer.parts : []) {
+      if (rows.length > PAGE_ROWS || offset + start + tests <= cursor + 1) continue;
+      const some = (await snapshot.slice(layer, Math.max(start, cursor + 1 - offset), start + tests)).filter(
+        matches,
+      );
+      for await (const group of results.withTests(key, [outcome ? some : some.slice(0, PAGE_ROWS + 1)])) {
+        for (const { test, result } of group)
+          if (isWanted(result?.outcome))
+            rows.push({ test, outcome: result?.outcome, place: offset + test.position });
+      }
+    }
+    offset += layer.tests;
+  }
+  return pageRows(rows, PAGE_ROWS, ({ place }) => place);
+}
+
+export const OutcomeBadge = ({ outcome }: { outcome?: Outcome }): VNode =>
+  outcome ? (
+    <Badge state={outcome} tone={outcome === "passed" ? "good" : "bad"} />
+  ) : (
+    <span class="soft">not run</span>
+  );
+
+/** Nothing for a test that counts. */
+export const TestState = ({ layer, id }: { layer: Layer; id: string }): VNode | null =>
+  isActive(layer, id) ? null : <Badge state={isRetired(layer, id) ? "retired" : "disputed"} />;
+
+/** The start of a value, or the part where `q` is found. */
+function Excerpt({ value, q = "" }: { value?: Value; q?: string }): VNode {
+  const text = value === undefined ? "" : textOf(value);
+  const found = text.toLowerCase().indexOf(q.toLowerCase());
+  const start = found + q.length < CELL_CHARACTERS ? 0 : Math.max(0, found - CELL_CHARACTERS / 3);
+  return (
+    <code class="prose">
+      {start > 0 && "…"}
+      {visible(truncate(text.slice(start), CELL_CHARACTERS).replaceAll("\n", "↵"))}
+    </code>
+  );
+}
+
+export function TestTable({
+  app,
+  snapshot,
+  found,
+  search: { q, submission, rejudged } = {},
+}: {
+  app: App;
+  snapshot: Snapshot;
+  found: FoundTest[];
+  search?: TestSearch;
+}): VNode {
+  const rows = found.map(({ test, outcome }) => ({
+    Test: (
+      <>
+        <TestLink name={testName(test)} query={{ submission: outcome && submission, rejudged }} />{" "}
+        <TestState layer={requireLayer(snapshot, test.layer)} id={test.id} />
+      </>
+    ),
+    ...(submission && { [`In ${submission}`]: <OutcomeBadge outcome={outcome} /> }),
+    Topic: test.topic && <TopicLink topic={test.topic} />,
+    ...(!runsSuite(app.project.sheet.benchmark) && {
+      Input: <Excerpt value={test.input} q={q} />,
+      Expected: <Excerpt value={test.expected} q={q} />,
+    }),
+    ...(test.derived_from && {
+      "Derived from": test.derived_from.map((parent) => [<TestLink name={parent} />, " "]),
+      Variation: <Prose text={test.variation} />,
+    }),
+  }));
+  return <Table rows={rows} empty="No test matches." />;
+}
+
+export const TopicLink = ({ topic, search }: { topic: string; search?: TestSearch }): VNode => (
+  <a class="wrap" href={withQuery(pathTo("tests"), { topic, ...search })}>
+    {truncate(topic, 80)}
+  </a>
+);

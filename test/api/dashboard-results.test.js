@@ -1,0 +1,179 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import t from "tap";
+import { openBrowser } from "../support/browser.js";
+import { git } from "../support/git.js";
+import { running, startServer } from "../support/server.js";
+
+const HTML = `</pre><script>alert(1)</script><img src=x onerror=alert(2)>"'&`;
+const ODD_ID = `../<b>?a=1&b#c/${"d".repeat(110)}`;
+const words = Array.from({ length: 900 }, (_, at) => `word${at}`).join(" ");
+const cases = {
+  long: [words, words.replace("word700 ", "wrong ")],
+  nul: ["a b", "a\0 b"],
+  mark: ["hello", "\uFEFFhello"],
+  bytes: ["café", Buffer.from("café", "latin1")],
+  html: ["plain", HTML],
+  crash: ["fine"],
+  broken: ["kept", "kept"],
+};
+const tests = [
+  ...Object.entries(cases).map(([id, [expected]]) => ({ id, input: id, expected, topic: "odd" })),
+  { id: ODD_ID, input: `${"filler ".repeat(100)}needle`, expected: "same", topic: HTML },
+  ...Array.from({ length: 22 }, (_, at) => ({
+    id: `n${at}`,
+    input: `n${at}`,
+    expected: "same",
+    topic: "plain",
+  })),
+];
+const SCRIPT = `name=$(head -c 20)
+if [ -f "$name" ]; then cat "$name"
+elif [ "$name" = crash ]; then echo "no such mode"; printf '\\033[31mtrace\\033[0m' >&2; exit 3
+else echo same; fi
+`;
+const answering = (answers) => running("sh main.sh", { "main.sh": SCRIPT, ...answers });
+const first = Object.fromEntries(
+  Object.entries(cases).flatMap(([id, [, answer]]) => (answer ? [[id, answer]] : [])),
+);
+
+const { url, dir, owner, submit } = await startServer(t, { tests });
+await submit(answering(first));
+await submit(answering({ ...first, nul: "a b", broken: "lost" }));
+const { page, problems } = await openBrowser(t, { extraHTTPHeaders: owner.headers });
+const text = (selector = "main") => page.locator(selector).textContent();
+const all = (selector) => page.locator(selector).allTextContents();
+const follow = (selector) => Promise.all([page.waitForEvent("load"), page.click(selector)]);
+
+/** Opens a page, which must fit a phone and run nothing. SCREENSHOTS names a folder for pictures of it. */
+async function open(t, path, picture) {
+  t.equal((await page.goto(`${url}/ui/${path}`)).status(), 200, path);
+  for (const [width, colorScheme] of [
+    [390, "dark"],
+    [1200, "light"],
+  ]) {
+    await page.setViewportSize({ width, height: 800 });
+    const found = await page.evaluate(() => ({
+      injected: document.querySelectorAll("main script, main img").length,
+      overflows: document.documentElement.scrollWidth > innerWidth,
+    }));
+    t.same(found, { injected: 0, overflows: false });
+    if (!picture || !process.env.SCREENSHOTS) continue;
+    await page.emulateMedia({ colorScheme });
+    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${picture}-${width}.png`), fullPage: true });
+  }
+}
+
+await t.test("a failing test shows what differs, however late or invisible", async (t) => {
+  await open(t, "submissions/s001", "submission");
+  t.same(await all("#test-base-0 :is(ins, del)"), ["word700", "wrong"]);
+  t.match(await text("#test-base-0"), `line 1, column ${words.indexOf("word700") + 2}`);
+  t.same(await all("#test-base-1 del"), ["⟨U+0000⟩"]);
+  t.same(await all("#test-base-2 del"), ["⟨U+FEFF⟩"]);
+  t.match(await text("#test-base-3"), /caf\\xc3\\xa9.*caf\\xe9/);
+  t.match(await text("#test-base-4"), HTML);
+});
+
+await t.test("a crash shows its exit code and what it printed", async (t) => {
+  t.match(await text("#test-base-5"), /It exited with code 3\..*no such mode\s+Standard errortraceThe whole/);
+});
+
+await t.test("two submissions stand side by side, with their files", async (t) => {
+  await open(t, "submissions/s002");
+  await follow("button:text('Compare')");
+  t.same(await all("#fixed code"), ["base:nul"]);
+  t.same(await all("#broken code"), ["base:broken"]);
+  t.same(await all("#files code"), ["broken", "nul"]);
+  await follow("#files >> text=broken");
+  t.match(await text("#file"), /-kept[^]*\+lost/);
+  await open(t, "submissions/s002/compare?with=s001", "compare");
+  await open(t, "submissions/s001/files?path=html", "files");
+  t.equal(await text("#file pre"), HTML);
+  await follow("table >> text=nul");
+  t.match(await text("#file"), "It is not text.");
+  t.equal((await owner.get("/ui/submissions/s001/files?path=../../owner.token")).status, 404);
+});
+
+await t.test("tests are found by text, topic and outcome, a page at a time", async (t) => {
+  const names = () => all("td:first-child code");
+  await open(t, "tests", "tests");
+  await follow("text=Next page");
+  t.same(await names(), ["base:n17", "base:n18", "base:n19", "base:n20", "base:n21"]);
+  await page.selectOption("[name=outcome]", "crash");
+  await follow("main button");
+  t.same(await names(), ["base:crash"]);
+  await open(t, "tests?topic=odd&outcome=passed&submission=s001&q=KEPT");
+  t.same(await names(), ["base:broken"]);
+  await open(t, "tests?q=NEEDLE");
+  t.match(await text("tbody"), "filler needle");
+  await follow("td:first-child a");
+  t.equal(await text("h1"), `base:${ODD_ID}`);
+  t.match(await text(), tests[7].input);
+});
+
+await t.test("a test's page says how every submission did", async (t) => {
+  await open(t, "tests/base?test=broken");
+  t.same(await all("#submissions td:nth-child(-n+2)"), ["s002", "wrong", "s001", "passed"]);
+  await follow("#submissions >> text=wrong");
+  t.same(await all("#result del"), ["lost"]);
+  await open(t, "tests/base?test=long&submission=s001", "test");
+});
+
+await t.test("later layers and a rejudge show, and a derived test links to its parent", async (t) => {
+  const added = [
+    { id: "child", input: "child", expected: "other", derived_from: ["base:n21"], variation: "New." },
+  ];
+  await owner.post("/v1/admin/layers", { problem: "Children.", method: "By hand.", tests: added });
+  await open(t, "submissions/s001");
+  t.match(await text("#results"), /on 30 of today's 31 active tests.*not run on 1 test of inc-001/);
+  await owner.post("/v1/admin/submissions/s001/rejudge");
+  await page.reload();
+  t.match(await text("#rejudge"), "24/31");
+  await follow("#rejudge a");
+  t.match(await text("#failing"), "inc-001:child");
+  await open(t, "layers/inc-001");
+  await follow("text=base:n21");
+  t.equal(await text("h1"), "base:n21");
+});
+
+await t.test("an install's log is bounded, and has no colour codes", async (t) => {
+  const install = `for n in $(seq 900); do printf '\\033[31mline %s\\033[0m\\n' $n >&2; done; exit 1`;
+  const { submission_id } = await submit({
+    "USAGE.md": `---\nrun: cat\ninstall: ${JSON.stringify(install)}\n---\n`,
+  });
+  await open(t, `submissions/${submission_id}`, "install");
+  t.match(await text("main"), "line 900");
+  t.notMatch(await text("main"), "[31m");
+  t.ok((await page.locator("main").boundingBox()).height < 2000);
+});
+
+await t.test("a probe's findings have a page", async (t) => {
+  await open(t, "probe");
+  t.match(await text(), "has not been probed");
+  const findings = {
+    ok: false,
+    probed_at: "2026-01-01T00:00:00Z",
+    commit: "earlier",
+    tests: 30,
+    honest: { passed: 30 },
+    cheats: [{ name: "constant", description: "always prints one answer", passed: 30, succeeded: true }],
+    mutants: {
+      possible: 9,
+      tried: 2,
+      caught: 1,
+      not_built: 0,
+      survivors: [{ file: "a.py", line: 3, before: "a < b", after: HTML }],
+    },
+    warnings: [],
+  };
+  writeFileSync(join(dir, ".holdout/probe.json"), JSON.stringify(findings));
+  await open(t, "probe", "probe");
+  t.match(await text(), /a cheat succeeded.*has changed since.*constantsucceeded30\/30.*a\.py:3\n-a < b/);
+});
+
+await t.test("a blocked service says why the results are missing", async (t) => {
+  await git(join(dir, ".holdout/benchmark.git"), "update-ref", "HEAD", "HEAD~1");
+  await open(t, "submissions/s001");
+  t.match(await text(), "cannot be read while the service is blocked");
+  t.same(problems, []);
+});
