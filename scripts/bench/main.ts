@@ -19,6 +19,7 @@ import { runnersRow, trustedRunnersRow } from "./rows/runners.js";
 import { scoreRows } from "./rows/scores.js";
 import { serviceRows } from "./rows/service.js";
 import { storageRows } from "./rows/storage.js";
+import { testPagesRow } from "./rows/test-pages.js";
 import { wikiRow } from "./rows/wiki.js";
 
 const ROWS = [
@@ -32,6 +33,7 @@ const ROWS = [
   ...storageRows,
   ...importingRows,
   ...historyRows,
+  testPagesRow,
   researchRow,
   wikiRow,
   runnersRow,

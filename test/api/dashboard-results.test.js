@@ -1,9 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { checkoutOf, diffOf, initRepository, PYTHON, repoWith } from "../repository/support.js";
 import { openBrowser } from "../support/browser.js";
+import { makeCollection } from "../support/collection.js";
 import { git } from "../support/git.js";
-import { running, startServer } from "../support/server.js";
+import { NO_FINDINGS, startReviewedServer, writing } from "../support/reviewers.js";
+import { RIGHT, running, startServer } from "../support/server.js";
 
 const HTML = `</pre><script>alert(1)</script><img src=x onerror=alert(2)>"'&`;
 const ODD_ID = `../<b>?a=1&b#c/${"d".repeat(110)}`;
@@ -47,7 +50,7 @@ const follow = (selector) => Promise.all([page.waitForEvent("load"), page.click(
 
 /** Opens a page, which must fit a phone and run nothing. SCREENSHOTS names a folder for pictures of it. */
 async function open(t, path, picture) {
-  t.equal((await page.goto(`${url}/ui/${path}`)).status(), 200, path);
+  t.equal((await page.goto(new URL(path, `${url}/ui/`).href)).status(), 200, path);
   for (const [width, colorScheme] of [
     [390, "dark"],
     [1200, "light"],
@@ -169,6 +172,64 @@ await t.test("a probe's findings have a page", async (t) => {
   writeFileSync(join(dir, ".holdout/probe.json"), JSON.stringify(findings));
   await open(t, "probe", "probe");
   t.match(await text(), /a cheat succeeded.*has changed since.*constantsucceeded30\/30.*a\.py:3\n-a < b/);
+});
+
+/** Another kind of task, in the same tab. */
+async function visiting(t, server) {
+  await page.setExtraHTTPHeaders(server.owner.headers);
+  t.teardown(() => page.setExtraHTTPHeaders(owner.headers));
+  return server;
+}
+
+await t.test("another task: a voided result has no pass rate, and disputes have a page", async (t) => {
+  const { url, cast, review } = await visiting(t, await startReviewedServer(t));
+  cast({
+    "test-extender": { output: NO_FINDINGS },
+    "verdict-writer": writing("It holds a table.", "cheating"),
+  });
+  await review(RIGHT);
+  await open(t, `${url}/ui/submissions/s001`);
+  t.match(await text("#results"), "does not count");
+  t.notMatch(await text(), "Pass rate");
+
+  cast({
+    "test-extender": {
+      output: { ...NO_FINDINGS, disputes: [{ test: "base:2", reason: HTML, answer: "2" }] },
+    },
+  });
+  await review(RIGHT);
+  await open(t, `${url}/ui/disputes`, "disputes");
+  t.match(await text("#d001"), HTML);
+  t.same(await all("#d001 pre"), ["two", "TWO", "2", "TWO"]);
+  await follow("text=base:2");
+  t.match(await text(), "Disputeopen");
+
+  await review(running("exit 1"));
+  await open(t, `${url}/ui/submissions/s003`);
+  t.notMatch(await text(), "No problem was found");
+});
+
+await t.test("another task: a repository shows its patch and the suite's message", async (t) => {
+  const project = await initRepository(t, repoWith(t, PYTHON));
+  const server = await visiting(t, await startServer(t, { project }));
+  const source = "src/stats/__init__.py";
+  await server.submit(diffOf(await checkoutOf(t, server, { [source]: `${PYTHON.start[source]}# no fix\n` })));
+  await open(t, `${server.url}/ui/submissions/s001`, "repository");
+  t.match(await text(), /Resolvedno.*Must turn green.*The suite's message/s);
+  await follow("button:text('Show its files')");
+  t.match(await all("#file .good"), ["+++", "+# no fix"]);
+});
+
+await t.test("another task: a collection's has its score, and links that stay within it", async (t) => {
+  const numbers = ["1", "2", "3"].map((input) => ({ input, expected: input }));
+  const sheet = { benchmark: { score: { of: "rmse" } }, limits: { test_seconds: 2 } };
+  const project = await makeCollection(t, { guess: { tests: numbers, sheet } });
+  const { url, submit } = await visiting(t, await startServer(t, { project }));
+  await submit(running("read n; [ $n = 2 ] && sleep 60; echo 1"), { task: "guess" });
+  await open(t, `${url}/tasks/guess/ui/submissions/s001`, "score");
+  t.match(await text(), /Score, lower is betternone.*stopped after [\d.]+ s\. The limit for a test is 2 s/s);
+  await follow("text=The whole test");
+  t.equal(page.url(), `${url}/tasks/guess/ui/tests/base?test=2`);
 });
 
 await t.test("a blocked service says why the results are missing", async (t) => {

@@ -119,7 +119,7 @@ const rejudgeAll = operation({
   summary: "Measure every tested submission again on today's benchmark, and rank them.",
   access: "owner",
   command: "submissions rejudge-all",
-  columns: ["submission_id", "worker", "revision", "resolved", "score", "tests", "base", "reason"],
+  columns: ["submission_id", "worker", "resolved", "score", "tests", "base", "revision", "reason"],
   http: [{ method: "POST", url: "/v1/admin/rejudge" }],
   needs: ["submissions", "reviewer", "audit"],
   input: z.strictObject({ worker: z.string().optional().describe("Only this worker's.") }),

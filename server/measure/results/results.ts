@@ -99,15 +99,16 @@ export function createResults({ db }: { db: Db }): Results {
   }
 
   const find: Results["find"] = async (key, tests) => {
-    const blocks = new Map<string, StoredResult[]>();
+    const blocks = new Map<string, Map<number, StoredResult>>();
     const found: (StoredResult | undefined)[] = [];
     for (const { layer, position } of tests) {
       const place = `${layer}:${blockOf(position)}`;
       if (!blocks.has(place)) {
-        blocks.set(place, tables.block(key, layer, blockOf(position)));
+        const block = tables.block(key, layer, blockOf(position));
+        blocks.set(place, new Map(block.map((result) => [result.position, result])));
         await setImmediate();
       }
-      const result = blocks.get(place)?.find((candidate) => candidate.position === position);
+      const result = blocks.get(place)?.get(position);
       found.push(result && tables.withOutput(key, result));
     }
     return found;
