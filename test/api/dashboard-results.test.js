@@ -200,13 +200,13 @@ await t.test("another task: a voided result has no pass rate, and disputes have 
   await review(RIGHT);
   await open(t, `${url}/ui/disputes`, "disputes");
   t.match(await text("#d001"), HTML);
-  t.same(await all("#d001 pre"), ["two", "TWO", "2", "TWO"]);
+  t.same(await all("#d001 pre"), ["two", "TWO", "2"]);
   await follow("text=base:2");
   t.match(await text(), "Disputeopen");
 
   await review(running("exit 1"));
   await open(t, `${url}/ui/submissions/s003`);
-  t.notMatch(await text(), "No problem was found");
+  t.match(await text(), "The tests were not extended in this review.");
 });
 
 await t.test("another task: a repository shows its patch and the suite's message", async (t) => {
