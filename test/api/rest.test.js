@@ -28,7 +28,7 @@ await t.test("every route asks for its own kind of token", async (t) => {
   }
   t.same(
     operations.filter(({ access }) => !access).map(({ name }) => name),
-    ["health"],
+    ["public_keys", "health"],
   );
   t.match(await nobody.get("/health"), { status: 200, body: { status: "ok" } });
 });
