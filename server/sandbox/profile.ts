@@ -6,7 +6,8 @@ import { envArgs, ISOLATION, SYSTEM_PATH, systemArgs } from "./bubblewrap.js";
 import { INNER_ID } from "./etc.js";
 import { type HostPaths, NODE_BIN } from "./host-paths.js";
 import { buildCacheLines, memoryEnv, packagesEnv } from "./language-env.js";
-import { IN_MEMORY, READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "./protocol.js";
+import { exitWithPeak } from "./peak.js";
+import { IN_MEMORY, PEAK_FD, READY, READY_FD, SECCOMP_FD, STATUS_FD, shellWords } from "./protocol.js";
 import type { Command, Mount, SandboxLimits, SandboxRuntime } from "./types.js";
 
 const THREADS_PER_COMPANION = 8;
@@ -148,8 +149,8 @@ function firstProcess({ limits, companions = [], packagesDir }: Command): string
     `echo ${READY} >&${READY_FD}`,
     `exec ${READY_FD}>&-`,
     ...(packagesDir ? [buildCacheLines(packagesDir)] : []),
-    '(cd "$1" && shift && "$@")',
-    "exit",
+    `(cd "$1" && shift && "$@") ${PEAK_FD}>&-`,
+    ...exitWithPeak(limits.memoryMb),
   ].join("\n");
 }
 

@@ -5,6 +5,7 @@ import type { Ending, SandboxLimits } from "./types.js";
 export const STATUS_FD = 3;
 export const SECCOMP_FD = 4;
 export const READY_FD = 5;
+export const PEAK_FD = 6;
 /** The line that the sandbox's first process writes once the sandbox is set up. */
 export const READY = "ready";
 

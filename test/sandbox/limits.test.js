@@ -66,6 +66,21 @@ time.sleep(20)`),
       t.has(await run(sparse), { exitCode: 0 }, "and those that it has only mapped do not count");
     });
 
+    await t.test("a peak counts even if the process ends before the next reading", async (t) => {
+      const limits = { memoryMb: 64 };
+      const fillTo = (megabytes) =>
+        python(`held = [bytes(1).ljust(60 << 10) for _ in range(800)]; time.sleep(0.1)
+used = int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0]) << 10
+last = b'x' * ((${megabytes} << 20) - used); os._exit(3)`);
+      for (let count = 0; count < 3; count++) t.has(await run(fillTo(65), { limits }), { outcome: "memory" });
+      t.has(await run(fillTo(62), { limits }), { outcome: "exited", exitCode: 3, log: "" }, "one below it does not");
+      const mapper = python(`len(b'x' * (40 << 20)); time.sleep(0.2)
+file = open("/proc/self/exe", "rb")
+maps = [mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ) for _ in range(20)]
+os._exit(0)`);
+      t.has(await run(mapper, { limits }), { exitCode: 0 }, "nor do files that it maps at the last moment");
+    });
+
     await t.test("processes are counted for each sandbox alone", async (t) => {
       const forks = python(`try:
   for count in range(1, 100):

@@ -27,8 +27,8 @@ const FEW = [
 
 /** Where Holdout's verdict is not the label. */
 const EXCEPTIONS = {
-  // It passes its 512 MB only in its last few milliseconds, and memory is read every 25.
-  "hello/run_time_error/memory_limit.cc": /run_time_error|accepted/,
+  // On a slow machine, filling 512 MB takes longer than the limit that "Hello World" has set.
+  "hello/run_time_error/memory_limit.cc": /run_time_error|time_limit_exceeded/,
   // A `.py` file is run as Python 3.
   "different/accepted/different_py2.py": "run_time_error",
   // Wrong, but under CPython also too slow for a limit that only solutions in C++ have set.

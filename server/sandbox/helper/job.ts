@@ -95,9 +95,10 @@ export class SandboxJob {
 
   async #finish(): Promise<void> {
     const { elapsedMs = 0, wallMs = 0 } = this.#watch?.stopwatch ?? {};
+    const peak = this.#pipes.takePeak();
     this.#pipes.stdin.destroy();
     this.#pipes.stdout.resume();
-    await this.#watch?.finish();
+    await this.#watch?.finish(peak);
     await this.#drained;
     this.#report(this.#verdict({ elapsedMs, wallMs }));
   }

@@ -7,37 +7,47 @@
  * have closed it in the sandbox before the command starts.
  */
 import { type ChildProcessByStdio, spawn } from "node:child_process";
-import { constants, openSync } from "node:fs";
+import { closeSync, constants, openSync, readSync } from "node:fs";
 import { Socket } from "node:net";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
+import { type Peak, parsePeak } from "../peak.js";
 import {
   type HelperSettings,
   type JobSpec,
+  PEAK_FD,
   READY,
   READY_FD,
   SECCOMP_FD,
   STATUS_FD,
   shellWords,
 } from "../protocol.js";
+import { unlessGone } from "./tree.js";
 
 export type LaunchStatus =
   /** The host's pid for the sandbox's first process. */
   { type: "pid"; pid: number } | { type: "ready" } | { type: "exit"; exitCode: number } | { type: "done" };
 
-export type Pipes = Record<"stdin" | "stdout" | "stderr", Socket>;
+export type Pipes = Record<"stdin" | "stdout" | "stderr", Socket> & {
+  /** Call it once, after `done`. */
+  takePeak(): Peak | undefined;
+};
 
-/** Lets go of the last command's pipes, and holds the next one's ends of new ones as 7, 8 and 9. */
+const MAX_PEAK_BYTES = 64;
+
+/** Lets go of the last command's pipes, and holds the next one's ends of new ones as 6 to 9. */
 const RENEW = `renew() {
-exec 7<<END 8<<END 9<<END
+exec ${PEAK_FD}<<END 7<<END 8<<END 9<<END
 
 END
 
 END
 
 END
-read -r _ <&7; read -r _ <&8; read -r _ <&9
-exec 8>/proc/self/fd/8 9>/proc/self/fd/9
+
+END
+read -r _ <&${PEAK_FD}; read -r _ <&7; read -r _ <&8; read -r _ <&9
+exec ${PEAK_FD}>/proc/self/fd/${PEAK_FD} 8>/proc/self/fd/8 9>/proc/self/fd/9
 echo done
 }
 renew
@@ -69,7 +79,9 @@ export class Launcher {
   /** Once `done` has been reported, every process in the sandbox is dead and the launcher is free. */
   launch({ args, logStdout, noLinks }: JobSpec, onStatus: (status: LaunchStatus) => void): Pipes {
     const open = (fd: number, mode: number): number => openSync(`/proc/${this.#shell.pid}/fd/${fd}`, mode);
+    const peakFd = open(PEAK_FD, constants.O_RDONLY | constants.O_NONBLOCK);
     const pipes = {
+      takePeak: () => takePeak(peakFd),
       stdin: new Socket({ fd: open(7, constants.O_WRONLY), readable: false }),
       stdout: new Socket({ fd: open(8, constants.O_RDONLY), writable: false }),
       stderr: new Socket({ fd: open(9, constants.O_RDONLY), writable: false }),
@@ -82,6 +94,13 @@ export class Launcher {
     this.#shell.stdin.write(`${shellWords([bubblewrap, ...args])} ${ours} ${theirs}; renew\n`);
     return pipes;
   }
+}
+
+function takePeak(fd: number): Peak | undefined {
+  const buffer = Buffer.alloc(MAX_PEAK_BYTES);
+  const length = unlessGone(() => readSync(fd, buffer), 0);
+  closeSync(fd);
+  return parsePeak(buffer.toString("utf8", 0, length));
 }
 
 function statusOf(line: string): LaunchStatus {

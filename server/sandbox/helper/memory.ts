@@ -7,13 +7,13 @@
  * Any one can be too high for an honest program or be hidden by a hostile one, so the middle one is taken.
  */
 import { statfsSync } from "node:fs";
+import { PAGE_BYTES } from "../peak.js";
 import { IN_MEMORY } from "../protocol.js";
 import { bytesInBuffers } from "./kernel-buffers.js";
 import { bytesOf, type Member, read, sum, unlessGone } from "./tree.js";
 
 const TMPFS = 0x01021994;
 const BYTES_PER_INODE = 1024;
-const PAGE_BYTES = 4096;
 /** Reading more would hold up the other sandboxes, so past this the mappings count as endless. */
 const MAX_MAPS_CHARACTERS = 2 ** 24;
 /** A line of `/proc/PID/maps`: the start, the end, the offset and the inode. */

@@ -14,6 +14,8 @@ export interface Member {
   cpuMs: number;
   /** Resident memory, apart from files that the kernel can read again. */
   memoryBytes: number;
+  /** The resident pages of those files. */
+  mappedFileBytes: number;
   /** Page faults, with those of its children that have ended. Each page that it filled took one. */
   faults: number;
   /** At least as many as its open files. */
@@ -69,6 +71,7 @@ function member(process: string): Member {
     faults: sum(fields.slice(7, 11)),
     descriptors: numberOf(status, "FDSize"),
     memoryBytes: sum(["RssAnon", "RssShmem", "VmSwap", "VmPTE"].map((field) => bytesOf(status, field))),
+    mappedFileBytes: bytesOf(status, "RssFile"),
     threads: ids.map((id) => ({
       id,
       waitedMs: Number(read(`${process}/task/${id}/schedstat`).split(" ")[1] ?? 0) / 1e6,

@@ -1,10 +1,12 @@
 /** Holds a running sandbox to its limits on time, memory and disk. */
 import { MB } from "../../support/bytes.js";
 import { hasRoom, reserveBytes } from "../../support/disk.js";
+import type { Peak } from "../peak.js";
 import type { JobSpec } from "../protocol.js";
 import type { ExitReason } from "../types.js";
 import { bytesHeldOpen, bytesUnder, isFull } from "./disk.js";
 import { MemoryGauge } from "./memory.js";
+import { PeakGauge } from "./peak-gauge.js";
 import { Stopwatch } from "./stopwatch.js";
 import { type Member, membersOf } from "./tree.js";
 
@@ -26,6 +28,7 @@ export class LimitWatcher {
 
   readonly #root: string;
   readonly #memory: MemoryGauge;
+  readonly #peak = new PeakGauge();
   readonly #spec: JobSpec;
   readonly #passed: (limit: ExitReason) => void;
   #pollTimer: NodeJS.Timeout;
@@ -43,12 +46,13 @@ export class LimitWatcher {
     if (spec.writable.length > 0) this.#diskTimer = setTimeout(() => void this.#watchDisk(), DISK_EVERY_MS);
   }
 
-  /** Ends the watch with a last check of the disk, which a quick command may have filled unseen. */
-  async finish(): Promise<void> {
+  /** Ends the watch with a last check of memory and disk, which a quick command may have filled unseen. */
+  async finish(peak: Peak | undefined): Promise<void> {
     this.#watching = false;
     clearTimeout(this.#pollTimer);
     clearTimeout(this.#diskTimer);
     this.#memory.close();
+    if (peak && this.#peak.exceeds(peak, this.#spec.limits.memoryMb * MB)) this.#passed("memory");
     if (this.#spec.writable.length > 0) await this.#checkDisk(0);
     diskBytesOf.delete(this);
   }
@@ -59,6 +63,7 @@ export class LimitWatcher {
     this.stopwatch.read(members, this.heldSince < this.stopwatch.readAt);
     if (this.stopwatch.leftMs <= 0) return this.#passed("time");
 
+    this.#peak.read(members);
     if (this.#hasPassedMemory(members)) return this.#passed("memory");
 
     const restMs = Math.min((performance.now() - began) * REST_PER_POLL, MAX_REST_MS);
