@@ -2,6 +2,7 @@
 
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { KEY_VARIABLE, trustedCipher } from "../measure/queue/cipher.js";
 import type { QueueAddress } from "../measure/queue/connection.js";
 import { projectSandbox, sandboxSettings } from "../relay/project-sandbox.js";
 import { requireImageTools } from "../sandbox/image/pull.js";
@@ -13,6 +14,7 @@ import { isCollection, readCollection, taskFolders, taskNameOf } from "../task/c
 import { type Layout, layoutOf } from "../task/layout.js";
 import { EDITED_ORIGINALS_FIX, editedOriginals } from "../task/originals.js";
 import { openProject } from "../task/project.js";
+import { trustedQueueName } from "../task/settings/queue.js";
 import { Sheet, type SheetFile } from "../task/sheet.js";
 import { readSheet } from "../task/sheet-file.js";
 import { requireNamedTask } from "../task/task-file.js";
@@ -86,7 +88,7 @@ async function checkMachine(layout: Layout, sheet: SheetFile, env: NodeJS.Proces
     finding("disk", () => checkDisk(existsSync(layout.dir) ? layout.dir : ".", sheet)),
     finding("claude", () => checkClaude(layout.dir, sheet, env)),
     ...(sheet.runtime.image ? [finding("image", () => checkImage(sheet, env))] : []),
-    ...(url ? [finding("runners", () => checkRunners({ url, name }, env))] : []),
+    ...(url ? [finding("runners", () => checkRunners({ url, name }, sheet, env))] : []),
   ]);
   return [...sandbox, ...others];
 }
@@ -179,8 +181,17 @@ function checkScratch(dir: string): Found {
   return { status: "fault", message, fix: "Free some space, or set TMPDIR to a folder on a larger disk." };
 }
 
-async function checkRunners(address: QueueAddress, env: NodeJS.ProcessEnv): Promise<Found> {
+async function checkRunners(address: QueueAddress, { benchmark }: SheetFile, env: NodeJS.ProcessEnv): Promise<Found> {
   const { askForRunners, describeRunners } = await import("../measure/queue/live-runners.js");
+  if (benchmark.runner || benchmark.repository) {
+    // Ordinary runners take no measurement of such a task. Only the key opens the list of trusted ones.
+    const cipher = env[KEY_VARIABLE] ? trustedCipher(address.name, env) : undefined;
+    const queue = cipher ? { ...address, name: trustedQueueName(address.name), cipher } : address;
+    const trusted = await askForRunners(queue, env);
+    if (!cipher) return ok(`${KEY_VARIABLE} is not set here. Without it, the validator measures by itself.`);
+    if (trusted.length > 0) return ok(`${describeRunners(trusted)} They are trusted.`);
+    return ok("No trusted runner is connected, so the validator measures by itself.");
+  }
   const runners = await askForRunners(address, env);
   if (runners.length > 0) return ok(describeRunners(runners));
   return {

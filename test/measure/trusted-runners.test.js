@@ -69,7 +69,11 @@ await t.test("a repository task is measured on a trusted runner as on the valida
   const { tests, feedback } = await server.submit(wrong);
   t.equal(await jobsOf("repository"), 0, "with no trusted runner, the validator measures");
 
+  const doctor = async () => (await cli(t, ["doctor", server.dir], { env })).stdout;
+  t.match(await doctor(), /No trusted runner is connected, so the validator measures/);
+
   await startRunner(t, "repository", server);
+  t.match(await doctor(), /Runners connected: .* They are trusted/);
   t.has(await server.submit(wrong), { resolved: false, tests, feedback });
   const first = await jobsOf("repository");
   t.ok(first > 0);
