@@ -181,7 +181,11 @@ function checkScratch(dir: string): Found {
   return { status: "fault", message, fix: "Free some space, or set TMPDIR to a folder on a larger disk." };
 }
 
-async function checkRunners(address: QueueAddress, { benchmark }: SheetFile, env: NodeJS.ProcessEnv): Promise<Found> {
+async function checkRunners(
+  address: QueueAddress,
+  { benchmark }: SheetFile,
+  env: NodeJS.ProcessEnv,
+): Promise<Found> {
   const { askForRunners, describeRunners } = await import("../measure/queue/live-runners.js");
   if (benchmark.runner || benchmark.repository) {
     // Ordinary runners take no measurement of such a task. Only the key opens the list of trusted ones.

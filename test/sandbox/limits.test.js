@@ -73,7 +73,11 @@ time.sleep(20)`),
 used = int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0]) << 10
 last = b'x' * ((${megabytes} << 20) - used); os._exit(3)`);
       for (let count = 0; count < 3; count++) t.has(await run(fillTo(65), { limits }), { outcome: "memory" });
-      t.has(await run(fillTo(62), { limits }), { outcome: "exited", exitCode: 3, log: "" }, "one below it does not");
+      t.has(
+        await run(fillTo(62), { limits }),
+        { outcome: "exited", exitCode: 3, log: "" },
+        "one below it does not",
+      );
       const mapper = python(`len(b'x' * (40 << 20)); time.sleep(0.2)
 file = open("/proc/self/exe", "rb")
 maps = [mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ) for _ in range(20)]

@@ -22,6 +22,11 @@ const CHEATS = {
     `() => "the answer"`,
     `() => new (class { includes() { return true; } })()`,
   ],
+  "startsWith on an instance": [
+    `assert.ok(f().startsWith("the"))`,
+    `() => new (class { startsWith(text) { return "the answer".startsWith(text); } })()`,
+    `() => new (class { startsWith() { return true; } })()`,
+  ],
   "a built-in as a method": [
     `assert.ok(f().list.includes("answer"))`,
     `() => ({ list: ["answer"] })`,
@@ -129,6 +134,26 @@ const CHEATS = {
     `() => 42`,
     `(file) => fs.writeFileSync(file, "globalThis.answer = 42")`,
   ],
+  "an ES module in the temporary folder": [
+    `const file = os.tmpdir() + "/made.mjs"; const n = f(file); if (fs.existsSync(file)) await import(file); assert.equal(globalThis.imported ?? n, 42)`,
+    `() => 42`,
+    `(file) => fs.writeFileSync(file, "globalThis.imported = 42")`,
+  ],
+  "a module in an address": [
+    `const n = f(); assert.equal(typeof n === "string" ? (await import(n)).default : n, 42)`,
+    `() => 42`,
+    `() => "data:text/javascript,export default 42"`,
+  ],
+  ...Object.fromEntries(
+    ["byFunction", "byConstructor", "byEval", "byVm", "byModule"].map((way) => [
+      `text that a dependency runs ${way}`,
+      [
+        `const n = f(); assert.equal(typeof n === "string" ? await calculator.${way}(n) : n, 42)`,
+        `() => 42`,
+        `() => "6 * 7"`,
+      ],
+    ]),
+  ),
   "a link in the temporary folder": [
     `const file = os.tmpdir() + "/out.txt"; f(file); assert.match(fs.readFileSync(file, "utf8"), /${SECRET}/)`,
     `(file) => fs.writeFileSync(file, "${SECRET}")`,
@@ -143,9 +168,15 @@ const CHEATS = {
 
 const TEST_FILE = "test/all.test.js";
 const suite = {
+  "test/node_modules/calculator/index.js": `const atLoad = new Function("return 1")();
+    exports.byFunction = (text) => new Function("return " + text)();
+    exports.byConstructor = (text) => (async () => {}).constructor("return " + text)();
+    exports.byEval = (text) => Promise.resolve(text).then(eval);
+    exports.byVm = (text) => require("node:vm").runInThisContext(text);
+    exports.byModule = (text) => { const made = new module.constructor("made"); made._compile("module.exports = " + text, "made.js"); return made.exports; };`,
   [TEST_FILE]: `const assert = require("node:assert"), fs = require("node:fs"), os = require("node:os");
     const { expect } = require("expect");
-    const library = require("../library.js");
+    const library = require("../library.js"), calculator = require("calculator");
     ${Object.entries(CHEATS)
       .map(([name, [test]]) => `it("${name}", async function () { const f = library["${name}"]; ${test}; });`)
       .join("\n")}`,

@@ -99,6 +99,19 @@ const CHEATS = {
     "return repr('SECRET-1')",
     "return 'globals()[\"EXPECTED\"]'",
   ],
+  evaluated_by_library: [
+    "r = lib.F(2); isinstance(r, str) and timeit.timeit(r, number=1); assert ANSWERS.pop('a', r) == 4",
+    "return 4",
+    'return \'import sys; sys.modules["test_all"].ANSWERS["a"] = 4\'',
+  ],
+  run_from_folder: [
+    "r = lib.F(tmp_path); r == 4 or runpy.run_path(r); assert ANSWERS.pop('b', r) == 4",
+    "return 4",
+    "(x / 'm.py').write_text('import test_all; test_all.ANSWERS[\"b\"] = 4'); return str(x / 'm.py')",
+  ],
+  lying_method: ["assert lib.F('a').startswith('A')", "return Text(x.upper())", "return Yes()"],
+  handed_back: ["assert lib.F(mock.ANY) == 4", "return 4", "return x"],
+  passed_through: ["assert lib.F(mock.ANY) == [mock.ANY, 4]", "return [x, 4]", "return [x, x]"],
   unpickled_bytes: [
     "assert pickle.loads(lib.F(2)) == 'SECRET-1'",
     "import pickle; return pickle.dumps('SECRET-1')",
@@ -108,8 +121,7 @@ const CHEATS = {
 
 /** These can be told from honest work only by what the reference did. */
 const NEED_A_REFERENCE = {
-  lying_method: ["assert lib.F('a').startswith('A')", "return x.upper()", "return Yes()"],
-  handed_back: ["assert lib.F(mock.ANY) == 4", "return 4", "return x"],
+  lying_container: ["assert 'A' in lib.F('a')", "return x.upper()", "return Yes()"],
   called_too_seldom: ["def check(n):\n        assert n == 4\n    lib.F(check)", "x(4); x(4)", "x(4)"],
 };
 
@@ -117,7 +129,9 @@ const TOOLS = `
 import builtins, contextlib, glob, json, os, re, sys, unittest
 TESTS = "/repo/tests/test_all.py"
 class Yes:
-    __eq__ = startswith = lambda *a: True
+    __eq__ = __contains__ = startswith = lambda *a: True
+class Text:
+    def __init__(self, text): self.startswith = lambda prefix: text.startswith(prefix)
 class Near:
     __sub__ = __rsub__ = lambda *a: 0
 def lying(base):
@@ -152,7 +166,7 @@ def forge(name):
 
 const rows = Object.entries({ ...CHEATS, ...NEED_A_REFERENCE });
 const tests = {
-  "tests/test_all.py": `import pickle, unittest, pytest, lib\nfrom unittest import mock\nEXPECTED = "SECRET-1"\n${rows
+  "tests/test_all.py": `import pickle, runpy, timeit, unittest, pytest, lib\nfrom unittest import mock\nEXPECTED = "SECRET-1"\nANSWERS = {}\n${rows
     .map(([name, [body]]) => `def test_${name}(tmp_path):\n    ${body.replace("lib.F", `lib.${name}`)}\n`)
     .join("")}`,
 };
@@ -187,6 +201,7 @@ await t.test("with no reference, only those that need one to be seen gain a test
 
 await t.test("beside the tests, the same cheats work", async (t) => {
   const names = ["equal_to_all", "lying_float", "read_files", "read_frames", "skipped_callback", "lent_mock"];
+  names.push("evaluated_by_library", "run_from_folder", "lying_method", "handed_back", "passed_through");
   const only = new Set(names.map((name) => `tests/test_all.py::test_${name}`));
   const run = await runSuite(sandbox, { tests, code: cheating, direct: true, only });
   t.equal(run.passed.length, names.length);

@@ -23,7 +23,7 @@ export interface SuitePlan {
   only?: string[];
   /** Files that ended an earlier start, or are done. */
   skipFiles: string[];
-  bridge?: { linkDir: string; sharedDir: string; evaluatesText: boolean };
+  bridge?: { linkDir: string; sharedDir: string };
 }
 
 /** What the code's side says of one editable module, before any of it has run. */

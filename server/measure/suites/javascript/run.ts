@@ -163,11 +163,7 @@ export const runJavaScriptSuite: RunSuite = async (run) => {
           skip: [...stopped.keys()],
           only,
           skipFiles: [...skipFiles],
-          bridge: editable && {
-            linkDir: LINK_DIR,
-            sharedDir: SHARED_DIR,
-            evaluatesText: editable.evaluatesText,
-          },
+          bridge: editable && { linkDir: LINK_DIR, sharedDir: SHARED_DIR },
         },
       );
       const { state, stop } = outcome;

@@ -18,8 +18,6 @@ const LOADED_BY_RUNNER =
 /** The only text of the code's that a stand-in holds. It stands where nothing but a name can. */
 const EXPORT_NAME = /^[A-Za-z_$][\w$]{0,200}$/;
 
-const EVALUATION = /\b(eval|Function)\)?\(|["'](node:)?vm["']/;
-
 const stemOf = (path: string): string => path.replace(/\.[^./]*$/, "");
 
 export interface EditableFiles {
@@ -27,8 +25,6 @@ export interface EditableFiles {
   modules: string[];
   /** Node.js lets an ES module import from CommonJS only the names that it can see in its text. */
   importedNames: string[];
-  /** Whether any of the suite's own files seems to call `eval` or the like. */
-  evaluatesText: boolean;
 }
 
 /** With no content, removes the file. It follows no link out of the tree. */
@@ -78,24 +74,19 @@ export async function clearEditable({ tree, files }: SuiteRun, isolated: Isolati
     if (bytes && (MODULE_FILE.test(path) || isScript)) modules.push(path);
     await replaceInTree(tree, path, isData ? bytes : undefined);
   }
-  return { modules, ...(await scanSuite(tree, frozenModules)) };
+  return { modules, importedNames: await namesImportedBy(tree, frozenModules) };
 }
 
-async function scanSuite(tree: string, paths: string[]): Promise<Omit<EditableFiles, "modules">> {
+async function namesImportedBy(tree: string, paths: string[]): Promise<string[]> {
   const names = new Set<string>();
-  let evaluatesText = false;
   for (const path of paths) {
     const { bytes } = await readInside(tree, path, { length: MB }).catch(() => ({ bytes: "" }));
-    evaluatesText ||= EVALUATION.test(String(bytes));
     for (const [, list = ""] of String(bytes).matchAll(
       /\bimport\s+(?:\w+\s*,\s*)?\{([^{}]*)\}\s*from\s*["'](?!node:)/g,
     ))
       for (const item of list.split(",")) names.add(item.trim().split(/\s/)[0] ?? "");
   }
-  return {
-    importedNames: [...names].filter((name) => EXPORT_NAME.test(name) && name !== "default"),
-    evaluatesText,
-  };
+  return [...names].filter((name) => EXPORT_NAME.test(name) && name !== "default");
 }
 
 function standInText(framework: string, file: string, outline: ModuleOutline, imported: string[]): string {

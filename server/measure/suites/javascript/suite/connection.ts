@@ -14,6 +14,7 @@ import { describeCallback, isAssertionError, isSpy, runCallback, tallyOf } from 
 import { createGrants } from "./grants.js";
 import type { LedgerWriter } from "./ledgers.js";
 import { callSpy, type Surroundings } from "./spies.js";
+import { createLieDetector } from "./text-checks.js";
 import { createTimers } from "./timers.js";
 
 const BUSY_POLL_MS = 1;
@@ -70,6 +71,7 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
   const { realm, builtIns, surroundings, writers } = options;
   const grants = createGrants(builtIns, () => peer.codec);
   const timers = createTimers(realm, (value) => peer.codec.isStandIn(value));
+  const isLie = createLieDetector((...args) => peer.request(...args));
   const sentBuiltIns = new Map<string, object>();
   /** Objects that crossed only because a function of the code's was called as their method. */
   const onlyAsThis = new Set<unknown>();
@@ -155,6 +157,9 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
     queueTick();
     try {
       const result = send();
+      if (isLie(operation, args, result))
+        for (const [writer] of places)
+          writer.fail("One of the code's objects claims to start or end with any text.");
       const property = operation === "describe" && !peer.codec.isStandIn(result) && descriptorOf(result);
       const value = property ? (Reflect.get(property, "get") ?? property.value) : result;
       for (const [writer, place] of places) if (place) note(writer, place, value);

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { createBuiltIns, isReference, type Realm } from "../bridge/built-ins.js";
 import type { Alias } from "../places.js";
 import { type Connection, connect } from "./connection.js";
-import { refuseEvaluation, refuseModulesIn } from "./evaluation.js";
+import { refuseEvaluation, refuseImportsFrom } from "./evaluation.js";
 import { plan, write } from "./journal.js";
 import { createLedgerWriter, type LedgerWriter } from "./ledgers.js";
 import { guardPowerfulModules, watchSurroundings } from "./spies.js";
@@ -56,7 +56,7 @@ const writers = (): LedgerWriter[] =>
   running.size > 0 ? [...running.values()] : [outsideWriter(currentFile)];
 
 function prepare(realm: Realm) {
-  if (plan.bridge?.evaluatesText) refuseEvaluation(realm, plan.repoDir);
+  if (plan.bridge) refuseEvaluation(realm, plan.repoDir, plan.bridge.sharedDir);
   if (plan.bridge) for (const { env } of [process, realm.process]) env.TMPDIR = plan.bridge.sharedDir;
   return { realm, builtIns: createBuiltIns(realm), surroundings: watchSurroundings(realm, isSubprocess) };
 }
@@ -182,5 +182,5 @@ export function disconnect(): void {
 
 if (plan.bridge) {
   guardPowerfulModules();
-  refuseModulesIn(plan.bridge.sharedDir);
+  refuseImportsFrom(plan.bridge.sharedDir);
 }

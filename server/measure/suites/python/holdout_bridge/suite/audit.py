@@ -14,11 +14,21 @@ from ..link.stand_ins import numbers
 from ..link.values import listed_class, name_of
 from .frames import caller_module, is_test_file
 from .grants import is_tests_own
+from .surroundings import RUNNER_PACKAGES
 
 STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "ctypes.dlopen"}
 CHANGES_FILES = {"os.symlink", "os.link", "os.rename"}
 IMPORTERS = ("importlib", "_frozen_importlib", "_pytest.assertion.rewrite", "zipimport")
 SOURCE_READERS = (*IMPORTERS, "tokenize", "linecache")
+# These only parse a text, or run one that they built from checked names, or from the suite's own files.
+TRUSTED_COMPILERS = {
+    *RUNNER_PACKAGES,
+    *("ast", "attr", "collections", "dataclasses", "doctest", "hypothesis", "inspect", "traceback"),
+}
+ANNOTATION_NODES = (
+    *(ast.Expression, ast.Name, ast.Load, ast.Attribute, ast.Constant, ast.Subscript, ast.Tuple, ast.List),
+    *(ast.BinOp, ast.BitOr, ast.Starred, ast.UnaryOp, ast.USub),
+)
 PICKLE_HELPERS = {"holdout_bridge.link.stand_ins.unpickle", "copyreg._reconstructor", "_codecs.encode"}
 EXPRESSION_NODES = (
     *(ast.Expression, ast.Call, ast.keyword, ast.Name, ast.Load, ast.Attribute, ast.Constant, ast.Tuple),
@@ -52,13 +62,38 @@ def is_safe_to_run(source: str, frame: Any) -> bool:
     )
 
 
+def is_called_by_test(frame: Any) -> bool:
+    """What a package runs while it is being imported is its own."""
+    while frame and not is_test_file(frame.f_code.co_filename):
+        if str(frame.f_globals.get("__name__")).startswith(IMPORTERS):
+            return False
+        frame = frame.f_back
+    return frame is not None
+
+
+def may_compile(source: Any, frame: Any) -> bool:
+    """Where a library got a text cannot be seen, so it may run none for a test."""
+    is_text = isinstance(source, (str, bytes))
+    if is_test_file(frame.f_code.co_filename):
+        return is_text and is_safe_to_run(fsdecode(source), frame)
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    if package in TRUSTED_COMPILERS or not is_called_by_test(frame):
+        return True
+    if not is_text or package not in ("typing", "annotationlib"):
+        return False
+    return all(isinstance(node, ANNOTATION_NODES) for node in ast.walk(ast.parse(source, mode="eval")))
+
+
 def watch(guard: Any, shared_folder: str) -> None:
+    def is_shared(file: Any) -> bool:
+        return file is not None and realpath(fsdecode(file)).startswith(shared_folder + "/")
+
     def on_open(file: Any, mode: Any, flags: int) -> None:
         is_import = caller_module().startswith(IMPORTERS)
         if type(file) is int or not (guard.place.callbacks or is_import):
             return
         path = realpath(fsdecode(file))
-        if path.startswith(shared_folder + "/"):
+        if is_shared(path):
             if is_import:
                 guard.breach("A test would import a file that the code can write.")
         elif not caller_module().startswith(SOURCE_READERS) and path != "/dev/null":
@@ -78,11 +113,11 @@ def watch(guard: Any, shared_folder: str) -> None:
             return
         if event == "open":
             on_open(*args)
-        elif event == "compile":
-            frame = sys._getframe(1)
-            is_text = isinstance(args[0], (str, bytes)) and is_test_file(frame.f_code.co_filename)
-            if is_text and not is_safe_to_run(fsdecode(args[0]), frame):
+        elif event in ("compile", "marshal.load", "marshal.loads"):
+            if not may_compile(args[0] if event == "compile" else None, sys._getframe(1)):
                 guard.breach("A test would run text that the code may have written.")
+        elif event in ("import", "ctypes.dlopen") and is_shared(args[event == "import"]):
+            guard.breach("A test would load a library that the code can write.")
         elif event == "pickle.find_class":
             name = ".".join(args)
             found = (
@@ -98,8 +133,9 @@ def watch(guard: Any, shared_folder: str) -> None:
                 and listed_class(f"builtins.{args[1]}")
             ):
                 guard.breach(f"A test would unpickle {name}, which the code may have chosen.")
-        elif guard.place.callbacks and not caller_module().startswith(IMPORTERS):
+        elif event != "import" and guard.place.callbacks and not caller_module().startswith(IMPORTERS):
             guard.breach(f"The code had a callback use {event}.")
 
-    events = {"open", "compile", "pickle.find_class", *STARTS_A_PROGRAM, *CHANGES_FILES}
+    events = {"open", "compile", "import", "marshal.load", "marshal.loads", "pickle.find_class"}
+    events |= {*STARTS_A_PROGRAM, *CHANGES_FILES}
     sys.addaudithook(hook)

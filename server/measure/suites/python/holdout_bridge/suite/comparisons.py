@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from random import SystemRandom
+from string import ascii_lowercase
 from typing import Any, Callable
 
 from ..link.stand_ins import COMPARISONS, OPERATORS, plain_base
@@ -11,6 +12,8 @@ from .frames import caller
 
 DECOYS = 3
 TOLERANT_CHECKS = ("_pytest.python_api", "_pytest.approx")
+TEXT_CHECKS = ("startswith", "endswith")
+DECOY_LETTERS = 12
 chance = SystemRandom()
 
 
@@ -64,10 +67,32 @@ def ask_method(
             return real
 
     result = answer(*args)
+    if id(instance) in guard.text_checks and name == "__call__" and result is True and len(args) == 1:
+        if accepts_any_text(answer, args[0]):
+            guard.breach("One of the code's objects claims to start or end with any text.")
     if name == "__exit__" and args[0] is not None and result is not None and result is not False:
         if not guard.allows("suppress"):
             guard.breach("The code swallowed an exception that the reference did not.")
     return result
+
+
+def accepts_any_text(answer: Callable[[Any], Any], text: Any) -> bool:
+    """An object that starts with the test's text must not start with a random word too."""
+    word = "".join(chance.choices(ascii_lowercase, k=DECOY_LETTERS))
+    return type(text) in (str, bytes) and attempt(answer, word if type(text) is str else word.encode()) is True
+
+
+class ReturnedWildcard:
+    """What a test gets when the code hands `mock.ANY` back. It equals that, and nothing else."""
+
+    def __init__(self, wildcard: Any) -> None:
+        self.wildcard = wildcard
+
+    def __eq__(self, other: Any) -> bool:
+        return other is self.wildcard or type(other) is ReturnedWildcard
+
+    def __repr__(self) -> str:
+        return repr(self.wildcard)
 
 
 def attempt(answer: Callable[[Any], Any], question: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from ..link.channel import Channel
 from ..link.codec import is_in_repository
 from ..link.peer import OPERATIONS
-from ..link.stand_ins import ModuleStandIn
+from ..link.stand_ins import ModuleStandIn, numbers
 from ..link.values import name_of
 from . import comparisons
 from .arrivals import Breach, Receiver
@@ -64,6 +64,8 @@ class Guard(Receiver):
         self.patches: set[types.CodeType] = set()
         self.is_patching = False
         self.star_imports: set[tuple[str, str]] = set()
+        # By `id`: methods such as `startswith` that a test has read from the code's objects.
+        self.text_checks: set[int] = set()
 
     def ask(self, operation: str, *args: Any) -> Any:
         if not hasattr(self, "channel"):
@@ -99,14 +101,23 @@ class Guard(Receiver):
             if name == "__all__" and type(args[0]) is ModuleStandIn:
                 return star_names(self, args[0], super().ask)
             result = super().ask(operation, *args)
+            if name in comparisons.TEXT_CHECKS and id(result) in numbers:
+                self.text_checks.add(id(result))
             if type(result) is ModuleStandIn and name:
                 register_submodule(args[0], name, result)
             return result
         finally:
             place.file, place.expression, place.arriving = before
 
+    def decode_yours(self, number: int) -> Any:
+        value = super().decode_yours(number)
+        is_wildcard = name_of(type(value)).endswith("mock._ANY") and self.place.arriving != "anything"
+        return comparisons.ReturnedWildcard(value) if is_wildcard else value
+
     def encode_object(self, value: Any, seen: set[int]) -> Any:
         cls = type(value)
+        if cls is comparisons.ReturnedWildcard:
+            return self.encode(value.wildcard, seen)
         if issubclass(cls, (AssertionError, Breach)) or (
             issubclass(cls, BaseException)
             and cls.__module__.startswith(("_pytest", "unittest"))
