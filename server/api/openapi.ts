@@ -7,13 +7,39 @@ import type { Declaration, Route } from "../protocol/operation.js";
 import { UploadReceipt } from "../submissions/schemas.js";
 import { VERSION } from "../support/package.js";
 
-const json = (schema: object): object => ({ "application/json": { schema } });
+const json = (schema: object, example?: object): object => ({ "application/json": { schema, example } });
 
 const REFUSAL = {
   description: "A refusal.",
   content: json(
     jsonSchemaOf(z.looseObject({ code: z.string(), message: z.string(), hint: z.string() }), "output"),
   ),
+};
+
+/**
+ * The viewer fills a body that has no example with a made-up value for every field, optional or not, and
+ * such a body fails or does harm. So each gets its required fields from here, and those in `ALSO_SHOWN`.
+ */
+const EXAMPLES: Record<string, unknown> = {
+  name: "second-worker",
+  reason: "Say why, for the record.",
+  older_than_days: 90,
+  loop: "the-name-of-a-loop",
+  decision: "approve",
+  digest: "the digest of the question",
+  variants: [{ label: "unchanged" }],
+  value: 10,
+};
+
+const ALSO_SHOWN: Record<string, object> = {
+  "/v1/submissions": { dry_run: true },
+  "/v1/admin/workers/:name/assign": { all: true },
+  "/v1/admin/workers/:name/grant": { budget: 1 },
+  "/v1/admin/layers": {
+    problem: "What these tests catch.",
+    tests: [{ input: "an input", expected: "its answer" }],
+  },
+  "/v1/admin/terms/amend": { dry_run: true },
 };
 
 /** Serves the document at `/openapi.json`, and a viewer that needs no outside asset at `/docs`. */
@@ -60,6 +86,10 @@ function describeRoute(operation: Declaration, route: Route): object {
   const body = route.method === "POST" ? fields.filter(({ name }) => !inPath(name)) : [];
   const required = body.filter((field) => field.required).map(({ name }) => name);
   const properties = Object.fromEntries(body.map(({ name, schema }) => [name, schema]));
+  const example = {
+    ...Object.fromEntries(required.map((name) => [name, EXAMPLES[name] ?? name])),
+    ...ALSO_SHOWN[route.url],
+  };
   return {
     summary,
     description,
@@ -75,7 +105,7 @@ function describeRoute(operation: Declaration, route: Route): object {
         schema,
       })),
     requestBody: body.length
-      ? { required: required.length > 0, content: json({ type: "object", properties, required }) }
+      ? { required: required.length > 0, content: json({ type: "object", properties, required }, example) }
       : undefined,
     responses: {
       [route.status ?? 200]: {

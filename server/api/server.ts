@@ -7,6 +7,7 @@ import { restRoutes } from "../protocol/rest.js";
 import type { Caller } from "../workers/workers.js";
 import { assetRoute } from "./asset-route.js";
 import type { ValidatorContext as Context, ValidatorParts } from "./context.js";
+import { notFoundPage } from "./dashboard/pages/not-found.js";
 import { dashboardRoutes } from "./dashboard/routes.js";
 import { addMetrics } from "./metrics.js";
 import { addOpenApi } from "./openapi.js";
@@ -29,7 +30,7 @@ export async function createServer(app: ValidatorParts, host: string): Promise<F
   const { public_url } = app.home.sheet.server;
   const publicUrl = public_url ? new URL(public_url) : undefined;
   const basePath = publicUrl?.pathname.replace(/\/+$/, "") ?? "";
-  const http = createHttpApp({ log: app.log, basePath });
+  const http = createHttpApp({ log: app.log, basePath, notFoundPage: notFoundPage(basePath) });
 
   async function contextOf(request: FastifyRequest, access: Declaration["access"]): Promise<Context> {
     const caller = access ? await app.access.admit(access, bearerToken(request), request.ip) : ANYONE;

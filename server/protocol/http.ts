@@ -23,12 +23,15 @@ export interface HttpOptions {
   idleTimeoutMs?: number;
   /** The sub-path that a proxy serves it under. The proxy may strip it, or pass it on. */
   basePath?: string;
+  /** Answers a browser that asks for a page that does not exist. */
+  notFoundPage?: (reply: FastifyReply) => FastifyReply;
 }
 
 /** A Fastify app on which every failure is a `{code, message, hint}` reply, and no URL is logged. */
 export function createHttpApp({
   log,
   basePath,
+  notFoundPage,
   idleTimeoutMs = IDLE_TIMEOUT_MS,
 }: HttpOptions): FastifyInstance {
   const app = Fastify({
@@ -48,7 +51,8 @@ export function createHttpApp({
 
   // Requests that arrived together then go through each step together, which the processor's caches repay.
   app.addHook("preHandler", yieldTogether);
-  app.setNotFoundHandler(() => {
+  app.setNotFoundHandler((request, reply) => {
+    if (notFoundPage && request.headers.accept?.startsWith("text/html")) return notFoundPage(reply.code(404));
     throw noSuchRoute();
   });
   app.setErrorHandler((error: FastifyError, request, reply) => {

@@ -38,6 +38,9 @@ export function restRoutes<Context>(
             };
             const output = await invoke(operation, request.getDecorator<Context>("context"), input);
             if (operation.produces) reply.type(operation.produces);
+            // A browser, and the viewer at `/docs`, can show only text.
+            if (operation.produces?.startsWith("application/"))
+              reply.header("content-disposition", "attachment");
             return reply.code(status).header("cache-control", "no-store").send(output);
           },
         });

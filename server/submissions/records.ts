@@ -10,12 +10,37 @@ export interface SubmissionFilter {
   status?: Status;
 }
 
+const shareOf = (counts: string): string =>
+  `1.0 * (result ->> '$.${counts}.passed') / (result ->> '$.${counts}.total')`;
+
+const ORDERS = {
+  created: "seq",
+  worker: "worker COLLATE NOCASE",
+  status: "status",
+  tests: shareOf("tests"),
+  base: shareOf("base"),
+  score: "result ->> '$.score'",
+};
+export type SubmissionOrder = keyof typeof ORDERS;
+
+/** A filter that is empty lets everything through. */
+export interface SubmissionSearch extends PageRequest {
+  worker?: string;
+  status?: string;
+  /** A part of the id or the note. */
+  text?: string;
+  by: SubmissionOrder;
+  ascending: boolean;
+}
+
 export interface SubmissionRecords {
   find(id: string): SubmissionRecord | undefined;
   /** With `worker`, another worker's submission is refused just as an unknown one is. */
   get(id: string, worker?: string): SubmissionRecord;
   /** Newest first. */
   list(request: PageRequest & SubmissionFilter): ListPage<SubmissionRecord>;
+  /** In any order, so its cursor counts rows. Those without the figure come last. */
+  search(request: SubmissionSearch): ListPage<SubmissionRecord>;
   /** Whether one of the worker's submissions passed every test. */
   hasSolved(worker: string): boolean;
   /** How many submissions are in each status. */
@@ -71,8 +96,28 @@ export function createSubmissionRecords(db: Db): SubmissionRecords {
     return row && fromRow(row);
   }
 
+  function search(request: SubmissionSearch): ListPage<SubmissionRecord> {
+    const { worker, status, text, by, ascending, cursor = 0, limit } = request;
+    const filters = [
+      worker && "AND worker = @worker",
+      status && "AND status = @status",
+      text && "AND instr(lower(id || ' ' || coalesce(note, '')), lower(@text))",
+    ];
+    const rows = db
+      .prepare<object, Row>(
+        `SELECT * FROM submissions WHERE true ${filters.join(" ")}
+         ORDER BY ${ORDERS[by]} ${ascending ? "ASC" : "DESC"} NULLS LAST, seq DESC LIMIT @limit + 1 OFFSET @cursor`,
+      )
+      .all({ worker, status, text, cursor, limit });
+    return {
+      items: rows.slice(0, limit).map(fromRow),
+      next_cursor: rows.length > limit ? cursor + limit : null,
+    };
+  }
+
   return {
     find,
+    search,
     get(id, worker) {
       const submission = find(id);
       if (submission && (worker === undefined || submission.worker === worker)) return submission;

@@ -43,6 +43,7 @@ await review(RIGHT);
 await t.test("only the owner gets in, and no token is ever in a URL", async (t) => {
   t.equal((await page.goto(`${url}/ui/submissions/s001`)).status(), 401);
   t.notMatch(await page.content(), /xyz/);
+  await page.goto(`${url}/ui`);
   t.equal((await worker.get("/ui")).status, 403);
   t.equal((await caller(t, url).get(`/ui?token=${owner.token}`)).status, 401);
 
@@ -51,8 +52,8 @@ await t.test("only the owner gets in, and no token is ever in a URL", async (t) 
     await page.click("main button");
   }
   await page.waitForURL(`${url}/ui`);
-  t.match(await text(), /2 of 20 used/);
-  t.match(await page.locator("section svg[role=img]").textContent(), /s001: 1 of 4.*s002: 4 of 4/);
+  t.match(await text(), /18 of 20/);
+  t.match(await page.locator("section svg[role=img]").textContent(), /s001: 1 of 3.*s002: 3 of 3/);
   const [cookie] = await page.context().cookies();
   t.has(cookie, { httpOnly: true, sameSite: "Strict", path: "/ui" });
   const asApi = await fetch(`${url}/v1/admin/workers`, {
@@ -91,7 +92,7 @@ await t.test("every page shows hostile text as text, and fits a phone", async (t
     t.has(found, { injected: 0, overflows: false });
     if (found.text.includes("<script>alert(1)</script>")) quoting.push(address.slice(url.length));
     for (const link of found.links.filter(
-      (link) => !/runs\/review-s002\/|runs\/review-s001\/(?!1$)/.test(link),
+      (link) => !/sort=|runs\/review-s002\/|runs\/review-s001\/(?!1$)/.test(link),
     ))
       toVisit.add(link);
   }

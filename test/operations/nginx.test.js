@@ -2,40 +2,23 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { packagePath } from "#server/support/package.js";
-import { runProcess, startProcess } from "#server/support/process.js";
+import { runProcess } from "#server/support/process.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
+import { HOST, startNginx } from "../support/nginx.js";
 import { RIGHT, startServer } from "../support/server.js";
 import { freePort, until } from "../support/wait.js";
 
-const HOST = "holdout.example.com";
 const port = await freePort();
 const publicUrl = `https://${HOST}:${port}/holdout`;
 const { url, worker } = await startServer(t, { sheet: { server: { public_url: publicUrl } } });
 
-const dir = tempDir(t);
+const dir = await startNginx(t, { port, url });
 const env = cleanEnv(t);
-const certificate = `openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=${HOST} -addext subjectAltName=DNS:${HOST}`;
-await runProcess(["sh", "-c", `${certificate} -keyout privkey.pem -out fullchain.pem`], { cwd: dir, env });
-
-const site = readFileSync(packagePath("docs/examples/nginx.conf"), "utf8")
-  .replace("listen 443", `listen 127.0.0.1:${port}`)
-  .replaceAll("/etc/ssl/holdout", dir)
-  .replaceAll("http://127.0.0.1:8765", url);
-const tempPaths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
-  (kind) => `${kind}_temp_path ${kind};`,
-);
 writeFiles(dir, {
-  "nginx.conf": `daemon off; pid nginx.pid; events {} http { access_log access.log; ${tempPaths.join(" ")} ${site} }`,
   // The name is made up, so Node is told that it means this machine.
   "resolve.cjs": `const dns = require("node:dns"), { lookup } = dns;
     dns.lookup = (_name, ...rest) => lookup("127.0.0.1", ...rest);`,
-});
-const nginx = startProcess(["nginx", "-p", dir, "-e", "error.log", "-c", "nginx.conf"], { env });
-t.teardown(async () => {
-  nginx.stop();
-  await nginx.result;
 });
 
 async function curl(path, ...more) {

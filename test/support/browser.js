@@ -21,7 +21,7 @@ export async function openBrowser(t, options = {}) {
     (message) => /Content Security Policy/.test(message.text()) && problems.push(message.text()),
   );
   page.on("request", (request) => {
-    const ours = /^(http:\/\/127\.0\.0\.1:|file:|data:)/.test(request.url());
+    const ours = /^(https?:\/\/127\.0\.0\.1:|file:|data:)/.test(request.url());
     if (!ours || request.url().includes("holdout_")) problems.push(`a request for ${request.url()}`);
   });
   return { page, problems };

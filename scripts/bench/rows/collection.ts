@@ -1,6 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
+import { progress } from "../../../clients/cli/output.js";
 import { send } from "../../../clients/sdk/http.js";
 import { createClient } from "../../../clients/sdk/index.js";
 import { HOLDOUT, type Lab } from "../lab.js";
@@ -69,6 +70,23 @@ export const collectionRows: Row[] = [
       return {
         ours: () => timed(() => send({ method: "GET", url: new URL(`${url}/v1/admin/standings`), headers })),
       };
+    },
+  },
+  {
+    name: "dashboard-tasks",
+    work: "the dashboard's grid of 500 tasks, sorted, once each task has been read",
+    target: underMs(200),
+    async prepare(lab) {
+      const collection = await collectionOf(lab, TASKS);
+      const { found: url } = await start(lab, collection);
+      const headers = { authorization: `Bearer ${collection.owner_token}` };
+      async function load(): Promise<void> {
+        const response = await fetch(`${url}/ui?sort=Task`, { headers });
+        if (!(await response.text()).includes(`${TASKS} of ${TASKS}`))
+          throw new Error("The grid lacks tasks.");
+      }
+      progress(`the first load, which reads every task: ${Math.round(await timed(load))} ms`);
+      return { ours: () => timed(load) };
     },
   },
   {

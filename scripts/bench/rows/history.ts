@@ -8,7 +8,7 @@ import { transactional } from "../../../server/support/database.js";
 import { allPages } from "../../../server/support/paging.js";
 import { taskNameOf } from "../../../server/task/collection.js";
 import type { Lab } from "../lab.js";
-import { percentile, type Row, timed, timesItsTime } from "../row.js";
+import { percentile, type Row, timed, timesItsTime, underMs } from "../row.js";
 import { CAPITALS, serve, startValidator, type Validator, zipOf } from "../validator.js";
 
 const CALLS = 30;
@@ -30,6 +30,13 @@ const OWNER_PATHS = [
     "queue",
   ].map((list) => `/v1/admin/${list}`),
   "/metrics",
+];
+const LIST_PAGES = [
+  "/ui",
+  "/ui/submissions?sort=Base+layer",
+  "/ui/submissions?search=nothing&sort=Worker",
+  "/ui/loops",
+  "/ui/runs/review-s001",
 ];
 const PATHS = [...OWNER_PATHS, "/v1/submissions", "/v1/submissions/s001", "/v1/requirements"];
 
@@ -71,7 +78,9 @@ async function validatorWith(lab: Lab, count: number): Promise<Validator> {
 }
 
 async function timeOf({ url, owner_token, worker_token }: Validator, path: string): Promise<number> {
-  const headers = { authorization: `Bearer ${OWNER_PATHS.includes(path) ? owner_token : worker_token}` };
+  const headers = {
+    authorization: `Bearer ${OWNER_PATHS.includes(path) || LIST_PAGES.includes(path) ? owner_token : worker_token}`,
+  };
   return timed(async () => {
     const response = await fetch(url + path, { headers });
     if (!response.ok) throw new Error(`${path} answered ${response.status}`);
@@ -112,6 +121,24 @@ export const historyRows: Row[] = [
           for (let call = 0; call < CALLS; call++) await timeOf(validator, worst?.path ?? "");
         });
       return { ours: trial(old), baseline: trial(young) };
+    },
+  },
+  {
+    name: "dashboard-submissions",
+    work: "the slowest of the overview, the sorted lists and the loop pages, with 10,000 submissions",
+    target: underMs(200),
+    async prepare(lab) {
+      const validator = await validatorWith(lab, 10_000);
+      const headers = { authorization: `Bearer ${validator.owner_token}` };
+      const grant = { method: "POST", headers, body: JSON.stringify({ budget: 1 }) };
+      async function ours(): Promise<number> {
+        // After a change, the standings are ranked afresh.
+        await fetch(`${validator.url}/v1/admin/workers/worker/grant`, grant);
+        const times = [];
+        for (const path of LIST_PAGES) times.push(await timeOf(validator, path));
+        return Math.max(...times);
+      }
+      return { ours };
     },
   },
   {

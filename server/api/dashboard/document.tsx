@@ -5,25 +5,8 @@
 import { createHash } from "node:crypto";
 import type { ComponentChildren } from "preact";
 import { render } from "preact-render-to-string";
+import { LIVE_SCRIPT } from "./live.js";
 import { STYLE } from "./style.js";
-
-/** Fetches the page again, and swaps it in if it has changed, keeping open what the reader opened. */
-const LIVE_SCRIPT = `
-let shown = document.querySelector("main").innerHTML;
-async function refresh() {
-  const text = await (await fetch(location.href)).text();
-  const main = new DOMParser().parseFromString(text, "text/html").querySelector("main");
-  if (main.innerHTML === shown) return;
-  shown = main.innerHTML;
-  for (const { id, open } of document.querySelectorAll("details[id]")) {
-    main.ownerDocument.getElementById(id)?.toggleAttribute("open", open);
-  }
-  document.querySelector("main").replaceWith(main);
-}
-setTimeout(async function again() {
-  if (!document.hidden) await refresh().catch(() => {});
-  if (document.querySelector("main[data-live]")) setTimeout(again, 1500);
-}, 1500);`;
 
 const hashOf = (text: string): string => `'sha256-${createHash("sha256").update(text).digest("base64")}'`;
 
@@ -70,6 +53,11 @@ export const renderPage = ({ title, live, body }: Page, { project, base, navigat
             {navigation}
           </nav>
         </header>
+        {live && (
+          <p class="while-stale banner bad" role="alert">
+            The server does not answer, so this page may be out of date. It will keep trying.
+          </p>
+        )}
         <main data-live={live || undefined}>{body}</main>
         {live && <script dangerouslySetInnerHTML={{ __html: LIVE_SCRIPT }} />}
       </body>

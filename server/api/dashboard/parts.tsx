@@ -45,18 +45,22 @@ export const Heading = ({ title, children }: { title: string } & Children): VNod
 );
 
 /** The rows' keys are the columns' headings. */
-export function Table({ rows, empty = "None yet." }: { rows: Cells[]; empty?: string }): VNode {
+export function Table({
+  rows,
+  empty = "None yet.",
+  header = (heading) => <th>{heading}</th>,
+}: {
+  rows: Cells[];
+  empty?: string;
+  header?: (heading: string) => VNode;
+}): VNode {
   if (rows.length === 0) return <p class="soft">{empty}</p>;
   const headings = [...new Set(rows.flatMap(Object.keys))];
   return (
     <div class="scroll">
       <table>
         <thead>
-          <tr>
-            {headings.map((heading) => (
-              <th>{heading}</th>
-            ))}
-          </tr>
+          <tr>{headings.map(header)}</tr>
         </thead>
         <tbody>
           {rows.map((row) => (

@@ -46,6 +46,10 @@ const PageRequest = z
     topic: z.string(),
     outcome: z.string(),
     state: z.string(),
+    status: z.string(),
+    search: z.string(),
+    sort: z.string(),
+    order: z.enum(["ascending", "descending"]),
     cursor: z.coerce.number().int().min(0),
   })
   .partial();
@@ -72,6 +76,7 @@ const PAGES: Record<string, (app: App, request: z.infer<typeof PageRequest>) => 
       now: clock(),
       params: { [sheet.review.loop]: sheet.review.params },
       linksRuns: true,
+      drawsLater: true,
     }),
 };
 
@@ -95,7 +100,10 @@ export const dashboardRoutes =
       const [page, shown] = sessions.isOpen(sessionOf(request))
         ? [problemPage(refusal), { ...frame, navigation: navigation(basePath, collection ? undefined : "") }]
         : [
-            signInPage(request.method === "POST" || bearerToken(request) ? refusal : undefined),
+            signInPage(
+              pageAskedFor(request),
+              request.method === "POST" || bearerToken(request) ? refusal : undefined,
+            ),
             { ...frame, project: "Holdout" },
           ];
       return reply.code(refusal.httpStatus).headers(PAGE_HEADERS).send(renderPage(page, shown));
@@ -131,6 +139,8 @@ export const dashboardRoutes =
       );
     }
 
+    http.get("/", (_request, reply) => reply.redirect(home));
+
     http.post("/ui/sign-in", async (request, reply) => {
       const { token } = parseInput(z.object({ token: z.string().trim() }), request.body);
       await app.access.admit("owner", token, request.ip);
@@ -141,7 +151,9 @@ export const dashboardRoutes =
         secure: "auto",
         maxAge: SESSION_MS / 1000,
       } as const;
-      return reply.setCookie(cookieName, sessions.start(), options).redirect(home, 303);
+      return reply
+        .setCookie(cookieName, sessions.start(), options)
+        .redirect(basePath + pageAskedFor(request), 303);
     });
 
     http.post("/ui/sign-out", async (request, reply) => {
@@ -181,13 +193,23 @@ const problemPage = ({ message, hint }: Refusal): Page => ({
   body: <p class="notice bad">{`${message}\n${hint}`}</p>,
 });
 
-const signInPage = (refusal?: Refusal): Page => ({
+/** Only a page of the dashboard, so that signing in can lead nowhere else. */
+const PagePath = z
+  .string()
+  .regex(/^(\/tasks\/[\w%.-]+)?\/ui([/?][!-~]*)?$/)
+  .catch("/ui");
+
+const pageAskedFor = ({ method, url, body }: FastifyRequest): string =>
+  PagePath.parse(method === "POST" ? (body as { next?: unknown } | undefined)?.next : url);
+
+const signInPage = (next: string, refusal?: Refusal): Page => ({
   title: "Sign in",
   body: (
     <section class="narrow">
       <h1>Sign in</h1>
       {refusal && <p class="notice bad">{refusal.message}</p>}
       <form class="stack" method="post" action={pathTo("sign-in")}>
+        <input type="hidden" name="next" value={next} />
         <label for="token">
           The owner's token, from <code>.holdout/owner.token</code>
         </label>

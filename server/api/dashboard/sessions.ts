@@ -1,6 +1,7 @@
-/** Signing in trades the owner's token for a cookie that can only read these pages. */
+/** Signing in trades the owner's token for a cookie that can only read these pages. Only its hash is stored. */
 
-import { HOUR_MS } from "../../support/clock.js";
+import { HOUR_MS, isoTime } from "../../support/clock.js";
+import { sha256 } from "../../support/digest.js";
 import { newToken } from "../../support/token.js";
 import type { ValidatorParts } from "../context.js";
 
@@ -8,25 +9,32 @@ export const SESSION_MS = 12 * HOUR_MS;
 
 export interface Sessions {
   start(): string;
-  /** A session ends with time, a restart, or a new owner's token. */
+  /** A session outlasts a restart. It ends with time, signing out, or a new owner's token. */
   isOpen(session?: string): boolean;
   end(session?: string): void;
 }
 
-export function createSessions({ workers, clock }: ValidatorParts): Sessions {
-  const sessions = new Map<string | undefined, { endsAt: number; ownerToken: string | null }>();
-
-  function isOpen(session?: string): boolean {
-    const found = sessions.get(session);
-    return found !== undefined && found.endsAt > clock() && found.ownerToken === workers.ownerTokenSha256();
-  }
+export function createSessions({ home: { db }, workers, clock }: ValidatorParts): Sessions {
+  const selectOpen = db.prepare(
+    "SELECT 1 FROM dashboard_sessions WHERE token_sha256 = ? AND owner_token_sha256 = ? AND ends_at > ?",
+  );
 
   function start(): string {
-    for (const session of sessions.keys()) if (!isOpen(session)) sessions.delete(session);
     const session = newToken("session");
-    sessions.set(session, { endsAt: clock() + SESSION_MS, ownerToken: workers.ownerTokenSha256() });
+    db.prepare("DELETE FROM dashboard_sessions WHERE ends_at <= ?").run(isoTime(clock()));
+    db.prepare("INSERT INTO dashboard_sessions VALUES (?, ?, ?)").run(
+      sha256(session),
+      workers.ownerTokenSha256(),
+      isoTime(clock() + SESSION_MS),
+    );
     return session;
   }
 
-  return { start, isOpen, end: (session) => void sessions.delete(session) };
+  return {
+    start,
+    isOpen: (session = "") =>
+      selectOpen.get(sha256(session), workers.ownerTokenSha256(), isoTime(clock())) !== undefined,
+    end: (session = "") =>
+      void db.prepare("DELETE FROM dashboard_sessions WHERE token_sha256 = ?").run(sha256(session)),
+  };
 }

@@ -2,12 +2,12 @@ export const STYLE = `
 :root {
   color-scheme: light dark;
   --page: #f6f7f9; --card: #fff; --line: #dde1e7; --text: #1a1f29; --soft: #5b6575;
-  --accent: #2757d6; --good: #14753c; --bad: #bb2530; --warn: #8f5b00;
+  --accent: #2757d6; --good: #14753c; --bad: #bb2530; --warn: #8f5b00; --violet: #8b3fc7; --teal: #0b7a86;
 }
 @media (prefers-color-scheme: dark) {
   :root {
     --page: #0f1218; --card: #181c25; --line: #2c333f; --text: #e5e9f0; --soft: #97a1b2;
-    --accent: #82a7ff; --good: #5bd08a; --bad: #ff8b90; --warn: #edb753;
+    --accent: #82a7ff; --good: #5bd08a; --bad: #ff8b90; --warn: #edb753; --violet: #cf9cff; --teal: #54d2df;
   }
 }
 * { box-sizing: border-box; }
@@ -74,7 +74,20 @@ svg .name { fill: var(--text); font-size: 13px; }
 .bar { display: inline-block; width: 72px; height: 8px; margin-right: .5rem; border-radius: 4px; background: var(--line); }
 .bar.wide { width: min(26vw, 22rem); }
 .scroll svg { max-width: none; }
-.chart { padding-left: 2.5rem; }
+.chart { padding-left: 3.25rem; }
+.series-0 { color: var(--accent); } .series-1 { color: var(--warn); } .series-2 { color: var(--good); }
+.series-3 { color: var(--violet); } .series-4 { color: var(--bad); } .series-5 { color: var(--teal); }
+.chart a:hover { text-decoration: none; }
+.clipped, th a { display: inline-block; max-width: min(16rem, 24vw); overflow: hidden; text-overflow: ellipsis; vertical-align: bottom; }
+th a { color: inherit; text-decoration: underline dotted; }
+th[aria-sort] { color: var(--text); }
+th[aria-sort=ascending]::after { content: " ↑"; }
+th[aria-sort=descending]::after { content: " ↓"; }
+form.row > * { max-width: 100%; }
+form.row select { width: 9.5rem; }
+.banner { position: sticky; top: 0; z-index: 1; padding: .6rem 1rem; text-align: center; background: var(--card); border-bottom: 2px solid; }
+body:not(.stale) .while-stale, .stale .while-fresh { display: none; }
+.stale main { opacity: .6; }
 .chart svg { overflow: visible; font-size: 12px; }
 th::first-letter { text-transform: uppercase; }
 @media (max-width: 40rem) {

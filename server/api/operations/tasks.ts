@@ -84,16 +84,13 @@ const TaskOverview = z.object({
   summary: z.string().describe("The first line of its text, or what is wrong with it."),
 });
 
-async function overviewOf(store: TaskStore): Promise<Omit<z.infer<typeof TaskOverview>, "name">> {
+export async function overviewOf(store: TaskStore): Promise<Omit<z.infer<typeof TaskOverview>, "name">> {
   const { tested = 0, queued = 0, reviewing = 0 } = store.submissions.countByStatus();
   const summary = blockedReason(store) ?? (await summaryOf(store));
   return { state: stateOf(store), tested, in_review: queued + reviewing, summary };
 }
 
-export async function overviewOfTasks(
-  validator: Pick<ValidatorParts, "tasks" | "catalog">,
-  request: PageRequest,
-) {
+async function overviewOfTasks(validator: Pick<ValidatorParts, "tasks" | "catalog">, request: PageRequest) {
   const { items, next_cursor } = pageList(validator.catalog.list(), request);
   const tasks = (await readStores(validator, items, overviewOf)).map((reading) => ({
     name: reading.name,

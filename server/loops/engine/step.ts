@@ -112,6 +112,8 @@ export async function performStep(engine: EngineParts, active: ActiveRun, call: 
         allowance,
         step: () => step,
         record,
+        addTranscript: (lines) =>
+          journal.withoutSync(() => journal.addTranscript(context.run.id, call.key, lines)),
       });
     } finally {
       await workplace.release?.();

@@ -61,7 +61,7 @@ export async function checkLoop(
     const samples = samplesOf(library, definition, options, report);
     const observer = observerFor(library, called, report);
     await explore(samples, observer);
-    await explore(samples, observer, () => unreached().length > 0);
+    await explore(samples, observer, { unsatisfied: () => unreached().length > 0 });
     called.forEach(isSound);
     for (const role of unreached()) {
       report(

@@ -55,36 +55,63 @@ interface Choice {
 
 interface Trial {
   choices: Choice[];
+  /** Of each call, in order. */
+  roles: string[];
   /** The script and its child loops. */
   loops: Set<string>;
   endless: boolean;
 }
 
-/** With `unsatisfied`, it tries every combination of choices until that returns false. */
+interface Thoroughness {
+  /** Tries every combination of choices, until this returns false. */
+  unsatisfied?: () => boolean;
+  /**
+   * Tries a choice that has changed the calls again in each trial that calls another set of roles. This finds
+   * the branches that turn on two fields at once, or on a field and a parameter.
+   */
+  everyRoute?: boolean;
+}
+
+interface Planned {
+  sample: Sample;
+  deviations: Deviations;
+  /** The choice that it adds to an earlier trial, and the calls of that trial. */
+  change?: { choice: string; calls: string; isRepeat: boolean };
+}
+
 export async function explore(
   samples: Sample[],
   observer: Observer,
-  unsatisfied?: () => boolean,
+  { unsatisfied, everyRoute }: Thoroughness = {},
 ): Promise<void> {
-  const queue = samples.map((sample) => ({ sample, deviations: {} as Deviations }));
+  const queue: Planned[] = samples.map((sample) => ({ sample, deviations: {} }));
   const tried = new Set<string>();
+  const decisive = new Set<string>();
+  let trials = 0;
 
-  for (const [at, { sample, deviations }] of queue.entries()) {
-    if (at >= MAX_TRIALS || unsatisfied?.() === false) return;
-    const { choices, loops, endless } = await runTrial(sample, deviations, observer);
+  for (const { sample, deviations, change } of queue) {
+    if (change?.isRepeat && !decisive.has(change.choice)) continue;
+    if (trials++ >= MAX_TRIALS || unsatisfied?.() === false) return;
+    const { choices, roles, loops, endless } = await runTrial(sample, deviations, observer);
+    const calls = roles.join();
+    if (change && change.calls !== calls) decisive.add(change.choice);
     if (endless) return;
     await setImmediate();
     if (Object.keys(deviations).length >= MAX_DEVIATIONS) continue;
 
     // A script hardly branches on a field that it never names.
     const words = wordsOf(sample.library, loops);
+    const route = [...new Set(roles)].sort().join();
     for (const { name, ways, fields, after } of choices) {
       if (name in deviations || !fields.every((field) => words.has(field))) continue;
       for (let way = 1; way < ways; way++) {
         const next = { ...deviations, [name]: way };
         const key = canonicalJson(unsatisfied ? [samples.indexOf(sample), next] : [after, name, way]);
-        if (!tried.has(key)) queue.push({ sample, deviations: next });
-        tried.add(key);
+        const isRepeat = tried.has(key);
+        const onRoute = key + route;
+        if (!isRepeat || (everyRoute && !name.includes("#") && !tried.has(onRoute)))
+          queue.push({ sample, deviations: next, change: { choice: `${name} ${way}`, calls, isRepeat } });
+        tried.add(key).add(onRoute);
       }
     }
   }
@@ -94,13 +121,14 @@ const wordsOf = (library: Library, loops: Set<string>): Set<string> =>
   new Set([...loops].flatMap((loop) => library.files[pathOf("script", loop)]?.match(/\w+/g) ?? []));
 
 async function runTrial(sample: Sample, deviations: Deviations, observer: Observer): Promise<Trial> {
-  const trial: Trial = { choices: [], loops: new Set([sample.loop]), endless: false };
+  const trial: Trial = { choices: [], roles: [], loops: new Set([sample.loop]), endless: false };
   const callsOf = new Map<string, number>();
 
   function answer(call: Call, after: string | null): unknown {
     const { role, loop } = call;
     const nth = (callsOf.get(role) ?? 0) + 1;
     callsOf.set(role, nth);
+    trial.roles.push(role);
     trial.loops.add(loop);
     if (role === OWNER_ROLE && nth > OWNER_PATIENCE) return { decision: "cancel", notes: "" };
     return stubOf(schemaOf(sample.library.role(role), call), (ways, path) => {

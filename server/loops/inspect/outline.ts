@@ -3,7 +3,7 @@ import { z } from "zod";
 import { messageOf } from "../../support/refusal.js";
 import { Parameter } from "../definition.js";
 import type { Library } from "../library.js";
-import { explore, sampleOf } from "./explore.js";
+import { explore, type Observer, sampleOf } from "./explore.js";
 
 export const LoopSummary = z.object({
   name: z.string(),
@@ -36,13 +36,14 @@ export async function diagramOf(library: Library, loop: string): Promise<Diagram
   const nodes = new Map<string, Diagram["nodes"][number]>();
   const edges = new Map<string, Diagram["edges"][number]>();
   const samples = library.definition(loop).check_args.map((args) => sampleOf(library, loop, args));
-  await explore(samples, {
+  const observer: Observer = {
     onCall({ role, loop: within, phase }, from) {
       if (!nodes.has(role)) nodes.set(role, { role, loop: within, phase });
       edges.set(`${from} ${role}`, { from, to: role });
     },
     onScriptEvent() {},
     onDefect() {},
-  });
+  };
+  await explore(samples, observer, { everyRoute: true });
   return { nodes: [...nodes.values()], edges: [...edges.values()] };
 }

@@ -23,6 +23,8 @@ export interface Assignment extends RoleCall {
   /** The step so far: after a restart it has a session, attempts and usage. */
   step: () => Step;
   record: (changes: Partial<Step>, transcript?: string) => void;
+  /** Adds to the transcript while the role still works, so that the owner can follow it. */
+  addTranscript: (lines: string) => void;
 }
 
 export interface Performer {

@@ -1,16 +1,18 @@
 /** The loop page, for either side. It shows no step's content and no failure's message, so it holds no hidden test. */
+import { setImmediate } from "node:timers/promises";
 import type { VNode } from "preact";
 import type { Diagram, Journal, Library } from "../../../loops/index.js";
 import {
   checkLoop,
   diagramOf,
   failuresByDay,
-  type LoopCheck,
   type LoopSummary,
   readScript,
   summariesOf,
 } from "../../../loops/runtime.js";
 import { isAsShipped } from "../../../review/runs.js";
+import { sha256 } from "../../../support/digest.js";
+import { messageOf } from "../../../support/refusal.js";
 import { dollars } from "../../../support/text.js";
 import type { Page } from "../document.js";
 import { type DiagramNode, LoopDiagram } from "../figures/loop-diagram.js";
@@ -26,35 +28,64 @@ export interface LoopSources {
   linksRuns?: boolean;
   /** Only this loop. */
   only?: string;
+  /** Whether to answer at once, and leave the diagrams that are not drawn yet to a later refresh. */
+  drawsLater?: boolean;
 }
 
 interface Drawn {
-  defects: LoopCheck["defects"];
+  defects: { kind: string; message: string }[];
   nodes: DiagramNode[];
   edges: Diagram["edges"];
 }
 
 const RUNS_SHOWN = 8;
 const FAILURE_DAYS = 14;
+const LIBRARIES_KEPT = 8;
 
-/** Checking and drawing run the script many times, and a library never changes. */
-const drawings = new WeakMap<Library, Map<string, Promise<Drawn>>>();
+interface Drawings {
+  /** By loop. */
+  drawn: Map<string, Drawn>;
+  finished: Promise<void>;
+}
+
+/** Checking and drawing run each script many times, so they are done once for the same files. */
+const kept = new Map<string, Drawings>();
+
+function drawingsOf(library: Library, loops: string[]): Drawings {
+  const key = sha256(`${loops.join()} ${library.snapshot}`);
+  const drawn = new Map<string, Drawn>();
+  async function drawAll(): Promise<void> {
+    for (const loop of loops) {
+      await setImmediate();
+      drawn.set(loop, await draw(library, loop).catch(undrawable));
+    }
+  }
+  const drawings = kept.get(key) ?? { drawn, finished: drawAll() };
+  kept.set(key, drawings);
+  for (const oldest of [...kept.keys()].slice(0, -LIBRARIES_KEPT)) kept.delete(oldest);
+  return drawings;
+}
+
+const undrawable = (error: unknown): Drawn => ({
+  defects: [{ kind: "error", message: messageOf(error) }],
+  nodes: [],
+  edges: [],
+});
 
 export async function loopsPage(sources: LoopSources): Promise<Page> {
   const { library, only } = sources;
   if (only) library.text("loop", only);
-  const drawn = drawings.get(library) ?? new Map<string, Promise<Drawn>>();
-  drawings.set(library, drawn);
-
-  const cards: VNode[] = [];
   const inUse = ({ name }: LoopSummary): number => Number(name in sources.params);
-  for (const loop of summariesOf(library).sort((a, b) => inUse(b) - inUse(a))) {
-    if (only && loop.name !== only) continue;
-    const drawing = drawn.get(loop.name) ?? draw(library, loop.name);
-    drawn.set(loop.name, drawing);
-    cards.push(<LoopCard loop={loop} drawn={await drawing} sources={sources} />);
-  }
-  return { title: "Loops", body: [<Heading title="Loops" />, cards] };
+  const loops = summariesOf(library)
+    .filter(({ name }) => !only || name === only)
+    .sort((a, b) => inUse(b) - inUse(a));
+  const { drawn, finished } = drawingsOf(
+    library,
+    loops.map(({ name }) => name),
+  );
+  if (!sources.drawsLater) await finished;
+  const cards = loops.map((loop) => <LoopCard loop={loop} drawn={drawn.get(loop.name)} sources={sources} />);
+  return { title: "Loops", live: true, body: [<Heading title="Loops" />, cards] };
 }
 
 async function draw(library: Library, loop: string): Promise<Drawn> {
@@ -87,7 +118,7 @@ function LoopCard({
   sources,
 }: {
   loop: LoopSummary;
-  drawn: Drawn;
+  drawn?: Drawn;
   sources: LoopSources;
 }): VNode {
   const { library, journal, now, params, linksRuns } = sources;
@@ -109,17 +140,17 @@ function LoopCard({
   );
 
   const aside = [
-    <Badge state={drawn.defects.length === 0 ? "ok" : "defects"} />,
+    <Badge state={drawn ? (drawn.defects.length === 0 ? "ok" : "defects") : "checking"} />,
     name in params && <Badge state="in use" tone="busy" />,
   ];
   return (
     <Card title={name} aside={aside}>
       <p class="soft">{loop.description}</p>
-      {drawn.defects.map(({ kind, message }) => (
+      {drawn?.defects.map(({ kind, message }) => (
         <p class="notice bad">{`${kind}: ${message}`}</p>
       ))}
       <div class="beside">
-        <LoopDiagram nodes={drawn.nodes} edges={drawn.edges} />
+        {drawn ? <LoopDiagram nodes={drawn.nodes} edges={drawn.edges} /> : <p class="soft">Drawing…</p>}
         <div class="stack">
           <h3>Parameters</h3>
           <Table rows={parameters} empty="It has none." />
@@ -131,7 +162,7 @@ function LoopCard({
           ]}
           <Fold id={`roles-${name}`} title="Roles">
             <Table
-              rows={drawn.nodes.map(({ role, performer }) => ({
+              rows={(drawn?.nodes ?? []).map(({ role, performer }) => ({
                 Role: role,
                 By: library.role(role).model ?? performer,
                 Does: <Prose text={library.role(role).description} />,

@@ -16,11 +16,20 @@ const RESULTS_CHARTED = 60;
 
 /** `chain` is the research runs, newest first. */
 export function researchCards(graph: Graph, chain: ResearchCard[]): VNode {
-  const points = graph
+  const results = graph
     .nodes("exp")
     .flatMap(({ submission_id: label, metrics: { passed, total } = {} }) =>
       label && passed !== undefined && total !== undefined ? { label, passed, total } : [],
-    );
+    )
+    .slice(-RESULTS_CHARTED);
+  const series = (["passed", "total"] as const).map((name) => ({
+    name,
+    points: results.map((result) => ({
+      label: result.label,
+      value: result[name],
+      detail: `${result.passed} of ${result.total}`,
+    })),
+  }));
   const rows = chain.map(({ run_id, name, status, parent_run }) => ({
     Run: <code>{run_id}</code>,
     Name: <Prose text={name ?? ""} />,
@@ -29,10 +38,14 @@ export function researchCards(graph: Graph, chain: ResearchCard[]): VNode {
   }));
   return (
     <>
-      {(points.length > 0 || rows.length > 0) && (
+      {(results.length > 0 || rows.length > 0) && (
         <div class="columns">
           <Card title="Results">
-            <Chart points={points.slice(-RESULTS_CHARTED)} />
+            <Chart
+              title="Tests passed and in all"
+              labels={results.map(({ label }) => label)}
+              series={series}
+            />
           </Card>
           <Card title="Research runs">
             <Table rows={rows} empty="None: rounds become research runs when they are supervised." />

@@ -1,11 +1,19 @@
 import type { VNode } from "preact";
 import { stringify } from "yaml";
-import { answerCommand, isFinal, messagesOf, requireStep, viewOf } from "../../../loops/index.js";
+import {
+  answerCommand,
+  isFinal,
+  messagesOf,
+  requireStep,
+  type Step,
+  type Stop,
+  viewOf,
+} from "../../../loops/index.js";
 import { pageList } from "../../../support/paging.js";
-import { dollars, truncate } from "../../../support/text.js";
+import { dollars, plural, seconds, truncate } from "../../../support/text.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
-import { Timeline } from "../figures/timeline.js";
+import { elapsedMs, Timeline } from "../figures/timeline.js";
 import { Badge, Card, Heading, More, pathTo, timeOf } from "../parts.js";
 
 const MESSAGES_SHOWN = 100;
@@ -19,8 +27,46 @@ const Data = ({ value }: { value: unknown }): VNode => (
   <pre>{truncate(stringify(value ?? null, clipped, { lineWidth: 0 }), SHOWN_CHARACTERS)}</pre>
 );
 
-export function runPage({ engine, submissions }: App, { id = "" }: { id?: string }): Page {
+const Question = ({ stop }: { stop: Stop }): VNode => (
+  <Card title={stop.question} aside={<Badge state="waiting" />}>
+    <pre>{stop.document}</pre>
+    <code>{answerCommand(stop)}</code>
+  </Card>
+);
+
+async function progressOf(
+  { engine: { journal }, benchmark, results }: App,
+  id: string,
+  step: Step,
+): Promise<string> {
+  if (step.failure) return step.failure.message;
+  const { subject, origin } = journal.get(id);
+  if (step.role === "measurer" && origin === "live" && subject && !benchmark.blocked()) {
+    const { layers } = await benchmark.snapshot();
+    const active = layers.reduce((sum, layer) => sum + layer.active, 0);
+    const { lacking } = await results.summary(subject, layers);
+    return `It has measured ${(active - lacking).toLocaleString("en-US")} of ${plural(active, "test")}.`;
+  }
+  const messages = messagesOf(journal.transcript(id, step.key));
+  const last = messages.at(-1);
+  return last
+    ? `${plural(messages.length, "message")} so far. ${last.from}: ${truncate(last.text, 200)}`
+    : "";
+}
+
+async function runningNotice(app: App, id: string, step: Step): Promise<VNode> {
+  return (
+    <p class="notice busy">
+      <a href={pathTo("runs", id, step.key)}>{step.role}</a> has run for{" "}
+      {seconds(elapsedMs(step, app.clock()))}. {await progressOf(app, id, step)}
+    </p>
+  );
+}
+
+export async function runPage(app: App, { id = "" }: { id?: string }): Promise<Page> {
+  const { engine, submissions, clock } = app;
   const run = viewOf(engine.journal, id);
+  const running = run.steps.filter(({ status }) => status === "running");
   const body = (
     <>
       <Heading title={id}>
@@ -33,14 +79,12 @@ export function runPage({ engine, submissions }: App, { id = "" }: { id?: string
         )}
       </Heading>
       {run.failure && <p class="notice bad">{`${run.failure.kind}: ${run.failure.message}`}</p>}
+      {await Promise.all(running.map((step) => runningNotice(app, id, step)))}
       {run.stops.map((stop) => (
-        <Card title={stop.question} aside={<Badge state="waiting" />}>
-          <pre>{stop.document}</pre>
-          <code>{answerCommand(stop)}</code>
-        </Card>
+        <Question stop={stop} />
       ))}
       <Card title="Steps">
-        <Timeline run={id} steps={run.steps} />
+        <Timeline run={id} steps={run.steps} now={clock()} />
       </Card>
       <Card title="Output">
         <Data value={run.output} />
@@ -50,16 +94,19 @@ export function runPage({ engine, submissions }: App, { id = "" }: { id?: string
   return { title: id, live: !isFinal(run), body };
 }
 
-export function stepPage(
-  { engine: { journal } }: App,
+export async function stepPage(
+  app: App,
   request: { id?: string; step?: string; cursor?: number },
-): Page {
+): Promise<Page> {
+  const { journal } = app.engine;
   const { id = "", cursor } = request;
   const step = requireStep(journal, id, request.step ?? "");
   const { items, next_cursor } = pageList(messagesOf(journal.transcript(id, step.key)), {
     cursor,
     limit: MESSAGES_SHOWN,
   });
+  const run = viewOf(journal, id);
+  const stops = run.stops.filter((stop) => stop.step === step.key);
 
   const body = (
     <>
@@ -69,7 +116,12 @@ export function stepPage(
           step {step.key} of <a href={pathTo("runs", id)}>{id}</a>
         </span>
       </Heading>
-      {step.failure && <p class="notice bad">{step.failure.message}</p>}
+      {step.status === "running"
+        ? await runningNotice(app, id, step)
+        : step.failure && <p class="notice bad">{step.failure.message}</p>}
+      {stops.map((stop) => (
+        <Question stop={stop} />
+      ))}
       <div class="columns">
         <Card title="Input">
           <Data value={step.given ?? step.input} />
@@ -91,5 +143,5 @@ export function stepPage(
       )}
     </>
   );
-  return { title: step.role, live: step.status === "running", body };
+  return { title: step.role, live: step.ended_tick === null && !isFinal(run), body };
 }

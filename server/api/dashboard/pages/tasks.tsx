@@ -1,25 +1,141 @@
-import type { ValidatorParts } from "../../context.js";
-import { overviewOfTasks } from "../../operations/tasks.js";
+/** A collection's first page: the standings across its tasks, and a grid of each worker's result in each. */
+import type { VNode } from "preact";
+import { overallStandings } from "../../../contest/overall.js";
+import type { Standing } from "../../../contest/schemas.js";
+import { resultCell } from "../../../contest/table.js";
+import { pageList } from "../../../support/paging.js";
+import { messageOf } from "../../../support/refusal.js";
+import type { Budget } from "../../../workers/budgets.js";
+import type { TaskStore, ValidatorParts } from "../../context.js";
+import { overviewOf } from "../../operations/tasks.js";
+import { isSettled, readStoresCached, TASK_STATES } from "../../progress.js";
 import type { Page } from "../document.js";
-import { Badge, Card, More, pathTo, Table } from "../parts.js";
+import {
+  Choice,
+  Filters,
+  isFound,
+  type ListRequest,
+  NextPage,
+  type SortKeys,
+  sorted,
+  sortingHeader,
+} from "../lists.js";
+import { Badge, Card, Passed, Prose, pathTo, Table } from "../parts.js";
+import { figure, WorkerName } from "./standings.js";
 
 const TASKS_SHOWN = 100;
+const WORKER_COLUMNS = 10;
 
-export async function tasksPage(validator: ValidatorParts, { cursor }: { cursor?: number }): Promise<Page> {
-  const { tasks, next_cursor } = await overviewOfTasks(validator, { cursor, limit: TASKS_SHOWN });
-  const body = (
-    <Card title="Tasks" aside={validator.catalog.list().length}>
-      <Table
-        rows={tasks.map(({ name, state, tested, in_review, summary }) => ({
-          Task: <a href={`tasks/${encodeURIComponent(name)}/${pathTo()}`}>{name}</a>,
-          State: <Badge state={state} />,
-          Tested: tested,
-          "In review": in_review,
-          Summary: summary,
-        }))}
-      />
-      <More path={pathTo()} cursor={next_cursor} />
-    </Card>
+type Entry = Standing & { budget: Budget };
+type TaskRow = Awaited<ReturnType<typeof readTask>> & { name: string };
+
+async function readTask(store: TaskStore) {
+  store.reservations.expireDue();
+  const { standings, unmeasured } = store.standings();
+  const results: Entry[] = standings.map((row) => ({ ...row, budget: store.budgets.of(row.worker) }));
+  return { ...(await overviewOf(store)), results, unmeasured: unmeasured.length };
+}
+
+async function readRows(validator: ValidatorParts): Promise<TaskRow[]> {
+  validator.overall.settle();
+  const readings = await readStoresCached(validator, validator.catalog.list(), readTask, {
+    key: "dashboard",
+    keeps: ({ results, unmeasured }) => unmeasured === 0 && results.every(({ budget }) => isSettled(budget)),
+  });
+  const broken = { state: "broken" as const, tested: 0, in_review: 0, results: [], unmeasured: 0 };
+  return readings.map((reading) => ({
+    name: reading.name,
+    ...("error" in reading ? { ...broken, summary: messageOf(reading.error) } : reading.value),
+  }));
+}
+
+const pathIn = (task: string, ...parts: string[]): string =>
+  `tasks/${encodeURIComponent(task)}/${pathTo(...parts)}`;
+
+const entryOf = ({ results }: TaskRow, name: string): Entry | undefined =>
+  results.find(({ worker }) => worker === name);
+
+function GridCell({ task, worker }: { task: TaskRow; worker: string }): VNode {
+  const entry = entryOf(task, worker);
+  if (!entry) return <span class="soft">–</span>;
+  const result = resultCell(entry);
+  return (
+    <>
+      <a
+        class={`badge ${entry.solved ? "good" : "warn"}`}
+        href={pathIn(task.name, "submissions", entry.submission_id)}
+      >
+        {typeof result === "number" ? figure(result) : result}
+      </a>{" "}
+      <small class="soft">{entry.budget.attempts_remaining && entry.budget.remaining} left</small>
+    </>
   );
-  return { title: "Tasks", body };
+}
+
+export async function tasksPage(validator: ValidatorParts, request: ListRequest): Promise<Page> {
+  const tasks = await readRows(validator);
+  const standings = await overallStandings(tasks);
+  const ranked = standings.map(({ worker }) => worker);
+  const workers = request.worker ? [request.worker] : ranked.slice(0, WORKER_COLUMNS);
+  // With the sign, no worker's name can be taken for another column's.
+  const byWorker = <Value,>(of: (worker: string) => Value): Record<string, Value> =>
+    Object.fromEntries(workers.map((worker) => [`@${worker}`, of(worker)]));
+
+  const keys: SortKeys<TaskRow> = {
+    Task: ({ name }) => name,
+    ...byWorker((worker) => (task: TaskRow) => {
+      const entry = entryOf(task, worker);
+      return entry && (entry.score ?? (entry.base && entry.base.passed / (entry.base.total || 1)));
+    }),
+    State: ({ state }) => state,
+    Tested: ({ tested }) => tested,
+    "In review": ({ in_review }) => in_review,
+  };
+  const found = tasks.filter(
+    ({ name, summary, state }) => isFound(request, name, summary) && state === (request.status || state),
+  );
+  const { items, next_cursor } = pageList(sorted(found, keys, request), {
+    cursor: request.cursor,
+    limit: TASKS_SHOWN,
+  });
+
+  const body = (
+    <>
+      <Card id="standings" title="Standings" aside={<span class="soft">by tasks solved</span>}>
+        <Table
+          empty="No results yet."
+          rows={standings.map(({ rank, worker, tasks_solved, tasks_tested }) => ({
+            "#": rank,
+            Worker: <WorkerName name={worker} href={`${pathTo()}?worker=${encodeURIComponent(worker)}`} />,
+            Solved: (
+              <Passed
+                counts={{ passed: tasks_solved, failed: tasks.length - tasks_solved, total: tasks.length }}
+              />
+            ),
+            Tested: tasks_tested,
+          }))}
+        />
+      </Card>
+      <Card id="tasks" title="Tasks" aside={<span class="soft">{`${found.length} of ${tasks.length}`}</span>}>
+        <Filters path={pathTo()} request={request} label="Name or summary">
+          <Choice name="worker" of={ranked} value={request.worker} />
+          <Choice name="status" of={TASK_STATES} value={request.status} />
+        </Filters>
+        <Table
+          empty="No task matches."
+          header={sortingHeader(pathTo(), request, Object.keys(keys))}
+          rows={items.map((task) => ({
+            Task: <a href={pathIn(task.name)}>{task.name}</a>,
+            ...byWorker((worker) => <GridCell task={task} worker={worker} />),
+            State: <Badge state={task.state} />,
+            Tested: task.tested,
+            "In review": task.in_review,
+            Summary: <Prose text={task.summary} />,
+          }))}
+        />
+        <NextPage path={pathTo()} request={request} cursor={next_cursor} />
+      </Card>
+    </>
+  );
+  return { title: "Tasks", live: true, body };
 }

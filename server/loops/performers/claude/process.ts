@@ -28,6 +28,7 @@ export interface ClaudeOptions {
 type Session = NonNullable<Step["session"]>;
 
 const WATCH_MS = 250;
+const TRANSCRIPT_MS = 2000;
 const TRIAL_MS = 2 * MINUTE_MS;
 /** Claude Code's own ten retries take minutes, even with a wrong key. We wait out outages ourselves. */
 const RETRIES = "2";
@@ -39,7 +40,7 @@ export async function runClaude(
   shareUsd: number,
   grant?: Grant,
 ): Promise<NextAction | undefined> {
-  const { role, allowance, step, record } = assignment;
+  const { role, allowance, step, record, addTranscript } = assignment;
   const session = step().session ?? { id: randomUUID(), cost_usd: 0, turns: 0 };
   if (shareUsd <= 0)
     throw new RunError("cost_cap", `The cost cap was reached before ${role.name} could answer.`);
@@ -54,10 +55,20 @@ export async function runClaude(
   record({ session, attempts: step().attempts + 1 });
 
   const stream = followStream(options.clock);
+  let saved = 0;
+  const saving = setInterval(() => {
+    try {
+      if (stream.transcript.length > saved) addTranscript(stream.transcript.slice(saved));
+      saved = stream.transcript.length;
+    } catch {
+      // The record at the end takes whatever is unsaved, and reports it if the journal still fails.
+    }
+  }, TRANSCRIPT_MS);
   try {
     return await runSession(options, assignment, invocation, stream, allowance.leftMs());
   } finally {
-    record(withSpending(step(), session, stream), stream.transcript);
+    clearInterval(saving);
+    record(withSpending(step(), session, stream), stream.transcript.slice(saved));
   }
 }
 

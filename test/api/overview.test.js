@@ -1,0 +1,211 @@
+import t from "tap";
+import { openBrowser } from "../support/browser.js";
+import { makeCollection } from "../support/collection.js";
+import { startNginx } from "../support/nginx.js";
+import { extending, startReviewedServer } from "../support/reviewers.js";
+import { put, RIGHT, running, startServer, startServerProcess } from "../support/server.js";
+import { freePort, until } from "../support/wait.js";
+
+const HOSTILE = `</td><script>alert(1)</script><img src=x onerror=alert(2)>"'&`;
+const LONG = "a-worker-with-a-very-long-name-".repeat(2);
+const PHONE = { width: 375, height: 700 };
+const ONE_WRONG = running("tr a-v A-V");
+
+const { page, problems } = await openBrowser(t, { ignoreHTTPSErrors: true });
+const text = (selector = "main") => page.locator(selector).innerText();
+const column = (within, nth) => page.locator(`${within} td:nth-child(${nth})`).allInnerTexts();
+const follow = (selector) => Promise.all([page.waitForEvent("load"), page.click(selector)]);
+
+async function signIn(address, { token }) {
+  await page.goto(address);
+  await page.fill("#token", token);
+  await follow("main button");
+}
+
+async function fitsPhone(t, selector) {
+  const wide = page.viewportSize();
+  await page.setViewportSize(PHONE);
+  const { x, width } = await page.locator(selector).first().boundingBox();
+  t.ok(x + width <= PHONE.width, `${selector} is on a phone's screen`);
+  t.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));
+  await page.setViewportSize(wide);
+}
+
+await t.test("a project's overview", async (t) => {
+  const server = await startServer(t, { sheet: { budget: 3 } });
+  const { url, owner, worker, addWorker } = server;
+  const [leader, spent] = [await addWorker(LONG), await addWorker("spent", { budget: 1 })];
+  await addWorker("idle");
+  await worker.submit(ONE_WRONG, { note: HOSTILE });
+  await spent.submit(running("cat"));
+  await leader.submit(RIGHT);
+  await worker.post("/v1/submissions", {});
+
+  await t.test("signing in leads to the page that was asked for, and nowhere outside", async (t) => {
+    await signIn(`${url}/ui/submissions?worker=spent`, worker);
+    await page.fill("#token", owner.token);
+    await follow("main button");
+    t.equal(page.url(), `${url}/ui/submissions?worker=spent`, "even after a wrong token");
+    for (const next of ["//example.com/ui", "https://example.com/ui", "/ui/\r\nx: y", "/v1/admin/workers"]) {
+      const body = new URLSearchParams({ token: owner.token, next });
+      const { headers } = await fetch(`${url}/ui/sign-in`, { method: "POST", body, redirect: "manual" });
+      t.equal(headers.get("location"), "/ui");
+    }
+  });
+
+  await t.test("a browser gets a page for an unknown address, and a program still gets JSON", async (t) => {
+    t.equal((await page.goto(`${url}/ui/nothing/here`)).status(), 404);
+    t.match(await text(), "There is no such page");
+    t.has(await owner.get("/nothing"), { status: 404, body: { code: "not_found" } });
+    await page.goto(url);
+    t.equal(page.url(), `${url}/ui`);
+  });
+
+  await t.test("it leads with who is ahead and what each has left", async (t) => {
+    t.same(await column("#standings", 2), [LONG, "worker", "spent", "idle"]);
+    t.same(await column("#standings", 3), ["3/3", "2/3", "0/3", "no result"]);
+    t.same(await column("#standings", 4), ["2 of 3", "1 of 3", "0 of 1", "3 of 3"], "less the reservation");
+    t.equal(await page.locator("svg[role=img]").count(), 1);
+    t.match(await page.locator("#comparison").textContent(), /s003: 3 of 3.*s001: 2 of 3.*s002: 0 of 3/);
+    t.same(await page.$$eval("#comparison a", (dots) => dots.map((dot) => dot.tabIndex)), [-1, -1, -1]);
+    await fitsPhone(t, "#standings td:nth-child(4)");
+    await fitsPhone(t, "section:last-child td:nth-child(4)");
+  });
+
+  await t.test("tables sort and filter", async (t) => {
+    await follow("#standings th >> text=Left");
+    t.same(await column("#standings", 2), ["idle", LONG, "worker", "spent"]);
+    await page.goto(`${url}/ui/submissions?sort=constructor`);
+    await follow("th >> text=Base layer");
+    t.same(await column("main", 1), ["s003", "s001", "s002", "s004"]);
+    await follow("th >> text=Base layer");
+    t.same(await column("main", 1), ["s002", "s001", "s003", "s004"]);
+    await page.selectOption("[name=status]", "tested");
+    await follow("main button");
+    t.same(await column("main", 1), ["s002", "s001", "s003"]);
+    await page.fill("[name=search]", HOSTILE.toUpperCase());
+    await follow("main button");
+    t.same(await column("main", 7), [HOSTILE]);
+  });
+
+  await t.test("an update keeps focus, scrolling and typed text", async (t) => {
+    await page.setViewportSize(PHONE);
+    await page.goto(`${url}/ui/submissions`);
+    await page.fill("[name=search]", "half a wor");
+    await page.focus("td >> text=s002");
+    await page.$eval(".scroll", (table) => (table.scrollLeft = 90));
+    await leader.submit(ONE_WRONG);
+    await page.waitForSelector("td >> text=s005");
+    t.equal(await page.evaluate(() => document.activeElement.textContent), "s002");
+    t.equal(await page.$eval(".scroll", (table) => table.scrollLeft), 90);
+    t.equal(await page.inputValue("[name=search]"), "half a wor");
+    t.same(await column("main", 1), ["s005", "s004", "s003", "s002", "s001"]);
+    await page.setViewportSize({ width: 1200, height: 800 });
+  });
+
+  await t.test("a voided result leaves the standings and the chart", async (t) => {
+    await page.goto(`${url}/ui`);
+    await owner.post("/v1/admin/submissions/s003/void", { reason: "A test." });
+    await page.waitForSelector("#standings >> text=s005");
+    t.notMatch(await page.locator("#comparison").textContent(), "s003");
+  });
+
+  await t.test("the viewer's bodies work as they are filled in, and an export is a download", async (t) => {
+    const { paths } = (await owner.get("/openapi.json")).body;
+    for (const path of [
+      "/v1/submissions",
+      "/v1/admin/workers",
+      "/v1/admin/workers/{name}/grant",
+      "/v1/admin/prune",
+    ]) {
+      const { example } = paths[path].post.requestBody.content["application/json"];
+      const caller = path.includes("admin") ? owner : leader;
+      t.ok((await caller.post(path.replace("{name}", "idle"), example)).status < 300, path);
+    }
+    const { headers } = await fetch(`${url}/v1/admin/results.jsonl`, { headers: owner.headers });
+    t.equal(headers.get("content-disposition"), "attachment");
+  });
+
+  await t.test("the page says when the server is down, and the session outlasts the restart", async (t) => {
+    t.match(await text("#service"), /Service\s+open/);
+    await server.close();
+    await page.waitForSelector("text=The server does not answer");
+    t.match(await text("#service"), /Service\s+no answer/);
+    await startServerProcess(t, server.project, { port: new URL(url).port });
+    await page.waitForSelector("body:not(.stale)");
+    t.match(await text("#service"), /Service\s+open/);
+
+    const [{ name, value }] = await page.context().cookies();
+    await follow("text=Sign out");
+    t.equal((await fetch(`${url}/ui`, { headers: { cookie: `${name}=${value}` } })).status, 401);
+  });
+});
+
+await t.test("a collection's grid, through a proxy with TLS and a sub-path", async (t) => {
+  const port = await freePort();
+  const site = `https://127.0.0.1:${port}/holdout`;
+  const tasks = { first: { text: `# ${HOSTILE}\n` }, second: {}, third: {} };
+  const project = await makeCollection(t, tasks, { sheet: { server: { port: 0, public_url: site } } });
+  const { url, owner, worker, addWorker } = await startServer(t, { project });
+  await startNginx(t, { port, url });
+  const rival = await addWorker("Task");
+  for (const [caller, task, files] of [
+    [worker, "first", ONE_WRONG],
+    [rival, "first", RIGHT],
+    [rival, "second", RIGHT],
+  ]) {
+    const { upload_url, submission_id } = (await caller.post("/v1/submissions", { task })).body;
+    await put(upload_url.replace(site, url), files);
+    await caller.wait(submission_id, task);
+  }
+
+  await until(() => page.request.get(`${site}/health`).catch(() => false));
+  await signIn(`${site}/tasks/second/ui/submissions`, owner);
+  t.equal(page.url(), `${site}/tasks/second/ui/submissions`);
+  t.has(await page.context().cookies(site + "/ui"), [{ secure: true, path: "/holdout/" }]);
+
+  await page.goto(`${site}/`);
+  t.match(await text("#standings"), /1\s+Task\s+2\/3\s+2\s+2\s+worker\s+0\/3\s+1/);
+  t.same(await column("#tasks", 2), ["solved 19 left", "solved 19 left", "–"]);
+  t.same(await column("#tasks", 3), ["2 of 3 19 left", "–", "–"]);
+  t.match(await text("#tasks"), HOSTILE);
+  await fitsPhone(t, "#tasks td:nth-child(2)");
+  await follow("#tasks th >> text=Task");
+  t.same(await column("#tasks", 1), ["third", "second", "first"]);
+  await page.fill("[name=search]", "<script>");
+  await follow("main button");
+  t.same(await column("#tasks", 1), ["first"]);
+  await follow("text=2 of 3");
+  t.equal(page.url(), `${site}/tasks/first/ui/submissions/s001`);
+});
+
+await t.test("a review can be followed while it runs and waits", async (t) => {
+  const params = { max_extension_rounds: 1, approve_model_labelled: true };
+  const { url, owner, worker, cast } = await startReviewedServer(t, { sheet: { review: { params } } });
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  cast({
+    inspector: ({ turn }) => (turn === 0 ? { tool: "look", input: { path: HOSTILE } } : held),
+    "test-extender": extending([
+      { input: "z", expected: "Z", derived_from: ["base:1"], variation: "Short." },
+    ]),
+  });
+  await signIn(`${url}/ui/loops`, owner);
+  await worker.upload(RIGHT);
+  await page.waitForSelector("text=review-s001");
+  await page.waitForSelector("svg text >> text=layer-approver");
+
+  await follow("text=review-s001");
+  await page.waitForSelector("text=/inspector has run for [\\d.]+ s\\. \\d+ messages? so far/");
+  await follow(".notice a");
+  t.match(await text(), /Transcript\s+Calls .*look[^]*onerror=alert/);
+  release({ output: { summary: "It computes its answers.", suspicions: [] } });
+  await page.waitForSelector("main:not([data-live])");
+  t.equal((await text()).match(/Calls .*look/g).length, 1, "nothing is recorded twice");
+
+  await page.goto(`${url}/ui/runs/review-s001`);
+  await follow("td >> text=layer-approver");
+  await page.waitForSelector("text=holdout loop answer review-s001");
+});
+
+t.same(problems, []);
