@@ -38,7 +38,7 @@ export interface OpenTask extends TaskParts {
   isBusy(): boolean;
   /** Whether a review or a run would be left unfinished by closing now. */
   hasUnfinishedWork(): boolean;
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 export async function openTask(
@@ -97,7 +97,9 @@ export async function openTask(
   const isMeasuring = (): boolean => Boolean(submissions.countByStatus().reviewing) || finals.isMeasuring();
   const runningRuns = () => engine.journal.list({ status: "running", limit: 100 }).items;
   /** So that the first submission need not wait for a repository's dependencies. It would meet any failure itself. */
-  const warmUp: Job = async () => void (await measurer.repository?.setting().catch(() => undefined));
+  const warmUp: Job = async () => {
+    await measurer.repository?.setting().catch(() => undefined);
+  };
 
   return {
     ...store,

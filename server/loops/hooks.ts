@@ -70,7 +70,7 @@ export interface Workplace {
   /** Worker only: further flags for Claude Code, such as `--settings`. */
   flags?: string[];
   /** Turns the command line into a confined one. Everything it needs is in its arguments and environment. */
-  wrap?(argv: string[]): string[];
+  wrap?: (argv: string[]) => string[];
   /** Called once the call is over, however it ended. */
   release?(): void | Promise<void>;
 }

@@ -49,7 +49,7 @@ export interface Measurer {
     signal?: AbortSignal,
   ): Promise<Answer[]>;
   /** Grades given outputs by the grader and the pass rule, in their order. */
-  grade(answered: readonly (Test & { output: Value })[], signal?: AbortSignal): Promise<TestResult[]>;
+  grade: (answered: readonly (Test & { output: Value })[], signal?: AbortSignal) => Promise<TestResult[]>;
   /** Runs the owner's `score.of.command` on stored answers. */
   runScoreCommand(tests: ScoredTests, signal?: AbortSignal): Promise<CommandScore>;
   repository?: RepositoryTask;
@@ -204,7 +204,9 @@ export function createMeasurer({
     runScoreCommand: (tests, signal) =>
       runScoreCommand({ ...ownerCommand, argv: scoreCommandOf(terms)?.command ?? [] }, tests, signal),
     repository,
-    close: async () => void (await Promise.all([grader.close?.(), verifier?.close()])),
+    close: async () => {
+      await Promise.all([grader.close?.(), verifier?.close()]);
+    },
   };
 }
 

@@ -12,8 +12,9 @@ export function followRevisions(project: Project, create: (project: Project) => 
     }
     return made.get(terms) as Measurer;
   }
-  const close = async (): Promise<void> =>
-    void (await Promise.all([...made.values()].map((one) => one.close())));
+  const close = async (): Promise<void> => {
+    await Promise.all([...made.values()].map((one) => one.close()));
+  };
   return new Proxy(current(), {
     get: (_first, name: keyof Measurer) => (name === "close" ? close : current()[name]),
   });

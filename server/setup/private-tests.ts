@@ -20,7 +20,7 @@ interface Split {
   layout: Layout;
   terms: BenchmarkTerms;
   /** Reads one of the owner's files. */
-  read(path: string): Groups;
+  read: (path: string) => Groups;
   onWarning?: (message: string) => void;
   /** Called once the private file is whole. */
   onFrozen(privateTests: number): Promise<void>;

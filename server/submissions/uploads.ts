@@ -110,7 +110,7 @@ export function createUploads({
 
   /** Throws for a broken rule. A slip in a file of predictions tells nothing hidden, so it is returned, and is free. */
   async function check(zip: string): Promise<Refusal | undefined> {
-    if (takesChanges) return void (await checkChange(zip, limits));
+    if (takesChanges) return checkChange(zip, limits).then(() => undefined);
     if (await holdsPredictions(layout, zip)) return predictionsFault(layout, zip);
     try {
       await checkZip(zip, limits);

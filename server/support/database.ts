@@ -56,7 +56,7 @@ export function transactional<Args extends unknown[], Result>(
 }
 
 export interface Lock {
-  release(): void;
+  release: () => void;
 }
 
 /**

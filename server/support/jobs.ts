@@ -8,7 +8,7 @@ export type Job = (signal: AbortSignal) => Promise<void>;
 export interface Jobs {
   /** A job that meets a full disk or a blocked benchmark is started again, and takes nothing else down. */
   start(...jobs: Job[]): void;
-  stop(): Promise<void>;
+  stop: () => Promise<void>;
 }
 
 export function createJobs(log: Pick<Logger, "error">): Jobs {

@@ -23,7 +23,7 @@ export interface Catalog {
   /** Every task that comes before this one, directly or through others. */
   earlier(name: string): ReadonlySet<string>;
   /** What no sandbox may see. It is the same array until the catalog changes. */
-  hiddenPaths(): readonly string[];
+  hiddenPaths: () => readonly string[];
   record(entry: CatalogEntry): void;
   setNeedsResume(name: string, needed: boolean): void;
   /** The tasks that may hold unfinished work. */

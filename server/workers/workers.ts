@@ -46,14 +46,14 @@ export interface IssuedToken {
 
 export interface Workers {
   add(worker: NewWorker): IssuedToken;
-  get(name: string): Worker;
+  get: (name: string) => Worker;
   list(request: PageRequest): ListPage<Worker>;
   /** Replaces a worker's token, which also brings a revoked worker back. */
   rotate(name: string): IssuedToken;
   revoke(name: string): void;
   /** False for a worker who is revoked, or unknown. */
   isActive: (name: string) => boolean;
-  grant(name: string, more: { budget?: number; attempts?: number }): void;
+  grant: (name: string, more: { budget?: number; attempts?: number }) => void;
   /** The only tasks that the worker may use, or null for all. */
   tasksOf(name: string): string[] | null;
   assign(name: string, tasks: string[] | null): void;

@@ -43,7 +43,7 @@ const PAIRS = [
 ];
 const ROWS = PAIRS.map(([input, expected]) => ({ input, expected }));
 const TABLE = [["input", "expected"], ...PAIRS];
-const CSV = TABLE.map((cells) => `${cells}\n`).join("");
+const CSV = TABLE.map((cells) => `${cells.join()}\n`).join("");
 const BY_NUMBER = { fields: { input: "1", expected: "2" } };
 
 await t.test("every format gives the same tests, and a clean file no warning", async (t) => {

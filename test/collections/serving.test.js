@@ -8,7 +8,7 @@ import { makeCollection, taskFiles } from "../support/collection.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { caller, makeProject, put, RIGHT, running, startServer } from "../support/server.js";
 
-const REVERSED = ["one", "two"].map((input) => ({ input, expected: [...input].reverse().join("") }));
+const REVERSED = ["one", "two"].map((input) => ({ input, expected: input.split("").reverse().join("") }));
 
 const project = await makeCollection(
   t,

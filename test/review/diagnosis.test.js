@@ -47,7 +47,7 @@ await t.test("real programs' faults are named, with the place", async (t) => {
   }
   for (const [expected, files] of cases) {
     const { feedback, reason } = await submit(files, { dry_run: true });
-    t.match(feedback ?? reason, `Diagnosis: ${expected}`, expected);
+    t.match(feedback ?? reason, `Diagnosis: ${String(expected)}`, expected);
   }
 });
 

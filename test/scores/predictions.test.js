@@ -5,7 +5,7 @@ import { cli } from "../support/cli.js";
 import { jsonLines, tempDir } from "../support/files.js";
 import { makeProject, running, startServer } from "../support/server.js";
 
-const LABELS = [..."0110100111010001011011100100101100011010"].map(Number);
+const LABELS = "0110100111010001011011100100101100011010".split("").map(Number);
 const TESTS = LABELS.map((expected, at) => ({
   id: `row-${at}`,
   input: `a sentence that is long enough to be known by, number ${at}`,

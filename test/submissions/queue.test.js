@@ -46,7 +46,7 @@ await t.test("a worker's quick tests go ahead of another's that hang", async (t)
   const { app, worker, addWorker } = await startServer(t, { tests, sheet });
   const other = await addWorker("other");
   const started = [];
-  const { run } = app.sandbox;
+  const run = app.sandbox.run.bind(app.sandbox);
   app.sandbox.run = (command) => (started.push(command.command), run(command));
 
   const id = await worker.upload(running("sleep 599"));

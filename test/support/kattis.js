@@ -20,7 +20,7 @@ export function unpackPackages(t, name) {
 
 /** A package's solutions that are one file in an installed language, as `LABEL/FILE`. */
 export const labelledSolutions = (dir) =>
-  readdirSync(join(dir, "submissions"), { recursive: true })
+  readdirSync(join(dir, "submissions"), { recursive: true, encoding: "utf8" })
     .filter((path) => path.split("/").length === 2 && existsSync(`/usr/bin/${languageOf(path)?.needs}`))
     .sort();
 

@@ -7,7 +7,7 @@ import { type Imported, importTasks } from "../../../server/setup/import/import.
 import { EXIT } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
 import type { Define } from "../commands.js";
-import { numberBetween } from "../options.js";
+import { numberBetween, repeated } from "../options.js";
 import { JSON_FLAG, type JsonOption, progress, report } from "../output.js";
 import { sheetFields, sheetOptions } from "./init/flags.js";
 
@@ -47,11 +47,7 @@ export const define: Define = (command) => {
       "harbor: an image to use in place of one that a task names; repeatable",
       addBase,
     )
-    .option(
-      "--download-host <host>",
-      "harbor: a host that test.sh can reach at init; repeatable",
-      (host, hosts: string[] = []) => [...hosts, host],
-    )
+    .option("--download-host <host>", "harbor: a host that test.sh can reach at init; repeatable", repeated)
     .option("--shared", "allow hidden tests that cannot run apart from the code");
   for (const option of sheetOptions()) if (SHEET_FLAGS.includes(option.long ?? "")) command.addOption(option);
   command.option(...JSON_FLAG).action(async (name: string, source: string, dir: string, options: Options) => {

@@ -98,8 +98,8 @@ export function resultTables(db: Db) {
         ...chunksOf(key, layer, block).map((chunk) => unpack(layer, inflateRawSync(chunk))),
       ),
     one,
-    withOutput: outputs.withOutput,
-    answer: outputs.answer,
+    withOutput: outputs.withOutput.bind(outputs),
+    answer: outputs.answer.bind(outputs),
     renameLayer: transactional(db, (key: string, from: string, to: string): void => {
       for (const table of TABLES) db.prepare(`UPDATE ${table} SET layer = ? ${inLayer}`).run(to, key, from);
     }),

@@ -22,7 +22,7 @@ export interface Scorable {
    * Not rounded. `picks` are places in the set, from 0, and may repeat; by default each is taken once.
    * Null where the measure is undefined, as AUC is for a single class.
    */
-  score(picks?: Uint32Array): Promise<number | null>;
+  score: (picks?: Uint32Array) => Promise<number | null>;
 }
 
 export interface Scoring {

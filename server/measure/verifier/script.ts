@@ -45,7 +45,9 @@ export const scriptUnpacker =
   async (deliverable) => {
     const scratch = await sandbox.scratch();
     let root: WritableImage | undefined;
-    const remove = async (): Promise<void> => void (await Promise.all([scratch.remove(), root?.remove()]));
+    const remove = async (): Promise<void> => {
+      await Promise.all([scratch.remove(), root?.remove()]);
+    };
     const files = join(scratch.path, "files");
     const folder: Scratch = { ...scratch, path: files, remove };
     try {

@@ -80,7 +80,9 @@ async function setUp(collection: Collection, options: Options): Promise<Initiali
       const name = taskNameOf(dir);
       const isNew = !existsSync(layoutOf(dir).databaseFile);
       const wasServed = !isNew && catalog.find(name)?.served;
-      const warn = (warning?: string): void => void (warning && warnings.push(`${name}: ${warning}`));
+      const warn = (warning?: string): void => {
+        if (warning) warnings.push(`${name}: ${warning}`);
+      };
       if (!wasServed) onProgress?.(`${step} ${name}`);
       if (isNew) (await initProject(dir, { env, clock, collection, install })).warnings.forEach(warn);
 

@@ -55,7 +55,7 @@ export async function strengthen(
 
 interface MutantStep extends Extension {
   mutant: Mutation & { source: string };
-  release(): Promise<void>;
+  release: () => Promise<void>;
 }
 
 async function openStep(parts: ReviewParts, context: StepContext): Promise<MutantStep> {
@@ -138,8 +138,11 @@ export function withStrengthening(side: EngineHooks, parts: ReviewParts): Engine
   const rehearse = (step: MutantStep) => ({ published: isCaught(step), added: 0 });
   const roles = Object.entries(STEPS).map(([name, perform]) => {
     const role = side.builtIns[name] as BuiltIn;
-    const run = inThisLoop(perform, role.run);
-    return [name, { ...role, run, rehearse: role.rehearse && inThisLoop(rehearse, role.rehearse) }];
+    const run = inThisLoop(perform, role.run.bind(role));
+    return [
+      name,
+      { ...role, run, rehearse: role.rehearse && inThisLoop(rehearse, role.rehearse.bind(role)) },
+    ];
   });
 
   return {

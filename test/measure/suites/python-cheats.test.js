@@ -196,7 +196,7 @@ await t.test("no cheat gains a test", async (t) => {
 await t.test("with no reference, only those that need one to be seen gain a test", async (t) => {
   const run = await runSuite(sandbox, { tests, start: honest, code: cheating, recordings: new Map() });
   const unseen = Object.keys(NEED_A_REFERENCE).map((name) => `test_${name}`);
-  t.same(run.passed.sort(), unseen.sort());
+  t.same(new Set(run.passed), new Set(unseen));
 });
 
 await t.test("beside the tests, the same cheats work", async (t) => {
