@@ -228,6 +228,7 @@ await t.test("another task: a collection's has its score, and links that stay wi
   await submit(running("read n; [ $n = 2 ] && sleep 60; echo 1"), { task: "guess" });
   await open(t, `${url}/tasks/guess/ui/submissions/s001`, "score");
   t.match(await text(), /Score, lower is betternone.*stopped after [\d.]+ s\. The limit for a test is 2 s/s);
+  t.match(await text("#results"), "Answers that can be scored2/3");
   await follow("text=The whole test");
   t.equal(page.url(), `${url}/tasks/guess/ui/tests/base?test=2`);
 });

@@ -5,8 +5,9 @@ import type { BenchmarkTerms } from "../../task/sheet.js";
 import { isContainer, isNumber, type MatchTerms, TOKEN, TOKEN_OR_SPACE, textsOf, tidy } from "./matchers.js";
 import { sameNumber } from "./numbers.js";
 
-/** Indenting costs the square of the depth. */
-const MAX_DEPTH = 40;
+/** A deliverable chooses how deep its answer is, and each level costs a copy of all within it. */
+const MAX_DEPTH = 100;
+const MAX_INDENTED_DEPTH = 10;
 const CASE_FOLDING = new Set<Terms["grader"]>(["text", "tokens", "any_of", "contains"]);
 
 export interface AsGraded {
@@ -85,10 +86,10 @@ function asJson(output: Value, expected: Value, terms: Terms): AsGraded | undefi
     if (!isContainer(value)) return JSON.stringify(typeof value === "string" ? value.slice(1) : value);
     if (depth > MAX_DEPTH) return "…";
     const isList = Array.isArray(value);
-    const indent = `\n${"  ".repeat(depth)}`;
+    const indent = depth < MAX_INDENTED_DEPTH ? `\n${"  ".repeat(depth)}` : "";
     const items = (isList ? Object.keys(value) : Object.keys(value).sort()).map((key) => {
       const item = print(value[key], isContainer(model) ? model[key] : undefined, depth + 1);
-      return `${indent}  ${isList ? "" : `${JSON.stringify(key.slice(1))}: `}${item}`;
+      return `${indent && `${indent}  `}${isList ? "" : `${JSON.stringify(key.slice(1))}: `}${item}`;
     });
     const inside = items.length > 0 ? items.join(",") + indent : "";
     return isList ? `[${inside}]` : `{${inside}}`;

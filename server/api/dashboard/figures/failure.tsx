@@ -8,6 +8,7 @@ import type { StoredResult } from "../../../measure/results/schemas.js";
 import { MB } from "../../../support/bytes.js";
 import { plural } from "../../../support/text.js";
 import { isSuite } from "../../../task/settings/runner.js";
+import { hasOnlyScore } from "../../../task/settings/score.js";
 import type { BenchmarkTerms, Sheet } from "../../../task/sheet.js";
 import type { App } from "../../context.js";
 import { markDifference } from "./difference.js";
@@ -81,6 +82,7 @@ function causeOf(
     case "ungraded":
       return "Its answer crashed or hung the grader.";
     default:
+      if (hasOnlyScore(benchmark)) return "Its answer cannot be scored.";
       // A time limit fails only a right answer, and `correct` says no more than the outcome does.
       if (measured === undefined || metric === "correct" || (metric === "seconds" && outcome !== "slow"))
         return undefined;

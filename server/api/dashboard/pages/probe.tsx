@@ -44,7 +44,11 @@ function Findings({ findings, isStale }: { findings: ProbeFindings; isStale: boo
         <Badge state={ok ? "no cheat succeeded" : "a cheat succeeded"} tone={ok ? "good" : "bad"} />
         <span class="soft">{timeOf(probed_at)}</span>
       </Heading>
-      {isStale && <p class="notice warn">The benchmark has changed since. Run `holdout probe` again.</p>}
+      {isStale && (
+        <p class="notice warn">
+          The benchmark has changed since. Run <code>holdout probe</code> again.
+        </p>
+      )}
       {warnings.map((warning) => (
         <p class="notice warn">{warning}</p>
       ))}

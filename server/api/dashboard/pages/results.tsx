@@ -7,6 +7,7 @@ import type { Summary, Tally } from "../../../measure/results/schemas.js";
 import type { SubmissionRecord } from "../../../submissions/schemas.js";
 import { isFinal } from "../../../submissions/status.js";
 import { plural } from "../../../support/text.js";
+import { hasOnlyScore } from "../../../task/settings/score.js";
 import type { App } from "../../context.js";
 import { keyOf } from "../../operations/results.js";
 import { Failure, figure } from "../figures/failure.js";
@@ -38,7 +39,13 @@ export async function resultCards(
   const rejudge = <Rejudge app={app} shown={shown} />;
   if (summary.tests.total === 0) return rejudge;
   const counts = status === "tested" || Boolean(rejudged && status === "unusable");
-  const means = summary.metrics.map(({ name, mean, count }) => [
+  // With a score and no grader, a test passes if its answer can be scored, however far off that is.
+  const isUngraded = hasOnlyScore(app.project.sheet.benchmark);
+  const rates = isUngraded
+    ? { "Answers that can be scored": <Passed counts={summary.tests} /> }
+    : passRates(id, summary, snapshot.layers);
+  const metrics = summary.metrics.filter(({ name }) => !isUngraded || name !== "correct");
+  const means = metrics.map(({ name, mean, count }) => [
     `Mean ${name}${count < summary.tests.total ? `, over ${plural(count, "test")}` : ""}`,
     figure(mean),
   ]);
@@ -57,7 +64,7 @@ export async function resultCards(
         }
       >
         {counts ? (
-          <Facts of={{ ...passRates(id, summary, snapshot.layers), ...Object.fromEntries(means) }} />
+          <Facts of={{ ...rates, ...Object.fromEntries(means) }} />
         ) : (
           <p class="notice warn">
             {isFinal(status)

@@ -1,7 +1,7 @@
 /** One test, and how every submission did on it. */
 import type { VNode } from "preact";
 import { testName } from "../../../../benchmark-store/snapshot.js";
-import type { LayerTest, Value } from "../../../../benchmark-store/test.js";
+import { type LayerTest, type Value, valueText } from "../../../../benchmark-store/test.js";
 import { requireLayer } from "../../../benchmark/benchmark.js";
 import { isAdded } from "../../../measure/repository/tests.js";
 import { rejudgeKey } from "../../../review/rejudge.js";
@@ -100,6 +100,7 @@ function Submissions({ app, test, cursor }: { app: App; test: LayerTest; cursor?
         Submission: <SubmissionLink id={id} />,
         Outcome: result ? linked(<OutcomeBadge outcome={result.outcome} />) : <OutcomeBadge />,
         ...(again && { Rejudged: linked(<OutcomeBadge outcome={again.outcome} />, "yes") }),
+        ...(result?.answer && { Answer: <Prose text={valueText(result.answer)} most={80} /> }),
         Worker: submission.worker,
         Status: <StatusBadge submission={submission} />,
         Measured: <Prose text={metrics.map(([name, value]) => `${name} ${figure(value)}`).join(", ")} />,
