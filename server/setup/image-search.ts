@@ -23,7 +23,7 @@ export interface HiddenFile {
   publicText?: string;
 }
 
-const MAX = { files: 2000, linesPerFile: 50, fileBytes: 256 * MB };
+const MAX = { filesPerFolder: 2000, linesPerFile: 50, fileBytes: 256 * MB };
 /** Shorter lines occur anywhere, so they count only in a file of the same name. */
 const LENGTH = { any: 4, telling: 24 };
 /** A file of another name must have this many characters of telling lines. */
@@ -56,7 +56,7 @@ export async function hiddenFilesAt(originals: readonly string[]): Promise<Hidde
     ),
   );
   const files: HiddenFile[] = [];
-  for (const path of lists.flat().slice(0, MAX.files)) files.push({ path, text: await textOf(path) });
+  for (const path of lists.flatMap((paths) => paths.slice(0, MAX.filesPerFolder))) files.push({ path, text: await textOf(path) });
   return files;
 }
 

@@ -2,7 +2,9 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { pinImage } from "#server/setup/image.js";
 import { startProcess } from "#server/support/process.js";
+import { SheetFile } from "#server/task/sheet.js";
 import { readSheet } from "#server/task/sheet-file.js";
 import { checkoutOf, diffOf, repoWith } from "../repository/support.js";
 import { cli, printed, startCli } from "../support/cli.js";
@@ -113,6 +115,24 @@ await t.test("a copy of the tests in an image is hidden: here, on a runner and f
   }
   for (const store of [runnerStore, workerStore])
     t.same(readdirSync(join(store, readdirSync(store)[0], "rootfs/data")), ["other"]);
+});
+
+await t.test("an image's copies of the private tests and of the grader are hidden too", async (t) => {
+  const files = {
+    "private.jsonl": jsonLines([{ id: "last", input: "kept for the final", expected: "KEPT FOR THE FINAL" }]),
+    "score.sh": "# It may hold answers of its own.\necho '{\"score\": 1}'\n",
+  };
+  const dir = tempDir(t, { ...files, "tests.jsonl": jsonLines(CAPITALS) });
+  const sheet = SheetFile.parse({
+    benchmark: {
+      tests: "tests.jsonl",
+      private: "private.jsonl",
+      grader: { command: ["sh", "score.sh"], files: ["score.sh"] },
+    },
+    runtime: { image: ociLayout(t, [layerOf(files)]) },
+  });
+  const { fields } = await pinImage(dir, sheet, { env: { PATH: process.env.PATH, HOLDOUT_IMAGES: tempDir(t) } });
+  t.same(fields["runtime.image_hidden"], ["/private.jsonl", "/score.sh"]);
 });
 
 await t.test(
