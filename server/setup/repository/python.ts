@@ -1,9 +1,10 @@
 /** How a Python repository is installed and tested. */
-import { existsSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { dirname, join, posix } from "node:path";
+import { dirname, join, posix, relative, resolve } from "node:path";
 import { quote } from "shell-quote";
 import { parse } from "smol-toml";
+import { foldersOf } from "../../deliverable/tree.js";
 import { DEPS_DIR } from "../../measure/repository/frozen.js";
 import { REPO_DIR } from "../../measure/suites/types.js";
 import { isWithin } from "../../support/paths.js";
@@ -92,7 +93,11 @@ export async function writeVersionFile(tree: string, directory: string): Promise
   const pyproject = await readFile(join(tree, directory, "pyproject.toml"), "utf8").catch(() => "");
   const [, named] = /\b(?:version[-_]file|write_to)\s*=\s*["']([^"']+\.py)["']/.exec(pyproject) ?? [];
   const file = named && join(tree, directory, named);
-  if (!file || !isWithin(tree, file) || existsSync(file)) return undefined;
+  if (!file || !isWithin(tree, file)) return undefined;
+  // The repository, or its setup, may have put a link there that leads anywhere on this machine.
+  const entryAt = (path: string) => lstatSync(resolve(tree, path), { throwIfNoEntry: false });
+  const isBarred = (folder: string): boolean => entryAt(folder)?.isDirectory() === false;
+  if (foldersOf(relative(tree, file)).some(isBarred) || entryAt(file)) return undefined;
   await mkdir(dirname(file), { recursive: true });
   await writeFile(
     file,
