@@ -6,8 +6,8 @@
  * it, since a review can redo a step but cannot undo one. Files that the database names are linked
  * both before it and after it, since the service adds and prunes them meanwhile.
  */
-import { existsSync, statSync } from "node:fs";
-import { copyFile, link, mkdir, readdir, stat, symlink, writeFile } from "node:fs/promises";
+import { existsSync, lstatSync, statSync } from "node:fs";
+import { copyFile, link, mkdir, readdir, readlink, stat, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join, normalize, relative, resolve } from "node:path";
 import Database from "better-sqlite3";
 import { create } from "tar";
@@ -16,6 +16,7 @@ import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { createAudit } from "../audit/audit.js";
 import { createHead } from "../benchmark/head.js";
 import type { Verification } from "../benchmark/types.js";
+import { listTree } from "../deliverable/tree.js";
 import { JOURNAL_FILE } from "../loops/index.js";
 import { MB } from "../support/bytes.js";
 import { transactional, tryLock } from "../support/database.js";
@@ -23,7 +24,7 @@ import { sha256, shortDigest } from "../support/digest.js";
 import { isWithin, remove } from "../support/paths.js";
 import { codeOf, Refusal } from "../support/refusal.js";
 import { readText } from "../support/text.js";
-import { type Layout, layoutOf } from "../task/layout.js";
+import { isRepositoryFile, type Layout, layoutOf } from "../task/layout.js";
 import { openProject, type Project } from "../task/project.js";
 import { editSheet } from "../task/sheet-file.js";
 import { verifyAlone } from "./verify.js";
@@ -71,9 +72,12 @@ export async function copyProject(project: Project, copy: Layout, file: string):
   return verifyAlone(copy.dir);
 }
 
-export function writeArchive(cwd: string, file: string): Promise<void> {
+export async function writeArchive(cwd: string, file: string): Promise<void> {
+  // tar follows every link but those that it has been told about.
+  const verbatim = (await listTree(cwd)).filter(isRepositoryFile).map((path) => resolve(cwd, path));
+  const statCache = new Map(verbatim.map((path) => [path, lstatSync(path)]));
   const options = { cwd, gzip: { level: 1 }, follow: true, portable: true, strict: true, maxReadSize: MB };
-  return writeDurably(file, create(options, ["."]), 0o600);
+  return writeDurably(file, create({ ...options, statCache }, ["."]), 0o600);
 }
 
 /** A backup holds the hidden tests, and must not take the place of what it backs up. */
@@ -120,6 +124,11 @@ async function copyMissing(
     const path = join(under, entry.name);
     const [source, target] = [join(from, path), join(to, path)];
     if (TRANSIENT.test(path) && !path.startsWith("frozen/")) continue;
+    if (entry.isSymbolicLink() && isRepositoryFile(target)) {
+      await remove(target);
+      await symlink(await readlink(source), target);
+      continue;
+    }
     try {
       const kind = entry.isSymbolicLink() ? await stat(source) : entry;
       if (kind.isDirectory()) {

@@ -1,16 +1,17 @@
 import { createReadStream, existsSync, readdirSync, rmSync } from "node:fs";
-import { chmod, mkdtemp } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { chmod, mkdtemp, symlink } from "node:fs/promises";
+import { basename, join, normalize } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { extract } from "tar";
 import { makeFolderDurably, moveContents, syncTree } from "../../benchmark-store/durable-file.js";
 import type { Verification } from "../benchmark/types.js";
-import { isFolder, remove } from "../support/paths.js";
+import { makeWay } from "../deliverable/tree.js";
+import { isFolder, leadsOut, remove } from "../support/paths.js";
 import { isRefusal, messageOf, Refusal } from "../support/refusal.js";
 import { unreadable } from "../support/text.js";
 import { isCollection, readCollection } from "../task/collection.js";
-import { layoutOf } from "../task/layout.js";
+import { isRepositoryFile, layoutOf } from "../task/layout.js";
 import { setUpTasks, type TaskVerifications, verifyEach } from "./collection/verify.js";
 import { verifyAlone } from "./verify.js";
 
@@ -39,12 +40,19 @@ export async function withUnpacked<Result>(
 }
 
 async function unpack(file: string, dir: string): Promise<void> {
+  /** These are made last, so that nothing is written through one. */
+  const links = new Map<string, string>();
   const files = extract({
     cwd: dir,
     sync: true, // so that nothing is still being written when a failure is cleaned up
     strict: true,
     preserveOwner: false,
-    filter: (_path, entry) => "type" in entry && entry.type !== "SymbolicLink",
+    filter(path, entry) {
+      if (!("type" in entry)) return false;
+      if (entry.type !== "SymbolicLink") return true;
+      if (entry.linkpath && isRepositoryFile(path) && !leadsOut(path)) links.set(normalize(path), entry.linkpath);
+      return false;
+    },
   });
   try {
     await pipeline(createReadStream(file), createGunzip({ chunkSize: 2 ** 18 }), async (chunks) => {
@@ -56,6 +64,7 @@ async function unpack(file: string, dir: string): Promise<void> {
     if (!syscall) throw damaged(file, `${messageOf(error)}.`);
     throw path === file || syscall === "read" ? unreadable(file, error) : error;
   }
+  for (const [path, target] of links) await symlink(target, await makeWay(dir, path));
 }
 
 async function verifyUnpacked(file: string, dir: string): Promise<Verification | TaskVerifications> {

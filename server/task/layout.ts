@@ -85,6 +85,10 @@ const repositoryFilesIn = (dir: string) => ({
   plan: join(dir, "suite.json"),
 });
 
+/** Whether `path` is among a repository's loose frozen files, where a link stays a link and may lead nowhere. */
+export const isRepositoryFile = (path: string): boolean =>
+  /(^|\/)\.holdout\/frozen\/repository\/(hidden|public)\/./.test(path);
+
 export type RepositoryFiles = ReturnType<typeof repositoryFilesIn>;
 
 export type Layout = ReturnType<typeof layoutOf>;
