@@ -9,6 +9,7 @@ import { createAudit } from "./audit/audit.js";
 import { createContest } from "./contest/closing.js";
 import { createTaskHost, type TaskHost } from "./host.js";
 import { createCores } from "./measure/cores.js";
+import { createKeptInstalls } from "./review/kept-installs.js";
 import { createScheduler } from "./review/scheduler.js";
 import { scratchParent } from "./sandbox/scratch.js";
 import { catalogEntryOf } from "./setup/collection/catalog-entry.js";
@@ -90,6 +91,7 @@ export function openValidator({
       order: createTaskOrder({ db, audit, workers, catalog }),
       overall: createContest({ db, audit, clock, closesAt: sheet.closes_at }),
       cores: createCores(() => sheet.limits.parallel),
+      keptInstalls: createKeptInstalls(),
       scheduler: createScheduler({ db, audit, log, concurrency: sheet.review.concurrency }),
     };
     const tasks = createTaskHost(parts, env);

@@ -78,7 +78,8 @@ export async function openTask(
   });
 
   const services = { project, benchmark, sandbox, measurer, results, submissions, sealing, clock };
-  const workbenches = createWorkbenches(services);
+  const installs = validator.keptInstalls.of(measurer);
+  const workbenches = createWorkbenches(services, installs.forReview);
   const engine = createProjectEngine({
     dir: project.dir,
     hooks: withStrengthening(createReviewSide(services, workbenches), services),
@@ -89,7 +90,7 @@ export async function openTask(
     clock,
     log,
   });
-  const reviewer = createReviewer({ ...services, engine, workbenches, publicRunners });
+  const reviewer = createReviewer({ ...services, engine, workbenches, installs, publicRunners });
   const queue = createQueue({ ...services, db, audit, log, zips, reviewer, scheduler, task: taskName });
   const measureAgain = createRemeasure(services, engine.journal);
   const remeasure: typeof measureAgain = (...request) => scheduler.asReview(() => measureAgain(...request));
@@ -140,6 +141,7 @@ export async function openTask(
     async close() {
       await finals.close();
       await engine.close();
+      await installs.close();
       await measurer.close();
       await measurer.repository?.close();
       await publicRunners?.close();

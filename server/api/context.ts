@@ -15,6 +15,7 @@ import type { Measurer } from "../measure/measurer.js";
 import type { LiveRunner } from "../measure/queue/live-runners.js";
 import type { Results } from "../measure/results/results.js";
 import type { Operation } from "../protocol/operation.js";
+import type { KeptInstalls } from "../review/kept-installs.js";
 import type { Queue } from "../review/queue.js";
 import type { Reviewer } from "../review/reviewer.js";
 import type { Scheduler } from "../review/scheduler.js";
@@ -80,6 +81,7 @@ export interface ValidatorParts {
   exposure: Exposure;
   access: Access;
   cores: Cores;
+  keptInstalls: KeptInstalls;
   scheduler: Scheduler;
   catalog: Catalog;
   order: TaskOrder;

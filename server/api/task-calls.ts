@@ -18,6 +18,7 @@ const VALIDATOR_PARTS: Record<keyof ValidatorParts, true> = {
   exposure: true,
   access: true,
   cores: true,
+  keptInstalls: true,
   scheduler: true,
   catalog: true,
   order: true,

@@ -6,6 +6,7 @@ import { dryRunsSpent } from "../submissions/sealing.js";
 import { type DryRun, dryRun } from "./dry-run.js";
 import type { ExampleParts } from "./feedback/examples.js";
 import { forWorker } from "./feedback/public-report.js";
+import type { TaskInstalls } from "./kept-installs.js";
 import type { ReviewParts } from "./parts.js";
 import { deliverableOf, openWorkbench } from "./workbench.js";
 
@@ -15,7 +16,7 @@ const resultOf = ({ checked }: DryRun, text: string): ReviewResult =>
   checked ? { status: "checked", ...checked, feedback: text } : { status: "invalid", reason: text };
 
 export async function reviewDryRun(
-  parts: ReviewParts & { publicRunners?: PublicRunners },
+  parts: ReviewParts & { installs: TaskInstalls; publicRunners?: PublicRunners },
   submission: SubmissionRecord,
   { writesAdapters, signal }: { writesAdapters: () => boolean; signal: AbortSignal },
 ): Promise<ReviewResult> {
@@ -46,6 +47,6 @@ export async function reviewDryRun(
     }
     sealing.seal(submission);
   }
-  const found = await runWith(parts.measurer, signal);
+  const found = await runWith({ ...parts.measurer, install: parts.installs.forDryRun }, signal);
   return resultOf(found, forWorker(sealing, submission, found.report));
 }

@@ -13,6 +13,7 @@ import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
 import { failed } from "./charges.js";
 import { reviewDryRun } from "./dry-run-review.js";
+import type { TaskInstalls } from "./kept-installs.js";
 import type { ReviewParts } from "./parts.js";
 import { createRejudge } from "./rejudge.js";
 import { createRemeasure } from "./remeasure.js";
@@ -32,6 +33,7 @@ import type { Workbenches } from "./workbench.js";
 interface Dependencies extends ReviewParts {
   engine: Engine;
   workbenches: Workbenches;
+  installs: TaskInstalls;
   publicRunners?: PublicRunners;
 }
 

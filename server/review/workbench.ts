@@ -111,11 +111,17 @@ interface Held {
   holders: number;
 }
 
-export function createWorkbenches(parts: ReviewParts): Workbenches {
+export function createWorkbenches(
+  parts: ReviewParts,
+  install: WorkbenchParts["measurer"]["install"],
+): Workbenches {
   const held = new Map<string, Held>();
 
   const open = (submission: SubmissionRecord): Held => ({
-    workbench: openWorkbench(parts, deliverableOf(parts, submission)),
+    workbench: openWorkbench(
+      { ...parts, measurer: { install, repository: parts.measurer.repository } },
+      deliverableOf(parts, submission),
+    ),
     holders: 0,
   });
 

@@ -61,6 +61,25 @@ const server = await startServer(
 );
 const { app, owner, addWorker } = server;
 
+await t.test("a dry run's install serves one submission of that zip, by the same worker", async (t) => {
+  const stamped = installing("od -An -N8 -tx8 /dev/urandom | tee stamp", "cat stamp");
+  const stampIn = (text) => /[0-9a-f]{16}/.exec(text)[0];
+  async function submit(worker, files) {
+    const { submission_id: id } = await worker.submit(files);
+    const { results } = (await owner.get(`/v1/admin/submissions/${id}/results`)).body;
+    return { id, stamp: stampIn(results[0].output) };
+  }
+  const [careful, other] = [await addWorker("careful"), await addWorker("other")];
+  const checked = stampIn((await careful.submit(stamped, DRY)).feedback);
+
+  t.not((await submit(other, stamped)).stamp, checked, "not another worker's");
+  t.not((await submit(careful, { ...stamped, more: "" })).stamp, checked, "not another zip");
+  const { id, stamp } = await submit(careful, stamped);
+  t.equal(stamp, checked);
+  t.ok(app.submissions.get(id).saw_hidden, "the hidden input is recorded for the submission");
+  t.not((await submit(careful, stamped)).stamp, checked, "not after it has had a hidden input");
+});
+
 await t.test("no hidden input comes back through the page cache", async (t) => {
   const files = { "cache.py": PAGE_CACHE };
   const [send, receive] = ["send", "receive"].map((mode) => `python3 cache.py ${mode} ${LARGE_FILE}`);
