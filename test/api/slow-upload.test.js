@@ -13,7 +13,12 @@ await t.test(
     const receive = async (_token, upload) =>
       sleep(2 * IDLE_MS, { bytes: (await buffer(upload.open())).length });
     const http = createHttpApp({ log: silentLog(), idleTimeoutMs: IDLE_MS });
-    await http.register(uploadRoute({ receive }));
+    const lease = async () => ({
+      value: { uploads: { receive }, reservations: { holderOf() {} } },
+      release() {},
+    });
+    const catalog = { list: () => [{ name: "task", served: true }] };
+    await http.register(uploadRoute({ home: {}, catalog, tasks: { acquire: lease, acquireStore: lease } }));
     const url = await http.listen({ port: 0, host: "127.0.0.1" });
     t.teardown(() => http.close());
 

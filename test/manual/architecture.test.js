@@ -24,7 +24,7 @@ async function breaking(t, rule, files) {
     writeFileSync(join(dir, path), text);
   }
   const oxlint = [process.execPath, packagePath("node_modules/oxlint/bin/oxlint"), "--format=json"];
-  const { exitCode, stdout } = await runProcess(oxlint, { cwd: dir });
+  const { exitCode, stdout } = await runProcess(oxlint, { cwd: dir, env: {} });
   t.equal(exitCode, 1, "the linter fails");
   const found = JSON.parse(stdout).diagnostics.filter(({ code }) => code.includes(rule));
   return found.map(({ filename }) => filename).sort();
