@@ -1,11 +1,11 @@
 /** The rule that never loses ground: which builds are kept, and where the next round starts. */
 
 import type { Counts, Submission } from "../../server/submissions/schemas.js";
+import { compareScores } from "../../server/support/compare.js";
 import { shortDigest } from "../../server/support/digest.js";
 import { type Checkout, isAncestor } from "../../server/support/git.js";
 import { commitTree } from "../../server/support/git-commit.js";
 import { truncate } from "../../server/support/text.js";
-import { compareScores } from "../../server/task/settings/score.js";
 import type { Graph, WikiNode } from "../../server/wiki/graph.js";
 import { MAX_TEXT_CHARACTERS, type WikiChange } from "../../server/wiki/schema.js";
 import type { Wiki } from "../../server/wiki/wiki.js";

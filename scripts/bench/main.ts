@@ -9,6 +9,7 @@ import { withLab } from "./lab.js";
 import { percentile, type Row } from "./row.js";
 import { collectionRows } from "./rows/collection.js";
 import { historyRows } from "./rows/history.js";
+import { humanEvalRow } from "./rows/humaneval.js";
 import { imageRow } from "./rows/image.js";
 import { importingRows } from "./rows/importing.js";
 import { kattisRow } from "./rows/kattis.js";
@@ -24,6 +25,7 @@ import { wikiRow } from "./rows/wiki.js";
 
 const ROWS = [
   ...measuringRows,
+  humanEvalRow,
   ...scoreRows,
   kattisRow,
   repositoryRow,

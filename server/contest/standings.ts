@@ -4,8 +4,9 @@
  * ranked by the private figures. None of those is shown until all are there.
  */
 import type { Counts, Published } from "../submissions/schemas.js";
+import { compareScores } from "../support/compare.js";
 import type { Db } from "../support/database.js";
-import { betterScore, compareScores, hasOnlyScore } from "../task/settings/score.js";
+import { betterScore, hasOnlyScore } from "../task/settings/score.js";
 import { revisionOf, type Terms } from "../task/terms.js";
 import type { Workers } from "../workers/workers.js";
 import type { Contest } from "./closing.js";

@@ -13,7 +13,7 @@ import { Refusal } from "../support/refusal.js";
 import { decodeText, unreadable } from "../support/text.js";
 import { pacer } from "../support/turns.js";
 import { asMainFile, LANGUAGES, languageOf, type SourceFile } from "./languages.js";
-import { predictionsEnding } from "./predictions.js";
+import { predictionsEnding } from "./rules.js";
 import { type LeftOut, selectFiles } from "./select.js";
 import { type ZipWriter, zipWriter } from "./writer.js";
 

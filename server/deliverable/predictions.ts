@@ -5,13 +5,8 @@ import { pipeline } from "node:stream/promises";
 import { pacer } from "../support/turns.js";
 import { withArchive } from "./archive.js";
 import { layOut, walk } from "./layout.js";
-import type { ZipLimits } from "./rules.js";
+import { predictionsEnding, type ZipLimits } from "./rules.js";
 import { isUsageName, parseUsage, requireUsageSize } from "./usage.js";
-
-const ENDING = /\.((csv|tsv|jsonl?|ndjson)(\.gz)?|xlsx|parquet|pq)$/i;
-
-/** The ending of a file that may hold predictions, such as `.csv.gz`. */
-export const predictionsEnding = (name: string): string | undefined => ENDING.exec(name)?.[0];
 
 export interface PredictionsFile {
   name: string;

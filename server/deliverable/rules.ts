@@ -14,3 +14,8 @@ export const tooManyFiles = ({ files }: ZipLimits): Refusal =>
     `The zip holds too many files or folders: limits.files is ${files}.`,
     "Leave out what is not needed to run, such as caches and version history.",
   );
+
+const PREDICTIONS_ENDING = /\.((csv|tsv|jsonl?|ndjson)(\.gz)?|xlsx|parquet|pq)$/i;
+
+/** The ending of a file that may hold predictions, such as `.csv.gz`. */
+export const predictionsEnding = (name: string): string | undefined => PREDICTIONS_ENDING.exec(name)?.[0];

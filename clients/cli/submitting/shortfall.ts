@@ -1,5 +1,5 @@
+import { compareScores } from "../../../server/support/compare.js";
 import { EXIT } from "../../../server/support/refusal.js";
-import { compareScores } from "../../../server/task/settings/score.js";
 import type { Submission } from "../../sdk/index.js";
 import { progress } from "../output.js";
 import { passedOf } from "./describe.js";

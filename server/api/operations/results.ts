@@ -8,9 +8,9 @@ import { StoredResult, Summary } from "../../measure/results/schemas.js";
 import { Rejudged, rejudgeKey } from "../../review/rejudge.js";
 import { ReviewReport } from "../../review/report.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
+import { compareScores } from "../../support/compare.js";
 import { allPages, nextCursor, type PageRequest, pageFields } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
-import { compareScores } from "../../task/settings/score.js";
 import { type App, type Needing, operation } from "../context.js";
 
 const SHOWN_CHARACTERS = 4000;

@@ -1,4 +1,5 @@
 /** Measures a probe's answers and programs as a submission's are. Results stay in memory. */
+
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest, type Value } from "../../../benchmark-store/test.js";
 import type { Snapshot } from "../../benchmark/types.js";
@@ -7,13 +8,8 @@ import type { TestResult } from "../../measure/outcome.js";
 import type { Scored } from "../../measure/score/rows.js";
 import { loadScorable } from "../../measure/score/scorer.js";
 import type { Deliverable, TestGroups } from "../../measure/types.js";
-import {
-  betterScore,
-  compareScores,
-  roundScore,
-  scoredMetric,
-  scoresAnswers,
-} from "../../task/settings/score.js";
+import { compareScores } from "../../support/compare.js";
+import { betterScore, roundScore, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
 import type { Tally } from "./findings.js";
 import { isRight } from "./quick.js";
 import type { ProbeParts } from "./variants.js";

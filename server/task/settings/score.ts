@@ -81,13 +81,6 @@ export function betterScore(terms: ScoreTerms): Direction {
   return score.better ?? (isTime || LOWER_IS_BETTER.includes(score.of) ? "lower" : "higher");
 }
 
-/** For sorting, best first. A missing score comes last. */
-export function compareScores(better: Direction, a?: number | null, b?: number | null): number {
-  if (typeof a !== "number" || typeof b !== "number")
-    return Number(typeof b === "number") - Number(typeof a === "number");
-  return Math.sign(better === "higher" ? b - a : a - b);
-}
-
 /** Significant digits, since a huge value with fixed decimals would carry all 53 bits of a double. */
 export function roundScore(score: number | null, { digits }: Pick<ScoreSettings, "digits">): number | null {
   const rounded = Number(score?.toPrecision(digits));
