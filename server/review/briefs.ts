@@ -105,6 +105,7 @@ export const testExtender: Brief<Extension> = {
     const admissions = facts.all("test-admitter");
     return {
       task,
+      examples: briefExamples(project.examples),
       has_reference: computesAnswers(project),
       framework: project.sheet.benchmark.repository?.framework,
       room_for_tests: roomForTests(review),
