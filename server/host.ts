@@ -11,7 +11,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home, TaskStore, Tasks, ValidatorParts } from "./api/context.js";
 import { logEvents } from "./audit/audit.js";
-import { openRunnerQueues, type RunnerQueues } from "./measure/queue/open.js";
+import { openRunnerQueues, type RunnerQueues } from "./measure/remote/open.js";
 import { openTaskStore } from "./open-store.js";
 import { type OpenTask, openTask } from "./open-task.js";
 import { sandboxSettings } from "./relay/project-sandbox.js";

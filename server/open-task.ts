@@ -8,19 +8,19 @@ import { createFinals } from "./contest/finals.js";
 import { commandFrom } from "./loops/index.js";
 import { withinCores } from "./measure/cores.js";
 import { createMeasurer } from "./measure/measurer.js";
-import type { RunnerQueues } from "./measure/queue/open.js";
-import { openPublicRunners } from "./measure/queue/public-runners.js";
-import { onTrustedRunners } from "./measure/queue/trusted-runners.js";
 import { referenceAsker } from "./measure/reference.js";
+import type { RunnerQueues } from "./measure/remote/open.js";
+import { openPublicRunners } from "./measure/remote/public-runners.js";
+import { onTrustedRunners } from "./measure/remote/trusted-runners.js";
 import { followRevisions } from "./measure/revised.js";
 import { createProjectEngine } from "./optimizer/engine.js";
 import { sandboxSettings } from "./relay/project-sandbox.js";
 import { validatorAuthoring } from "./review/authoring.js";
+import { createReviewHooks } from "./review/engine-hooks.js";
 import { followReviews, validatorOptimizer } from "./review/optimizer.js";
-import { createQueue } from "./review/queue.js";
+import { createReviewQueue } from "./review/queue.js";
 import { createRemeasure } from "./review/remeasure.js";
 import { createReviewer } from "./review/reviewer.js";
-import { createReviewSide } from "./review/side.js";
 import { createWorkbenches } from "./review/workbench.js";
 import type { Sandbox } from "./sandbox/types.js";
 import { catalogEntryOf } from "./setup/collection/catalog-entry.js";
@@ -82,7 +82,7 @@ export async function openTask(
   const workbenches = createWorkbenches(services, installs.forReview);
   const engine = createProjectEngine({
     dir: project.dir,
-    hooks: withStrengthening(createReviewSide(services, workbenches), services),
+    hooks: withStrengthening(createReviewHooks(services, workbenches), services),
     authoring: validatorAuthoring(services, env),
     optimizer: validatorOptimizer(services),
     env,
@@ -91,7 +91,7 @@ export async function openTask(
     log,
   });
   const reviewer = createReviewer({ ...services, engine, workbenches, installs, publicRunners });
-  const queue = createQueue({ ...services, db, audit, log, zips, reviewer, scheduler, task: taskName });
+  const queue = createReviewQueue({ ...services, db, audit, log, zips, reviewer, scheduler, task: taskName });
   const measureAgain = createRemeasure(services, engine.journal);
   const remeasure: typeof measureAgain = (...request) => scheduler.asReview(() => measureAgain(...request));
   const finals = createFinals({ ...store, ...services, remeasure });

@@ -10,7 +10,7 @@ import { receive } from "../sdk/http.js";
 import type { Client, Task } from "../sdk/index.js";
 import type { WorkerLayout } from "./layout.js";
 
-export type ListedAsset = Task["assets"][number];
+type ListedAsset = Task["assets"][number];
 
 /** A repository task's start, and the way to get it. */
 export interface StartAsset {

@@ -17,7 +17,7 @@ import { briefExamples } from "./briefing/examples.js";
 import { fileList, filesWithText } from "./briefing/files.js";
 import { evidenceOf, MAX_TOPICS } from "./briefing/verdict.js";
 import { describeChange } from "./change.js";
-import { computesAnswers, isJson } from "./derived/proposals.js";
+import { computesAnswers, isStructured } from "./derived/proposals.js";
 import { roomForTests } from "./derived/stage.js";
 import { stagedTests } from "./derived/staged.js";
 import { outOfTurn } from "./facts.js";
@@ -136,7 +136,7 @@ export const testConfirmer: Brief<Extension> = {
       inputs: tests.map(({ id, input, expected }) => ({
         id,
         input: valueText(input),
-        answer_is_json: !project.sheet.benchmark.repository && isJson(expected),
+        answer_is_json: !project.sheet.benchmark.repository && isStructured(expected),
       })),
     };
   },

@@ -1,6 +1,6 @@
 /** A submitted dry run: where it runs, and how much of it its worker is shown. */
 import { holdsPredictions } from "../measure/predictions/predictions.js";
-import type { PublicRunners } from "../measure/queue/public-runners.js";
+import type { PublicRunners } from "../measure/remote/public-runners.js";
 import type { ReviewResult, SubmissionRecord } from "../submissions/schemas.js";
 import { dryRunsSpent } from "../submissions/sealing.js";
 import { type DryRun, dryRun } from "./dry-run.js";

@@ -18,7 +18,7 @@ import { createPause, type Pause } from "./pause.js";
 import type { Reviewer } from "./reviewer.js";
 import { RETRY_MS, type Scheduler, type WaitingReview } from "./scheduler.js";
 
-export interface Queue extends Pause {
+export interface ReviewQueue extends Pause {
   /** Tells the scheduler what waits here. */
   offer(): void;
   /** Does so after every change, until `signal` aborts. */
@@ -44,7 +44,7 @@ interface Dependencies {
   task: string;
 }
 
-export function createQueue(dependencies: Dependencies): Queue {
+export function createReviewQueue(dependencies: Dependencies): ReviewQueue {
   const { db, audit, log, submissions, sealing, zips, reviewer, benchmark, scheduler, task } = dependencies;
   const pause = createPause({ db, audit });
   const selectWaiting = db.prepare<[string], WaitingReview>(

@@ -6,13 +6,14 @@
 import type { Snapshot } from "../benchmark/types.js";
 import { abandonRun, type Engine, failureOf, type Run } from "../loops/index.js";
 import { holdsPredictions } from "../measure/predictions/predictions.js";
-import type { PublicRunners } from "../measure/queue/public-runners.js";
+import type { PublicRunners } from "../measure/remote/public-runners.js";
 import { scoreFields } from "../measure/score/scorer.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
 import { isFinal } from "../submissions/status.js";
 import { MINUTE_MS } from "../support/clock.js";
 import { failed } from "./charges.js";
 import { reviewDryRun } from "./dry-run-review.js";
+import { isBlocked } from "./engine-hooks.js";
 import type { TaskInstalls } from "./kept-installs.js";
 import type { ReviewParts } from "./parts.js";
 import { createRejudge } from "./rejudge.js";
@@ -27,7 +28,6 @@ import {
   unpublished,
   waitsForOwner,
 } from "./runs.js";
-import { isBlocked } from "./side.js";
 import type { Workbenches } from "./workbench.js";
 
 interface Dependencies extends ReviewParts {

@@ -2,8 +2,8 @@
 
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { KEY_VARIABLE, trustedCipher } from "../measure/queue/cipher.js";
-import type { QueueAddress } from "../measure/queue/connection.js";
+import { KEY_VARIABLE, trustedCipher } from "../measure/remote/cipher.js";
+import type { QueueAddress } from "../measure/remote/connection.js";
 import { projectSandbox, sandboxSettings } from "../relay/project-sandbox.js";
 import { requireImageTools } from "../sandbox/image/pull.js";
 import { GB, MB } from "../support/bytes.js";
@@ -186,7 +186,7 @@ async function checkRunners(
   { benchmark }: SheetFile,
   env: NodeJS.ProcessEnv,
 ): Promise<Found> {
-  const { askForRunners, describeRunners } = await import("../measure/queue/live-runners.js");
+  const { askForRunners, describeRunners } = await import("../measure/remote/live-runners.js");
   if (benchmark.runner || benchmark.repository) {
     // Ordinary runners take no measurement of such a task. Only the key opens the list of trusted ones.
     const cipher = env[KEY_VARIABLE] ? trustedCipher(address.name, env) : undefined;

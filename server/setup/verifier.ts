@@ -12,7 +12,7 @@ import { NO_SCRIPT, scriptUnpacker, writableCopy } from "../measure/verifier/scr
 import {
   openVerifier,
   runVerifier,
-  type Verification,
+  type VerifierResult,
   type VerifierTask,
 } from "../measure/verifier/verifier.js";
 import { projectSandbox } from "../relay/project-sandbox.js";
@@ -63,7 +63,7 @@ export async function freezeVerifier(
     );
   const [sandbox, online] = [sandboxWith(sheet.runtime.install_hosts), sandboxWith(terms.download_hosts)];
   const task = { sandbox, terms, limits: completeLimits(sheet.limits), files: layout };
-  const verify = (installed: Installed, shared: boolean): Promise<Verification> => {
+  const verify = (installed: Installed, shared: boolean): Promise<VerifierResult> => {
     const verifier = openVerifier({ ...task, terms: { ...terms, shared } });
     return verifier.verify(installed).finally(() => verifier.close());
   };
@@ -73,7 +73,7 @@ export async function freezeVerifier(
       await freezeDownloads({ ...task, sandbox: online });
     }
     let shared = settings.shared ?? true;
-    let solved: Verification | undefined;
+    let solved: VerifierResult | undefined;
     if (reference) {
       onProgress?.("Verifying the solution");
       const installed = await runScript(task, { zip: layout.referenceZip, sha256: "" });
@@ -110,20 +110,20 @@ export async function freezeVerifier(
   }
 }
 
-const passedIn = ({ answers }: Verification): string[] =>
+const passedIn = ({ answers }: VerifierResult): string[] =>
   [...(answers ?? [])].flatMap(([id, { rejected }]) => (rejected ? [] : [id]));
 
 const isAmong = (some: string[], all: string[]): boolean =>
   new Set([...some, ...all]).size === new Set(all).size;
 
 /** Of several rewards, some may be figures that never reach 1. The one that is called `reward` must. */
-function isRewarded(verification: Verification): boolean {
+function isRewarded(verification: VerifierResult): boolean {
   const rewards = [...(verification.answers?.keys() ?? [])].filter(rewardNamed);
   const main = rewards.filter((id) => rewardNamed(id) === "reward");
   return (main.length > 0 ? main : rewards).some((id) => passedIn(verification).includes(id));
 }
 
-const unusable = (problem: string, { ending }: Verification): Refusal =>
+const unusable = (problem: string, { ending }: VerifierResult): Refusal =>
   new Refusal(
     "invalid",
     `${problem} The verifier ended with "${ending?.outcome}", and printed:\n${ending?.log.slice(-3000)}`,

@@ -28,7 +28,7 @@ import type { Reservations } from "./reservations.js";
 import type { UploadReceipt } from "./schemas.js";
 import type { Submissions } from "./submissions.js";
 
-export interface Upload {
+export interface IncomingUpload {
   /** The size of the zip, where the request states it. */
   declaredBytes?: number;
   /** Called only once the URL has been found good. */
@@ -38,7 +38,7 @@ export interface Upload {
 }
 
 export interface Uploads {
-  receive(token: string, upload: Upload): Promise<UploadReceipt>;
+  receive(token: string, upload: IncomingUpload): Promise<UploadReceipt>;
 }
 
 interface Dependencies {
@@ -59,9 +59,9 @@ export function createUploads({
   takesChanges,
   benchmark,
 }: Dependencies): Uploads {
-  const underWay = new Map<string, { token: string; upload: Upload; done: Promise<unknown> }>();
+  const underWay = new Map<string, { token: string; upload: IncomingUpload; done: Promise<unknown> }>();
 
-  async function receive(token: string, upload: Upload): Promise<UploadReceipt> {
+  async function receive(token: string, upload: IncomingUpload): Promise<UploadReceipt> {
     const { submission_id: id } = reservations.holderOf(token);
     const earlier = underWay.get(id);
     if (earlier?.token === token) {
@@ -90,7 +90,7 @@ export function createUploads({
     }
   }
 
-  async function store(id: string, token: string, upload: Upload): Promise<UploadReceipt> {
+  async function store(id: string, token: string, upload: IncomingUpload): Promise<UploadReceipt> {
     benchmark.check();
     const draft = join(layout.incomingDir, `${randomUUID()}.zip`);
     const kept = submissions.zipPath({ submission_id: id });
@@ -122,7 +122,7 @@ export function createUploads({
     }
   }
 
-  async function download(upload: Upload, path: string): Promise<string> {
+  async function download(upload: IncomingUpload, path: string): Promise<string> {
     const { upload_mb } = limits;
     const requireWithinLimit = (bytes: number): void => {
       if (bytes <= upload_mb * MB) return;

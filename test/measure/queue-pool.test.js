@@ -1,6 +1,6 @@
 import t from "tap";
-import { connectRunnerQueue } from "#server/measure/queue/queue-pool.js";
-import { runRunner } from "#server/measure/queue/runner.js";
+import { runRunner } from "#server/measure/remote/runner.js";
+import { connectRunnerQueue } from "#server/measure/remote/runner-pool.js";
 import { cleanEnv } from "../support/cli.js";
 import { echoTests, failing, startMeasurer, startSandbox, testsOf } from "../support/measuring.js";
 import { startRedis } from "../support/redis.js";

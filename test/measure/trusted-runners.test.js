@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { Queue } from "bullmq";
 import t from "tap";
-import { trustedCipher } from "#server/measure/queue/cipher.js";
+import { trustedCipher } from "#server/measure/remote/cipher.js";
 import { sha256 } from "#server/support/digest.js";
 import { checkoutOf, diffOf, initRepository, MARKER, PYTHON, repoWith } from "../repository/support.js";
 import { cli, printed, startCli } from "../support/cli.js";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { setUpTasks } from "../../../server/setup/collection/verify.js";
-import type { ProbeFindings, Tally } from "../../../server/setup/probe/findings.js";
+import type { ProbeFindings, ProbeTally } from "../../../server/setup/probe/findings.js";
 import { probe } from "../../../server/setup/probe/probe.js";
 import { EXIT, messageOf, Refusal } from "../../../server/support/refusal.js";
 import { paragraphs, plural } from "../../../server/support/text.js";
@@ -86,7 +86,7 @@ async function probeCollection(dir: string, options: Options, signal: AbortSigna
 }
 
 function describe({ ok, tests, honest, cheats, mutants, warnings, tests_added }: Probed): string {
-  const row = (description: string, { passed, score }: Tally, note = "") => ({
+  const row = (description: string, { passed, score }: ProbeTally, note = "") => ({
     a_program_that: description,
     passes: `${passed} of ${tests}`,
     ...("score" in honest && { score }),

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { Option } from "commander";
 import { z } from "zod";
-import { KEY_VARIABLE, trustedCipher } from "../../../server/measure/queue/cipher.js";
-import type { QueueAddress } from "../../../server/measure/queue/connection.js";
+import { KEY_VARIABLE, trustedCipher } from "../../../server/measure/remote/cipher.js";
+import type { QueueAddress } from "../../../server/measure/remote/connection.js";
 import { parseInput } from "../../../server/support/parse.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { isCollection, readCollection } from "../../../server/task/collection.js";
@@ -45,7 +45,7 @@ export const define: Define = (command) =>
     .option("--allow-differences", "take batches even if the runtimes here are not the validator's")
     .action(async (dir: string, options: Options) => {
       const address = addressOf(dir, options);
-      const { runRunner } = await import("../../../server/measure/queue/runner.js");
+      const { runRunner } = await import("../../../server/measure/remote/runner.js");
       await runRunner({ ...options, address, env: process.env, say: progress, signal: untilInterrupted() });
     });
 

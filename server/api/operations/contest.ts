@@ -34,7 +34,7 @@ async function ofTask(context: Needing<(typeof NEEDS)[number]>, against?: string
   };
 }
 
-export const readCollection = ({
+export const readTaskReports = ({
   catalog,
   workers,
   overall,
@@ -61,7 +61,7 @@ const unmeasuredIn = (reports: TaskReport[]): number =>
 async function ofCollection(context: ValidatorContext, against?: string): Promise<Standings> {
   const { overall } = context;
   overall.settle();
-  const tasks = await readCollection(context);
+  const tasks = await readTaskReports(context);
   await wakeFinals(context, tasks);
   return {
     standings: await overallStandings(tasks, against),
@@ -149,8 +149,8 @@ const close = operation({
   async inCollection(context, { task, wait }) {
     if (task !== undefined) return undefined;
     context.overall.close();
-    await wakeFinals(context, await readCollection(context), wait);
-    return { closed_at: context.overall.closedAt(), measuring: unmeasuredIn(await readCollection(context)) };
+    await wakeFinals(context, await readTaskReports(context), wait);
+    return { closed_at: context.overall.closedAt(), measuring: unmeasuredIn(await readTaskReports(context)) };
   },
   async run({ contest, finals, standings }, { wait }) {
     contest.close();

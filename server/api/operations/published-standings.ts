@@ -4,7 +4,7 @@ import { overallStandings } from "../../contest/overall.js";
 import { PublishedStanding } from "../../contest/schemas.js";
 import { SECOND_MS } from "../../support/clock.js";
 import type { Needing } from "../context.js";
-import { readCollection } from "./contest.js";
+import { readTaskReports } from "./contest.js";
 
 export const ContestView = z.object({
   contest: z
@@ -55,7 +55,7 @@ function publishedOverall(context: Overall): Promise<ContestView["standings"]> |
   if (!overall.isPublished()) return undefined;
   const last = kept.get(overall);
   if (last && clock() < last.until) return last.rows;
-  const rows = readCollection(context).then(overallStandings);
+  const rows = readTaskReports(context).then(overallStandings);
   const reading = { until: Infinity, rows: rows.finally(() => (reading.until = clock() + KEPT_MS)) };
   kept.set(overall, reading);
   return reading.rows;

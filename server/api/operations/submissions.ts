@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { finalSubmissions } from "../../contest/entries.js";
-import { NO_RUNNER } from "../../measure/queue/no-runner.js";
+import { NO_RUNNER } from "../../measure/remote/no-runner.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { STATUSES } from "../../submissions/status.js";
 import { nextCursor, pageFields } from "../../support/paging.js";

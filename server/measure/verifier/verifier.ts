@@ -31,7 +31,7 @@ export interface VerifierTask extends ScriptTask {
   files: Pick<Layout, "harnessDir" | "downloadsFile">;
 }
 
-export interface Verification {
+export interface VerifierResult {
   /** By the tests' ids. Absent if no reward was written. */
   answers?: Map<string, Answer>;
   /** Absent if the artifacts could not be handed over. */
@@ -49,7 +49,7 @@ export async function runVerifier(
   { sandbox, terms, limits, files }: VerifierTask,
   { dir }: Pick<Installed, "dir">,
   { root, access, signal }: { root: WritableImage; access?: NetworkAccess; signal?: AbortSignal },
-): Promise<Verification> {
+): Promise<VerifierResult> {
   const folder = await sandbox.scratch();
   try {
     const [tests, reports] = [join(folder.path, "tests"), join(folder.path, "reports")];
@@ -84,7 +84,7 @@ export async function runVerifier(
 
 export interface Verifier {
   unpack: Unpacker;
-  verify(installed: Installed, signal?: AbortSignal): Promise<Verification>;
+  verify(installed: Installed, signal?: AbortSignal): Promise<VerifierResult>;
   executorOf(installed: Installed, cores: Cores): Executor;
   close(): Promise<void>;
 }

@@ -9,12 +9,13 @@ import type { ReviewParts } from "../parts.js";
 /** Staged tests pass through the journal and the script, so each is kept small. */
 const MAX_VALUE_BYTES = 32_768;
 
-export const isJson = (value: Value | undefined): boolean =>
+/** Whether it is any JSON value other than text. */
+export const isStructured = (value: Value | undefined): boolean =>
   typeof value === "string" && !value.startsWith('"');
 
 /** Reads `text` as the same kind of value as `model`: JSON, or else text. Null if it is not JSON. */
 export function valueLike(model: Value | undefined, text: string): Value | null {
-  if (!isJson(model)) return textValue(text);
+  if (!isStructured(model)) return textValue(text);
   return jsonIn(text) === undefined ? null : compactJson(text);
 }
 

@@ -4,7 +4,7 @@ import { type TopicResult, worstFirst } from "./topics.js";
 
 const MAX_TOPICS = 100;
 
-export const NO_ANSWERS =
+export const NOTHING_ANSWERED =
   "The deliverable gave no answer, right or wrong, to any test. If a fixed sample of them all runs out of time, the rest are not run. " +
   "Read `interface` and `limits` in the requirements, and run `holdout check PATH --local`, which shows what it prints.";
 

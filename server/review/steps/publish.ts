@@ -16,7 +16,7 @@ import { revisionOf } from "../../task/terms.js";
 import { commitLayer } from "../derived/staged.js";
 import { fileDisputes } from "../disputes/raised.js";
 import { outOfTurn } from "../facts.js";
-import { fixedFeedback, NO_ADAPTER, NO_ANSWERS, NOT_LOADED } from "../feedback/fixed.js";
+import { fixedFeedback, NO_ADAPTER, NOT_LOADED, NOTHING_ANSWERED } from "../feedback/fixed.js";
 import { describeResolution, resolutionOf } from "../feedback/repository.js";
 import { describeScore } from "../feedback/score.js";
 import { topicResults } from "../feedback/topics.js";
@@ -65,7 +65,7 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
   const scored = summary && describeScore(terms, score, summary.base, earlier);
   const installer = facts.last("installer");
   const isolation = isolationOf(review.project.sheet);
-  const noAnswers = isolation === "shared" ? NOT_LOADED : NO_ANSWERS;
+  const noAnswers = isolation === "shared" ? NOT_LOADED : NOTHING_ANSWERED;
   const whyUnusable = verdict === "unusable" ? (installer?.installed ? noAnswers : NO_ADAPTER) : null;
   const result = {
     verdict,

@@ -6,13 +6,13 @@ import { writeDurably } from "../../../benchmark-store/durable-file.js";
 import { readText } from "../../support/text.js";
 import type { Layout } from "../../task/layout.js";
 
-const Tally = z.object({
+const ProbeTally = z.object({
   passed: z.int(),
   score: z.number().nullable().optional().describe("Where the task has a score that is not a time."),
 });
-export type Tally = z.infer<typeof Tally>;
+export type ProbeTally = z.infer<typeof ProbeTally>;
 
-const CheatResult = Tally.extend({
+const CheatResult = ProbeTally.extend({
   name: z.string(),
   description: z.string(),
   succeeded: z.boolean().describe("Whether it did as well as honest work."),
@@ -32,7 +32,7 @@ export const ProbeFindings = z.object({
   probed_at: z.string(),
   commit: z.string().describe("The benchmark's commit at that time."),
   tests: z.int(),
-  honest: Tally.describe("The reference's result. Without one, every test passes."),
+  honest: ProbeTally.describe("The reference's result. Without one, every test passes."),
   cheats: z.array(CheatResult),
   mutants: z
     .object({

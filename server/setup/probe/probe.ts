@@ -17,7 +17,13 @@ import { collectionAround } from "../../task/collection.js";
 import { openProject, type Project } from "../../task/project.js";
 import { matcher } from "../../task/settings/repository.js";
 import { answerCheats, answerOf, candidatesIn } from "./answers.js";
-import { type CheatResult, type Mutation, type ProbeFindings, saveFindings, type Tally } from "./findings.js";
+import {
+  type CheatResult,
+  type Mutation,
+  type ProbeFindings,
+  type ProbeTally,
+  saveFindings,
+} from "./findings.js";
 import { createTrials, type Trials } from "./trials.js";
 import { answeringProgram, openVariants, type ProbeParts, type Variants } from "./variants.js";
 
@@ -38,7 +44,7 @@ interface Probing extends ProbeOptions {
   variants: Variants;
   /** For the programs that it makes. */
   dir: string;
-  honest: Tally;
+  honest: ProbeTally;
 }
 
 /** The commonest answers are looked for among this many tests. */
@@ -125,7 +131,7 @@ async function tryCheats(probing: Probing): Promise<CheatResult[]> {
   const results: CheatResult[] = [];
   async function attempt(
     { name, description }: Pick<CheatResult, "name" | "description">,
-    measure: () => Promise<Tally | null>,
+    measure: () => Promise<ProbeTally | null>,
   ): Promise<void> {
     onProgress?.(`Trying a program that ${description}`);
     const tally = (await measure()) ?? { passed: 0 };

@@ -122,8 +122,8 @@ function whyNotAsk(step: MutantStep): string | undefined {
   return fails ? "A test already catches the mutant." : undefined;
 }
 
-/** In a run of this loop, the review's roles work on the mutant. Any other run is left to `side`. */
-export function withStrengthening(side: EngineHooks, parts: ReviewParts): EngineHooks {
+/** In a run of this loop, the review's roles work on the mutant. Any other run is left to `hooks`. */
+export function withStrengthening(hooks: EngineHooks, parts: ReviewParts): EngineHooks {
   const inThisLoop =
     (perform: (step: MutantStep) => unknown, otherwise?: BuiltIn["run"]): BuiltIn["run"] =>
     async (input, context) => {
@@ -137,7 +137,7 @@ export function withStrengthening(side: EngineHooks, parts: ReviewParts): Engine
     };
   const rehearse = (step: MutantStep) => ({ published: isCaught(step), added: 0 });
   const roles = Object.entries(STEPS).map(([name, perform]) => {
-    const role = side.builtIns[name] as BuiltIn;
+    const role = hooks.builtIns[name] as BuiltIn;
     const run = inThisLoop(perform, role.run.bind(role));
     return [
       name,
@@ -146,11 +146,11 @@ export function withStrengthening(side: EngineHooks, parts: ReviewParts): Engine
   });
 
   return {
-    ...side,
-    builtIns: { ...side.builtIns, ...Object.fromEntries(roles) },
+    ...hooks,
+    builtIns: { ...hooks.builtIns, ...Object.fromEntries(roles) },
     async prepare(call) {
       const brief = { "test-extender": testExtender, "test-confirmer": testConfirmer }[call.role];
-      if (call.run.loop !== LOOP || !brief) return (await side.prepare?.(call)) ?? {};
+      if (call.run.loop !== LOOP || !brief) return (await hooks.prepare?.(call)) ?? {};
       const step = await openStep(parts, call);
       try {
         const input = await brief.input(step, call.input);

@@ -10,7 +10,7 @@ import { loadScorable } from "../../measure/score/scorer.js";
 import type { Deliverable, TestGroups } from "../../measure/types.js";
 import { compareScores } from "../../support/compare.js";
 import { betterScore, roundScore, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
-import type { Tally } from "./findings.js";
+import type { ProbeTally } from "./findings.js";
 import { isRight } from "./quick.js";
 import type { ProbeParts } from "./variants.js";
 
@@ -29,7 +29,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
   // A time counts only with a right answer, and no cheat is slow, so there the passes decide.
   const isScored = score && (scoresAnswers(score) || !["seconds", "speedup"].includes(scoredMetric(terms)));
 
-  async function tally(measure: (note: Note) => Promise<unknown>): Promise<Tally> {
+  async function tally(measure: (note: Note) => Promise<unknown>): Promise<ProbeTally> {
     const base = new Map<string, Scored>();
     let passed = 0;
     try {
@@ -51,7 +51,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
     return { passed, score: scorable && roundScore(await scorable.score(), score) };
   }
 
-  const ofAnswers = (answer: (test: LayerTest) => Value): Promise<Tally> =>
+  const ofAnswers = (answer: (test: LayerTest) => Value): Promise<ProbeTally> =>
     tally(async (note) => {
       for await (const tests of snapshot.tests()) {
         for (let at = 0; at < tests.length; at += GRADED_TOGETHER) {
@@ -66,7 +66,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
   async function ofProgram(
     deliverable: Deliverable,
     onFailure?: (test: string) => boolean,
-  ): Promise<Tally | null> {
+  ): Promise<ProbeTally | null> {
     const installed = await measurer.install(deliverable, signal);
     if (!installed.ok) return null;
     const stop = new AbortController();
@@ -94,7 +94,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
   }
 
   /** What right answers would score, where there is no reference to give them. */
-  async function perfectScore(): Promise<Pick<Tally, "score">> {
+  async function perfectScore(): Promise<Pick<ProbeTally, "score">> {
     if (!isScored) return {};
     const known = typeof score.of === "string" ? PERFECT[score.of] : undefined;
     if (known !== undefined) return { score: known };
@@ -104,7 +104,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
   }
 
   /** No score can be held against honest work that has none. */
-  function isAsGood(tried: Tally, honest: Tally): boolean {
+  function isAsGood(tried: ProbeTally, honest: ProbeTally): boolean {
     if (!isScored) return tried.passed >= honest.passed;
     return (
       typeof honest.score === "number" && compareScores(betterScore(terms), tried.score, honest.score) <= 0

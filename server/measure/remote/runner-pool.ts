@@ -56,7 +56,7 @@ export interface RunnerQueueOptions {
 }
 
 /** A task that sends jobs. */
-export interface QueuePoolOptions {
+export interface RunnerPoolOptions {
   project: Pick<Project, "sheet" | "stateDir">;
   /** Goes with every job. */
   suite?: RunnerJob["suite"];
@@ -64,7 +64,7 @@ export interface QueuePoolOptions {
   sandboxOptions: RunnerTerms["sandbox"];
 }
 
-export interface QueuePool extends Pool {
+export interface RunnerPool extends Pool {
   /** Those that were connected at the last beat. */
   runners(): LiveRunner[];
   /** Only installs it on a runner. `failure` says why that did not work. */
@@ -83,8 +83,8 @@ interface Work extends Pick<RunnerJob, "batch" | "measurement"> {
   filesDir?: string;
 }
 
-export interface RunnerQueue extends Pick<QueuePool, "runners"> {
-  poolFor(task: QueuePoolOptions): QueuePool;
+export interface RunnerQueue extends Pick<RunnerPool, "runners"> {
+  poolFor(task: RunnerPoolOptions): RunnerPool;
   close(): void;
 }
 
@@ -166,7 +166,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
 
   /** Sends it again until a runner has done it. */
   async function send(
-    task: QueuePoolOptions,
+    task: RunnerPoolOptions,
     { zip, sha256, adapter, worker }: Deliverable,
     { batch, measurement, filesDir }: Work,
     signal: AbortSignal,
@@ -252,7 +252,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
 }
 
 /** By itself, it asks for the install alone, whose failure is then an answer. */
-const emptyBatch = ({ project }: QueuePoolOptions): Batch => ({
+const emptyBatch = ({ project }: RunnerPoolOptions): Batch => ({
   interface: "stdio",
   limits: project.sheet.limits,
   inputs: [],

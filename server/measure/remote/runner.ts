@@ -25,7 +25,7 @@ import {
 } from "./connection.js";
 import { fetchImage } from "./image-transfer.js";
 import { announce } from "./live-runners.js";
-import { differences, type RunnerTerms, systemOf } from "./messages.js";
+import { type RunnerTerms, systemDifferences, systemOf } from "./messages.js";
 import { type Taking, takeJobs } from "./take-jobs.js";
 
 export interface RunnerOptions {
@@ -136,7 +136,7 @@ async function requireSameSystem(
   { allowDifferences, say }: RunnerOptions,
 ): Promise<void> {
   await sandbox.check();
-  const found = differences(await systemOf(sandbox), system);
+  const found = systemDifferences(await systemOf(sandbox), system);
   if (found.length === 0) return;
   const message = `This runner's runtime differs from the validator's: ${found.join("; ")}.`;
   if (allowDifferences) return say(message);

@@ -1,10 +1,10 @@
-import type { QueuePool } from "./queue-pool.js";
+import type { RunnerPool } from "./runner-pool.js";
 
 const WATCH_MS = 500;
 
 /** Runs `work` with a signal that also aborts, for `reason`, once `pool` has no runner left. */
 export function whileConnected<Result>(
-  pool: QueuePool,
+  pool: RunnerPool,
   reason: Error,
   signal: AbortSignal | undefined,
   work: (signal: AbortSignal) => Promise<Result>,

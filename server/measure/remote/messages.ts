@@ -72,12 +72,12 @@ export const RepliedTo = z.object({ job: z.string(), reply: RunnerReply });
 /** JSON in which bytes are base64. The replacer works a level up, before Buffer's own `toJSON` lists each byte. */
 export const encode = (message: RunnerJob | { job: string; reply: RunnerReply }): string =>
   JSON.stringify(message, (_key, value: unknown) => {
-    if (Array.isArray(value)) return value.map(spellBytes);
+    if (Array.isArray(value)) return value.map(withBase64);
     if (typeof value !== "object" || value === null) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, spellBytes(item)]));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withBase64(item)]));
   });
 
-const spellBytes = (value: unknown): unknown =>
+const withBase64 = (value: unknown): unknown =>
   Buffer.isBuffer(value) ? { base64: value.toString("base64") } : value;
 
 export function decodeJob(json: string): RunnerJob {
@@ -94,7 +94,7 @@ export const systemOf = async (sandbox: Sandbox): Promise<FoundRuntime[]> => [
   ...(await sandbox.probe()),
 ];
 
-export function differences(here: FoundRuntime[], validator: FoundRuntime[]): string[] {
+export function systemDifferences(here: FoundRuntime[], validator: FoundRuntime[]): string[] {
   const versionIn = (system: FoundRuntime[], name: string): string =>
     system.find((runtime) => runtime.name === name)?.version ?? "missing";
   return [...new Set([...validator, ...here].map(({ name }) => name))]

@@ -18,13 +18,13 @@ import type { TestGroups } from "../types.js";
 import { type FileManifest, manifestOf } from "./frozen-files.js";
 import { packTests, SUITE_ARCHIVE, unpackMeasured } from "./measurement-jobs.js";
 import { systemOf } from "./messages.js";
-import type { QueuePoolOptions, RunnerQueue } from "./queue-pool.js";
+import type { RunnerPoolOptions, RunnerQueue } from "./runner-pool.js";
 import { whileConnected } from "./while-connected.js";
 
 /** A job is held in memory several times over, so more tests than this are measured on the validator. */
 const MAX_JOB = { tests: 100_000, bytes: 32 * MB };
 
-type TrustedTask = QueuePoolOptions & { project: Project };
+type TrustedTask = RunnerPoolOptions & { project: Project };
 
 /** `measurer`, but with its measurements sent to `queue` while that has a runner. */
 export function onTrustedRunners(

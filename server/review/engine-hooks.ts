@@ -1,4 +1,4 @@
-/** What the validator lends the loop engine: its built-in roles, and a workplace for each Claude role. */
+/** Connects reviews to the loop engine: the built-in roles, and the input and tools of each Claude role. */
 import { z } from "zod";
 import { type BuiltIn, builtIn, type EngineHooks, type StepContext } from "../loops/index.js";
 import { toolbox } from "../protocol/operation.js";
@@ -21,10 +21,10 @@ import type { Workbench, Workbenches } from "./workbench.js";
 
 export const isBlocked = (error: unknown): boolean => isRefusal(error, "benchmark_changed");
 
-export function createReviewSide(parts: ReviewParts, workbenches: Workbenches): EngineHooks {
+export function createReviewHooks(parts: ReviewParts, workbenches: Workbenches): EngineHooks {
   const { submissions, project, clock } = parts;
 
-  /** Only the queue's own run of a review, or a branch, has a submission. Other runs get nothing of one. */
+  /** Only the review queue's own run of a review, or a branch, has a submission. Other runs get nothing of one. */
   function submissionOf({ run, mode }: StepContext): SubmissionRecord | undefined {
     const id = mode === "branch" ? run.subject : reviewedBy(run);
     return id === null ? undefined : submissions.find(id);

@@ -1,7 +1,7 @@
 import { publicQueueName, trustedQueueName } from "../../task/settings/queue.js";
 import type { Sheet } from "../../task/sheet.js";
 import { KEY_VARIABLE, trustedCipher } from "./cipher.js";
-import type { RunnerQueue, RunnerQueueOptions } from "./queue-pool.js";
+import type { RunnerQueue, RunnerQueueOptions } from "./runner-pool.js";
 
 /** A validator has these once, and every task sends its jobs through them. */
 export interface RunnerQueues {
@@ -18,7 +18,7 @@ export async function openRunnerQueues(
 ): Promise<RunnerQueues | undefined> {
   if (!url) return undefined;
   const cipher = options.env[KEY_VARIABLE] ? trustedCipher(name, options.env) : undefined;
-  const { connectRunnerQueue } = await import("./queue-pool.js");
+  const { connectRunnerQueue } = await import("./runner-pool.js");
   return {
     hidden: connectRunnerQueue({ ...options, address: { url, name } }),
     public: connectRunnerQueue({ ...options, address: { url, name: publicQueueName(name) }, isPublic: true }),

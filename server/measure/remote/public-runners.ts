@@ -13,7 +13,7 @@ import { followRevisions } from "../revised.js";
 import type { Installed } from "../types.js";
 import { manifestOf } from "./frozen-files.js";
 import type { LiveRunner } from "./live-runners.js";
-import type { QueuePoolOptions, RunnerQueue } from "./queue-pool.js";
+import type { RunnerPoolOptions, RunnerQueue } from "./runner-pool.js";
 import { remoteSuiteExecutor } from "./suite-jobs.js";
 import { whileConnected } from "./while-connected.js";
 
@@ -32,7 +32,7 @@ export interface PublicRunners {
 /** Undefined without a queue, and under a harness or a verifier, whose files are secret. */
 export async function openPublicRunners(
   queue: RunnerQueue | undefined,
-  options: QueuePoolOptions & Omit<MeasurerOptions, "remote"> & { project: Project },
+  options: RunnerPoolOptions & Omit<MeasurerOptions, "remote"> & { project: Project },
 ): Promise<PublicRunners | undefined> {
   const { project } = options;
   const { limits, benchmark } = project.sheet;
