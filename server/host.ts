@@ -8,6 +8,7 @@
  * A task is marked in the catalog before it becomes ready, and the mark goes when it closes with nothing left
  * to do. So after a crash only the marked tasks are looked at. A single project's task is never closed.
  */
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home, TaskStore, Tasks, ValidatorParts } from "./api/context.js";
 import { logEvents } from "./audit/audit.js";
@@ -25,6 +26,7 @@ import { createJobs, type Job } from "./support/jobs.js";
 import { createLeases, type Lease, withLease } from "./support/leases.js";
 import { memoize } from "./support/memoize.js";
 import type { CatalogEntry } from "./task/catalog.js";
+import { kindOf } from "./task/kind.js";
 import { openProject, type Project } from "./task/project.js";
 import { hasUndelivered, prepareWebhook } from "./webhooks/webhooks.js";
 
@@ -76,7 +78,7 @@ export function createTaskHost(validator: Omit<ValidatorParts, "tasks">, env: No
     try {
       catalog.record(catalogEntryOf(project));
       const hasPublicRunner = (): boolean =>
-        !project.sheet.benchmark.runner && Boolean(queues?.public.runners().length);
+        kindOf(project.sheet.benchmark).publicRunners && Boolean(queues?.public.runners().length);
       const store = openTaskStore(project, validator, hasPublicRunner);
       lastEvents.set(name, () => store.audit.end());
       return store;

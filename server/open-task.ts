@@ -69,7 +69,6 @@ export async function openTask(
   });
   const assets: Assets = createAssets({ project, audit, benchmark });
   const uploads = createUploads({
-    takesChanges: sheet.benchmark.repository !== null,
     layout: project,
     submissions,
     reservations,
@@ -143,7 +142,7 @@ export async function openTask(
       await engine.close();
       await installs.close();
       await measurer.close();
-      await measurer.repository?.close();
+
       await publicRunners?.close();
     },
   };

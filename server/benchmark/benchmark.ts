@@ -1,4 +1,5 @@
 /** The benchmark as the server uses it. Changes are made one at a time, and each is screened and audited. */
+
 import pLimit from "p-limit";
 import { createRepository, isRepository, readBranch, writeBranch } from "../../benchmark-store/branch.js";
 import { countActive, isActive } from "../../benchmark-store/layer.js";
@@ -10,6 +11,7 @@ import { type Clock, isoTime } from "../support/clock.js";
 import { transactional } from "../support/database.js";
 import { sha256, stampOf } from "../support/digest.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
+import { kindOf } from "../task/kind.js";
 import { layoutOf } from "../task/layout.js";
 import { adoptTerms, type Project } from "../task/project.js";
 import { changedFiles, putBackFiles, revisionOf, termsText } from "../task/terms.js";
@@ -104,8 +106,7 @@ export function createBenchmark(dependencies: Dependencies): Benchmark {
       outputMb: project.sheet.limits.output_mb,
       isLayer: true,
     });
-    // A repository's tests have no answers to doubt.
-    if (!project.sheet.benchmark.repository) for (const test of screened) checker.add(test);
+    if (!kindOf(project.sheet.benchmark).testsAreSource) for (const test of screened) checker.add(test);
     const receipt = ({ id, tests, commit }: Layer) => ({ id, tests, commit, warnings: checker.warnings() });
 
     return changing(async (store) => {

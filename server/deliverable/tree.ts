@@ -53,3 +53,15 @@ export async function copyTree(sandbox: Sandbox, from: string): Promise<Scratch>
     throw error;
   }
 }
+
+/** Only for archives that Holdout wrote itself. */
+export const extractTar = (archive: string, dir: string): Promise<void> =>
+  fileTool("tar", "--extract", "--no-same-owner", "--file", archive, "--directory", dir);
+
+/** The same, into scratch space that sandboxes can reach. */
+export async function extractShared(sandbox: Sandbox, archive: string): Promise<Scratch> {
+  const folder = await sandbox.scratch();
+  await extractTar(archive, folder.path);
+  await folder.share();
+  return folder;
+}

@@ -7,7 +7,7 @@ import type { Answer } from "./outcome.js";
 import { testBytes } from "./shuffle.js";
 import type { Installed, TestInput } from "./types.js";
 
-/** How a deliverable is given tests: one of these for each `interface`. */
+/** How a deliverable is given tests. `methods.ts` chooses one for each kind of task. */
 export interface Executor {
   /** How many batches can run at once. */
   slots: () => number;

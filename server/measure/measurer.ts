@@ -1,21 +1,15 @@
 import { BASE_LAYER, type LayerTest, type Test, type Value } from "../../benchmark-store/test.js";
-import type { Sandbox } from "../sandbox/types.js";
 import type { Project } from "../task/project.js";
-import { repositoryOf } from "../task/settings/repository.js";
-import { isSuite } from "../task/settings/runner.js";
 import { scoreCommandOf } from "../task/settings/score.js";
-import { verifierOf } from "../task/settings/verifier.js";
-import type { Pool } from "./batch/batch.js";
-import { createLocalPool } from "./batch/run-batch.js";
 import { type Cores, createCores, holdMsOf } from "./cores.js";
-import { type Executor, poolExecutor } from "./executor.js";
+import { type Executor } from "./executor.js";
 import { MeasuringFault } from "./fault.js";
 import { builtInGrader } from "./graders/built-in.js";
 import { commandGrader } from "./graders/command.js";
 import { isExample } from "./harness/answers.js";
-import { createHarness } from "./harness/harness.js";
 import { install } from "./install.js";
 import { answerAll, measureShuffled } from "./measure.js";
+import { isReference, type Method, type MethodOptions, openMethod } from "./methods.js";
 import { type Answer, isAllTime, isAnswered, type TestResult } from "./outcome.js";
 import {
   holdsPredictions,
@@ -23,17 +17,15 @@ import {
   type PredictionsProject,
   predictionsExecutor,
 } from "./predictions/predictions.js";
-import { openRepository, type RepositoryTask } from "./repository/repository.js";
 import type { Results } from "./results/results.js";
 import { type CommandScore, runScoreCommand, type ScoredTests } from "./score/command.js";
 import { gradingUnder } from "./score/grading.js";
 import { timingExecutor } from "./score/timing.js";
 import { withShuffled } from "./shuffle.js";
 import type { Deliverable, Installed, InstallFailure, MeasureOptions, TestGroups } from "./types.js";
-import { openVerifier } from "./verifier/verifier.js";
 
 /** Whatever a deliverable causes is a value. Our own faults, and an aborted `signal`, throw. */
-export interface Measurer {
+export interface Measurer extends Pick<Method, "repository" | "harness"> {
   install(deliverable: Deliverable, signal?: AbortSignal): Promise<Installed | InstallFailure>;
   /** Any number of tests, in a fresh random order. `usable` is false if it stopped after the sample. */
   measure(installed: Installed, tests: TestGroups, options: MeasureOptions): Promise<{ usable: boolean }>;
@@ -52,82 +44,39 @@ export interface Measurer {
   grade: (answered: readonly (Test & { output: Value })[], signal?: AbortSignal) => Promise<TestResult[]>;
   /** Runs the owner's `score.of.command` on stored answers. */
   runScoreCommand(tests: ScoredTests, signal?: AbortSignal): Promise<CommandScore>;
-  repository?: RepositoryTask;
+
   close(): Promise<void>;
 }
 
-export interface MeasurerOptions {
-  sandbox: Sandbox;
-  project: Pick<
-    Project,
-    "sheet" | "stateDir" | "graderDir" | "harnessDir" | "downloadsFile" | "reference" | "repository"
-  > &
-    PredictionsProject;
+export interface MeasurerOptions extends MethodOptions {
+  project: MethodOptions["project"] & Pick<Project, "stateDir" | "graderDir"> & PredictionsProject;
   /** Shared with whatever else runs on this machine. By default it has its own. */
   cores?: Cores;
-  /** Where deliverables run, if not on this machine. */
-  remote?: Pool;
-  /** The same for a repository's suite. */
-  remoteSuite?: (installed: Installed) => Executor;
 }
 
-export function createMeasurer({
-  sandbox,
-  project,
-  remote,
-  remoteSuite,
-  cores = createCores(() => project.sheet.limits.parallel),
-}: MeasurerOptions): Measurer {
+export function createMeasurer(options: MeasurerOptions): Measurer {
+  const { sandbox, project, cores = createCores(() => project.sheet.limits.parallel) } = options;
   const { sheet } = project;
   const terms = sheet.benchmark;
-  /** For jobs that serve many tests, and so could keep other workers waiting for long. */
+
   const batchCores: Cores = {
     ...cores,
     inSlot: (work, turn) =>
       cores.inSlot(work, { ...turn, holdMs: holdMsOf(sheet.limits.test_seconds, sheet.runtime.devices) }),
   };
-  // Time spent waiting for a busy service is added to a test's.
-  const mayRunLong = terms.interface === "jsonl" || Object.keys(sheet.services).length > 0;
-  const local = createLocalPool(sandbox, mayRunLong ? batchCores : cores);
+  const method = openMethod(options, { cores, batchCores });
+  const { repository, harness } = method;
   const ownerCommand = { sandbox, cores: batchCores, dir: project.graderDir, limits: () => sheet.limits };
   const grader =
     typeof terms.grader === "string"
       ? builtInGrader(terms.grader, terms)
       : commandGrader({ ...ownerCommand, argv: terms.grader.command });
-  const { runner } = terms;
-  const harness =
-    runner &&
-    createHarness({ sandbox, cores: batchCores, runner, dir: project.harnessDir, limits: sheet.limits });
-  const suite = repositoryOf(terms);
-  const repository = suite
-    ? openRepository({
-        sandbox,
-        cores: batchCores,
-        terms: suite,
-        files: project.repository,
-        limits: sheet.limits,
-      })
-    : undefined;
 
-  const verifierTerms = verifierOf(terms);
-  const verifier =
-    verifierTerms && openVerifier({ sandbox, terms: verifierTerms, files: project, limits: sheet.limits });
-
-  const isReference = ({ deliverable }: Installed): boolean => deliverable.zip === project.reference?.zip;
-
-  /** A harness calls the deliverable itself. Otherwise its batches go to a pool. */
-  function executorOf(installed: Installed, tests: number): Executor {
-    if (installed.predictions) return predictionsExecutor(installed.predictions);
-    if (repository) return remoteSuite?.(installed) ?? repository.executorOf(installed);
-    if (verifier) return verifier.executorOf(installed, batchCores);
-    if (harness) return harness.executorOf(installed, isSuite(terms) ? tests : undefined);
-    // What the reference prints is an expected answer, so it never leaves this machine.
-    const pool = isReference(installed) ? local : (remote ?? local);
-    return poolExecutor(pool, installed, sheet);
-  }
+  const executorOf = (installed: Installed, tests: number): Executor =>
+    installed.predictions ? predictionsExecutor(installed.predictions) : method.executorOf(installed, tests);
 
   const gradingFor = (worker?: string) =>
-    gradingUnder(terms, { ...grader, grade: (attempts, signal) => grader.grade(attempts, signal, worker) });
+    gradingUnder(terms, { ...grader, grade: (answers, signal) => grader.grade(answers, signal, worker) });
   const measureAny = (
     installed: Installed,
     tests: TestGroups,
@@ -145,13 +94,7 @@ export function createMeasurer({
 
   const installProgram: Measurer["install"] = (deliverable, signal) =>
     cores.together(
-      () =>
-        install(deliverable, {
-          sandbox,
-          limits: sheet.limits,
-          unpack: (repository ?? verifier)?.unpack,
-          signal,
-        }),
+      () => install(deliverable, { sandbox, limits: sheet.limits, unpack: method.unpack, signal }),
       signal,
     );
 
@@ -171,7 +114,7 @@ export function createMeasurer({
   return {
     async measure(installed, tests, options) {
       if (!installed.predictions) installed.deliverable.beforeHiddenInput?.();
-      return terms.score?.of === "speedup" && !isReference(installed)
+      return terms.score?.of === "speedup" && !isReference(project, installed)
         ? measureSpeed(installed, tests, options, terms.score.repeats)
         : measureAny(installed, tests, options);
     },
@@ -204,8 +147,9 @@ export function createMeasurer({
     runScoreCommand: (tests, signal) =>
       runScoreCommand({ ...ownerCommand, argv: scoreCommandOf(terms)?.command ?? [] }, tests, signal),
     repository,
+    harness,
     close: async () => {
-      await Promise.all([grader.close?.(), verifier?.close()]);
+      await Promise.all([grader.close?.(), method.close?.()]);
     },
   };
 }

@@ -2,6 +2,7 @@
  * What each of the seven Claude roles is told, and which tools it holds. A script's input is never
  * passed on, and a role file can only take tools away, so this one table decides who can see a test.
  */
+
 import { z } from "zod";
 import { valueText } from "../../benchmark-store/test.js";
 import { linesOf } from "../benchmark/leaks/scan.js";
@@ -10,7 +11,7 @@ import type { Workplace } from "../loops/index.js";
 import type { Operation } from "../protocol/operation.js";
 import { Submission } from "../submissions/schemas.js";
 import { truncate } from "../support/text.js";
-import { isolationOf } from "../task/sheet.js";
+import { isolationOf, kindOf } from "../task/kind.js";
 import { queryPack } from "../wiki/pack.js";
 import { type WikiContext, wikiMemoryTools, wikiReadTools } from "../wiki/tools.js";
 import { briefExamples } from "./briefing/examples.js";
@@ -59,7 +60,7 @@ const inspector: Brief = {
   tools: fileTools,
   async input(review) {
     const { task, project, measurer } = review;
-    const isolation = isolationOf(project.sheet) ?? "isolated";
+    const isolation = isolationOf(project.sheet.benchmark) ?? "isolated";
     if (measurer.repository) {
       const change = await describeChange(review, measurer.repository);
       return { task, isolation, change, ...(change.applies && (await overlap(review))) };
@@ -128,15 +129,16 @@ export const testConfirmer: Brief<Extension> = {
     const { ids } = pointer(z.object({ ids: z.array(z.string()) }), fromScript);
     const tests = stagedTests(facts).filter(({ id }) => ids.includes(id));
     if (tests.length < ids.length) throw outOfTurn("Only staged tests can be confirmed.");
+    const { testsAreSource } = kindOf(project.sheet.benchmark);
     return {
       task,
-      needs_answers: !project.sheet.benchmark.repository,
+      needs_answers: !testsAreSource,
       examples: briefExamples(project.examples),
       framework: project.sheet.benchmark.repository?.framework,
       inputs: tests.map(({ id, input, expected }) => ({
         id,
         input: valueText(input),
-        answer_is_json: !project.sheet.benchmark.repository && isStructured(expected),
+        answer_is_json: !testsAreSource && isStructured(expected),
       })),
     };
   },

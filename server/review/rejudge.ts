@@ -5,6 +5,7 @@ import { Summary } from "../measure/results/schemas.js";
 import { scoreFields } from "../measure/score/scorer.js";
 import { Counts, Published } from "../submissions/schemas.js";
 import { Refusal } from "../support/refusal.js";
+import { kindOf } from "../task/kind.js";
 import { revisionOf } from "../task/terms.js";
 import { resolutionOf } from "./feedback/repository.js";
 import type { ReviewParts } from "./parts.js";
@@ -48,19 +49,16 @@ export function createRejudge(parts: ReviewParts, remeasure: Remeasure): Rejudge
     // It may have been measured partly under each revision.
     if (revision !== revisionOf(parts.project.terms)) return rejudge(id, signal);
     const found = reason ?? (await results.summary(key, snapshot.layers));
+    const terms = parts.project.sheet.benchmark;
     const resolved =
-      parts.measurer.repository && typeof found !== "string" ? resolutionOf(found).resolved : undefined;
+      kindOf(terms).takesChange && typeof found !== "string" ? resolutionOf(found).resolved : undefined;
     const heading = {
       submission_id: id,
       worker: submission.worker,
       benchmark_commit: snapshot.commit,
       revision,
       resolved,
-      ...(await scoreFields(
-        { ...parts, terms: parts.project.sheet.benchmark, signal },
-        typeof found === "string" ? null : rejudgeKey(id),
-        snapshot,
-      )),
+      ...(await scoreFields({ ...parts, terms, signal }, typeof found === "string" ? null : key, snapshot)),
     };
     return typeof found === "string"
       ? { ...heading, tests: null, base: null, summary: null, reason: found }

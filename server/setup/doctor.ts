@@ -11,6 +11,7 @@ import { freeBytes, hasRoom } from "../support/disk.js";
 import { messageOf, Refusal } from "../support/refusal.js";
 import { readText, truncate } from "../support/text.js";
 import { isCollection, readCollection, taskFolders, taskNameOf } from "../task/collection.js";
+import { kindOf } from "../task/kind.js";
 import { type Layout, layoutOf } from "../task/layout.js";
 import { EDITED_ORIGINALS_FIX, editedOriginals } from "../task/originals.js";
 import { openProject } from "../task/project.js";
@@ -187,8 +188,11 @@ async function checkRunners(
   env: NodeJS.ProcessEnv,
 ): Promise<Found> {
   const { askForRunners, describeRunners } = await import("../measure/remote/live-runners.js");
-  if (benchmark.runner || benchmark.repository) {
-    // Ordinary runners take no measurement of such a task. Only the key opens the list of trusted ones.
+  const { runners: needed } = kindOf(benchmark);
+  if (needed === "none")
+    return ok("No runner takes a task with a verifier, so the validator measures by itself.");
+  if (needed === "trusted") {
+    // Only the key opens the list of trusted ones.
     const cipher = env[KEY_VARIABLE] ? trustedCipher(address.name, env) : undefined;
     const queue = cipher ? { ...address, name: trustedQueueName(address.name), cipher } : address;
     const trusted = await askForRunners(queue, env);

@@ -10,7 +10,7 @@ import { isSuite } from "../task/settings/runner.js";
 export async function readFreshTests({ dir, sheet, hiddenPaths }: Project, path: string) {
   const { benchmark: terms, limits, runtime } = sheet;
   const file = resolve(dir, path);
-  if (terms.repository || isSuite(terms)) {
+  if (isSuite(terms)) {
     throw new Refusal(
       "wrong_state",
       "This task's tests are a suite, so it takes no file of inputs and answers.",

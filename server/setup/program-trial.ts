@@ -5,16 +5,13 @@ import { BASE_LAYER, type LayerTest } from "../../benchmark-store/test.js";
 import { requireLayer } from "../benchmark/benchmark.js";
 import { privateTests } from "../benchmark/private.js";
 import type { Snapshot } from "../benchmark/types.js";
-import { createCores } from "../measure/cores.js";
 import { MeasuringFault } from "../measure/fault.js";
-import { createHarness } from "../measure/harness/harness.js";
+import { type Harness } from "../measure/harness/harness.js";
 import { createMeasurer, type Measurer } from "../measure/measurer.js";
 import { requireReferencePasses } from "../measure/reference.js";
 import { projectSandbox } from "../relay/project-sandbox.js";
-import type { Sandbox } from "../sandbox/types.js";
 import { Refusal } from "../support/refusal.js";
 import type { Project } from "../task/project.js";
-import type { BenchmarkTerms } from "../task/sheet.js";
 import { GRADER_TRIAL_TESTS, tryGrader } from "./grader-trial.js";
 import { quickProbe } from "./probe/quick.js";
 import { tryScore } from "./score-trial.js";
@@ -48,9 +45,9 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
         findTest(trial, result),
       );
       if (project.terms.private_tests) await tryOnPrivate(project, measurer);
-    } else if (benchmark.runner) {
+    } else if (measurer.harness) {
       onProgress?.("Running the harness's setup");
-      await trySetup(trial, sandbox, benchmark.runner);
+      await trySetup(measurer.harness, onWarning);
     }
   } catch (error) {
     if (!(error instanceof MeasuringFault)) throw error;
@@ -90,20 +87,9 @@ async function findTest({ project, snapshot }: ProgramTrial, { layer, id }: Pick
 }
 
 /** What a setup lacks is usually in `runtime`, which is not frozen, so a failure is only warned about. */
-async function trySetup(
-  { project, onWarning }: ProgramTrial,
-  sandbox: Sandbox,
-  runner: NonNullable<BenchmarkTerms["runner"]>,
-): Promise<void> {
-  const cores = createCores(() => 1);
+async function trySetup(harness: Harness, onWarning: ProgramTrial["onWarning"]): Promise<void> {
   try {
-    await createHarness({
-      sandbox,
-      cores,
-      runner,
-      dir: project.harnessDir,
-      limits: project.sheet.limits,
-    }).setUp();
+    await harness.setUp();
   } catch (error) {
     if (!(error instanceof MeasuringFault)) throw error;
     onWarning(`Reviews will fail, for free, until this is put right. ${error.message}\n${error.log}`.trim());

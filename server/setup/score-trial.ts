@@ -1,4 +1,5 @@
 /** Refuses terms under which nothing could be scored, while they can still be corrected. */
+
 import { valueText } from "../../benchmark-store/test.js";
 import { binaryClass, classOf, numberIn } from "../benchmark/labels.js";
 import type { Snapshot } from "../benchmark/types.js";
@@ -7,6 +8,7 @@ import { answerRow, usableAnswer } from "../measure/score/rows.js";
 import type { TestGroups } from "../measure/types.js";
 import { Refusal } from "../support/refusal.js";
 import { quoted } from "../support/text.js";
+import { kindOf } from "../task/kind.js";
 import { isTimed, scoredMetric, scoresAnswers } from "../task/settings/score.js";
 import type { BenchmarkTerms } from "../task/sheet.js";
 
@@ -15,10 +17,10 @@ type Problem = [problem: string, hint: string];
 /** What is wrong with the settings for a score or for public inputs, if anything. */
 export function scoreSettingsProblem(terms: BenchmarkTerms): Problem | undefined {
   const { score, grader, pass } = terms;
-  const hasOwnCalls = terms.interface === "runner" || terms.repository !== null;
+  const { hasGrader } = kindOf(terms);
   const metric = scoredMetric(terms);
   const isMean = score?.of === "mean" || score?.of === "geomean";
-  if (terms.inputs === "public" && hasOwnCalls)
+  if (terms.inputs === "public" && !hasGrader)
     return ["benchmark.inputs: a harness or a repository has no inputs to hand out", "Leave them `hidden`."];
   if (terms.inputs === "public" && (isTimed(terms) || pass.metric === "seconds"))
     return [
@@ -26,7 +28,7 @@ export function scoreSettingsProblem(terms: BenchmarkTerms): Problem | undefined
       "Leave them `hidden` in a timed task.",
     ];
   if (!score) return undefined;
-  if (hasOwnCalls && !isMean)
+  if (!hasGrader && !isMean)
     return [
       "benchmark.score.of: a harness or a repository reports metrics, and no answers",
       "Use mean or geomean.",
@@ -39,7 +41,7 @@ export function scoreSettingsProblem(terms: BenchmarkTerms): Problem | undefined
   if (score.metric !== null && !isMean)
     return ["benchmark.score.metric: only mean and geomean take a metric", "Leave it out."];
   const isReported = metric === "correct" || (metric === "seconds" && terms.interface === "stdio");
-  if (isMean && typeof grader === "string" && !hasOwnCalls && !isReported)
+  if (isMean && typeof grader === "string" && hasGrader && !isReported)
     return [
       `benchmark.score.metric: the ${grader} grader under ${terms.interface} never reports "${metric}"`,
       "Use a command grader that reports it.",
@@ -109,7 +111,7 @@ export async function tryScore({ terms, snapshot, measurer, onWarning }: ScoreTr
       'Its last line must be a number, or {"score": number}. Correct it, then run `holdout init` again.',
     );
   }
-  if (!score || scoresAnswers(score) || terms.runner || terms.repository) return;
+  if (!score || scoresAnswers(score) || !kindOf(terms).hasGrader) return;
   const metric = scoredMetric(terms);
   if (typeof terms.grader === "string" || isTimed(terms)) return;
   const tests = await snapshot.sample(1);

@@ -36,7 +36,7 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark,
     );
   const scoreProblem = scoreSettingsProblem(benchmark);
   if (scoreProblem) throw refuse(...scoreProblem);
-  if (benchmark.private !== null && (benchmark.repository || isSuite(benchmark))) {
+  if (benchmark.private !== null && isSuite(benchmark)) {
     throw refuse(
       "benchmark.private: a suite runs whole, so none of its tests can be kept from a review",
       "Leave it out. Private tests need a file or folder of tests.",

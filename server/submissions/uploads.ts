@@ -22,6 +22,7 @@ import { MB } from "../support/bytes.js";
 import { MINUTE_MS, timerMs } from "../support/clock.js";
 import { requireDiskRoom } from "../support/disk.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
+import { kindOf } from "../task/kind.js";
 import type { Layout } from "../task/layout.js";
 import type { Limits } from "../task/sheet.js";
 import type { Reservations } from "./reservations.js";
@@ -46,8 +47,7 @@ interface Dependencies {
   submissions: Submissions;
   reservations: Reservations;
   limits: Limits;
-  /** Whether a deliverable is a change to a repository. */
-  takesChanges: boolean;
+
   benchmark: Pick<Benchmark, "check">;
 }
 
@@ -56,7 +56,7 @@ export function createUploads({
   submissions,
   reservations,
   limits,
-  takesChanges,
+
   benchmark,
 }: Dependencies): Uploads {
   const underWay = new Map<string, { token: string; upload: IncomingUpload; done: Promise<unknown> }>();
@@ -110,7 +110,7 @@ export function createUploads({
 
   /** Throws for a broken rule. A slip in a file of predictions tells nothing hidden, so it is returned, and is free. */
   async function check(zip: string): Promise<Refusal | undefined> {
-    if (takesChanges) return checkChange(zip, limits).then(() => undefined);
+    if (kindOf(layout.sheet.benchmark).takesChange) return checkChange(zip, limits).then(() => undefined);
     if (await holdsPredictions(layout, zip)) return predictionsFault(layout, zip);
     try {
       await checkZip(zip, limits);

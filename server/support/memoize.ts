@@ -7,3 +7,15 @@ export function memoize<Value>(make: () => Promise<Value>): () => Promise<Value>
       throw error;
     }));
 }
+
+/** `memoize` for a value that must be disposed of. `close` does nothing unless it was made. */
+export function openOnce<Value>(
+  open: () => Promise<Value>,
+  dispose: (value: Value) => Promise<unknown> | undefined,
+) {
+  let opening: Promise<Value> | undefined;
+  return {
+    get: memoize(() => (opening = open())),
+    close: async (): Promise<void> => void (await opening?.then(dispose, () => {})),
+  };
+}

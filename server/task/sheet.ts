@@ -243,9 +243,3 @@ export type Sheet = z.output<typeof Sheet>;
 export type Limits = Sheet["limits"];
 export type Runtime = Sheet["runtime"];
 export type BenchmarkTerms = Sheet["benchmark"];
-
-/** Said wherever it matters that the deliverable runs in the harness's own sandbox. */
-export const isolationOf = ({ benchmark }: Sheet): "shared" | undefined =>
-  benchmark.runner?.shared || benchmark.repository?.shared || benchmark.verifier?.shared
-    ? "shared"
-    : undefined;

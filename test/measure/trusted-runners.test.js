@@ -81,6 +81,12 @@ await t.test("a repository task is measured on a trusted runner as on the valida
   t.equal(await jobsOf("repository"), first + 1, "the frozen files are fetched once");
 });
 
+await t.test("doctor asks for no runner where a verifier judges, since none could take it", async (t) => {
+  const sheet = { benchmark: { tests: "tests", verifier: {} }, queue: { url: redis.url } };
+  const { stdout } = await cli(t, ["doctor", tempDir(t, { "holdout.yaml": JSON.stringify(sheet) })]);
+  t.match(stdout, /ok +runners +No runner takes a task with a verifier/);
+});
+
 await t.test("under a harness", async (t) => {
   const server = await harnessed(t, "harness");
   const { worker, owner, addWorker } = server;

@@ -1,10 +1,11 @@
 /** A repository task away from the validator: on the worker's machine, on a public runner, and in a webhook. */
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import t from "tap";
+import { createMeasurer } from "#server/measure/measurer.js";
 import { cli, printed, startCli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { git } from "../support/git.js";
@@ -84,6 +85,14 @@ await t.test("a dry run is sealed on the validator, and open on a public runner"
   t.notOk(shown.sealed);
   const stale = Buffer.from(String(patch).replace("def mean", "def other"));
   t.match(await worker.submit(stale, { dry_run: true }), { status: "invalid", reason: /does not apply/ });
+});
+
+await t.test("a measurer that is closed leaves no copy of the repository behind", async (t) => {
+  const measurer = createMeasurer({ sandbox: server.app.sandbox, project: server.app.project });
+  const { start } = await measurer.repository.setting();
+  t.ok(existsSync(start.dir));
+  await measurer.close();
+  t.notOk(existsSync(start.dir));
 });
 
 await t.test("a worker starts from the start, and its change is resolved everywhere", async (t) => {

@@ -4,11 +4,12 @@ import { basename } from "node:path";
 import { z } from "zod";
 import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import type { FoundRuntime } from "../../sandbox/types.js";
+import { isolationOf } from "../../task/kind.js";
 import type { Project } from "../../task/project.js";
 import { repositoryOf } from "../../task/settings/repository.js";
 import { hasOnlyScore } from "../../task/settings/score.js";
 import { verifierOf } from "../../task/settings/verifier.js";
-import { isolationOf, type Sheet } from "../../task/sheet.js";
+import { type Sheet } from "../../task/sheet.js";
 import { Budget } from "../../workers/budgets.js";
 import { GRADING } from "./grading.js";
 import { serviceRules } from "./harness-rules.js";
@@ -109,7 +110,7 @@ export function requirementsOf(
         : GRADING[grader](benchmark),
       pass_rule: passRule(benchmark.pass),
       port: benchmark.runner?.port,
-      isolation: isolationOf(sheet),
+      isolation: isolationOf(benchmark),
     },
     score: scoreRules(benchmark),
     predictions: predictionRules(benchmark),

@@ -3,9 +3,11 @@
  * and must never be free: a free failure that depends on a hidden input would be a way to read it.
  * So the grader is blamed outright only for what it does with no answer in sight.
  */
+
 import { existsSync } from "node:fs";
 import { BASE_LAYER, textValue, type Value } from "../../../benchmark-store/test.js";
-import type { Command, Sandbox, Scratch } from "../../sandbox/types.js";
+import type { Command, Sandbox } from "../../sandbox/types.js";
+import { openOnce } from "../../support/memoize.js";
 import type { Limits } from "../../task/sheet.js";
 import { sandboxLimits } from "../batch/batch.js";
 import { type Exchanged, exchange } from "../batch/exchange.js";
@@ -38,13 +40,14 @@ export interface CommandGraderOptions {
 }
 
 export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGraderOptions): Grader {
-  let folder: Promise<Scratch> | undefined;
+  const folder = openOnce(
+    () => sandbox.scratch(existsSync(dir) ? dir : undefined),
+    (copy) => copy.remove(),
+  );
   let hasGraded = false;
 
   async function commandFor(tests: number, signal?: AbortSignal): Promise<Omit<Command, "limits">> {
-    folder ??= sandbox.scratch(existsSync(dir) ? dir : undefined);
-    folder.catch(() => (folder = undefined));
-    const mounts = [{ source: (await folder).path, target: GRADER_DIR }];
+    const mounts = [{ source: (await folder.get()).path, target: GRADER_DIR }];
     return { command: argv, cwd: GRADER_DIR, mounts, access: { as: "grader", tests }, signal };
   }
 
@@ -112,7 +115,7 @@ export function commandGrader({ sandbox, cores, argv, dir, limits }: CommandGrad
     throw new MeasuringFault("The grader could grade no answer, not even the expected one.", log, true);
   }
 
-  return { grade, requireWorking, close: async () => (await folder?.catch(() => undefined))?.remove() };
+  return { grade, requireWorking, close: folder.close };
 }
 
 export const gradingRequest = (id: string, input: Value | undefined, { test, output }: Ungraded): string =>

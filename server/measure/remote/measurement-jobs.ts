@@ -2,11 +2,12 @@
  * A whole measurement as one job, and a trusted runner's way of doing it: with the task's frozen files, it
  * makes the measurer that the validator would have used. All this crosses the queue encrypted.
  */
+
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import type { Redis } from "ioredis";
 import type { LayerTest } from "../../../benchmark-store/test.js";
-import { fileTool } from "../../deliverable/tree.js";
+import { extractTar } from "../../deliverable/tree.js";
 import type { Sandbox } from "../../sandbox/types.js";
 import { MINUTE_MS } from "../../support/clock.js";
 import { digestOf } from "../../support/digest.js";
@@ -88,15 +89,7 @@ export function takeMeasurements({ redis, address, openSandbox, slots, name }: M
     const folderOf = createFileCache(redis, address, sandbox);
     const open = memoize(async () => {
       const dir = (await folderOf(files)) as string;
-      await fileTool(
-        "tar",
-        "--extract",
-        "--no-same-owner",
-        "--file",
-        join(dir, SUITE_ARCHIVE),
-        "--directory",
-        dir,
-      );
+      await extractTar(join(dir, SUITE_ARCHIVE), dir);
       return createMeasurer({ sandbox, cores, project: { ...layoutOf(dir, dir), sheet, reference: null } });
     });
     return { sandbox, measurer: async () => ((await folderOf(files)) ? open() : undefined) };

@@ -3,7 +3,9 @@
  * They listen on a queue of their own, and a measurer that sends to it can only install and try examples.
  * The install runs there too: on the validator it could read what an earlier run left behind.
  */
+
 import { checkZip } from "../../deliverable/zip.js";
+import { kindOf } from "../../task/kind.js";
 import type { Project } from "../../task/project.js";
 import { MeasuringFault } from "../fault.js";
 import { isExample } from "../harness/answers.js";
@@ -36,7 +38,7 @@ export async function openPublicRunners(
 ): Promise<PublicRunners | undefined> {
   const { project } = options;
   const { limits, benchmark } = project.sheet;
-  if (benchmark.runner || benchmark.verifier || !queue) return undefined;
+  if (!kindOf(benchmark).publicRunners || !queue) return undefined;
   const publicSuite = publicSuiteOf(project);
   const { start, dependencies } = project.repository;
   const suite = publicSuite && { ...publicSuite, files: await manifestOf(project, [start, dependencies]) };

@@ -2,6 +2,7 @@
  * Runners to which the owner has given the key. One of them may take a whole measurement under a harness or
  * in a repository task, with the suite and the expected answers. With none connected, the validator measures.
  */
+
 import { existsSync } from "node:fs";
 import { stat, symlink } from "node:fs/promises";
 import { join, relative } from "node:path";
@@ -11,6 +12,7 @@ import type { Scratch } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { sha256OfFile } from "../../support/digest.js";
 import { memoize } from "../../support/memoize.js";
+import { kindOf } from "../../task/kind.js";
 import type { Project } from "../../task/project.js";
 import type { Measurer } from "../measurer.js";
 import { testBytes } from "../shuffle.js";
@@ -33,7 +35,7 @@ export function onTrustedRunners(
   task: TrustedTask,
 ): Measurer {
   const { sheet } = task.project;
-  if (!queue || !(sheet.benchmark.runner || measurer.repository)) return measurer;
+  if (!queue || kindOf(sheet.benchmark).runners !== "trusted") return measurer;
   const pool = queue.poolFor(task);
   let folder: Scratch | undefined;
   const shipment = memoize(async () => {

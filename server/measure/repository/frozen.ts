@@ -1,9 +1,10 @@
 /** What `init` froze of a repository, and its copy in scratch space, where sandboxes can reach it. */
+
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { readStart, type StartTree } from "../../deliverable/changes.js";
-import { fileTool, listTree } from "../../deliverable/tree.js";
-import type { Mount, Sandbox, Scratch } from "../../sandbox/types.js";
+import { extractShared, listTree } from "../../deliverable/tree.js";
+import type { Mount, Sandbox } from "../../sandbox/types.js";
 import type { RepositoryFiles } from "../../task/layout.js";
 import { REPO_DIR } from "../suites/types.js";
 
@@ -42,8 +43,8 @@ export async function unpackRepository(
 ): Promise<UnpackedRepository> {
   const plan = JSON.parse(readFileSync(files.plan, "utf8")) as FrozenPlan;
   const [start, dependencies, hidden] = await Promise.all([
-    untar(sandbox, files.start),
-    untar(sandbox, files.dependencies),
+    extractShared(sandbox, files.start),
+    extractShared(sandbox, files.dependencies),
     listTree(files.hiddenDir),
   ]);
   return {
@@ -53,11 +54,4 @@ export async function unpackRepository(
     mounts: dependencyMounts(dependencies.path, plan.modules),
     dispose: () => Promise.all([start.remove(), dependencies.remove()]),
   };
-}
-
-async function untar(sandbox: Sandbox, archive: string): Promise<Scratch> {
-  const folder = await sandbox.scratch();
-  await fileTool("tar", "--extract", "--no-same-owner", "--file", archive, "--directory", folder.path);
-  await folder.share();
-  return folder;
 }

@@ -1,9 +1,10 @@
 /** A repository task's way to install a deliverable and to give it tests. */
+
 import { posix } from "node:path";
 import { assemble, type Changes } from "../../deliverable/changes.js";
 import { copyTree } from "../../deliverable/tree.js";
 import type { Sandbox, Scratch } from "../../sandbox/types.js";
-import { memoize } from "../../support/memoize.js";
+import { openOnce } from "../../support/memoize.js";
 import type { RepositoryFiles } from "../../task/layout.js";
 import { editableBy, type RepositoryTerms } from "../../task/settings/repository.js";
 import type { Limits } from "../../task/sheet.js";
@@ -14,7 +15,7 @@ import type { Unpacker } from "../install.js";
 import { REPO_DIR } from "../suites/types.js";
 import type { Installed } from "../types.js";
 import { answersOf } from "./answers.js";
-import { type UnpackedRepository, unpackRepository } from "./frozen.js";
+import { unpackRepository } from "./frozen.js";
 import type { SuiteSetting } from "./run.js";
 
 /** Stands for an upload that changes nothing. */
@@ -34,18 +35,18 @@ export interface RepositoryTask {
   /** The tree under test, before any build. The caller removes it. */
   assemble(upload: string, signal?: AbortSignal): Promise<{ tree: Scratch; changes: Changes }>;
   unpack: Unpacker;
-  executorOf(installed: Installed): Executor;
+  executorOf: (installed: Installed) => Executor;
   /** Removes what was unpacked, since the sandbox may go on serving other tasks. */
   close(): Promise<void>;
 }
 
 export function openRepository({ files, ...options }: RepositoryOptions): RepositoryTask {
   const { sandbox, terms, limits } = options;
-  let unpacking: Promise<UnpackedRepository> | undefined;
-  const setting = memoize(async () => ({
-    ...options,
-    ...(await (unpacking = unpackRepository(sandbox, files))),
-  }));
+  const unpacked = openOnce(
+    async () => ({ ...options, ...(await unpackRepository(sandbox, files)) }),
+    ({ dispose }) => dispose(),
+  );
+  const setting = unpacked.get;
 
   const assembleTree: RepositoryTask["assemble"] = async (upload, signal) =>
     upload === THE_START.zip
@@ -64,9 +65,7 @@ export function openRepository({ files, ...options }: RepositoryOptions): Reposi
   return {
     setting,
     assemble: assembleTree,
-    async close() {
-      await (await unpacking?.catch(() => undefined))?.dispose();
-    },
+    close: unpacked.close,
     async unpack({ zip }, signal) {
       const { mounts, plan } = await setting();
       const { tree, changes } = await assembleTree(zip, signal);

@@ -14,8 +14,8 @@ import { answerRow } from "./rows.js";
 
 /** Finds an answer right if it can be scored. */
 const usableGrader = (score: ScoreSettings): Grader => ({
-  grade: async (attempts) =>
-    attempts.map(({ test, output }) => ({ correct: answerRow(score, output, test.expected) ? 1 : 0 })),
+  grade: async (answers) =>
+    answers.map(({ test, output }) => ({ correct: answerRow(score, output, test.expected) ? 1 : 0 })),
 });
 
 /** The grading of these terms, whose results hold all that their score, if any, is later computed from. */

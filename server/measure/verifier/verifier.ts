@@ -6,12 +6,13 @@
  * Only the artifacts cross, so a replaced interpreter or a reward that the script wrote is left behind.
  * The fresh copy also has what `test.sh` downloaded at `init`, and no network.
  */
+
 import { existsSync } from "node:fs";
 import { cp, mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { fileTool } from "../../deliverable/tree.js";
-import type { Ending, NetworkAccess, Scratch, WritableImage } from "../../sandbox/types.js";
-import { memoize } from "../../support/memoize.js";
+import { extractShared } from "../../deliverable/tree.js";
+import type { Ending, NetworkAccess, WritableImage } from "../../sandbox/types.js";
+import { openOnce } from "../../support/memoize.js";
 import type { Layout } from "../../task/layout.js";
 import { REPORTS_DIR, TESTS_DIR } from "../../task/settings/verifier.js";
 import { noAnswerAfter, sandboxLimits } from "../batch/batch.js";
@@ -91,25 +92,13 @@ export interface Verifier {
 
 export function openVerifier(task: VerifierTask): Verifier {
   const { sandbox, files } = task;
-  let downloads: Scratch | undefined;
-  const downloadsDir = memoize(async () => {
-    if (!existsSync(files.downloadsFile)) return undefined;
-    downloads = await sandbox.scratch();
-    await fileTool(
-      "tar",
-      "--extract",
-      "--no-same-owner",
-      "--file",
-      files.downloadsFile,
-      "--directory",
-      downloads.path,
-    );
-    await downloads.share();
-    return downloads.path;
-  });
+  const downloads = openOnce(
+    async () => (existsSync(files.downloadsFile) ? extractShared(sandbox, files.downloadsFile) : undefined),
+    (folder) => folder?.remove(),
+  );
 
   const verify: Verifier["verify"] = async (installed, signal) => {
-    const root = await writableCopy(sandbox, await downloadsDir());
+    const root = await writableCopy(sandbox, (await downloads.get())?.path);
     return runVerifier(task, installed, { root, signal }).finally(() => root.remove());
   };
 
@@ -133,6 +122,6 @@ export function openVerifier(task: VerifierTask): Verifier {
         return tests.map(() => ({ failure: ending ? noAnswerAfter(ending) : "crash", stderr }));
       },
     }),
-    close: async () => downloads?.remove(),
+    close: downloads.close,
   };
 }

@@ -2,8 +2,10 @@
  * Admits the staged tests that the test-confirmer bore out, and runs the deliverable on them. The confirmer
  * answers blind even where there is a reference, since a wrong reference would make a wrong test.
  */
+
 import { type LayerTest, textValue, valueText } from "../../../benchmark-store/test.js";
 import { truncate } from "../../support/text.js";
+import { kindOf } from "../../task/kind.js";
 import type { Dropped, Facts, OutputOf } from "../facts.js";
 import type { Extension, Review } from "../review.js";
 import { installed } from "../steps/measure.js";
@@ -72,7 +74,7 @@ export async function admit(review: Extension): Promise<OutputOf<"test-admitter"
 
   const answerTo = ({ id }: Pick<LayerTest, "id">): string | undefined => byId.get(id)?.answer;
   const hasAnswer = ({ expected }: LayerTest): boolean =>
-    !measurer.repository && (expected !== undefined || !project.reference);
+    !kindOf(project.sheet.benchmark).testsAreSource && (expected !== undefined || !project.reference);
   keep(({ id }) => byId.get(id)?.determined, "The confirmer did not find its answer determined by the task.");
   keep(
     (test) => !hasAnswer(test) || answerTo(test) !== undefined,

@@ -1,8 +1,10 @@
 /** Turns the tests that a model wrote, as text, into tests that the benchmark accepts. */
+
 import { compactJson } from "../../../benchmark-store/json.js";
 import { type Test, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import type { ProposedTest } from "../../benchmark/types.js";
 import { jsonIn } from "../../support/json.js";
+import { kindOf } from "../../task/kind.js";
 import type { Dropped, Proposal } from "../facts.js";
 import type { ReviewParts } from "../parts.js";
 
@@ -58,7 +60,7 @@ export async function screenProposals(
     read(
       computesAnswers(project) ? { ...proposal, expected: undefined } : proposal,
       parents.get(firstParent(proposal)),
-      project.sheet.benchmark.repository !== null,
+      kindOf(project.sheet.benchmark).testsAreSource,
     ),
   );
   const readable = outcomes.filter((outcome) => "input" in outcome);

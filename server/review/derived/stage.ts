@@ -18,10 +18,12 @@ const BATCH = { tests: 20, characters: 60_000 };
 
 export function roomForTests({ run, facts, project }: Extension): number {
   const terms = project.sheet.benchmark;
-  // A suite takes no new tests. Any other harness needs a reference, to show that one can be passed.
-  if (isSuite(terms) || (terms.runner && !project.reference)) return 0;
   const repository = repositoryOf(terms);
-  if (repository && !takesTestFiles(repository)) return 0;
+  // A harness needs a reference, to show that a new test can be passed.
+  const takesTests = repository
+    ? takesTestFiles(repository)
+    : !isSuite(terms) && !(terms.runner && !project.reference);
+  if (!takesTests) return 0;
   const allowed = Number(run.params.max_new_tests ?? MAX_NEW_TESTS);
   return Math.min(allowed, repository ? MAX_NEW_FILES : Infinity) - stagedTests(facts).length;
 }

@@ -11,6 +11,7 @@ import { andPrivate, PRIVATE_LAYER } from "../../benchmark/private.js";
 import type { Snapshot } from "../../benchmark/types.js";
 import { sha256 } from "../../support/digest.js";
 import { truncate } from "../../support/text.js";
+import { kindOf } from "../../task/kind.js";
 import { stagedTests } from "../derived/staged.js";
 import { type Facts, OUTPUTS, type OutputOf, outOfTurn } from "../facts.js";
 import { fixedFeedback } from "../feedback/fixed.js";
@@ -119,8 +120,8 @@ export async function knownLeakReview(
 
 /** From the results as they are now, since the benchmark may have grown. A repository's result speaks for itself. */
 async function fixedSentences(review: Review, { layers, commit }: Snapshot): Promise<string> {
-  const { measurer, results, submissions, submission } = review;
-  if (measurer.repository) return "";
+  const { project, results, submissions, submission } = review;
+  if (kindOf(project.sheet.benchmark).takesChange) return "";
   const topics = topicResults(await results.summary(submission.submission_id, layers));
   const [earlier] = submissions.list({ worker: submission.worker, status: "tested", limit: 1 }).items;
   return fixedFeedback(topics, commit, earlier);

@@ -10,8 +10,8 @@ import { scoreFields } from "../../measure/score/scorer.js";
 import type { Published, Verdict } from "../../submissions/schemas.js";
 import { isFinal, PUBLISHED } from "../../submissions/status.js";
 import { paragraphs } from "../../support/text.js";
+import { isolationOf, kindOf } from "../../task/kind.js";
 import { hasOnlyScore } from "../../task/settings/score.js";
-import { isolationOf } from "../../task/sheet.js";
 import { revisionOf } from "../../task/terms.js";
 import { commitLayer } from "../derived/staged.js";
 import { fileDisputes } from "../disputes/raised.js";
@@ -64,11 +64,14 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
   const score = await scoreFields({ ...review, terms }, summary && submission.submission_id, snapshot);
   const scored = summary && describeScore(terms, score, summary.base, earlier);
   const installer = facts.last("installer");
-  const isolation = isolationOf(review.project.sheet);
+  const isolation = isolationOf(terms);
   const noAnswers = isolation === "shared" ? NOT_LOADED : NOTHING_ANSWERED;
   const whyUnusable = verdict === "unusable" ? (installer?.installed ? noAnswers : NO_ADAPTER) : null;
+  const isReviewed = facts.last("verdict-writer") !== undefined;
+  const cleared = isReviewed ? await clearedFeedback(review, snapshot) : null;
   const result = {
     verdict,
+    reviewed_by: isReviewed ? ("claude" as const) : ("measurement" as const),
     tests: summary?.tests ?? null,
     base: summary?.base ?? null,
     ...score,
@@ -78,10 +81,8 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
     isolation,
   };
 
-  if (review.project.sheet.benchmark.repository) {
+  if (kindOf(terms).takesChange) {
     const resolution = resolutionOf(summary);
-    const isReviewed = facts.last("verdict-writer") !== undefined;
-    const cleared = isReviewed ? await clearedFeedback(review, snapshot) : null;
     const feedback = paragraphs(
       whyUnusable,
       describeResolution(resolution),
@@ -89,19 +90,12 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
       cleared,
       installer?.report,
     );
-    return {
-      ...result,
-      ...resolution,
-      reviewed_by: isReviewed ? "claude" : "measurement",
-      feedback,
-      topics: [],
-    };
+    return { ...result, ...resolution, feedback, topics: [] };
   }
 
-  if (facts.last("verdict-writer")) {
-    const cleared = await clearedFeedback(review, snapshot);
+  if (isReviewed) {
     const feedback = paragraphs(whyUnusable, scored, cleared);
-    return { ...result, reviewed_by: "claude", feedback, topics: cleared === null ? [] : topics };
+    return { ...result, feedback, topics: cleared === null ? [] : topics };
   }
 
   // What an adapter prints is a model's doing, and has not been through the gate.
@@ -112,7 +106,7 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
     summary && !hasOnlyScore(terms) ? fixedFeedback(topics, snapshot.commit, earlier) : null,
     examples,
   );
-  return { ...result, reviewed_by: "measurement", feedback, topics };
+  return { ...result, feedback, topics };
 }
 
 async function finish(review: Review): Promise<void> {

@@ -1,4 +1,5 @@
 /** The part of a probe that `init` runs: stock answers, graded on a sample. No deliverable is started. */
+
 import type { LayerTest, Value } from "../../../benchmark-store/test.js";
 import type { Snapshot } from "../../benchmark/types.js";
 import { MeasuringFault } from "../../measure/fault.js";
@@ -6,6 +7,7 @@ import { builtInGrader } from "../../measure/graders/built-in.js";
 import { createGrading } from "../../measure/grading.js";
 import type { TestResult } from "../../measure/outcome.js";
 import { plural } from "../../support/text.js";
+import { kindOf } from "../../task/kind.js";
 import type { BenchmarkTerms } from "../../task/sheet.js";
 import { answerCheats, answerOf, candidatesIn } from "./answers.js";
 
@@ -41,7 +43,7 @@ export async function quickProbe(
 ): Promise<string[]> {
   const grade = gradeByCommand ? forgiving(gradeByCommand) : builtInGrade(terms);
   // A score is a figure of all the tests, and a harness judges only a running program.
-  if (!grade || terms.score || terms.runner || terms.repository) return [];
+  if (!grade || terms.score || !kindOf(terms).hasGrader) return [];
   const { least, most } = gradeByCommand ? SAMPLE.command : SAMPLE.builtIn;
   const tests = await snapshot.sample(most);
   const candidates = candidatesIn(tests, terms);

@@ -45,11 +45,12 @@ export type Runner = z.output<typeof Runner>;
 /** Whether the tests are those of an existing suite, which runs them all whatever it is handed. */
 export const isSuite = (terms: {
   runner: Runner | null;
-  verifier?: object | null;
+  verifier: object | null;
+  repository: object | null;
   tests: string;
   reference: string | null;
 }): boolean =>
-  Boolean(terms.verifier) ||
+  Boolean(terms.verifier ?? terms.repository) ||
   (terms.runner !== null &&
     terms.reference !== null &&
     join(terms.tests, ".") === join(terms.reference, "."));
