@@ -6,10 +6,11 @@
  * before the record leaves objects that nothing names. A crash after it leaves the branch at
  * `moving_from`, which `settle` moves on.
  */
+
 import { readBranch, writeBranch } from "../../benchmark-store/branch.js";
 import type { Audit, NewEvent } from "../audit/audit.js";
 import { type Clock, isoTime } from "../support/clock.js";
-import { transactional } from "../support/database.js";
+import { type Db, transactional } from "../support/database.js";
 import { Refusal } from "../support/refusal.js";
 import type { Project } from "../task/project.js";
 
@@ -19,6 +20,9 @@ interface HeadRow {
   blocked_reason: string | null;
   verified_at: string | null;
 }
+
+/** What was last recorded, with no check against the branch. */
+export const headRow = (db: Db): HeadRow => db.prepare("SELECT * FROM benchmark").get() as HeadRow;
 
 const benchmarkChanged = (reason: string): Refusal =>
   new Refusal(

@@ -5,13 +5,15 @@
  * What is left to do is read from the database each time: the final submissions with no result under the
  * present terms. So a restart, a voided result and an amendment need no handling of their own.
  */
+
 import pLimit from "p-limit";
 import type { Audit } from "../audit/audit.js";
 import { privateLayer, privateTests } from "../benchmark/private.js";
-import { MeasuringFault } from "../measure/fault.js";
+import { isDerailed } from "../measure/fault.js";
 import { loadScorable } from "../measure/score/scorer.js";
 import type { ReviewParts } from "../review/parts.js";
 import type { Remeasure } from "../review/remeasure.js";
+import { hasOpenReviews } from "../submissions/records.js";
 import type { Reservations } from "../submissions/reservations.js";
 import { Counts } from "../submissions/schemas.js";
 import { timerMs } from "../support/clock.js";
@@ -21,7 +23,7 @@ import { roundScore } from "../task/settings/score.js";
 import { revisionOf } from "../task/terms.js";
 import type { Contest } from "./closing.js";
 import type { FinalResult } from "./schemas.js";
-import { hasReviews, type TaskStandings } from "./standings.js";
+import { type TaskStandings } from "./standings.js";
 
 /** The key of a submission's results on the private tests. No operation that reads results can name it. */
 export const finalKey = (submissionId: string, revision: number): string =>
@@ -72,7 +74,7 @@ export function createFinals(parts: Dependencies): Finals {
       const reason = await parts.remeasure(submission, { key, tests: tests(), signal });
       if (reason) return unmeasured(reason);
     } catch (error) {
-      if (error instanceof MeasuringFault && error.derailed) return unmeasured(error.message);
+      if (isDerailed(error)) return unmeasured(error.message);
       throw error;
     }
     const counts = Counts.parse((await results.summary(key, [privateLayer(project)])).tests);
@@ -91,7 +93,7 @@ export function createFinals(parts: Dependencies): Finals {
     contest.settle();
     if (contest.closedAt()) reservations.cancelEvery();
     const ids = left();
-    if (ids.length === 0 || hasReviews(db) || benchmark.blocked()) return;
+    if (ids.length === 0 || hasOpenReviews(db) || benchmark.blocked()) return;
     await benchmark.checkFrozenFiles();
     const faults: unknown[] = [];
     for (const id of ids) {

@@ -3,6 +3,7 @@
  * another. Once a contest with private tests has closed, the row is its final submission, and rows are
  * ranked by the private figures. None of those is shown until all are there.
  */
+import { hasOpenReviews } from "../submissions/records.js";
 import type { Counts, Published } from "../submissions/schemas.js";
 import { compareScores } from "../support/compare.js";
 import type { Db } from "../support/database.js";
@@ -81,7 +82,9 @@ export function taskStandings(db: Db, terms: Terms, field: Competitors): TaskSta
   const unmeasured = [...entries.values()]
     .map(({ submission_id }) => submission_id)
     .filter((id) => measured && !measured.has(id));
-  const isFinal = measured !== undefined && unmeasured.length === 0 && !(entries.size > 0 && hasReviews(db));
+  // What was uploaded before the close is still reviewed, and may become its worker's last valid submission.
+  const isFinal =
+    measured !== undefined && unmeasured.length === 0 && !(entries.size > 0 && hasOpenReviews(db));
   const rows = [...entries.values()].map(({ worker, submission_id, revision = 1, ...result }) => {
     const final = isFinal ? measured.get(submission_id) : undefined;
     const passesAll = result.resolved ?? (share(result.tests) === 1 && !hasOnlyScore(benchmark));
@@ -92,10 +95,6 @@ export function taskStandings(db: Db, terms: Terms, field: Competitors): TaskSta
     isFinal ? { base: row.private ?? null, score: row.private_score } : row;
   return { standings: ranked(rows, (a, b) => compare(figuresOf(a), figuresOf(b))), unmeasured, isFinal };
 }
-
-/** What was uploaded before the close is still reviewed, and may become its worker's last valid submission. */
-export const hasReviews = (db: Db): boolean =>
-  db.prepare("SELECT 1 FROM submissions WHERE status IN ('queued', 'reviewing') LIMIT 1").get() !== undefined;
 
 export const competitorsOf = (workers: Pick<Workers, "isActive">, contest: Contest): Competitors => ({
   isClosed: contest.closedAt() !== null,

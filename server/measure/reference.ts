@@ -1,13 +1,15 @@
 /** The owner's reference solution: it must pass every test, and may supply the answers of added ones. */
+
 import { compactJson } from "../../benchmark-store/json.js";
 import { testName } from "../../benchmark-store/snapshot.js";
 import { type Test, type Value, valueText } from "../../benchmark-store/test.js";
 import type { AskReference, ReferenceAnswer } from "../benchmark/types.js";
+import { jsonIn } from "../support/json.js";
 import { Refusal } from "../support/refusal.js";
 import { plural, quoted } from "../support/text.js";
 import type { Project } from "../task/project.js";
 import { takesTestFiles } from "../task/settings/repository.js";
-import { MeasuringFault } from "./fault.js";
+import { MeasuringFault, requireInstalled } from "./fault.js";
 import type { Measurer } from "./measurer.js";
 import type { Answer, TestResult } from "./outcome.js";
 import { tryAdded } from "./repository/added.js";
@@ -27,21 +29,18 @@ async function withReference<Result>(
   use: (installed: Installed) => Promise<Result>,
   deliverable = project.reference as Deliverable,
 ): Promise<Result> {
-  const installed = await measurer.install(deliverable);
-  if (!installed.ok) {
-    throw new Refusal(
-      "invalid",
-      `The reference cannot be used: ${installed.reason}\n${installed.log}`.trim(),
-      "It must be shaped like a deliverable, with a `run` line in its USAGE.md.",
-    );
-  }
+  const installed = requireInstalled(
+    await measurer.install(deliverable),
+    "The reference cannot be used:",
+    "It must be shaped like a deliverable, with a `run` line in its USAGE.md.",
+  );
   try {
     return await use(installed);
   } catch (error) {
     if (!(error instanceof MeasuringFault)) throw error;
     throw new Refusal(
       "invalid",
-      `The reference cannot be graded: ${error.message}\n${error.log}`.trim(),
+      `The reference cannot be graded: ${error.report}`,
       "Correct the grader or the harness.",
     );
   } finally {
@@ -146,12 +145,8 @@ export function referenceAsker(dependencies: Dependencies): AskReference {
     if (failure) return { fault: faultOf({ outcome: failure, stderr }) };
     if (terms.grader !== "json" || terms.interface !== "stdio") return { expected: output };
     const text = valueText(output as Value);
-    try {
-      JSON.parse(text);
-      return { expected: compactJson(text) };
-    } catch {
-      return { fault: `the reference's answer is not JSON: ${quoted(text.trim())}` };
-    }
+    if (jsonIn(text) !== undefined) return { expected: compactJson(text) };
+    return { fault: `the reference's answer is not JSON: ${quoted(text.trim())}` };
   }
 
   return (tests) =>

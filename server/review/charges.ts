@@ -65,9 +65,7 @@ export const deliverablesFault = (message: string): RunError => new RunError("no
 /** Gives an error of a built-in role its row in the table. Any other error is a `fault`. */
 export function withKind(error: unknown, { hasProposals }: { hasProposals: boolean }): unknown {
   // Neither becomes a `fault`, which is logged: a grader's log may quote tests.
-  if (error instanceof MeasuringFault) {
-    const message = `${error.message}\n${error.log}`.trim();
-    return error.derailed ? deliverablesFault(message) : new RunError("refused", message);
-  }
+  if (error instanceof MeasuringFault)
+    return error.derailed ? deliverablesFault(error.report) : new RunError("refused", error.report);
   return hasProposals && isRefusal(error, "invalid") ? deliverablesFault(error.message) : error;
 }

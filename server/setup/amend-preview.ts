@@ -1,13 +1,12 @@
 /** Which results a correction would change: every tested deliverable is measured under it, and nothing is kept. */
+
 import type { Snapshot } from "../benchmark/types.js";
-import { MeasuringFault } from "../measure/fault.js";
+import { faultAsRefusal, isDerailed } from "../measure/fault.js";
 import type { Measurer } from "../measure/measurer.js";
 import { scoreFields } from "../measure/score/scorer.js";
 import type { ReviewParts } from "../review/parts.js";
 import type { Remeasure } from "../review/remeasure.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";
-import { allPages } from "../support/paging.js";
-import { Refusal } from "../support/refusal.js";
 import type { Project } from "../task/project.js";
 import type { ChangedResult } from "./amend-schemas.js";
 
@@ -39,13 +38,8 @@ export async function changedResults(parts: Comparing, draft: Project, snapshot:
     results.remove(KEY);
     const reason = await remeasure(submission, { key: KEY, tests: snapshot.tests(), measurer }).catch(
       (error: unknown) => {
-        if (!(error instanceof MeasuringFault)) throw error;
-        if (error.derailed) return error.message;
-        throw new Refusal(
-          "invalid",
-          `${error.message}\n${error.log}`.trim(),
-          "Nothing was amended. Correct it first.",
-        );
+        if (isDerailed(error)) return error.message;
+        throw faultAsRefusal(error, "Nothing was amended. Correct it first.");
       },
     );
     const amended = {
@@ -62,9 +56,7 @@ export async function changedResults(parts: Comparing, draft: Project, snapshot:
 
   const all: ChangedResult[] = [];
   try {
-    for await (const submission of allPages((cursor) =>
-      submissions.list({ status: "tested", cursor, limit: 100 }),
-    ))
+    for await (const submission of submissions.all({ status: "tested" }))
       if (!submission.pruned && !submission.voided) all.unshift(await compare(submission));
   } finally {
     results.remove(KEY);

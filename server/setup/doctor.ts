@@ -2,6 +2,7 @@
 
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { headRow } from "../benchmark/head.js";
 import { KEY_VARIABLE, trustedCipher } from "../measure/remote/cipher.js";
 import type { QueueAddress } from "../measure/remote/connection.js";
 import { projectSandbox, sandboxSettings } from "../relay/project-sandbox.js";
@@ -111,13 +112,16 @@ async function checkProject(layout: Layout, sheet: SheetFile): Promise<Found> {
   const project = openProject(layout.dir);
   try {
     project.requireSameTerms();
-    const column = (sql: string) => project.db.prepare(sql).pluck().get() as string | null | undefined;
-    const blocked = column("SELECT blocked_reason FROM benchmark");
+
+    const blocked = headRow(project.db).blocked_reason;
     if (blocked)
       return { status: "fault", message: `It is blocked: ${blocked}.`, fix: "Run `holdout admin unblock`." };
-    const withheld = column(
-      "SELECT path || ' is withheld: ' || withheld_reason FROM assets WHERE withheld_reason NOT NULL",
-    );
+    const withheld = project.db
+      .prepare<[], string>(
+        "SELECT path || ' is withheld: ' || withheld_reason FROM assets WHERE withheld_reason NOT NULL",
+      )
+      .pluck()
+      .get();
     if (withheld)
       return {
         status: "warning",

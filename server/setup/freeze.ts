@@ -10,7 +10,7 @@ import type { Listeners } from "../benchmark/import/rows.js";
 import { termsWarnings } from "../benchmark/test-warnings.js";
 import { isWithin } from "../support/paths.js";
 import { type Layout } from "../task/layout.js";
-import { programPaths, testPaths } from "../task/originals.js";
+import { hiddenOriginals, testPaths } from "../task/originals.js";
 import { isSuite } from "../task/settings/runner.js";
 import type { SheetFile } from "../task/sheet.js";
 import { digestFiles, type Terms, termsText } from "../task/terms.js";
@@ -29,7 +29,7 @@ export async function freeze(
 ): Promise<{ terms: Terms; commit: string }> {
   const { budget, benchmark, limits } = sheet;
   const { dir } = layout;
-  const { runner } = benchmark;
+
   const sourceOf = (path: string) => ({
     file: resolve(dir, path),
     terms: benchmark,
@@ -56,11 +56,7 @@ export async function freeze(
     await freezeInputs(layout, benchmark, allTests(), listeners);
   }
 
-  const originals = new Set(
-    [...testPaths(benchmark), ...programPaths(benchmark), benchmark.repository?.hidden ?? []]
-      .flat()
-      .map((path) => resolve(dir, path)),
-  );
+  const originals = new Set(hiddenOriginals(dir, benchmark));
   let files = await digestFiles(layout.frozenDir);
   let privateTests: number | undefined;
   let finalNewlines: Terms["final_newlines"];
@@ -88,8 +84,8 @@ export async function freeze(
   const dividing = { layout, terms: benchmark, read, onFrozen, onWarning: listeners.onWarning };
   const tests = suiteTests
     ? [suiteTests]
-    : runner && isSuite(benchmark)
-      ? (await import("./suite-tests.js")).suiteTests(layout, sheet, runner, env)
+    : isSuite(benchmark)
+      ? (await import("./suite-tests.js")).suiteTests(layout, sheet, env)
       : benchmark.private === null
         ? read(benchmark.tests)
         : withoutPrivate(read(benchmark.tests), dividing);

@@ -1,7 +1,8 @@
 /** Tries the owner's command grader on a few tests, for slips that would give wrong counts in silence. */
+
 import { isDeepStrictEqual } from "node:util";
 import { type Test, textValue, type Value } from "../../benchmark-store/test.js";
-import { MeasuringFault } from "../measure/fault.js";
+import { isDerailed, MeasuringFault } from "../measure/fault.js";
 import type { Measurer } from "../measure/measurer.js";
 import { Refusal } from "../support/refusal.js";
 import type { BenchmarkTerms } from "../task/sheet.js";
@@ -34,7 +35,7 @@ export async function tryGrader(trial: GraderTrial): Promise<void> {
         warn(`reported no number "${metric}". A metric such as true or "1" never passes.`);
     }
   } catch (error) {
-    if (!(error instanceof MeasuringFault && error.derailed)) throw error;
+    if (!isDerailed(error)) throw error;
     warn(`could not grade the expected answer.\n${error.log}`);
   }
   const dependent = await dependsOnBatch(trial).catch((error: unknown) => {

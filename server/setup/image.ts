@@ -1,11 +1,11 @@
 /** Freezes `runtime.image` at `init`: fetches it, and finds what in it no sandbox may see. */
+
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { imageSourceOf } from "../relay/project-sandbox.js";
 import { pullImage } from "../sandbox/image/pull.js";
 import type { StoredImage } from "../sandbox/image/store.js";
 import { plural } from "../support/text.js";
-import { programPaths, testPaths } from "../task/originals.js";
+import { hiddenOriginals } from "../task/originals.js";
 import type { SheetFile } from "../task/sheet.js";
 import { type HiddenFile, hiddenFilesAt, searchImage } from "./image-search.js";
 
@@ -29,10 +29,10 @@ export async function pinImage(
   const image = await pullImage(imageSourceOf(dir, runtime.image as string), env);
 
   onProgress?.("Searching the image for what must stay hidden");
-  const originals = [...testPaths(benchmark), ...programPaths(benchmark)].map((path) => resolve(dir, path));
+
   const found = await searchImage(
     image.rootfs,
-    changes ?? (await hiddenFilesAt(originals.filter(existsSync))),
+    changes ?? (await hiddenFilesAt(hiddenOriginals(dir, benchmark).filter(existsSync))),
   );
   if (found.length > 0)
     onProgress?.(`Hiding ${plural(found.length, "path")} of the image: ${found.slice(0, 10).join(", ")}`);

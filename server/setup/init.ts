@@ -68,17 +68,19 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
   let text =
     fields && editSheet(existsSync(layout.sheetFile) ? readText(layout.sheetFile) : NEW_SHEET, fields);
   let sheet = text ? parseSheet(text, layout.sheetFile, collection) : readSheet(layout.sheetFile, collection);
+  /** Adds what a step has found to the sheet, and gives its new text. */
+  function complete(found: Record<string, unknown>): string {
+    text = editSheet(text ?? readText(layout.sheetFile), found);
+    sheet = parseSheet(text, layout.sheetFile, collection);
+    return text;
+  }
   requireNamedTask(layout, sheet, text ?? readText(layout.sheetFile));
   requireSoundSheet(layout, sheet);
   const repository =
     sheet.benchmark.repository &&
     (await (await import("./repository/prepare.js")).prepareRepository(layout, sheet));
-  if (repository) {
-    // Written at once, so that after a failure the owner can correct what was found.
-    text = editSheet(text ?? readText(layout.sheetFile), repository.fields);
-    sheet = parseSheet(text, layout.sheetFile, collection);
-    await writeDurably(layout.sheetFile, text);
-  }
+  // Written at once, so that after a failure the owner can correct what was found.
+  if (repository) await writeDurably(layout.sheetFile, complete(repository.fields));
   const pinned =
     sheet.runtime.image &&
     (await (
@@ -88,10 +90,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
       env: options.env ?? {},
       changes: await repository?.hiddenFiles(),
     }));
-  if (pinned) {
-    text = editSheet(text ?? readText(layout.sheetFile), pinned.fields);
-    sheet = parseSheet(text, layout.sheetFile, collection);
-  }
+  if (pinned) complete(pinned.fields);
 
   const firstMade = mkdirSync(layout.stateDir, { recursive: true });
   chmodSync(layout.stateDir, 0o700);
@@ -107,8 +106,7 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
     if (pinned && sheet.benchmark.verifier) {
       const { freezeVerifier } = await import("./verifier.js");
       verifier = await freezeVerifier(draft, sheet, { ...options, imageWorkdir: pinned.image.workdir });
-      text = editSheet(text as string, verifier.fields);
-      sheet = parseSheet(text, layout.sheetFile, collection);
+      complete(verifier.fields);
     }
     const result = await build(draft, sheet, options, repository?.freeze, verifier);
     if (pinned) await linkImage(pinned.image, layout.imageFile);

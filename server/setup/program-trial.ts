@@ -7,12 +7,12 @@ import { privateTests } from "../benchmark/private.js";
 import type { Snapshot } from "../benchmark/types.js";
 import { MeasuringFault } from "../measure/fault.js";
 import { type Harness } from "../measure/harness/harness.js";
-import { createMeasurer, type Measurer } from "../measure/measurer.js";
+import { type Measurer } from "../measure/measurer.js";
 import { requireReferencePasses } from "../measure/reference.js";
-import { projectSandbox } from "../relay/project-sandbox.js";
 import { Refusal } from "../support/refusal.js";
 import type { Project } from "../task/project.js";
 import { GRADER_TRIAL_TESTS, tryGrader } from "./grader-trial.js";
+import { withOwnMeasurer } from "./own-measurer.js";
 import { quickProbe } from "./probe/quick.js";
 import { tryScore } from "./score-trial.js";
 
@@ -24,14 +24,14 @@ interface ProgramTrial {
   onWarning: (message: string) => void;
 }
 
+const HINT =
+  "It runs beside its `files`, with no network and only what `runtime` adds. Correct it, then run `holdout init` again.";
+
 /** A reference puts the grader or the harness to full use. Without one, they are only started. */
 export async function tryPrograms(trial: ProgramTrial): Promise<void> {
   const { project, snapshot, env, onProgress, onWarning } = trial;
   const { benchmark } = project.sheet;
-  const sandbox = projectSandbox(project, env);
-  const measurer = createMeasurer({ sandbox, project });
-  try {
-    await sandbox.check();
+  await withOwnMeasurer(project, { env, hint: HINT }, async (measurer) => {
     if (typeof benchmark.grader !== "string" && !benchmark.runner) {
       onProgress?.("Trying the grader on a few tests");
       const tests = await snapshot.slice(requireLayer(snapshot, BASE_LAYER), 0, GRADER_TRIAL_TESTS);
@@ -49,17 +49,7 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
       onProgress?.("Running the harness's setup");
       await trySetup(measurer.harness, onWarning);
     }
-  } catch (error) {
-    if (!(error instanceof MeasuringFault)) throw error;
-    throw new Refusal(
-      "invalid",
-      `${error.message}\n${error.log}`.trim(),
-      "It runs beside its `files`, with no network and only what `runtime` adds. Correct it, then run `holdout init` again.",
-    );
-  } finally {
-    await measurer.close();
-    await sandbox.close();
-  }
+  });
 }
 
 /** Apart from the public tests, as in the final, since the two may share ids. */
@@ -92,6 +82,6 @@ async function trySetup(harness: Harness, onWarning: ProgramTrial["onWarning"]):
     await harness.setUp();
   } catch (error) {
     if (!(error instanceof MeasuringFault)) throw error;
-    onWarning(`Reviews will fail, for free, until this is put right. ${error.message}\n${error.log}`.trim());
+    onWarning(`Reviews will fail, for free, until this is put right. ${error.report}`);
   }
 }

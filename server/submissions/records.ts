@@ -1,6 +1,7 @@
 /** Reading submissions. `reservations.ts` and `submissions.ts` change their status. */
+
 import type { Db } from "../support/database.js";
-import { type ListPage, type PageRequest, pageRows } from "../support/paging.js";
+import { allPages, type ListPage, type PageRequest, pageRows } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";
 import type { SubmissionRecord } from "./schemas.js";
 import { PUBLISHED, type Status } from "./status.js";
@@ -39,6 +40,9 @@ export interface SubmissionRecords {
   get(id: string, worker?: string): SubmissionRecord;
   /** Newest first. */
   list(request: PageRequest & SubmissionFilter): ListPage<SubmissionRecord>;
+  /** The same, through every page. */
+  all(filter: SubmissionFilter): AsyncGenerator<SubmissionRecord>;
+  lastTested(worker: string): SubmissionRecord | undefined;
   /** In any order, so its cursor counts rows. Those without the figure come last. */
   search(request: SubmissionSearch): ListPage<SubmissionRecord>;
   /** Whether one of the worker's submissions passed every test. */
@@ -115,9 +119,18 @@ export function createSubmissionRecords(db: Db): SubmissionRecords {
     };
   }
 
+  const list: SubmissionRecords["list"] = ({ cursor = Number.MAX_SAFE_INTEGER, limit, worker, status }) => {
+    const select = worker ? (status ? pages.both : pages.worker) : status ? pages.status : pages.all;
+    const page = pageRows(select.all({ cursor, limit, worker, status }), limit, ({ seq }) => seq);
+    return { ...page, items: page.items.map(fromRow) };
+  };
+
   return {
     find,
     search,
+    list,
+    all: (filter) => allPages((cursor) => list({ ...filter, cursor, limit: 100 })),
+    lastTested: (worker) => list({ worker, status: "tested", limit: 1 }).items[0],
     get(id, worker) {
       const submission = find(id);
       if (submission && (worker === undefined || submission.worker === worker)) return submission;
@@ -127,15 +140,14 @@ export function createSubmissionRecords(db: Db): SubmissionRecords {
         "List the submissions to see their ids.",
       );
     },
-    list({ cursor = Number.MAX_SAFE_INTEGER, limit, worker, status }) {
-      const select = worker ? (status ? pages.both : pages.worker) : status ? pages.status : pages.all;
-      const page = pageRows(select.all({ cursor, limit, worker, status }), limit, ({ seq }) => seq);
-      return { ...page, items: page.items.map(fromRow) };
-    },
+
     hasSolved: (worker) => solved.get(worker) !== undefined,
     countByStatus: () => Object.fromEntries(counts.all()),
   };
 }
+
+export const hasOpenReviews = (db: Db): boolean =>
+  db.prepare("SELECT 1 FROM submissions WHERE status IN ('queued', 'reviewing') LIMIT 1").get() !== undefined;
 
 const fromRow = (row: Row): SubmissionRecord => ({
   submission_id: row.id,

@@ -16,6 +16,8 @@ export function openOnce<Value>(
   let opening: Promise<Value> | undefined;
   return {
     get: memoize(() => (opening = open())),
-    close: async (): Promise<void> => void (await opening?.then(dispose, () => {})),
+    close: async (): Promise<void> => {
+      await opening?.then(dispose, () => {});
+    },
   };
 }

@@ -22,6 +22,12 @@ export function graderPaths(terms: BenchmarkTerms): string[] | null {
 export const programPaths = (terms: BenchmarkTerms): string[] =>
   [terms.reference ?? [], graderPaths(terms) ?? [], terms.runner?.files ?? []].flat();
 
+/** Every file and folder of the owner's that no sandbox may see, as absolute paths. */
+export const hiddenOriginals = (dir: string, terms: BenchmarkTerms): string[] =>
+  [...testPaths(terms), ...programPaths(terms), terms.repository?.hidden ?? []]
+    .flat()
+    .map((path) => resolve(dir, path));
+
 /** An original keeps its place relative to the sheet. One from outside the project keeps only its name. */
 export const frozenNameOf = (dir: string, original: string): string =>
   isWithin(dir, original) ? relative(dir, original) : basename(original);

@@ -86,7 +86,7 @@ async function* rejudgedRows(
 async function tableOf(context: Needs, { id, rejudged }: z.infer<typeof Input>): Promise<Table> {
   const { submissions, benchmark, results } = context;
   if (id === undefined) {
-    const rows = allPages((cursor) => submissions.list({ cursor, limit: PAGE_SIZE }));
+    const rows = submissions.all({});
     return { columns: SUBMISSION_COLUMNS, rows: rejudged ? rejudgedRows(context, rows) : rows };
   }
   submissions.get(id);

@@ -9,7 +9,7 @@ import { Rejudged, rejudgeKey } from "../../review/rejudge.js";
 import { ReviewReport } from "../../review/report.js";
 import { SubmissionRecord, submissionId } from "../../submissions/schemas.js";
 import { compareScores } from "../../support/compare.js";
-import { allPages, nextCursor, type PageRequest, pageFields } from "../../support/paging.js";
+import { nextCursor, type PageRequest, pageFields } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
 import { type App, type Needing, operation } from "../context.js";
 
@@ -125,9 +125,7 @@ const rejudgeAll = operation({
   input: z.strictObject({ worker: z.string().optional().describe("Only this worker's.") }),
   output: z.object({ submissions: z.array(Rejudged.omit({ summary: true })).describe("Best first.") }),
   async run(context, { worker }) {
-    const tested = allPages((cursor) =>
-      context.submissions.list({ worker, status: "tested", cursor, limit: 100 }),
-    );
+    const tested = context.submissions.all({ worker, status: "tested" });
     const rejudged: Omit<Rejudged, "summary">[] = [];
     for await (const { submission_id, pruned, voided } of tested) {
       if (!pruned && !voided) rejudged.unshift(await rejudgeOnRecord(context, submission_id));

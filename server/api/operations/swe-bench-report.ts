@@ -3,7 +3,6 @@ import { z } from "zod";
 import type { SubmissionRecord } from "../../submissions/schemas.js";
 import { isFinal } from "../../submissions/status.js";
 import { sha256 } from "../../support/digest.js";
-import { allPages } from "../../support/paging.js";
 import { operation, type TaskStore } from "../context.js";
 import { readStores } from "../progress.js";
 
@@ -22,7 +21,7 @@ async function lastSubmission(
   { submissions }: TaskStore,
   worker: string,
 ): Promise<SubmissionRecord | undefined> {
-  for await (const each of allPages((cursor) => submissions.list({ worker, cursor, limit: 100 })))
+  for await (const each of submissions.all({ worker }))
     if (!each.dry_run && isFinal(each.status) && each.status !== "expired") return each;
   return undefined;
 }

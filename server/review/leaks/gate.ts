@@ -123,8 +123,7 @@ async function fixedSentences(review: Review, { layers, commit }: Snapshot): Pro
   const { project, results, submissions, submission } = review;
   if (kindOf(project.sheet.benchmark).takesChange) return "";
   const topics = topicResults(await results.summary(submission.submission_id, layers));
-  const [earlier] = submissions.list({ worker: submission.worker, status: "tested", limit: 1 }).items;
-  return fixedFeedback(topics, commit, earlier);
+  return fixedFeedback(topics, commit, submissions.lastTested(submission.worker));
 }
 
 /** The last draft, if it may leave. It is scanned here again, because the benchmark may have grown. */

@@ -60,7 +60,7 @@ async function resultAt(review: Review, verdict: Verdict, snapshot: Snapshot): P
   const summary = verdict === "valid" ? await completeSummary(review, snapshot) : null;
   // Where answers are neither right nor wrong, topics would only be one more channel.
   const topics = summary && !hasOnlyScore(terms) ? topicResults(summary) : [];
-  const [earlier] = submissions.list({ worker: submission.worker, status: "tested", limit: 1 }).items;
+  const earlier = submissions.lastTested(submission.worker);
   const score = await scoreFields({ ...review, terms }, summary && submission.submission_id, snapshot);
   const scored = summary && describeScore(terms, score, summary.base, earlier);
   const installer = facts.last("installer");

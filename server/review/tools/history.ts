@@ -1,7 +1,7 @@
 /** What this worker has already been told. */
 import { z } from "zod";
 import { Counts } from "../../submissions/schemas.js";
-import { allPages, nextCursor, pageFields } from "../../support/paging.js";
+import { nextCursor, pageFields } from "../../support/paging.js";
 import type { Review } from "../review.js";
 import { pageStream, tool } from "./tool.js";
 
@@ -19,9 +19,7 @@ export async function* earlierResults({
 }: Review): AsyncGenerator<z.infer<typeof Told>> {
   const isEarlier = (at?: string): boolean =>
     !!at && (!submission.published_at || at < submission.published_at);
-  for await (const other of allPages((cursor) =>
-    submissions.list({ worker: submission.worker, cursor, limit: 20 }),
-  )) {
+  for await (const other of submissions.all({ worker: submission.worker })) {
     if (isEarlier(other.published_at)) yield Told.parse(other);
   }
 }

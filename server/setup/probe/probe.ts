@@ -3,12 +3,11 @@
  * reference, in a sandbox of its own. It writes nothing but its findings, so it charges and seals
  * nobody, and can run beside a validator that is serving.
  */
+
 import { countActive } from "../../../benchmark-store/layer.js";
 import { verifyStore } from "../../../benchmark-store/store.js";
+import { headRow } from "../../benchmark/head.js";
 import type { Snapshot } from "../../benchmark/types.js";
-import { MeasuringFault } from "../../measure/fault.js";
-import { createMeasurer } from "../../measure/measurer.js";
-import { projectSandbox } from "../../relay/project-sandbox.js";
 import { isoTime } from "../../support/clock.js";
 import { digestOf } from "../../support/digest.js";
 import { Refusal } from "../../support/refusal.js";
@@ -16,6 +15,7 @@ import { plural } from "../../support/text.js";
 import { collectionAround } from "../../task/collection.js";
 import { openProject, type Project } from "../../task/project.js";
 import { matcher } from "../../task/settings/repository.js";
+import { withOwnMeasurer } from "../own-measurer.js";
 import { answerCheats, answerOf, candidatesIn } from "./answers.js";
 import {
   type CheatResult,
@@ -52,26 +52,22 @@ const CANDIDATE_TESTS = 10_000;
 
 export async function probe(dir: string, options: ProbeOptions): Promise<ProbeFindings> {
   const project = openProject(dir, collectionAround(dir));
-  const sandbox = projectSandbox(project, options.env);
-  const measurer = createMeasurer({ sandbox, project });
   try {
-    await sandbox.check();
-    const findings = await findingsOf({ project, sandbox, measurer }, options);
+    const findings = await withOwnMeasurer(
+      project,
+      { env: options.env, hint: "Run `holdout doctor`." },
+      (measurer, sandbox) => findingsOf({ project, sandbox, measurer }, options),
+    );
     await saveFindings(project, findings);
     return findings;
-  } catch (error) {
-    if (!(error instanceof MeasuringFault)) throw error;
-    throw new Refusal("invalid", `${error.message}\n${error.log}`.trim(), "Run `holdout doctor`.");
   } finally {
-    await measurer.close();
-    await sandbox.close();
     project.close();
   }
 }
 
 /** Only reads, since a validator may be changing the benchmark. */
 async function recordedSnapshot({ db, benchmarkDir }: Project): Promise<Snapshot> {
-  const head = db.prepare("SELECT head FROM benchmark").pluck().get() as string;
+  const { head } = headRow(db);
   const mismatch = (reason: string) =>
     new Refusal(
       "benchmark_changed",

@@ -3,7 +3,7 @@
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest, type Value } from "../../../benchmark-store/test.js";
 import type { Snapshot } from "../../benchmark/types.js";
-import { MeasuringFault } from "../../measure/fault.js";
+import { isDerailed } from "../../measure/fault.js";
 import type { TestResult } from "../../measure/outcome.js";
 import type { Scored } from "../../measure/score/rows.js";
 import { loadScorable } from "../../measure/score/scorer.js";
@@ -40,7 +40,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
       });
     } catch (error) {
       // Breaking the grader earns nothing.
-      if (!(error instanceof MeasuringFault && error.derailed)) throw error;
+      if (!isDerailed(error)) throw error;
     }
     if (!isScored) return { passed };
     async function* withTests(_key: string, groups: TestGroups) {

@@ -13,6 +13,7 @@ import { packFolder } from "../../deliverable/pack.js";
 import { isPrivateName } from "../../deliverable/select.js";
 import { fileTool, listTree, makeWay } from "../../deliverable/tree.js";
 import { createCores } from "../../measure/cores.js";
+import { requireInstalled } from "../../measure/fault.js";
 import { install } from "../../measure/install.js";
 import type { FrozenPlan } from "../../measure/repository/frozen.js";
 import { openRepository, THE_START } from "../../measure/repository/repository.js";
@@ -195,13 +196,9 @@ async function freezeStartAndSort(draft: RepositoryDraft, startDir: string): Pro
       { zip: patch, sha256: "" },
       { sandbox, limits, unpack: repository.unpack },
     );
-    if (installed.ok) return installed.dir;
+
     const hint = `Correct benchmark.repository.build in ${layout.sheetFile}, then run \`holdout init\` there.`;
-    throw new Refusal(
-      "invalid",
-      `The ${name} cannot be built. ${installed.reason}\n${installed.log}`.trim(),
-      hint,
-    );
+    return requireInstalled(installed, `The ${name} cannot be built.`, hint).dir;
   }
   try {
     const trees = {

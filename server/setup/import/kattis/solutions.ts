@@ -39,7 +39,7 @@ export async function tryAccepted(
     trial.onProgress(`Running the accepted solution ${name}`);
     const deliverable = await asDeliverable(program, join(trial.dir, `${at}.zip`));
     const found = await time(deliverable, trial).catch((error: unknown) => {
-      throw error instanceof MeasuringFault ? cannotImport(`${error.message}\n${error.log}`.trim()) : error;
+      throw error instanceof MeasuringFault ? cannotImport(error.report) : error;
     });
     if (typeof found === "string") failed.push(`${name} (${found})`);
     else passed.push({ zip: deliverable.zip, seconds: found });
