@@ -58,7 +58,7 @@ export function filesOf(tests: readonly TestInput[]): Record<string, Buffer> {
 }
 
 /** Batches of `count` tests in all: as few as keep every slot busy, since each one pays for a start. */
-export async function* inBatches<Item extends TestInput>(
+export function inBatches<Item extends TestInput>(
   groups: AsyncIterable<Item[]> | Iterable<Item[]>,
   count: number,
   executor: Executor,
@@ -70,12 +70,20 @@ export async function* inBatches<Item extends TestInput>(
     Math.max(LEAST_BATCH.tests, SHARED.tests / slots),
   );
   const maxBytes = Math.max(LEAST_BATCH.bytes, SHARED.bytes / slots);
+  return regroup(groups, { tests: maxTests, bytes: maxBytes });
+}
+
+/** Each new group ends with the test that reaches either limit. */
+export async function* regroup<Item extends TestInput>(
+  groups: AsyncIterable<Item[]> | Iterable<Item[]>,
+  max: { tests: number; bytes: number },
+): AsyncGenerator<Item[]> {
   let [batch, bytes] = [[] as Item[], 0];
   for await (const tests of groups) {
     for (const test of tests) {
       batch.push(test);
       bytes += testBytes(test);
-      if (batch.length < maxTests && bytes < maxBytes) continue;
+      if (batch.length < max.tests && bytes < max.bytes) continue;
       yield batch;
       [batch, bytes] = [[], 0];
     }

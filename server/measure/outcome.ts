@@ -13,6 +13,10 @@ export type Outcome = (typeof OUTCOMES)[number];
 
 export const isAnswered = (outcome: Outcome): boolean => !NO_ANSWERS.includes(outcome as NoAnswer);
 
+/** Whether the answer was right, however long it took. */
+export const isRight = ({ outcome }: { outcome: Outcome }): boolean =>
+  outcome === "passed" || outcome === "slow";
+
 /** Other failures are quick, so only a sample that all ran out of time is a reason not to run the rest. */
 export const isAllTime = (outcomes: readonly Outcome[]): boolean =>
   outcomes.length > 0 && outcomes.every((outcome) => outcome === "time");

@@ -1,13 +1,11 @@
 /** The authoring roles on a validator: what leaves the project goes through the leak gate. */
 
 import type { AuthoringProject } from "../authoring/project.js";
-import { scanForLeaks } from "../benchmark/leaks/scan.js";
-import { secretsOf } from "../benchmark/leaks/secrets.js";
-import { andPrivate } from "../benchmark/private.js";
 import { toolbox } from "../protocol/operation.js";
 import { readKey } from "../relay/services/keys.js";
 import { PUBLISHED } from "../submissions/status.js";
 import { factsOf } from "./facts.js";
+import { scanOutsideReview } from "./leaks/gate.js";
 import type { ReviewParts } from "./parts.js";
 import { searchTests } from "./tools/tests.js";
 
@@ -19,10 +17,6 @@ export const validatorAuthoring = (
   hasResult: () => PUBLISHED.some((status) => submissions.countByStatus()[status]),
   hiddenTests: {
     search: toolbox([searchTests], { project, benchmark, facts: factsOf(() => []) }),
-    async scan(text, publicTexts) {
-      const task = await project.readTask();
-      const tests = andPrivate(project, (await benchmark.snapshot()).tests({ retired: true }));
-      return scanForLeaks(text, secretsOf(project, tests, [...publicTexts, task.text]));
-    },
+    scan: (text, publicTexts) => scanOutsideReview({ project, benchmark }, text, publicTexts),
   },
 });

@@ -2,15 +2,13 @@
 
 import type { Logger } from "pino";
 import type { Audit } from "../audit/audit.js";
-import { scanForLeaks } from "../benchmark/leaks/scan.js";
-import { secretsOf } from "../benchmark/leaks/secrets.js";
-import { andPrivate } from "../benchmark/private.js";
 import type { Run, Step } from "../loops/index.js";
 import { reviewIdOf } from "../optimizer/adopt.js";
 import type { ProjectEngine } from "../optimizer/engine.js";
 import { answersOf, blame, checkedBy } from "../optimizer/faults.js";
 import type { OptimizerHooks, RoleFault } from "../optimizer/project.js";
 import type { KnownRole, OutputOf } from "./facts.js";
+import { scanOutsideReview } from "./leaks/gate.js";
 import type { ReviewParts } from "./parts.js";
 import { reviewRunId } from "./runs.js";
 
@@ -62,9 +60,7 @@ export function validatorOptimizer({ project, benchmark }: ReviewParts): Optimiz
   return {
     faults: async (steps, run) => [...checked(steps), ...(await retired(steps, run))],
     async objection(after, before) {
-      const hidden = andPrivate(project, (await benchmark.snapshot()).tests({ retired: true }));
-      const publicTexts = [before, (await project.readTask()).text];
-      const [leak] = await scanForLeaks(after, secretsOf(project, hidden, publicTexts));
+      const [leak] = await scanOutsideReview({ project, benchmark }, after, [before]);
       return leak ? `Line ${leak.line} of the new text quotes a hidden test.` : null;
     },
     adoptsAlone: () => false,

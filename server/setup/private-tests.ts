@@ -1,10 +1,12 @@
 /** Sets a contest's private tests aside while `init` reads the public ones. */
+
 import { hash } from "node:crypto";
 import { appendFile } from "node:fs/promises";
 import { makeFolderDurably, syncTree } from "../../benchmark-store/durable-file.js";
 import { encodeTest } from "../../benchmark-store/lines.js";
 import { type Test, valueBytes } from "../../benchmark-store/test.js";
-import { shuffle, testBytes } from "../measure/shuffle.js";
+import { regroup } from "../measure/executor.js";
+import { shuffle } from "../measure/shuffle.js";
 import { MB } from "../support/bytes.js";
 import { Refusal } from "../support/refusal.js";
 import { plural, quoted } from "../support/text.js";
@@ -44,7 +46,7 @@ export async function* withoutPrivate(tests: Groups, split: Split): AsyncGenerat
 
 async function* drawShare(tests: Groups, share: number, keep: (tests: Test[]) => Promise<void>) {
   let [seen, drawn] = [0, 0];
-  for await (const block of inBlocks(tests)) {
+  for await (const block of regroup(tests, BLOCK)) {
     seen += block.length;
     const picked = new Set(shuffle([...block]).slice(0, Math.round(share * seen) - drawn));
     drawn += picked.size;
@@ -57,19 +59,6 @@ async function* drawShare(tests: Groups, share: number, keep: (tests: Test[]) =>
     `benchmark.private: a share of ${share} of ${plural(seen, "test")} leaves no ${drawn ? "public" : "private"} test.`,
     "Give another share, or more tests.",
   );
-}
-
-async function* inBlocks(tests: Groups): AsyncGenerator<Test[]> {
-  let [block, bytes] = [[] as Test[], 0];
-  for await (const group of tests) {
-    for (const test of group) {
-      bytes += testBytes(test);
-      if (block.push(test) < BLOCK.tests && bytes < BLOCK.bytes) continue;
-      yield block;
-      [block, bytes] = [[], 0];
-    }
-  }
-  yield block;
 }
 
 async function* besideFile(

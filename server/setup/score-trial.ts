@@ -14,6 +14,10 @@ import type { BenchmarkTerms } from "../task/sheet.js";
 
 type Problem = [problem: string, hint: string];
 
+/** What a built-in grader's result holds. A time is known only where each test has a process of its own. */
+export const builtInMetrics = (terms: BenchmarkTerms): string[] =>
+  terms.interface === "stdio" ? ["correct", "seconds"] : ["correct"];
+
 /** What is wrong with the settings for a score or for public inputs, if anything. */
 export function scoreSettingsProblem(terms: BenchmarkTerms): Problem | undefined {
   const { score, grader, pass } = terms;
@@ -40,8 +44,8 @@ export function scoreSettingsProblem(terms: BenchmarkTerms): Problem | undefined
     ];
   if (score.metric !== null && !isMean)
     return ["benchmark.score.metric: only mean and geomean take a metric", "Leave it out."];
-  const isReported = metric === "correct" || (metric === "seconds" && terms.interface === "stdio");
-  if (isMean && typeof grader === "string" && hasGrader && !isReported)
+
+  if (isMean && typeof grader === "string" && hasGrader && !builtInMetrics(terms).includes(metric))
     return [
       `benchmark.score.metric: the ${grader} grader under ${terms.interface} never reports "${metric}"`,
       "Use a command grader that reports it.",

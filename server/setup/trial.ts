@@ -14,7 +14,7 @@ import { isSuite } from "../task/settings/runner.js";
 import { scoreCommandOf } from "../task/settings/score.js";
 import type { SheetFile } from "../task/sheet.js";
 import { quickProbe } from "./probe/quick.js";
-import { requireScorableTests, scoreSettingsProblem } from "./score-trial.js";
+import { builtInMetrics, requireScorableTests, scoreSettingsProblem } from "./score-trial.js";
 
 export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark, runtime }: SheetFile): void {
   const refuse = (problem: string, hint: string) =>
@@ -48,7 +48,7 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark,
       "benchmark.private: it names the public tests",
       "Name another file, or give a share such as 0.5.",
     );
-  const metrics = benchmark.interface === "stdio" ? ["correct", "seconds"] : ["correct"];
+  const metrics = builtInMetrics(benchmark);
   if (
     typeof benchmark.grader === "string" &&
     benchmark.interface !== "runner" &&

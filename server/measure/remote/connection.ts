@@ -28,6 +28,16 @@ export const keysOf = ({ name, cipher = NO_CIPHER }: QueueAddress) => ({
   zip: (sha256: string) => `${PREFIX}:${name}:zip:${cipher.nameOf(sha256)}`,
 });
 
+/** The text under `key`, unless there is none, or it was written without this queue's key. */
+export async function getText(
+  redis: Redis,
+  { cipher = NO_CIPHER }: QueueAddress,
+  key: string,
+): Promise<string | undefined> {
+  const stored = await redis.get(key);
+  return stored === null ? undefined : cipher.decryptText(stored, key);
+}
+
 /** Commands wait for a lost queue to come back. `say` hears of each loss and each return once. */
 export function connect({ url }: QueueAddress, env: NodeJS.ProcessEnv, say: (news: string) => void): Redis {
   const address = new URL(url);

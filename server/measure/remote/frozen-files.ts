@@ -1,4 +1,4 @@
-/** Frozen files that a job needs beside its deliverable. Like a zip, each travels by its digest, and only when a runner lacks it. */
+/** The frozen files that a job needs beside its deliverable. */
 import { mkdir, stat } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import type { Redis } from "ioredis";
@@ -6,7 +6,7 @@ import type { Sandbox } from "../../sandbox/types.js";
 import { digestOf } from "../../support/digest.js";
 import type { Project } from "../../task/project.js";
 import type { QueueAddress } from "./connection.js";
-import { type FileDigest, fetchZip, sendZip } from "./zip-transfer.js";
+import { type FileDigest, fetchFile, sendFile } from "./file-transfer.js";
 
 /** By path from the project's state folder. */
 export type FileManifest = Record<string, FileDigest>;
@@ -34,7 +34,7 @@ export async function sendFiles(
   manifest: FileManifest,
 ): Promise<void> {
   for (const [path, file] of Object.entries(manifest))
-    await sendZip(redis, address, join(stateDir, path), file);
+    await sendFile(redis, address, join(stateDir, path), file);
 }
 
 /** Gives a folder with a manifest's files, which lasts as long as `sandbox`, or undefined while they have yet to arrive. */
@@ -48,7 +48,7 @@ export function createFileCache(redis: Redis, address: QueueAddress, sandbox: Sa
       for (const [path, file] of Object.entries(manifest)) {
         const to = join(folder.path, path);
         await mkdir(dirname(to), { recursive: true });
-        if (!(await fetchZip(redis, address, to, file))) return undefined;
+        if (!(await fetchFile(redis, address, to, file))) return undefined;
       }
       isWhole = true;
       return folder.path;

@@ -2,16 +2,15 @@
  * How a runner gets a task's image. The validator names it by digest alone. A runner that lacks it asks
  * for it, and the validator then sends a copy without the hidden paths, as it sends any file.
  */
-import { stat } from "node:fs/promises";
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Redis } from "ioredis";
 import type { RelayedSettings } from "../../relay/relayed-sandbox.js";
 import { copyOf, packImage, receiveImage } from "../../sandbox/image/copy.js";
 import type { FrozenImage } from "../../sandbox/types.js";
-import { sha256OfFile } from "../../support/digest.js";
 import { NO_CIPHER } from "./cipher.js";
-import { BEAT_MS, keysOf, type QueueAddress } from "./connection.js";
-import { type FileDigest, fetchZip, sendZip } from "./zip-transfer.js";
+import { BEAT_MS, getText, keysOf, type QueueAddress } from "./connection.js";
+import { digestOfFile, type FileDigest, fetchFile, sendFile } from "./file-transfer.js";
 
 const OFFER_SECONDS = 60;
 
@@ -26,8 +25,8 @@ export function createImageSender(redis: Redis, address: QueueAddress, env: Node
     const image = named.get(digest ?? "");
     if (!digest || !image) return;
     const archive = await packImage(image, env);
-    const file: FileDigest = { sha256: await sha256OfFile(archive), bytes: (await stat(archive)).size };
-    await sendZip(redis, address, archive, file);
+    const file = await digestOfFile(archive);
+    await sendFile(redis, address, archive, file);
     await redis.set(
       keys.image(digest),
       cipher.encryptText(JSON.stringify(file), keys.image(digest)),
@@ -61,13 +60,11 @@ export async function fetchImage(
     signal,
   }: { redis: Redis; address: QueueAddress; env: NodeJS.ProcessEnv; signal: AbortSignal },
 ): Promise<void> {
-  const { cipher = NO_CIPHER } = address;
   const keys = keysOf(address);
   await receiveImage(digest, env, async (path) => {
     for (;;) {
-      const stored = await redis.get(keys.image(digest));
-      const offer = stored && cipher.decryptText(stored, keys.image(digest));
-      if (offer && (await fetchZip(redis, address, path, JSON.parse(offer) as FileDigest))) return;
+      const offer = await getText(redis, address, keys.image(digest));
+      if (offer && (await fetchFile(redis, address, path, JSON.parse(offer) as FileDigest))) return;
       await redis.sadd(keys.wantedImages, digest);
       await sleep(BEAT_MS, null, { signal });
     }

@@ -1,9 +1,10 @@
 /** Which runners are connected. Each renews a key of its own at every beat, and the key lapses if it dies. */
+
 import type { Redis } from "ioredis";
 import { SECOND_MS } from "../../support/clock.js";
 import { Refusal } from "../../support/refusal.js";
 import { NO_CIPHER } from "./cipher.js";
-import { connect, keysOf, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
+import { connect, getText, keysOf, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
 
 export interface LiveRunner {
   /** Its machine's host name. */
@@ -30,13 +31,9 @@ export async function announce(
 
 export async function liveRunners(redis: Redis, address: QueueAddress): Promise<LiveRunner[]> {
   const keys = keysOf(address);
-  const { cipher = NO_CIPHER } = address;
-  const read = async (key: string): Promise<string | undefined> => {
-    const stored = await redis.get(key);
-    return stored === null ? undefined : cipher.decryptText(stored, key);
-  };
+
   const ids = (await redis.smembers(keys.runners)).sort();
-  const found = await Promise.all(ids.map((id) => read(keys.runner(id))));
+  const found = await Promise.all(ids.map((id) => getText(redis, address, keys.runner(id))));
   const gone = ids.filter((_, at) => found[at] === undefined);
   if (gone.length > 0) await redis.srem(keys.runners, gone);
   return found.flatMap((json) => (json === undefined ? [] : (JSON.parse(json) as LiveRunner)));

@@ -20,11 +20,11 @@ import { createMeasurer, type Measurer } from "../measurer.js";
 import type { TestResult } from "../outcome.js";
 import type { Installed } from "../types.js";
 import type { QueueAddress } from "./connection.js";
+import { withFetchedZip } from "./file-transfer.js";
 import { createFileCache } from "./frozen-files.js";
 import type { MeasurementJob, RunnerJob, RunnerReply } from "./messages.js";
-import { withFetchedZip } from "./zip-transfer.js";
 
-/** The frozen files that are no archive already, from the state folder down. */
+/** Holds the frozen files that are not archives themselves, by their paths from the state folder. */
 export const SUITE_ARCHIVE = "suite.tar";
 
 interface Measured {
@@ -40,7 +40,7 @@ type PackedReply =
 const pack = (value: LayerTest[] | PackedReply): string => serialize(value).toString("base64");
 const unpack = (packed: string): unknown => deserialize(Buffer.from(packed, "base64"));
 
-export const packTests = (tests: LayerTest[]): string => pack(tests);
+export const packTests: (tests: LayerTest[]) => string = pack;
 
 function packMeasured({ usable, results }: Measured): string {
   const logs = [...new Set(results.map(({ stderr }) => stderr))];

@@ -18,6 +18,7 @@ import { NO_CIPHER } from "./cipher.js";
 import {
   BEAT_MS,
   connect,
+  getText,
   ignore,
   keysOf,
   PRESENCE_MS,
@@ -25,6 +26,7 @@ import {
   unlessAborted,
 } from "./connection.js";
 import { createDispatcher } from "./dispatch.js";
+import { sendFile } from "./file-transfer.js";
 import { sendFiles } from "./frozen-files.js";
 import { createImageSender } from "./image-transfer.js";
 import { describeRunners, type LiveRunner, liveRunners } from "./live-runners.js";
@@ -36,7 +38,6 @@ import {
   systemOf,
 } from "./messages.js";
 import { NO_RUNNER } from "./no-runner.js";
-import { sendZip } from "./zip-transfer.js";
 
 /** Another runner may well succeed where one is at fault. */
 const MAX_FAULTS = 5;
@@ -123,8 +124,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
       parallel: Math.ceil(home.sheet.limits.parallel),
       system: await systemOf(sandbox),
     };
-    const stored = await redis.get(keys.terms);
-    const present = stored && cipher.decryptText(stored, keys.terms);
+    const present = await getText(redis, address, keys.terms);
     if (present && (JSON.parse(present) as RunnerTerms).project !== terms.project) {
       termsDigest = undefined;
       return warnOnce(
@@ -182,7 +182,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
     const seconds = batch.limits.test_seconds + (batch.interface === "stdio" ? 1 : 0);
     const holdMs = holdMsOf(seconds, runtime?.devices);
     const upload = (sending: () => Promise<void>) => unlessAborted(oneUploadAtATime(sending), signal);
-    const uploadZip = () => upload(() => sendZip(redis, address, zip, deliverable));
+    const uploadZip = () => upload(() => sendFile(redis, address, zip, deliverable));
     // No runner has this deliverable yet, and the job is too large to send twice.
     if (measurement) await uploadZip();
     const isInstallAlone = batch.inputs.length === 0 && !measurement;

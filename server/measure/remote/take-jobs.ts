@@ -19,12 +19,12 @@ import {
   type QueueAddress,
   unlessAborted,
 } from "./connection.js";
+import { withFetchedZip } from "./file-transfer.js";
 import { createFileCache } from "./frozen-files.js";
 import { createInstallCache, type Installation } from "./install-cache.js";
 import { takeMeasurements } from "./measurement-jobs.js";
 import { decodeJob, encode, type RunnerJob, type RunnerReply } from "./messages.js";
 import { openPublicSuite, runSuiteBatch } from "./suite-jobs.js";
-import { withFetchedZip } from "./zip-transfer.js";
 
 /** How long a reply waits for a validator that may have died. */
 const REPLY_SECONDS = 60;
@@ -49,7 +49,7 @@ export interface TakenJobs {
   close(): Promise<void>;
 }
 
-/** Two tasks may be sent the same zip. */
+/** Part of the key of a cached install, since two tasks with different limits may be sent the same zip. */
 const installLimits = ({ batch: { limits } }: RunnerJob) => [
   limits.install_seconds,
   limits.memory_mb,
@@ -92,16 +92,18 @@ function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
       () => fetchAndInstall(job, repository),
       async (installed) => {
         if (!installed) return { kind: "needs_zip" };
-        if (installed.ok && job.batch.inputs.length === 0)
+        const isInstallAlone = job.batch.inputs.length === 0;
+        if (!installed.ok) {
+          // A worker reads the answer to an install alone, and is not told the names of machines.
+          const message = isInstallAlone ? installed.reason : `Runner ${name}: ${installed.reason}`;
+          return { kind: "install_failed", message, log: installed.log };
+        }
+        if (isInstallAlone)
           return { kind: "done", result: { outputs: [], failure: "silent", stderr: installed.log } };
-        if (installed.ok && repository)
-          return { kind: "done", result: await runSuiteBatch(repository, installed, job.batch, signal) };
-        if (installed.ok)
-          return { kind: "done", result: await runBatch(sandbox, installed, job.batch, signal) };
-        // A worker reads the answer to an install alone, and is not told the names of machines.
-        const message =
-          job.batch.inputs.length === 0 ? installed.reason : `Runner ${name}: ${installed.reason}`;
-        return { kind: "install_failed", message, log: installed.log };
+        const running = repository
+          ? runSuiteBatch(repository, installed, job.batch, signal)
+          : runBatch(sandbox, installed, job.batch, signal);
+        return { kind: "done", result: await running };
       },
     );
   };

@@ -4,19 +4,19 @@
  */
 
 import { existsSync } from "node:fs";
-import { stat, symlink } from "node:fs/promises";
+import { symlink } from "node:fs/promises";
 import { join, relative } from "node:path";
 import type { LayerTest } from "../../../benchmark-store/test.js";
 import { fileTool } from "../../deliverable/tree.js";
 import type { Scratch } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
-import { sha256OfFile } from "../../support/digest.js";
 import { memoize } from "../../support/memoize.js";
 import { kindOf } from "../../task/kind.js";
 import type { Project } from "../../task/project.js";
 import type { Measurer } from "../measurer.js";
 import { testBytes } from "../shuffle.js";
 import type { TestGroups } from "../types.js";
+import { digestOfFile } from "./file-transfer.js";
 import { type FileManifest, manifestOf } from "./frozen-files.js";
 import { packTests, SUITE_ARCHIVE, unpackMeasured } from "./measurement-jobs.js";
 import { systemOf } from "./messages.js";
@@ -119,6 +119,6 @@ async function prepareFiles(project: Project, dir: string): Promise<FileManifest
     ...loose.map((path) => relative(stateDir, path)),
   );
   const files = await manifestOf(project, [repository.start, repository.dependencies].filter(existsSync));
-  files[SUITE_ARCHIVE] = { sha256: await sha256OfFile(archive), bytes: (await stat(archive)).size };
+  files[SUITE_ARCHIVE] = await digestOfFile(archive);
   return files;
 }

@@ -2,6 +2,7 @@
  * Test files that join a repository's benchmark after `init`. Each file is one test, whose input is its
  * source. It runs in a process of its own, and always apart from the code, whose sandbox never holds it.
  */
+
 import { posix } from "node:path";
 import { type Test, valueText } from "../../../benchmark-store/test.js";
 import type { ReferenceAnswer } from "../../benchmark/types.js";
@@ -10,7 +11,7 @@ import { truncate } from "../../support/text.js";
 import { MUST_FIX, MUST_KEEP, matcher } from "../../task/settings/repository.js";
 import type { Answer } from "../outcome.js";
 import { runOnTree, type SuiteSetting, type TreeRun } from "./run.js";
-import { type AddedFile, addedFileOf, answerTo, isAdded, PASSED, pathOfTest } from "./tests.js";
+import { type AddedFile, addedFileOf, answerTo, isAdded, PASSED, pathOfTest, recordingsOf } from "./tests.js";
 
 /** Runs on the fix after the one that is recorded, to find a file that passes by chance. */
 const REPEATS = 2;
@@ -33,9 +34,7 @@ async function answerOfFile(
   added: SourceFile,
   signal?: AbortSignal,
 ): Promise<Answer> {
-  const recordings = new Map(
-    added.tests.flatMap(({ id, recording }) => (recording === undefined ? [] : [[id, recording]])),
-  );
+  const recordings = recordingsOf(added.tests);
   const only = new Set(added.tests.map(({ id }) => id));
   const { results, log } = await runFile(setting, added, { tree, only, recordings, signal });
   for (const id of only) {

@@ -1,4 +1,5 @@
 /** From a repository's tests to their answers: one run for each way of running that they need. */
+
 import { valueText } from "../../../benchmark-store/test.js";
 import type { Answer } from "../outcome.js";
 import type { TestInput } from "../types.js";
@@ -11,6 +12,7 @@ import {
   isAdded,
   PASSED,
   type RunMode,
+  recordingsOf,
   resultsFor,
   type SuiteTest,
   suiteTestOf,
@@ -26,14 +28,8 @@ export async function answersOf(
   tests: readonly TestInput[],
   signal?: AbortSignal,
 ): Promise<Answer[]> {
-  const frozen = (
-    await answersOfFrozen(
-      setting,
-      tree,
-      tests.filter((test) => !isAdded(test)),
-      signal,
-    )
-  ).values();
+  const frozenTests = tests.filter((test) => !isAdded(test));
+  const frozen = (await answersOfFrozen(setting, tree, frozenTests, signal)).values();
   return allEnded(
     tests.map(async (test) =>
       isAdded(test) ? answerOfAdded(setting, tree, test, signal) : (frozen.next().value as Answer),
@@ -59,9 +55,7 @@ async function answersOfFrozen(
     const run: TreeRun = { tree, mode, signal, files: new Set(some.map(({ test }) => fileOf(test))) };
     if (mode !== "isolated") run.decoys = some.some(({ guarded }) => guarded);
     else {
-      run.recordings = new Map(
-        some.flatMap(({ test, recording }) => (recording === undefined ? [] : [[test, recording]])),
-      );
+      run.recordings = recordingsOf(some.map(({ test, recording }) => ({ id: test, recording })));
       if (!some.some(({ unseen }) => unseen)) run.only = new Set(some.map(({ test }) => test));
     }
     answerers.set(mode, answerer(await runOnTree(setting, run), some));

@@ -49,6 +49,10 @@ export const addedFileOf = ({ expected = "" }: Pick<Test, "expected">): AddedFil
 export const pathOfTest = (test: Test): string =>
   isAdded(test) ? addedFileOf(test).file : fileOf(suiteTestOf(test).test);
 
+/** By test id, for those that have one. */
+export const recordingsOf = (tests: readonly { id: string; recording?: string }[]): Map<string, string> =>
+  new Map(tests.flatMap(({ id, recording }) => (recording === undefined ? [] : [[id, recording]])));
+
 export const PASSED: Answer = { metrics: { correct: 1 } };
 
 export const failed = (stderr?: string): Answer => ({ metrics: { correct: 0 }, rejected: true, stderr });

@@ -2,6 +2,7 @@
  * The owner's command over the whole set, in a sandbox like the grader's. Answers can break it, so a
  * failure is the deliverable's result: no score. A free failure would be a way to read hidden inputs.
  */
+
 import { existsSync } from "node:fs";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
@@ -10,6 +11,7 @@ import { textValue } from "../../../benchmark-store/test.js";
 import { numberIn } from "../../benchmark/labels.js";
 import { isObject, jsonIn } from "../../support/json.js";
 import { outputBytes, sandboxLimits } from "../batch/batch.js";
+import { slices } from "../batch/retry.js";
 import { type CommandGraderOptions, GRADER_DIR, graderLimits, gradingRequest } from "../graders/command.js";
 import type { TestWithResult } from "../results/results.js";
 
@@ -53,14 +55,12 @@ export async function runScoreCommand(
 
 async function* requests(groups: ScoredTests): AsyncGenerator<string> {
   for await (const group of groups) {
-    for (let start = 0; start < group.length; start += 256) {
-      yield group
-        .slice(start, start + 256)
+    for (const some of slices(group, 256))
+      yield some
         .map(({ test, result }) =>
           gradingRequest(test.id, test.input, { test, output: result?.answer ?? "null" }),
         )
         .join("");
-    }
   }
 }
 

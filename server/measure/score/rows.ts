@@ -1,4 +1,5 @@
 /** What one test adds to a score. */
+
 import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import { binaryClass, classOf, numberIn } from "../../benchmark/labels.js";
 import { jsonIn } from "../../support/json.js";
@@ -10,6 +11,7 @@ import {
   scoresAnswers,
 } from "../../task/settings/score.js";
 import type { TestResult } from "../outcome.js";
+import { isRight } from "../outcome.js";
 
 /** Answers are stored, and read back thousands at a time, so a longer one is not usable. */
 export const MAX_ANSWER_CHARACTERS = 16_384;
@@ -33,7 +35,7 @@ export function rowOf(terms: ScoreTerms, test: Test, result: Scored): ScoreRow |
     return result.answer === undefined ? undefined : answerRow(score, result.answer, test.expected);
   const metric = scoredMetric(terms);
   // A time counts only with a right answer, or doing nothing would be fastest.
-  if (isTimed(terms) && result.outcome !== "passed" && result.outcome !== "slow") return undefined;
+  if (isTimed(terms) && !isRight(result)) return undefined;
   const value = result.metrics[metric];
   return value === undefined || (score.of !== "mean" && value < 0) ? undefined : { value };
 }

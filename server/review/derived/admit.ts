@@ -4,6 +4,7 @@
  */
 
 import { type LayerTest, textValue, valueText } from "../../../benchmark-store/test.js";
+import { isRight } from "../../measure/outcome.js";
 import { truncate } from "../../support/text.js";
 import { kindOf } from "../../task/kind.js";
 import type { Dropped, Facts, OutputOf } from "../facts.js";
@@ -45,9 +46,9 @@ async function agreed(review: Extension, answered: (LayerTest & { answer: string
     );
     return accepted.map(({ id }) => id);
   }
-  // `slow` is a right answer under a pass rule on seconds, of which the confirmer's has none.
+  // The confirmer's answer has no time, so a pass rule on seconds would call it slow.
   const results = await measurer.grade(tests, signal);
-  return results.filter(({ outcome }) => outcome === "passed" || outcome === "slow").map(({ id }) => id);
+  return results.filter(isRight).map(({ id }) => id);
 }
 
 const DISPUTED =

@@ -76,6 +76,17 @@ export async function* hiddenTests(facts: Facts, snapshot: Snapshot): AsyncGener
   yield stagedTests(facts);
 }
 
+/** For text that leaves the validator outside a review, such as an edited role. */
+export async function scanOutsideReview(
+  { project, benchmark }: Pick<Review, "project" | "benchmark">,
+  text: string,
+  publicTexts: string[],
+): Promise<Leak[]> {
+  const task = await project.readTask();
+  const tests = andPrivate(project, (await benchmark.snapshot()).tests({ retired: true }));
+  return scanForLeaks(text, secretsOf(project, tests, [...publicTexts, task.text]));
+}
+
 async function scan(review: Review, text: string, snapshot: Snapshot): Promise<Leak[]> {
   const { facts, results, task, project } = review;
   const key = facts.last("measurer")?.key;

@@ -6,6 +6,7 @@ import { MeasuringFault } from "../../measure/fault.js";
 import { builtInGrader } from "../../measure/graders/built-in.js";
 import { createGrading } from "../../measure/grading.js";
 import type { TestResult } from "../../measure/outcome.js";
+import { isRight } from "../../measure/outcome.js";
 import { plural } from "../../support/text.js";
 import { kindOf } from "../../task/kind.js";
 import type { BenchmarkTerms } from "../../task/sheet.js";
@@ -15,10 +16,6 @@ type Grade = (answered: (LayerTest & { output: Value })[]) => Promise<Pick<TestR
 
 /** How many tests are tried. Fewer than `least` may well share an answer by chance. */
 const SAMPLE = { builtIn: { least: 5, most: 100 }, command: { least: 3, most: 8 } };
-
-/** A stock answer takes no time, so one that is right would also be quick enough. */
-export const isRight = ({ outcome }: Pick<TestResult, "outcome">): boolean =>
-  outcome === "passed" || outcome === "slow";
 
 function builtInGrade(terms: BenchmarkTerms): Grade | undefined {
   if (typeof terms.grader !== "string") return undefined;

@@ -3,15 +3,16 @@
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest, type Value } from "../../../benchmark-store/test.js";
 import type { Snapshot } from "../../benchmark/types.js";
+import { slices } from "../../measure/batch/retry.js";
 import { isDerailed } from "../../measure/fault.js";
 import type { TestResult } from "../../measure/outcome.js";
+import { isRight } from "../../measure/outcome.js";
 import type { Scored } from "../../measure/score/rows.js";
 import { loadScorable } from "../../measure/score/scorer.js";
 import type { Deliverable, TestGroups } from "../../measure/types.js";
 import { compareScores } from "../../support/compare.js";
 import { betterScore, roundScore, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
 import type { ProbeTally } from "./findings.js";
-import { isRight } from "./quick.js";
 import type { ProbeParts } from "./variants.js";
 
 type Note = (results: TestResult[]) => void;
@@ -54,8 +55,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
   const ofAnswers = (answer: (test: LayerTest) => Value): Promise<ProbeTally> =>
     tally(async (note) => {
       for await (const tests of snapshot.tests()) {
-        for (let at = 0; at < tests.length; at += GRADED_TOGETHER) {
-          const some = tests.slice(at, at + GRADED_TOGETHER);
+        for (const some of slices(tests, GRADED_TOGETHER)) {
           const answered = some.map((test) => ({ ...test, output: answer(test) }));
           note(await measurer.grade(answered, signal));
         }

@@ -3,6 +3,7 @@
  * it. A test is isolated if it does the same both ways. One that does not runs beside the code if the
  * start has it already, and is otherwise left out, unless the owner allows `shared`.
  */
+
 import type { Test } from "../../../benchmark-store/test.js";
 import { answersOf } from "../../measure/repository/answers.js";
 import {
@@ -12,7 +13,7 @@ import {
   type TreeReport,
   type TreeRun,
 } from "../../measure/repository/run.js";
-import { asTest, fileOf, type RunMode } from "../../measure/repository/tests.js";
+import { asTest, fileOf, type RunMode, recordingsOf } from "../../measure/repository/tests.js";
 import type { SuiteResult } from "../../measure/suites/types.js";
 import { SECOND_MS } from "../../support/clock.js";
 import { canIsolate, MUST_FIX, MUST_KEEP } from "../../task/settings/repository.js";
@@ -76,9 +77,7 @@ export async function sortTests(
   /** On the fix, or the start if there is none, and then on the start. */
   async function runBoth(mode: RunMode, only?: Set<string>): Promise<[Run, Run]> {
     const onBest = mode === "isolated" ? await run({ tree: best, mode, only }) : await runWithDecoys(mode);
-    const recordings = new Map(
-      onBest.results.flatMap(({ id, recording }) => (recording === undefined ? [] : [[id, recording]])),
-    );
+    const recordings = recordingsOf(onBest.results);
     return [onBest, trees.fix ? await run({ tree: trees.start, mode, only, recordings }) : onBest];
   }
 

@@ -1,8 +1,10 @@
 /** Follows one start of a suite through the events that it prints, and keeps its time. */
+
 import { createInterface } from "node:readline";
 import { z } from "zod";
 import type { Running } from "../../../sandbox/types.js";
 import { SECOND_MS } from "../../../support/clock.js";
+import { jsonIn } from "../../../support/json.js";
 import type { Limits } from "../../../task/sheet.js";
 import type { SuiteResult } from "../types.js";
 
@@ -34,20 +36,12 @@ export interface SuiteProgress {
   test?: string;
 }
 
-function eventOf(line: string): z.infer<typeof ProgressEvent> | undefined {
-  try {
-    return ProgressEvent.parse(JSON.parse(line));
-  } catch {
-    return undefined;
-  }
-}
-
 export async function followProgress(suite: Running, limits: Limits): Promise<SuiteProgress> {
   const progress: SuiteProgress = { results: [], errors: [] };
   const waiting = new Set<string>();
   const loaded = new Set<string>();
   for await (const line of createInterface({ input: suite.stdout })) {
-    const event = eventOf(line);
+    const event = ProgressEvent.safeParse(jsonIn(line)).data;
     if (event?.event === "loading" && !progress.collected && !loaded.has(event.file)) {
       loaded.add(event.file);
       progress.file = event.file;

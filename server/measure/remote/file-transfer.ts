@@ -1,11 +1,13 @@
-/** A deliverable travels by its digest, in parts, and only when a runner lacks it. The parts expire. */
+/** A file travels by its digest, in parts, and only when a runner lacks it. The parts expire. */
+
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Redis } from "ioredis";
 import type { Sandbox } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
+import { sha256OfFile } from "../../support/digest.js";
 import { NO_CIPHER } from "./cipher.js";
 import { keysOf, type QueueAddress } from "./connection.js";
 
@@ -14,12 +16,17 @@ export interface FileDigest {
   bytes: number;
 }
 
+export const digestOfFile = async (path: string): Promise<FileDigest> => ({
+  sha256: await sha256OfFile(path),
+  bytes: (await stat(path)).size,
+});
+
 const PART_BYTES = 4 * MB;
 const KEEP_SECONDS = 300;
 
 const partsOf = (bytes: number): number => Math.ceil(bytes / PART_BYTES);
 
-export async function sendZip(
+export async function sendFile(
   redis: Redis,
   address: QueueAddress,
   path: string,
@@ -36,7 +43,7 @@ export async function sendZip(
 }
 
 /** Says whether all of it was there. Parts that do not add up to the digest are dropped. */
-export async function fetchZip(
+export async function fetchFile(
   redis: Redis,
   address: QueueAddress,
   path: string,
@@ -71,7 +78,7 @@ export async function withFetchedZip<Result>(
   const download = await sandbox.scratch();
   try {
     const zip = join(download.path, "deliverable.zip");
-    return (await fetchZip(redis, address, zip, deliverable)) ? await use(zip) : undefined;
+    return (await fetchFile(redis, address, zip, deliverable)) ? await use(zip) : undefined;
   } finally {
     await download.remove();
   }
