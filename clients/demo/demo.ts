@@ -1,11 +1,12 @@
 /** A real validator on a bundled task, in a temporary folder, and three deliverables to submit to it. */
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+
+import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packFolder } from "../../server/deliverable/pack.js";
 import { serve } from "../../server/serve.js";
 import { type Initialized, initProject } from "../../server/setup/init.js";
 import { packagePath } from "../../server/support/package.js";
+import { withTempDir } from "../../server/support/paths.js";
 
 export const DELIVERABLES = {
   flawed: "A first attempt, which passes the public examples",
@@ -31,14 +32,11 @@ export async function withDemo(
   { loop, port, env }: DemoOptions,
   use: (demo: Demo) => Promise<void>,
 ): Promise<void> {
-  const dir = mkdtempSync(join(tmpdir(), "holdout-demo-"));
-  try {
+  await withTempDir("demo", (dir) => {
     cpSync(packagePath("docs/examples/durations"), dir, { recursive: true });
     writeFileSync(join(dir, "snoop/project.txt"), dir);
-    await serveDemo({ dir, deliverablesDir: dir, fields: { "review.loop": loop }, port, env }, use);
-  } finally {
-    rmSync(dir, { recursive: true, force: true });
-  }
+    return serveDemo({ dir, deliverablesDir: dir, fields: { "review.loop": loop }, port, env }, use);
+  });
 }
 
 interface Serving extends Omit<DemoOptions, "loop"> {

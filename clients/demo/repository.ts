@@ -1,8 +1,9 @@
 /** The demo's second task: a commit of a small repository, and two checkouts to submit. */
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../../server/support/package.js";
+import { withTempDir } from "../../server/support/paths.js";
 import { runProcess } from "../../server/support/process.js";
 import { Refusal } from "../../server/support/refusal.js";
 import { type Demo, serveDemo } from "./demo.js";
@@ -17,8 +18,7 @@ export async function withRepositoryDemo<Result>(
   env: NodeJS.ProcessEnv,
   use: (demo: Demo) => Promise<Result>,
 ): Promise<Result> {
-  const root = mkdtempSync(join(tmpdir(), "holdout-demo-"));
-  try {
+  return withTempDir("demo", async (root) => {
     const script = packagePath("docs/examples/split-bill/make.sh");
     const { exitCode, stderr } = await runProcess(["sh", script], { cwd: root, env: { PATH: env.PATH } });
     if (exitCode !== 0)
@@ -35,8 +35,6 @@ export async function withRepositoryDemo<Result>(
       "benchmark.repository.fix": "HEAD",
       "review.loop": "measured-review",
     };
-    return await serveDemo({ dir, deliverablesDir: root, fields, port: 0, env }, use);
-  } finally {
-    rmSync(root, { recursive: true, force: true });
-  }
+    return serveDemo({ dir, deliverablesDir: root, fields, port: 0, env }, use);
+  });
 }

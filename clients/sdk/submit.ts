@@ -3,17 +3,17 @@
  * failure we reserve again and the server says where things stand: a new URL if the upload never
  * arrived, none if it did. A restart at any moment therefore costs no second slot.
  */
+
 import { randomUUID } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { access, constants, mkdtemp, stat } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { access, constants, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { LeftOut } from "../../server/deliverable/select.js";
 import type { Submission } from "../../server/submissions/schemas.js";
 import { isFinal } from "../../server/submissions/status.js";
 import { MB } from "../../server/support/bytes.js";
-import { remove } from "../../server/support/paths.js";
+import { withTempDir } from "../../server/support/paths.js";
 import { isRefusal, Refusal, type RefusalCode } from "../../server/support/refusal.js";
 import { unreadable } from "../../server/support/text.js";
 import type { Api } from "./api.js";
@@ -75,15 +75,12 @@ export async function withZip<Result>(
 
   options.onProgress?.({ stage: "packing" });
   const { packFolder, packSourceFile } = await import("../../server/deliverable/pack.js");
-  const scratch = await mkdtemp(join(tmpdir(), "holdout-pack-"));
-  try {
+  return withTempDir("pack", async (scratch) => {
     const zip = join(scratch, "deliverable.zip");
     const packed = await (stats.isFile() ? packSourceFile(path, zip) : packFolder(path, zip, options));
     options.onProgress?.({ stage: "packed", ...packed });
-    return await use(zip);
-  } finally {
-    await remove(scratch);
-  }
+    return use(zip);
+  });
 }
 
 /** A zip or a patch is known by its ending, or else by how it starts. */

@@ -1,4 +1,4 @@
-/** The rule that never loses ground: which builds are kept, and where the next round starts. */
+/** Which builds are kept, so that the best result never gets worse, and where the next round starts. */
 
 import type { Counts, Submission } from "../../server/submissions/schemas.js";
 import { compareScores } from "../../server/support/compare.js";

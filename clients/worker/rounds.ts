@@ -27,7 +27,7 @@ import type { WorkerProject } from "./worker.js";
 const SUBJECT = "round";
 
 /** The run holds a snapshot of its script, so these would only happen again. */
-const HOPELESS: readonly FailureKind[] = ["script_error", "journal_mismatch", "refused"];
+const PERMANENT_FAILURES: readonly FailureKind[] = ["script_error", "journal_mismatch", "refused"];
 
 export type StopReason = "closed" | "rounds" | "idle_rounds" | "cost_usd" | "hours" | "interrupted";
 
@@ -103,7 +103,7 @@ function optimize(
 }
 
 function goesOn({ id, status, failure }: RunSummary, journal: Journal, { newRound }: RoundsOptions): boolean {
-  if (failure) return !newRound && !HOPELESS.includes(failure.kind);
+  if (failure) return !newRound && !PERMANENT_FAILURES.includes(failure.kind);
   // A submission may have been spent, so its result is fetched whatever was asked.
   const maySubmit = journal.steps(id, "submitter").some((step) => actionOf(step) === "submit");
   return status !== "done" && (!newRound || maySubmit);
@@ -196,7 +196,7 @@ async function play(
       continue;
     }
     if (run.failure) {
-      const hint = HOPELESS.includes(run.failure.kind)
+      const hint = PERMANENT_FAILURES.includes(run.failure.kind)
         ? "Correct the loop, then run this again to start a new round."
         : "Put that right, then run this again to go on from that step; or give the round up with --new-round.";
       throw new Refusal("wrong_state", `${run.id} failed. ${run.failure.message}`, hint);

@@ -56,7 +56,7 @@ export function connect(worker: WorkerProject): ValidatorClient {
     lastSaid = text;
   }
   const onRetry = ({ message }: Refusal): void => sayOnce(`${message} Waiting to try again.`);
-  const patiently = <Result>(ask: () => Promise<Result>, signal: AbortSignal): Promise<Result> =>
+  const withRetries = <Result>(ask: () => Promise<Result>, signal: AbortSignal): Promise<Result> =>
     retry(ask, { signal, onRetry });
 
   function tell(progress: Progress): void {
@@ -94,7 +94,7 @@ export function connect(worker: WorkerProject): ValidatorClient {
 
   const countedWith: ValidatorClient["countedWith"] = async (sha256, signal) => {
     const all = allPages(async (cursor) => {
-      const { submissions = [], next_cursor = null } = await patiently(
+      const { submissions = [], next_cursor = null } = await withRetries(
         () => client.query({ cursor }, signal),
         signal,
       );
@@ -108,22 +108,22 @@ export function connect(worker: WorkerProject): ValidatorClient {
   };
 
   const terms: ValidatorClient["terms"] = async (signal) => {
-    const task = await patiently(() => client.task(signal), signal);
+    const task = await withRetries(() => client.task(signal), signal);
     const assets: string[] = [];
     for (const asset of task.assets)
       assets.push(
-        await patiently(() => fetchAsset(worker, asset, () => downloadAsset(asset, token, signal)), signal),
+        await withRetries(() => fetchAsset(worker, asset, () => downloadAsset(asset, token, signal)), signal),
       );
-    return { task, assets, requirements: await patiently(() => client.requirements(signal), signal) };
+    return { task, assets, requirements: await withRetries(() => client.requirements(signal), signal) };
   };
 
   return {
     judge,
     countedWith,
     terms,
-    localCheckTerms: (signal) => patiently(() => client.localCheckTerms(signal), signal),
-    image: (signal) => patiently(() => client.image(signal), signal),
-    start: (signal) => patiently(() => startAssetOf(client, token, signal), signal),
-    service: async (signal) => (await patiently(() => client.query({}, signal), signal)).service,
+    localCheckTerms: (signal) => withRetries(() => client.localCheckTerms(signal), signal),
+    image: (signal) => withRetries(() => client.image(signal), signal),
+    start: (signal) => withRetries(() => startAssetOf(client, token, signal), signal),
+    service: async (signal) => (await withRetries(() => client.query({}, signal), signal)).service,
   };
 }

@@ -15,13 +15,14 @@ export interface TaskReport extends TaskResults {
   awaitsFinal: boolean;
 }
 
-function readTask({ name, dir }: CatalogEntry, field: Competitors): TaskReport {
+function readTask({ name, dir }: CatalogEntry, competitors: Competitors): TaskReport {
   let db: ReturnType<typeof openDatabase> | undefined;
   try {
     db = openDatabase(layoutOf(dir).databaseFile, "holdout", { fileMustExist: true });
     const terms = storedTerms(db);
-    const isClosed = field.isClosed || db.prepare("SELECT closed_at FROM contest").pluck().get() !== null;
-    const { standings, unmeasured, isFinal } = taskStandings(db, terms, { ...field, isClosed });
+    const isClosed =
+      competitors.isClosed || db.prepare("SELECT closed_at FROM contest").pluck().get() !== null;
+    const { standings, unmeasured, isFinal } = taskStandings(db, terms, { ...competitors, isClosed });
     const awaitsFinal = isClosed && Boolean(terms.private_tests) && !isFinal;
     return { name, results: standings, unmeasured: unmeasured.length, awaitsFinal };
   } catch (error) {
@@ -31,10 +32,13 @@ function readTask({ name, dir }: CatalogEntry, field: Competitors): TaskReport {
   }
 }
 
-export async function readTasks(entries: readonly CatalogEntry[], field: Competitors): Promise<TaskReport[]> {
+export async function readTasks(
+  entries: readonly CatalogEntry[],
+  competitors: Competitors,
+): Promise<TaskReport[]> {
   const reports: TaskReport[] = [];
   for (const entry of entries) {
-    reports.push(readTask(entry, field));
+    reports.push(readTask(entry, competitors));
     await setImmediate();
   }
   return reports;

@@ -60,14 +60,14 @@ function finalResults(db: Db, revision: number): Map<string, FinalResult> {
   return new Map(rows.map(([id, result]) => [id, JSON.parse(result) as FinalResult]));
 }
 
-export function taskStandings(db: Db, terms: Terms, field: Competitors): TaskStandings {
+export function taskStandings(db: Db, terms: Terms, competitors: Competitors): TaskStandings {
   const benchmark = { ...terms.sheet.benchmark, score: terms.sheet.benchmark.score ?? null };
   const compare = (a: Pick<Result, "base" | "score">, b: typeof a): number =>
     benchmark.score ? compareScores(betterScore(benchmark), a.score, b.score) : share(b.base) - share(a.base);
-  const finals = field.isClosed && terms.private_tests ? finalSubmissions(db) : undefined;
+  const finals = competitors.isClosed && terms.private_tests ? finalSubmissions(db) : undefined;
 
   const entries = new Map<string, Candidate>();
-  for (const next of candidatesIn(db).filter(({ worker }) => field.competes(worker))) {
+  for (const next of candidatesIn(db).filter(({ worker }) => competitors.competes(worker))) {
     const best = entries.get(next.worker);
     const isBetter = finals
       ? finals.get(next.worker) === next.submission_id

@@ -65,7 +65,7 @@ function startOf(output: Value): Pick<TestResult, "output" | "isCut"> {
   return { output: textValue(truncate(text, KEPT_CHARACTERS)), isCut: true };
 }
 
-/** Decodes only what may be kept. A character takes six at most, and the cut may fall inside its escape. */
+/** Decodes only the part that is kept. An escaped character is up to six long, and the cut may fall inside one. */
 function startAsText(output: string): string {
   const length = 6 * (KEPT_CHARACTERS + 2);
   if (output.length <= length || !output.startsWith('"')) return valueText(output);

@@ -80,7 +80,7 @@ async function measureBatches(
   }
 
   await runWithRetries<LayerTest, Answer>(batches, {
-    ...asking(executor, signal),
+    ...retryOptions(executor, signal),
     async onDone(tests, answers, signal) {
       for (let at = 0; at < tests.length; at++) {
         const test = tests[at] as LayerTest;
@@ -104,14 +104,14 @@ export async function answerAll(
   const answers: Answer[] = [];
   const numbered = shuffle(tests.map((test, at) => ({ ...test, at })));
   await runWithRetries<TestInput & { at: number }, Answer>(inBatches([numbered], tests.length, executor), {
-    ...asking(executor, signal),
+    ...retryOptions(executor, signal),
     onDone: (some, found) => some.forEach(({ at }, index) => (answers[at] = found[index] as Answer)),
   });
   return answers;
 }
 
 /** More batches than slots are under way, so that no slot waits while answers are graded or travel. */
-const asking = (executor: Executor, signal?: AbortSignal) => ({
+const retryOptions = (executor: Executor, signal?: AbortSignal) => ({
   signal,
   width: () => Math.ceil(executor.slots() * 1.5),
   tryOnce: executor.execute,

@@ -1,6 +1,6 @@
 import type { Value } from "../../benchmark-store/test.js";
 
-/** The ways to give no answer. `silent` ended well but wrote none; the last four passed a limit. */
+/** The ways to give no answer. `silent` ended well but wrote none; the last four went over a limit. */
 export const NO_ANSWERS = ["crash", "silent", "time", "memory", "output", "calls"] as const;
 export type NoAnswer = (typeof NO_ANSWERS)[number];
 

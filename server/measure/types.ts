@@ -30,7 +30,7 @@ export interface Deliverable {
 export interface Installed {
   ok: true;
   deliverable: Deliverable;
-  /** Its folder on this machine, or "" if it was installed on a public runner alone. */
+  /** Its folder on this machine. Empty for a file of predictions, and for an install on a public runner. */
   dir: string;
   run: string;
   /** In a repository task, how it differs from the start. */
@@ -47,7 +47,7 @@ export interface InstallFailure {
   /** One sentence for the worker. With no `run` line, it shows the lines to add. */
   reason: string;
   log: string;
-  /** Set if its own code ran here, which then had a say in `reason` as well as in `log`. */
+  /** Set if the deliverable's own code ran here, and so could influence `reason` and `log`. */
   ran?: { command: string; outcome: Ending["outcome"] };
 }
 
@@ -60,9 +60,9 @@ export interface MeasureOptions {
   onResults: (results: TestResult[]) => void;
   /** Sees the fixed sample's results as they come. `onResults` gets them later, all together. */
   onSample?: (results: TestResult[]) => void;
-  /** Stop after the fixed sample if the deliverable answers none of it. */
+  /** Stop after the fixed sample if every test in it ran out of time. */
   stopIfUnusable?: boolean;
 }
 
-/** A test as far as running it goes. Only a harness looks at the rest. */
+/** What it takes to run a test. A harness, a suite and a file of predictions also read the optional fields. */
 export type TestInput = Pick<Test, "input" | "files"> & Partial<LayerTest>;

@@ -49,8 +49,8 @@ const usageOf = async ({ workbench }: Review): Promise<string> =>
 const numbered = (text: string): object[] =>
   linesOf(text).map((line, index) => ({ line: index + 1, text: line }));
 
-/** What a script may point at. A wrong one is the script's error, which is not free once tests were seen. */
-function pointer<Value>(schema: z.ZodType<Value>, fromScript: unknown): Value {
+/** A script may only name what a role is to look at. A wrong input is a `script_error`: see `charges.ts`. */
+function parseScriptInput<Value>(schema: z.ZodType<Value>, fromScript: unknown): Value {
   const parsed = schema.safeParse(fromScript);
   if (!parsed.success) throw outOfTurn(`The role's input is wrong:\n${z.prettifyError(parsed.error)}`);
   return parsed.data;
@@ -126,7 +126,7 @@ export const testExtender: Brief<Extension> = {
 export const testConfirmer: Brief<Extension> = {
   tools: [],
   input({ task, project, facts }, fromScript) {
-    const { ids } = pointer(z.object({ ids: z.array(z.string()) }), fromScript);
+    const { ids } = parseScriptInput(z.object({ ids: z.array(z.string()) }), fromScript);
     const tests = stagedTests(facts).filter(({ id }) => ids.includes(id));
     if (tests.length < ids.length) throw outOfTurn("Only staged tests can be confirmed.");
     const { testsAreSource } = kindOf(project.sheet.benchmark);
@@ -170,7 +170,7 @@ const verdictWriter: Brief = {
 
 /** A draft is named by its digest, so that a call which is resumed cannot come to stand for a later one. */
 function draftNamed({ facts }: Review, input: unknown): Draft {
-  const { sha256 } = pointer(z.object({ sha256: z.string() }), input);
+  const { sha256 } = parseScriptInput(z.object({ sha256: z.string() }), input);
   const draft = draftsOf(facts).find((candidate) => candidate.sha256 === sha256);
   if (!draft) throw outOfTurn("The verdict-writer has written no draft with that digest.");
   return draft;

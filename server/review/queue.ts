@@ -23,7 +23,7 @@ export interface ReviewQueue extends Pause {
   offer(): void;
   /** Does so after every change, until `signal` aborts. */
   offerReviews: (signal: AbortSignal) => Promise<void>;
-  /** For the scheduler. Whatever fails leaves the submission in the queue: the reviewer ends those that it cannot review. */
+  /** For the scheduler. After an error the submission stays in the queue. Only the reviewer ends one that cannot be reviewed. */
   review(id: string, signal: AbortSignal): Promise<void>;
   /** For the owner: ends a queued or running review as `failed`. `charges.ts` says what that costs. */
   abandon(id: string, reason: string): Promise<SubmissionRecord>;

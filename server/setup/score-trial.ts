@@ -97,7 +97,7 @@ interface ScoreTrial {
   onWarning: (message: string) => void;
 }
 
-/** Gives the expected answers to the owner's programs. Another form of answer may be meant, but no score is a slip. */
+/** Gives the expected answers to the owner's programs. They need not score well, but they must get a score. */
 export async function tryScore({ terms, snapshot, measurer, onWarning }: ScoreTrial): Promise<void> {
   const { score } = terms;
   if (score && typeof score.of !== "string") {

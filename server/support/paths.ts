@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { unreadable } from "./text.js";
 
@@ -25,6 +26,19 @@ export const isSystemFile = (name: string): boolean =>
 /** Deletes a file, or a folder with all that it holds, if it is there. */
 export const remove = (path: string): Promise<void> =>
   rm(path, { recursive: true, force: true, maxRetries: 3 });
+
+/** Gives `use` a new private folder in the system's temporary one, and removes it afterwards. */
+export async function withTempDir<Result>(
+  name: string,
+  use: (dir: string) => Promise<Result>,
+): Promise<Result> {
+  const dir = await mkdtemp(join(tmpdir(), `holdout-${name}-`));
+  try {
+    return await use(dir);
+  } finally {
+    await remove(dir);
+  }
+}
 
 /** Makes a folder that only its owner can read, and that git leaves out: Holdout's state holds tokens and hidden tests. */
 export function makePrivateFolder(dir: string): void {

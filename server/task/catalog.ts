@@ -17,7 +17,7 @@ export interface CatalogEntry {
 export interface Catalog {
   /** The tasks that are served, in the order in which they were added. */
   list(): readonly CatalogEntry[];
-  /** These two give those that are not served too. */
+  /** `all` and `find` include the tasks that are not served. */
   all(): CatalogEntry[];
   find(name: string): CatalogEntry | undefined;
   /** Every task that comes before this one, directly or through others. */

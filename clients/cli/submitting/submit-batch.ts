@@ -2,12 +2,12 @@
  * Submits one deliverable to each of many tasks. An idempotency key is made from each one's digest, so running
  * the command again goes on where it stopped, and spends budget only on what has changed.
  */
+
 import { existsSync } from "node:fs";
-import { mkdtemp, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { sha256OfFile } from "../../../server/support/digest.js";
-import { isFolder, remove } from "../../../server/support/paths.js";
+import { isFolder, withTempDir } from "../../../server/support/paths.js";
 import { Refusal } from "../../../server/support/refusal.js";
 import { plural } from "../../../server/support/text.js";
 import { type Client, isFinal, type Submission, type TaskList } from "../../sdk/index.js";
@@ -35,6 +35,9 @@ interface Row {
   skipped?: string;
 }
 
+const resultOf = ({ submission, skipped }: Row): string =>
+  submission ? headline(submission) : `skipped: ${skipped}`;
+
 /** Gives false, having submitted nothing, if `path` is one task's deliverable. */
 export async function submitBatch(path: string, flags: Flags): Promise<boolean> {
   const only = flags.task ?? (process.env.HOLDOUT_TASK || undefined);
@@ -61,11 +64,8 @@ export async function submitBatch(path: string, flags: Flags): Promise<boolean> 
   if (flags.junit) throw new Refusal("bad_input", "--junit reports on one task.", "Use --json for many.");
 
   const rows = await submitAll(client, items, tasks, flags);
-  const cellsOf = ({ task, submission, skipped }: Row) => ({
-    task,
-    result: submission ? headline(submission) : `skipped: ${skipped}`,
-  });
-  report(flags, { tasks: rows }, () => table(rows.map(cellsOf)));
+
+  report(flags, { tasks: rows }, () => table(rows.map((row) => ({ task: row.task, result: resultOf(row) }))));
   const short = rows.filter(
     ({ submission }) => !submission || (isFinal(submission.status) && flags.shortfall(submission)),
   );
@@ -87,10 +87,8 @@ async function submitAll(
   const signal = untilInterrupted();
   const places = new Map(tasks.map(({ name }, at) => [name, at]));
   const rows: Row[] = [];
-  const tell = ({ task, submission, skipped }: Row, at: number): void =>
-    progress(
-      `[${at + 1}/${items.length}] ${task}: ${submission ? headline(submission) : `skipped: ${skipped}`}`,
-    );
+  const tell = (row: Row, at: number): void =>
+    progress(`[${at + 1}/${items.length}] ${row.task}: ${resultOf(row)}`);
 
   async function waitForAll(): Promise<void> {
     for (const [at, row] of rows.entries()) {
@@ -135,11 +133,11 @@ async function submitOne(
   flags: Flags & { signal: AbortSignal },
 ): Promise<Submission> {
   if ("patch" in item) {
-    const scratch = await mkdtemp(join(tmpdir(), "holdout-patch-"));
-    const path = join(scratch, "model.patch");
-    return writeFile(path, item.patch.endsWith("\n") ? item.patch : `${item.patch}\n`)
-      .then(() => submitOne(client, { task: item.task, note: item.note, path }, flags))
-      .finally(() => remove(scratch));
+    return withTempDir("patch", async (scratch) => {
+      const path = join(scratch, "model.patch");
+      await writeFile(path, item.patch.endsWith("\n") ? item.patch : `${item.patch}\n`);
+      return submitOne(client, { task: item.task, note: item.note, path }, flags);
+    });
   }
   const { include, signal, note = item.note } = flags;
   return withZip(item.path, { include }, async (zip) => {

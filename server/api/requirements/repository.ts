@@ -23,7 +23,7 @@ export const repositoryRules = (terms: RepositoryTerms): z.infer<typeof Reposito
   protected: [...terms.protected, ...terms.test_files],
 });
 
-export const CHANGE_RULES = (limits: Limits): string[] => [
+export const changeRules = (limits: Limits): string[] => [
   "Hand in a unified diff against the start, or a zip of the whole changed checkout. Neither needs a USAGE.md.",
   "A patch may come from `git diff --binary`, `git format-patch` or `diff -ruN`. It is uploaded just as a zip is, whatever the file is called.",
   `A zip may hold ${limits.files} files and be ${limits.upload_mb} MB. Leave out .git and node_modules.`,

@@ -15,7 +15,7 @@ import { GRADING } from "./grading.js";
 import { serviceRules } from "./harness-rules.js";
 import { OutputRules } from "./output.js";
 import {
-  CHANGE_RULES,
+  changeRules,
   RepositoryRules,
   repositoryRules,
   SUBMITTING_A_CHANGE,
@@ -26,12 +26,12 @@ import {
   fileRules,
   newlineRules,
   passRule,
-  SANDBOX_RULES,
   STATUS_MEANINGS,
   SUBMITTING,
+  sandboxRules,
   USAGE_RULES,
-  usageTemplate,
-  ZIP_RULES,
+  USAGE_TEMPLATE,
+  zipRules,
 } from "./rules.js";
 import { predictionRules, ScoreRules, scoreRules } from "./score.js";
 import { SCRIPT_USAGE, scriptContract, scriptSandboxRules, VERIFIER_GRADING } from "./verifier.js";
@@ -96,11 +96,11 @@ export function requirementsOf(
   const grader = typeof benchmark.grader === "string" && !benchmark.runner ? benchmark.grader : "command";
   const rules: Requirements = {
     zip: {
-      rules: ZIP_RULES(limits),
+      rules: zipRules(limits),
       if_broken:
         "The submission is `invalid`, with the rule as its `reason`. That uses an attempt, but no budget.",
     },
-    usage_md: { rules: USAGE_RULES, template: usageTemplate },
+    usage_md: { rules: USAGE_RULES, template: USAGE_TEMPLATE },
     interface: {
       name: benchmark.interface,
       contract: [...CALLING[benchmark.interface](sheet), ...newlineRules(project), ...fileRules(sheet)],
@@ -118,7 +118,7 @@ export function requirementsOf(
     runtime_environment: {
       description,
       image: imageOf(runtime),
-      rules: SANDBOX_RULES(sheet),
+      rules: sandboxRules(sheet),
       runtimes,
       mounts,
       devices,
@@ -151,7 +151,7 @@ export function requirementsOf(
   if (!repository) return rules;
   return {
     ...rules,
-    zip: { ...rules.zip, rules: CHANGE_RULES(limits) },
+    zip: { ...rules.zip, rules: changeRules(limits) },
     usage_md: { rules: ["This task needs none."], template: "" },
     repository: repositoryRules(repository),
     interface: {

@@ -11,7 +11,7 @@ export const SUBMITTING = [
   "When the dry run is right, do the same without `dry_run`. That uses one submission of your budget.",
 ];
 
-export const ZIP_RULES = (limits: Limits): string[] => [
+export const zipRules = (limits: Limits): string[] => [
   "USAGE.md is at the top of the zip, or inside its only folder.",
   `At most ${limits.upload_mb} MB as a zip, ${limits.unpacked_mb} MB unpacked, and ${limits.files} files.`,
   "No encryption, no path or link that leaves the folder, and no two entries with the same name.",
@@ -24,7 +24,7 @@ export const USAGE_RULES = [
   "Below the front matter, say what the program does, how it installs, and how to call it on one input.",
 ];
 
-export const usageTemplate = `---
+export const USAGE_TEMPLATE = `---
 run: python3 solve.py
 ---
 What it does, how it installs, and how to call it on one input.
@@ -70,7 +70,7 @@ export const fileRules = ({ benchmark: { fields } }: Sheet): string[] =>
 export const passRule = ({ metric, op, threshold }: Sheet["benchmark"]["pass"]): string =>
   `${metric} ${op} ${threshold}${metric === "seconds" ? ", with a right answer" : ""}`;
 
-export const SANDBOX_RULES = ({ runtime, limits }: Sheet): string[] => [
+export const sandboxRules = ({ runtime, limits }: Sheet): string[] => [
   `Linux on ${process.arch}. The programs under \`runtimes\` are on PATH.`,
   "During tests your folder is read-only, /tmp (also HOME) and /var/tmp are empty and writable, and there is no network.",
   `Your processes share ${limits.memory_mb} MB of memory with those two, and may number ${limits.processes}, threads included. The stack may grow to that size, and the JVM, Node.js, Go and .NET are told it.`,

@@ -22,13 +22,13 @@ export interface Batch {
 export interface BatchResult {
   /** One for each input: null where there was no answer. */
   outputs: (Value | null)[];
-  /** Why there was none, if any is null. */
+  /** Why an output is null. */
   failure: NoAnswer;
   ending?: FailedRun;
   stderr: string;
   /** Under `stdio`, how long it ran. */
   seconds?: number;
-  /** The same by the clock, with no wait forgiven. */
+  /** The same, but including the waits that a time limit does not count. */
   wallSeconds?: number;
   /** Under `jsonl`, if it answered at all. */
   first?: FirstReply;
@@ -66,7 +66,7 @@ export const testLimits = (limits: Limits): SandboxLimits => ({
   outputBytes: outputBytes(limits),
 });
 
-/** What to say of a test that a command ended without answering. */
+/** The outcome of a test whose command ended without answering it. */
 export function noAnswerAfter({ outcome, exitCode }: Pick<Ending, "outcome" | "exitCode">): NoAnswer {
   if (outcome === "exited") return exitCode === 0 ? "silent" : "crash";
   if (outcome === "disk") return "memory"; // during tests, all that is writable is in memory

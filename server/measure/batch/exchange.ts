@@ -13,7 +13,7 @@ import { SHORT_TEXT } from "../reader/size.js";
 import { type FirstReply, outputBytes, sandboxLimits } from "./batch.js";
 import { parseReply, type ReplyLine } from "./reply.js";
 
-/** Once the replies take this much, the command is stopped, and its rest is left for another batch. */
+/** Once the replies take this much memory, the command is stopped. Its other tests go into another batch. */
 const MAX_HELD_BYTES = 16 * MB;
 /** Allowed on top of `output_mb`, for the id and punctuation around a reply. */
 const ENVELOPE_BYTES = 64;
@@ -69,7 +69,7 @@ export async function exchange<Reply>(
     return length > SHORT_TEXT ? takeLong(text, length) : accept(parseReply(text), length);
   }
 
-  /** Reading it is our delay, so the command's clock is put back by as much while it lasts. */
+  /** The time that we take to parse a long line is added to the command's time limit. */
   async function takeLong(text: string, length: number): Promise<void> {
     const askedAt = performance.now();
     const excusing = setInterval(() => running.extend(EXCUSE_EVERY_MS), EXCUSE_EVERY_MS);

@@ -62,7 +62,7 @@ export async function runWithRetries<Item, Result>(
   throw signal.reason;
 }
 
-/** The first goes alone: for a program that answers in order, it is the one that stopped it. */
+/** The first item gets a batch of its own: if the program answers in order, that item is what stopped it. */
 function split<Item>(items: Item[], pieces: number): Item[][] {
   const others = items.slice(1);
   return [...slices(others, Math.ceil(others.length / pieces)), items.slice(0, 1)];

@@ -34,7 +34,7 @@ function startReader(): ChildProcess {
 }
 
 /** An idle reader keeps no command from ending, and soon gives its memory back. */
-function rest(child: ChildProcess): void {
+function markIdle(child: ChildProcess): void {
   child.unref();
   child.channel?.unref();
   idle = setTimeout(() => {
@@ -44,7 +44,7 @@ function rest(child: ChildProcess): void {
 }
 
 /** One large message would hold up the server while it is copied, so both ways go in pieces. */
-async function converse(
+async function sendJob(
   child: ChildProcess,
   job: keyof Jobs,
   args: unknown[],
@@ -68,7 +68,7 @@ async function converse(
       items.push(reply.item);
       continue;
     }
-    rest(child);
+    markIdle(child);
     if ("error" in reply) throw reply.error;
     return "result" in reply ? reply.result : items;
   }
@@ -85,7 +85,7 @@ function ask(job: keyof Jobs, args: unknown[]): Promise<unknown> {
     if (killedBy !== "SIGABRT" && killedBy !== "SIGTRAP")
       throw new Error(`The process that reads large outputs ended (${killedBy ?? code}).`);
   });
-  return Promise.race([converse(child, job, args, signal), ended]).finally(() => listeners.abort());
+  return Promise.race([sendJob(child, job, args, signal), ended]).finally(() => listeners.abort());
 }
 
 /** Gives undefined if the job ran out of memory, which is the doing of whoever wrote the text. */

@@ -48,7 +48,7 @@ async function answersOfFrozen(
     recording: test.expected && valueText(test.expected),
   }));
   const answerers = new Map<RunMode, (test: SuiteTest) => Answer>();
-  // One after another, so that code in a tree without hidden tests never runs beside code in one with them.
+  // The modes run in turn, so that code which can read the hidden tests cannot signal them to code in another mode.
   for (const mode of ["public", "isolated", "shared"] as const) {
     const some = asked.filter(({ runs }) => runs === mode);
     if (some.length === 0) continue;

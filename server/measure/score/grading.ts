@@ -18,7 +18,7 @@ const usableGrader = (score: ScoreSettings): Grader => ({
     answers.map(({ test, output }) => ({ correct: answerRow(score, output, test.expected) ? 1 : 0 })),
 });
 
-/** The grading of these terms, whose results hold all that their score, if any, is later computed from. */
+/** Where the terms have a score, each result also keeps what the score will be computed from. */
 export function gradingUnder(terms: BenchmarkTerms, grader: Grader): Grading {
   const { score, pass } = terms;
   if (!score) return createGrading(grader, pass);
@@ -36,7 +36,7 @@ export function gradingUnder(terms: BenchmarkTerms, grader: Grader): Grading {
           if (typeof output === "string" && answerRow(score, output, test.expected)) result.answer = output;
           return;
         }
-        // A grader that reports the scored metric and nothing of `correct` has called no answer wrong.
+        // If the grader reports the scored metric but no `correct`, it has not called the answer wrong.
         const isUnjudged =
           !isTimed(terms) && pass.metric === "correct" && !("correct" in result.metrics) && !rejected;
         if (isUnjudged && result.outcome === "wrong" && metric in result.metrics) result.outcome = "passed";

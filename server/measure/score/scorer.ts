@@ -108,6 +108,6 @@ export async function scoreFields(
     snapshot.layers.filter(({ id }) => id === BASE_LAYER),
   );
   const spread = metrics.find(({ name }) => name === "spread")?.mean ?? 0;
-  // The deliverable has a say in it, so it is one of 101 values.
+  // The deliverable can influence the spread, so it is rounded to one of 101 values.
   return { ...fields, score_spread: Math.round(Math.min(1, spread) * 100) / 100 };
 }

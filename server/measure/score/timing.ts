@@ -43,7 +43,7 @@ export function timingExecutor(installed: Installed, timing: Timing): Executor {
   const empty = { dir: reference.dir, run: ":" };
 
   async function time(batch: Batch, signal: AbortSignal): Promise<Answer> {
-    const [own, theirs, starts] = [[], [], []] as [BatchResult[], BatchResult[], BatchResult[]];
+    const [own, referenceRuns, starts] = [[], [], []] as [BatchResult[], BatchResult[], BatchResult[]];
     for (let round = 0; round < repeats; round++) {
       starts.push(await runBatch(sandbox, empty, batch, signal));
       for (const program of shuffle([installed, reference])) {
@@ -54,20 +54,20 @@ export function timingExecutor(installed: Installed, timing: Timing): Executor {
         // A reference that is stopped at the time limit took at least that long.
         if (hasFailed && run.failure !== "time")
           throw new MeasuringFault("The reference failed while it was being timed.", run.stderr, true);
-        (program === installed ? own : theirs).push(run);
+        (program === installed ? own : referenceRuns).push(run);
       }
     }
     const startSeconds = fastestFirst(starts)[0] as number;
-    const [ours, yardstick] = [timeOf(own, startSeconds), timeOf(theirs, startSeconds)];
+    const [ours, ofReference] = [timeOf(own, startSeconds), timeOf(referenceRuns, startSeconds)];
     const { outputs, stderr } = own.reduce((best, run) => (secondsOf(run) < secondsOf(best) ? run : best));
     return {
       output: outputs[0] ?? undefined,
       stderr,
       seconds: ours.seconds,
       timing: {
-        reference_seconds: yardstick.seconds,
-        speedup: yardstick.seconds / ours.seconds,
-        spread: Math.max(ours.spread, yardstick.spread),
+        reference_seconds: ofReference.seconds,
+        speedup: ofReference.seconds / ours.seconds,
+        spread: Math.max(ours.spread, ofReference.spread),
       },
     };
   }

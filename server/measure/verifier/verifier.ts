@@ -110,7 +110,7 @@ export function openVerifier(task: VerifierTask): Verifier {
       maxTests: Infinity,
       runsWhole: true,
       async execute(tests, signal) {
-        // An example's answer is shown, and a script takes no input, so only the frozen tests are run.
+        // The verifier never runs for an example or a bare input, since the worker would be shown its log.
         if (tests.some((test) => isExample(test) || !test.id))
           return tests.map(() => ({ failure: "silent" }));
         const { worker } = installed.deliverable;

@@ -1,5 +1,5 @@
 /**
- * Admits the staged tests that the test-confirmer bore out, and runs the deliverable on them. The confirmer
+ * Admits the staged tests that the test-confirmer agreed with, and runs the deliverable on them. The confirmer
  * answers blind even where there is a reference, since a wrong reference would make a wrong test.
  */
 
@@ -15,7 +15,7 @@ import { admittedTests, digestOfTests, stagedTests } from "./staged.js";
 
 type Confirmation = OutputOf<"test-confirmer">["answers"][number];
 
-/** The first word on a test stands, and counts only from a call that was shown that test. */
+/** The first answer about a test stands. It counts only if that call was shown the test. */
 function confirmations(facts: Facts): Map<string, Confirmation> {
   const byId = new Map<string, Confirmation>();
   for (const { given, output } of facts.calls("test-confirmer")) {
@@ -27,7 +27,7 @@ function confirmations(facts: Facts): Map<string, Confirmation> {
   return byId;
 }
 
-/** The ids of those of `answered` on which the frozen grader, or harness, takes the confirmer's answer to be right. */
+/** The ids of the tests on which the grader, or the harness, accepts the confirmer's answer. */
 async function agreed(review: Extension, answered: (LayerTest & { answer: string })[]): Promise<string[]> {
   const { benchmark, measurer, project, signal } = review;
   const { interface: calling } = project.sheet.benchmark;

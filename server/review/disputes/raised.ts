@@ -1,7 +1,7 @@
 /**
  * The disputes of one review, read from its journal. They are filed when it publishes, so a branch
  * files none. The extender and the verdict-writer have read what a deliverable wrote and may have been
- * swayed, so they can raise only a few, and only about tests that this review measured.
+ * influenced by it, so they can raise only a few, and only about tests that this review measured.
  */
 import { testName } from "../../../benchmark-store/snapshot.js";
 import type { NewDispute } from "../../benchmark/disputes.js";

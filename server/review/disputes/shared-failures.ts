@@ -17,8 +17,8 @@ const isStrong = (base?: Pick<Tally, "passed" | "total"> | null): boolean =>
   !!base && base.passed >= STRONG_SHARE * base.total;
 
 /**
- * Two workers are enough. So are three different deliverables of one, except for a derived test:
- * that would stop counting, so a worker could be rid of it by failing it three times.
+ * It takes two workers, or three different deliverables of one worker. A derived test needs two workers:
+ * it stops counting once disputed, so one worker could get rid of it by failing it three times.
  */
 function areEnough(witnesses: SubmissionRecord[], isDerived: boolean): boolean {
   const count = (field: "worker" | "deliverable_sha256"): number =>

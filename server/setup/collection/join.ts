@@ -55,7 +55,7 @@ export function joinWorkers(
       );
     }
   })();
-  // Or a token that is revoked in the collection would come back if the task were ever added again.
+  // Otherwise a token that the collection revokes would work again if the task were added once more.
   taskDb.prepare("UPDATE workers SET token_sha256 = NULL WHERE token_sha256 NOT NULL").run();
   if (merged.length === 0) return undefined;
   return `The collection already had ${plural(merged.length, "worker")} named as the project's (${merged.join(", ")}), and takes them for the same. Each can read its namesake's submissions.`;

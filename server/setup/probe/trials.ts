@@ -103,7 +103,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
     return { score: (await ofAnswers(({ expected = "null" }) => expected)).score };
   }
 
-  /** No score can be held against honest work that has none. */
+  /** In a scored task, no cheat counts as being as good as honest work that has no score. */
   function isAsGood(tried: ProbeTally, honest: ProbeTally): boolean {
     if (!isScored) return tried.passed >= honest.passed;
     return (

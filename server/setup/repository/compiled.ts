@@ -15,8 +15,8 @@ export const PACKAGE_HOSTS: Partial<Record<Framework, string[]>> = {
 
 const NATIVE = ["c", "cc", "cpp", "cxx", "h", "hh", "hpp"];
 
-/** Each `setup` also builds the start's tests, to fill the cache. That they may not compile is no fault. */
-function found(view: PackageView, setup: string, rest: Omit<FoundFramework, "setup">): FoundFramework {
+/** Each `setup` also builds the start's tests, to fill the cache. It succeeds even if they do not compile. */
+function withSetup(view: PackageView, setup: string, rest: Omit<FoundFramework, "setup">): FoundFramework {
   return { ...rest, setup: view.directory === "." ? setup : `cd ${quote([view.directory])} && ${setup}` };
 }
 
@@ -31,7 +31,7 @@ async function hasAbove({ directory, read }: PackageView, name: string): Promise
 
 export const findGo: FindFramework = async (view) => {
   if (!view.paths.some((path) => path.endsWith(".go")) || !(await hasAbove(view, "go.mod"))) return undefined;
-  return found(view, "go mod download && { go test -vet=off -run '^$' ./... || true; }", {
+  return withSetup(view, "go mod download && { go test -vet=off -run '^$' ./... || true; }", {
     framework: "go",
     command: ["go", "test"],
     test_files: ["**/*_test.go"],
@@ -47,7 +47,7 @@ export const findCargo: FindFramework = async (view) => {
     .filter((crate) => !/(^|\/)(tests|vendor|fuzz)(\/|$)/.test(crate))
     .flatMap((crate) => ["tests/*.rs", "tests/*/main.rs"].map((glob) => posix.join(crate, glob)))
     .filter((glob) => view.paths.some(matcher([glob])));
-  return found(view, "cargo fetch && { cargo test --no-run || true; }", {
+  return withSetup(view, "cargo fetch && { cargo test --no-run || true; }", {
     framework: "cargo",
     command: ["cargo", "test"],
     test_files: globs.length > 0 ? globs : ["tests/*.rs"],
@@ -58,7 +58,7 @@ export const findCargo: FindFramework = async (view) => {
 export const findMaven: FindFramework = async (view) => {
   if (!view.paths.includes("pom.xml")) return undefined;
   const clean = "find . -name target -prune -exec rm -r {} +";
-  return found(view, `mvn -B -q test -Dmaven.test.failure.ignore=true && ${clean}`, {
+  return withSetup(view, `mvn -B -q test -Dmaven.test.failure.ignore=true && ${clean}`, {
     framework: "maven",
     command: ["mvn", "-B", "-q", "--offline", "test"],
     test_files: ["**/src/test/**/*.{java,kt}"],
@@ -70,7 +70,7 @@ export const findCtest: FindFramework = async (view) => {
   if (!view.paths.includes("CMakeLists.txt")) return undefined;
   const any = `{${NATIVE.join(",")}}`;
   const globs = [`**/{test,tests}/**/*.${any}`, `**/{test_*,*_test,*_tests,*_unittest}.${any}`];
-  return found(view, `cmake -S . -B ${CMAKE_BUILD_DIR}`, {
+  return withSetup(view, `cmake -S . -B ${CMAKE_BUILD_DIR}`, {
     framework: "ctest",
     command: ["ctest"],
     test_files: ["CMakeLists.txt", ...globs.filter((glob) => view.paths.some(matcher([glob])))],

@@ -55,11 +55,11 @@ export function requireSoundTests(
   setupFailure?: string,
 ): void {
   const { tests, leftOut, log } = sorted;
-  const turning = tests.filter(({ topic }) => topic === MUST_FIX);
-  if (turning.some((test) => terms.shared || suiteTestOf(test).runs === "isolated")) return;
+  const mustTurnGreen = tests.filter(({ topic }) => topic === MUST_FIX);
+  if (mustTurnGreen.some((test) => terms.shared || suiteTestOf(test).runs === "isolated")) return;
 
   const beside = leftOut.filter(({ why, mustFix }) => why === "not_isolated" && mustFix);
-  if (beside.length > 0 || turning.length > 0) {
+  if (beside.length > 0 || mustTurnGreen.length > 0) {
     const why = `No test that must turn green behaves the same when it runs apart from the code.${withReasons(beside)}`;
     throw new Refusal("invalid", why, ADD_SHARED);
   }

@@ -34,13 +34,13 @@ export function unseenTests(setting: SuiteSetting, runs: Runs): Test[] {
   const keptNames = new Set(kept.map(declaredAs));
   const mode = canIsolate(terms.framework) ? "isolated" : "shared";
   const guarded = terms.framework === "go" || terms.framework === "cargo" || undefined;
-  const turning = isCtest
+  const mustFix = isCtest
     ? unbuiltPrograms(runs)
     : declared
         .filter((test) => !keptNames.has(test))
         .map((test) => asTest({ test, runs: mode, unseen: true, guarded }, MUST_FIX));
   return [
-    ...turning,
+    ...mustFix,
     ...kept.map((test) =>
       asTest({ test, runs: mode, guarded: isGuarded(own, test) || undefined }, MUST_KEEP),
     ),

@@ -63,9 +63,9 @@ async function runIn(dir: string, options: Running) {
   });
 }
 
-function reportRun(options: Options, { outcome, ground }: Awaited<ReturnType<typeof run>>): void {
+function reportRun(options: Options, { outcome, bestBuild }: Awaited<ReturnType<typeof run>>): void {
   const { stopped, cost_usd } = outcome;
-  report(options, outcome, () => `${STOPS[stopped]}\n${ground}\nSpent ${dollars(cost_usd)} in all.`);
+  report(options, outcome, () => `${STOPS[stopped]}\n${bestBuild}\nSpent ${dollars(cost_usd)} in all.`);
   if (stopped !== "closed" && stopped !== "rounds") process.exitCode = EXIT.no;
 }
 
@@ -103,11 +103,11 @@ async function run(worker: WorkerProject, engine: WorkerEngine, options: Running
   const best = id ? { experiment: id, commit, ...metrics } : null;
   // The branch cannot follow while the owner has it checked out.
   const onBranch = commit && (await isAncestor(worker.checkout, commit, BEST_BRANCH));
-  const ground = best
+  const bestBuild = best
     ? `The best build ${metrics?.score === undefined ? "passes" : "has"} ${achievementOf(metrics)}: commit ${commit}${onBranch ? `, on the branch ${BEST_BRANCH}` : ""}.`
     : "No build has been kept yet.";
   const why = solved.signal.aborted ? ("solved" as const) : stopped;
-  return { outcome: { stopped: why, rounds, best, cost_usd: totalCostUsd(engine.journal) }, ground };
+  return { outcome: { stopped: why, rounds, best, cost_usd: totalCostUsd(engine.journal) }, bestBuild };
 }
 
 function summaryOf({ wiki }: WorkerProject, round: Round) {
