@@ -1,9 +1,10 @@
 /** Three-way merges between a project's files and a library's, from the baseline that both once were. */
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileWithSide, isStale, type LibraryFiles, stamped } from "../loops/index.js";
 import { repository } from "../support/git.js";
+import { withTempDir } from "../support/paths.js";
 
 export const CONFLICT_SUFFIX = ".conflict";
 
@@ -18,15 +19,6 @@ export function groupsOf(paths: readonly string[]): string[][] {
   return [...new Set(sorted.map(fileWithSide))].map((head) =>
     sorted.filter((path) => fileWithSide(path) === head),
   );
-}
-
-export async function inTempFolder<Result>(use: (dir: string) => Promise<Result>): Promise<Result> {
-  const dir = await mkdtemp(join(tmpdir(), "holdout-library-"));
-  try {
-    return await use(dir);
-  } finally {
-    await rm(dir, { recursive: true, force: true });
-  }
 }
 
 export interface Merged {
@@ -61,7 +53,7 @@ async function mergeTexts(texts: (string | undefined)[]): Promise<{ text?: strin
   const [project, baseline, library] = texts;
   if (project === baseline) return { text: library, clean: true };
   if (library === baseline || library === project) return { text: project, clean: true };
-  return inTempFolder(async (dir) => {
+  return withTempDir("library", async (dir) => {
     await Promise.all(VERSIONS.map((name, at) => writeFile(join(dir, name), texts[at] ?? "")));
     const { exitCode, stdout } = await repository(dir).tryRun(["merge-file", "-p", "--diff3", ...VERSIONS]);
     return { text: stdout, clean: exitCode === 0 };

@@ -1,4 +1,5 @@
 /** The git remote of a shared library. It is cloned without a checkout, so none of its files is ever on disk. */
+
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -7,8 +8,8 @@ import { LIBRARY_PATH, type LibraryFiles, RunError } from "../loops/index.js";
 import { MINUTE_MS } from "../support/clock.js";
 import { type Checkout, openCheckout, repository, splitZ } from "../support/git.js";
 import { prepareCommit, pushCommit } from "../support/git-commit.js";
+import { withTempDir } from "../support/paths.js";
 import { runProcess } from "../support/process.js";
-import { inTempFolder } from "./merge.js";
 import type { AuthoringProject } from "./project.js";
 import { NESTED_LIBRARY } from "./update.js";
 
@@ -20,7 +21,7 @@ export const withClone = <Result>(
   remote: string,
   use: (clone: Checkout) => Promise<Result>,
 ): Promise<Result> =>
-  inTempFolder(async (folder) => {
+  withTempDir("library", async (folder) => {
     const url = existsSync(resolve(dir, remote)) ? resolve(dir, remote) : remote;
     const args = ["clone", "-q", "--no-checkout", "--", url, "."];
     const { exitCode, stderr } = await repository(folder).tryRun(args, { timeoutMs: TIMEOUT_MS });

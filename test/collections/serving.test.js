@@ -210,3 +210,13 @@ await t.test("the dashboard lists the tasks, and has each one's pages", async (t
   t.equal((await owner.get("/tasks/reverse/ui/submissions/s001")).status, 200);
   t.equal((await worker.get("/tasks/reverse/ui")).status, 403);
 });
+
+await t.test("a task with a score stays open when every answer is usable", async (t) => {
+  const tests = [1, 2].map((number) => ({ input: `${number}`, expected: `${10 * number}` }));
+  const project = await makeCollection(t, {
+    guess: { tests, sheet: { benchmark: { score: { of: "mae" } } } },
+  });
+  const { worker } = await startServer(t, { project });
+  t.has(await worker.submit(running("cat"), { task: "guess" }), { tests: { failed: 0 }, score: 13.5 });
+  t.has((await worker.get("/v1/tasks")).body.tasks, [{ name: "guess", state: "open" }]);
+});

@@ -6,6 +6,7 @@ import { trustedCipher } from "#server/measure/remote/cipher.js";
 import { sha256 } from "#server/support/digest.js";
 import { checkoutOf, diffOf, initRepository, MARKER, PYTHON, repoWith } from "../repository/support.js";
 import { cli, printed, startCli } from "../support/cli.js";
+import { tempDir } from "../support/files.js";
 import { startRedis } from "../support/redis.js";
 import { running, startServer } from "../support/server.js";
 import { until } from "../support/wait.js";

@@ -42,7 +42,15 @@ export async function listTasksOf(context: ValidatorContext, request: PageReques
   const readings = await readStoresCached(
     context,
     items,
-    async (store) => ({ ...progressOf(store, caller.name), summary: await summaryOf(store) }),
+    async (store) => {
+      const { budget, solved } = progressOf(store, caller.name);
+      // A score can be bettered though every test passes.
+      return {
+        budget,
+        solved: solved && !store.project.sheet.benchmark.score,
+        summary: await summaryOf(store),
+      };
+    },
     { key: `list ${caller.name}`, keeps: ({ budget }) => isSettled(budget) },
   );
   const asked = new Map<string, Promise<boolean>>();
