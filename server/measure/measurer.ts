@@ -93,8 +93,8 @@ export function createMeasurer(options: MeasurerOptions): Measurer {
     );
 
   const installProgram: Measurer["install"] = (deliverable, signal) =>
-    cores.together(
-      () => install(deliverable, { sandbox, limits: sheet.limits, unpack: method.unpack, signal }),
+    cores.givingWay(
+      (turn) => install(deliverable, { sandbox, limits: sheet.limits, unpack: method.unpack, signal: turn }),
       signal,
     );
 

@@ -1,4 +1,5 @@
 import { spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { join } from "node:path";
 import t from "tap";
 import { createIdCheck } from "#server/benchmark/public-ids.js";
@@ -154,4 +155,18 @@ await t.test("a job that must run alone waits for the others, and holds back lat
   giveUp.abort();
   await Promise.allSettled(jobs);
   t.equal(events.join(" "), "+a +b -a -b +T -T +c -c");
+});
+
+await t.test("a long install gives way to a timing, and then starts over", async (t) => {
+  const { givingWay, alone } = createExclusion(1);
+  const events = [];
+  const install = givingWay(async (signal) => {
+    if (events.push("install") > 1) return "installed";
+    await once(signal, "abort");
+    events.push("stopped");
+    throw signal.reason;
+  });
+  await alone(async () => events.push("timing"));
+  t.equal(await install, "installed");
+  t.same(events, ["install", "stopped", "timing", "install"]);
 });
