@@ -17,7 +17,7 @@ export type IsFinished = (task: string) => Promise<boolean>;
 
 export interface TaskOrder {
   mayUse(caller: Caller, task: string): boolean;
-  /** The tasks that the caller may use, now or later. */
+  /** The tasks that the caller may use, now or later. None is listed before one that it comes after. */
   tasksOf(caller: Caller): readonly CatalogEntry[];
   /** The first earlier tasks, `limit` at most, that the worker must still finish before it gets this one. */
   unfinishedBefore(worker: string, task: string, isFinished: IsFinished, limit: number): Promise<string[]>;
@@ -71,19 +71,19 @@ export function createTaskOrder({ db, audit, workers, catalog }: Dependencies): 
 
   function tasksOf(caller: Caller): CatalogEntry[] {
     const isAllowed = allowedTo(caller);
-    return catalog.list().filter(({ name }) => isAllowed(name));
+    return catalog
+      .list()
+      .filter(({ name }) => isAllowed(name))
+      .sort((a, b) => earliestFirst(a.name, b.name));
   }
 
   /** A task has more tasks before it than any of those has. */
-  const inOrder = (names: string[]) =>
-    names
-      .map((name) => ({ name, earlier: catalog.earlier(name) }))
-      .sort((a, b) => a.earlier.size - b.earlier.size);
+  const earliestFirst = (a: string, b: string): number => catalog.earlier(a).size - catalog.earlier(b).size;
 
   function closedTo(worker: string): (task: string) => boolean {
     const passed: ReadonlySet<string>[] = [];
-    for (const { name, earlier } of inOrder(selectMarked.all(worker, "entered")).toReversed())
-      if (!passed.some((known) => known.has(name))) passed.push(earlier);
+    for (const name of selectMarked.all(worker, "entered").sort(earliestFirst).reverse())
+      if (!passed.some((known) => known.has(name))) passed.push(catalog.earlier(name));
     return (task) =>
       passed.some((earlier) => earlier.has(task)) || selectMark.get(worker, "gave_up", task) !== undefined;
   }
@@ -96,7 +96,7 @@ export function createTaskOrder({ db, audit, workers, catalog }: Dependencies): 
       .map(({ name }) => name)
       .filter((name) => earlier.has(name) && name !== task);
     const unfinished: string[] = [];
-    for (const { name } of inOrder(candidates)) {
+    for (const name of candidates) {
       if (unfinished.length === limit) break;
       if (!isClosed(name) && !(await isFinished(name))) unfinished.push(name);
     }

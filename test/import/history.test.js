@@ -1,12 +1,13 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { parse } from "yaml";
+import { parse, stringify } from "yaml";
 import { initCollection } from "#server/setup/collection/init.js";
 import { stampOf } from "#server/support/digest.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { commitFiles, git, gitRepo } from "../support/git.js";
+import { startServer } from "../support/server.js";
 
 const test = (name, check) => `\n    def test_${name}(self):\n        self.assertTrue(${check})\n`;
 let code = "def one():\n    return 1\n";
@@ -70,6 +71,22 @@ await t.test("init sorts again only a task that was edited", async (t) => {
   t.same([tasks.toSorted(), skipped], [[first, merge].sort(), []]);
   const after = stamps(".");
   t.same([after[0] === kept, after[1] === edited], [true, false]);
+});
+
+await t.test("tasks that were written by hand are put in order too, and listed so", async (t) => {
+  const sheetOf = (fix) => stringify({ benchmark: { tests: repo, repository: { fix } } });
+  const own = tempDir(t, {
+    "holdout.yaml": "tasks: [tasks/*]\n",
+    "tasks/a-late/holdout.yaml": sheetOf("HEAD"),
+    "tasks/b-early/holdout.yaml": sheetOf(first),
+  });
+  const project = { dir: own, ...(await initCollection(own, { env: cleanEnv(t) })) };
+  const { worker } = await startServer(t, { project });
+  t.has((await worker.get("/v1/tasks")).body.tasks, [
+    { name: "b-early", state: "open" },
+    { name: "a-late", state: "locked" },
+  ]);
+  t.equal((await worker.get("/v1/assets/start.zip?task=a-late")).body.code, "task_locked");
 });
 
 await t.test("--since, and what is refused", async (t) => {

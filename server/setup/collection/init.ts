@@ -17,6 +17,7 @@ import { createWorkers } from "../../workers/workers.js";
 import { FIRST_WORKER, type InitOptions, initProject } from "../init.js";
 import { withSharedInstalls } from "../repository/installs.js";
 import { catalogEntryOf } from "./catalog-entry.js";
+import { orderNewTasks } from "./commit-order.js";
 import { writtenIn } from "./inherit.js";
 import { joinWorkers } from "./join.js";
 
@@ -109,7 +110,10 @@ async function setUp(collection: Collection, options: Options): Promise<Initiali
       onProgress?.(`Skipped ${taskNameOf(dir)}: ${reason}`);
     }
 
-    const dirs = survey(collection, catalog, skip);
+    const folders = taskFolders(collection).map((folder) => join(collection.dir, folder));
+    const isUnserved = (dir: string): boolean => !catalog.find(taskNameOf(dir))?.served;
+    warnings.push(...(await orderNewTasks(collection, folders, isUnserved)));
+    const dirs = survey(collection, folders, catalog, skip);
     for (const [index, dir] of dirs.entries())
       await take(dir, `[${index + 1}/${dirs.length}]`).catch((error: unknown) => skip(dir, error));
 
@@ -128,11 +132,12 @@ async function setUp(collection: Collection, options: Options): Promise<Initiali
  */
 function survey(
   collection: Collection,
+  folders: string[],
   catalog: Catalog,
   skip: (dir: string, error: unknown) => void,
 ): string[] {
   const found = new Map<string, string>();
-  for (const dir of taskFolders(collection).map((folder) => join(collection.dir, folder))) {
+  for (const dir of folders) {
     const name = taskNameOf(dir);
     try {
       if (found.has(name)) throw new Error(`${found.get(name)} has that name already. Rename ${dir}.`);

@@ -2,7 +2,7 @@
  * Tasks from a repository's own commits, newest first. A merge stands for its whole branch. A commit that
  * changes both code and tests is frozen and sorted as `init --repo` would, and kept if that succeeds.
  */
-import { realpath, writeFile } from "node:fs/promises";
+import { readdir, realpath, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { SECOND_MS } from "../../../support/clock.js";
 import { type Checkout, openCheckout, splitZ } from "../../../support/git.js";
@@ -10,12 +10,12 @@ import { Refusal } from "../../../support/refusal.js";
 import { truncate } from "../../../support/text.js";
 import { layoutOf } from "../../../task/layout.js";
 import { isRunnerFile } from "../../../task/settings/repository.js";
+import { type CommitOrder, readOrder } from "../../collection/commit-order.js";
 import { isDocument } from "../../repository/detect.js";
 import { prepareRepository } from "../../repository/prepare.js";
 import { changedByFix } from "../../repository/source.js";
 import type { ImportFormat, ImportRequest, TaskDraft } from "../types.js";
 import { type Commit, whyThin } from "./message.js";
-import { type CommitOrder, readOrder } from "./order.js";
 
 const NAME_LENGTH = 7;
 const TEST = /(^|[/._-])(tests?|testing|specs?|testdata)([/._-]|$)|Tests?\.\w+$/;
@@ -39,8 +39,11 @@ export const history: ImportFormat = {
         async write(draft) {
           request.onProgress(`[${at + 1}/${commits.length}] Trying ${name} ${truncate(commit.subject, 70)}`);
           const fields = await writeTask(git, commit, draft, request);
-          order ??= readOrder(git, dirname(draft.dir));
-          await draft.writeSheet({ ...fields, after: await order.add(draft, commit) });
+          const tasksDir = dirname(draft.dir);
+          const others = (await readdir(tasksDir)).filter((other) => !other.startsWith("."));
+          order ??= readOrder(others.map((other) => join(tasksDir, other)));
+          const after = await order.add(join(tasksDir, draft.name), { ...commit, git }, draft.warn);
+          await draft.writeSheet({ ...fields, after });
         },
       };
     }
