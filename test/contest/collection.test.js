@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
 import { readPatches } from "#clients/cli/submitting/batch.js";
+import { openDatabase } from "#server/support/database.js";
+import { layoutOf } from "#server/task/layout.js";
 import { cli } from "../support/cli.js";
 import { makeCollection } from "../support/collection.js";
 import { jsonLines, tempDir } from "../support/files.js";
@@ -122,6 +124,13 @@ await t.test("standings count solved tasks, and one close ends every task", asyn
     (await cli(t, ["admin", "standings"], { cwd: project.dir })).stdout,
     /TASK +robot +worker\na +solved +solved\nb +- +0 of 3/,
   );
+
+  const db = openDatabase(layoutOf(join(project.dir, "tasks/c")).databaseFile, "holdout");
+  db.prepare("UPDATE final_results SET result = ?").run('{"private":null,"reason":"The install failed."}');
+  db.close();
+  await owner.post("/v1/admin/close", { wait: true });
+  t.same((await owner.get("/v1/admin/standings")).body, final, "closing again retries a final that failed");
+
   await owner.post("/v1/admin/standings/publish");
   t.match(
     (await cli(t, ["status", "--task", "a"], { env: envOf(worker) })).stdout,

@@ -41,15 +41,19 @@ export const readTaskReports = ({
 }: Needing<"catalog" | "workers" | "overall">): Promise<TaskReport[]> =>
   readTasks(catalog.list(), competitorsOf(workers, overall));
 
+const hasFailedFinal = ({ results }: TaskReport): boolean =>
+  results.some(({ reason }) => reason !== undefined);
+
 /** A task measures its final submissions only while it is open, so those that have some to measure are opened. */
 async function wakeFinals(
   { tasks, log }: ValidatorContext,
   reports: TaskReport[],
-  wait = false,
+  { wait = false, retry = false } = {},
 ): Promise<void> {
-  for (const { name } of reports.filter(({ awaitsFinal }) => awaitsFinal)) {
+  for (const { name } of reports.filter((task) => task.awaitsFinal || (retry && hasFailedFinal(task)))) {
     await withLease(tasks.acquire(name, "ready"), async ({ contest, finals }) => {
       contest.settle();
+      if (retry) finals.retryFailed();
       if (wait) await finals.measureLeft();
     }).catch((error: unknown) => log.error({ err: error, task: name }, "the final cannot be measured"));
   }
@@ -149,7 +153,7 @@ const close = operation({
   async inCollection(context, { task, wait }) {
     if (task !== undefined) return undefined;
     context.overall.close();
-    await wakeFinals(context, await readTaskReports(context), wait);
+    await wakeFinals(context, await readTaskReports(context), { wait, retry: true });
     return { closed_at: context.overall.closedAt(), measuring: unmeasuredIn(await readTaskReports(context)) };
   },
   async run({ contest, finals, standings }, { wait }) {
