@@ -12,6 +12,7 @@ import { testName } from "../../benchmark-store/snapshot.js";
 import { whyInvalid } from "../benchmark/fitness.js";
 import { andPrivate } from "../benchmark/private.js";
 import type { Snapshot } from "../benchmark/types.js";
+import { rejudgeKey } from "../review/rejudge.js";
 import { withLock } from "../support/database.js";
 import { digestOf, requireApproved } from "../support/digest.js";
 import { remove } from "../support/paths.js";
@@ -94,6 +95,9 @@ async function amend(parts: Amending, { reason, dry_run, approve }: AmendRequest
   if (existsSync(folder)) await renameDurably(folder, join(draftDir, "left-by-a-crash"));
   await renameDurably(programsDir, folder);
   const commit = await benchmark.revise({ terms, written, reason, changed, check: () => requireIdle(parts) });
+  // They would be taken for results of the new revision.
+  for await (const { submission_id } of parts.submissions.all({}))
+    parts.results.remove(rejudgeKey(submission_id));
   return { ...outcome, frozen: true, commit };
 }
 
@@ -113,7 +117,7 @@ function correctedBenchmark(project: Project, written: SheetFile): BenchmarkTerm
     throw new Refusal(
       "wrong_state",
       "A repository task has no grader or harness to amend: its suite is the benchmark.",
-      "Retire a wrong test with `holdout admin layers retire base --tests ID`.",
+      "Add a corrected test file with `holdout admin layers add --tests FILE`, and retire the wrong test with `holdout admin layers retire base --tests ID`.",
     );
   }
   requireSoundSheet(project, written);

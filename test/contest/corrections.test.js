@@ -33,6 +33,7 @@ const keys = (await caller(t, server.url).get("/.well-known/jwks.json")).body;
 
 await t.test("an amendment is tried and previewed, then frozen as a revision", async (t) => {
   t.has(wrong, { revision: 1, base: { passed: 3 } });
+  await owner.post("/v1/admin/submissions/s001/rejudge");
   t.match((await amend()).body.message, /nothing to amend/);
   writeFileSync(join(dir, "grade.py"), grader("False"));
   t.match((await amend()).body.message, /reference does not pass 3 tests[^]*Nothing was amended/);
@@ -59,6 +60,11 @@ await t.test("an amendment is tried and previewed, then frozen as a revision", a
     /1 of 2 results would change[^]*s001 +worker +3\/3 +0\/3[^]*Revision 2 is frozen/,
   );
   t.has((await worker.get("/v1/submissions/s001")).body.submission, wrong, "the published result stands");
+  t.notMatch(
+    (await owner.get("/v1/admin/results.csv?rejudged=true")).body,
+    "s001",
+    "an older rejudging does not",
+  );
   t.has(await worker.submit(ECHO), { revision: 2, base: { passed: 0 } });
   const { submissions } = (await owner.post("/v1/admin/rejudge")).body;
   t.has(

@@ -3,6 +3,7 @@
 import { Readable } from "node:stream";
 import { stringify } from "csv-stringify/sync";
 import { z } from "zod";
+import { resolutionOf } from "../../review/feedback/repository.js";
 import { allPages } from "../../support/paging.js";
 import { revisionOf } from "../../task/terms.js";
 import { type Needing, operation } from "../context.js";
@@ -67,12 +68,19 @@ async function* rejudgedRows(
   for await (const row of rows) {
     const key = keyOf({ id: row.submission_id as string, rejudged: true });
     if (results.outcomes(key).length === 0) continue;
-    const { tests, base, lacking } = await results.summary(key, layers);
+    const summary = await results.summary(key, layers);
+    const { tests, base, lacking } = summary;
     const counts = lacking === 0 ? { tests, base } : { tests: null, base: null };
     const score = await reviewer.scoreOf(lacking === 0 ? key : null, snapshot);
     yield {
       ...row,
       ...counts,
+      ...(row.resolved !== undefined && {
+        must_fix: undefined,
+        must_keep: undefined,
+        ...(lacking === 0 ? resolutionOf(summary) : { resolved: undefined }),
+      }),
+      owner_tests: undefined,
       score_spread: undefined,
       ...score,
       benchmark_commit: commit,
