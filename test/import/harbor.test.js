@@ -83,9 +83,9 @@ const collection = join(tempDir(t), "tasks");
 const flags = ["--base", `example.invalid/base:1=${base}`, "--download-host", host, "--json"];
 const imported = (await cli(t, ["import", "harbor", source, collection, ...flags], { env })).json();
 
-async function init(t, name, more) {
+async function init(t, name, more, fields) {
   const dir = join(collection, "tasks", name);
-  return { dir, ...(await initProject(dir, { env: cleanEnv(t, { ...env, ...more }) })) };
+  return { dir, ...(await initProject(dir, { env: cleanEnv(t, { ...env, ...more }), fields })) };
 }
 const script = (text, files) => running("sh solve.sh", { "solve.sh": text, ...files });
 
@@ -110,29 +110,33 @@ await t.test("the solution must pass, and doing nothing must not", async (t) => 
   await t.rejects(init(t, "generous"), /does nothing earns the reward/);
 });
 
-await t.test("a verifier that runs the code says so, and works where there are no overlays", async (t) => {
-  const bin = tempDir(t, {
-    bwrap: `#!/bin/sh\ncase "$*" in *--overlay*) echo 'bwrap: Unknown option' >&2; exit 1; esac\nexec ${findBubblewrap(process.env)} "$@"\n`,
-  });
-  for (const path of [bin, join(bin, "bwrap")]) chmodSync(path, 0o755);
-  const older = { ...env, PATH: `${bin}:${cleanEnv(t).PATH}` };
-  const project = await init(t, "adder", older);
-  t.match(project.warnings, [/left out.*reward:style/, /shared/]);
-  const server = await startServer(t, { project, env: older });
-  t.has((await server.worker.get("/v1/requirements")).body.interface, {
-    name: "script",
-    isolation: "shared",
-  });
-  t.same((await server.submit(script(TASKS.adder["solution/solve.sh"]))).tests, {
-    total: 1,
-    passed: 1,
-    failed: 0,
-  });
-  t.equal((await server.submit(script("echo >/bin/own"))).tests.passed, 0);
-});
+await t.test(
+  "a verifier that runs the code must be allowed, says so, and works where there are no overlays",
+  async (t) => {
+    const bin = tempDir(t, {
+      bwrap: `#!/bin/sh\ncase "$*" in *--overlay*) echo 'bwrap: Unknown option' >&2; exit 1; esac\nexec ${findBubblewrap(process.env)} "$@"\n`,
+    });
+    for (const path of [bin, join(bin, "bwrap")]) chmodSync(path, 0o755);
+    const older = { ...env, PATH: `${bin}:${cleanEnv(t).PATH}` };
+    await t.rejects(init(t, "adder"), /has to run the deliverable's code/);
+    const project = await init(t, "adder", older, { "benchmark.verifier.shared": "if_needed" });
+    t.match(project.warnings, [/left out.*reward:style/, /shared/]);
+    const server = await startServer(t, { project, env: older });
+    t.has((await server.worker.get("/v1/requirements")).body.interface, {
+      name: "script",
+      isolation: "shared",
+    });
+    t.same((await server.submit(script(TASKS.adder["solution/solve.sh"]))).tests, {
+      total: 1,
+      passed: 1,
+      failed: 0,
+    });
+    t.equal((await server.submit(script("echo >/bin/own"))).tests.passed, 0);
+  },
+);
 
 await t.test("only honest work earns the reward", async (t) => {
-  const project = await init(t, "greeting");
+  const project = await init(t, "greeting", {}, { "benchmark.verifier.shared": "if_needed" });
   t.same([project.tests, project.warnings], [3, []]);
   mirror.close();
   const server = await startServer(t, { project, env });
