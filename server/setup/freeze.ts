@@ -25,7 +25,7 @@ export async function freeze(
   env: NodeJS.ProcessEnv,
   listeners: Listeners,
   /** A repository's or a verifier's, whose files are frozen already. */
-  suiteTests?: Test[],
+  suite?: { tests: Test[]; privateTests?: number },
 ): Promise<{ terms: Terms; commit: string }> {
   const { budget, benchmark, limits } = sheet;
   const { dir } = layout;
@@ -58,7 +58,7 @@ export async function freeze(
 
   const originals = new Set(hiddenOriginals(dir, benchmark));
   let files = await digestFiles(layout.frozenDir);
-  let privateTests: number | undefined;
+  let privateTests = suite?.privateTests;
   let finalNewlines: Terms["final_newlines"];
   const onTest = ({ input }: Test): void => {
     const found = endsInNewline(input) ? "all" : "none";
@@ -82,8 +82,8 @@ export async function freeze(
     files = await digestFiles(layout.frozenDir);
   }
   const dividing = { layout, terms: benchmark, read, onFrozen, onWarning: listeners.onWarning };
-  const tests = suiteTests
-    ? [suiteTests]
+  const tests = suite
+    ? [suite.tests]
     : isSuite(benchmark)
       ? (await import("./suite-tests.js")).suiteTests(layout, sheet, env)
       : benchmark.private === null

@@ -6,11 +6,12 @@ import { isWithin } from "../support/paths.js";
 import { Refusal } from "../support/refusal.js";
 import type { Project } from "../task/project.js";
 import { isSuite } from "../task/settings/runner.js";
+import { readTestFiles } from "./repository/test-files.js";
 
 export async function readFreshTests({ dir, sheet, hiddenPaths }: Project, path: string) {
   const { benchmark: terms, limits, runtime } = sheet;
   const file = resolve(dir, path);
-  if (isSuite(terms)) {
+  if (isSuite(terms) && !terms.repository) {
     throw new Refusal(
       "wrong_state",
       "This task's tests are a suite, so it takes no file of inputs and answers.",
@@ -25,6 +26,8 @@ export async function readFreshTests({ dir, sheet, hiddenPaths }: Project, path:
       "Move it into the project's folder.",
     );
   }
+  const method = `Imported from ${basename(file)}`;
+  if (terms.repository) return { tests: await readTestFiles(file), warnings: [], method };
   const [tests, warnings] = [[] as FreshTest[], [] as string[]];
   if (terms.inputs === "public")
     warnings.push(
@@ -33,5 +36,5 @@ export async function readFreshTests({ dir, sheet, hiddenPaths }: Project, path:
   const onWarning = (warning: string): void => void warnings.push(warning);
   for await (const group of readTests({ file, terms, dir, outputMb: limits.output_mb, onWarning }))
     for (const test of group) tests.push({ ...test, derived_from: undefined });
-  return { tests, warnings, method: `Imported from ${basename(file)}` };
+  return { tests, warnings, method };
 }

@@ -165,7 +165,7 @@ async function build(
     isoTime(clock()),
     env,
     { onWarning, onNote: onProgress },
-    (suite ?? verifier)?.tests,
+    suite ?? verifier,
   );
   await writeBranch(draft.benchmarkDir, commit);
 

@@ -36,7 +36,13 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark,
     );
   const scoreProblem = scoreSettingsProblem(benchmark);
   if (scoreProblem) throw refuse(...scoreProblem);
-  if (benchmark.private !== null && isSuite(benchmark)) {
+  if (repository && typeof others === "number") {
+    throw refuse(
+      "benchmark.private: a repository's suite cannot be divided, since workers and reviews have its files",
+      "Name a folder of further test files, outside the repository.",
+    );
+  }
+  if (others !== null && isSuite(benchmark) && !repository) {
     throw refuse(
       "benchmark.private: a suite runs whole, so none of its tests can be kept from a review",
       "Leave it out. Private tests need a file or folder of tests.",

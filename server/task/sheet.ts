@@ -51,7 +51,7 @@ const Benchmark = z.strictObject({
     .nullable()
     .default(null)
     .describe(
-      "Tests that no review touches, for a contest's final ranking: a file, or a share of `tests` drawn at random.",
+      "Tests that no review touches, for a contest's final ranking: a file, or a share of `tests` drawn at random. In a repository task, a folder of test files.",
     ),
   source: z.string().nullable().default(null).describe("Where the data came from."),
   revision: z.string().nullable().default(null).describe("The version of that source."),

@@ -32,7 +32,7 @@ const addLayer = operation({
       .optional()
       .meta({ format: "path", "x-flag": "tests" })
       .describe(
-        "Fresh tests with no parents: a file or folder on the server, in any format that `init` reads.",
+        "Fresh tests with no parents: a file or folder on the server, in any format that `init` reads. In a repository task, test files.",
       ),
     problem: text.optional().describe("The weakness that the layer probes. Needed with `tests`."),
     method: text.optional().describe("How its tests were made. Needed with `tests`."),

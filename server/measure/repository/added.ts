@@ -63,16 +63,27 @@ function placeBeside(neighbour: string, source: string, { terms }: SuiteSetting)
   return [after, before].find(matcher(terms.test_files)) ?? after;
 }
 
+/** The suite's file that is most like one of the owner's: by its path, its name, its folder or its ending. */
+function mostAlike(path: string, files: string[]): string {
+  const likenesses = [
+    (file: string) => `/${file}`.endsWith(`/${path}`),
+    (file: string) => posix.basename(file) === posix.basename(path),
+    (file: string) => `/${posix.dirname(file)}`.endsWith(`/${posix.dirname(path)}`),
+    (file: string) => posix.extname(file) === posix.extname(path),
+  ];
+  return likenesses.flatMap((isAlike) => files.find(isAlike) ?? [])[0] ?? (files[0] as string);
+}
+
 /** Records a proposed file on the fix, and sorts it by what it does on the start. */
 export async function tryAdded(
   setting: SuiteSetting,
   trees: { start: string; fix: string },
-  { input }: Test,
+  { id: name, input }: Test,
   parent?: Test,
 ): Promise<ReferenceAnswer> {
   if (!isAdded({ input })) return { fault: "its input must be the text of a test file" };
   const source = valueText(input);
-  const neighbour = parent ? pathOfTest(parent) : (setting.plan.groups.flat()[0] as string);
+  const neighbour = parent ? pathOfTest(parent) : mostAlike(name, setting.plan.groups.flat());
   const file = placeBeside(neighbour, source, setting);
 
   const { results, log } = await runFile(setting, { file, source }, { tree: trees.fix });

@@ -17,6 +17,7 @@ import { requireInstalled } from "../../measure/fault.js";
 import { install } from "../../measure/install.js";
 import type { FrozenPlan } from "../../measure/repository/frozen.js";
 import { openRepository, THE_START } from "../../measure/repository/repository.js";
+import type { SuiteSetting } from "../../measure/repository/run.js";
 import { projectSandbox } from "../../relay/project-sandbox.js";
 import { splitZ } from "../../support/git.js";
 import { remove } from "../../support/paths.js";
@@ -36,8 +37,9 @@ import type { InstallDependencies } from "./installs.js";
 import { keepListed } from "./listed.js";
 import { pythonEnv, writeVersionFile } from "./python.js";
 import { hasMustFix, type RepositorySummary, requireSoundTests, summarize } from "./report.js";
-import { type SortedTests, sortTests } from "./sort.js";
+import { type SortedTests, sortTests, type Trees } from "./sort.js";
 import { changedByFix, checkOut, filesAt, type RepositorySource, writeFixPatch } from "./source.js";
+import { readPrivateFiles, recordPrivate } from "./test-files.js";
 
 export interface RepositoryDraft extends Detection {
   source: RepositorySource;
@@ -53,17 +55,22 @@ export interface RepositoryDraft extends Detection {
 export interface FrozenRepository {
   tests: Test[];
   summary: RepositorySummary;
+  /** How many private test files were frozen, if any. */
+  privateTests?: number;
 }
 
-const hiddenPathsOf = ({ layout, source, terms }: RepositoryDraft): string[] => [
+const hiddenPathsOf = ({ layout, source, terms, sheet }: RepositoryDraft): string[] => [
   layout.dir,
   source.git.dir,
-  ...(terms.hidden ? [resolve(layout.dir, terms.hidden)] : []),
+  ...[terms.hidden, sheet.benchmark.private].flatMap((path) =>
+    typeof path === "string" ? resolve(layout.dir, path) : [],
+  ),
 ];
 
 export async function freezeRepository(draft: RepositoryDraft): Promise<FrozenRepository> {
   const { layout, source, terms, onWarning, install: installDependencies = freezeDependencies } = draft;
   const files = layout.repository;
+  const privateFiles = await readPrivateFiles(draft);
   const startDir = join(layout.stateDir, "start");
   await mkdir(files.hiddenDir, { recursive: true });
   await checkOut(source, source.start, startDir);
@@ -107,6 +114,12 @@ export async function freezeRepository(draft: RepositoryDraft): Promise<FrozenRe
       `The tests need ${ignored.join(", ")}, which git ignores. Workers get your copy with the start.`,
     );
 
+  if (privateFiles) {
+    draft.onProgress("Trying the private tests on the fix");
+    const tests = await withTrees(draft, (setting, trees) => recordPrivate(setting, trees, privateFiles));
+    await writeDurably(layout.privateFile, tests.map(encodeTest).join(""));
+  }
+
   await mkdir(files.publicDir);
   for (const path of (await listTree(files.hiddenDir)).filter((path) => existsSync(join(startDir, path))))
     await cp(join(startDir, path), await makeWay(files.publicDir, path), { verbatimSymlinks: true });
@@ -114,7 +127,7 @@ export async function freezeRepository(draft: RepositoryDraft): Promise<FrozenRe
   await remove(startDir);
   await writeDurably(layout.examplesFile, sorted.examples.map(encodeTest).join(""));
   await fileTool("sync", "--file-system", files.dir);
-  return { tests: sorted.tests, summary: summarize(sorted, draft) };
+  return { tests: sorted.tests, summary: summarize(sorted, draft), privateTests: privateFiles?.length };
 }
 
 /** Gives the files that the fix deletes, other than editable ones. */
@@ -178,10 +191,17 @@ function groupsOf(
 }
 
 async function freezeStartAndSort(draft: RepositoryDraft, startDir: string): Promise<SortedTests> {
-  const { layout, sheet, terms, env, onProgress } = draft;
-  const files = layout.repository;
-  await fileTool("tar", "--create", "--file", files.start, "--directory", startDir, ".");
+  await fileTool("tar", "--create", "--file", draft.layout.repository.start, "--directory", startDir, ".");
+  return withTrees(draft, (setting, trees) => sortTests(setting, trees, draft.onProgress));
+}
 
+/** Builds the frozen start and fix for `use`. */
+async function withTrees<Result>(
+  draft: RepositoryDraft,
+  use: (setting: SuiteSetting, trees: Trees) => Promise<Result>,
+): Promise<Result> {
+  const { layout, sheet, terms, env } = draft;
+  const files = layout.repository;
   const limits = completeLimits(sheet.limits);
   const sandbox = projectSandbox({ dir: layout.dir, sheet, hiddenPaths: hiddenPathsOf(draft) }, env);
   const repository = openRepository({
@@ -205,7 +225,7 @@ async function freezeStartAndSort(draft: RepositoryDraft, startDir: string): Pro
       start: await treeOf("start", THE_START.zip),
       fix: terms.fix ? await treeOf("fix", files.fix) : undefined,
     };
-    return await sortTests(await repository.setting(), trees, onProgress);
+    return await use(await repository.setting(), trees);
   } finally {
     await sandbox.close();
   }

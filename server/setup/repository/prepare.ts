@@ -1,9 +1,13 @@
 /** The first step of `init` for a repository: reading it, to complete the sheet. */
+
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
 import type { Layout } from "../../task/layout.js";
+import { testPaths } from "../../task/originals.js";
 import type { RepositorySettings, RepositoryTerms } from "../../task/settings/repository.js";
 import type { SheetFile } from "../../task/sheet.js";
-import type { HiddenFile } from "../image-search.js";
+import { type HiddenFile, hiddenFilesAt } from "../image-search.js";
 import { type Detection, detect } from "./detect.js";
 import type { FrozenRepository, RepositoryDraft } from "./freeze.js";
 import { freezeOnce, presort } from "./presorted.js";
@@ -42,7 +46,15 @@ export async function prepareRepository(
       Object.entries(detection.terms).map(([key, value]) => [`benchmark.repository.${key}`, value]),
     ),
     taskText: message ? `${message.replace(/^[\w-]+-by: .*$/gim, "").trim()}\n` : undefined,
-    hiddenFiles: () => hiddenFilesOf(source, detection),
+    hiddenFiles: async () => [
+      ...(await hiddenFilesOf(source, detection)),
+      ...(await hiddenFilesAt(
+        testPaths(benchmark)
+          .slice(1)
+          .map((path) => resolve(dir, path))
+          .filter(existsSync),
+      )),
+    ],
     freeze: (draft) => freezeOnce({ ...draft, ...detection, source }),
     presort: (draft) => presort({ ...draft, ...detection, source }),
   };
@@ -57,16 +69,23 @@ async function messageOfFix({ git, fix }: RepositorySource): Promise<string | un
   return `${await log("-1", fix)}\n${merged ? await log("--reverse", "--no-merges", `${fix}^..${merged}`) : ""}`;
 }
 
+/** An image may have been built from the latest commit, which has this fix, reworded perhaps, and other tasks' too. */
+async function laterHead({ git, start }: RepositorySource): Promise<string | null> {
+  const { exitCode } = await git.tryRun(["merge-base", "--is-ancestor", start, "HEAD"]);
+  return (exitCode === 0 && (await git.commitOf("HEAD"))) || null;
+}
+
 async function hiddenFilesOf(source: RepositorySource, { hiddenFiles }: Detection): Promise<HiddenFile[]> {
   const bytesAt = async (commit: string, path: string): Promise<string> =>
     Buffer.from(await textAt(source, commit, path)).toString("latin1");
   const files: HiddenFile[] = [];
   for (const [path, original] of hiddenFiles) files.push({ path, text: await readFile(original, "latin1") });
-  for (const path of await changedByFix(source))
-    files.push({
-      path,
-      text: await bytesAt(source.fix as string, path),
-      publicText: await bytesAt(source.start, path),
-    });
+  for (const fix of new Set([source.fix, await laterHead(source)]))
+    for (const path of await changedByFix({ ...source, fix }))
+      files.push({
+        path,
+        text: await bytesAt(fix as string, path),
+        publicText: await bytesAt(source.start, path),
+      });
   return files;
 }

@@ -20,8 +20,8 @@ interface Presorted extends FrozenRepository {
 const layoutIn = (dir: string): Layout => layoutOf(dir, join(stateDirOf(dir), "presorted"));
 const recordOf = ({ stateDir }: Layout): string => join(stateDir, "tests.json");
 
-const keyOf = ({ terms, sheet: { limits, runtime, services } }: RepositoryDraft): string =>
-  digestOf([VERSION, terms, limits, runtime, services]);
+const keyOf = ({ terms, sheet: { limits, runtime, services, benchmark } }: RepositoryDraft): string =>
+  digestOf([VERSION, terms, limits, runtime, services, benchmark.private]);
 
 export async function presort(draft: RepositoryDraft): Promise<FrozenRepository> {
   const layout = layoutIn(draft.layout.dir);

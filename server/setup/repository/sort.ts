@@ -41,7 +41,7 @@ export interface SortedTests {
   log: string;
 }
 
-interface Trees {
+export interface Trees {
   start: string;
   /** Absent where the tests were written first. */
   fix?: string;
