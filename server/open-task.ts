@@ -22,6 +22,8 @@ import { createReviewQueue } from "./review/queue.js";
 import { createRemeasure } from "./review/remeasure.js";
 import { createReviewer } from "./review/reviewer.js";
 import { createWorkbenches } from "./review/workbench.js";
+import { findImage } from "./sandbox/image/root.js";
+import { linkImage } from "./sandbox/image/store.js";
 import type { Sandbox } from "./sandbox/types.js";
 import { catalogEntryOf } from "./setup/collection/catalog-entry.js";
 import { withStrengthening } from "./setup/probe/strengthen.js";
@@ -78,7 +80,7 @@ export async function openTask(
 
   const services = { project, benchmark, sandbox, measurer, results, submissions, sealing, clock };
   const installs = validator.keptInstalls.of(measurer);
-  const workbenches = createWorkbenches(services, installs.forReview);
+  const workbenches = createWorkbenches(services, installs.forReview, scheduler.countAsReview);
   const engine = createProjectEngine({
     dir: project.dir,
     hooks: withStrengthening(createReviewHooks(services, workbenches), services),
@@ -92,7 +94,8 @@ export async function openTask(
   const reviewer = createReviewer({ ...services, engine, workbenches, installs, publicRunners });
   const queue = createReviewQueue({ ...services, db, audit, log, zips, reviewer, scheduler, task: taskName });
   const measureAgain = createRemeasure(services, engine.journal);
-  const remeasure: typeof measureAgain = (...request) => scheduler.asReview(() => measureAgain(...request));
+  const remeasure: typeof measureAgain = (...request) =>
+    measureAgain(...request).finally(scheduler.countAsReview());
   const finals = createFinals({ ...store, ...services, remeasure });
   const isMeasuring = (): boolean => Boolean(submissions.countByStatus().reviewing) || finals.isMeasuring();
   const runningRuns = () => engine.journal.list({ status: "running", limit: 100 }).items;
@@ -131,6 +134,12 @@ export async function openTask(
       const checks = [sandbox.check(), benchmark.start(), reviewer.check(), zips.sweep(), project.readTask()];
       await Promise.allSettled(checks); // so that none is still at work when a failure closes the task
       await Promise.all(checks);
+      // The project may have been moved or restored, and pruning must still know that it uses its image.
+      const image = sandboxOptions.runtime?.image;
+      if (!image) return;
+      await linkImage(await findImage(image, env), project.imageFile).catch((error: unknown) =>
+        log.warn({ err: error }, "the image could not be marked as in use"),
+      );
     },
     isBusy: () => finals.isMeasuring() || runningRuns().some(({ id }) => engine.driving(id) !== undefined),
     hasUnfinishedWork() {

@@ -30,7 +30,8 @@ export async function createServer(app: ValidatorParts, host: string): Promise<F
   const { public_url } = app.home.sheet.server;
   const publicUrl = public_url ? new URL(public_url) : undefined;
   const basePath = publicUrl?.pathname.replace(/\/+$/, "") ?? "";
-  const http = createHttpApp({ log: app.log, basePath, notFoundPage: notFoundPage(basePath) });
+  const pace = createPacing(() => app.scheduler.isReviewing());
+  const http = createHttpApp({ log: app.log, basePath, notFoundPage: notFoundPage(basePath), pace });
 
   async function contextOf(request: FastifyRequest, access: Declaration["access"]): Promise<Context> {
     const caller = access ? await app.access.admit(access, bearerToken(request), request.ip) : ANYONE;
@@ -43,8 +44,6 @@ export async function createServer(app: ValidatorParts, host: string): Promise<F
     if (access === "worker" && name !== query.name) await app.access.countCall(caller.name);
   }
 
-  const pace = createPacing(() => app.scheduler.isReviewing());
-  http.addHook("onRequest", async () => pace());
   addMetrics(http, app);
   await http.register(uploadRoute(app));
   await http.register(assetRoute((request) => contextOf(request, "worker")));

@@ -25,6 +25,8 @@ export interface HttpOptions {
   basePath?: string;
   /** Answers a browser that asks for a page that does not exist. */
   notFoundPage?: (reply: FastifyReply) => FastifyReply;
+  /** Gives what a request must wait for before it is handled or refused, if anything. */
+  pace?: () => Promise<void> | undefined;
 }
 
 /** A Fastify app on which every failure is a `{code, message, hint}` reply, and no URL is logged. */
@@ -32,6 +34,7 @@ export function createHttpApp({
   log,
   basePath,
   notFoundPage,
+  pace = () => undefined,
   idleTimeoutMs = IDLE_TIMEOUT_MS,
 }: HttpOptions): FastifyInstance {
   const app = Fastify({
@@ -46,8 +49,19 @@ export function createHttpApp({
       : undefined,
     http: { headersTimeout: HEADERS_TIMEOUT_MS, connectionsCheckingInterval: 5000 },
     frameworkErrors: (_error, _request, reply) =>
-      void (reply as FastifyReply).code(404).send(noSuchRoute().toJSON()),
+      void Promise.resolve(pace()).then(() => (reply as FastifyReply).code(404).send(noSuchRoute().toJSON())),
   });
+
+  /** A caller could hold its body back until the wait was over, so such a request waits again. */
+  const unfinished = new WeakSet<FastifyRequest>();
+  const paceAgain = async (request: FastifyRequest): Promise<void> =>
+    unfinished.delete(request) ? pace() : undefined;
+  app.addHook("onRequest", async (request) => {
+    await pace();
+    if (!request.raw.complete) unfinished.add(request);
+  });
+  app.addHook("preValidation", paceAgain);
+  app.addHook("onError", paceAgain);
 
   // Requests that arrived together then go through each step together, which the processor's caches repay.
   app.addHook("preHandler", yieldTogether);

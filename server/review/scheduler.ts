@@ -33,8 +33,8 @@ export interface Scheduler extends Pause {
   run(review: RunReview, signal: AbortSignal): Promise<void>;
   /** Stops a review, if it is under way, and waits for its end. */
   stop(task: string, id: string, reason: unknown): Promise<void>;
-  /** Counts `work` as a review under way, for whatever else gives a deliverable hidden inputs. */
-  asReview<Result>(work: () => Promise<Result>): Promise<Result>;
+  /** For whatever else gives a deliverable hidden inputs. It counts as a review until the returned function is called. */
+  countAsReview: () => () => void;
   isReviewing(): boolean;
 }
 
@@ -122,9 +122,9 @@ export function createScheduler({ db, audit, log, concurrency }: Dependencies): 
       review?.stop.abort(reason);
       await review?.done;
     },
-    asReview(work) {
+    countAsReview() {
       otherWork++;
-      return work().finally(() => otherWork--);
+      return () => void otherWork--;
     },
     isReviewing: () => running.size + otherWork > 0,
   };

@@ -114,6 +114,7 @@ interface Held {
 export function createWorkbenches(
   parts: ReviewParts,
   install: WorkbenchParts["measurer"]["install"],
+  countAsReview: () => () => void,
 ): Workbenches {
   const held = new Map<string, Held>();
 
@@ -129,7 +130,9 @@ export function createWorkbenches(
     const entry = held.get(key) ?? open(submission);
     held.set(key, entry);
     entry.holders++;
+    const stopCounting = countAsReview(); // a branch is no review, but runs the same code
     async function release(): Promise<void> {
+      stopCounting();
       if (--entry.holders > 0) return;
       held.delete(key);
       await entry.workbench.clear();
