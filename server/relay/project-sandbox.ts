@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { linkedImageDir } from "../sandbox/image/store.js";
 import type { Sandbox } from "../sandbox/types.js";
-import { layoutOf } from "../task/layout.js";
+import { isImagePath, layoutOf } from "../task/layout.js";
 import type { SheetFile } from "../task/sheet.js";
 import { createRelayedSandbox, type RelayedSettings } from "./relayed-sandbox.js";
 
@@ -17,11 +16,8 @@ interface Described {
 export const projectSandbox = (project: Described, env: NodeJS.ProcessEnv): Sandbox =>
   createRelayedSandbox(sandboxSettings(project), env);
 
-/** A path, which may end in `:TAG`, is from the sheet's folder. Anything else names an image in a registry. */
 export const imageSourceOf = (dir: string, image: string): string =>
-  /^[./]|\.tar(\.gz)?$/.test(image) || existsSync(resolve(dir, image.replace(/:[^/]*$/, "")))
-    ? resolve(dir, image)
-    : image;
+  isImagePath(dir, image) ? resolve(dir, image) : image;
 
 export function sandboxSettings({
   dir,

@@ -18,6 +18,8 @@ import { createHead } from "../benchmark/head.js";
 import type { Verification } from "../benchmark/types.js";
 import { listTree } from "../deliverable/tree.js";
 import { JOURNAL_FILE } from "../loops/index.js";
+import { imageSourceOf } from "../relay/project-sandbox.js";
+import { imagePathOf } from "../sandbox/image/pull.js";
 import { MB } from "../support/bytes.js";
 import { transactional, tryLock } from "../support/database.js";
 import { sha256, shortDigest } from "../support/digest.js";
@@ -48,6 +50,7 @@ export async function backUp(
       throw new Refusal("busy", `Another backup of ${project.dir} is under way.`, "Wait for it to finish.");
     await remove(copy.dir);
     const verification = await copyProject(project, copy, resolve(file));
+    await linkImageSource(project, project.dir, copy.dir);
     await writeArchive(copy.dir, file);
     return { file, bytes: (await stat(file)).size, ...verification };
   } finally {
@@ -70,6 +73,16 @@ export async function copyProject(project: Project, copy: Layout, file: string):
   await copyState(project, copy);
   await linkPublicFiles(project, copy);
   return verifyAlone(copy.dir);
+}
+
+/** An image that lies in the folder `top`, such as one that an import built, may be the only copy of its digest. */
+export async function linkImageSource({ dir, sheet }: Project, top: string, into: string): Promise<void> {
+  const source = sheet.runtime.image && imagePathOf(imageSourceOf(dir, sheet.runtime.image));
+  if (!source || !isWithin(top, source)) return;
+  const target = join(into, relative(top, source));
+  if (existsSync(target)) return;
+  await mkdir(dirname(target), { recursive: true });
+  await symlink(source, target);
 }
 
 export async function writeArchive(cwd: string, file: string): Promise<void> {

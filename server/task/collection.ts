@@ -7,7 +7,7 @@ import { z } from "zod";
 import { isObject } from "../support/json.js";
 import { readText } from "../support/text.js";
 import { parseYaml } from "../support/yaml.js";
-import { type Layout, layoutOf, SHEET_NAME } from "./layout.js";
+import { isImagePath, type Layout, layoutOf, SHEET_NAME } from "./layout.js";
 import { name, SheetFile } from "./sheet.js";
 
 const Pattern = name
@@ -87,8 +87,15 @@ function overlay(defaults: unknown, written: unknown): unknown {
   return Object.fromEntries(keys.map((key) => [key, overlay(defaults[key], written[key])]));
 }
 
+/** The name is frozen, so a path stays relative, and still holds when the collection is moved or restored. */
+const imageFromTask = (dir: string, image: string, taskDir: string): string =>
+  !isAbsolute(image) && isImagePath(dir, image) ? `./${relative(taskDir, resolve(dir, image))}` : image;
+
 /** The frozen defaults are not among these: `init` writes them into the task's own sheet. */
-function defaultsOf({ dir, sheet: { task, attempts, runtime, services, review } }: Collection): object {
+function defaultsOf(
+  { dir, sheet: { task, attempts, runtime, services, review } }: Collection,
+  taskDir: string,
+): object {
   const absolute = (path: string): string => resolve(dir, path);
   const located = Object.entries(services).map(([name, service]) => [
     name,
@@ -97,7 +104,12 @@ function defaultsOf({ dir, sheet: { task, attempts, runtime, services, review } 
   return {
     task,
     attempts,
-    runtime: { ...runtime, mounts: runtime.mounts.map(absolute), path: runtime.path.map(absolute) },
+    runtime: {
+      ...runtime,
+      image: runtime.image && imageFromTask(dir, runtime.image, taskDir),
+      mounts: runtime.mounts.map(absolute),
+      path: runtime.path.map(absolute),
+    },
     services: Object.fromEntries(located),
     review: {
       ...review,
@@ -109,9 +121,9 @@ function defaultsOf({ dir, sheet: { task, attempts, runtime, services, review } 
 const LEAST_STRICT_FIRST = ["always", "until_hidden_run", "never"];
 
 /** Reads a task's sheet over the collection's defaults. */
-export const taskSheetIn = (collection: Collection) =>
+export const taskSheetIn = (collection: Collection, taskDir: string) =>
   z
-    .preprocess((written) => overlay(defaultsOf(collection), written), SheetFile)
+    .preprocess((written) => overlay(defaultsOf(collection, taskDir), written), SheetFile)
     .transform((sheet): SheetFile => {
       const { server, queue, webhooks, review } = collection.sheet;
       // A task that showed more output than the others would show what was parked from their hidden inputs.

@@ -96,3 +96,7 @@ export type Layout = ReturnType<typeof layoutOf>;
 /** Where the project is served, or was until its server was killed. */
 export const servedUrl = ({ serveFile }: Layout): string | undefined =>
   existsSync(serveFile) ? (JSON.parse(readFileSync(serveFile, "utf8")) as { url: string }).url : undefined;
+
+/** Whether `runtime.image` is a path from `dir`, perhaps with `:TAG` after it. Anything else names an image in a registry. */
+export const isImagePath = (dir: string, image: string): boolean =>
+  /^[./]|\.tar(\.gz)?$/.test(image) || existsSync(resolve(dir, image.replace(/:[^/]*$/, "")));

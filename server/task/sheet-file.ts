@@ -13,7 +13,7 @@ export function parseSheet(
   file: string,
   collection = collectionAround(dirname(file)),
 ): SheetFile {
-  return parseYaml(collection ? taskSheetIn(collection) : SheetFile, text, file);
+  return parseYaml(collection ? taskSheetIn(collection, dirname(file)) : SheetFile, text, file);
 }
 
 export function readSheet(file: string, collection?: Collection): SheetFile {

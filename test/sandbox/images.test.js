@@ -2,14 +2,18 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { pruneImages } from "#server/sandbox/image/store.js";
+import { backUpCollection } from "#server/setup/collection/backup.js";
 import { pinImage } from "#server/setup/image.js";
+import { restore } from "#server/setup/restore.js";
 import { startProcess } from "#server/support/process.js";
 import { SheetFile } from "#server/task/sheet.js";
 import { readSheet } from "#server/task/sheet-file.js";
 import { checkoutOf, diffOf, repoWith } from "../repository/support.js";
 import { cli, printed, startCli } from "../support/cli.js";
+import { makeCollection } from "../support/collection.js";
 import { jsonLines, tempDir } from "../support/files.js";
-import { git } from "../support/git.js";
+import { commitFiles, git } from "../support/git.js";
 import { busyboxLayer, copyImage, layerOf, ociLayout } from "../support/images.js";
 import { startRedis } from "../support/redis.js";
 import { CAPITALS, makeProject, running, startServer } from "../support/server.js";
@@ -74,6 +78,29 @@ await t.test("an archive and a registry give the same image, which is unpacked o
   t.equal((await server.submit(running("shout"))).tests.passed, 3, "one that is gone is fetched again");
 });
 
+await t.test("a collection's own image is in its backup, and is not pruned once restored", async (t) => {
+  const [before, after] = [0, 1].map(() => ({ HOLDOUT_IMAGES: tempDir(t) }));
+  const archive = join(tempDir(t), "image.tar");
+  copyImage(layout, `docker-archive:${archive}:shout:1`);
+  const made = await makeCollection(
+    t,
+    { a: {} },
+    {
+      env: before,
+      sheet: { runtime: { image: "image.tar" } },
+      files: { "image.tar": readFileSync(archive) },
+    },
+  );
+  const [file, dir] = ["backup.tar.gz", "restored"].map((name) => join(tempDir(t), name));
+  await backUpCollection(made.dir, file);
+  for (const lost of [made.dir, before.HOLDOUT_IMAGES]) rmSync(lost, { recursive: true });
+  await restore(file, dir);
+
+  const server = await startServer(t, { project: { ...made, dir }, env: after });
+  t.equal((await server.submit(running("shout"))).tests.passed, 3);
+  t.same(await pruneImages(after, 0, Date.now() + 1000), []);
+});
+
 await t.test("a hostile layer writes nowhere else", async (t) => {
   const outside = tempDir(t, { secret: "of the host" });
   const hostile = layerOf({
@@ -131,7 +158,9 @@ await t.test("an image's copies of the private tests and of the grader are hidde
     },
     runtime: { image: ociLayout(t, [layerOf(files)]) },
   });
-  const { fields } = await pinImage(dir, sheet, { env: { PATH: process.env.PATH, HOLDOUT_IMAGES: tempDir(t) } });
+  const { fields } = await pinImage(dir, sheet, {
+    env: { PATH: process.env.PATH, HOLDOUT_IMAGES: tempDir(t) },
+  });
   t.same(fields["runtime.image_hidden"], ["/private.jsonl", "/score.sh"]);
 });
 
@@ -148,10 +177,14 @@ await t.test(
       start: { "half.js": "module.exports = (number) => number / 2;\n", "test/half.test.js": test("") },
       fix,
     });
+    const later = { "third.js": "module.exports = (number) => Math.floor(number / 3);\n" };
+    commitFiles(repo, later, "The fix of another task");
     git(repo, "gc", "-q");
     const pack = readdirSync(join(repo, ".git/objects/pack")).find((name) => name.endsWith(".pack"));
     const built = layerOf({
-      ...Object.fromEntries(Object.entries(fix).map(([path, text]) => [`testbed/${path}`, text])),
+      ...Object.fromEntries(
+        Object.entries({ ...fix, ...later }).map(([path, text]) => [`testbed/${path}`, text]),
+      ),
       "testbed/.git/objects/pack/a.pack": readFileSync(join(repo, ".git/objects/pack", pack)),
       "srv/source.tgz": execFileSync("git", ["-C", repo, "archive", "--format=tgz", "HEAD"]),
       "srv/half.js": "// Another file of that name.\n",
@@ -159,7 +192,7 @@ await t.test(
     const dir = tempDir(t);
     const init = await cli(
       t,
-      ["init", dir, "--repo", repo, "--fix", "HEAD", "--image", ociLayout(t, [base, built]), "--json"],
+      ["init", dir, "--repo", repo, "--fix", "HEAD^", "--image", ociLayout(t, [base, built]), "--json"],
       { env },
     );
     t.equal(init.exitCode, 0, "init succeeds", { stderr: init.stderr });
@@ -169,6 +202,7 @@ await t.test(
       "/testbed/.git",
       "/testbed/half.js",
       "/testbed/test/half.test.js",
+      "/testbed/third.js",
     ]);
 
     const server = await startServer(t, { project: { dir, ...init.json() }, env });

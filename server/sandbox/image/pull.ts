@@ -46,10 +46,11 @@ export function requireImageTools(env: NodeJS.ProcessEnv, tools = IMAGE_TOOLS): 
 }
 
 /** `source` is an absolute path, perhaps with `:TAG` after it, or else a registry's reference. */
+export const imagePathOf = (source: string): string | undefined =>
+  [source, source.replace(/:[^/]*$/, "")].find((each) => each.startsWith("/") && existsSync(each));
+
 export function skopeoArgs(source: string): { name: string; isPlainHttp: boolean } {
-  const path = [source, source.replace(/:[^/]*$/, "")].find(
-    (each) => each.startsWith("/") && existsSync(each),
-  );
+  const path = imagePathOf(source);
   if (path)
     return {
       name: `${statSync(path).isDirectory() ? "oci" : "docker-archive"}:${source}`,

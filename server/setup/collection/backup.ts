@@ -12,7 +12,7 @@ import { Refusal } from "../../support/refusal.js";
 import { type Collection, readCollection } from "../../task/collection.js";
 import { type Layout, layoutOf } from "../../task/layout.js";
 import { openProject } from "../../task/project.js";
-import { copyDatabase, copyProject, requireOutside, writeArchive } from "../backup.js";
+import { copyDatabase, copyProject, linkImageSource, requireOutside, writeArchive } from "../backup.js";
 import { setUpTasks, type TaskVerifications, verifyEach } from "./verify.js";
 
 export async function backUpCollection(
@@ -51,7 +51,9 @@ async function copyTask(collection: Collection, dir: string, into: Layout, file:
   const project = openProject(dir, collection);
   const copy = layoutOf(join(into.dir, relative(collection.dir, dir)));
   try {
-    return await copyProject(project, copy, file);
+    const verification = await copyProject(project, copy, file);
+    await linkImageSource(project, collection.dir, into.dir);
+    return verification;
   } catch (error) {
     await remove(copy.dir);
     throw error;
