@@ -13,7 +13,10 @@ export interface Exclusion {
    * Like `together`, for long work that can start over, such as an install. If it keeps a job that must run alone
    * waiting for a whole turn, it is stopped for as long. Each turn is longer than the last, so it ends too.
    */
-  givingWay<Result>(work: (signal: AbortSignal) => Promise<Result>, signal?: AbortSignal): Promise<Result>;
+  givingWay: <Result>(
+    work: (signal: AbortSignal) => Promise<Result>,
+    signal?: AbortSignal,
+  ) => Promise<Result>;
 }
 
 const FIRST_TURN_MS = 15 * SECOND_MS;

@@ -124,7 +124,9 @@ export function createScheduler({ db, audit, log, concurrency }: Dependencies): 
     },
     countAsReview() {
       otherWork++;
-      return () => void otherWork--;
+      return () => {
+        otherWork--;
+      };
     },
     isReviewing: () => running.size + otherWork > 0,
   };
