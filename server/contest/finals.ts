@@ -10,7 +10,7 @@ import pLimit from "p-limit";
 import type { Audit } from "../audit/audit.js";
 import { privateLayer, privateTests } from "../benchmark/private.js";
 import { isDerailed } from "../measure/fault.js";
-import { loadScorable } from "../measure/score/scorer.js";
+import { roundedScore } from "../measure/score/scorer.js";
 import type { ReviewParts } from "../review/parts.js";
 import type { Remeasure } from "../review/remeasure.js";
 import { hasOpenReviews } from "../submissions/records.js";
@@ -19,7 +19,6 @@ import { Counts } from "../submissions/schemas.js";
 import { timerMs } from "../support/clock.js";
 import { transactional } from "../support/database.js";
 import type { Job } from "../support/jobs.js";
-import { roundScore } from "../task/settings/score.js";
 import { revisionOf } from "../task/terms.js";
 import type { Contest } from "./closing.js";
 import type { FinalResult } from "./schemas.js";
@@ -79,8 +78,7 @@ export function createFinals(parts: Dependencies): Finals {
     }
     const counts = Counts.parse((await results.summary(key, [privateLayer(project)])).tests);
     if (!terms.score) return { private: counts };
-    const scorable = await loadScorable({ ...parts, terms, signal }, key, tests);
-    return { private: counts, private_score: scorable && roundScore(await scorable.score(), terms.score) };
+    return { private: counts, private_score: await roundedScore({ ...parts, terms, signal }, key, tests) };
   }
 
   const record = transactional(db, (id: string, revision: number, result: FinalResult): void => {

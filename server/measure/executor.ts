@@ -19,6 +19,14 @@ export interface Executor {
   execute: (tests: TestInput[], signal: AbortSignal) => Promise<(Answer | undefined)[]>;
 }
 
+/** For a suite, which gets all its tests in one batch. */
+export const suiteExecutor = (execute: Executor["execute"]): Executor => ({
+  slots: () => 1,
+  maxTests: Infinity,
+  runsWhole: true,
+  execute,
+});
+
 /** The slots of one measurement share this much memory, though no batch is cut below `LEAST_BATCH`. */
 const SHARED = { tests: 50_000, bytes: 48 * MB };
 const LEAST_BATCH = { tests: 1000, bytes: MB };

@@ -54,6 +54,12 @@ export const sandboxLimits = (limits: Limits, seconds: number): SandboxLimits =>
   processes: limits.processes,
 });
 
+/** For a command that may write to disk, as an install does. */
+export const writingLimits = (limits: Limits, seconds: number): SandboxLimits => ({
+  ...sandboxLimits(limits, seconds),
+  diskMb: limits.unpacked_mb,
+});
+
 /** Escaped as JSON, an answer can take six times its size, and must still fit in a string. */
 const MAX_OUTPUT_MB = 64;
 

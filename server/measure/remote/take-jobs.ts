@@ -2,13 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import type { Sandbox } from "../../sandbox/types.js";
-import { MINUTE_MS, timerMs } from "../../support/clock.js";
+import { HOUR_MS, MINUTE_MS, timerMs } from "../../support/clock.js";
 import { digestOf } from "../../support/digest.js";
 import { createLeases, withLease } from "../../support/leases.js";
 import { messageOf } from "../../support/refusal.js";
 import { runBatch } from "../batch/run-batch.js";
 import { install } from "../install.js";
 import type { RepositoryTask } from "../repository/repository.js";
+import { type Installed, type InstallFailure } from "../types.js";
 import { NO_CIPHER } from "./cipher.js";
 import {
   BEAT_MS,
@@ -21,7 +22,6 @@ import {
 } from "./connection.js";
 import { withFetchedZip } from "./file-transfer.js";
 import { createFileCache } from "./frozen-files.js";
-import { createInstallCache, type Installation } from "./install-cache.js";
 import { takeMeasurements } from "./measurement-jobs.js";
 import { decodeJob, encode, type RunnerJob, type RunnerReply } from "./messages.js";
 import { openPublicSuite, runSuiteBatch } from "./suite-jobs.js";
@@ -56,11 +56,19 @@ const installLimits = ({ batch: { limits } }: RunnerJob) => [
   limits.processes,
 ];
 
+/** Undefined while its zip has yet to arrive. */
+type Installation = Installed | InstallFailure | undefined;
+
 type RunJob = (job: RunnerJob, signal: AbortSignal) => Promise<RunnerReply>;
 
 /** Runs jobs in one sandbox, and keeps their installs and files there. */
 function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
-  const withInstalled = createInstallCache();
+  const installs = createLeases<Installation>({
+    idleMs: HOUR_MS,
+    maxIdle: 4,
+    close: (installed) => (installed?.ok ? installed.dispose() : undefined),
+    onError: ignore,
+  });
   const folderOf = createFileCache(redis, address, sandbox);
   const repositories = new Map<string, Promise<RepositoryTask>>();
 
@@ -87,25 +95,25 @@ function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
   return async (job, signal) => {
     const repository = job.suite && (await repositoryOf(job.suite, job));
     if (job.suite && !repository) return { kind: "needs_files" };
-    return withInstalled(
-      digestOf([job.deliverable, job.suite, installLimits(job)]),
-      () => fetchAndInstall(job, repository),
-      async (installed) => {
-        if (!installed) return { kind: "needs_zip" };
-        const isInstallAlone = job.batch.inputs.length === 0;
-        if (!installed.ok) {
-          // A worker reads the answer to an install alone, and is not told the names of machines.
-          const message = isInstallAlone ? installed.reason : `Runner ${name}: ${installed.reason}`;
-          return { kind: "install_failed", message, log: installed.log };
-        }
-        if (isInstallAlone)
-          return { kind: "done", result: { outputs: [], failure: "silent", stderr: installed.log } };
-        const running = repository
-          ? runSuiteBatch(repository, installed, job.batch, signal)
-          : runBatch(sandbox, installed, job.batch, signal);
-        return { kind: "done", result: await running };
-      },
-    );
+    const key = digestOf([job.deliverable, job.suite, installLimits(job)]);
+    const { value: installed, release } = await installs.acquire(key, () => fetchAndInstall(job, repository));
+    try {
+      if (!installed) return { kind: "needs_zip" };
+      const isInstallAlone = job.batch.inputs.length === 0;
+      if (!installed.ok) {
+        // A worker reads the answer to an install alone, and is not told the names of machines.
+        const message = isInstallAlone ? installed.reason : `Runner ${name}: ${installed.reason}`;
+        return { kind: "install_failed", message, log: installed.log };
+      }
+      if (isInstallAlone)
+        return { kind: "done", result: { outputs: [], failure: "silent", stderr: installed.log } };
+      const running = repository
+        ? runSuiteBatch(repository, installed, job.batch, signal)
+        : runBatch(sandbox, installed, job.batch, signal);
+      return { kind: "done", result: await running };
+    } finally {
+      release({ close: !installed?.ok });
+    }
   };
 }
 

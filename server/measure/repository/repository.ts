@@ -8,9 +8,10 @@ import { openOnce } from "../../support/memoize.js";
 import type { RepositoryFiles } from "../../task/layout.js";
 import { editableBy, type RepositoryTerms } from "../../task/settings/repository.js";
 import type { Limits } from "../../task/sheet.js";
-import { sandboxLimits } from "../batch/batch.js";
+import { writingLimits } from "../batch/batch.js";
 import type { Cores } from "../cores.js";
 import type { Executor } from "../executor.js";
+import { suiteExecutor } from "../executor.js";
 import type { Unpacker } from "../install.js";
 import { REPO_DIR } from "../suites/types.js";
 import type { Installed } from "../types.js";
@@ -57,7 +58,7 @@ export function openRepository({ files, ...options }: RepositoryOptions): Reposi
           isEditable: editableBy(terms),
           limits,
           bounds: {
-            limits: { ...sandboxLimits(limits, limits.install_seconds), diskMb: limits.unpacked_mb },
+            limits: writingLimits(limits, limits.install_seconds),
             signal,
           },
         });
@@ -77,11 +78,7 @@ export function openRepository({ files, ...options }: RepositoryOptions): Reposi
       };
       return { folder: tree, run: "", changes, install: terms.build ? build : undefined };
     },
-    executorOf: ({ dir, deliverable: { worker } }) => ({
-      slots: () => 1,
-      maxTests: Infinity,
-      runsWhole: true,
-      execute: async (tests, signal) => answersOf({ ...(await setting()), worker }, dir, tests, signal),
-    }),
+    executorOf: ({ dir, deliverable: { worker } }) =>
+      suiteExecutor(async (tests, signal) => answersOf({ ...(await setting()), worker }, dir, tests, signal)),
   };
 }

@@ -81,6 +81,14 @@ async function* repeated(groups: AsyncIterable<TestWithResult[]>, picks: Uint32A
     yield group.flatMap((one) => Array<TestWithResult>(times[at++] ?? 0).fill(one));
 }
 
+/** Rounded as it is published. Null if one of `tests` has no usable answer. */
+export async function roundedScore(
+  ...[scoring, key, tests]: Parameters<typeof loadScorable>
+): Promise<number | null> {
+  const scorable = await loadScorable(scoring, key, tests);
+  return scorable && roundScore(await scorable.score(), scoring.terms.score as ScoreSettings);
+}
+
 /** The fields that a score adds to a result. There are none where the terms have no score. */
 export interface ScoreFields {
   score?: number | null;
@@ -97,9 +105,9 @@ export async function scoreFields(
   const { score } = scoring.terms;
   if (!score) return {};
   const base = () => snapshot.tests({ layers: [BASE_LAYER] });
-  const scorable = key === null ? null : await loadScorable(scoring, key, base);
+
   const fields = {
-    score: scorable && roundScore(await scorable.score(), score),
+    score: key === null ? null : await roundedScore(scoring, key, base),
     score_better: betterScore(scoring.terms),
   };
   if (key === null || fields.score === null || score.of !== "speedup" || score.repeats === 1) return fields;

@@ -1,3 +1,4 @@
+import { type Framework } from "../../task/settings/repository.js";
 import type { RunSuite } from "./types.js";
 
 const python = async (): Promise<RunSuite> => (await import("./python/run.js")).runPythonSuite;
@@ -5,7 +6,7 @@ const javaScript = async (): Promise<RunSuite> => (await import("./javascript/ru
 const junit = async (): Promise<RunSuite> => (await import("./compiled/junit.js")).runJunitSuite;
 
 /** By framework. Each is loaded when it is first needed. */
-const RUNNERS: Record<string, () => Promise<RunSuite>> = {
+const RUNNERS: Record<Framework, () => Promise<RunSuite>> = {
   pytest: python,
   unittest: python,
   vitest: javaScript,
@@ -20,8 +21,4 @@ const RUNNERS: Record<string, () => Promise<RunSuite>> = {
   jasmine: javaScript,
 };
 
-export const runSuite: RunSuite = async (run) => {
-  const load = RUNNERS[run.framework];
-  if (!load) throw new Error(`Nothing runs a ${run.framework} suite.`);
-  return (await load())(run);
-};
+export const runSuite: RunSuite = async (run) => (await RUNNERS[run.framework]())(run);

@@ -10,10 +10,11 @@
  * Each has a `/tmp` and HOME of its own, since runners keep caches and load settings there. A link in
  * SHARED_DIR would be followed on the suite's side, where it could name a hidden file.
  */
+
 import { mkdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { Command, Mount, Running, Sandbox } from "../../sandbox/types.js";
-import { sandboxLimits } from "../batch/batch.js";
+import { writingLimits } from "../batch/batch.js";
 import { REPO_DIR, type SuiteRun } from "./types.js";
 
 export const LINK_DIR = "/run/holdout/link";
@@ -68,7 +69,7 @@ export async function withSuiteSandboxes<Result>(
         ...(command.mounts ?? []),
       ],
       env: { ...run.env, ...command.env },
-      limits: { ...sandboxLimits(limits, seconds), diskMb: limits.unpacked_mb },
+      limits: writingLimits(limits, seconds),
       signal,
     });
     started.push(running);

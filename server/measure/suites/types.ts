@@ -1,5 +1,7 @@
 /** One run of a repository's own test suite, whatever its language. */
+
 import type { Mount, Sandbox } from "../../sandbox/types.js";
+import { type Framework } from "../../task/settings/repository.js";
 import type { Limits } from "../../task/sheet.js";
 
 /** Where both sandboxes find their copy of the repository. */
@@ -9,7 +11,7 @@ export interface SuiteRun {
   sandbox: Sandbox;
   /** `test_seconds` is the time for one test, and `startup_seconds` for loading one file of them. */
   limits: Limits;
-  framework: string;
+  framework: Framework;
   /** The owner's test command, with its options but no test files. */
   command: readonly string[];
   /** Where the command starts, relative to the repository's top. */

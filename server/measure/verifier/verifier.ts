@@ -15,9 +15,10 @@ import type { Ending, NetworkAccess, WritableImage } from "../../sandbox/types.j
 import { openOnce } from "../../support/memoize.js";
 import type { Layout } from "../../task/layout.js";
 import { REPORTS_DIR, TESTS_DIR } from "../../task/settings/verifier.js";
-import { noAnswerAfter, sandboxLimits } from "../batch/batch.js";
+import { noAnswerAfter, writingLimits } from "../batch/batch.js";
 import type { Cores } from "../cores.js";
 import type { Executor } from "../executor.js";
+import { suiteExecutor } from "../executor.js";
 import { MeasuringFault } from "../fault.js";
 import { isExample } from "../harness/answers.js";
 import type { Unpacker } from "../install.js";
@@ -69,7 +70,7 @@ export async function runVerifier(
         { source: reports, target: REPORTS_DIR, writable: true },
       ],
       env: { ...(!access && OFFLINE), ...terms.env },
-      limits: { ...sandboxLimits(limits, seconds), diskMb: limits.unpacked_mb },
+      limits: writingLimits(limits, seconds),
       access,
       logStdout: true,
       signal,
@@ -105,11 +106,8 @@ export function openVerifier(task: VerifierTask): Verifier {
   return {
     unpack: scriptUnpacker(task),
     verify,
-    executorOf: (installed, cores) => ({
-      slots: () => 1,
-      maxTests: Infinity,
-      runsWhole: true,
-      async execute(tests, signal) {
+    executorOf: (installed, cores) =>
+      suiteExecutor(async (tests, signal) => {
         // The verifier never runs for an example or a bare input, since the worker would be shown its log.
         if (tests.some((test) => isExample(test) || !test.id))
           return tests.map(() => ({ failure: "silent" }));
@@ -120,8 +118,7 @@ export function openVerifier(task: VerifierTask): Verifier {
           throw new MeasuringFault("The verifier wrote no reward.", ending.log, true);
         const stderr = ending?.log ?? "The artifacts have a name that is too long, or is not text.";
         return tests.map(() => ({ failure: ending ? noAnswerAfter(ending) : "crash", stderr }));
-      },
-    }),
+      }),
     close: downloads.close,
   };
 }

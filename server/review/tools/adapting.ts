@@ -1,7 +1,8 @@
 /** For the adapter-writer: the public examples, and sandboxes that hold the deliverable and no hidden test. */
+
 import { z } from "zod";
+import { APP_DIR, writingLimits } from "../../measure/batch/batch.js";
 import { PACKAGES_DIR } from "../../measure/install.js";
-import { SECOND_MS } from "../../support/clock.js";
 import { nextCursor, pageFields, TEXT_PAGE_CHARACTERS } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
 import { showExample } from "../briefing/examples.js";
@@ -35,14 +36,14 @@ const shell = tool({
   }),
   output: z.object({ outcome: z.string(), exit_code: z.int().nullable(), output: z.string() }),
   async run({ workbench, sandbox, project, signal }, { command, stdin }) {
-    const { install_seconds, memory_mb, processes, unpacked_mb } = project.sheet.limits;
+    const { limits } = project.sheet;
     const { outcome, exitCode, log } = await sandbox.run({
       command,
       input: stdin,
-      cwd: "/app",
+      cwd: APP_DIR,
       packagesDir: PACKAGES_DIR,
-      mounts: [{ source: await workbench.playground(), target: "/app", writable: true }],
-      limits: { timeMs: install_seconds * SECOND_MS, memoryMb: memory_mb, processes, diskMb: unpacked_mb },
+      mounts: [{ source: await workbench.playground(), target: APP_DIR, writable: true }],
+      limits: writingLimits(limits, limits.install_seconds),
       access: { as: "install" },
       logStdout: true,
       signal,

@@ -8,10 +8,10 @@ import { isDerailed } from "../../measure/fault.js";
 import type { TestResult } from "../../measure/outcome.js";
 import { isRight } from "../../measure/outcome.js";
 import type { Scored } from "../../measure/score/rows.js";
-import { loadScorable } from "../../measure/score/scorer.js";
+import { roundedScore } from "../../measure/score/scorer.js";
 import type { Deliverable, TestGroups } from "../../measure/types.js";
 import { compareScores } from "../../support/compare.js";
-import { betterScore, roundScore, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
+import { betterScore, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
 import type { ProbeTally } from "./findings.js";
 import type { ProbeParts } from "./variants.js";
 
@@ -48,8 +48,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
       for await (const tests of groups) yield tests.map((test) => ({ test, result: base.get(test.id) }));
     }
     const scoring = { terms, results: { withTests }, measurer, signal };
-    const scorable = await loadScorable(scoring, "", () => snapshot.tests({ layers: [BASE_LAYER] }));
-    return { passed, score: scorable && roundScore(await scorable.score(), score) };
+    return { passed, score: await roundedScore(scoring, "", () => snapshot.tests({ layers: [BASE_LAYER] })) };
   }
 
   const ofAnswers = (answer: (test: LayerTest) => Value): Promise<ProbeTally> =>
