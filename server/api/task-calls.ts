@@ -6,6 +6,7 @@ import { isReadOnly, type Operation } from "../protocol/operation.js";
 import type { Lease } from "../support/leases.js";
 import { Refusal } from "../support/refusal.js";
 import { truncate } from "../support/text.js";
+import { kindOf } from "../task/kind.js";
 import type { Caller } from "../workers/workers.js";
 import type { Context, TaskParts, ValidatorContext, ValidatorOperation, ValidatorParts } from "./context.js";
 import { isFinishedBy } from "./progress.js";
@@ -88,7 +89,9 @@ export async function acquireTask(
   // Opening comes first, since it brings the task's `after` up to date.
   const lease = await orUnavailable(context, name, tasks.acquire(name, depth));
   try {
-    await order.enter(caller.name, name, isFinishedBy(context, caller.name));
+    const isCommit =
+      Boolean(context.home.collection) && kindOf(lease.value.project.sheet.benchmark).takesChange;
+    await order.enter(caller.name, { name, isCommit }, isFinishedBy(context, caller.name));
     return lease;
   } catch (error) {
     lease.release();

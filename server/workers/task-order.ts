@@ -21,8 +21,11 @@ export interface TaskOrder {
   tasksOf(caller: Caller): readonly CatalogEntry[];
   /** The first earlier tasks, `limit` at most, that the worker must still finish before it gets this one. */
   unfinishedBefore(worker: string, task: string, isFinished: IsFinished, limit: number): Promise<string[]>;
-  /** Call it before a worker is given anything of a task. Refuses while an earlier one is unfinished. */
-  enter(worker: string, task: string, isFinished: IsFinished): Promise<void>;
+  /**
+   * Call it before a worker is given anything of a task. Refuses while an earlier one is unfinished.
+   * Entering a commit is recorded even if nothing comes before it yet, since older commits may be added.
+   */
+  enter(worker: string, task: { name: string; isCommit: boolean }, isFinished: IsFinished): Promise<void>;
   giveUp(worker: string, task: string): void;
   /** Whether the worker has given the task up, or has entered a later one. */
   isClosed(worker: string, task: string): boolean;
@@ -53,8 +56,11 @@ const taskLocked = (task: string, unfinished: string[]): Refusal =>
   );
 
 export function createTaskOrder({ db, audit, workers, catalog }: Dependencies): TaskOrder {
-  const selectMarked = db
-    .prepare<[string, string], string>("SELECT task FROM task_marks WHERE worker = ? AND mark = ?")
+  const selectEnteredLater = db
+    .prepare<[string], string>(
+      `SELECT name FROM tasks WHERE after != '[]'
+       AND EXISTS (SELECT 1 FROM task_marks WHERE worker = ? AND mark = 'entered' AND task = name)`,
+    )
     .pluck();
   const selectMark = db.prepare("SELECT 1 FROM task_marks WHERE worker = ? AND mark = ? AND task = ?");
   const insert = db.prepare("INSERT OR IGNORE INTO task_marks (worker, mark, task) VALUES (?, ?, ?)");
@@ -82,7 +88,7 @@ export function createTaskOrder({ db, audit, workers, catalog }: Dependencies): 
 
   function closedTo(worker: string): (task: string) => boolean {
     const passed: ReadonlySet<string>[] = [];
-    for (const name of selectMarked.all(worker, "entered").sort(earliestFirst).reverse())
+    for (const name of selectEnteredLater.all(worker).sort(earliestFirst).reverse())
       if (!passed.some((known) => known.has(name))) passed.push(catalog.earlier(name));
     return (task) =>
       passed.some((earlier) => earlier.has(task)) || selectMark.get(worker, "gave_up", task) !== undefined;
@@ -107,8 +113,8 @@ export function createTaskOrder({ db, audit, workers, catalog }: Dependencies): 
     mayUse: (caller, task) => allowedTo(caller)(task),
     tasksOf,
     unfinishedBefore,
-    async enter(worker, task, isFinished) {
-      if (catalog.earlier(task).size === 0 || selectMark.get(worker, "entered", task)) return;
+    async enter(worker, { name: task, isCommit }, isFinished) {
+      if ((!isCommit && catalog.earlier(task).size === 0) || selectMark.get(worker, "entered", task)) return;
       const unfinished = await unfinishedBefore(worker, task, isFinished, NAMED_IN_REFUSAL);
       if (unfinished.length > 0) throw taskLocked(task, unfinished);
       mark(worker, "entered", task);

@@ -5,7 +5,7 @@ import { parse, stringify } from "yaml";
 import { initCollection } from "#server/setup/collection/init.js";
 import { stampOf } from "#server/support/digest.js";
 import { cleanEnv, cli } from "../support/cli.js";
-import { tempDir } from "../support/files.js";
+import { tempDir, writeFiles } from "../support/files.js";
 import { commitFiles, git, gitRepo } from "../support/git.js";
 import { startServer } from "../support/server.js";
 
@@ -78,15 +78,24 @@ await t.test("tasks that were written by hand are put in order too, and listed s
   const own = tempDir(t, {
     "holdout.yaml": "tasks: [tasks/*]\n",
     "tasks/a-late/holdout.yaml": sheetOf("HEAD"),
-    "tasks/b-early/holdout.yaml": sheetOf(first),
   });
   const project = { dir: own, ...(await initCollection(own, { env: cleanEnv(t) })) };
-  const { worker } = await startServer(t, { project });
-  t.has((await worker.get("/v1/tasks")).body.tasks, [
+  const { worker, addWorker } = await startServer(t, { project });
+  t.equal((await worker.get("/v1/task?task=a-late")).status, 200);
+
+  writeFiles(own, { "tasks/b-early/holdout.yaml": sheetOf(first) });
+  await initCollection(own, { env: cleanEnv(t) });
+  const newcomer = await addWorker("newcomer");
+  t.has((await newcomer.get("/v1/tasks")).body.tasks, [
     { name: "b-early", state: "open" },
     { name: "a-late", state: "locked" },
   ]);
-  t.equal((await worker.get("/v1/assets/start.zip?task=a-late")).body.code, "task_locked");
+  t.equal((await newcomer.get("/v1/assets/start.zip?task=a-late")).body.code, "task_locked");
+  t.equal(
+    (await worker.post("/v1/submissions", { task: "b-early" })).body.code,
+    "task_closed",
+    "to a worker who has had its fix",
+  );
 });
 
 await t.test("--since, and what is refused", async (t) => {
