@@ -100,7 +100,10 @@ export function summarize(
     const some = leftOut.filter((test) => test.why === why);
     if (some.length > 0) onWarning(`Left out ${plural(some.length, "test")} ${reason}: ${named(some)}.`);
   }
-  if (!terms.fix) onWarning("There is no fix, so nothing has shown that the hidden tests can be passed.");
+  if (!terms.fix)
+    onWarning(
+      "There is no fix, so nothing has shown that the hidden tests can be passed, and an object that lies to a test may go unnoticed. Once you have a solution, commit it and use --fix.",
+    );
   if (count("shared") > 0)
     onWarning(
       `A deliverable runs beside ${plural(count("shared"), "hidden test")}, and could read them or forge their results.`,
