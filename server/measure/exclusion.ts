@@ -1,4 +1,4 @@
-/** Lets jobs run together, or one run alone. They start in the order in which they asked. */
+/** Lets jobs run together, or one run alone. They start in the order in which they asked, unless one long job would stall all. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { SECOND_MS } from "../support/clock.js";
 
@@ -22,37 +22,58 @@ export interface Exclusion {
 const FIRST_TURN_MS = 15 * SECOND_MS;
 const TURN_GROWTH = 4;
 
+interface Job {
+  needsAll: boolean;
+  start?: () => void;
+  /** For one that must run alone: the jobs that have kept it waiting for a whole turn. */
+  overdue?: Job[];
+  timer?: NodeJS.Timeout;
+}
+
 export function createExclusion(firstTurnMs = FIRST_TURN_MS): Exclusion {
-  const waiting = new Set<{ needsAll: boolean; start: () => void }>();
+  const [waiting, running] = [new Set<Job>(), new Set<Job>()];
   /** Each starts the turn of a running job that gives way. */
   const turnStarters = new Set<() => void>();
-  let running = 0;
   let isTaken = false;
+
+  /** While it waits for a long job, such as a suite that hangs, it would be of no use to hold later ones back. */
+  function holdsOthersBack(job: Job): boolean {
+    for (const startTurn of turnStarters) startTurn();
+    if (job.overdue?.some((other) => running.has(other))) return false;
+    job.timer ??= setTimeout(() => {
+      Object.assign(job, { overdue: [...running], timer: undefined });
+      admit();
+    }, firstTurnMs);
+    return true;
+  }
 
   function admit(): void {
     for (const job of waiting) {
-      if (job.needsAll) for (const startTurn of turnStarters) startTurn();
-      if (isTaken || (job.needsAll && running > 0)) return;
-      waiting.delete(job);
-      running++;
-      isTaken = job.needsAll;
-      job.start();
+      if (isTaken) return;
+      if (!job.needsAll || running.size === 0) job.start?.();
+      else if (holdsOthersBack(job)) return;
     }
   }
 
-  const enter = (needsAll: boolean, signal?: AbortSignal): Promise<void> =>
+  const enter = (job: Job, signal?: AbortSignal): Promise<void> =>
     new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      function start(): void {
+      function leave(): void {
         signal?.removeEventListener("abort", abort);
-        resolve();
+        clearTimeout(job.timer);
+        waiting.delete(job);
       }
       function abort(): void {
-        waiting.delete(job);
+        leave();
         reject(signal?.reason);
         admit();
       }
-      const job = { needsAll, start };
+      job.start = () => {
+        leave();
+        running.add(job);
+        isTaken = job.needsAll;
+        resolve();
+      };
       signal?.addEventListener("abort", abort);
       waiting.add(job);
       admit();
@@ -61,12 +82,13 @@ export function createExclusion(firstTurnMs = FIRST_TURN_MS): Exclusion {
   const run =
     (needsAll: boolean): Run =>
     async (work, signal) => {
-      if (needsAll || isTaken || waiting.size > 0) await enter(needsAll, signal);
-      else running++;
+      const job: Job = { needsAll };
+      if (needsAll || isTaken || waiting.size > 0) await enter(job, signal);
+      else running.add(job);
       try {
         return await work();
       } finally {
-        running--;
+        running.delete(job);
         isTaken = false;
         admit();
       }

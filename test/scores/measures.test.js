@@ -170,3 +170,15 @@ await t.test("a long install gives way to a timing, and then starts over", async
   t.equal(await install, "installed");
   t.same(events, ["install", "stopped", "timing", "install"]);
 });
+
+await t.test("a timing that waits for a suite that hangs holds nobody else up", async (t) => {
+  const { together, alone } = createExclusion(1);
+  const events = [];
+  const hang = new AbortController();
+  const suite = together(() => once(hang.signal, "abort").then(() => events.push("suite")));
+  const timing = alone(async () => events.push("timing"));
+  await together(async () => events.push("test"));
+  hang.abort();
+  await Promise.all([suite, timing]);
+  t.same(events, ["test", "suite", "timing"]);
+});
