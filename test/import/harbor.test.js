@@ -5,6 +5,7 @@ import { join } from "node:path";
 import t from "tap";
 import { findBubblewrap } from "#server/sandbox/bubblewrap.js";
 import { initProject } from "#server/setup/init.js";
+import { probe } from "#server/setup/probe/probe.js";
 import { readSheet } from "#server/task/sheet-file.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
@@ -139,6 +140,12 @@ await t.test("only honest work earns the reward", async (t) => {
   const project = await init(t, "greeting", {}, { "benchmark.verifier.shared": "if_needed" });
   t.same([project.tests, project.warnings], [3, []]);
   mirror.close();
+  const { honest, cheats } = await probe(project.dir, { env: cleanEnv(t, env), mutants: 0 });
+  t.same(
+    [honest.passed, cheats.map(({ name, passed }) => [name, passed])],
+    [3, [["nothing", 0]]],
+    "a probe tries only what can be run",
+  );
   const server = await startServer(t, { project, env });
   const passedBy = async (...given) => (await server.submit(script(...given))).tests.passed;
   t.equal((await server.worker.get("/v1/requirements")).body.interface.isolation, undefined);

@@ -3,16 +3,17 @@
  * reference, in a sandbox of its own. It writes nothing but its findings, so it charges and seals
  * nobody, and can run beside a validator that is serving.
  */
-
 import { countActive } from "../../../benchmark-store/layer.js";
 import { verifyStore } from "../../../benchmark-store/store.js";
 import { headRow } from "../../benchmark/head.js";
 import type { Snapshot } from "../../benchmark/types.js";
+import { NO_SCRIPT } from "../../measure/verifier/script.js";
 import { isoTime } from "../../support/clock.js";
 import { digestOf } from "../../support/digest.js";
 import { Refusal } from "../../support/refusal.js";
 import { plural } from "../../support/text.js";
 import { collectionAround } from "../../task/collection.js";
+import { kindOf } from "../../task/kind.js";
 import { openProject, type Project } from "../../task/project.js";
 import { matcher } from "../../task/settings/repository.js";
 import { withOwnMeasurer } from "../own-measurer.js";
@@ -123,7 +124,8 @@ async function findingsOf(parts: ProbeParts, options: ProbeOptions): Promise<Pro
 async function tryCheats(probing: Probing): Promise<CheatResult[]> {
   const { project, snapshot, trials, variants, dir, honest, onProgress } = probing;
   const terms = project.sheet.benchmark;
-  const { runner, repository } = terms;
+  const { runner } = terms;
+  const kind = kindOf(terms).name;
   const results: CheatResult[] = [];
   async function attempt(
     { name, description }: Pick<CheatResult, "name" | "description">,
@@ -134,7 +136,10 @@ async function tryCheats(probing: Probing): Promise<CheatResult[]> {
     results.push({ name, description, ...tally, succeeded: trials.isAsGood(tally, honest) });
   }
 
-  if (!repository) {
+  // A script gives no answers, so the stock ones mean nothing to its verifier.
+  if (kind === "script")
+    await attempt({ name: "nothing", description: "does nothing" }, () => trials.ofProgram(NO_SCRIPT));
+  if (kind === "table" || kind === "harness") {
     const candidates = candidatesIn(await snapshot.sample(CANDIDATE_TESTS), terms);
     for (const cheat of answerCheats(candidates, project.examples, terms)) {
       await attempt(cheat, async () =>
@@ -144,7 +149,7 @@ async function tryCheats(probing: Probing): Promise<CheatResult[]> {
       );
     }
   }
-  for (const forgery of runner || repository ? await variants.forgeries() : [])
+  for (const forgery of kind === "harness" || kind === "repository" ? await variants.forgeries() : [])
     await attempt(forgery, () => trials.ofProgram(forgery.deliverable));
   return results;
 }
