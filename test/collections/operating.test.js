@@ -22,12 +22,14 @@ await t.test("a marker planted in one task reaches no worker through another", a
     "readme.txt": "shown",
     "a.jsonl": jsonLines(tests),
     "late.jsonl": jsonLines(tests),
+    "private.jsonl": jsonLines(tests),
   });
   chmodSync(shared, 0o755);
   const outside = (file) => ({ sheet: { benchmark: { tests: join(shared, file) } } });
   const project = await makeCollection(t, {
     inside: { tests },
     outside: outside("a.jsonl"),
+    skipped: { tests: [], sheet: { benchmark: { private: join(shared, "private.jsonl") } } },
     // Its mounts hold every other task, and it asks to show all output.
     window: {
       sheet: {
@@ -45,7 +47,7 @@ await t.test("a marker planted in one task reaches no worker through another", a
 
   const before = await look(worker);
   t.match(before, /shown.*inside/, "the mounts are there");
-  t.equal(before.split("expected").length - 1, 1, "of the three, only the file that is no task's yet shows");
+  t.equal(before.split("expected").length - 1, 1, "only the file that is no task's yet shows");
   writeFiles(project.dir, taskFiles("late", outside("late.jsonl")));
   await initCollection(project.dir, { env: cleanEnv(t) });
   const after = await look(worker);

@@ -3,14 +3,16 @@
  * them in the catalog one by one. So it can be stopped and run again, also while the collection is served.
  */
 import { existsSync, realpathSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { createAudit } from "../../audit/audit.js";
-import { type Db, openDatabase, requireLock, withLock } from "../../support/database.js";
+import { hasOpenReviews } from "../../submissions/records.js";
+import { openDatabase, requireLock, withLock } from "../../support/database.js";
 import { isWithin, makePrivateFolder } from "../../support/paths.js";
 import { messageOf, Refusal } from "../../support/refusal.js";
 import { type Catalog, type CatalogEntry, createCatalog } from "../../task/catalog.js";
 import { type Collection, readCollection, taskFolders, taskNameOf } from "../../task/collection.js";
 import { layoutOf } from "../../task/layout.js";
+import { hiddenOriginals } from "../../task/originals.js";
 import { openProject } from "../../task/project.js";
 import { readSheet } from "../../task/sheet-file.js";
 import { createWorkers } from "../../workers/workers.js";
@@ -144,9 +146,7 @@ function survey(
       if (existsSync(dir) && !isWithin(realpathSync(collection.dir), realpathSync(dir)))
         throw new Error(`${dir} is a link that leads out of the collection. Move the folder itself there.`);
       const { after, benchmark } = readSheet(layoutOf(dir).sheetFile, collection);
-      const hiddenPaths = [benchmark.tests, benchmark.reference ?? []]
-        .flat()
-        .map((path) => resolve(dir, path));
+      const hiddenPaths = hiddenOriginals(dir, benchmark);
       catalog.record({ served: false, hiddenPaths, ...catalog.find(name), name, dir, after });
       found.set(name, dir);
     } catch (error) {
@@ -163,9 +163,6 @@ function survey(
     return [];
   });
 }
-
-const hasOpenReviews = (db: Db): boolean =>
-  db.prepare("SELECT 1 FROM submissions WHERE status IN ('queued', 'reviewing')").get() !== undefined;
 
 function orderFault(catalog: Catalog, name: string): string | undefined {
   const earlier = catalog.earlier(name);
