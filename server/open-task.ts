@@ -1,14 +1,13 @@
 /** Wires the rest of a task around its store: the benchmark, the measurer, the engine and the queue. */
-
 import { removeUnfinished } from "../benchmark-store/durable-file.js";
 import type { TaskParts, TaskStore, ValidatorParts } from "./api/context.js";
 import { type Assets, createAssets } from "./benchmark/assets/assets.js";
 import { createBenchmark } from "./benchmark/benchmark.js";
 import { createFinals } from "./contest/finals.js";
 import { commandFrom } from "./loops/index.js";
+import { referenceAsker } from "./measure/ask-reference.js";
 import { withinCores } from "./measure/cores.js";
 import { createMeasurer } from "./measure/measurer.js";
-import { referenceAsker } from "./measure/reference.js";
 import type { RunnerQueues } from "./measure/remote/open.js";
 import { openPublicRunners } from "./measure/remote/public-runners.js";
 import { onTrustedRunners } from "./measure/remote/trusted-runners.js";

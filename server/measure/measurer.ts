@@ -10,14 +10,13 @@ import { isExample } from "./harness/answers.js";
 import { install } from "./install.js";
 import { answerAll, measureShuffled } from "./measure.js";
 import { isReference, type Method, type MethodOptions, openMethod } from "./methods.js";
-import { type Answer, isAllTime, isAnswered, type TestResult } from "./outcome.js";
+import { type Answer, type TestResult } from "./outcome.js";
 import {
   holdsPredictions,
   installPredictions,
   type PredictionsProject,
   predictionsExecutor,
 } from "./predictions/predictions.js";
-import type { Results } from "./results/results.js";
 import { type CommandScore, runScoreCommand, type ScoredTests } from "./score/command.js";
 import { gradingUnder } from "./score/grading.js";
 import { timingExecutor } from "./score/timing.js";
@@ -27,7 +26,7 @@ import type { Deliverable, Installed, InstallFailure, MeasureOptions, TestGroups
 /** Whatever a deliverable causes is a value. Our own faults, and an aborted `signal`, throw. */
 export interface Measurer extends Pick<Method, "repository" | "harness"> {
   install(deliverable: Deliverable, signal?: AbortSignal): Promise<Installed | InstallFailure>;
-  /** Any number of tests, in a fresh random order. `usable` is false if it stopped after the sample. */
+  /** Any number of tests, in a random order. `usable` is false if it answered none, or was stopped after the sample. */
   measure(installed: Installed, tests: TestGroups, options: MeasureOptions): Promise<{ usable: boolean }>;
   /**
    * A few tests, such as the public examples. Results come in the order of `tests`. Examples get none
@@ -152,35 +151,6 @@ export function createMeasurer(options: MeasurerOptions): Measurer {
       await Promise.all([grader.close?.(), method.close?.()]);
     },
   };
-}
-
-interface Measurement {
-  key: string;
-  installed: Installed;
-  tests: TestGroups;
-  signal?: AbortSignal;
-}
-
-/**
- * Measures and records the tests that have no result under `key`. Calling it again, after a crash
- * or once layers were added, goes on from what is stored. The fixed sample is recorded first and in
- * one transaction, so stored results that all ran out of time mean that the sample did.
- */
-export async function measureLacking(
-  { measurer, results }: { measurer: Measurer; results: Results },
-  { key, installed, tests, signal }: Measurement,
-): Promise<{ usable: boolean }> {
-  const outcomes = results.outcomes(key);
-  // A repository's suite has no sample, and code that does not load simply fails its tests.
-  const isAlwaysUsable = measurer.repository !== undefined;
-  if (!isAlwaysUsable && isAllTime(outcomes)) return { usable: false };
-  await measurer.measure(installed, results.lacking(key, tests), {
-    signal,
-    stopIfUnusable: outcomes.length === 0,
-    onResults: (measured) => results.record(key, measured),
-  });
-  const found = results.outcomes(key);
-  return { usable: isAlwaysUsable || found.length === 0 || found.some(isAnswered) };
 }
 
 /** Whatever is not a public example counts as hidden, such as a test that a model has derived from one. */

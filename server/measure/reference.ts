@@ -1,31 +1,23 @@
-/** The owner's reference solution: it must pass every test, and may supply the answers of added ones. */
-
-import { compactJson } from "../../benchmark-store/json.js";
+/** The owner's reference solution: installing it, and checking that it passes every test. */
 import { testName } from "../../benchmark-store/snapshot.js";
-import { type Test, type Value, valueText } from "../../benchmark-store/test.js";
-import type { AskReference, ReferenceAnswer } from "../benchmark/types.js";
-import { jsonIn } from "../support/json.js";
+import { type Test, valueText } from "../../benchmark-store/test.js";
 import { Refusal } from "../support/refusal.js";
 import { plural, quoted } from "../support/text.js";
 import type { Project } from "../task/project.js";
-import { takesTestFiles } from "../task/settings/repository.js";
 import { MeasuringFault, requireInstalled } from "./fault.js";
 import type { Measurer } from "./measurer.js";
-import type { Answer, TestResult } from "./outcome.js";
-import { tryAdded } from "./repository/added.js";
-import { type RepositoryTask, THE_START } from "./repository/repository.js";
-import { allEnded } from "./repository/run.js";
+import type { TestResult } from "./outcome.js";
 import type { Deliverable, Installed, TestGroups } from "./types.js";
 
-interface Dependencies {
+export interface ReferenceParts {
   project: Project;
   measurer: Measurer;
 }
 
 const MAX_NAMED = 10;
 
-async function withReference<Result>(
-  { project, measurer }: Dependencies,
+export async function withReference<Result>(
+  { project, measurer }: ReferenceParts,
   use: (installed: Installed) => Promise<Result>,
   deliverable = project.reference as Deliverable,
 ): Promise<Result> {
@@ -70,7 +62,7 @@ function difference(answer: string, expected: string): string {
   return `${shown(got[at])} on line ${at + 1}, where ${shown(wanted[at])} is expected`;
 }
 
-function faultOf(
+export function whyReferenceFails(
   { outcome, output, stderr }: Pick<TestResult, "outcome" | "output" | "stderr">,
   test?: Test,
 ): string {
@@ -85,14 +77,14 @@ function faultOf(
 
 /** Refuses, naming the tests, unless the reference passes them all. */
 export const requireReferencePasses = (
-  dependencies: Dependencies,
+  parts: ReferenceParts,
   tests: TestGroups,
   find: (result: TestResult) => Promise<Test | undefined>,
 ): Promise<void> =>
-  withReference(dependencies, async (installed) => {
+  withReference(parts, async (installed) => {
     const named: TestResult[] = [];
     let failed = 0;
-    await dependencies.measurer.measure(installed, tests, {
+    await parts.measurer.measure(installed, tests, {
       stopIfUnusable: true,
       onResults(results) {
         for (const result of results.filter(({ outcome }) => outcome !== "passed")) {
@@ -102,7 +94,9 @@ export const requireReferencePasses = (
     });
     if (failed === 0) return;
     const lines = await Promise.all(
-      named.map(async (result) => `Test ${testName(result)}: ${faultOf(result, await find(result))}.`),
+      named.map(
+        async (result) => `Test ${testName(result)}: ${whyReferenceFails(result, await find(result))}.`,
+      ),
     );
     throw new Refusal(
       "invalid",
@@ -110,60 +104,3 @@ export const requireReferencePasses = (
       "Correct the tests, the reference or the limits, then run `holdout init` again.",
     );
   });
-
-/** A repository's reference is its fix, and a proposed test is a file. */
-const fixAsker =
-  (dependencies: Dependencies, repository: RepositoryTask): AskReference =>
-  async (tests, parents) => {
-    const setting = await repository.setting();
-    if (!takesTestFiles(setting.terms))
-      return tests.map(() => ({ fault: "only a task with a fix, in Python or JavaScript, takes new tests" }));
-    const tryAll = (fix: Installed, start: Installed): Promise<ReferenceAnswer[]> =>
-      allEnded(
-        tests.map((test) =>
-          tryAdded(
-            setting,
-            { fix: fix.dir, start: start.dir },
-            test,
-            parents.get(test.derived_from?.[0] ?? ""),
-          ),
-        ),
-      );
-    return withReference(dependencies, (fix) =>
-      withReference(dependencies, (start) => tryAll(fix, start), THE_START),
-    );
-  };
-
-export function referenceAsker(dependencies: Dependencies): AskReference {
-  const { project, measurer } = dependencies;
-  if (measurer.repository) return fixAsker(dependencies, measurer.repository);
-  const terms = project.sheet.benchmark;
-  // A harness judges the reference itself, and has no answer to give.
-  const isGraded = (test: Test): boolean => test.expected !== undefined || terms.interface === "runner";
-
-  function asExpected({ output, failure, stderr }: Answer): ReferenceAnswer {
-    if (failure) return { fault: faultOf({ outcome: failure, stderr }) };
-    if (terms.grader !== "json" || terms.interface !== "stdio") return { expected: output };
-    const text = valueText(output as Value);
-    if (jsonIn(text) !== undefined) return { expected: compactJson(text) };
-    return { fault: `the reference's answer is not JSON: ${quoted(text.trim())}` };
-  }
-
-  return (tests) =>
-    withReference(dependencies, async (installed) => {
-      // Named as added tests are, so that a harness that ignores them cannot pass one by a base test's id.
-      const graded = tests.filter(isGraded).map((test) => ({ ...test, layer: "proposed" }));
-      const results = (await measurer.measureFew(installed, graded)).values();
-      const answers = (
-        await measurer.answer(
-          installed,
-          tests.filter((test) => !isGraded(test)),
-        )
-      ).values();
-      return tests.map((test) => {
-        if (!isGraded(test)) return asExpected(answers.next().value as Answer);
-        const result = results.next().value as TestResult;
-        return result.outcome === "passed" ? {} : { fault: faultOf(result, test) };
-      });
-    });
-}

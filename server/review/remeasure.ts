@@ -1,6 +1,7 @@
 /** Measures a reviewed deliverable again, as its review installed it. No model is called, and no worker is told. */
 import type { Journal } from "../loops/index.js";
-import { type Measurer, measureLacking } from "../measure/measurer.js";
+import { measureLacking } from "../measure/lacking.js";
+import { type Measurer } from "../measure/measurer.js";
 
 import type { TestGroups } from "../measure/types.js";
 import type { SubmissionRecord } from "../submissions/schemas.js";

@@ -14,14 +14,14 @@ import { create } from "tar";
 import { writeBranch } from "../../benchmark-store/branch.js";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { createAudit } from "../audit/audit.js";
-import { createHead } from "../benchmark/head.js";
+import { createHead, headRow } from "../benchmark/head.js";
 import type { Verification } from "../benchmark/types.js";
 import { listTree } from "../deliverable/tree.js";
 import { JOURNAL_FILE } from "../loops/index.js";
 import { imageSourceOf } from "../relay/project-sandbox.js";
 import { imagePathOf } from "../sandbox/image/pull.js";
 import { MB } from "../support/bytes.js";
-import { transactional, tryLock } from "../support/database.js";
+import { transactional, withLock } from "../support/database.js";
 import { sha256, shortDigest } from "../support/digest.js";
 import { isWithin, remove } from "../support/paths.js";
 import { codeOf, Refusal } from "../support/refusal.js";
@@ -43,21 +43,30 @@ export async function backUp(
   file: string,
 ): Promise<Verification & { file: string; bytes: number }> {
   const project = openProject(dir);
-  const lock = tryLock(join(project.stateDir, "backup.lock"));
-  const copy = layoutOf(join(project.stateDir, "draft-backup"));
-  try {
-    if (!lock)
-      throw new Refusal("busy", `Another backup of ${project.dir} is under way.`, "Wait for it to finish.");
-    await remove(copy.dir);
+  return writeBackup(project, file, async (copy) => {
     const verification = await copyProject(project, copy, resolve(file));
     await linkImageSource(project, project.dir, copy.dir);
-    await writeArchive(copy.dir, file);
-    return { file, bytes: (await stat(file)).size, ...verification };
-  } finally {
-    if (lock) await remove(copy.dir);
-    lock?.release();
-    project.close();
-  }
+    return verification;
+  }).finally(() => project.close());
+}
+
+/** Archives what `gather` puts in a draft folder, which is removed afterwards. */
+export function writeBackup<Result>(
+  { dir, stateDir }: Layout,
+  file: string,
+  gather: (copy: Layout) => Promise<Result>,
+): Promise<Result & { file: string; bytes: number }> {
+  const copy = layoutOf(join(stateDir, "draft-backup"));
+  return withLock(join(stateDir, "backup.lock"), `Another backup of ${dir} is under way.`, async () => {
+    try {
+      await remove(copy.dir);
+      const result = await gather(copy);
+      await writeArchive(copy.dir, file);
+      return { file, bytes: (await stat(file)).size, ...result };
+    } finally {
+      await remove(copy.dir);
+    }
+  });
 }
 
 /** Gathers and verifies what goes into `file`. */
@@ -85,7 +94,7 @@ export async function linkImageSource({ dir, sheet }: Project, top: string, into
   await symlink(source, target);
 }
 
-export async function writeArchive(cwd: string, file: string): Promise<void> {
+async function writeArchive(cwd: string, file: string): Promise<void> {
   // tar follows every link but those that it has been told about.
   const verbatim = (await listTree(cwd)).filter(isRepositoryFile).map((path) => resolve(cwd, path));
   const statCache = new Map(verbatim.map((path) => [path, lstatSync(path)]));
@@ -122,7 +131,7 @@ async function copyState(project: Layout, copy: Layout): Promise<void> {
   await copyMissing(project.stateDir, copy.stateDir, (path) => LINKABLE.test(path));
 
   const db = new Database(copy.databaseFile);
-  const head = db.prepare("SELECT head FROM benchmark").pluck().get() as string;
+  const { head } = headRow(db);
   db.close();
   await writeBranch(copy.benchmarkDir, head);
 }

@@ -4,14 +4,14 @@ import { readTests } from "../benchmark/import/read-tests.js";
 import type { FreshTest } from "../benchmark/types.js";
 import { isWithin } from "../support/paths.js";
 import { Refusal } from "../support/refusal.js";
+import { hasFixedTests } from "../task/kind.js";
 import type { Project } from "../task/project.js";
-import { isSuite } from "../task/settings/runner.js";
 import { readTestFiles } from "./repository/test-files.js";
 
 export async function readFreshTests({ dir, sheet, hiddenPaths }: Project, path: string) {
   const { benchmark: terms, limits, runtime } = sheet;
   const file = resolve(dir, path);
-  if (isSuite(terms) && !terms.repository) {
+  if (hasFixedTests(terms)) {
     throw new Refusal(
       "wrong_state",
       "This task's tests are a suite, so it takes no file of inputs and answers.",

@@ -1,5 +1,4 @@
 /** What `init` makes sure of before it freezes terms that could never be put right. */
-
 import { resolve } from "node:path";
 import type { Audit } from "../audit/audit.js";
 import { createAssets } from "../benchmark/assets/assets.js";
@@ -7,10 +6,10 @@ import { readOnlyBenchmark } from "../benchmark/benchmark.js";
 import { privateTests } from "../benchmark/private.js";
 import type { Clock } from "../support/clock.js";
 import { Refusal } from "../support/refusal.js";
+import { hasFixedTests } from "../task/kind.js";
 import type { Layout } from "../task/layout.js";
 import { testPaths } from "../task/originals.js";
 import type { Project } from "../task/project.js";
-import { isSuite } from "../task/settings/runner.js";
 import { scoreCommandOf } from "../task/settings/score.js";
 import type { SheetFile } from "../task/sheet.js";
 import { quickProbe } from "./probe/quick.js";
@@ -42,7 +41,7 @@ export function requireSoundSheet({ dir, sheetFile }: Layout, { task, benchmark,
       "Name a folder of further test files, outside the repository.",
     );
   }
-  if (others !== null && isSuite(benchmark) && !repository) {
+  if (others !== null && hasFixedTests(benchmark)) {
     throw refuse(
       "benchmark.private: a suite runs whole, so none of its tests can be kept from a review",
       "Leave it out. Private tests need a file or folder of tests.",

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { syncTree } from "../../benchmark-store/durable-file.js";
 import type { Test } from "../../benchmark-store/test.js";
 import { fileTool } from "../deliverable/tree.js";
+import { requireInstalled } from "../measure/fault.js";
 import { install } from "../measure/install.js";
 import type { Deliverable, Installed } from "../measure/types.js";
 import { rewardNamed } from "../measure/verifier/reports.js";
@@ -145,9 +146,9 @@ const unusable = (problem: string, { ending }: VerifierResult): Refusal =>
 
 async function runScript(task: VerifierTask, deliverable: Deliverable): Promise<Installed> {
   const installed = await install(deliverable, { ...task, unpack: scriptUnpacker(task) });
-  if (installed.ok) return installed;
+
   const hint = "If it downloads something, list its hosts in runtime.install_hosts.";
-  throw new Refusal("invalid", `The solution cannot be run: ${installed.reason}\n${installed.log}`, hint);
+  return requireInstalled(installed, "The solution cannot be run:", hint);
 }
 
 /** Keeps what `test.sh` adds to an untouched image. No solution is near, so none of one is kept. */

@@ -2,7 +2,7 @@
  * The four kinds of task, and how they differ. Code that treats them differently asks this table for the
  * trait that it cares about. `measure/methods.ts` has how each kind is installed and given its tests.
  */
-
+import { isSuite } from "./settings/runner.js";
 import type { BenchmarkTerms } from "./sheet.js";
 
 interface TaskKind {
@@ -38,6 +38,9 @@ export function kindOf({ repository, verifier, runner }: BenchmarkTerms): TaskKi
   const name = repository ? "repository" : verifier ? "script" : runner ? "harness" : "table";
   return { name, ...KINDS[name] };
 }
+
+/** A verifier, or a harness whose tests are its own suite's, takes no further test and no private one. */
+export const hasFixedTests = (terms: BenchmarkTerms): boolean => isSuite(terms) && !terms.repository;
 
 /** Whether the deliverable runs beside the hidden tests, where it could read them or forge their results. */
 export const isolationOf = ({ runner, repository, verifier }: BenchmarkTerms): "shared" | undefined =>

@@ -1,6 +1,6 @@
 import t from "tap";
 import { slices } from "#server/measure/batch/retry.js";
-import { measureLacking } from "#server/measure/measurer.js";
+import { measureLacking } from "#server/measure/lacking.js";
 import { createResults } from "#server/measure/results/results.js";
 import { shuffle } from "#server/measure/shuffle.js";
 import { openDatabase } from "#server/support/database.js";

@@ -2,7 +2,6 @@
  * Test files that join a repository's benchmark after `init`. Each file is one test, whose input is its
  * source. It runs in a process of its own, and always apart from the code, whose sandbox never holds it.
  */
-
 import { posix } from "node:path";
 import { type Test, valueText } from "../../../benchmark-store/test.js";
 import type { ReferenceAnswer } from "../../benchmark/types.js";
@@ -53,7 +52,7 @@ export const answerOfAdded = (
 ): Promise<Answer> =>
   answerOfFile(setting, tree, { ...addedFileOf(test), source: valueText(test.input) }, signal);
 
-/** A name like its neighbour's, so that it has the same settings and relative imports, and that no worker can guess. */
+/** A path beside its neighbour, so that the same settings and relative imports apply. No worker can guess its name. */
 function placeBeside(neighbour: string, source: string, { terms }: SuiteSetting): string {
   const mark = sha256(source).slice(0, 12);
   const name = posix.basename(neighbour);

@@ -1,8 +1,8 @@
 import { encodeTest } from "../../../benchmark-store/lines.js";
 import { type Test, valueText } from "../../../benchmark-store/test.js";
 import { MB } from "../../support/bytes.js";
+import { hasFixedTests } from "../../task/kind.js";
 import { repositoryOf, takesTestFiles } from "../../task/settings/repository.js";
-import { isSuite } from "../../task/settings/runner.js";
 import type { OutputOf } from "../facts.js";
 import type { Extension } from "../review.js";
 import { screenProposals } from "./proposals.js";
@@ -22,7 +22,7 @@ export function roomForTests({ run, facts, project }: Extension): number {
   // A harness needs a reference, to show that a new test can be passed.
   const takesTests = repository
     ? takesTestFiles(repository)
-    : !isSuite(terms) && !(terms.runner && !project.reference);
+    : !hasFixedTests(terms) && !(terms.runner && !project.reference);
   if (!takesTests) return 0;
   const allowed = Number(run.params.max_new_tests ?? MAX_NEW_TESTS);
   return Math.min(allowed, repository ? MAX_NEW_FILES : Infinity) - stagedTests(facts).length;

@@ -1,4 +1,4 @@
-import { measureLacking } from "../../measure/measurer.js";
+import { measureLacking } from "../../measure/lacking.js";
 import type { Installed } from "../../measure/types.js";
 import { deliverablesFault } from "../charges.js";
 import { type OutputOf, outOfTurn } from "../facts.js";

@@ -3,16 +3,16 @@
  * is copied last, so it knows every worker, every sealed worker and every closed task that the tasks' copies do.
  */
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, stat, symlink } from "node:fs/promises";
+import { copyFile, mkdir, symlink } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import { libraryDirOf } from "../../loops/index.js";
-import { openDatabase, withLock } from "../../support/database.js";
+import { openDatabase } from "../../support/database.js";
 import { remove } from "../../support/paths.js";
 import { Refusal } from "../../support/refusal.js";
 import { type Collection, readCollection } from "../../task/collection.js";
 import { type Layout, layoutOf } from "../../task/layout.js";
 import { openProject } from "../../task/project.js";
-import { copyDatabase, copyProject, linkImageSource, requireOutside, writeArchive } from "../backup.js";
+import { copyDatabase, copyProject, linkImageSource, requireOutside, writeBackup } from "../backup.js";
 import { setUpTasks, type TaskVerifications, verifyEach } from "./verify.js";
 
 export async function backUpCollection(
@@ -20,9 +20,9 @@ export async function backUpCollection(
   file: string,
 ): Promise<TaskVerifications & { file: string; bytes: number }> {
   const collection = readCollection(dir);
-  const copy = layoutOf(join(collection.stateDir, "draft-backup"));
+
   const tasks = setUpTasks(collection);
-  const busy = `Another backup of ${collection.dir} is under way.`;
+
   const taken = [
     collection.stateDir,
     collection.sheetFile,
@@ -31,19 +31,13 @@ export async function backUpCollection(
   ];
   requireOutside(taken, resolve(file));
 
-  return withLock(join(collection.stateDir, "backup.lock"), busy, async () => {
-    try {
-      await remove(copy.dir);
-      await mkdir(copy.stateDir, { recursive: true, mode: 0o700 });
-      await copyFile(collection.sheetFile, copy.sheetFile);
-      const result = await verifyEach(tasks, ({ dir }) => copyTask(collection, dir, copy, resolve(file)));
-      if (result.failed.length > 0 && existsSync(file)) throw wouldLose(file, result);
-      await copyOwnState(collection, copy, result);
-      await writeArchive(copy.dir, file);
-      return { file, bytes: (await stat(file)).size, ...result };
-    } finally {
-      await remove(copy.dir);
-    }
+  return writeBackup(collection, file, async (copy) => {
+    await mkdir(copy.stateDir, { recursive: true, mode: 0o700 });
+    await copyFile(collection.sheetFile, copy.sheetFile);
+    const result = await verifyEach(tasks, ({ dir }) => copyTask(collection, dir, copy, resolve(file)));
+    if (result.failed.length > 0 && existsSync(file)) throw wouldLose(file, result);
+    await copyOwnState(collection, copy, result);
+    return result;
   });
 }
 

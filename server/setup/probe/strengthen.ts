@@ -4,7 +4,7 @@
  */
 import { z } from "zod";
 import { type BuiltIn, type Engine, type EngineHooks, type StepContext } from "../../loops/index.js";
-import { measureLacking } from "../../measure/measurer.js";
+import { measureLacking } from "../../measure/lacking.js";
 import { toolbox } from "../../protocol/operation.js";
 import { testConfirmer, testExtender } from "../../review/briefs.js";
 import { admit } from "../../review/derived/admit.js";

@@ -2,18 +2,19 @@
  * Exercism's exercises as repository tasks. Each gets a git repository of two commits: the stub, and the
  * example with the tests. So workers get neither, nor the notes in `.meta` and `.approaches`.
  */
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { cp, mkdir, writeFile } from "node:fs/promises";
 import { basename, extname, join, posix } from "node:path";
 import { z } from "zod";
 import { listTree, makeWay } from "../../../deliverable/tree.js";
 import { repository } from "../../../support/git.js";
 import { commitTree } from "../../../support/git-commit.js";
-import { isFolder, isSystemFile, leadsOut } from "../../../support/paths.js";
+import { isSystemFile, leadsOut } from "../../../support/paths.js";
 import { Refusal } from "../../../support/refusal.js";
 import { readText } from "../../../support/text.js";
 import { parseYaml } from "../../../support/yaml.js";
 import { canIsolate, matcher } from "../../../task/settings/repository.js";
+import { cannotImport, taskFoldersIn } from "../source.js";
 import type { FoundTask, ImportFormat, ImportRequest, SkippedTask, TaskDraft } from "../types.js";
 import { TRACKS, type Track } from "./tracks.js";
 
@@ -40,7 +41,7 @@ const isLeftOut = (path: string): boolean =>
 
 export const exercism: ImportFormat = {
   *find(request) {
-    const folders = exercisesIn(request.source);
+    const folders = taskFoldersIn(request.source, isExercise, MAX_DEPTH);
     if (folders.length === 0) {
       throw new Refusal(
         "bad_input",
@@ -52,16 +53,8 @@ export const exercism: ImportFormat = {
   },
 };
 
-function exercisesIn(dir: string, depth = 0): string[] {
-  if (!isFolder(dir)) return [];
-  const isExercise = existsSync(join(dir, CONFIG)) && basename(join(dir, "..")) !== "concepts";
-  if (isExercise || depth === MAX_DEPTH) return isExercise ? [dir] : [];
-  return readdirSync(dir, { withFileTypes: true })
-    .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$|__MACOSX$)/.test(entry.name))
-    .map(({ name }) => name)
-    .sort()
-    .flatMap((name) => exercisesIn(join(dir, name), depth + 1));
-}
+const isExercise = (dir: string): boolean =>
+  existsSync(join(dir, CONFIG)) && basename(join(dir, "..")) !== "concepts";
 
 function taskOf(dir: string, request: ImportRequest): FoundTask | SkippedTask {
   const name = basename(dir);
@@ -105,7 +98,7 @@ async function writeTask(exercise: Exercise, draft: TaskDraft, { shared }: Impor
   const prompt = PROMPT.map((path) => join(dir, path))
     .filter(existsSync)
     .map((file) => readText(file).trim());
-  if (prompt.length === 0) throw new Refusal("invalid", "It has no .docs/instructions.md.", "");
+  if (prompt.length === 0) throw cannotImport("It has no .docs/instructions.md.");
   const editable = files.solution.filter((path) => path !== "Cargo.toml");
   const closing = `Write your solution in ${editable.map((path) => `\`${path}\``).join(" and ")}.`;
   await writeFile(join(draft.dir, "task.md"), `${[...prompt, closing].join("\n\n")}\n`);
@@ -137,9 +130,8 @@ async function writeRepository(
   const all = await listTree(dir, (name) => /^(node_modules|target|build|__pycache__)$/.test(name));
   const examples = files.example ?? files.exemplar ?? [];
   const missing = [...files.solution, ...files.test, ...examples].find((path) => !all.includes(path));
-  if (missing) throw new Refusal("invalid", `It has no ${missing}, which ${CONFIG} lists.`, "");
-  if (examples.length === 0)
-    throw new Refusal("invalid", "It has no example to show that its tests can be passed.", "");
+  if (missing) throw cannotImport(`It has no ${missing}, which ${CONFIG} lists.`);
+  if (examples.length === 0) throw cannotImport("It has no example to show that its tests can be passed.");
 
   const git = repository(tree);
   await mkdir(tree);

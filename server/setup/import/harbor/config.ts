@@ -3,8 +3,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
-import { messageOf, Refusal } from "../../../support/refusal.js";
+import { messageOf } from "../../../support/refusal.js";
 import { readText } from "../../../support/text.js";
+import { cannotImport } from "../source.js";
 
 export const CONFIG = "task.toml";
 
@@ -65,10 +66,9 @@ export function readTaskConfig(dir: string): TaskConfig {
     environment.gpus > 0 && "a GPU (environment.gpus)",
     (verifier.environment !== undefined || has("tests/Dockerfile")) && "a second image for its verifier",
   ].filter(Boolean);
-  if (needs.length > 0)
-    throw new Refusal("invalid", `Holdout cannot run a task with ${needs.join(" or ")}.`, "");
+  if (needs.length > 0) throw cannotImport(`Holdout cannot run a task with ${needs.join(" or ")}.`);
   const missing = ["instruction.md", "tests/test.sh"].find((path) => !has(path));
-  if (missing) throw new Refusal("invalid", `It has no ${missing}.`, "");
+  if (missing) throw cannotImport(`It has no ${missing}.`);
   for (const table of [environment, verifier]) table.env = withDefaults(table.env);
   return config;
 }
@@ -78,7 +78,7 @@ function parseConfig(text: string): TaskConfig {
     return TaskConfig.parse(parse(text));
   } catch (error) {
     const problem = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
-    throw new Refusal("invalid", `Its ${CONFIG} cannot be read: ${problem}`, "");
+    throw cannotImport(`Its ${CONFIG} cannot be read: ${problem}`);
   }
 }
 
@@ -86,8 +86,7 @@ function parseConfig(text: string): TaskConfig {
 function withDefaults(env: Record<string, string>): Record<string, string> {
   const entries = Object.entries(env).map(([name, value]) => {
     const [, wanted, fallback] = /^\$\{(\w+)(?::-(.*))?\}$/s.exec(value) ?? [];
-    if (wanted && fallback === undefined)
-      throw new Refusal("invalid", `It needs the host's variable ${wanted}.`, "");
+    if (wanted && fallback === undefined) throw cannotImport(`It needs the host's variable ${wanted}.`);
     return [name, fallback ?? value] as const;
   });
   return Object.fromEntries(entries);

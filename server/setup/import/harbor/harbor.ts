@@ -1,5 +1,5 @@
 /** Harbor's tasks, and so Terminal-Bench's, as tasks with an image and a verifier. */
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { chmod, cp, lstat, readFile, realpath, writeFile } from "node:fs/promises";
 import { basename, join, posix } from "node:path";
 import { listTree } from "../../../deliverable/tree.js";
@@ -7,6 +7,7 @@ import { isFolder, isSystemFile, isWithin } from "../../../support/paths.js";
 import { Refusal } from "../../../support/refusal.js";
 import { readText } from "../../../support/text.js";
 import { SOLUTION_DIR } from "../../../task/settings/verifier.js";
+import { cannotImport, taskFoldersIn } from "../source.js";
 import type { ImportFormat, ImportRequest, TaskDraft } from "../types.js";
 import { buildImage } from "./build.js";
 import { CONFIG, readTaskConfig, type TaskConfig } from "./config.js";
@@ -25,7 +26,7 @@ The task's own solution.
 
 export const harbor: ImportFormat = {
   *find(request) {
-    const folders = tasksIn(request.source);
+    const folders = taskFoldersIn(request.source, (dir) => existsSync(join(dir, CONFIG)), MAX_DEPTH);
     if (folders.length === 0) {
       throw new Refusal(
         "bad_input",
@@ -37,16 +38,6 @@ export const harbor: ImportFormat = {
       yield { name: basename(dir), write: (draft) => writeTask(dir, draft, request) };
   },
 };
-
-function tasksIn(dir: string, depth = 0): string[] {
-  if (existsSync(join(dir, CONFIG))) return [dir];
-  if (!isFolder(dir) || depth === MAX_DEPTH) return [];
-  return readdirSync(dir, { withFileTypes: true })
-    .filter((entry) => entry.isDirectory() && !/^(\.|__MACOSX$)/.test(entry.name))
-    .map(({ name }) => name)
-    .sort()
-    .flatMap((name) => tasksIn(join(dir, name), depth + 1));
-}
 
 async function writeTask(dir: string, draft: TaskDraft, request: ImportRequest): Promise<void> {
   const { artifacts, agent, verifier, environment } = readTaskConfig(dir);
@@ -80,9 +71,7 @@ async function writeTask(dir: string, draft: TaskDraft, request: ImportRequest):
     "runtime.image": await imageOf(dir, environment, draft, request),
     "runtime.env": environment.env,
   };
-  await draft.writeSheet(
-    Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)),
-  );
+  await draft.writeSheet(fields);
 }
 
 async function imageOf(
@@ -93,13 +82,12 @@ async function imageOf(
 ): Promise<string> {
   if (name) {
     if (request.bases && Object.hasOwn(request.bases, name)) return request.bases[name] as string;
-    if (/^[./]/.test(name))
-      throw new Refusal("invalid", `Its docker_image, ${name}, is a path. Map it with --base.`, "");
+    if (/^[./]/.test(name)) throw cannotImport(`Its docker_image, ${name}, is a path. Map it with --base.`);
     return name;
   }
   const context = join(dir, "environment");
   if (!existsSync(join(context, "Dockerfile")))
-    throw new Refusal("invalid", "It has neither environment/Dockerfile nor a docker_image.", "");
+    throw cannotImport("It has neither environment/Dockerfile nor a docker_image.");
   request.onProgress(`Building the image of ${draft.name}`);
   return `${IMAGES}:${await buildImage(context, join(draft.dir, IMAGES), request, draft.warn)}`;
 }
@@ -111,7 +99,7 @@ async function copyInside(dir: string, name: string, to: string): Promise<void> 
     const real = await realpath(path).catch(() => "/");
     const isLoop = (await lstat(path)).isSymbolicLink() && isWithin(real, await realpath(join(path, "..")));
     if (isWithin(top, real) && !isLoop) return !isSystemFile(basename(path));
-    throw new Refusal("invalid", `The link ${path} leads out of the task, in a circle or nowhere.`, "");
+    throw cannotImport(`The link ${path} leads out of the task, in a circle or nowhere.`);
   }
   await cp(join(dir, name), to, { recursive: true, dereference: true, filter });
   // A shell cannot run a script that was saved on Windows.

@@ -3,9 +3,9 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { join, posix } from "node:path";
 import { z } from "zod";
 import { isFolder, isSystemFile, isWithin } from "../../../support/paths.js";
-import { Refusal } from "../../../support/refusal.js";
 import { readText } from "../../../support/text.js";
 import { parseYaml } from "../../../support/yaml.js";
+import { cannotImport } from "../source.js";
 
 export const PROBLEM_FILE = "problem.yaml";
 
@@ -64,8 +64,6 @@ export interface ProblemPackage {
   /** The file or folder of its own output validator. */
   validator?: string;
 }
-
-export const cannotImport = (why: string): Refusal => new Refusal("invalid", why, "");
 
 /** What a folder of the package holds, in order. A link may not lead out, or a sample could publish any file. */
 export function entriesOf(packageDir: string, folder: string): string[] {

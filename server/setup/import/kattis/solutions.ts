@@ -5,7 +5,8 @@ import { MeasuringFault } from "../../../measure/fault.js";
 import type { Measurer } from "../../../measure/measurer.js";
 import type { Deliverable } from "../../../measure/types.js";
 import type { Sandbox } from "../../../sandbox/types.js";
-import { cannotImport, entriesOf, type ProblemPackage } from "./package.js";
+import { cannotImport } from "../source.js";
+import { entriesOf, type ProblemPackage } from "./package.js";
 import { asDeliverable, readProgram } from "./programs.js";
 
 export interface TimedSolution {

@@ -4,7 +4,8 @@ import { basename, join, parse } from "node:path";
 import { isObject } from "../../../support/json.js";
 import { isFolder } from "../../../support/paths.js";
 import { readText } from "../../../support/text.js";
-import { cannotImport, entriesOf, type ProblemPackage, withConstants } from "./package.js";
+import { cannotImport } from "../source.js";
+import { entriesOf, type ProblemPackage, withConstants } from "./package.js";
 
 const ASSETS_DIR = "assets";
 const STATEMENT = /^problem(?:\.(?<language>[\w-]+))?\.(?<format>md|tex|pdf)$/;

@@ -3,8 +3,9 @@ import { copyFile, lstat, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { listTree, makeWay } from "../../../deliverable/tree.js";
 import { type Installing, install } from "../../../measure/install.js";
+import { cannotImport } from "../source.js";
 import type { JudgeSettings } from "./judge.js";
-import { cannotImport, type ProblemPackage, type TestCase } from "./package.js";
+import { type ProblemPackage, type TestCase } from "./package.js";
 import { asDeliverable, readProgram } from "./programs.js";
 
 export const VALIDATOR_DIR = "validator";

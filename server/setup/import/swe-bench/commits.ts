@@ -5,6 +5,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { repository } from "../../../support/git.js";
 import { commitTree } from "../../../support/git-commit.js";
 import { Refusal } from "../../../support/refusal.js";
+import { cannotImport } from "../source.js";
 import type { ImportRequest } from "../types.js";
 import type { SweBenchInstance } from "./instances.js";
 
@@ -64,7 +65,7 @@ export async function commitInstance(
     const applied =
       input && (await git.tryRun(["apply", "--cached", "--whitespace=nowarn", "-"], { env, input }));
     if (applied && applied.exitCode !== 0)
-      throw new Refusal("invalid", `Its ${field} does not apply: ${applied.stderr.trim()}`, "");
+      throw cannotImport(`Its ${field} does not apply: ${applied.stderr.trim()}`);
   }
   const tree = await git.run(["write-tree"], { env });
   await rm(env.GIT_INDEX_FILE);
