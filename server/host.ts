@@ -8,7 +8,6 @@
  * A task is marked in the catalog before it becomes ready, and the mark goes when it closes with nothing left
  * to do. So after a crash only the marked tasks are looked at. A single project's task is never closed.
  */
-
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home, TaskStore, Tasks, ValidatorParts } from "./api/context.js";
 import { logEvents } from "./audit/audit.js";

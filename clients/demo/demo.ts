@@ -1,5 +1,4 @@
 /** A real validator on a bundled task, in a temporary folder, and three deliverables to submit to it. */
-
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packFolder } from "../../server/deliverable/pack.js";

@@ -1,5 +1,4 @@
 /** The demo's second task: a commit of a small repository, and two checkouts to submit. */
-
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../../server/support/package.js";

@@ -1,5 +1,4 @@
 /** Which builds are kept, so that the best result never gets worse, and where the next round starts. */
-
 import type { Counts, Submission } from "../../server/submissions/schemas.js";
 import { compareScores } from "../../server/support/compare.js";
 import { shortDigest } from "../../server/support/digest.js";

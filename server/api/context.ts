@@ -1,5 +1,4 @@
 /** What the validator's operations and pages can ask for. `app.ts` and `host.ts` make all of it. */
-
 import type { Logger } from "pino";
 import type { z } from "zod";
 import type { Audit } from "../audit/audit.js";

@@ -1,5 +1,4 @@
 /** Three-way merges between a project's files and a library's, from the baseline that both once were. */
-
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileWithSide, isStale, type LibraryFiles, stamped } from "../loops/index.js";

@@ -1,5 +1,4 @@
 /** The git remote of a shared library. It is cloned without a checkout, so none of its files is ever on disk. */
-
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";

@@ -1,5 +1,4 @@
 /** The benchmark as the server uses it. Changes are made one at a time, and each is screened and audited. */
-
 import pLimit from "p-limit";
 import { createRepository, isRepository, readBranch, writeBranch } from "../../benchmark-store/branch.js";
 import { countActive, isActive } from "../../benchmark-store/layer.js";

@@ -6,7 +6,6 @@
  * before the record leaves objects that nothing names. A crash after it leaves the branch at
  * `moving_from`, which `settle` moves on.
  */
-
 import { readBranch, writeBranch } from "../../benchmark-store/branch.js";
 import type { Audit, NewEvent } from "../audit/audit.js";
 import { type Clock, isoTime } from "../support/clock.js";

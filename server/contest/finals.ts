@@ -5,7 +5,6 @@
  * What is left to do is read from the database each time: the final submissions with no result under the
  * present terms. So a restart, a voided result and an amendment need no handling of their own.
  */
-
 import pLimit from "p-limit";
 import type { Audit } from "../audit/audit.js";
 import { privateLayer, privateTests } from "../benchmark/private.js";

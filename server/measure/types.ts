@@ -1,5 +1,4 @@
 /** What a measurement starts from: a deliverable and tests. `outcome.ts` has what it gives. */
-
 import type { LayerTest, Test } from "../../benchmark-store/test.js";
 import type { Changes } from "../deliverable/changes.js";
 import type { Ending } from "../sandbox/types.js";

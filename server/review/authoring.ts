@@ -1,5 +1,4 @@
 /** The authoring roles on a validator: what leaves the project goes through the leak gate. */
-
 import type { AuthoringProject } from "../authoring/project.js";
 import { toolbox } from "../protocol/operation.js";
 import { readKey } from "../relay/services/keys.js";

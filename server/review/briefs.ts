@@ -2,7 +2,6 @@
  * What each of the seven Claude roles is told, and which tools it holds. A script's input is never
  * passed on, and a role file can only take tools away, so this one table decides who can see a test.
  */
-
 import { z } from "zod";
 import { valueText } from "../../benchmark-store/test.js";
 import { linesOf } from "../benchmark/leaks/scan.js";

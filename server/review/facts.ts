@@ -9,7 +9,7 @@ import { BUILT_IN_ROLES, RunError, type Step } from "../loops/index.js";
 import { OUTCOMES } from "../measure/outcome.js";
 import { SEVERITIES } from "../wiki/schema.js";
 
-export const Adapter = z.object({
+export const AdapterSchema = z.object({
   install: z.string().optional().describe("An sh line that runs once, and may write to the folder."),
   run: z.string().describe("The sh line that answers."),
   files: z.record(z.string(), z.string()).optional().describe("Files to add, by their path in the folder."),
@@ -31,7 +31,10 @@ const Tried = z.object({ id: z.string(), outcome: z.enum(OUTCOMES) });
 
 /** What code relies on in each role's output. A project's role file may ask for more. */
 const BUILT_IN = {
-  installer: BUILT_IN_ROLES.installer.output.extend({ adapter: Adapter.optional(), report: z.string() }),
+  installer: BUILT_IN_ROLES.installer.output.extend({
+    adapter: AdapterSchema.optional(),
+    report: z.string(),
+  }),
   measurer: BUILT_IN_ROLES.measurer.output.extend({ key: z.string() }),
   "test-stager": BUILT_IN_ROLES["test-stager"].output.extend({
     proposals: z.int(),
@@ -50,7 +53,7 @@ const BUILT_IN = {
 
 const BY_CLAUDE = {
   inspector: z.object({ summary: z.string(), suspicions: z.array(z.record(z.string(), z.string())) }),
-  "adapter-writer": z.object({ adapter: Adapter.nullable() }),
+  "adapter-writer": z.object({ adapter: AdapterSchema.nullable() }),
   "test-extender": z.object({
     findings: z.array(
       z.object({ problem: z.string(), tests: z.array(z.string()).optional() }).catchall(z.string()),

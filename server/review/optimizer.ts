@@ -1,5 +1,4 @@
 /** The optimizer on a validator. It reads hidden tests, so what it writes is scanned, and then waits for the owner. */
-
 import type { Logger } from "pino";
 import type { Audit } from "../audit/audit.js";
 import type { Run, Step } from "../loops/index.js";

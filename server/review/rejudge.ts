@@ -1,5 +1,4 @@
 /** Measures an old deliverable on today's benchmark, for the owner. It calls no model and changes no result. */
-
 import { z } from "zod";
 import { Summary } from "../measure/results/schemas.js";
 import { scoreFields } from "../measure/score/scorer.js";

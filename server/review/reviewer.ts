@@ -2,7 +2,6 @@
  * Takes a submission through the project's review loop, and sees to it that every run ends its
  * submission in one way or another. The run's journal is the review's only state.
  */
-
 import type { Snapshot } from "../benchmark/types.js";
 import { abandonRun, type Engine, failureOf, type Run } from "../loops/index.js";
 import { holdsPredictions } from "../measure/predictions/predictions.js";

@@ -1,5 +1,4 @@
 /** Which results a correction would change: every tested deliverable is measured under it, and nothing is kept. */
-
 import type { Snapshot } from "../benchmark/types.js";
 import { faultAsRefusal, isDerailed } from "../measure/fault.js";
 import type { Measurer } from "../measure/measurer.js";

@@ -1,5 +1,4 @@
 /** Whether this machine can serve a project, and the fix for each fault. It changes nothing. */
-
 import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { headRow } from "../benchmark/head.js";

@@ -1,5 +1,4 @@
 /** Copies into the state all that grading needs, so that the owner's originals may go. */
-
 import { dirname, relative, resolve } from "node:path";
 import { writeDurably } from "../../benchmark-store/durable-file.js";
 import { encodeTest } from "../../benchmark-store/lines.js";

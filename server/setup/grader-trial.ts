@@ -1,5 +1,4 @@
 /** Tries the owner's command grader on a few tests, for slips that would give wrong counts in silence. */
-
 import { isDeepStrictEqual } from "node:util";
 import { type Test, textValue, type Value } from "../../benchmark-store/test.js";
 import { isDerailed, MeasuringFault } from "../measure/fault.js";

@@ -1,5 +1,4 @@
 /** Freezes `runtime.image` at `init`: fetches it, and finds what in it no sandbox may see. */
-
 import { existsSync } from "node:fs";
 import { imageSourceOf } from "../relay/project-sandbox.js";
 import { pullImage } from "../sandbox/image/pull.js";

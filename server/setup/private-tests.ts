@@ -1,5 +1,4 @@
 /** Sets a contest's private tests aside while `init` reads the public ones. */
-
 import { hash } from "node:crypto";
 import { appendFile } from "node:fs/promises";
 import { makeFolderDurably, syncTree } from "../../benchmark-store/durable-file.js";

@@ -1,5 +1,4 @@
 /** Runs the owner's own programs once, in this machine's sandbox, while they can still be corrected. */
-
 import { testName } from "../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest } from "../../benchmark-store/test.js";
 import { requireLayer } from "../benchmark/benchmark.js";

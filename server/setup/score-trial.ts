@@ -1,5 +1,4 @@
 /** Refuses terms under which nothing could be scored, while they can still be corrected. */
-
 import { valueText } from "../../benchmark-store/test.js";
 import { binaryClass, classOf, numberIn } from "../benchmark/labels.js";
 import type { Snapshot } from "../benchmark/types.js";

@@ -1,5 +1,4 @@
 /** The tests of an existing suite, as its harness reports them when it is run on the reference. */
-
 import type { Test } from "../../benchmark-store/test.js";
 import { requireInstalled } from "../measure/fault.js";
 import { type Harness } from "../measure/harness/harness.js";

@@ -1,5 +1,4 @@
 /** Reading submissions. `reservations.ts` and `submissions.ts` change their status. */
-
 import type { Db } from "../support/database.js";
 import { allPages, type ListPage, type PageRequest, pageRows } from "../support/paging.js";
 import { Refusal } from "../support/refusal.js";

@@ -3,7 +3,6 @@
  * `deliverables/`; then it is recorded; and only then acknowledged. A crash or a broken connection
  * before the record leaves the submission awaiting its upload, with its URL still good.
  */
-
 import { createHash, randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";

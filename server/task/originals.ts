@@ -1,5 +1,4 @@
 /** A grader and a harness run from their frozen copies, so an edit of the owner's original changes nothing. */
-
 import { stat } from "node:fs/promises";
 import { basename, join, relative, resolve } from "node:path";
 import { sha256OfFile } from "../support/digest.js";

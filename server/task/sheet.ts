@@ -1,5 +1,4 @@
 /** `holdout.yaml`: every key, with its default and what it means. */
-
 import { availableParallelism } from "node:os";
 import { z } from "zod";
 import { OPERATORS } from "../support/compare.js";

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
-import { setUpTasks } from "../../../server/setup/collection/verify.js";
+import { setUpTasks, verifyEach } from "../../../server/setup/collection/verify.js";
 import type { ProbeFindings, ProbeTally } from "../../../server/setup/probe/findings.js";
 import { probe } from "../../../server/setup/probe/probe.js";
-import { EXIT, messageOf, Refusal } from "../../../server/support/refusal.js";
+import { EXIT, Refusal } from "../../../server/support/refusal.js";
 import { paragraphs, plural } from "../../../server/support/text.js";
 import { isCollection, readCollection, taskNameOf } from "../../../server/task/collection.js";
 import type { Define } from "../commands.js";
@@ -62,19 +62,13 @@ async function probeTask(
   return { ...(tests_added > 0 ? await probeNow() : findings), tests_added };
 }
 
-/** One task's failure stops no other. */
 async function probeCollection(dir: string, options: Options, signal: AbortSignal): Promise<void> {
   const entries = setUpTasks(readCollection(dir)).filter(({ name }) => name === (options.task ?? name));
   if (options.task && entries.length === 0) throw noSuchTask(options.task, dir);
-  const tasks: (Probed & { name: string })[] = [];
-  const failed: { name: string; reason: string }[] = [];
-  for (const { name, dir } of entries) {
+  const { tasks, failed } = await verifyEach(entries, ({ name, dir }) => {
     signal.throwIfAborted();
-    await probeTask(dir, options, signal, (message) => progress(`${name}: ${message}`)).then(
-      (findings) => tasks.push({ name, ...findings }),
-      (error: unknown) => failed.push({ name, reason: messageOf(error) }),
-    );
-  }
+    return probeTask(dir, options, signal, (message) => progress(`${name}: ${message}`));
+  });
   const isGamed = tasks.some(({ ok }) => !ok);
   report(options, { ok: !isGamed && failed.length === 0, tasks, failed }, () =>
     paragraphs(

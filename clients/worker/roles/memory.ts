@@ -5,10 +5,10 @@ import type { Wiki } from "../../../server/wiki/wiki.js";
 import { advanceBestBranch, recordExperiment } from "../experiments.js";
 import type { WorkerProject } from "../worker.js";
 import { Assessed, rankPool } from "./ideas.js";
-import { Analysis, Choice, chooseProblems, recordAnalysis } from "./problems.js";
+import { Analysis, chooseProblems, ProblemChoice, recordAnalysis } from "./problems.js";
 
 const Input = z.discriminatedUnion("action", [
-  Choice.extend({ action: z.literal("choose") }),
+  ProblemChoice.extend({ action: z.literal("choose") }),
   Assessed.extend({ action: z.literal("rank") }),
   z.object({ action: z.literal("result"), fault: z.string().nullable().default(null) }),
   Analysis.extend({ action: z.literal("analysis") }),

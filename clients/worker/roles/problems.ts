@@ -21,7 +21,7 @@ const Survey = z.object({
   problems: z.array(z.string()).default([]),
 });
 
-export const Choice = z.object({
+export const ProblemChoice = z.object({
   problems: z.array(StatedProblem).default([]),
   surveys: z.array(Survey).default([]),
 });
@@ -56,7 +56,7 @@ const distinct = <Item extends { id: string }>(items: Item[]): Item[] => [
 ];
 
 /** The round's problems: regressions first, whatever was chosen, and none that is closed. */
-export function chooseProblems(wiki: Wiki, { problems, surveys }: z.output<typeof Choice>): Problem[] {
+export function chooseProblems(wiki: Wiki, { problems, surveys }: z.output<typeof ProblemChoice>): Problem[] {
   const isKnown = (id: string): boolean =>
     problems.some((problem) => problem.id === id) || wiki.graph().node(id)?.type === "problem";
   wiki.record(MEMORY_ROLE, {

@@ -1,5 +1,4 @@
 /** Results as files, streamed a page at a time. */
-
 import { Readable } from "node:stream";
 import { stringify } from "csv-stringify/sync";
 import { z } from "zod";

@@ -1,5 +1,4 @@
 /** The owner's view of results, test by test. None of it is for workers. */
-
 import { z } from "zod";
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { valueText } from "../../../benchmark-store/test.js";

@@ -1,5 +1,4 @@
 /** What the owner can do with everyone's submissions, and with the queue. */
-
 import { z } from "zod";
 import { finalSubmissions } from "../../contest/entries.js";
 import { NO_RUNNER } from "../../measure/remote/no-runner.js";

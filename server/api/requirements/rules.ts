@@ -1,5 +1,4 @@
 /** The sentences of `requirements`. */
-
 import type { Project } from "../../task/project.js";
 import type { Limits, Sheet } from "../../task/sheet.js";
 import { harnessRules } from "./harness-rules.js";

@@ -3,7 +3,6 @@
  * and must never be free: a free failure that depends on a hidden input would be a way to read it.
  * So the grader is blamed outright only for what it does with no answer in sight.
  */
-
 import { existsSync } from "node:fs";
 import { BASE_LAYER, textValue, type Value } from "../../../benchmark-store/test.js";
 import type { Command, Sandbox } from "../../sandbox/types.js";

@@ -17,7 +17,7 @@ export const BEAT_MS = 500;
 export const PRESENCE_MS = 5000;
 
 /** Holdout's own keys, beside BullMQ's. */
-export const keysOf = ({ name, cipher = NO_CIPHER }: QueueAddress) => ({
+const keysOf = (name: string, cipher: QueueCipher) => ({
   terms: `${PREFIX}:${name}:terms`,
   runners: `${PREFIX}:${name}:runners`,
   runner: (id: string) => `${PREFIX}:${name}:runner:${id}`,
@@ -28,18 +28,14 @@ export const keysOf = ({ name, cipher = NO_CIPHER }: QueueAddress) => ({
   zip: (sha256: string) => `${PREFIX}:${name}:zip:${cipher.nameOf(sha256)}`,
 });
 
-/** The text under `key`, unless there is none, or it was written without this queue's key. */
-export async function getText(
-  redis: Redis,
-  { cipher = NO_CIPHER }: QueueAddress,
-  key: string,
-): Promise<string | undefined> {
-  const stored = await redis.get(key);
-  return stored === null ? undefined : cipher.decryptText(stored, key);
-}
+export type QueueLink = ReturnType<typeof connect>;
 
 /** Commands wait for a lost queue to come back. `say` hears of each loss and each return once. */
-export function connect({ url }: QueueAddress, env: NodeJS.ProcessEnv, say: (news: string) => void): Redis {
+export function connect(
+  { url, name, cipher = NO_CIPHER }: QueueAddress,
+  env: NodeJS.ProcessEnv,
+  say: (news: string) => void,
+) {
   const address = new URL(url);
   if (env.HOLDOUT_QUEUE_PASSWORD) address.password = encodeURIComponent(env.HOLDOUT_QUEUE_PASSWORD);
   const redis = new Redis(address.href, { maxRetriesPerRequest: null, retryStrategy: () => BEAT_MS });
@@ -53,7 +49,19 @@ export function connect({ url }: QueueAddress, env: NodeJS.ProcessEnv, say: (new
     if (lost) say(`The queue at ${address.host} is back.`);
     lost = false;
   });
-  return redis;
+  return {
+    redis,
+    name,
+    cipher,
+    keys: keysOf(name, cipher),
+    /** Undefined if there is none, or it was written without this queue's key. */
+    getText: async (key: string): Promise<string | undefined> => {
+      const stored = await redis.get(key);
+      return stored === null ? undefined : cipher.decryptText(stored, key);
+    },
+    setText: (key: string, text: string, keepMs: number) =>
+      redis.set(key, cipher.encryptText(text, key), "PX", keepMs),
+  };
 }
 
 export const isWrongPassword = (error: unknown): boolean => /^(NOAUTH|WRONGPASS)/.test(messageOf(error));

@@ -7,10 +7,8 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Queue } from "bullmq";
-import type { Redis } from "ioredis";
 import { jsonIn } from "../../support/json.js";
-import { NO_CIPHER } from "./cipher.js";
-import { BEAT_MS, ignore, keysOf, PREFIX, type QueueAddress } from "./connection.js";
+import { BEAT_MS, ignore, PREFIX, type QueueLink } from "./connection.js";
 import { encode, RepliedTo, type RunnerJob, type RunnerReply } from "./messages.js";
 
 const CANCELLED_SECONDS = 60;
@@ -31,11 +29,9 @@ export interface Dispatcher {
   close(): void;
 }
 
-export function createDispatcher(redis: Redis, address: QueueAddress): Dispatcher {
-  const keys = keysOf(address);
-  const { cipher = NO_CIPHER } = address;
+export function createDispatcher({ redis, name, keys, cipher }: QueueLink): Dispatcher {
   const validator = randomUUID();
-  const queue = new Queue<string>(address.name, {
+  const queue = new Queue<string>(name, {
     connection: redis,
     prefix: PREFIX,
     defaultJobOptions: { removeOnComplete: true, removeOnFail: true },

@@ -1,15 +1,12 @@
 /** A file travels by its digest, in parts, and only when a runner lacks it. The parts expire. */
-
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Redis } from "ioredis";
 import type { Sandbox } from "../../sandbox/types.js";
 import { MB } from "../../support/bytes.js";
 import { sha256OfFile } from "../../support/digest.js";
-import { NO_CIPHER } from "./cipher.js";
-import { keysOf, type QueueAddress } from "./connection.js";
+import { type QueueLink } from "./connection.js";
 
 export interface FileDigest {
   sha256: string;
@@ -27,13 +24,11 @@ const KEEP_SECONDS = 300;
 const partsOf = (bytes: number): number => Math.ceil(bytes / PART_BYTES);
 
 export async function sendFile(
-  redis: Redis,
-  address: QueueAddress,
+  { redis, keys, cipher }: QueueLink,
   path: string,
   { sha256, bytes }: FileDigest,
 ): Promise<void> {
-  const { cipher = NO_CIPHER } = address;
-  const key = keysOf(address).zip(sha256);
+  const key = keys.zip(sha256);
   if ((await redis.hlen(key)) === partsOf(bytes)) return;
   let part = 0;
   for await (const chunk of createReadStream(path, { highWaterMark: PART_BYTES })) {
@@ -44,13 +39,11 @@ export async function sendFile(
 
 /** Says whether all of it was there. Parts that do not add up to the digest are dropped. */
 export async function fetchFile(
-  redis: Redis,
-  address: QueueAddress,
+  { redis, keys, cipher }: QueueLink,
   path: string,
   { sha256, bytes }: FileDigest,
 ): Promise<boolean> {
-  const { cipher = NO_CIPHER } = address;
-  const key = keysOf(address).zip(sha256);
+  const key = keys.zip(sha256);
   if ((await redis.hlen(key)) < partsOf(bytes)) return false;
   const hash = createHash("sha256");
   async function* parts(): AsyncGenerator<Buffer> {
@@ -71,14 +64,15 @@ export async function fetchFile(
 
 /** Gives `use` the path of a deliverable's zip. Undefined while that has yet to arrive. */
 export async function withFetchedZip<Result>(
-  { redis, address, sandbox }: { redis: Redis; address: QueueAddress; sandbox: Sandbox },
+  link: QueueLink,
+  sandbox: Sandbox,
   deliverable: FileDigest,
   use: (zip: string) => Promise<Result>,
 ): Promise<Result | undefined> {
   const download = await sandbox.scratch();
   try {
     const zip = join(download.path, "deliverable.zip");
-    return (await fetchFile(redis, address, zip, deliverable)) ? await use(zip) : undefined;
+    return (await fetchFile(link, zip, deliverable)) ? await use(zip) : undefined;
   } finally {
     await download.remove();
   }

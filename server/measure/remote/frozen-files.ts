@@ -1,11 +1,10 @@
 /** The frozen files that a job needs beside its deliverable. */
 import { mkdir, stat } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import type { Redis } from "ioredis";
 import type { Sandbox } from "../../sandbox/types.js";
 import { digestOf } from "../../support/digest.js";
 import type { Project } from "../../task/project.js";
-import type { QueueAddress } from "./connection.js";
+import { type QueueLink } from "./connection.js";
 import { type FileDigest, fetchFile, sendFile } from "./file-transfer.js";
 
 /** By path from the project's state folder. */
@@ -27,18 +26,12 @@ export async function manifestOf(
   return manifest;
 }
 
-export async function sendFiles(
-  redis: Redis,
-  address: QueueAddress,
-  stateDir: string,
-  manifest: FileManifest,
-): Promise<void> {
-  for (const [path, file] of Object.entries(manifest))
-    await sendFile(redis, address, join(stateDir, path), file);
+export async function sendFiles(link: QueueLink, stateDir: string, manifest: FileManifest): Promise<void> {
+  for (const [path, file] of Object.entries(manifest)) await sendFile(link, join(stateDir, path), file);
 }
 
 /** Gives a folder with a manifest's files, which lasts as long as `sandbox`, or undefined while they have yet to arrive. */
-export function createFileCache(redis: Redis, address: QueueAddress, sandbox: Sandbox) {
+export function createFileCache(link: QueueLink, sandbox: Sandbox) {
   const folders = new Map<string, Promise<string | undefined>>();
 
   async function fetchAll(manifest: FileManifest): Promise<string | undefined> {
@@ -48,7 +41,7 @@ export function createFileCache(redis: Redis, address: QueueAddress, sandbox: Sa
       for (const [path, file] of Object.entries(manifest)) {
         const to = join(folder.path, path);
         await mkdir(dirname(to), { recursive: true });
-        if (!(await fetchFile(redis, address, to, file))) return undefined;
+        if (!(await fetchFile(link, to, file))) return undefined;
       }
       isWhole = true;
       return folder.path;

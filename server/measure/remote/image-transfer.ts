@@ -2,21 +2,16 @@
  * How a runner gets a task's image. The validator names it by digest alone. A runner that lacks it asks
  * for it, and the validator then sends a copy without the hidden paths, as it sends any file.
  */
-
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Redis } from "ioredis";
 import type { RelayedSettings } from "../../relay/relayed-sandbox.js";
 import { copyOf, packImage, receiveImage } from "../../sandbox/image/copy.js";
 import type { FrozenImage } from "../../sandbox/types.js";
-import { NO_CIPHER } from "./cipher.js";
-import { BEAT_MS, getText, keysOf, type QueueAddress } from "./connection.js";
+import { MINUTE_MS } from "../../support/clock.js";
+import { BEAT_MS, type QueueLink } from "./connection.js";
 import { digestOfFile, type FileDigest, fetchFile, sendFile } from "./file-transfer.js";
 
-const OFFER_SECONDS = 60;
-
-export function createImageSender(redis: Redis, address: QueueAddress, env: NodeJS.ProcessEnv) {
-  const { cipher = NO_CIPHER } = address;
-  const keys = keysOf(address);
+export function createImageSender(link: QueueLink, env: NodeJS.ProcessEnv) {
+  const { redis, keys, setText } = link;
   const named = new Map<string, FrozenImage>();
   let sending: Promise<void> | undefined;
 
@@ -26,13 +21,8 @@ export function createImageSender(redis: Redis, address: QueueAddress, env: Node
     if (!digest || !image) return;
     const archive = await packImage(image, env);
     const file = await digestOfFile(archive);
-    await sendFile(redis, address, archive, file);
-    await redis.set(
-      keys.image(digest),
-      cipher.encryptText(JSON.stringify(file), keys.image(digest)),
-      "EX",
-      OFFER_SECONDS,
-    );
+    await sendFile(link, archive, file);
+    await setText(keys.image(digest), JSON.stringify(file), MINUTE_MS);
     await redis.srem(keys.wantedImages, digest);
   }
 
@@ -53,18 +43,14 @@ export function createImageSender(redis: Redis, address: QueueAddress, env: Node
 /** Returns once the image is on this machine. */
 export async function fetchImage(
   { digest }: FrozenImage,
-  {
-    redis,
-    address,
-    env,
-    signal,
-  }: { redis: Redis; address: QueueAddress; env: NodeJS.ProcessEnv; signal: AbortSignal },
+  link: QueueLink,
+  { env, signal }: { env: NodeJS.ProcessEnv; signal: AbortSignal },
 ): Promise<void> {
-  const keys = keysOf(address);
+  const { redis, keys, getText } = link;
   await receiveImage(digest, env, async (path) => {
     for (;;) {
-      const offer = await getText(redis, address, keys.image(digest));
-      if (offer && (await fetchFile(redis, address, path, JSON.parse(offer) as FileDigest))) return;
+      const offer = await getText(keys.image(digest));
+      if (offer && (await fetchFile(link, path, JSON.parse(offer) as FileDigest))) return;
       await redis.sadd(keys.wantedImages, digest);
       await sleep(BEAT_MS, null, { signal });
     }

@@ -1,10 +1,7 @@
 /** Which runners are connected. Each renews a key of its own at every beat, and the key lapses if it dies. */
-
-import type { Redis } from "ioredis";
 import { SECOND_MS } from "../../support/clock.js";
 import { Refusal } from "../../support/refusal.js";
-import { NO_CIPHER } from "./cipher.js";
-import { connect, getText, keysOf, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
+import { connect, PRESENCE_MS, type QueueAddress, type QueueLink, unlessAborted } from "./connection.js";
 
 export interface LiveRunner {
   /** Its machine's host name. */
@@ -15,25 +12,19 @@ export interface LiveRunner {
 const ANSWER_MS = 3 * SECOND_MS;
 
 export async function announce(
-  redis: Redis,
-  address: QueueAddress,
+  { redis, keys, setText }: QueueLink,
   id: string,
   runner: LiveRunner,
 ): Promise<void> {
-  const keys = keysOf(address);
-  const { cipher = NO_CIPHER } = address;
-  await redis
-    .multi()
-    .set(keys.runner(id), cipher.encryptText(JSON.stringify(runner), keys.runner(id)), "PX", PRESENCE_MS)
-    .sadd(keys.runners, id)
-    .exec();
+  await Promise.all([
+    setText(keys.runner(id), JSON.stringify(runner), PRESENCE_MS),
+    redis.sadd(keys.runners, id),
+  ]);
 }
 
-export async function liveRunners(redis: Redis, address: QueueAddress): Promise<LiveRunner[]> {
-  const keys = keysOf(address);
-
+export async function liveRunners({ redis, keys, getText }: QueueLink): Promise<LiveRunner[]> {
   const ids = (await redis.smembers(keys.runners)).sort();
-  const found = await Promise.all(ids.map((id) => getText(redis, address, keys.runner(id))));
+  const found = await Promise.all(ids.map((id) => getText(keys.runner(id))));
   const gone = ids.filter((_, at) => found[at] === undefined);
   if (gone.length > 0) await redis.srem(keys.runners, gone);
   return found.flatMap((json) => (json === undefined ? [] : (JSON.parse(json) as LiveRunner)));
@@ -42,9 +33,9 @@ export async function liveRunners(redis: Redis, address: QueueAddress): Promise<
 /** For a command that has no connection of its own. It does not wait for a lost queue. */
 export async function askForRunners(address: QueueAddress, env: NodeJS.ProcessEnv): Promise<LiveRunner[]> {
   let complaint = "The queue does not answer.";
-  const redis = connect(address, env, (news) => (complaint = news));
+  const link = connect(address, env, (news) => (complaint = news));
   try {
-    return await unlessAborted(liveRunners(redis, address), AbortSignal.timeout(ANSWER_MS));
+    return await unlessAborted(liveRunners(link), AbortSignal.timeout(ANSWER_MS));
   } catch {
     throw new Refusal(
       "unreachable",
@@ -52,7 +43,7 @@ export async function askForRunners(address: QueueAddress, env: NodeJS.ProcessEn
       "Check queue.url and HOLDOUT_QUEUE_PASSWORD, and that the queue is running.",
     );
   } finally {
-    redis.disconnect();
+    link.redis.disconnect();
   }
 }
 

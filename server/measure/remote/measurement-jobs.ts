@@ -2,10 +2,8 @@
  * A whole measurement as one job, and a trusted runner's way of doing it: with the task's frozen files, it
  * makes the measurer that the validator would have used. All this crosses the queue encrypted.
  */
-
 import { join } from "node:path";
 import { deserialize, serialize } from "node:v8";
-import type { Redis } from "ioredis";
 import type { LayerTest } from "../../../benchmark-store/test.js";
 import { extractTar } from "../../deliverable/tree.js";
 import type { Sandbox } from "../../sandbox/types.js";
@@ -19,7 +17,7 @@ import { MeasuringFault } from "../fault.js";
 import { createMeasurer, type Measurer } from "../measurer.js";
 import type { TestResult } from "../outcome.js";
 import type { Installed } from "../types.js";
-import type { QueueAddress } from "./connection.js";
+import { type QueueLink } from "./connection.js";
 import { withFetchedZip } from "./file-transfer.js";
 import { createFileCache } from "./frozen-files.js";
 import type { MeasurementJob, RunnerJob, RunnerReply } from "./messages.js";
@@ -61,8 +59,7 @@ export function unpackMeasured(packed: string): Measured {
 }
 
 interface MeasurementTaking {
-  redis: Redis;
-  address: QueueAddress;
+  link: QueueLink;
   openSandbox: (wanted: MeasurementJob["task"]["sandbox"]) => Promise<Sandbox>;
   slots: number;
   name: string;
@@ -75,7 +72,7 @@ interface CachedTask {
 }
 
 /** Each task has a sandbox of its own, so closing that removes all that was made for the task. */
-export function takeMeasurements({ redis, address, openSandbox, slots, name }: MeasurementTaking) {
+export function takeMeasurements({ link, openSandbox, slots, name }: MeasurementTaking) {
   const cores = createCores(() => slots);
   const tasks = createLeases<CachedTask>({
     idleMs: 60 * MINUTE_MS,
@@ -86,7 +83,7 @@ export function takeMeasurements({ redis, address, openSandbox, slots, name }: M
 
   async function openTask({ sheet, files, ...task }: MeasurementJob["task"]): Promise<CachedTask> {
     const sandbox = await openSandbox(task.sandbox);
-    const folderOf = createFileCache(redis, address, sandbox);
+    const folderOf = createFileCache(link, sandbox);
     const open = memoize(async () => {
       const dir = (await folderOf(files)) as string;
       await extractTar(join(dir, SUITE_ARCHIVE), dir);
@@ -127,10 +124,8 @@ export function takeMeasurements({ redis, address, openSandbox, slots, name }: M
       async (task): Promise<RunnerReply> => {
         const measurer = await task.measurer();
         if (!measurer) return { kind: "needs_files" };
-        const installed = await withFetchedZip(
-          { redis, address, sandbox: task.sandbox },
-          deliverable,
-          (zip) => measurer.install({ ...deliverable, zip, worker: job.worker }, signal),
+        const installed = await withFetchedZip(link, task.sandbox, deliverable, (zip) =>
+          measurer.install({ ...deliverable, zip, worker: job.worker }, signal),
         );
         if (!installed) return { kind: "needs_zip" };
         if (installed.ok)

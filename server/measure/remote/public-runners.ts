@@ -3,7 +3,6 @@
  * They listen on a queue of their own, and a measurer that sends to it can only install and try examples.
  * The install runs there too: on the validator it could read what an earlier run left behind.
  */
-
 import { checkZip } from "../../deliverable/zip.js";
 import { kindOf } from "../../task/kind.js";
 import type { Project } from "../../task/project.js";

@@ -2,7 +2,6 @@
  * Sends jobs to other machines. Of a batch, only inputs go out and only raw outputs come back: grading stays
  * here. A whole measurement goes only to a queue that is encrypted.
  */
-
 import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
@@ -14,17 +13,7 @@ import type { Batch, Pool } from "../batch/batch.js";
 import { createCores, holdMsOf } from "../cores.js";
 import { MeasuringFault } from "../fault.js";
 import type { Deliverable } from "../types.js";
-import { NO_CIPHER } from "./cipher.js";
-import {
-  BEAT_MS,
-  connect,
-  getText,
-  ignore,
-  keysOf,
-  PRESENCE_MS,
-  type QueueAddress,
-  unlessAborted,
-} from "./connection.js";
+import { BEAT_MS, connect, ignore, PRESENCE_MS, type QueueAddress, unlessAborted } from "./connection.js";
 import { createDispatcher } from "./dispatch.js";
 import { sendFile } from "./file-transfer.js";
 import { sendFiles } from "./frozen-files.js";
@@ -91,12 +80,12 @@ export interface RunnerQueue extends Pick<RunnerPool, "runners"> {
 
 export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
   const { address, isPublic, home, sandbox, sandboxOptions, env, log } = options;
-  const keys = keysOf(address);
-  const { cipher = NO_CIPHER } = address;
+
   const isOptional = isPublic || address.cipher !== undefined;
-  const redis = connect(address, env, (news) => isOptional || log.warn(news));
-  const dispatcher = createDispatcher(redis, address);
-  const images = createImageSender(redis, address, env);
+  const link = connect(address, env, (news) => isOptional || log.warn(news));
+  const { redis, keys } = link;
+  const dispatcher = createDispatcher(link);
+  const images = createImageSender(link, env);
   const oneUploadAtATime = pLimit(1);
   const warned = new Set<string>();
   let closed = false;
@@ -124,7 +113,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
       parallel: Math.ceil(home.sheet.limits.parallel),
       system: await systemOf(sandbox),
     };
-    const present = await getText(redis, address, keys.terms);
+    const present = await link.getText(keys.terms);
     if (present && (JSON.parse(present) as RunnerTerms).project !== terms.project) {
       termsDigest = undefined;
       return warnOnce(
@@ -132,14 +121,14 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
       );
     }
     const json = JSON.stringify(terms);
-    await redis.set(keys.terms, cipher.encryptText(json, keys.terms), "PX", PRESENCE_MS);
+    await link.setText(keys.terms, json, PRESENCE_MS);
     if (!termsDigest) await dispatcher.drain();
     termsDigest = sha256(json);
   }
 
   async function listRunners(): Promise<void> {
     const before = describeRunners(runners);
-    runners = await liveRunners(redis, address);
+    runners = await liveRunners(link);
     cores.refill();
     if (runners.length === 0) {
       if (!isOptional && performance.now() - lastRunnerAt > PRESENCE_MS) warnOnce(NO_RUNNER);
@@ -182,7 +171,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
     const seconds = batch.limits.test_seconds + (batch.interface === "stdio" ? 1 : 0);
     const holdMs = holdMsOf(seconds, runtime?.devices);
     const upload = (sending: () => Promise<void>) => unlessAborted(oneUploadAtATime(sending), signal);
-    const uploadZip = () => upload(() => sendFile(redis, address, zip, deliverable));
+    const uploadZip = () => upload(() => sendFile(link, zip, deliverable));
     // No runner has this deliverable yet, and the job is too large to send twice.
     if (measurement) await uploadZip();
     const isInstallAlone = batch.inputs.length === 0 && !measurement;
@@ -202,7 +191,7 @@ export function connectRunnerQueue(options: RunnerQueueOptions): RunnerQueue {
       if (reply.kind === "needs_zip") await uploadZip();
       else if (reply.kind === "needs_files") {
         const files = (measurement?.task ?? suite)?.files ?? {};
-        await upload(() => sendFiles(redis, address, filesDir ?? task.project.stateDir, files));
+        await upload(() => sendFiles(link, filesDir ?? task.project.stateDir, files));
       } else if ("message" in reply) {
         log.warn(reply.message);
         // A deliverable chooses whether its install fails, so that cannot be free.

@@ -4,23 +4,21 @@
  * hidden inputs, never expected answers, and trusts the queue as it would the validator. A public one sees
  * the public examples only. A trusted one sees everything, and heeds only what was written with its key.
  */
-
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Redis } from "ioredis";
 import { createRelayedSandbox } from "../../relay/relayed-sandbox.js";
 import type { Sandbox } from "../../sandbox/types.js";
 import { sha256 } from "../../support/digest.js";
 import { Refusal } from "../../support/refusal.js";
-import { KEY_VARIABLE, NO_CIPHER } from "./cipher.js";
+import { KEY_VARIABLE } from "./cipher.js";
 import {
   BEAT_MS,
   connect,
   ignore,
   isWrongPassword,
-  keysOf,
   type QueueAddress,
+  type QueueLink,
   unlessAborted,
 } from "./connection.js";
 import { fetchImage } from "./image-transfer.js";
@@ -43,14 +41,15 @@ export async function runRunner(options: RunnerOptions): Promise<void> {
   const { address, env, say } = options;
   const refused = new AbortController();
   const signal = AbortSignal.any([options.signal, refused.signal]);
-  const redis = connect(address, env, say).on("error", (error) => {
+  const link = connect(address, env, say);
+  link.redis.on("error", (error) => {
     if (isWrongPassword(error)) refused.abort();
   });
 
   try {
     say(`Looking for a validator on the queue "${address.name}".`);
     for (;;) {
-      const terms = await unlessAborted(readTerms(redis, address), signal);
+      const terms = await unlessAborted(readTerms(link), signal);
       if (terms === FOREIGN) {
         throw new Refusal(
           "unauthorized",
@@ -58,13 +57,13 @@ export async function runRunner(options: RunnerOptions): Promise<void> {
           "Set the same key for both.",
         );
       }
-      if (terms) await workUnder(terms, redis, { ...options, signal });
+      if (terms) await workUnder(terms, link, { ...options, signal });
       else await sleep(BEAT_MS, null, { signal });
     }
   } catch (error) {
     if (!signal.aborted) throw error;
   } finally {
-    redis.disconnect();
+    link.redis.disconnect();
   }
   if (refused.signal.aborted) {
     throw new Refusal("unauthorized", "The queue refused the password.", "Set HOLDOUT_QUEUE_PASSWORD.");
@@ -73,20 +72,18 @@ export async function runRunner(options: RunnerOptions): Promise<void> {
 
 const FOREIGN = Symbol("terms that were not written with this runner's key");
 
-async function readTerms(redis: Redis, address: QueueAddress): Promise<string | typeof FOREIGN | undefined> {
-  const { cipher = NO_CIPHER } = address;
-  const key = keysOf(address).terms;
-  const stored = await redis.get(key).catch(ignore);
-  return stored ? (cipher.decryptText(stored, key) ?? FOREIGN) : undefined;
+async function readTerms({ redis, keys, cipher }: QueueLink): Promise<string | typeof FOREIGN | undefined> {
+  const stored = await redis.get(keys.terms).catch(ignore);
+  return stored ? (cipher.decryptText(stored, keys.terms) ?? FOREIGN) : undefined;
 }
 
 /** Takes jobs until the validator's terms change. */
-async function workUnder(json: string, redis: Redis, options: RunnerOptions): Promise<void> {
+async function workUnder(json: string, link: QueueLink, options: RunnerOptions): Promise<void> {
   const { address, env, say, signal } = options;
   const terms = JSON.parse(json) as RunnerTerms;
   const openSandbox: Taking["openSandbox"] = async ({ settings, system }) => {
     const whole = { ...terms.sandbox, ...settings };
-    if (whole.runtime?.image) await fetchImage(whole.runtime.image, { redis, address, env, signal });
+    if (whole.runtime?.image) await fetchImage(whole.runtime.image, link, options);
     const sandbox = createRelayedSandbox(whole, env);
     try {
       await requireSameSystem(sandbox, system, options);
@@ -98,22 +95,13 @@ async function workUnder(json: string, redis: Redis, options: RunnerOptions): Pr
   };
   const sandbox = await openSandbox({ settings: {}, system: terms.system });
   try {
-    const keys = keysOf(address);
     const [id, slots] = [randomUUID(), Math.ceil(options.parallel ?? terms.parallel)];
-    const jobs = takeJobs({
-      redis,
-      address,
-      sandbox,
-      openSandbox,
-      terms: sha256(json),
-      slots,
-      name: hostname(),
-    });
+    const jobs = takeJobs({ link, sandbox, openSandbox, terms: sha256(json), slots, name: hostname() });
 
     async function beat(): ReturnType<typeof readTerms> {
-      await announce(redis, address, id, { name: hostname(), slots });
+      await announce(link, id, { name: hostname(), slots });
       await jobs.stopCancelled();
-      return readTerms(redis, address);
+      return readTerms(link);
     }
 
     try {
@@ -122,7 +110,7 @@ async function workUnder(json: string, redis: Redis, options: RunnerOptions): Pr
         await sleep(BEAT_MS, null, { signal });
       }
     } finally {
-      redis.del(keys.runner(id)).catch(ignore);
+      link.redis.del(link.keys.runner(id)).catch(ignore);
       await jobs.close();
     }
   } finally {

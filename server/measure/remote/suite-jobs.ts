@@ -1,5 +1,4 @@
 /** A repository's public tests on a public runner. They travel as one batch, whose outputs are their answers as JSON. */
-
 import { writeFile } from "node:fs/promises";
 import { valueText } from "../../../benchmark-store/test.js";
 import type { Sandbox } from "../../sandbox/types.js";

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "bullmq";
-import type { Redis } from "ioredis";
 import type { Sandbox } from "../../sandbox/types.js";
 import { HOUR_MS, MINUTE_MS, timerMs } from "../../support/clock.js";
 import { digestOf } from "../../support/digest.js";
@@ -10,16 +9,7 @@ import { runBatch } from "../batch/run-batch.js";
 import { install } from "../install.js";
 import type { RepositoryTask } from "../repository/repository.js";
 import { type Installed, type InstallFailure } from "../types.js";
-import { NO_CIPHER } from "./cipher.js";
-import {
-  BEAT_MS,
-  ignore,
-  keysOf,
-  PREFIX,
-  PRESENCE_MS,
-  type QueueAddress,
-  unlessAborted,
-} from "./connection.js";
+import { BEAT_MS, ignore, PREFIX, PRESENCE_MS, type QueueLink, unlessAborted } from "./connection.js";
 import { withFetchedZip } from "./file-transfer.js";
 import { createFileCache } from "./frozen-files.js";
 import { takeMeasurements } from "./measurement-jobs.js";
@@ -30,8 +20,7 @@ import { openPublicSuite, runSuiteBatch } from "./suite-jobs.js";
 const REPLY_SECONDS = 60;
 
 export interface Taking {
-  redis: Redis;
-  address: QueueAddress;
+  link: QueueLink;
   sandbox: Sandbox;
   /** For a job that needs another sandbox. It refuses if that would not match the validator's. */
   openSandbox: (wanted: NonNullable<RunnerJob["ownSandbox"]>) => Promise<Sandbox>;
@@ -62,14 +51,14 @@ type Installation = Installed | InstallFailure | undefined;
 type RunJob = (job: RunnerJob, signal: AbortSignal) => Promise<RunnerReply>;
 
 /** Runs jobs in one sandbox, and keeps their installs and files there. */
-function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
+function jobsIn(sandbox: Sandbox, { link, name }: Taking): RunJob {
   const installs = createLeases<Installation>({
     idleMs: HOUR_MS,
     maxIdle: 4,
     close: (installed) => (installed?.ok ? installed.dispose() : undefined),
     onError: ignore,
   });
-  const folderOf = createFileCache(redis, address, sandbox);
+  const folderOf = createFileCache(link, sandbox);
   const repositories = new Map<string, Promise<RepositoryTask>>();
 
   /** Undefined while its files have yet to arrive. */
@@ -88,7 +77,7 @@ function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
     { deliverable, batch }: RunnerJob,
     repository?: RepositoryTask,
   ): Promise<Installation> =>
-    withFetchedZip({ redis, address, sandbox }, deliverable, (zip) =>
+    withFetchedZip(link, sandbox, deliverable, (zip) =>
       install({ ...deliverable, zip }, { sandbox, limits: batch.limits, unpack: repository?.unpack }),
     );
 
@@ -118,9 +107,8 @@ function jobsIn(sandbox: Sandbox, { redis, address, name }: Taking): RunJob {
 }
 
 export function takeJobs(taking: Taking): TakenJobs {
-  const { redis, address, terms, slots, name } = taking;
-  const keys = keysOf(address);
-  const { cipher = NO_CIPHER } = address;
+  const { link, terms, slots, name } = taking;
+  const { redis, keys, cipher } = link;
   const measurements = takeMeasurements(taking);
   const active = new Map<string, AbortController>();
   const takers = new Set<Worker<string>>();
@@ -168,7 +156,7 @@ export function takeJobs(taking: Taking): TakenJobs {
   }
 
   function startTaker(concurrency: number): Worker<string> {
-    const taker = new Worker<string>(address.name, take, {
+    const taker = new Worker<string>(link.name, take, {
       connection: redis,
       prefix: PREFIX,
       concurrency,

@@ -2,7 +2,6 @@
  * Runners to which the owner has given the key. One of them may take a whole measurement under a harness or
  * in a repository task, with the suite and the expected answers. With none connected, the validator measures.
  */
-
 import { existsSync } from "node:fs";
 import { symlink } from "node:fs/promises";
 import { join, relative } from "node:path";

@@ -1,5 +1,4 @@
 /** From a repository's tests to their answers: one run for each way of running that they need. */
-
 import { valueText } from "../../../benchmark-store/test.js";
 import type { Answer } from "../outcome.js";
 import type { TestInput } from "../types.js";

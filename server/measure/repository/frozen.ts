@@ -1,5 +1,4 @@
 /** What `init` froze of a repository, and its copy in scratch space, where sandboxes can reach it. */
-
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { readStart, type StartTree } from "../../deliverable/changes.js";

@@ -1,5 +1,4 @@
 /** A repository task's way to install a deliverable and to give it tests. */
-
 import { posix } from "node:path";
 import { assemble, type Changes } from "../../deliverable/changes.js";
 import { copyTree } from "../../deliverable/tree.js";

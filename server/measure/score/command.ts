@@ -2,7 +2,6 @@
  * The owner's command over the whole set, in a sandbox like the grader's. Answers can break it, so a
  * failure is the deliverable's result: no score. A free failure would be a way to read hidden inputs.
  */
-
 import { existsSync } from "node:fs";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";

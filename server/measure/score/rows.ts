@@ -1,5 +1,4 @@
 /** What one test adds to a score. */
-
 import { type Test, type Value, valueText } from "../../../benchmark-store/test.js";
 import { binaryClass, classOf, numberIn } from "../../benchmark/labels.js";
 import { jsonIn } from "../../support/json.js";

@@ -10,10 +10,10 @@
  * Each has a `/tmp` and HOME of its own, since runners keep caches and load settings there. A link in
  * SHARED_DIR would be followed on the suite's side, where it could name a hidden file.
  */
-
 import { mkdir } from "node:fs/promises";
 import { join, posix } from "node:path";
 import type { Command, Mount, Running, Sandbox } from "../../sandbox/types.js";
+import { memoize } from "../../support/memoize.js";
 import { writingLimits } from "../batch/batch.js";
 import { REPO_DIR, type SuiteRun } from "./types.js";
 
@@ -96,14 +96,12 @@ export async function withSuiteSandboxes<Result>(
   }
 }
 
-const programCopies = new WeakMap<Sandbox, Map<string, Promise<string>>>();
-
-/** Mounts a folder of Holdout's own programs, which is copied once to where sandboxes can reach it. */
-export async function programMount(sandbox: Sandbox, folder: string, target: string): Promise<Mount> {
-  const copies = programCopies.get(sandbox) ?? new Map<string, Promise<string>>();
-  programCopies.set(sandbox, copies);
-  const copy = copies.get(folder) ?? sandbox.scratch(folder).then(({ path }) => path);
-  copies.set(folder, copy);
-  copy.catch(() => copies.delete(folder));
-  return { source: await copy, target };
+/** For a folder of Holdout's own programs, which is put once where each sandbox can reach it. */
+export function oncePerSandbox(make: (sandbox: Sandbox) => Promise<Mount>): typeof make {
+  const mounts = new WeakMap<Sandbox, () => Promise<Mount>>();
+  return (sandbox) => {
+    const mount = mounts.get(sandbox) ?? memoize(() => make(sandbox));
+    mounts.set(sandbox, mount);
+    return mount();
+  };
 }

@@ -1,5 +1,4 @@
 /** One run of a repository's own test suite, whatever its language. */
-
 import type { Mount, Sandbox } from "../../sandbox/types.js";
 import { type Framework } from "../../task/settings/repository.js";
 import type { Limits } from "../../task/sheet.js";
@@ -57,6 +56,11 @@ export const ENDED_EARLY = {
   time: "The test ran out of time.",
   memory: "The test ran out of memory.",
 };
+export type EarlyEnd = keyof typeof ENDED_EARLY;
+
+/** After this many, the tests that are left are taken to hang too. */
+export const MAX_TIMEOUTS_IN_A_ROW = 10;
+export const MAX_LOG_LENGTH = 32_000;
 
 export interface SuiteReport {
   /** A test that is missing, as when its file did not load, has not passed. */

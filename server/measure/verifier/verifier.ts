@@ -6,7 +6,6 @@
  * Only the artifacts cross, so a replaced interpreter or a reward that the script wrote is left behind.
  * The fresh copy also has what `test.sh` downloaded at `init`, and no network.
  */
-
 import { existsSync } from "node:fs";
 import { cp, mkdir } from "node:fs/promises";
 import { join } from "node:path";

@@ -2,7 +2,6 @@
  * Admits the staged tests that the test-confirmer agreed with, and runs the deliverable on them. The confirmer
  * answers blind even where there is a reference, since a wrong reference would make a wrong test.
  */
-
 import { type LayerTest, textValue, valueText } from "../../../benchmark-store/test.js";
 import { isRight } from "../../measure/outcome.js";
 import { truncate } from "../../support/text.js";

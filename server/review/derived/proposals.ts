@@ -1,5 +1,4 @@
 /** Turns the tests that a model wrote, as text, into tests that the benchmark accepts. */
-
 import { compactJson } from "../../../benchmark-store/json.js";
 import { type Test, textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import type { ProposedTest } from "../../benchmark/types.js";

@@ -1,5 +1,4 @@
 /** The answers that a dispute shows to the owner. */
-
 import { type Test, valueText } from "../../../benchmark-store/test.js";
 import type { Dispute } from "../../benchmark/disputes.js";
 import { kindOf } from "../../task/kind.js";

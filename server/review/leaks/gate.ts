@@ -2,7 +2,6 @@
  * The leak gate. A model's text may reach a worker only as a draft that has passed it: a clean scan,
  * and a leak-reviewer's pass for exactly that text, with no leak found in it by any other call.
  */
-
 import { z } from "zod";
 import type { LayerTest } from "../../../benchmark-store/test.js";
 import { Leak, linesOf, scanForLeaks } from "../../benchmark/leaks/scan.js";

@@ -3,7 +3,6 @@
  * from the journal, and the counts from stored results. Called again after a crash, it adds no second
  * layer and changes no result.
  */
-
 import type { Snapshot } from "../../benchmark/types.js";
 import type { Summary } from "../../measure/results/schemas.js";
 import { scoreFields } from "../../measure/score/scorer.js";

@@ -1,12 +1,11 @@
 /** For the adapter-writer: the public examples, and sandboxes that hold the deliverable and no hidden test. */
-
 import { z } from "zod";
 import { APP_DIR, writingLimits } from "../../measure/batch/batch.js";
 import { PACKAGES_DIR } from "../../measure/install.js";
 import { nextCursor, pageFields, TEXT_PAGE_CHARACTERS } from "../../support/paging.js";
 import { truncate } from "../../support/text.js";
 import { showExample } from "../briefing/examples.js";
-import { Adapter } from "../facts.js";
+import { AdapterSchema } from "../facts.js";
 import { BRIEF, describeExamples, describeFailure, tryExamples } from "../feedback/examples.js";
 import { pageStream, tool } from "./tool.js";
 
@@ -56,7 +55,7 @@ const attempt = tool({
   name: "try_adapter",
   summary:
     "Install a fresh copy of the deliverable with this adapter, and run the public examples as real tests are run.",
-  input: Adapter,
+  input: AdapterSchema,
   output: z.object({ report: z.string() }),
   async run(review, adapter) {
     const install = await review.measurer.install(

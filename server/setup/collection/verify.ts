@@ -7,8 +7,8 @@ import type { Collection } from "../../task/collection.js";
 import { layoutOf } from "../../task/layout.js";
 import { notSetUp } from "../../task/project.js";
 
-export interface TaskVerifications {
-  tasks: (Verification & { name: string })[];
+export interface TaskVerifications<Result = Verification> {
+  tasks: (Result & { name: string })[];
   failed: { name: string; reason: string }[];
 }
 
@@ -26,11 +26,11 @@ export function setUpTasks(collection: Collection): CatalogEntry[] {
 }
 
 /** One task's failure stops no other. */
-export async function verifyEach(
+export async function verifyEach<Result>(
   entries: CatalogEntry[],
-  verify: (entry: CatalogEntry) => Promise<Verification>,
-): Promise<TaskVerifications> {
-  const result: TaskVerifications = { tasks: [], failed: [] };
+  verify: (entry: CatalogEntry) => Promise<Result>,
+): Promise<TaskVerifications<Result>> {
+  const result: TaskVerifications<Result> = { tasks: [], failed: [] };
   for (const entry of entries) {
     await verify(entry).then(
       (verification) => result.tasks.push({ name: entry.name, ...verification }),

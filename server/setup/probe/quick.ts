@@ -1,5 +1,4 @@
 /** The part of a probe that `init` runs: stock answers, graded on a sample. No deliverable is started. */
-
 import type { LayerTest, Value } from "../../../benchmark-store/test.js";
 import type { Snapshot } from "../../benchmark/types.js";
 import { MeasuringFault } from "../../measure/fault.js";

@@ -1,5 +1,4 @@
 /** Measures a probe's answers and programs as a submission's are. Results stay in memory. */
-
 import { testName } from "../../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest, type Value } from "../../../benchmark-store/test.js";
 import type { Snapshot } from "../../benchmark/types.js";

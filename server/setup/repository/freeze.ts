@@ -2,7 +2,6 @@
  * Makes a task of a repository. It freezes the start, the dependencies, the fix's changes to editable
  * files as the reference, and all its other changes as hidden files. Then it sorts the tests.
  */
-
 import { existsSync, readFileSync } from "node:fs";
 import { copyFile, cp, mkdir, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
@@ -37,7 +36,7 @@ import type { InstallDependencies } from "./installs.js";
 import { keepListed } from "./listed.js";
 import { pythonEnv, writeVersionFile } from "./python.js";
 import { hasMustFix, type RepositorySummary, requireSoundTests, summarize } from "./report.js";
-import { type SortedTests, sortTests, type Trees } from "./sort.js";
+import { type BuiltTrees, type SortedTests, sortTests } from "./sort.js";
 import { changedByFix, checkOut, filesAt, type RepositorySource, writeFixPatch } from "./source.js";
 import { readPrivateFiles, recordPrivate } from "./test-files.js";
 
@@ -198,7 +197,7 @@ async function freezeStartAndSort(draft: RepositoryDraft, startDir: string): Pro
 /** Builds the frozen start and fix for `use`. */
 async function withTrees<Result>(
   draft: RepositoryDraft,
-  use: (setting: SuiteSetting, trees: Trees) => Promise<Result>,
+  use: (setting: SuiteSetting, trees: BuiltTrees) => Promise<Result>,
 ): Promise<Result> {
   const { layout, sheet, terms, env } = draft;
   const files = layout.repository;

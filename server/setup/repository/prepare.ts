@@ -1,5 +1,4 @@
 /** The first step of `init` for a repository: reading it, to complete the sheet. */
-
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";

@@ -3,7 +3,6 @@
  * it. A test is isolated if it does the same both ways. One that does not runs beside the code if the
  * start has it already, and is otherwise left out, unless the owner allows `shared`.
  */
-
 import type { Test } from "../../../benchmark-store/test.js";
 import { answersOf } from "../../measure/repository/answers.js";
 import {
@@ -41,7 +40,7 @@ export interface SortedTests {
   log: string;
 }
 
-export interface Trees {
+export interface BuiltTrees {
   start: string;
   /** Absent where the tests were written first. */
   fix?: string;
@@ -54,7 +53,7 @@ interface Run extends TreeReport {
 
 export async function sortTests(
   setting: SuiteSetting,
-  trees: Trees,
+  trees: BuiltTrees,
   onProgress: (message: string) => void,
 ): Promise<SortedTests> {
   const { terms } = setting;
@@ -162,7 +161,7 @@ const failingIn = (results: readonly SuiteResult[]): LeftOutTest[] =>
 /** Runs them just as a review will. Each must do what it did before, every time. */
 async function withoutFlaky(
   setting: SuiteSetting,
-  trees: Trees,
+  trees: BuiltTrees,
   all: Test[],
   leftOut: LeftOutTest[],
 ): Promise<Test[]> {

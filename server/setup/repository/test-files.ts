@@ -11,7 +11,7 @@ import { Refusal } from "../../support/refusal.js";
 import { readText } from "../../support/text.js";
 import { type RepositoryTerms, takesTestFiles } from "../../task/settings/repository.js";
 import type { SheetFile } from "../../task/sheet.js";
-import type { Trees } from "./sort.js";
+import type { BuiltTrees } from "./sort.js";
 import type { RepositorySource } from "./source.js";
 
 /** `path` is one file, or a folder of them. An empty file, such as `__init__.py`, holds no test. */
@@ -55,7 +55,7 @@ export async function readPrivateFiles({ layout, sheet, terms, source }: Draft):
 /** Each must pass on the fix, apart from the code, as an added file must. */
 export async function recordPrivate(
   setting: SuiteSetting,
-  { start, fix }: Trees,
+  { start, fix }: BuiltTrees,
   tests: Test[],
 ): Promise<Test[]> {
   return allEnded(

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { shellWords } from "../../../sandbox/protocol.js";
 import type { Mount, Sandbox } from "../../../sandbox/types.js";
-import { memoize } from "../../../support/memoize.js";
+import { oncePerSandbox } from "../sandboxes.js";
 import { PROGRAMS_DIR, SUITE_PROGRAM } from "./places.js";
 
 const suite = `require(${JSON.stringify(SUITE_PROGRAM)})`;
@@ -134,10 +134,4 @@ async function writePrograms(sandbox: Sandbox): Promise<Mount> {
   return { source: scratch.path, target: PROGRAMS_DIR };
 }
 
-const mounts = new WeakMap<Sandbox, () => Promise<Mount>>();
-
-export function programsMount(sandbox: Sandbox): Promise<Mount> {
-  const mount = mounts.get(sandbox) ?? memoize(() => writePrograms(sandbox));
-  mounts.set(sandbox, mount);
-  return mount();
-}
+export const programsMount = oncePerSandbox(writePrograms);

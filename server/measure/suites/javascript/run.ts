@@ -18,9 +18,19 @@ import { promisify, stripVTControlCharacters } from "node:util";
 import { z } from "zod";
 import type { Mount, Running } from "../../../sandbox/types.js";
 import { MB } from "../../../support/bytes.js";
+import { DAY_MS } from "../../../support/clock.js";
 import { jsonIn } from "../../../support/json.js";
 import { LINK_DIR, RESULTS_DIR, SHARED_DIR, type SuiteSandboxes, withSuiteSandboxes } from "../sandboxes.js";
-import { REPO_DIR, type RunSuite, type SuiteResult, type SuiteRun } from "../types.js";
+import {
+  type EarlyEnd,
+  ENDED_EARLY,
+  MAX_LOG_LENGTH,
+  MAX_TIMEOUTS_IN_A_ROW,
+  REPO_DIR,
+  type RunSuite,
+  type SuiteResult,
+  type SuiteRun,
+} from "../types.js";
 import { createJournalState, fileOfTest, finishedResults, type JournalState, parseEntry } from "./journal.js";
 import { CONNECT_FIFO, PLAN_FILE, type SuitePlan, VITEST_SETUP_FILE } from "./places.js";
 import { CODE_COMMAND, programsMount, runnerCommand, suiteEnv, VITEST_SETUP } from "./programs.js";
@@ -29,20 +39,13 @@ import { clearEditable, type EditableFiles, replaceInTree, writeStandIns } from 
 const POLL_MS = 50;
 const MAX_JOURNAL_BYTES = 256 * MB;
 const MAX_OUTLINE_BYTES = 16 * MB;
-const MAX_LOG_LENGTH = 32_000;
+
 const MAX_RESTARTS = 200;
-const MAX_TIMEOUTS_IN_A_ROW = 10;
+
 /** The code's sandbox has no clock of its own: it ends with the suite's. */
-const CODE_LIFETIME_MS = 24 * 3600_000;
+const CODE_LIFETIME_MS = DAY_MS;
 
 const Outlines = z.record(z.string(), z.object({ isEsm: z.boolean(), exports: z.array(z.string()) }));
-
-type Stop = "crash" | "time" | "memory";
-const STOP_MESSAGES: Record<Stop, string> = {
-  crash: "The process ended during this test.",
-  time: "The test ran out of time.",
-  memory: "The test ran out of memory.",
-};
 
 interface Setting {
   run: SuiteRun;
@@ -118,7 +121,7 @@ async function startOnce(setting: Setting, plan: SuitePlan) {
     const limit = endings
       .map(({ outcome }) => outcome)
       .find((outcome) => outcome === "time" || outcome === "memory");
-    const stop: Stop = limit ?? "crash";
+    const stop: EarlyEnd = limit ?? "crash";
     return { state, stop, log: endings.map(({ log }) => log).join("") };
   } finally {
     await journal.close();
@@ -174,7 +177,7 @@ export const runJavaScriptSuite: RunSuite = async (run) => {
       for (const [file, ids] of interrupted(state, run.framework)) {
         const fresh = ids.filter((id) => !stopped.has(id));
         const status = file === [...state.files].at(-1) ? stop : "crash";
-        for (const id of fresh) stopped.set(id, { id, status, message: STOP_MESSAGES[status] });
+        for (const id of fresh) stopped.set(id, { id, status, message: ENDED_EARLY[status] });
         if (fresh.length === 0) skipFiles.add(file);
       }
       const isBlamed = stopped.size + skipFiles.size > before;

@@ -1,5 +1,4 @@
 /** Follows one start of a suite through the events that it prints, and keeps its time. */
-
 import { createInterface } from "node:readline";
 import { z } from "zod";
 import type { Running } from "../../../sandbox/types.js";

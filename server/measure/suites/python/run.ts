@@ -11,21 +11,38 @@ import type { Ending, Running } from "../../../sandbox/types.js";
 import { DAY_MS, SECOND_MS } from "../../../support/clock.js";
 import { packagePath } from "../../../support/package.js";
 import { isWithin } from "../../../support/paths.js";
-import { LINK_DIR, programMount, SHARED_DIR, type SuiteSandboxes, withSuiteSandboxes } from "../sandboxes.js";
-import { ENDED_EARLY, REPO_DIR, type RunSuite, type SuiteResult, type SuiteRun } from "../types.js";
+import {
+  LINK_DIR,
+  oncePerSandbox,
+  SHARED_DIR,
+  type SuiteSandboxes,
+  withSuiteSandboxes,
+} from "../sandboxes.js";
+import {
+  type EarlyEnd,
+  ENDED_EARLY,
+  MAX_LOG_LENGTH,
+  MAX_TIMEOUTS_IN_A_ROW,
+  REPO_DIR,
+  type RunSuite,
+  type SuiteResult,
+  type SuiteRun,
+} from "../types.js";
 import { followProgress, type SuiteProgress } from "./progress.js";
 
 const PROGRAM_DIR = "/run/holdout/python";
 const SOCKET = "python.sock";
 const STAND_IN = '__import__("holdout_bridge.suite.modules", fromlist=["_"]).stand_in(globals())\n';
-const MAX_TIMEOUTS_IN_A_ROW = 10;
-const MAX_LOG_LENGTH = 32_000;
+
 /** How long one sandbox gets to end by itself once the other has, so that we learn why. */
 const GRACE_MS = 1000;
 
-type Cause = keyof typeof ENDED_EARLY;
+const programsMount = oncePerSandbox(async (sandbox) => ({
+  source: (await sandbox.scratch(packagePath("server/measure/suites/python"))).path,
+  target: PROGRAM_DIR,
+}));
 
-const failure = (id: string, status: Cause): SuiteResult => ({ id, status, message: ENDED_EARLY[status] });
+const failure = (id: string, status: EarlyEnd): SuiteResult => ({ id, status, message: ENDED_EARLY[status] });
 
 export const runPythonSuite: RunSuite = async (run) => {
   if (run.isolated) await replaceWithStandIns(run.tree, run.isolated.editable);
@@ -88,10 +105,10 @@ async function startOnce(
   sandboxes: SuiteSandboxes,
   files: readonly string[],
   done: string[],
-): Promise<SuiteProgress & { cause: Cause; log: string }> {
+): Promise<SuiteProgress & { cause: EarlyEnd; log: string }> {
   const { isolated, limits } = run;
   const { python, options } = splitCommand(run);
-  const mounts = [await programMount(run.sandbox, packagePath("server/measure/suites/python"), PROGRAM_DIR)];
+  const mounts = [await programsMount(run.sandbox)];
   const inRepository = (file: string): string => posix.join(REPO_DIR, file);
   const path = (run.env.PYTHONPATH ?? "").split(":").filter(Boolean);
   const roots = path.filter((folder) => isWithin(REPO_DIR, folder));
