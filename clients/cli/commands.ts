@@ -5,16 +5,16 @@ export type Define = (command: Command) => void;
 
 /** Every command, as `holdout --help` groups them. `NAME` is defined in `commands/NAME.ts`. */
 export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
-  "From a file of tests to a first verdict:": {
-    init: "Freeze the terms and the hidden tests, and print the tokens",
-    import: "Write a collection of tasks from a git history or another format",
-    serve: "Run the validator",
-    submit: "Upload a folder or zip and get its verdict",
+  "Start here:": {
+    init: "Make a task of a repository's commit or a file of tests",
+    serve: "Run the validator, the server that judges work",
+    submit: "Hand in work and get its verdict",
+    demo: "Watch honest work and cheats go through a real server",
   },
   "Submitting work:": {
     task: "Print the task, or list a collection's",
     requirements: "Print what a deliverable must look like",
-    check: "Try a deliverable on the public examples, here or on the validator",
+    check: "Try work on the public examples, at no cost in budget",
     status: "Show the budget and results, or one submission",
     cancel: "End a submission that has no result yet",
     choose: "Choose your final submission in a contest",
@@ -22,11 +22,11 @@ export const COMMAND_GROUPS: Record<string, Record<string, string>> = {
     "give-up": "Give up a collection's task, so that those after it open",
   },
   "Running a validator:": {
-    demo: "Watch three submissions go through a real server",
+    import: "Make many tasks from a git history or another format",
     doctor: "Check this machine and name the fix for each fault",
     verify: "Check the benchmark's history and the frozen terms",
-    probe: "Try stock cheats, and bugs in the reference, against the benchmark",
-    admin: "Manage workers, submissions, layers and the queue",
+    probe: "Find out whether cheats or bugs would pass the tests",
+    admin: "Manage workers, submissions, standings and tests",
     backup: "Write the whole project to one file",
     restore: "Unpack and verify a backup",
     images: "Delete the container images that no task uses",

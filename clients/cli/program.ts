@@ -2,10 +2,16 @@ import { Command } from "commander";
 import { packagePath, VERSION } from "../../server/support/package.js";
 import { COMMAND_GROUPS, type Define } from "./commands.js";
 
+const INTRODUCTION = `A validation server that AI agents cannot game. From a commit to a verdict:
+
+  holdout init my-task --repo ../project --fix HEAD
+  holdout serve my-task
+  holdout submit ./checkout --wait`;
+
 /** Only the commands that `wanted` picks are loaded, so that a quick command starts quickly. */
 export async function createProgram(wanted: (name: string) => boolean): Promise<Command> {
   const program = new Command("holdout")
-    .description("A validation server that AI agents cannot game.")
+    .description(INTRODUCTION)
     .version(VERSION)
     .addHelpText(
       "afterAll",
