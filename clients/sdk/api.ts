@@ -68,7 +68,6 @@ export function createApi(address: string, token: string, task?: string): Api {
         "bad_input",
         "This is a collection: say which task, with `task` or --task.",
         "`holdout task` lists them.",
-        { collection: true },
       );
     },
     requirements: (signal) => call("GET", "/v1/requirements", signal),

@@ -46,7 +46,7 @@ export async function createServer(app: ValidatorParts, host: string): Promise<F
 
   addMetrics(http, app);
   await http.register(uploadRoute(app));
-  await http.register(assetRoute((request) => contextOf(request, "worker")));
+  await http.register(assetRoute(app));
   await http.register(
     restRoutes<Context>(operations, async (operation, request) => {
       const context = await contextOf(request, operation.access);

@@ -13,9 +13,17 @@ export interface Caller {
   name: string;
   /** For a token from a project that joined a collection. */
   onlyTask?: string;
+  /** A worker's: it opens the task's public files and nothing else. */
+  downloadToken?: string;
 }
 
 export const OWNER: Caller = { kind: "owner", name: "owner" };
+
+/**
+ * An agent's MCP client holds the worker's token, and its shell does not. So the shell is given a download token,
+ * which is the token's hash and ends with it. Whoever can read that hash in the database has the public files already.
+ */
+const DOWNLOAD_PREFIX = "holdout_download_";
 
 export interface Worker {
   seq: number;
@@ -62,6 +70,8 @@ export interface Workers {
   /** Changes whenever the owner's token does. */
   ownerTokenSha256(): string | null;
   identify(token: string): Caller | undefined;
+  /** The worker whose download token this is. */
+  identifyDownload(token: string): Caller | undefined;
 }
 
 export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; clock: Clock }): Workers {
@@ -132,6 +142,13 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
     record("owner.rotated", OWNER.name);
   });
 
+  function workerByHash(hash: string): Caller | undefined {
+    const name = nameByToken.get(hash);
+    const caller: Caller | undefined =
+      name === undefined ? selectByTaskToken.get(hash) : { kind: "worker", name };
+    return caller && { ...caller, downloadToken: DOWNLOAD_PREFIX + hash };
+  }
+
   return {
     add,
     get,
@@ -165,9 +182,9 @@ export function createWorkers({ db, audit, clock }: { db: Db; audit: Audit; cloc
     ownerTokenSha256: () => selectOwnerToken.get() ?? null,
     identify(token) {
       const hash = sha256(token);
-      const name = nameByToken.get(hash);
-      if (name !== undefined) return { kind: "worker", name };
-      return hash === selectOwnerToken.get() ? OWNER : selectByTaskToken.get(hash);
+      return workerByHash(hash) ?? (hash === selectOwnerToken.get() ? OWNER : undefined);
     },
+    identifyDownload: (token) =>
+      token.startsWith(DOWNLOAD_PREFIX) ? workerByHash(token.slice(DOWNLOAD_PREFIX.length)) : undefined,
   };
 }

@@ -6,10 +6,10 @@ import t from "tap";
 import { create } from "tar";
 import { sha256 } from "#server/support/digest.js";
 import { runProcess } from "#server/support/process.js";
-import { cleanEnv } from "../support/cli.js";
+import { cleanEnv, cli } from "../support/cli.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
 import { parquetOf } from "../support/parquet.js";
-import { makeProject, startServer } from "../support/server.js";
+import { caller, makeProject, startServer } from "../support/server.js";
 import { workbookOf } from "../support/workbook.js";
 import { zipOf } from "../support/zip.js";
 import { layerOf, newLayer } from "./support.js";
@@ -131,11 +131,23 @@ await t.test("a worker lists and downloads assets, and an edit cannot leak", asy
   t.equal(folder.name, "starter.zip");
 
   const cwd = tempDir(t);
-  await runProcess(["sh", "-c", asset.download_command], {
-    cwd,
-    env: cleanEnv(t, { HOLDOUT_TOKEN: worker.token }),
-  });
-  t.equal(sha256(readFileSync(join(cwd, name))), asset.sha256);
+  await runProcess(["sh", "-c", asset.download_command], { cwd, env: cleanEnv(t) });
+  t.equal(sha256(readFileSync(join(cwd, name))), asset.sha256, "an agent's shell needs no token of its own");
+
+  const statusWith = async (token, to) =>
+    (await fetch(to, { headers: { authorization: `Bearer ${token}` } })).status;
+  const downloadTokenIn = ({ download_command }) => /Bearer (\w+)/.exec(download_command)[1];
+  t.equal(await statusWith(downloadTokenIn(asset), `${url}/v1/task`), 401, "that token opens nothing else");
+  const { token } = (await owner.post("/v1/admin/workers", { name: "ada" })).body;
+  const adas = downloadTokenIn((await caller(t, url, token).get("/v1/task")).body.assets[0]);
+  t.equal(await statusWith(adas, asset.url), 200);
+  await owner.post("/v1/admin/workers/ada/revoke");
+  t.equal(await statusWith(adas, asset.url), 401, "and it ends with the worker's own");
+
+  const env = { HOLDOUT_URL: url, HOLDOUT_TOKEN: worker.token };
+  t.match((await cli(t, ["task"], { cwd, env })).stderr, /starter\.zip\n.*--download/);
+  await cli(t, ["task", "--download", "files"], { cwd, env });
+  t.equal(sha256(readFileSync(join(cwd, "files", "starter.zip"))), folder.sha256);
 
   const part = await fetch(asset.url, { headers: { ...worker.headers, range: "bytes=10-19" } });
   t.equal(part.status, 206);

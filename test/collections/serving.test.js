@@ -110,13 +110,15 @@ await t.test("the SDK and the commands take a task", async (t) => {
   t.has(await capitals.wait(submission_id), { status: "tested" });
 
   const env = { HOLDOUT_URL: url, HOLDOUT_TOKEN: worker.token };
-  const [list, status, admin, inTask] = await Promise.all([
+  const [list, overall, status, admin, inTask] = await Promise.all([
     cli(t, ["task"], { env }),
+    cli(t, ["status"], { env }),
     cli(t, ["status", "--task", "reverse", "--json"], { env }),
     cli(t, ["admin", "submissions", "list", "--task", "capitals", "--json"], { cwd: dir }),
     cli(t, ["admin", "submissions", "list", "--json"], { cwd: join(dir, "tasks/reverse") }),
   ]);
   t.match(list.stdout, /capitals +solved +3 +Solve capitals/);
+  t.equal(overall.stdout, list.stdout, "with no task, status lists them too");
   t.has(status.json().service, { remaining: 1 });
   t.equal(admin.json().submissions.length, 2);
   t.equal(inTask.json().submissions.length, 2);

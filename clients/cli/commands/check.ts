@@ -1,10 +1,8 @@
-import { readText } from "../../../server/support/text.js";
 import type { Submission } from "../../sdk/index.js";
 import { withZip } from "../../sdk/submit.js";
-import { workerLayout } from "../../worker/layout.js";
 import type { Define } from "../commands.js";
 import { progress, report } from "../output.js";
-import { connect } from "../submitting/connect.js";
+import { connect, workerToken } from "../submitting/connect.js";
 import { describeSubmission } from "../submitting/describe.js";
 import { following } from "../submitting/follow.js";
 import { answerNo, dryRunShortfall } from "../submitting/shortfall.js";
@@ -20,8 +18,6 @@ export const define: Define = (command) =>
       report(flags, submission, describeSubmission);
       answerNo(dryRunShortfall(submission));
     });
-
-const token = (): string => process.env.HOLDOUT_TOKEN || readText(workerLayout(".").tokenFile);
 
 /** Nothing is uploaded. The result has the shape of a dry run's, with the id `local`. */
 async function checkHere(path: string, flags: UploadFlags): Promise<Submission> {
@@ -47,7 +43,7 @@ async function checkHere(path: string, flags: UploadFlags): Promise<Submission> 
         onNoSandbox,
         onProgress: progress,
         image: () => client.image(signal),
-        start: () => startAssetOf(client, token(), signal),
+        start: () => startAssetOf(client, workerToken(), signal),
       }),
     ),
   );

@@ -5,6 +5,7 @@ import { type ClientFlags, connect, RETRY_FLAG, withClientFlags } from "../submi
 import { describeStatus } from "../submitting/describe.js";
 import { following } from "../submitting/follow.js";
 import { answerNo, dryRunShortfall, shortfall } from "../submitting/shortfall.js";
+import { listTasksInstead } from "../submitting/tasks.js";
 
 export const define: Define = (command) =>
   withClientFlags(command)
@@ -17,6 +18,11 @@ export const define: Define = (command) =>
       }
       const client = await connect(flags);
       const final = flags.wait && id && (await following((options) => client.wait(id, options)));
-      report(flags, await client.query({ submission_id: id }), describeStatus);
+      const reply = await client
+        .query({ submission_id: id })
+        .catch((error: unknown) =>
+          id ? Promise.reject(error as Error) : listTasksInstead(error, client, flags),
+        );
+      if (reply) report(flags, reply, describeStatus);
       if (final) answerNo(final.dry_run ? dryRunShortfall(final) : shortfall(final));
     });

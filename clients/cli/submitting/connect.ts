@@ -35,6 +35,9 @@ async function workersOwn(): Promise<{ url: string; token: string; task?: string
   return { url: validator, token: readText(tokenFile), task: task ?? undefined };
 }
 
+/** The token that `connect` has used. */
+export const workerToken = (): string => process.env.HOLDOUT_TOKEN || readText(workerLayout(".").tokenFile);
+
 export async function connect({
   url,
   task = process.env.HOLDOUT_TASK || undefined,

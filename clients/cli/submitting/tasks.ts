@@ -1,5 +1,6 @@
+import { isRefusal } from "../../../server/support/refusal.js";
 import type { Client, TaskList } from "../../sdk/index.js";
-import { table } from "../output.js";
+import { type JsonOption, report, table } from "../output.js";
 
 /** Every task that the worker may use. */
 export async function allTasks(client: Client): Promise<TaskList["tasks"]> {
@@ -12,7 +13,18 @@ export async function allTasks(client: Client): Promise<TaskList["tasks"]> {
   return tasks;
 }
 
-export function describeTasks({ tasks }: TaskList): string {
+/** For a call that a collection refused because it named no task: prints the list of tasks in its place. */
+export async function listTasksInstead(
+  error: unknown,
+  client: Client,
+  flags: JsonOption,
+): Promise<undefined> {
+  if (!isRefusal(error, "bad_input")) throw error;
+  report(flags, { tasks: await allTasks(client), next_cursor: null }, describeTasks);
+  return undefined;
+}
+
+function describeTasks({ tasks }: TaskList): string {
   const rows = tasks.map(({ name, state, remaining, summary, waits_for }) => ({
     task: name,
     state,

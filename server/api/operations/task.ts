@@ -39,8 +39,9 @@ export const task = operation({
 async function textOf(
   context: Needing<"project" | "assets" | "home" | "taskName">,
 ): Promise<z.infer<typeof TaskText>> {
-  const { project, assets, baseUrl } = context;
-  return { ...(await project.readTask()), assets: await listAssets(assets, baseUrl, taskQuery(context)) };
+  const { project, assets, baseUrl, caller } = context;
+  const where = { baseUrl, query: taskQuery(context), downloadToken: caller.downloadToken };
+  return { ...(await project.readTask()), assets: await listAssets(assets, where) };
 }
 
 export const requirements = operation({
