@@ -36,11 +36,15 @@ interface Dependencies {
   hasPublicRunner: () => boolean;
 }
 
+/** An agent may have the four tools and no `holdout` command. */
+export const RUN_IT_YOURSELF =
+  "To see all output, run the public tests on your own machine, by hand as the requirements give them or with `holdout check PATH --local`.";
+
 export const dryRunsSpent = (): Refusal =>
   new Refusal(
     "dry_runs_spent",
     "Your output is sealed, and you have used the dry runs that your submissions have earned.",
-    "`holdout check PATH --local` is free and shows all output. Each counted submission earns more dry runs.",
+    `${RUN_IT_YOURSELF} Each counted submission earns more dry runs.`,
   );
 
 export function createSealing({ db, exposure, sheet, hasPublicRunner }: Dependencies): Sealing {

@@ -51,7 +51,7 @@ await t.test("the fix is resolved and the start is not, in every place that says
   });
   t.match(
     unfixed.json().feedback,
-    /1 of the 1 test that must turn green fails.*0 of the 2 tests that must stay green/s,
+    /Must turn green: 0 of 1 test passed.*Must stay green: 2 of 2 tests passed/s,
   );
   t.notMatch(unfixed.stdout, MARKER);
   t.match(readFileSync(junit, "utf8"), /name="resolved"><failure/);

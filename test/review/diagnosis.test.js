@@ -30,7 +30,9 @@ await t.test("real programs' faults are named, with the place", async (t) => {
     ["`bad_input` in m.py, line 1", python("int(input())")],
     ["`missing_file` in m.py, line 1", python("open('model.bin')")],
     ["`missing_module` in m.js, line 2", node("\nrequire('left-out')")],
-    ["`crash` in m.js, line 3", node("\n\nnull.x")],
+    ["`wrong_type` in m.js, line 3", node("\n\nnull.x")],
+    ["`undefined_name` in m.py, line 1", python("print(mean([1]))")],
+    ["`out_of_range` in m.py, line 1", python("input().split()[1]")],
     [
       "`windows_line_ends` in b.sh",
       { "USAGE.md": "---\ninstall: sh b.sh\nrun: cat\n---\n", "b.sh": "true\r\n" },
@@ -58,6 +60,15 @@ t.test("`cargo run` and `go run` are told to build in `install`", async (t) => {
   const missing = { fault: "crash", log: "sh: 1: cargo: not found", run: "cargo run" };
   t.same(diagnose(missing, []), { fault: "missing_program" });
 });
+
+t.test(
+  "a bug that fails a suite's test is named, and a program's stderr changes no wrong answer",
+  async (t) => {
+    const log = "parameterz is not defined";
+    t.same(diagnose({ fault: "wrong", log }, []), { fault: "undefined_name" });
+    t.same(diagnose({ fault: "wrong", log, output: '"a"', expected: '"b"' }, []), { fault: "wrong" });
+  },
+);
 
 t.test("whatever is printed, a diagnosis is one of a bounded set", async (t) => {
   t.ok(Object.keys(FAULTS).length <= MAX_FAULTS);

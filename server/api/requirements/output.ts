@@ -12,9 +12,9 @@ export const OutputRules = z.object({
 });
 export type OutputRules = z.infer<typeof OutputRules>;
 
-const LOCAL =
+const localRule = ({ repository }: Sheet["benchmark"]): string =>
   "`holdout check PATH --local` runs the same install and public examples on your own machine, and shows all output. " +
-  "It is free and unlimited. Without that command, run your program on `examples` yourself.";
+  `It is free and unlimited. Without that command, run ${repository ? "`repository.test_command` in your checkout" : "your program on `examples`"} yourself.`;
 
 const SINCE = {
   until_hidden_run:
@@ -23,12 +23,16 @@ const SINCE = {
   never: "What your code prints on the validator is sealed from the start.",
 };
 
-export function outputRules({ review, limits }: Sheet, sealing: Sealing, worker: string): OutputRules {
+export function outputRules(
+  { benchmark, review, limits }: Sheet,
+  sealing: Sealing,
+  worker: string,
+): OutputRules {
   const sealed = sealing.appliesTo(worker);
   const state = { sealed, sealed_dry_runs_left: sealed ? sealing.dryRunsLeft(worker) : null };
   if (review.show_output === "always") {
     const shown = "You are shown what your code prints during `install` and on the public examples.";
-    return { ...state, rules: [shown, LOCAL], diagnoses: {} };
+    return { ...state, rules: [shown, localRule(benchmark)], diagnoses: {} };
   }
   const rules = [
     SINCE[review.show_output],
@@ -36,7 +40,7 @@ export function outputRules({ review, limits }: Sheet, sealing: Sealing, worker:
       "one of `diagnoses`, with at most one of your files and a line.",
     `Each counted submission earns ${limits.dry_runs_per_submission} sealed dry runs, and unused ones carry over. Past them, a dry run is refused with 429.`,
     "While the owner has a public runner connected, dry runs go there, and are neither sealed nor counted.",
-    LOCAL,
+    localRule(benchmark),
   ];
   return { ...state, rules, diagnoses: FAULTS };
 }

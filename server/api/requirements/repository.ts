@@ -44,3 +44,9 @@ export const suiteRules = ({ shared }: RepositoryTerms, limits: Limits): string[
   `Each test has ${limits.test_seconds} seconds. The repository is at /repo, and may be written to.`,
   "A dry run applies your change and runs the start's own tests.",
 ];
+
+export const suiteSandboxRules = (limits: Limits): string[] => [
+  `Linux on ${process.arch}. The programs under \`runtimes\` are on PATH.`,
+  "There is no network, and only the dependencies that `repository.setup` installed are there.",
+  `Your code may use ${limits.memory_mb} MB of memory and ${limits.processes} processes, threads included.`,
+];

@@ -20,6 +20,7 @@ import {
   repositoryRules,
   SUBMITTING_A_CHANGE,
   suiteRules,
+  suiteSandboxRules,
 } from "./repository.js";
 import {
   CALLING,
@@ -162,6 +163,7 @@ export function requirementsOf(
       grading: "The suite's own assertions.",
     },
     examples: [],
+    runtime_environment: { ...rules.runtime_environment, rules: suiteSandboxRules(limits) },
     submissions: { ...rules.submissions, steps: [...SUBMITTING_A_CHANGE, ...SUBMITTING.slice(1)] },
   };
 }

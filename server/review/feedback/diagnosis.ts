@@ -11,7 +11,7 @@ import { type Value, valueText } from "../../../benchmark-store/test.js";
 import { listFiles } from "../../deliverable/files.js";
 import { APP_DIR } from "../../measure/batch/batch.js";
 import { REPO_DIR } from "../../measure/suites/types.js";
-import { FAULTS, type FaultName, SIGNS } from "./faults.js";
+import { BUG_SIGNS, FAULTS, type FaultName, SIGNS } from "./faults.js";
 
 export const MAX_NAMED_FILES = 255;
 export const MAX_LINE = 4095;
@@ -47,7 +47,9 @@ export function diagnose(symptoms: Symptoms, files: readonly string[]): Diagnosi
 }
 
 function faultOf({ fault, output, expected }: Symptoms, log: string): FaultName {
-  if (fault === "crash" || fault === "silent") return SIGNS.find(([, sign]) => sign.test(log))?.[0] ?? fault;
+  const shownBy = (signs: typeof SIGNS): FaultName => signs.find(([, sign]) => sign.test(log))?.[0] ?? fault;
+  if (fault === "crash" || fault === "silent") return shownBy(SIGNS);
+  if (fault === "wrong" && output === undefined) return shownBy(BUG_SIGNS);
   if (fault !== "wrong" || output === undefined || expected === undefined) return fault;
   if (Math.max(output.length, expected.length) > MAX_READ_CHARACTERS) return fault;
   const [given, wanted] = [wordsOf(output), wordsOf(expected)];

@@ -33,6 +33,10 @@ export const FAULTS = {
   bad_memory_access: "It was ended by a bad memory access or an abort.",
   bad_input:
     "It could not parse its input, or read past the end of it. Compare your reading with `interface.contract`.",
+  undefined_name: "It used a name that is not defined. Look for a misspelling or a missing import.",
+  wrong_type:
+    "It used a value of the wrong type, such as None, null or undefined, or a method that the value lacks.",
+  out_of_range: "It asked for an index or a key that is not there.",
   crash: "It ended with an uncaught error, or with an exit code other than 0.",
   time: "It ran out of time. Check that it does not wait for more input, and see `limits`.",
   memory: "It ran out of memory. Files in /tmp count towards `limits.memory_mb`.",
@@ -49,6 +53,19 @@ export const FAULTS = {
 } as const;
 
 export type FaultName = keyof typeof FAULTS;
+
+/** Ordinary bugs. These are also looked for in the message of a suite's failed test, which may lack the error's name. */
+export const BUG_SIGNS: [FaultName, RegExp][] = [
+  ["undefined_name", /\b(Name|UnboundLocal|Reference)Error: | is not defined$/m],
+  [
+    "wrong_type",
+    /\b(Type|Attribute)Error: |NullPointerException|Cannot read properties of | is not a function$/m,
+  ],
+  [
+    "out_of_range",
+    /\b(Index|Key)Error: |IndexOutOfBoundsException|index out of (range|bounds)|std::out_of_range/,
+  ],
+];
 
 /** How shells, compilers and runtimes word a fault. The first that matches is taken, so causes precede symptoms. */
 export const SIGNS: [FaultName, RegExp][] = [
@@ -72,12 +89,13 @@ export const SIGNS: [FaultName, RegExp][] = [
   ["stack", /RecursionError|Maximum call stack|StackOverflowError|overflowed its stack|stack overflow/],
   [
     "bad_input",
-    /EOFError|JSONDecodeError|UnicodeDecodeError|invalid literal for|is not valid JSON|of JSON input|in JSON at position|InputMismatchException|NumberFormatException/,
+    /EOFError|JSONDecodeError|UnicodeDecodeError|invalid literal for|could not convert string to|is not valid JSON|of JSON input|in JSON at position|InputMismatchException|NumberFormatException/,
   ],
   ["missing_file", /No such file|\bENOENT\b|FileNotFound|NoSuchFileException|cannot open /i],
   [
     "compile_error",
     /Syntax ?error|IndentationError|TabError|Parse error|\d: (fatal )?error\b|^error(\[E\d+\]|: could not compile)|error TS\d|\.go:\d+:\d+: |undefined reference to/im,
   ],
+  ...BUG_SIGNS,
   ["bad_memory_access", /Segmentation fault|Bus error|^Aborted/m],
 ];

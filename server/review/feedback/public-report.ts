@@ -3,11 +3,11 @@
 import type { Changes } from "../../deliverable/changes.js";
 import type { Installed, InstallFailure } from "../../measure/types.js";
 import type { SubmissionRecord } from "../../submissions/schemas.js";
-import type { Sealing } from "../../submissions/sealing.js";
+import { RUN_IT_YOURSELF, type Sealing } from "../../submissions/sealing.js";
 import { paragraphs, plural } from "../../support/text.js";
 import { type Diagnosis, describeDiagnosis, diagnose, nameableFiles, type Symptoms } from "./diagnosis.js";
 import { describeFailure, type ExamplesTrial } from "./examples.js";
-import type { FaultName } from "./faults.js";
+import { BUG_SIGNS, type FaultName } from "./faults.js";
 import { scriptWithWindowsLineEnds } from "./line-ends.js";
 
 export interface PublicReport {
@@ -26,10 +26,11 @@ interface Uploaded {
   changes(): Promise<Changes | undefined>;
 }
 
+const BUGS = BUG_SIGNS.map(([fault]) => fault);
 /** Advice for these adds nothing to the output itself. */
-const EVIDENT: FaultName[] = ["crash", "wrong", "slow", "ungraded"];
+const EVIDENT: FaultName[] = ["crash", "wrong", "slow", "ungraded", ...BUGS];
 /** A right program may fail in these ways on an empty input. */
-const FORGIVEN: FaultName[] = ["crash", "silent", "bad_input"];
+const FORGIVEN: FaultName[] = ["crash", "silent", "bad_input", ...BUGS];
 
 async function diagnoseIn(uploaded: Uploaded, symptoms: Symptoms, script?: string): Promise<Diagnosis> {
   const files = await nameableFiles(await uploaded.files(), (await uploaded.changes())?.taken);
@@ -50,8 +51,7 @@ export function forWorker(sealing: Sealing, submission: SubmissionRecord, report
   const left = plural(sealing.dryRunsLeft(submission.worker), "sealed dry run");
   return paragraphs(
     report.sealed,
-    `What your code printed is sealed: see \`output\` in the requirements. You have ${left} left. ` +
-      "`holdout check PATH --local` is free, and shows all output.",
+    `What your code printed is sealed: see \`output\` in the requirements. You have ${left} left. ${RUN_IT_YOURSELF}`,
   );
 }
 

@@ -24,13 +24,13 @@ export function resolutionOf(summary: Summary | null): Resolution {
 
 export function describeResolution({ resolved, must_fix, must_keep }: Resolution): string {
   if (!must_fix || !must_keep) return "";
-  const failing = ({ failed, total }: Counts, must: string): string =>
-    `- ${failed} of the ${plural(total, "test")} that must ${must} ${failed === 1 ? "fails" : "fail"}.`;
+  const passing = ({ passed, total }: Counts, must: string): string =>
+    `- Must ${must}: ${passed} of ${plural(total, "test")} passed.`;
   return [
     resolved ? "Resolved." : "Not resolved.",
     "",
-    failing(must_fix, "turn green"),
-    failing(must_keep, "stay green"),
+    passing(must_fix, "turn green"),
+    passing(must_keep, "stay green"),
   ].join("\n");
 }
 
