@@ -11,6 +11,7 @@ import { type OperationName, type OperationNamed, operations } from "../../serve
 import { pathFieldsOf } from "../../server/protocol/fields.js";
 import { type Declaration, invoke, type Operation, type Route } from "../../server/protocol/operation.js";
 import { tryLock } from "../../server/support/database.js";
+import { isRefusal, Refusal } from "../../server/support/refusal.js";
 import { readText } from "../../server/support/text.js";
 import { collectionAround, taskNameOf } from "../../server/task/collection.js";
 import { layoutOf, servedUrl } from "../../server/task/layout.js";
@@ -37,8 +38,13 @@ export async function withOwner<Result>(
     return withOwner(around.dir, (owner) => use(aboutTask(owner, taskNameOf(resolve(dir)))));
   const layout = layoutOf(dir);
   const { HOLDOUT_URL, HOLDOUT_TOKEN } = process.env;
-  if (HOLDOUT_URL && !existsSync(layout.stateDir))
-    return use(ownerBy(overHttp(baseOf(HOLDOUT_URL), HOLDOUT_TOKEN)));
+  if (HOLDOUT_URL && !existsSync(layout.stateDir)) {
+    return use(ownerBy(overHttp(baseOf(HOLDOUT_URL), HOLDOUT_TOKEN))).catch((error: unknown) => {
+      if (!isRefusal(error, "forbidden")) throw error;
+      const hint = "Run this in the project's folder, or set HOLDOUT_TOKEN to the owner's token.";
+      throw new Refusal("forbidden", error.message, hint);
+    });
+  }
 
   const url = servedUrl(layout);
   if (url && isLocked(layout.lockFile)) {

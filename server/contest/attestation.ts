@@ -10,6 +10,7 @@ import {
 import { z } from "zod";
 import { Published } from "../submissions/schemas.js";
 import { messageOf, Refusal } from "../support/refusal.js";
+import { FinalResult } from "./schemas.js";
 
 /** Every JOSE library has this one, which is not so of Ed25519. */
 const ALGORITHM = "ES256";
@@ -25,6 +26,7 @@ export const Claims = z.object({
   deliverable_sha256: z.string(),
   published_at: z.string(),
   ...Published.omit({ topics: true, feedback: true }).shape,
+  ...FinalResult.omit({ reason: true }).partial().shape,
 });
 export type Claims = z.infer<typeof Claims>;
 

@@ -59,7 +59,7 @@ export function createContest({ db, audit, clock, around, ...own }: Dependencies
         throw new Refusal(
           "closed",
           `The contest closed at ${at}.`,
-          "Results can still be read with `query`.",
+          "Results can still be read with `query`, or `holdout status`.",
         );
     },
     close: () => (closedAt() ? settle() : record(isoTime(clock()), OWNER.name)),

@@ -50,6 +50,7 @@ export interface Initialized extends Partial<RepositorySummary> {
   owner_token: string;
   worker_token: string;
   tests: number;
+  private_tests?: number;
   /** What is allowed but may be a mistake, one sentence or more for each. Empty for clean tests. */
   warnings: string[];
 }
@@ -191,6 +192,7 @@ async function build(
       owner_token: collection ? "" : await workers.rotateOwnerToken(draft.ownerTokenFile),
       worker_token: collection ? "" : workers.add({ name: FIRST_WORKER }).token,
       tests,
+      private_tests: terms.private_tests || undefined,
       warnings,
       ...suite?.summary,
     };

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { decodeJwt } from "jose";
 import t from "tap";
 import { pairedShares } from "#server/contest/intervals.js";
 import { validatorAuthoring } from "#server/review/authoring.js";
@@ -87,7 +88,13 @@ await t.test("a contest, from its first submission to its published standings", 
     t.notMatch(JSON.stringify(seen), /mistake/);
   });
 
+  const signedFor = async (who, path) =>
+    decodeJwt((await who.get(`${path}/submissions/s001/attestation`)).body.attestation).private?.passed;
+  t.equal(await signedFor(owner, "/v1/admin"), 2, "a signed result holds the final's figures");
+  t.equal(await signedFor(worker, "/v1"), undefined, "but not a worker's, before they are published");
+
   await cli(t, ["admin", "standings", "publish", "--dir", server.dir]);
+  t.equal(await signedFor(worker, "/v1"), 2);
   const published = (await worker.get("/v1/submissions")).body;
   t.same(brief(published), brief(await standingsOf(server)));
   t.notOk(published.standings[1].gap);

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import t from "tap";
 import { cli } from "../support/cli.js";
-import { jsonLines, tempDir } from "../support/files.js";
+import { jsonLines, tempDir, writeFiles } from "../support/files.js";
 import { makeProject, running, startServer, startServerProcess } from "../support/server.js";
 
 /** Echoing the input gives an AUC of 13/18, with ties. */
@@ -144,5 +144,15 @@ await t.test("what cannot be scored is refused before anything is frozen", async
     });
   t.match((await init()).stderr, "--positive");
   t.notOk(existsSync(join(dir, ".holdout")));
-  t.has(await init("--positive", "dog", "--inputs", "public"), { exitCode: 0 });
+  writeFiles(dir, {
+    "final.jsonl": jsonLines([
+      { id: "x", input: "x", expected: "cat" },
+      { id: "y", input: "y", expected: "dog" },
+    ]),
+  });
+  const contest = ["--private", "final.jsonl", "--closes-at", "2130-06-30T23:59:00Z"];
+  t.match(await init("--positive", "dog", "--inputs", "public", ...contest), {
+    exitCode: 0,
+    stdout: "2 private tests",
+  });
 });

@@ -59,10 +59,14 @@ export const define: Define = (command) => {
       if (picksLoop) progress(LOOP_NOTES[sheet.review.loop] as string);
       const repository = repositoryOf(sheet.benchmark);
       const found = repository ? `${describeRepository(repository, result as RepositorySummary)}\n\n` : "";
+      const forFinal = result.private_tests
+        ? `, and ${plural(result.private_tests, "private test")} for the final`
+        : "";
       report(
         options,
         result,
-        () => `${found}Froze ${plural(result.tests, "hidden test")}. ${describeTokens(result, sheet, dir)}`,
+        () =>
+          `${found}Froze ${plural(result.tests, "hidden test")}${forFinal}. ${describeTokens(result, sheet, dir)}`,
       );
     });
 };

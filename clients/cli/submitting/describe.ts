@@ -47,10 +47,14 @@ export function describeStatus({ service, submission, submissions = [], ...conte
   return [budget, table(rows, "Nothing has been submitted yet."), ...describeContest(contest)].join("\n\n");
 }
 
+const FINAL_RULE =
+  "After the close, private tests rank your last valid submission, or the one that you name with `holdout choose ID`.";
+
 function describeContest({ contest, standings, overall_standings }: Partial<QueryReply>): string[] {
   const { closed_at, closes_at, private_tests, final_submission_id } = contest ?? {};
   return [
     closed_at ? `The contest closed at ${closed_at}.` : closes_at && `The contest closes at ${closes_at}.`,
+    private_tests && !closed_at && FINAL_RULE,
     private_tests && final_submission_id && `Your final submission is ${final_submission_id}.`,
     ...[standings, overall_standings].map((rows) => rows && standingsLines(rows)),
   ].filter((text) => typeof text === "string");

@@ -7,7 +7,17 @@ import { SECOND_MS } from "../../support/clock.js";
 import { Refusal } from "../../support/refusal.js";
 import { type Needing, operation } from "../context.js";
 
-const NEEDS = ["home", "clock", "project", "taskName", "submissions", "benchmark", "engine"] as const;
+const NEEDS = [
+  "home",
+  "clock",
+  "project",
+  "taskName",
+  "submissions",
+  "benchmark",
+  "engine",
+  "contest",
+  "standings",
+] as const;
 
 const attestation = () => import("../../contest/attestation.js");
 
@@ -22,9 +32,15 @@ async function attest(context: Needing<(typeof NEEDS)[number]>, { id }: { id: st
       "Name a submission whose published result stands.",
     );
   }
+  // A worker learns its private figures only from the published standings.
+  const maySeeFinal = caller.kind === "owner" || context.contest.isPublished();
+  const rows = maySeeFinal ? context.standings().standings : [];
+  const final = rows.find((row) => row.submission_id === id);
   const { Claims, sign } = await attestation();
   const claims = Claims.parse({
     ...submission,
+    private: final?.private,
+    private_score: final?.private_score,
     iss: home.name,
     iat: Math.floor(clock() / SECOND_MS),
     task: home.collection ? taskName : project.sheet.name,

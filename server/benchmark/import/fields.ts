@@ -46,7 +46,7 @@ export function createFieldReader({ file, terms, dir, onFile }: Source) {
     badTest(
       where,
       `there is no field "${name}". Found: ${truncate(found.map((each) => JSON.stringify(each.trim())).join(", "), 500) || "none"}`,
-      `Name the right one in benchmark.fields.${key}, or with \`holdout init --${key}-field NAME\`. If a table has no header, give the column's number, from 1.`,
+      `Name the right one in benchmark.fields.${key}, or with \`holdout init --${key}-field NAME\`.${key === "input" ? " Repeat that for an input of several columns." : ""} If a table has no header, give the column's number, from 1.`,
     );
 
   /** Rows nearly always have the names of the row before. */

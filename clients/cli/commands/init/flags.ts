@@ -7,7 +7,18 @@ import { parse } from "shell-quote";
 import { numberBetween, repeated } from "../../options.js";
 
 /** A `path` is typed from the current folder, or else the project's, and written from the sheet's. */
-type Kind = "text" | "number" | "path" | "paths" | "names" | "list" | "words" | "switch" | "image" | "yes-no";
+type Kind =
+  | "text"
+  | "number"
+  | "path"
+  | "path-or-share"
+  | "paths"
+  | "names"
+  | "list"
+  | "words"
+  | "switch"
+  | "image"
+  | "yes-no";
 
 type Flag = [flag: string, field: string, kind: Kind, description: string];
 
@@ -131,6 +142,15 @@ const FLAGS: Record<string, Flag[]> = {
       "with public, workers may hand in a file of predictions",
     ],
   ],
+  "For a contest:": [
+    [
+      "--private <path|share>",
+      "benchmark.private",
+      "path-or-share",
+      "tests kept for the final: a file, or a share of --tests such as 0.5",
+    ],
+    ["--closes-at <time>", "closes_at", "text", "the deadline, such as 2030-06-30T23:59:00Z"],
+  ],
   "For any task:": [
     ["--name <text>", "name", "text", "the project's name"],
     ["--budget <number>", "budget", "number", "counted submissions per worker"],
@@ -175,6 +195,8 @@ export function sheetFields(dir: string, options: Record<string, unknown>): Reco
     const several = [value].flat() as string[];
     if (kind === "path" || (kind === "image" && existsSync(value as string)))
       fields[field] = fromSheet(value as string);
+    else if (kind === "path-or-share")
+      fields[field] = Number.isNaN(Number(value)) ? fromSheet(value as string) : Number(value);
     else if (kind === "yes-no") fields[field] = value === "yes";
     else if (kind === "words") fields[field] = wordsOf(value as string);
     else if (kind === "paths") fields[field] = several.map(fromSheet);
