@@ -106,7 +106,7 @@ async function topOfCheckout(dir: string, start: StartTree): Promise<string> {
 }
 
 function requireWholeCheckout(deleted: string[], { packed }: StartTree): void {
-  if (deleted.length < 2 || deleted.length <= packed.length / 2) return;
+  if (deleted.length <= packed.length / 2) return;
   throw brokenRule(
     `The zip lacks most of the start's files, such as ${quoted(deleted[0] as string)}.`,
     "Zip the whole checkout from its top, or hand in a patch.",

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
-import { readPatches } from "#clients/cli/submitting/batch.js";
+import { entriesOf, readPatches } from "#clients/cli/submitting/batch.js";
 import { openDatabase } from "#server/support/database.js";
 import { layoutOf } from "#server/task/layout.js";
 import { cli } from "../support/cli.js";
@@ -43,6 +43,8 @@ await t.test("a folder is submitted task by task, and running it again charges n
   t.match(first.stderr, /\[4\/4\] c: s001/);
   t.equal(first.exitCode, 1);
   t.same((await submit()).json(), first.json());
+  const own = join(tempDir(t, { "a/b.py": "" }), "a");
+  t.same(entriesOf(own, new Set(["a", "b"])), [{ task: "a", path: own }], "one task's folder is no batch");
 });
 
 await t.test("predictions are read as lines, a list or a map", async (t) => {

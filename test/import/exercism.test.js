@@ -92,6 +92,7 @@ await t.test(
       const patches = tempDir(t, {
         "example.patch": `${git(repository, "diff", "HEAD^", "HEAD", "--", stub)}\n`,
         "stub.patch": "--- /dev/null\n+++ b/NOTES\n@@ -0,0 +1 @@\n+Not solved.\n",
+        "lone.py": "print(1)\n",
       });
       const options = { env: { HOLDOUT_URL: url, HOLDOUT_TOKEN: project.worker_token } };
       const submit = async (file) =>
@@ -102,6 +103,7 @@ await t.test(
         `${task}: the example`,
       );
       t.match(await submit("stub.patch"), { resolved: false, must_fix: { passed: 0 } }, `${task}: the stub`);
+      t.match(await submit("lone.py"), { status: "invalid", reason: /lacks most/ }, `${task}: no checkout`);
     }
   },
 );

@@ -1,6 +1,6 @@
 /** Reads what is submitted to many tasks at once: a SWE-bench predictions file, or a folder with an entry for each task. */
 import { existsSync, readdirSync } from "node:fs";
-import { extname, join, parse } from "node:path";
+import { basename, extname, join, parse, resolve } from "node:path";
 import { isObject, jsonIn } from "../../../server/support/json.js";
 import { isFolder } from "../../../server/support/paths.js";
 import { Refusal } from "../../../server/support/refusal.js";
@@ -59,8 +59,13 @@ function recordsIn(text: string, file: string): [where: string, record: unknown]
     .flatMap((line, at): [string, unknown][] => (line.trim() ? [[`${file}:${at + 1}`, jsonIn(line)]] : []));
 }
 
-/** An entry is named after its task: a folder, or a file with any ending. Other entries keep their names, to be reported. */
+/**
+ * An entry is named after its task: a folder, or a file with any ending. Other entries keep their names, to be reported.
+ * A folder that is itself named after a task is that task's deliverable.
+ */
 export function entriesOf(folder: string, tasks: ReadonlySet<string>): BatchItem[] {
+  const own = basename(resolve(folder));
+  if (tasks.has(own)) return [{ task: own, path: folder }];
   const items = new Map<string, BatchItem & { path: string }>();
   for (const name of readdirSync(folder).filter((entry) => !entry.startsWith(".") && entry !== "__MACOSX")) {
     const path = join(folder, name);

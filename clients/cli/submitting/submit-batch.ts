@@ -9,7 +9,7 @@ import { join } from "node:path";
 import { sha256OfFile } from "../../../server/support/digest.js";
 import { isFolder, withTempDir } from "../../../server/support/paths.js";
 import { Refusal } from "../../../server/support/refusal.js";
-import { plural } from "../../../server/support/text.js";
+import { plural, truncate } from "../../../server/support/text.js";
 import { type Client, isFinal, type Submission, type TaskList } from "../../sdk/index.js";
 import { withZip } from "../../sdk/submit.js";
 import { untilInterrupted } from "../options.js";
@@ -71,7 +71,8 @@ export async function submitBatch(path: string, flags: Flags): Promise<boolean> 
   );
   answerNo(
     short.length > 0
-      ? `${short.length} of ${plural(rows.length, "task")} fell short or were skipped.`
+      ? `${short.length} of ${plural(rows.length, "task")} fell short or were skipped: ${truncate(short.map(({ task }) => task).join(", "), 200)}\n` +
+          "For the reasons: holdout status ID --task NAME"
       : undefined,
   );
   return true;

@@ -31,8 +31,11 @@ const ListedTask = z.object({
 export const TaskList = z.object({ tasks: z.array(ListedTask), next_cursor: nextCursor });
 export type TaskList = z.infer<typeof TaskList>;
 
+/** The first line, past any heading that would fit every task. */
+const FIRST_LINE = /^(?:\s*#+ *(?:Instructions|Introduction|Description|Problem|Task) *\r?\n)*[\s#]*(.*)/i;
+
 async function summaryOf({ project }: TaskStore): Promise<string> {
-  const [, line = ""] = /^[\s#]*(.*)/.exec((await project.readTask()).text) ?? [];
+  const [, line = ""] = FIRST_LINE.exec((await project.readTask()).text) ?? [];
   return truncate(line.trim(), SUMMARY_CHARACTERS);
 }
 
