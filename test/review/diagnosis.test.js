@@ -17,6 +17,7 @@ await t.test("real programs' faults are named, with the place", async (t) => {
   });
   const python = (code, more) => running("python3 m.py", { "m.py": code, ...more });
   const node = (code) => running("node m.js", { "m.js": code });
+  /** @type {[string, object][]} */
   const cases = [
     ["`missing_program`.", running("pyton m.py")],
     ["`not_executable`", running("./m.py", { "m.py": "print(1)" })],
@@ -49,7 +50,7 @@ await t.test("real programs' faults are named, with the place", async (t) => {
   }
   for (const [expected, files] of cases) {
     const { feedback, reason } = await submit(files, { dry_run: true });
-    t.match(feedback ?? reason, `Diagnosis: ${String(expected)}`, expected);
+    t.match(feedback ?? reason, `Diagnosis: ${expected}`, expected);
   }
 });
 
