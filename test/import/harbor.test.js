@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { chmodSync, symlinkSync } from "node:fs";
+import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import t from "tap";
@@ -120,7 +120,9 @@ await t.test(
     for (const path of [bin, join(bin, "bwrap")]) chmodSync(path, 0o755);
     const older = { ...env, PATH: `${bin}:${cleanEnv(t).PATH}` };
     await t.rejects(init(t, "adder"), /has to run the deliverable's code/);
-    const project = await init(t, "adder", older, { "benchmark.verifier.shared": "if_needed" });
+    rmSync(join(collection, "tasks/adder"), { recursive: true });
+    await cli(t, ["import", "harbor", join(source, "adder"), collection, ...flags, "--shared"], { env });
+    const project = await init(t, "adder", older);
     t.match(project.warnings, [/left out.*reward:style/, /shared/]);
     const server = await startServer(t, { project, env: older });
     t.has((await server.worker.get("/v1/requirements")).body.interface, {
