@@ -1,6 +1,7 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { isDone } from "#clients/cli/commands/worker/run-all.js";
 import { createClient } from "#clients/sdk/index.js";
 import { initCollection } from "#server/setup/collection/init.js";
 import { cleanEnv, cli } from "../support/cli.js";
@@ -213,12 +214,13 @@ await t.test("the dashboard lists the tasks, and has each one's pages", async (t
   t.equal((await worker.get("/tasks/reverse/ui")).status, 403);
 });
 
-await t.test("a task with a score stays open when every answer is usable", async (t) => {
+await t.test("a worker goes on with a task that has a score, though every answer was usable", async (t) => {
   const tests = [1, 2].map((number) => ({ input: `${number}`, expected: `${10 * number}` }));
   const project = await makeCollection(t, {
     guess: { tests, sheet: { benchmark: { score: { of: "mae" } } } },
   });
   const { worker } = await startServer(t, { project });
   t.has(await worker.submit(running("cat"), { task: "guess" }), { tests: { failed: 0 }, score: 13.5 });
-  t.has((await worker.get("/v1/tasks")).body.tasks, [{ name: "guess", state: "open" }]);
+  const [listed] = (await worker.get("/v1/tasks")).body.tasks;
+  t.same([listed.state, isDone(listed), isDone({ ...listed, remaining: 0 })], ["solved", false, true]);
 });

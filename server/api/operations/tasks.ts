@@ -26,6 +26,10 @@ const ListedTask = z.object({
     .enum(["open", "solved", "closed", "locked", "unavailable"])
     .describe("Closed: you can submit no more. Locked: finish or give up `waits_for` first."),
   waits_for: z.string().optional().describe("The first earlier task that you have not finished."),
+  scored: z
+    .boolean()
+    .optional()
+    .describe("Set if it has a score, which can be bettered even once it is solved."),
 });
 
 export const TaskList = z.object({ tasks: z.array(ListedTask), next_cursor: nextCursor });
@@ -45,15 +49,11 @@ export async function listTasksOf(context: ValidatorContext, request: PageReques
   const readings = await readStoresCached(
     context,
     items,
-    async (store) => {
-      const { budget, solved } = progressOf(store, caller.name);
-      // A score can be bettered though every test passes.
-      return {
-        budget,
-        solved: solved && !store.project.sheet.benchmark.score,
-        summary: await summaryOf(store),
-      };
-    },
+    async (store) => ({
+      ...progressOf(store, caller.name),
+      summary: await summaryOf(store),
+      scored: store.project.sheet.benchmark.score ? true : undefined,
+    }),
     { key: `list ${caller.name}`, keeps: ({ budget }) => isSettled(budget) },
   );
   const asked = new Map<string, Promise<boolean>>();
@@ -68,10 +68,17 @@ export async function listTasksOf(context: ValidatorContext, request: PageReques
       tasks.push({ name, summary: "", remaining: 0, state: "unavailable" });
       continue;
     }
-    const { budget, solved, summary } = value;
+    const { budget, solved, summary, scored } = value;
     const [waits_for] = await order.unfinishedBefore(caller.name, name, isFinished, 1);
     const state = solved ? "solved" : isClosed(budget) ? "closed" : waits_for ? "locked" : "open";
-    tasks.push({ name, summary: waits_for ? "" : summary, remaining: budget.remaining, state, waits_for });
+    tasks.push({
+      name,
+      summary: waits_for ? "" : summary,
+      remaining: budget.remaining,
+      state,
+      waits_for,
+      scored,
+    });
   }
   return { tasks, next_cursor };
 }

@@ -3,6 +3,7 @@ import { openJournal } from "../../../../server/loops/index.js";
 import { HOUR_MS } from "../../../../server/support/clock.js";
 import { EXIT, Refusal } from "../../../../server/support/refusal.js";
 import { dollars } from "../../../../server/support/text.js";
+import { type TaskList } from "../../../sdk/index.js";
 import type { WorkerCollection } from "../../../worker/collection.js";
 import { workerLayout } from "../../../worker/layout.js";
 import { totalCostUsd } from "../../../worker/rounds.js";
@@ -14,6 +15,10 @@ type RunTask = (dir: string) => Promise<{ stopped: string; rounds: unknown[] }>;
 
 const STOPS_ALL = ["unreachable", "unauthorized", "sandbox_unavailable"];
 const FINE = ["solved", "closed", "rounds"];
+
+/** Under a score, any usable answer may pass every test, so such a task is worked on for as long as it has budget. */
+export const isDone = ({ state, scored, remaining }: TaskList["tasks"][number]): boolean =>
+  state === "closed" || (state === "solved" && !(scored && remaining > 0));
 
 function costOf(dir: string): number {
   const journal = openJournal(workerLayout(dir).stateDir);
@@ -58,12 +63,10 @@ export async function runAll(
   }
 
   const tasks: ({ task: string } & Awaited<ReturnType<typeof work>>)[] = [];
-  for (const [at, { name, state }] of listed.entries()) {
+  for (const [at, task] of listed.entries()) {
+    const { name, state } = task;
     progress(`[${at + 1}/${listed.length}] ${name}`);
-    tasks.push({
-      task: name,
-      ...(state === "solved" || state === "closed" ? { stopped: state } : await work(name)),
-    });
+    tasks.push({ task: name, ...(isDone(task) ? { stopped: state } : await work(name)) });
   }
   const rows = tasks.map(({ task, stopped, rounds, reason }) => ({
     task,
