@@ -4,6 +4,7 @@ import { type Test, type Value, valueText } from "../../benchmark-store/test.js"
 import type { AskReference, ReferenceAnswer } from "../benchmark/types.js";
 import { jsonIn } from "../support/json.js";
 import { quoted } from "../support/text.js";
+import { kindOf } from "../task/kind.js";
 import { takesTestFiles } from "../task/settings/repository.js";
 import type { Answer, TestResult } from "./outcome.js";
 import { type ReferenceParts, whyReferenceFails, withReference } from "./reference.js";
@@ -38,7 +39,7 @@ export function referenceAsker(parts: ReferenceParts): AskReference {
   if (measurer.repository) return fixAsker(parts, measurer.repository);
   const terms = project.sheet.benchmark;
   // A harness judges the reference itself, and has no answer to give.
-  const isGraded = (test: Test): boolean => test.expected !== undefined || terms.interface === "runner";
+  const isGraded = (test: Test): boolean => test.expected !== undefined || !kindOf(terms).hasGrader;
 
   function asExpected({ output, failure, stderr }: Answer): ReferenceAnswer {
     if (failure) return { fault: whyReferenceFails({ outcome: failure, stderr }) };

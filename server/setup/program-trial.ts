@@ -9,6 +9,7 @@ import { type Harness } from "../measure/harness/harness.js";
 import { type Measurer } from "../measure/measurer.js";
 import { requireReferencePasses } from "../measure/reference.js";
 import { Refusal } from "../support/refusal.js";
+import { kindOf } from "../task/kind.js";
 import type { Project } from "../task/project.js";
 import { GRADER_TRIAL_TESTS, tryGrader } from "./grader-trial.js";
 import { withOwnMeasurer } from "./own-measurer.js";
@@ -31,7 +32,7 @@ export async function tryPrograms(trial: ProgramTrial): Promise<void> {
   const { project, snapshot, env, onProgress, onWarning } = trial;
   const { benchmark } = project.sheet;
   await withOwnMeasurer(project, { env, hint: HINT }, async (measurer) => {
-    if (typeof benchmark.grader !== "string" && !benchmark.runner) {
+    if (typeof benchmark.grader !== "string" && kindOf(benchmark).hasGrader) {
       onProgress?.("Trying the grader on a few tests");
       const tests = await snapshot.slice(requireLayer(snapshot, BASE_LAYER), 0, GRADER_TRIAL_TESTS);
       await tryGrader({ measurer, tests, terms: benchmark, onWarning });

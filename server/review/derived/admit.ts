@@ -29,16 +29,16 @@ function confirmations(facts: Facts): Map<string, Confirmation> {
 /** The ids of the tests on which the grader, or the harness, accepts the confirmer's answer. */
 async function agreed(review: Extension, answered: (LayerTest & { answer: string })[]): Promise<string[]> {
   const { benchmark, measurer, project, signal } = review;
-  const { interface: calling } = project.sheet.benchmark;
+  const terms = project.sheet.benchmark;
   const tests = answered.flatMap(({ answer, ...test }) => {
     // A model cannot be trusted to write a final line end, which the `exact` grader would hold against it.
     if (project.reference && test.expected !== undefined && valueText(test.expected) === `${answer}\n`)
       return [{ ...test, output: test.expected }];
-    const output = calling === "stdio" ? textValue(answer) : valueLike(test.expected, answer);
+    const output = terms.interface === "stdio" ? textValue(answer) : valueLike(test.expected, answer);
     return output === null ? [] : [{ ...test, output }];
   });
   if (tests.length === 0) return [];
-  if (calling === "runner") {
+  if (kindOf(terms).name === "harness") {
     // A harness grades only a program, so the reference is run against the confirmer's answer.
     const { accepted } = await benchmark.screen(
       tests.map((test) => proposed({ ...test, expected: test.output })),

@@ -46,7 +46,7 @@ const isLarge = ({ input, expected = "" }: Test): boolean =>
 
 /** Under a harness the reference gives no answer: it is only judged by the one proposed. */
 export const computesAnswers = ({ reference, sheet }: ReviewParts["project"]): boolean =>
-  reference !== null && sheet.benchmark.interface !== "runner";
+  reference !== null && kindOf(sheet.benchmark).name !== "harness";
 
 /** Where the reference computes the expected answer, that holds, whatever the model wrote. */
 export async function screenProposals(

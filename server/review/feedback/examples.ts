@@ -5,6 +5,7 @@ import { isAnswered, type Outcome, type TestResult } from "../../measure/outcome
 import type { Installed, InstallFailure } from "../../measure/types.js";
 import type { Counts } from "../../submissions/schemas.js";
 import { plural, truncate } from "../../support/text.js";
+import { kindOf } from "../../task/kind.js";
 import type { Project } from "../../task/project.js";
 import type { Symptoms } from "./diagnosis.js";
 
@@ -100,10 +101,11 @@ export async function tryWithoutExamples(
   signal: AbortSignal,
 ): Promise<ExamplesTrial & { text: string }> {
   const none = { counts: NO_COUNTS, examples: [] };
+  const kind = kindOf(project.sheet.benchmark).name;
   const { shared, port } = project.sheet.benchmark.runner ?? {};
-  if (project.sheet.benchmark.verifier)
+  if (kind === "script")
     return { ...none, text: "The script ran. Only a counted submission is verified.", answers: true };
-  if (shared || project.sheet.benchmark.repository)
+  if (shared || kind === "repository")
     return { ...none, text: "Only the hidden suite can call this code, so nothing was run.", answers: true };
   const empty = { input: textValue(""), layer: "examples" };
   const [{ failure, output, stderr = "" } = {}] = await measurer.answer(installed, [empty], signal);

@@ -10,6 +10,7 @@ import type { Scored } from "../../measure/score/rows.js";
 import { roundedScore } from "../../measure/score/scorer.js";
 import type { Deliverable, TestGroups } from "../../measure/types.js";
 import { compareScores } from "../../support/compare.js";
+import { kindOf } from "../../task/kind.js";
 import { betterScore, scoredMetric, scoresAnswers } from "../../task/settings/score.js";
 import type { ProbeTally } from "./findings.js";
 import type { ProbeParts } from "./variants.js";
@@ -97,7 +98,7 @@ export function createTrials({ project, measurer }: ProbeParts, snapshot: Snapsh
     const known = typeof score.of === "string" ? PERFECT[score.of] : undefined;
     if (known !== undefined) return { score: known };
     const [first] = await snapshot.sample(1);
-    if (terms.runner || first?.expected === undefined) return { score: null };
+    if (!kindOf(terms).hasGrader || first?.expected === undefined) return { score: null };
     return { score: (await ofAnswers(({ expected = "null" }) => expected)).score };
   }
 
