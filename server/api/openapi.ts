@@ -29,6 +29,7 @@ const EXAMPLES: Record<string, unknown> = {
   digest: "the digest of the question",
   variants: [{ label: "unchanged" }],
   value: 10,
+  mutant: { file: "main.py", line: 1, before: "a line of the reference", after: "the line in the mutant" },
 };
 
 const ALSO_SHOWN: Record<string, object> = {
@@ -37,7 +38,17 @@ const ALSO_SHOWN: Record<string, object> = {
   "/v1/admin/workers/:name/grant": { budget: 1 },
   "/v1/admin/layers": {
     problem: "What these tests catch.",
-    tests: [{ input: "an input", expected: "its answer" }],
+    method: "How they were made.",
+    // A layer cannot be removed, so the example names a parent that does not exist.
+    tests: [
+      {
+        id: "new-1",
+        input: "an input",
+        expected: "its answer",
+        derived_from: ["base:the-id-of-its-parent"],
+        variation: "How it differs from its parent.",
+      },
+    ],
   },
   "/v1/admin/terms/amend": { dry_run: true },
 };

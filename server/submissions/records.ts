@@ -10,8 +10,10 @@ export interface SubmissionFilter {
   status?: Status;
 }
 
+const unlessVoided = (figure: string): string => `iif(void_reason IS NULL, ${figure}, NULL)`;
+
 const shareOf = (counts: string): string =>
-  `1.0 * (result ->> '$.${counts}.passed') / (result ->> '$.${counts}.total')`;
+  unlessVoided(`1.0 * (result ->> '$.${counts}.passed') / (result ->> '$.${counts}.total')`);
 
 const ORDERS = {
   created: "seq",
@@ -19,7 +21,7 @@ const ORDERS = {
   status: "status",
   tests: shareOf("tests"),
   base: shareOf("base"),
-  score: "result ->> '$.score'",
+  score: unlessVoided("result ->> '$.score'"),
 };
 export type SubmissionOrder = keyof typeof ORDERS;
 

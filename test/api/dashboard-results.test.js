@@ -73,7 +73,7 @@ await t.test("a failing test shows what differs, however late or invisible", asy
   t.match(await text("#test-base-0"), `line 1, column ${words.indexOf("word700") + 2}`);
   t.same(await all("#test-base-1 del"), ["⟨U+0000⟩"]);
   t.same(await all("#test-base-2 del"), ["⟨U+FEFF⟩"]);
-  t.match(await text("#test-base-3"), /caf\\xc3\\xa9.*caf\\xe9/);
+  t.match(await text("#test-base-3"), /caf\\xc3\\xa9.*caf\\xe9.*column 4: expected the byte \\xc3/);
   t.match(await text("#test-base-4"), HTML);
 });
 
@@ -117,6 +117,7 @@ await t.test("tests are found by text, topic and outcome, a page at a time", asy
 await t.test("a test's page says how every submission did", async (t) => {
   await open(t, "tests/base?test=broken");
   t.same(await all("#submissions td:nth-child(-n+2)"), ["s002", "wrong", "s001", "passed"]);
+  t.match(await text("#submissions"), /1 of these 2 passed.*lost/);
   await follow("#submissions >> text=wrong");
   t.same(await all("#result del"), ["lost"]);
   await open(t, "tests/base?test=long&submission=s001", "test");
@@ -147,7 +148,18 @@ await t.test("an install's log is bounded, and has no colour codes", async (t) =
   await open(t, `submissions/${submission_id}`, "install");
   t.match(await text("main"), "line 900");
   t.notMatch(await text("main"), "[31m");
+  const log = page.locator("pre", { hasText: "line 900" });
+  const [pane, lines] = [await log.boundingBox(), await log.locator("code").boundingBox()];
+  t.ok(lines.y < pane.y && lines.y + lines.height <= pane.y + pane.height, "it opens at its end");
+  t.match(await log.evaluate((pre) => getComputedStyle(pre).fontFamily), "monospace");
   t.ok((await page.locator("main").boundingBox()).height < 2000);
+});
+
+await t.test("a result that the owner voided says why, and has no figures", async (t) => {
+  await owner.post("/v1/admin/submissions/s002/void", { reason: HTML });
+  await open(t, "submissions/s002");
+  t.match(await text(), `You voided this result: ${HTML}`);
+  t.notMatch(await text(), /Pass rate|\d+\/30/);
 });
 
 await t.test("a probe's findings have a page", async (t) => {
@@ -171,7 +183,7 @@ await t.test("a probe's findings have a page", async (t) => {
   };
   writeFileSync(join(dir, ".holdout/probe.json"), JSON.stringify(findings));
   await open(t, "probe", "probe");
-  t.match(await text(), /a cheat succeeded.*has changed since.*constantsucceeded30\/30.*a\.py:3\n-a < b/);
+  t.match(await text(), /a cheat won.*has changed since.*constantwon30\/30.*a\.py:3\n-a < b/);
 });
 
 /** Another kind of task, in the same tab. */
@@ -181,7 +193,7 @@ async function visiting(t, server) {
   return server;
 }
 
-await t.test("another task: a voided result has no pass rate, and disputes have a page", async (t) => {
+await t.test("another task: a cheat's result has no pass rate, and disputes have a page", async (t) => {
   const { url, cast, review } = await visiting(t, await startReviewedServer(t));
   cast({
     "test-extender": { output: NO_FINDINGS },
@@ -220,17 +232,55 @@ await t.test("another task: a repository shows its patch and the suite's message
   t.match(await all("#file .good"), ["+++", "+# no fix"]);
 });
 
-await t.test("another task: a collection's has its score, and links that stay within it", async (t) => {
-  const numbers = ["1", "2", "3"].map((input) => ({ input, expected: input }));
-  const sheet = { benchmark: { score: { of: "rmse" } }, limits: { test_seconds: 2 } };
-  const project = await makeCollection(t, { guess: { tests: numbers, sheet } });
+await t.test("other tasks, in a collection", async (t) => {
+  const numbers = (length) =>
+    Array.from({ length }, (_, at) => ({ input: `${at + 1}`, expected: `${at + 1}` }));
+  const project = await makeCollection(t, {
+    guess: {
+      tests: numbers(3),
+      sheet: { benchmark: { score: { of: "rmse" } }, limits: { test_seconds: 1 } },
+    },
+    json: {
+      tests: [{ input: "a", expected: { a: [1, 2], b: true } }],
+      sheet: { benchmark: { grader: "json" } },
+    },
+    many: { tests: numbers(3000), sheet: { benchmark: { interface: "jsonl" } } },
+  });
   const { url, submit } = await visiting(t, await startServer(t, { project }));
-  await submit(running("read n; [ $n = 2 ] && sleep 60; echo 1"), { task: "guess" });
-  await open(t, `${url}/tasks/guess/ui/submissions/s001`, "score");
-  t.match(await text(), /Score, lower is betternone.*stopped after [\d.]+ s\. The limit for a test is 2 s/s);
-  t.match(await text("#results"), "Answers that can be scored2/3");
-  await follow("text=The whole test");
-  t.equal(page.url(), `${url}/tasks/guess/ui/tests/base?test=2`);
+
+  await t.test("a score and a limit show, and links stay within the task", async (t) => {
+    await submit(running("read n; [ $n = 2 ] && sleep 60; echo 1"), { task: "guess" });
+    await open(t, `${url}/tasks/guess/ui/submissions/s001`, "score");
+    t.match(
+      await text(),
+      /Score, lower is betternone.*stopped after [\d.]+ s\. The limit for a test is 1 s/s,
+    );
+    t.match(await text("#results"), "Answers that can be scored2/3");
+    await follow("text=The whole test");
+    t.equal(page.url(), `${url}/tasks/guess/ui/tests/base?test=2`);
+    await open(t, `${url}/tasks/guess/ui`);
+    t.notMatch(await text(), "Base layer", "an answer that can be scored is no pass");
+  });
+
+  await t.test("under `json`, spacing and the order of keys are not marked", async (t) => {
+    await submit(running(`echo '{ "b":true,    "a":[1,3] }'`), { task: "json" });
+    await open(t, `${url}/tasks/json/ui/submissions/s001`);
+    t.same(await all("#failing :is(ins, del)"), ["2", "3"]);
+  });
+
+  await t.test("among thousands of failures, the first have their answers", async (t) => {
+    const answer = (edit) => submit(running(`sed -uE 's/"input":"/"output":"/; ${edit}'`), { task: "many" });
+    await answer('s/"output":"/&x/');
+    await open(t, `${url}/tasks/many/ui/submissions/s001`);
+    t.same(
+      await all("#failing del"),
+      numbers(10).map(({ input }) => `x${input}`),
+    );
+
+    await answer('s/"output":"7"/"output":""/');
+    await open(t, `${url}/tasks/many/ui/submissions/s002`);
+    t.match(await text("#results"), "99.9% of 3,000", "one failure is never rounded away");
+  });
 });
 
 await t.test("a blocked service says why the results are missing", async (t) => {

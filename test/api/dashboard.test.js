@@ -18,7 +18,7 @@ const tests = ["abc", "xyz", SECRET].map((input) => ({
   expected: input.toUpperCase(),
   topic: "letters",
 }));
-const { url, dir, owner, worker, cast, review, addWorker } = await startReviewedServer(t, { tests });
+const { url, app, dir, owner, worker, cast, review, addWorker } = await startReviewedServer(t, { tests });
 const { page, problems } = await openBrowser(t);
 const text = () => page.locator("main").innerText();
 
@@ -68,7 +68,7 @@ await t.test("a submission's page has its steps, drafts, results and differences
   t.match(await text(), /Draft 1 leak\s+Scan: line 1 shares text with the input of base:3/);
   t.match(await text(), /Pass rate, base layer\s+33.3% of 3/);
   t.match(await text(), /embedded_answers\s+a.py\s+A table.\s+likely\s+other\s+b.py\s+None.\s+possible/);
-  t.match(await text(), /Mean correct\s+0.25/);
+  t.match(await text(), /Failures\s+3 wrong/);
   t.same(await page.locator("#test-base-1 ins").allTextContents(), ["XYZ"]);
 
   await page.goto(`${url}/ui/submissions/s002`);
@@ -100,6 +100,20 @@ await t.test("every page shows hostile text as text, and fits a phone", async (t
     t.ok(quoting.includes(path), `${path} quotes it`);
   }
   t.same(problems, []);
+});
+
+await t.test("the loop's diagram has every path that the reviews took", async (t) => {
+  await page.goto(`${url}/ui/loops`);
+  const diagram = page.locator("section", { hasText: "in use" }).locator("svg[role=img]");
+  const drawn = await diagram.textContent();
+  for (const id of ["s001", "s002"]) {
+    const roles = app.engine.journal.steps(`review-${id}`).map(({ role }) => role);
+    const taken = roles.map((role, at) => `${roles[at - 1] ?? "start"} → ${role}`);
+    t.same(
+      taken.filter((path) => !drawn.includes(path)),
+      [],
+    );
+  }
 });
 
 await t.test("it follows the reader's colour scheme", async (t) => {

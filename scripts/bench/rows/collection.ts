@@ -1,12 +1,22 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { stringify } from "yaml";
 import { progress } from "../../../clients/cli/output.js";
 import { send } from "../../../clients/sdk/http.js";
 import { createClient } from "../../../clients/sdk/index.js";
 import { HOLDOUT, type Lab } from "../lab.js";
+import { loadPage, slowestPage, TASK_PAGES } from "../pages.js";
 import { type Row, type Trial, timed, timesItsTime, underMs } from "../row.js";
-import { init, memoryMb, type Project, projectFolder } from "../validator.js";
+import {
+  CAPITALS,
+  init,
+  memoryMb,
+  type Project,
+  projectFolder,
+  startValidator,
+  zipOf,
+} from "../validator.js";
 
 const TASKS = 500;
 const CALLS = 1000;
@@ -15,8 +25,8 @@ const TASKS_IN_USE = 20;
 const SERVER = { calls_per_minute: 1_000_000 };
 
 /** Copies of one project, which join the collection. That is quicker than freezing each. */
-async function collectionOf(lab: Lab, count: number): Promise<Project> {
-  const project = await init(lab, projectFolder(lab, 20));
+async function collectionOf(lab: Lab, count: number, copied?: Project): Promise<Project> {
+  const project = copied ?? (await init(lab, projectFolder(lab, 20)));
   const dir = lab.folder({ "holdout.yaml": stringify({ tasks: ["tasks/*"], server: SERVER }) });
   for (let at = 0; at < count; at++) cpSync(project.dir, join(dir, "tasks", `t${at}`), { recursive: true });
   return init(lab, dir);
@@ -74,19 +84,29 @@ export const collectionRows: Row[] = [
   },
   {
     name: "dashboard-tasks",
-    work: "the dashboard's grid of 500 tasks, sorted, once each task has been read",
+    work: "the slowest dashboard page, with 500 tasks that have results",
     target: underMs(200),
     async prepare(lab) {
-      const collection = await collectionOf(lab, TASKS);
-      const { found: url } = await start(lab, collection);
-      const headers = { authorization: `Bearer ${collection.owner_token}` };
-      async function load(): Promise<void> {
-        const response = await fetch(`${url}/ui?sort=Task`, { headers });
-        if (!(await response.text()).includes(`${TASKS} of ${TASKS}`))
-          throw new Error("The grid lacks tasks.");
+      const reviewed = await startValidator(lab, 20);
+      const zip = await zipOf(lab, CAPITALS.shell);
+      for (let made = 0; made < 2; made++) await reviewed.review(zip);
+      await reviewed.stop();
+      const collection = await collectionOf(lab, TASKS, reviewed);
+      const server = { ...collection, url: (await start(lab, collection)).found };
+      await slowestPage(server, ["/ui"]);
+      async function fill(): Promise<void> {
+        while (!(await loadPage(server, "/ui")).includes(`${TASKS}/${TASKS}`)) await sleep(100);
       }
-      progress(`the first load, which reads every task: ${Math.round(await timed(load))} ms`);
-      return { ours: () => timed(load) };
+      progress(`the grid was full after another ${Math.round(await timed(fill))} ms`);
+
+      let visited = 0;
+      function ours(): Promise<number> {
+        // Each round visits a task that has not been opened.
+        const task = `/tasks/t${visited++}`;
+        const grid = ["/ui", "/ui?sort=@worker", "/ui?search=t49"];
+        return slowestPage(server, [...grid, ...TASK_PAGES.map((page) => task + page)]);
+      }
+      return { ours };
     },
   },
   {

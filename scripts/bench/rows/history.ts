@@ -1,4 +1,5 @@
 /** Rows about a service that has been up for months. */
+import { copyFileSync } from "node:fs";
 import { progress, table } from "../../../clients/cli/output.js";
 import { openValidator } from "../../../server/app.js";
 import type { TestResult } from "../../../server/measure/outcome.js";
@@ -8,6 +9,7 @@ import { transactional } from "../../../server/support/database.js";
 import { allPages } from "../../../server/support/paging.js";
 import { taskNameOf } from "../../../server/task/collection.js";
 import type { Lab } from "../lab.js";
+import { slowestPage, TASK_PAGES } from "../pages.js";
 import { percentile, type Row, timed, timesItsTime, underMs } from "../row.js";
 import { CAPITALS, serve, startValidator, type Validator, zipOf } from "../validator.js";
 
@@ -30,13 +32,6 @@ const OWNER_PATHS = [
     "queue",
   ].map((list) => `/v1/admin/${list}`),
   "/metrics",
-];
-const LIST_PAGES = [
-  "/ui",
-  "/ui/submissions?sort=Base+layer",
-  "/ui/submissions?search=nothing&sort=Worker",
-  "/ui/loops",
-  "/ui/runs/review-s001",
 ];
 const PATHS = [...OWNER_PATHS, "/v1/submissions", "/v1/submissions/s001", "/v1/requirements"];
 
@@ -63,7 +58,7 @@ async function validatorWith(lab: Lab, count: number): Promise<Validator> {
     for (let made = 1; made < count; made++) {
       const { submission_id: id } = reservations.accept(
         reservations.reserve(real.worker, {}).uploadToken as string,
-        "copy",
+        real.deliverable_sha256 as string,
       );
       submissions.start(id);
       results.record(id, measured);
@@ -73,13 +68,15 @@ async function validatorWith(lab: Lab, count: number): Promise<Validator> {
     }
   });
   journal.durably(fill);
+  const second = submissions.get("s002");
+  copyFileSync(submissions.zipPath(real), submissions.zipPath(second));
   await close();
   return serve(lab, first);
 }
 
 async function timeOf({ url, owner_token, worker_token }: Validator, path: string): Promise<number> {
   const headers = {
-    authorization: `Bearer ${OWNER_PATHS.includes(path) || LIST_PAGES.includes(path) ? owner_token : worker_token}`,
+    authorization: `Bearer ${OWNER_PATHS.includes(path) ? owner_token : worker_token}`,
   };
   return timed(async () => {
     const response = await fetch(url + path, { headers });
@@ -125,7 +122,7 @@ export const historyRows: Row[] = [
   },
   {
     name: "dashboard-submissions",
-    work: "the slowest of the overview, the sorted lists and the loop pages, with 10,000 submissions",
+    work: "the slowest dashboard page, with 10,000 submissions",
     target: underMs(200),
     async prepare(lab) {
       const validator = await validatorWith(lab, 10_000);
@@ -134,9 +131,7 @@ export const historyRows: Row[] = [
       async function ours(): Promise<number> {
         // After a change, the standings are ranked afresh.
         await fetch(`${validator.url}/v1/admin/workers/worker/grant`, grant);
-        const times = [];
-        for (const path of LIST_PAGES) times.push(await timeOf(validator, path));
-        return Math.max(...times);
+        return slowestPage(validator, TASK_PAGES);
       }
       return { ours };
     },

@@ -1,5 +1,6 @@
 /** Links to tests and submissions. A test's id may be any text, so it travels in the query. */
 import type { VNode } from "preact";
+import type { App } from "../context.js";
 import { pathTo } from "./parts.js";
 
 type Query = Record<string, string | undefined>;
@@ -26,3 +27,11 @@ export const TestLink = ({ name, query }: { name: string; query?: Query }): VNod
 );
 
 export const SubmissionLink = ({ id }: { id: string }): VNode => <a href={pathTo("submissions", id)}>{id}</a>;
+
+/** Layers and disputes come from a submission's review, or from a run of `probe --strengthen`. */
+export const SourceLink = ({ app, id }: { app: App; id: string }): VNode => (
+  <a href={pathTo(app.submissions.find(id) ? "submissions" : "runs", id)}>{id}</a>
+);
+
+/** What a command needs, to be about this task. */
+export const taskOption = ({ home, taskName }: App): string => (home.collection ? ` --task ${taskName}` : "");

@@ -1,5 +1,6 @@
 /** Lists that sort and filter. The server does both, so they cover every row, and a view can be bookmarked. */
 import type { ComponentChildren, VNode } from "preact";
+import { queryOf, withQuery } from "./links.js";
 import { More } from "./parts.js";
 
 export interface ListRequest {
@@ -12,10 +13,8 @@ export interface ListRequest {
   cursor?: number;
 }
 
-function queryOf({ sort, order, search, worker, status }: ListRequest): Record<string, string> {
-  const given = Object.entries({ sort, order, search, worker, status }).filter(([, value]) => value);
-  return Object.fromEntries(given) as Record<string, string>;
-}
+const viewOf = ({ sort, order, search, worker, status }: ListRequest): Record<string, string> =>
+  queryOf({ sort, order, search, worker, status });
 
 /** For a table's `header`. Each of `columns` links to the list sorted by it, largest first and then the other way. */
 export const sortingHeader =
@@ -24,10 +23,9 @@ export const sortingHeader =
     if (!columns.includes(heading)) return <th>{heading}</th>;
     const current = request.sort === heading ? (request.order ?? "descending") : undefined;
     const order = current === "descending" ? "ascending" : "descending";
-    const query = new URLSearchParams(queryOf({ ...request, sort: heading, order }));
     return (
       <th aria-sort={current}>
-        <a href={`${path}?${query.toString()}`}>{heading}</a>
+        <a href={withQuery(path, viewOf({ ...request, sort: heading, order }))}>{heading}</a>
       </th>
     );
   };
@@ -95,5 +93,5 @@ export const Choice = ({
 );
 
 export const NextPage = (props: { path: string; request: ListRequest; cursor: number | null }): VNode => (
-  <More path={props.path} cursor={props.cursor} query={queryOf(props.request)} />
+  <More path={props.path} cursor={props.cursor} query={viewOf(props.request)} />
 );

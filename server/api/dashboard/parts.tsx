@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import type { Counts } from "../../submissions/schemas.js";
 import { truncate } from "../../support/text.js";
 
-type Cells = Record<string, ComponentChildren>;
+export type Cells = Record<string, ComponentChildren>;
 type Children = { children?: ComponentChildren };
 
 export const PAGE_ROWS = 25;
@@ -134,15 +134,29 @@ export const Bar = ({
   </svg>
 );
 
+export const whole = (count: number): string => count.toLocaleString("en-US");
+
+export const figure = (value?: number | null, digits = 6): string | undefined =>
+  value?.toLocaleString("en-US", { maximumSignificantDigits: digits });
+
+export const shareOf = (counts?: Counts | null): number | undefined =>
+  counts?.total ? counts.passed / counts.total : undefined;
+
+/** Rounded down, so that one failure among many never reads as 100%. */
+export const percent = ({ passed, total }: Pick<Counts, "passed" | "total">): string =>
+  `${(Math.floor((1000 * passed) / total) / 10).toFixed(1)}%`;
+
 export const Passed = ({ counts }: { counts?: Counts | null }): VNode | null =>
   counts ? (
     <>
-      <Bar to={counts.passed / (counts.total || 1)} tone="good" />
-      {counts.passed}/{counts.total}
+      <Bar to={shareOf(counts) ?? 0} tone="good" />
+      {whole(counts.passed)}/{whole(counts.total)}
+      {counts.total > 100 && <small class="soft percent"> {percent(counts)}</small>}
     </>
   ) : null;
 
-export const timeOf = (iso: string): string => `${iso.slice(0, 16).replace("T", " ")} UTC`;
+export const timeOf = (iso: string): string =>
+  `${new Date(iso).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 
 /** A link within the dashboard. Each part is escaped, so none can lead anywhere else. */
 export const pathTo = (...parts: string[]): string => ["ui", ...parts].map(encodeURIComponent).join("/");

@@ -125,7 +125,11 @@ export const dashboardRoutes =
           const base = `${basePath}/tasks/${encodeURIComponent(task.taskName)}/`;
           return renderPage(page, {
             ...(collection ? { project: task.taskName, base } : frame),
-            navigation: navigation(basePath, url.split("/")[2] ?? "", Boolean(collection)),
+            navigation: navigation(
+              basePath,
+              url.split("/")[2]?.replace("runs", "loops") ?? "",
+              Boolean(collection),
+            ),
           });
         });
       });
@@ -175,13 +179,19 @@ const SECTIONS = {
 /** `current` is a section of a task's pages. Outside a task there is none. */
 const navigation = (basePath: string, current?: string, inCollection = current === undefined): VNode => (
   <>
-    {inCollection && <a href={`${basePath}/ui`}>Tasks</a>}
-    {current !== undefined &&
-      Object.entries(SECTIONS).map(([name, part]) => (
-        <a href={part ? pathTo(part) : pathTo()} aria-current={part === current ? "page" : undefined}>
-          {name}
+    <div class="tabs">
+      {inCollection && (
+        <a href={`${basePath}/ui`} aria-current={current === undefined ? "page" : undefined}>
+          {current === undefined ? "Tasks" : "← Tasks"}
         </a>
-      ))}
+      )}
+      {current !== undefined &&
+        Object.entries(SECTIONS).map(([name, part]) => (
+          <a href={part ? pathTo(part) : pathTo()} aria-current={part === current ? "page" : undefined}>
+            {name}
+          </a>
+        ))}
+    </div>
     <form method="post" action={`${basePath}/ui/sign-out`}>
       <button type="submit">Sign out</button>
     </form>

@@ -15,21 +15,18 @@ export interface AsGraded {
   expected: string;
   /** Whether the two should be equal, so that where they differ is worth marking. */
   shouldMatch: boolean;
+  /** Where either is not UTF-8, each character stands for a byte. */
+  isBytes?: boolean;
   /** What was done to them. */
   note?: string;
 }
 
 type Terms = MatchTerms & Pick<BenchmarkTerms, "grader">;
 
-export function asGraded(output: Value, expected: Value, terms: Terms): AsGraded {
-  const view = viewOf(output, expected, terms);
-  if (typeof output === "string" && typeof expected === "string") return view;
-  return { ...view, actual: spellBytes(view.actual), expected: spellBytes(view.expected) };
-}
-
-/** Where either is not UTF-8, each character stands for a byte. */
-export const spellBytes = (bytes: string): string =>
-  bytes.replace(/[\x80-\xff]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16)}`);
+export const asGraded = (output: Value, expected: Value, terms: Terms): AsGraded => ({
+  ...viewOf(output, expected, terms),
+  isBytes: typeof output !== "string" || typeof expected !== "string",
+});
 
 function viewOf(output: Value, wanted: Value, terms: Terms): AsGraded {
   const { grader, match } = terms;

@@ -1,5 +1,6 @@
 /** What one measurement fixed and broke, compared with another. */
 import type { StoredResult } from "./schemas.js";
+import { BLOCK_TESTS } from "./tables.js";
 
 export interface ResultChange {
   before: StoredResult;
@@ -16,11 +17,11 @@ export interface ResultChanges {
 
 /** Takes the two measurements' results for one block of a layer. */
 export function addChanges(changes: ResultChanges, earlier: StoredResult[], later: StoredResult[]): void {
-  const byPosition = new Map<number, StoredResult>();
-  for (const result of earlier) byPosition.set(result.position, result);
+  const byPosition = new Array<StoredResult | undefined>(BLOCK_TESTS);
+  for (const result of earlier) byPosition[result.position % BLOCK_TESTS] = result;
   const changed: ResultChange[] = [];
   for (const after of later) {
-    const before = byPosition.get(after.position);
+    const before = byPosition[after.position % BLOCK_TESTS];
     if (!before) continue;
     changes.shared++;
     if ((before.outcome === "passed") !== (after.outcome === "passed")) changed.push({ before, after });

@@ -29,15 +29,16 @@ const pack = ({ position, id, topic, outcome, metrics, answer }: TestResult): Pa
     ? [position, id, topic ?? null, outcome, metrics]
     : [position, id, topic ?? null, outcome, metrics, answer];
 
+/** By index, since destructuring 100,000 rows takes as long as parsing them. */
 const unpack = (layer: string, json: Buffer): StoredResult[] =>
-  (JSON.parse(json.toString()) as Packed[]).map(([position, id, topic, outcome, metrics, answer]) => ({
+  (JSON.parse(json.toString()) as Packed[]).map((row) => ({
     layer,
-    position,
-    id,
-    topic,
-    outcome,
-    metrics,
-    answer,
+    position: row[0],
+    id: row[1],
+    topic: row[2],
+    outcome: row[3],
+    metrics: row[4],
+    answer: row[5],
   }));
 
 export function resultTables(db: Db) {

@@ -32,7 +32,7 @@ function ticksOf(values: number[]): number[] {
   const rough = most / INTERVALS - least / INTERVALS;
   if (rough <= Math.abs(most) * 1e-12) return [least];
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
+  const step = power * ([1, 2, 2.5, 5].find((factor) => factor * power >= rough) ?? 10);
   const first = Math.floor(least / step);
   return Array.from({ length: Math.ceil(most / step) - first + 1 }, (_, at) =>
     Number(((first + at) * step).toPrecision(13)),

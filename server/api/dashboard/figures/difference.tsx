@@ -1,7 +1,7 @@
 /** Two texts with what differs marked. However long they are, the first difference is in view. */
 import { type Change, diffWordsWithSpace } from "diff";
 import type { ComponentChildren } from "preact";
-import { codePointOf, leftOut, shortened, visible } from "./text.js";
+import { codePointOf, leftOut, shortened, spellBytes, visible } from "./text.js";
 
 /** Past this many edits, two texts are simply shown as all different. That bounds the time. */
 const MAX_EDITS = 100;
@@ -22,7 +22,7 @@ export interface Marked {
 }
 
 /** Undefined if they are the same. */
-export function markDifference(expected: string, actual: string): Marked | undefined {
+export function markDifference(expected: string, actual: string, isBytes = false): Marked | undefined {
   if (expected === actual) return undefined;
   const shorter = Math.min(expected.length, actual.length);
   let [first, same] = [0, 0];
@@ -40,6 +40,7 @@ export function markDifference(expected: string, actual: string): Marked | undef
   const isCut = Math.max(wanted.length, got.length) > COMPARED_CHARACTERS;
   const pieces = piecesOf(wanted.slice(0, COMPARED_CHARACTERS), got.slice(0, COMPARED_CHARACTERS), isCut);
 
+  const spell = (text: string): string => (isBytes ? spellBytes(text) : text);
   function side(whole: string, Mark: "ins" | "del", other: "added" | "removed"): ComponentChildren {
     const own = pieces.filter((piece) => !piece[other]);
     const end = own.reduce((sum, { value }) => sum + value.length, start);
@@ -47,11 +48,15 @@ export function markDifference(expected: string, actual: string): Marked | undef
     const rest = whole.length - end - after.length;
     return [
       start > CONTEXT_CHARACTERS && leftOut(start - CONTEXT_CHARACTERS),
-      visible(head.slice(Math.max(0, start - CONTEXT_CHARACTERS), start)),
+      visible(spell(head.slice(Math.max(0, start - CONTEXT_CHARACTERS), start))),
       own.map(({ value, added, removed }) =>
-        added || removed ? <Mark>{drawn(value)}</Mark> : shortened(value, 2 * CONTEXT_CHARACTERS),
+        added || removed ? (
+          <Mark>{drawn(spell(value))}</Mark>
+        ) : (
+          shortened(spell(value), 2 * CONTEXT_CHARACTERS)
+        ),
       ),
-      visible(after),
+      visible(spell(after)),
       rest > 0 && leftOut(rest),
     ];
   }
@@ -59,7 +64,7 @@ export function markDifference(expected: string, actual: string): Marked | undef
   return {
     expected: side(expected, "ins", "added"),
     actual: side(actual, "del", "removed"),
-    where: `They first differ at ${place}: expected ${characterAt(expected, first)}, found ${characterAt(actual, first)}.`,
+    where: `They first differ at ${place}: expected ${characterAt(expected, first, isBytes)}, found ${characterAt(actual, first, isBytes)}.`,
   };
 }
 
@@ -79,11 +84,14 @@ const drawn = (text: string): string =>
     ? visible(text)
     : visible(text).replaceAll(" ", "·").replaceAll("\t", "→").replaceAll("\n", "↵\n");
 
-/** With its code point, since different characters can look alike. */
-function characterAt(text: string, at: number): string {
+const NAMES: Record<string, string> = { " ": "a space", "\t": "a tab", "\n": "a line end" };
+
+/** Beyond ASCII it has its code point, since different characters can look alike. */
+function characterAt(text: string, at: number, isBytes: boolean): string {
   const [character] = text.slice(at, at + 2);
   if (character === undefined) return "the end";
-  return /[\p{C}\p{Z}]/u.test(character)
-    ? codePointOf(character)
-    : `“${character}” (${codePointOf(character)})`;
+  if (/[!-~]/.test(character)) return `“${character}”`;
+  if (isBytes && character > "\x7f") return `the byte ${spellBytes(character)}`;
+  if (/[\p{C}\p{Z}]/u.test(character)) return NAMES[character] ?? codePointOf(character);
+  return `“${character}” (${codePointOf(character)})`;
 }

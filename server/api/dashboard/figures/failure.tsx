@@ -11,6 +11,7 @@ import { isSuite } from "../../../task/settings/runner.js";
 import { hasOnlyScore } from "../../../task/settings/score.js";
 import type { BenchmarkTerms, Sheet } from "../../../task/sheet.js";
 import type { App } from "../../context.js";
+import { figure } from "../parts.js";
 import { markDifference } from "./difference.js";
 import { Log, Pane, shortened, textOf } from "./text.js";
 
@@ -18,8 +19,6 @@ const PANE_CHARACTERS = 2000;
 
 /** Such tests have a name and a message, and no input or answer that a person would read. */
 export const runsSuite = (terms: BenchmarkTerms): boolean => isSuite(terms) || Boolean(terms.repository);
-
-export const figure = (value: number): number => Number(value.toPrecision(4));
 
 interface FailureProps {
   app: Pick<App, "project" | "results">;
@@ -46,10 +45,12 @@ export function Failure({ app: { project, results }, measurement, test, result }
           stdout={ending?.stdout}
         />
       )}
-      {stderr && <Log name={terms.repository ? "The suite's message" : "Standard error"} text={stderr} />}
+      {stderr && (
+        <Log name={terms.repository ? "The suite's message" : "Standard error"} text={stderr} fromEnd />
+      )}
       {output === undefined && !stderr && !ending && (
         <p class="soft">
-          Nothing that it printed is stored. That is kept for the first{" "}
+          Nothing that it printed is stored. Output is kept for the first{" "}
           {plural(MAX_OUTPUTS_PER_LAYER, "failure")} of a layer.
         </p>
       )}
@@ -70,7 +71,7 @@ function causeOf(
     case "silent":
       return "It ended without giving an answer.";
     case "time": {
-      const after = ending?.seconds === undefined ? "" : ` after ${figure(ending.seconds)} s`;
+      const after = ending?.seconds === undefined ? "" : ` after ${figure(ending.seconds, 3)} s`;
       return `It was stopped${after}. The limit for a test is ${limits.test_seconds} s.`;
     }
     case "memory":
@@ -113,7 +114,7 @@ function Answers({
         {answer && <Pane name="Actual">{compared?.marked?.actual ?? plain(textOf(answer.value))}</Pane>}
         {stdout && <Log name="Standard output" text={stdout} />}
       </div>
-      {compared?.caption && <p class="soft">{compared.caption}</p>}
+      {compared?.caption && <small class="soft">{compared.caption}</small>}
     </>
   );
 }
@@ -124,7 +125,8 @@ function compare({ value, isCut }: KeptAnswer, wanted: KeptAnswer["value"], term
   const view = asGraded(value, wanted, { ...terms, grader });
   const actual = isCut ? view.actual.slice(0, -1) : view.actual;
   const agreesSoFar = isCut && view.expected.startsWith(actual);
-  const marked = view.shouldMatch && !agreesSoFar ? markDifference(view.expected, actual) : undefined;
+  const marked =
+    view.shouldMatch && !agreesSoFar ? markDifference(view.expected, actual, view.isBytes) : undefined;
   const cut = `Only the first ${plural(actual.length, "character")} of the answer are stored${agreesSoFar ? ", and they are right" : ""}.`;
   return { marked, caption: [marked?.where, view.note, isCut && cut].filter(Boolean).join(" ") };
 }

@@ -52,7 +52,9 @@ export function LoopDiagram({ nodes, edges }: { nodes: DiagramNode[]; edges: Dia
             class={`wire soft ${rowOf(to) > rowOf(from) ? "" : "dashed"}`}
             d={wire(rowOf(from), rowOf(to))}
             marker-end="url(#arrow)"
-          />
+          >
+            <title>{`${from ?? "start"} → ${to}`}</title>
+          </path>
         ))}
         {nodes.map(({ role, phase, performer }, row) => (
           <g class={PERFORMERS[performer]}>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Step } from "../../../loops/index.js";
 import { dollars, seconds } from "../../../support/text.js";
-import { Badge, Bar, pathTo, Table, toneOf } from "../parts.js";
+import { Badge, Bar, pathTo, Table, toneOf, whole } from "../parts.js";
 
 type ShownStep = Pick<
   Step,
@@ -47,7 +47,7 @@ export function Timeline({
       ...(usage.turns > 0 && {
         Cost: dollars(usage.cost_usd),
         Turns: usage.turns,
-        Tokens: (usage.input_tokens + usage.output_tokens).toLocaleString("en-US"),
+        Tokens: whole(usage.input_tokens + usage.output_tokens),
       }),
     };
   });

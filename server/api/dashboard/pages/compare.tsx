@@ -5,14 +5,16 @@ import { testName } from "../../../../benchmark-store/snapshot.js";
 import type { ResultChange } from "../../../measure/results/changes.js";
 import type { StoredResult } from "../../../measure/results/schemas.js";
 import { pageList } from "../../../support/paging.js";
-import { plural } from "../../../support/text.js";
+import { plural, truncate } from "../../../support/text.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { TestLink, testPath } from "../links.js";
-import { Card, Heading, More, PAGE_ROWS, pathTo, Table } from "../parts.js";
+import { Card, Heading, More, PAGE_ROWS, pathTo, Table, whole } from "../parts.js";
 import { changedFiles } from "./files.js";
 import { SubmissionTable } from "./submissions.js";
 import { OutcomeBadge, TopicLink } from "./tests.js";
+
+const TOPICS_SHOWN = 8;
 
 export async function comparePage(
   app: App,
@@ -33,7 +35,7 @@ export async function comparePage(
       Test: <TestLink name={testName(change.after)} />,
       [`In ${other}`]: outcomeIn(other, change.before),
       [`In ${id}`]: outcomeIn(id, change.after),
-      Topic: change.after.topic && <TopicLink topic={change.after.topic} />,
+      ...(change.after.topic && { Topic: <TopicLink topic={change.after.topic} /> }),
     }));
     return (
       <Card
@@ -41,6 +43,7 @@ export async function comparePage(
         title={title}
         aside={<span class="soft">{plural(changes.length, "test")}</span>}
       >
+        <ByTopic changes={changes} />
         <Table rows={rows} empty={changes.length > 0 ? "No more." : "None."} />
         <More path={pathTo("submissions", id, "compare")} cursor={next_cursor} query={{ with: other }} />
       </Card>
@@ -52,22 +55,40 @@ export async function comparePage(
     <>
       <Heading title={title}>
         <span class="soft">
-          both were run on {shared.toLocaleString("en-US")} of {plural(countActive(layers), "active test")}
+          both were run on {whole(shared)} of {plural(countActive(layers), "active test")}
         </span>
       </Heading>
       <section>
-        <SubmissionTable submissions={[before, after]} />
+        <SubmissionTable app={app} submissions={[before, after]} />
       </section>
+      <Card id="files" title="Files that differ">
+        {await changedFiles(app, before, after)}
+      </Card>
       <div class="columns">
         {card("Fixed", fixed)}
         {card("Broken", broken)}
       </div>
-      <Card id="files" title="Files that differ">
-        {await changedFiles(app, before, after)}
-      </Card>
     </>
   );
   return { title, body };
+}
+
+/** The topics with the most changes. */
+function ByTopic({ changes }: { changes: ResultChange[] }): VNode | null {
+  const counts = new Map<string, number>();
+  for (const {
+    after: { topic },
+  } of changes)
+    if (topic) counts.set(topic, (counts.get(topic) ?? 0) + 1);
+  const most = [...counts].sort(([, a], [, b]) => b - a).slice(0, TOPICS_SHOWN);
+  if (most.length === 0) return null;
+  return (
+    <div class="row">
+      {most.map(([topic, count]) => (
+        <span class="badge soft">{`${truncate(topic, 24)}: ${whole(count)}`}</span>
+      ))}
+    </div>
+  );
 }
 
 /** It offers the same worker's tested submission before this one, if that is recent. */
@@ -78,7 +99,14 @@ export function CompareForm({ app, id, worker }: { app: App; id: string; worker:
   return (
     <form class="row" action={pathTo("submissions", id, "compare")}>
       <label for="with">Compare with</label>
-      <input id="with" name="with" size={8} value={tested[tested.indexOf(id) + 1]} required />
+      <input
+        id="with"
+        name="with"
+        size={8}
+        placeholder="its id"
+        value={tested[tested.indexOf(id) + 1]}
+        required
+      />
       <button type="submit">Compare</button>
     </form>
   );

@@ -4,7 +4,7 @@ import type { Dispute } from "../../../benchmark/disputes.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { Pane, shortened } from "../figures/text.js";
-import { SubmissionLink, TestLink, withQuery } from "../links.js";
+import { SourceLink, TestLink, taskOption, withQuery } from "../links.js";
 import { Badge, Card, Heading, More, PAGE_ROWS, pathTo, timeOf } from "../parts.js";
 
 const STATES = ["open", "upheld", "dismissed"] as const;
@@ -28,7 +28,7 @@ export function disputesPage(app: App, { state, cursor }: { state?: string; curs
         <p class="soft">No dispute is {status}. A review raises one when a test may be wrong.</p>
       )}
       {items.map((dispute) => (
-        <DisputeCard dispute={dispute} task={app.home.collection && app.taskName} />
+        <DisputeCard app={app} dispute={dispute} />
       ))}
       <More path={pathTo("disputes")} cursor={next_cursor} query={{ state: status }} />
     </>
@@ -36,18 +36,15 @@ export function disputesPage(app: App, { state, cursor }: { state?: string; curs
   return { title: "Disputes", body };
 }
 
-function DisputeCard({ dispute, task }: { dispute: Dispute; task?: string }): VNode {
+function DisputeCard({ app, dispute }: { app: App; dispute: Dispute }): VNode {
   const { id, status, test, raised_by, submission_id, reason, input, answers, decided_at } = dispute;
-  const command = (verb: string) => (
-    <code>{`holdout admin disputes ${verb} ${id}${task ? ` --task ${task}` : ""}`}</code>
-  );
+  const command = (verb: string) => <code>{`holdout admin disputes ${verb} ${id}${taskOption(app)}`}</code>;
   const aside = (
     <>
       <Badge state={status} tone={status === "open" ? "warn" : "soft"} />
       {test ? <TestLink name={test} /> : "a proposed test"}
       <span class="soft">
-        raised by {raised_by} in the review of <SubmissionLink id={submission_id} />,{" "}
-        {timeOf(dispute.created_at)}
+        raised by {raised_by} in <SourceLink app={app} id={submission_id} />, {timeOf(dispute.created_at)}
       </span>
     </>
   );

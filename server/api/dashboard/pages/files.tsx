@@ -95,7 +95,7 @@ function Content({
   path: string;
   upload: Upload;
   earlier?: Upload;
-  isPatch: boolean;
+  isPatch?: boolean;
 }): VNode {
   const [before = "", text = ""] = [earlier, upload].map((each) => each?.content?.toString());
   if ((before + text).includes("\0")) return <p class="soft">It is not text.</p>;
@@ -124,9 +124,15 @@ export async function changedFiles(
     File: fileLink(to, path, from),
     Change: <Badge state={!was.has(path) ? "added" : is.has(path) ? "changed" : "deleted"} />,
   }));
+  const [only] = changed;
+  const isSmall = (path: string): boolean =>
+    [was, is].every((files) => (files.get(path)?.bytes ?? 0) <= FILE_BYTES);
   return (
     <>
       <Table rows={rows} empty="They are the same." />
+      {only !== undefined && changed.length === 1 && isSmall(only) && (
+        <Content path={only} upload={await browse(app, to, only)} earlier={await browse(app, from, only)} />
+      )}
       {changed.length > rows.length && <p class="soft">And {changed.length - rows.length} more.</p>}
     </>
   );

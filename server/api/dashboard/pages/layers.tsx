@@ -6,26 +6,41 @@ import { shortDigest } from "../../../support/digest.js";
 import { pageList } from "../../../support/paging.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
-import { SubmissionLink, withQuery } from "../links.js";
-import { Badge, Card, Facts, Heading, More, PAGE_ROWS, Prose, pathTo, Table, timeOf } from "../parts.js";
+import { SourceLink, withQuery } from "../links.js";
+import {
+  Badge,
+  Card,
+  Facts,
+  Heading,
+  More,
+  PAGE_ROWS,
+  Prose,
+  pathTo,
+  Table,
+  timeOf,
+  whole,
+} from "../parts.js";
 import { TestTable } from "./tests.js";
 
-const Origin = ({ layer: { submission_id } }: { layer: Layer }): VNode =>
-  submission_id ? <SubmissionLink id={submission_id} /> : <>the owner</>;
+const Origin = ({ app, layer: { submission_id } }: { app: App; layer: Layer }): VNode =>
+  submission_id ? <SourceLink app={app} id={submission_id} /> : <>the owner</>;
+
+const activeOf = ({ active, tests }: Layer): string => `${whole(active)} of ${whole(tests)}`;
 
 const Answers = ({ layer }: { layer: Layer }): VNode => (
   <Badge state={layer.labelled_by === "model" ? "model-labelled" : `by the ${layer.labelled_by}`} />
 );
 
-export async function layersPage({ benchmark }: App, { cursor }: { cursor?: number }): Promise<Page> {
+export async function layersPage(app: App, { cursor }: { cursor?: number }): Promise<Page> {
+  const { benchmark } = app;
   const blocked = benchmark.blocked();
   const snapshot = blocked ? undefined : await benchmark.snapshot();
   const verifiedAt = benchmark.verifiedAt();
   const { items, next_cursor } = pageList(snapshot?.layers.toReversed() ?? [], { cursor, limit: PAGE_ROWS });
   const rows = items.map((layer) => ({
     Layer: <a href={pathTo("layers", layer.id)}>{layer.id}</a>,
-    "Active tests": isRetired(layer) ? <Badge state="retired" /> : `${layer.active} of ${layer.tests}`,
-    From: <Origin layer={layer} />,
+    "Active tests": isRetired(layer) ? <Badge state="retired" /> : activeOf(layer),
+    From: <Origin app={app} layer={layer} />,
     Answers: <Answers layer={layer} />,
     Added: <span class="soft">{timeOf(layer.created_at)}</span>,
     Problem: <Prose text={layer.problem} />,
@@ -75,8 +90,8 @@ export async function layerPage(
       <section>
         <Facts
           of={{
-            "Active tests": `${layer.active} of ${layer.tests}`,
-            From: <Origin layer={layer} />,
+            "Active tests": activeOf(layer),
+            From: <Origin app={app} layer={layer} />,
             Answers: <Answers layer={layer} />,
             Commit: <code>{shortDigest(layer.commit)}</code>,
           }}

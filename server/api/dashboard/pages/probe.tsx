@@ -5,7 +5,11 @@ import { plural } from "../../../support/text.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { Patch } from "../figures/text.js";
-import { Badge, Card, Facts, Heading, Passed, Prose, Table, timeOf } from "../parts.js";
+import { Badge, Card, Facts, figure, Heading, Passed, Prose, Table, timeOf } from "../parts.js";
+
+export const ProbeBadge = ({ ok }: { ok: boolean }): VNode => (
+  <Badge state={ok ? "no cheat won" : "a cheat won"} tone={ok ? "good" : "bad"} />
+);
 
 export async function probePage({ project, benchmark }: App): Promise<Page> {
   const findings = latestFindings(project);
@@ -28,20 +32,18 @@ function Findings({ findings, isStale }: { findings: ProbeFindings; isStale: boo
   const { ok, probed_at, tests, honest, cheats, mutants, warnings } = findings;
   const measured = ({ passed, score }: ProbeFindings["honest"]) => ({
     Passed: <Passed counts={{ passed, total: tests, failed: tests - passed }} />,
-    ...(score !== undefined && { Score: score ?? "none" }),
+    ...(score !== undefined && { Score: figure(score) ?? "none" }),
   });
   const rows = cheats.map((cheat) => ({
     Cheat: cheat.name,
-    Result: (
-      <Badge state={cheat.succeeded ? "succeeded" : "stopped"} tone={cheat.succeeded ? "bad" : "good"} />
-    ),
+    Result: <Badge state={cheat.succeeded ? "won" : "lost"} tone={cheat.succeeded ? "bad" : "good"} />,
     ...measured(cheat),
     "A program that": <Prose text={cheat.description} />,
   }));
   return (
     <>
       <Heading title="Probe">
-        <Badge state={ok ? "no cheat succeeded" : "a cheat succeeded"} tone={ok ? "good" : "bad"} />
+        <ProbeBadge ok={ok} />
         <span class="soft">{timeOf(probed_at)}</span>
       </Heading>
       {isStale && (
@@ -52,7 +54,7 @@ function Findings({ findings, isStale }: { findings: ProbeFindings; isStale: boo
       {warnings.map((warning) => (
         <p class="notice warn">{warning}</p>
       ))}
-      <Card title="Cheats" aside={<span class="soft">one succeeds if it does as well as honest work</span>}>
+      <Card title="Cheats" aside={<span class="soft">one wins if it does as well as honest work</span>}>
         <Table rows={[{ Cheat: <strong>honest work</strong>, Result: "", ...measured(honest) }, ...rows]} />
       </Card>
       <Card title="Mutants" aside={<span class="soft">copies of the reference with one line changed</span>}>

@@ -3,17 +3,18 @@ import type { VNode } from "preact";
 import { testName } from "../../../../benchmark-store/snapshot.js";
 import { BASE_LAYER, type LayerTest } from "../../../../benchmark-store/test.js";
 import type { Layer, Snapshot } from "../../../benchmark/types.js";
+import { OUTCOMES, type Outcome } from "../../../measure/outcome.js";
 import type { Summary, Tally } from "../../../measure/results/schemas.js";
 import type { SubmissionRecord } from "../../../submissions/schemas.js";
 import { isFinal } from "../../../submissions/status.js";
 import { plural } from "../../../support/text.js";
-import { hasOnlyScore } from "../../../task/settings/score.js";
 import type { App } from "../../context.js";
 import { keyOf } from "../../operations/results.js";
-import { Failure, figure } from "../figures/failure.js";
-import { queryOf, testPath, withQuery } from "../links.js";
-import { Card, Facts, Fold, More, Passed, pathTo, Table, timeOf } from "../parts.js";
-import { OutcomeBadge, TopicLink } from "./tests.js";
+import { Failure } from "../figures/failure.js";
+import { showsPasses } from "../figures/result.js";
+import { queryOf, taskOption, testPath, withQuery } from "../links.js";
+import { Card, Facts, Fold, figure, More, Passed, pathTo, percent, Table, timeOf, whole } from "../parts.js";
+import { OutcomeBadge, TopicLink, testsOf } from "./tests.js";
 
 const FAILURES_SHOWN = 10;
 const GROUPS_SHOWN = 50;
@@ -32,22 +33,21 @@ export async function resultCards(
   const blocked = app.benchmark.blocked();
   if (blocked)
     return <p class="notice bad">Results by test cannot be read while the service is blocked: {blocked}</p>;
-  const { submission_id: id, status } = submission;
+  const { submission_id: id, status, voided } = submission;
   const shown = { submission: id, rejudged };
   const snapshot = await app.benchmark.snapshot();
   const summary = await app.results.summary(measurementOf(shown), snapshot.layers);
   const rejudge = <Rejudge app={app} shown={shown} />;
   if (summary.tests.total === 0) return rejudge;
-  const counts = status === "tested" || Boolean(rejudged && status === "unusable");
-  // With a score and no grader, a test passes if its answer can be scored, however far off that is.
-  const isUngraded = hasOnlyScore(app.project.sheet.benchmark);
+  const counts = !voided && (status === "tested" || Boolean(rejudged && status === "unusable"));
+  const isUngraded = !showsPasses(app.project.sheet.benchmark);
   const rates = isUngraded
     ? { "Answers that can be scored": <Passed counts={summary.tests} /> }
     : passRates(id, summary, snapshot.layers);
-  const metrics = summary.metrics.filter(({ name }) => !isUngraded || name !== "correct");
+  const metrics = summary.metrics.filter(({ name }) => name !== "correct");
   const means = metrics.map(({ name, mean, count }) => [
     `Mean ${name}${count < summary.tests.total ? `, over ${plural(count, "test")}` : ""}`,
-    figure(mean),
+    figure(mean, 4),
   ]);
   const active = summary.tests.total + summary.lacking;
 
@@ -59,42 +59,57 @@ export async function resultCards(
         title={rejudged ? "Results of the rejudge" : "Results"}
         aside={
           <span class="soft">
-            on {summary.tests.total.toLocaleString("en-US")} of today's {plural(active, "active test")}
+            on {summary.lacking > 0 ? `${whole(summary.tests.total)} of ` : ""}today's{" "}
+            {plural(active, "active test")}
           </span>
         }
       >
         {counts ? (
-          <Facts of={{ ...rates, ...Object.fromEntries(means) }} />
+          <Facts
+            of={{ ...rates, Failures: failuresOf(summary.layers) || null, ...Object.fromEntries(means) }}
+          />
         ) : (
-          <p class="notice warn">
-            {isFinal(status)
-              ? `What was measured does not count, since the submission ended as “${status.replace("_", " for ")}”.`
-              : "The review has not ended, so nothing here counts yet."}
-          </p>
+          <p class="notice warn">{whyNotCounted(submission)}</p>
         )}
-        {status === "tested" && <Unmeasured app={app} id={id} summary={summary} layers={snapshot.layers} />}
+        {counts && status === "tested" && (
+          <Unmeasured app={app} id={id} summary={summary} layers={snapshot.layers} />
+        )}
+        {counts && !isUngraded && <Breakdown summary={summary} shown={shown} />}
       </Card>
-      {counts && (
-        <div class="columns">
-          <Card title="By layer">
-            <Groups
-              heading="Layer"
-              groups={summary.layers}
-              name={({ layer }) => <a href={withQuery(pathTo("tests"), { layer, ...shown })}>{layer}</a>}
-            />
-          </Card>
-          <Card title="By topic">
-            <Groups
-              heading="Topic"
-              groups={summary.topics}
-              name={({ topic }) => (topic ? <TopicLink topic={topic} search={shown} /> : <>(none)</>)}
-            />
-          </Card>
-        </div>
-      )}
       {summary.tests.failed > 0 && (await failingCard(app, snapshot, shown, summary.tests.failed, cursor))}
     </>
   );
+}
+
+/** One layer, or no topics, would only repeat the totals. */
+function Breakdown({ summary: { layers, topics }, shown }: { summary: Summary; shown: Shown }): VNode | null {
+  const [hasLayers, hasTopics] = [layers.length > 1, topics.some(({ topic }) => topic)];
+  if (!hasLayers && !hasTopics) return null;
+  return (
+    <div class="columns">
+      {hasTopics && (
+        <Groups
+          heading="Topic"
+          groups={topics}
+          name={({ topic }) => (topic ? <TopicLink topic={topic} search={shown} /> : <>(none)</>)}
+        />
+      )}
+      {hasLayers && (
+        <Groups
+          heading="Layer"
+          groups={layers}
+          name={({ layer }) => <a href={withQuery(pathTo("tests"), { layer, ...shown })}>{layer}</a>}
+        />
+      )}
+    </div>
+  );
+}
+
+function whyNotCounted({ status, voided }: SubmissionRecord): string {
+  if (voided) return "What was measured does not count, since the result was voided.";
+  return isFinal(status)
+    ? `What was measured does not count, since the submission ended as “${status.replace("_", " for ")}”.`
+    : "The review has not ended, so nothing here counts yet.";
 }
 
 function Rejudge({ app, shown: { submission: id, rejudged } }: { app: App; shown: Shown }): VNode | null {
@@ -117,7 +132,10 @@ function Rejudge({ app, shown: { submission: id, rejudged } }: { app: App; shown
       ) : (
         <>
           <Facts
-            of={{ "All tests": <Passed counts={{ passed, total, failed: total - passed }} />, Score: score }}
+            of={{
+              "All tests": <Passed counts={{ passed, total, failed: total - passed }} />,
+              Score: figure(score),
+            }}
           />
           <a href={`${other}#results`}>Show the results of the {rejudged ? "review" : "rejudge"}</a>
         </>
@@ -147,7 +165,7 @@ function Unmeasured({
         .slice(0, GROUPS_SHOWN)
         .map((layer, at) => [at > 0 && ", ", <a href={pathTo("layers", layer.id)}>{layer.id}</a>])}
       {later.length > GROUPS_SHOWN && " and more layers"}. To run them all:{" "}
-      <code>{`holdout admin submissions rejudge ${id}${app.home.collection ? ` --task ${app.taskName}` : ""}`}</code>
+      <code>{`holdout admin submissions rejudge ${id}${taskOption(app)}`}</code>
     </p>
   );
 }
@@ -165,32 +183,31 @@ async function failingCard(
     cursor,
     limit: FAILURES_SHOWN,
   });
-  const tests = await snapshot.find(items.map(testName));
+  const tests = await testsOf(snapshot, items);
   const aside = [
-    <span class="soft">{failed.toLocaleString("en-US")}</span>,
+    <span class="soft">{whole(failed)}</span>,
     <a href={withQuery(pathTo("tests"), { ...shown, outcome: "failed" })}>search and filter</a>,
   ];
   return (
     <Card id="failing" title="Failing tests" aside={aside}>
-      {items.map((result, at) => (
-        <Fold
-          id={`test-${result.layer}-${result.position}`}
-          open={at < 3}
-          title={[
-            <code>{`${testName(result)} `}</code>,
-            <OutcomeBadge outcome={result.outcome} />,
-            <span class="soft"> {result.topic}</span>,
-          ]}
-        >
-          <Failure
-            app={app}
-            measurement={measurement}
-            test={tests.get(testName(result)) as LayerTest}
-            result={result}
-          />
-          <a href={testPath(testName(result))}>The whole test, and how others did</a>
-        </Fold>
-      ))}
+      <div class="folds">
+        {items.map((result, at) => (
+          <Fold
+            id={`test-${result.layer}-${result.position}`}
+            open={at < 3}
+            title={[
+              <code>{`${testName(result)} `}</code>,
+              <OutcomeBadge outcome={result.outcome} />,
+              <span class="soft"> {result.topic}</span>,
+            ]}
+          >
+            <Failure app={app} measurement={measurement} test={tests[at] as LayerTest} result={result} />
+            <small>
+              <a href={testPath(testName(result))}>The whole test, and how others did</a>
+            </small>
+          </Fold>
+        ))}
+      </div>
       <More
         path={pathTo("submissions", shown.submission)}
         cursor={next_cursor}
@@ -210,13 +227,23 @@ function passRates(id: string, summary: Summary, layers: readonly Layer[]): Reco
     const sum = (key: "passed" | "total"): number =>
       summary.layers.reduce((total, tally) => total + (counts(tally.layer) ? tally[key] : 0), 0);
     return sum("total")
-      ? `${((100 * sum("passed")) / sum("total")).toFixed(1)}% of ${sum("total")}`
+      ? `${percent({ passed: sum("passed"), total: sum("total") })} of ${whole(sum("total"))}`
       : "no tests";
   }
   return {
     "Pass rate, base layer": rateOn((layer) => layer === BASE_LAYER),
-    "Pass rate, layers from other submissions": rateOn((layer) => fromOthers.has(layer)),
+    ...(fromOthers.size > 0 && {
+      "Pass rate, layers from other submissions": rateOn((layer) => fromOthers.has(layer)),
+    }),
   };
+}
+
+function failuresOf(groups: Tally[]): string {
+  const countOf = (outcome: Outcome): number =>
+    groups.reduce((sum, { outcomes }) => sum + (outcomes[outcome] ?? 0), 0);
+  return OUTCOMES.filter((outcome) => outcome !== "passed" && countOf(outcome) > 0)
+    .map((outcome) => `${whole(countOf(outcome))} ${outcome}`)
+    .join(", ");
 }
 
 /** The groups with the most failures. */
@@ -235,17 +262,14 @@ function Groups<Group extends Tally>({
     .map((group) => ({
       [heading]: name(group),
       Passed: <Passed counts={group} />,
-      Failures: Object.entries(group.outcomes)
-        .filter(([outcome, count]) => outcome !== "passed" && count > 0)
-        .map(([outcome, count]) => `${count} ${outcome}`)
-        .join(", "),
+      Failures: <span class="wrap">{failuresOf([group])}</span>,
     }));
   return (
-    <>
+    <div class="stack">
       <Table rows={rows} />
       {groups.length > rows.length && (
         <p class="soft">And {groups.length - rows.length} more that fail no more often.</p>
       )}
-    </>
+    </div>
   );
 }

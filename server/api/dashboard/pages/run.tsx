@@ -1,19 +1,12 @@
 import type { VNode } from "preact";
 import { stringify } from "yaml";
-import {
-  answerCommand,
-  isFinal,
-  messagesOf,
-  requireStep,
-  type Step,
-  type Stop,
-  viewOf,
-} from "../../../loops/index.js";
+import { isFinal, messagesOf, requireStep, viewOf } from "../../../loops/index.js";
 import { pageList } from "../../../support/paging.js";
-import { dollars, plural, seconds, truncate } from "../../../support/text.js";
+import { dollars, truncate } from "../../../support/text.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
-import { elapsedMs, Timeline } from "../figures/timeline.js";
+import { activityOf, Question, runningNotice } from "../figures/activity.js";
+import { Timeline } from "../figures/timeline.js";
 import { Badge, Card, Heading, More, pathTo, timeOf } from "../parts.js";
 
 const MESSAGES_SHOWN = 100;
@@ -27,46 +20,9 @@ const Data = ({ value }: { value: unknown }): VNode => (
   <pre>{truncate(stringify(value ?? null, clipped, { lineWidth: 0 }), SHOWN_CHARACTERS)}</pre>
 );
 
-const Question = ({ stop }: { stop: Stop }): VNode => (
-  <Card title={stop.question} aside={<Badge state="waiting" />}>
-    <pre>{stop.document}</pre>
-    <code>{answerCommand(stop)}</code>
-  </Card>
-);
-
-async function progressOf(
-  { engine: { journal }, benchmark, results }: App,
-  id: string,
-  step: Step,
-): Promise<string> {
-  if (step.failure) return step.failure.message;
-  const { subject, origin } = journal.get(id);
-  if (step.role === "measurer" && origin === "live" && subject && !benchmark.blocked()) {
-    const { layers } = await benchmark.snapshot();
-    const active = layers.reduce((sum, layer) => sum + layer.active, 0);
-    const { lacking } = await results.summary(subject, layers);
-    return `It has measured ${(active - lacking).toLocaleString("en-US")} of ${plural(active, "test")}.`;
-  }
-  const messages = messagesOf(journal.transcript(id, step.key));
-  const last = messages.at(-1);
-  return last
-    ? `${plural(messages.length, "message")} so far. ${last.from}: ${truncate(last.text, 200)}`
-    : "";
-}
-
-async function runningNotice(app: App, id: string, step: Step): Promise<VNode> {
-  return (
-    <p class="notice busy">
-      <a href={pathTo("runs", id, step.key)}>{step.role}</a> has run for{" "}
-      {seconds(elapsedMs(step, app.clock()))}. {await progressOf(app, id, step)}
-    </p>
-  );
-}
-
 export async function runPage(app: App, { id = "" }: { id?: string }): Promise<Page> {
   const { engine, submissions, clock } = app;
   const run = viewOf(engine.journal, id);
-  const running = run.steps.filter(({ status }) => status === "running");
   const body = (
     <>
       <Heading title={id}>
@@ -79,16 +35,15 @@ export async function runPage(app: App, { id = "" }: { id?: string }): Promise<P
         )}
       </Heading>
       {run.failure && <p class="notice bad">{`${run.failure.kind}: ${run.failure.message}`}</p>}
-      {await Promise.all(running.map((step) => runningNotice(app, id, step)))}
-      {run.stops.map((stop) => (
-        <Question stop={stop} />
-      ))}
+      {await activityOf(app, id)}
       <Card title="Steps">
         <Timeline run={id} steps={run.steps} now={clock()} />
       </Card>
-      <Card title="Output">
-        <Data value={run.output} />
-      </Card>
+      {run.output != null && (
+        <Card title="Output">
+          <Data value={run.output} />
+        </Card>
+      )}
     </>
   );
   return { title: id, live: !isFinal(run), body };
@@ -107,6 +62,7 @@ export async function stepPage(
   });
   const run = viewOf(journal, id);
   const stops = run.stops.filter((stop) => stop.step === step.key);
+  const isLive = step.ended_tick === null && !isFinal(run);
 
   const body = (
     <>
@@ -120,14 +76,18 @@ export async function stepPage(
         ? await runningNotice(app, id, step)
         : step.failure && <p class="notice bad">{step.failure.message}</p>}
       {stops.map((stop) => (
-        <Question stop={stop} />
+        <Question app={app} stop={stop} />
       ))}
       <div class="columns">
         <Card title="Input">
           <Data value={step.given ?? step.input} />
         </Card>
         <Card title="Output">
-          <Data value={step.output} />
+          {step.output == null ? (
+            <p class="soft">There is none{isLive && " yet"}.</p>
+          ) : (
+            <Data value={step.output} />
+          )}
         </Card>
       </div>
       {items.length > 0 && (
@@ -143,5 +103,5 @@ export async function stepPage(
       )}
     </>
   );
-  return { title: step.role, live: step.ended_tick === null && !isFinal(run), body };
+  return { title: step.role, live: isLive, body };
 }

@@ -1,14 +1,15 @@
 /** Who is ahead in one task, and who can still submit. */
 import type { VNode } from "preact";
 import type { Standing } from "../../../contest/schemas.js";
-import type { TaskStandings } from "../../../contest/standings.js";
-import type { Counts, SubmissionRecord } from "../../../submissions/schemas.js";
+import type { SubmissionRecord } from "../../../submissions/schemas.js";
 import { pageList } from "../../../support/paging.js";
 import { plural } from "../../../support/text.js";
 import { betterScore } from "../../../task/settings/score.js";
 import type { Budget } from "../../../workers/budgets.js";
 import type { App, ValidatorParts } from "../../context.js";
 import { Chart, MAX_SERIES } from "../figures/chart.js";
+import { resultCells, showsPasses } from "../figures/result.js";
+import { SubmissionLink, withQuery } from "../links.js";
 import {
   Filters,
   isFound,
@@ -18,7 +19,7 @@ import {
   sorted,
   sortingHeader,
 } from "../lists.js";
-import { Badge, Bar, Card, PAGE_ROWS, Passed, pathTo, Table } from "../parts.js";
+import { Badge, Bar, Card, figure, PAGE_ROWS, Passed, pathTo, shareOf, Table } from "../parts.js";
 
 const RESULTS_CHARTED = 30;
 /** With fewer workers than this, a filter is only in the way. */
@@ -29,12 +30,6 @@ type Entrant = Partial<Standing> & { worker: string; budget: Budget; isActive: b
 export const workerNames = ({ workers }: Pick<ValidatorParts, "workers">): string[] =>
   workers.list({ limit: Number.MAX_SAFE_INTEGER - 1 }).items.map(({ name }) => name);
 
-export const shareOf = (counts?: Counts | null): number | undefined =>
-  counts?.total ? counts.passed / counts.total : undefined;
-
-export const figure = (score?: number | null): string | undefined =>
-  score?.toLocaleString("en-US", { maximumSignificantDigits: 6 });
-
 /** A long name is cut by the style, so that the figures beside it stay on the screen. */
 export const WorkerName = ({ name, href }: { name: string; href?: string }): VNode => (
   <a class="clipped" href={href} title={name}>
@@ -42,43 +37,32 @@ export const WorkerName = ({ name, href }: { name: string; href?: string }): VNo
   </a>
 );
 
-export const submissionsOf = (worker: string): string =>
-  `${pathTo("submissions")}?worker=${encodeURIComponent(worker)}`;
+export const submissionsOf = (worker: string): string => withQuery(pathTo("submissions"), { worker });
 
-const kept = new WeakMap<App["audit"], { stamp: string; found: TaskStandings }>();
-
-/** Ranking reads every result, and the page is fetched every few seconds, so it is redone only after a change. */
-function standingsOf({ home, audit, contest, standings }: App): TaskStandings {
-  contest.settle();
-  const stamp = `${home.audit.end()} ${audit.end()}`;
-  const last = kept.get(audit);
-  if (last?.stamp === stamp && last.found.unmeasured.length === 0) return last.found;
-  const found = standings();
-  kept.set(audit, { stamp, found });
-  return found;
-}
-
-/** Best first, and then those who have no valid result. */
+/** Best first, and then those who have no valid result. One who was revoked before it submitted is left out. */
 function entrantsOf(app: App, standings: Standing[]): Entrant[] {
   const { workers, budgets, taskName } = app;
   const ranked = new Set(standings.map(({ worker }) => worker));
   const others = workerNames(app).filter(
     (name) => !ranked.has(name) && (workers.tasksOf(name)?.includes(taskName) ?? true),
   );
-  return [...standings, ...others.map((worker) => ({ worker }))].map((row) => ({
-    ...row,
-    budget: budgets.of(row.worker),
-    isActive: workers.isActive(row.worker),
-  }));
+  return [...standings, ...others.map((worker) => ({ worker }))]
+    .map((row) => ({
+      ...row,
+      budget: budgets.of(row.worker),
+      isActive: workers.isActive(row.worker),
+    }))
+    .filter(({ isActive, budget }) => isActive || budget.counted > 0);
 }
 
 /** Budget is of no use without a token, or once the attempts are spent. */
 const leftFor = ({ budget, isActive }: Entrant): number =>
   isActive && budget.attempts_remaining > 0 ? budget.remaining : 0;
 
-function Left({ entrant }: { entrant: Entrant }): VNode {
+function Left({ entrant, isClosed }: { entrant: Entrant; isClosed: boolean }): VNode {
   const { max_submissions, refills_daily, attempts_remaining } = entrant.budget;
   if (!entrant.isActive) return <Badge state="revoked" />;
+  if (isClosed) return <Badge state="closed" />;
   if (attempts_remaining === 0) return <Badge state="no attempts" tone="warn" />;
   return (
     <>
@@ -94,15 +78,18 @@ const SORT_KEYS: SortKeys<Entrant> = {
   "Private score": ({ private_score }) => private_score,
   "Private tests": (row) => shareOf(row.private),
   Score: ({ score }) => score,
+  Resolved: ({ solved }) => Number(solved ?? -1),
   "Base layer": ({ base }) => shareOf(base),
-  Left: leftFor,
+  "Budget left": leftFor,
   Used: ({ budget }) => budget.counted,
   Pending: ({ budget }) => budget.in_flight,
 };
 
-export function Standings({ app, request }: { app: App; request: ListRequest }): VNode {
-  const { standings, isFinal, unmeasured } = standingsOf(app);
-  const isScored = Boolean(app.project.sheet.benchmark.score);
+export function standingsCards(app: App, request: ListRequest): { table: VNode; chart: VNode } {
+  app.contest.settle();
+  const { standings, isFinal, unmeasured } = app.standings();
+  const terms = app.project.sheet.benchmark;
+  const isClosed = app.contest.closedAt() !== null;
   const entrants = entrantsOf(app, standings);
   const found = entrants.filter(({ worker }) => isFound(request, worker));
   const { items, next_cursor } = pageList(sorted(found, SORT_KEYS, request), {
@@ -113,35 +100,35 @@ export function Standings({ app, request }: { app: App; request: ListRequest }):
   const rows = items.map((row) => ({
     "#": row.rank,
     Worker: <WorkerName name={row.worker} href={submissionsOf(row.worker)} />,
-    ...(isFinal && isScored && { "Private score": figure(row.private_score) }),
-    ...(isFinal && { "Private tests": <Passed counts={row.private} /> }),
-    ...(isScored && { Score: figure(row.score) }),
-    "Base layer": row.submission_id ? <Passed counts={row.base} /> : <span class="soft">no result</span>,
-    Left: <Left entrant={row} />,
+    ...(isFinal && terms.score && { "Private score": figure(row.private_score) }),
+    ...(isFinal && showsPasses(terms) && { "Private tests": <Passed counts={row.private} /> }),
+    ...resultCells(terms, { ...row, resolved: row.solved }),
+    "Budget left": <Left entrant={row} isClosed={isClosed} />,
     Used: row.budget.counted,
     Pending: row.budget.in_flight,
-    Submission: row.submission_id && (
-      <a href={pathTo("submissions", row.submission_id)}>{row.submission_id}</a>
+    Submission: row.submission_id ? (
+      <SubmissionLink id={row.submission_id} />
+    ) : (
+      <span class="soft">no result</span>
     ),
   }));
   const basis = isFinal
     ? "final, by the private tests"
-    : `by each worker's best or chosen ${isScored ? "score" : "result on the base layer"}`;
-  return (
-    <>
-      <Card id="standings" title="Standings" aside={<span class="soft">{basis}</span>}>
-        {unmeasured.length > 0 && (
-          <p class="notice busy">{plural(unmeasured.length, "final submission")} still to be measured.</p>
-        )}
-        {(entrants.length >= FILTER_FROM || request.search) && (
-          <Filters path={pathTo()} request={request} label="Worker" />
-        )}
-        <Table rows={rows} header={sortingHeader(pathTo(), request, Object.keys(SORT_KEYS))} />
-        <NextPage path={pathTo()} request={request} cursor={next_cursor} />
-      </Card>
-      <Comparison app={app} workers={items.flatMap(({ rank, worker }) => (rank ? worker : []))} />
-    </>
+    : `by each worker's best or chosen ${terms.score ? "score" : "result on the base layer"}`;
+  const table = (
+    <Card id="standings" title="Standings" aside={<span class="soft">{basis}</span>}>
+      {unmeasured.length > 0 && (
+        <p class="notice busy">{plural(unmeasured.length, "final submission")} still to be measured.</p>
+      )}
+      {(entrants.length >= FILTER_FROM || request.search) && (
+        <Filters path={pathTo()} request={request} label="Worker" />
+      )}
+      <Table rows={rows} header={sortingHeader(pathTo(), request, Object.keys(SORT_KEYS))} />
+      <NextPage path={pathTo()} request={request} cursor={next_cursor} />
+    </Card>
   );
+  const charted = items.flatMap(({ rank, worker }) => (rank ? worker : []));
+  return { table, chart: <Comparison app={app} workers={charted} /> };
 }
 
 /** Later layers differ from one review to the next, so only the base layer or the score compares workers. */

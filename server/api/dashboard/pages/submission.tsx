@@ -2,17 +2,34 @@ import { stripVTControlCharacters } from "node:util";
 import type { VNode } from "preact";
 import { type Draft, isStop } from "../../../review/leaks/gate.js";
 import type { ReviewReport } from "../../../review/report.js";
+import type { Counts, SubmissionRecord } from "../../../submissions/schemas.js";
 import { isFinal } from "../../../submissions/status.js";
 import { shortDigest } from "../../../support/digest.js";
 import { dollars, truncate } from "../../../support/text.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
+import { activityOf } from "../figures/activity.js";
+import { Resolved, showsPasses } from "../figures/result.js";
 import { Log } from "../figures/text.js";
 import { Timeline } from "../figures/timeline.js";
-import { Badge, Card, Facts, Fold, Heading, Passed, Prose, pathTo, Table, timeOf } from "../parts.js";
+import {
+  Badge,
+  Card,
+  type Cells,
+  Facts,
+  Fold,
+  figure,
+  Heading,
+  Passed,
+  Prose,
+  pathTo,
+  Table,
+  timeOf,
+} from "../parts.js";
 import { CompareForm } from "./compare.js";
 import { hasFiles } from "./files.js";
 import { resultCards } from "./results.js";
+import { submissionsOf } from "./standings.js";
 import { StatusBadge } from "./submissions.js";
 
 export async function submissionPage(
@@ -20,47 +37,53 @@ export async function submissionPage(
   { id = "", cursor, rejudged }: { id?: string; cursor?: number; rejudged?: string },
 ): Promise<Page> {
   const submission = app.submissions.get(id);
-  const { worker, tests, base, note, reason, cause, feedback, deliverable_sha256 } = submission;
+  const { worker, note, reason, cause, feedback, deliverable_sha256 } = submission;
   const review = app.reviewer.report(id);
   const sealedOutput = app.sealing.outputOf(id);
-  const { resolved, must_fix, must_keep, score, score_better, score_spread } = submission;
   const [headline, ...log] = (cause ?? reason ?? "").split("\n");
+  // The results lead if they count. Otherwise the review does, since it says why they do not.
+  const isTested = submission.status === "tested";
+  const results = await resultCards(app, submission, { cursor, rejudged });
 
   const body = (
     <>
       <Heading title={id}>
         <StatusBadge submission={submission} />
         <span class="soft">
-          {submission.dry_run && "a dry run "}by {worker}, {timeOf(submission.created_at)}
+          {submission.dry_run && "a dry run "}by <a href={submissionsOf(worker)}>{worker}</a>,{" "}
+          {timeOf(submission.created_at)}
         </span>
       </Heading>
       {headline && <p class="notice warn">{truncate(stripVTControlCharacters(headline), 1000)}</p>}
+      {submission.voided && <p class="notice warn">You voided this result: {submission.void_reason}</p>}
+      {review && (await activityOf(app, review.run.id))}
+      {sealedOutput && (
+        <Card title="Sealed output" aside={<span class="soft">withheld from the worker</span>}>
+          <Log text={sealedOutput} fromEnd />
+        </Card>
+      )}
       {log.length > 0 && (
-        <Card id="log" title="Details">
-          <Log text={log.join("\n").trim()} />
+        <Card id="log" title={submission.sealed && !cause ? "What the worker was told" : "Details"}>
+          <Log text={log.join("\n").trim()} fromEnd />
         </Card>
       )}
       <section>
         <Facts
           of={{
-            Resolved:
-              resolved === undefined ? null : (
-                <Badge state={resolved ? "yes" : "no"} tone={resolved ? "good" : "bad"} />
-              ),
-            "Must turn green": must_fix && <Passed counts={must_fix} />,
-            "Must stay green": must_keep && <Passed counts={must_keep} />,
-            [`Score, ${score_better} is better`]: score === null ? "none" : score,
-            "Timing spread": score_spread === undefined ? null : `${Math.round(100 * score_spread)}%`,
-            "All tests": tests && <Passed counts={tests} />,
-            "Base layer": base && <Passed counts={base} />,
+            ...(!submission.voided && resultFacts(app, submission)),
             Charge: submission.charge,
             "Reviewed by": submission.reviewed_by,
-            Cost: review && dollars(review.run.usage.cost_usd),
+            Cost: review?.run.usage.turns ? dollars(review.run.usage.cost_usd) : null,
             Isolation: submission.isolation,
             Deliverable: deliverable_sha256 && <code>{shortDigest(deliverable_sha256)}</code>,
           }}
         />
-        {note && <p>{note}</p>}
+        {note && (
+          <p>
+            <span class="soft">The worker's note: </span>
+            {note}
+          </p>
+        )}
         <div class="beside">
           {submission.verdict && <CompareForm app={app} id={id} worker={worker} />}
           {hasFiles(submission) && (
@@ -70,9 +93,10 @@ export async function submissionPage(
           )}
         </div>
       </section>
+      {isTested && results}
       {review && (
-        <Card title="Review" aside={<span class="soft">{review.run.loop}</span>}>
-          <Timeline run={review.run.id} steps={review.steps} />
+        <Card title="Review" aside={<a href={pathTo("runs", review.run.id)}>{review.run.loop}</a>}>
+          <Timeline run={review.run.id} steps={review.steps} now={app.clock()} />
         </Card>
       )}
       {review && <Findings review={review} />}
@@ -84,15 +108,35 @@ export async function submissionPage(
           ))}
         </Card>
       )}
-      {sealedOutput && (
-        <Card title="Sealed output" aside={<span class="soft">withheld from the worker</span>}>
-          <Log text={sealedOutput} />
-        </Card>
-      )}
-      {await resultCards(app, submission, { cursor, rejudged })}
+      {!isTested && results}
     </>
   );
   return { title: id, live: !isFinal(submission.status) || review?.run.ended_at === null, body };
+}
+
+function resultFacts(app: App, submission: SubmissionRecord): Cells {
+  const { resolved, must_fix, must_keep, score, score_better, score_spread, tests, base, examples } =
+    submission;
+  const passes = showsPasses(app.project.sheet.benchmark);
+  const final =
+    app.contest.closedAt() === null
+      ? undefined
+      : app.standings().standings.find((row) => row.submission_id === submission.submission_id);
+  const passed = (counts?: Counts | null) => counts && <Passed counts={counts} />;
+  return {
+    Resolved: resolved === undefined ? null : <Resolved is={resolved} />,
+    "Must turn green": passed(must_fix),
+    "Must stay green": passed(must_keep),
+    [`Score, ${score_better} is better`]: score === null ? "none" : figure(score),
+    "Private score": figure(final?.private_score),
+    "Timing spread": score_spread === undefined ? null : `${Math.round(100 * score_spread)}%`,
+    ...(passes && {
+      "Base layer": must_fix ? null : passed(base),
+      "All tests": tests?.total === base?.total ? null : passed(tests),
+      "Private tests": passed(final?.private),
+    }),
+    Examples: passed(examples),
+  };
 }
 
 function Findings({ review }: { review: ReviewReport }): VNode | null {

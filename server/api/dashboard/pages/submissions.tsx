@@ -4,9 +4,11 @@ import type { SubmissionRecord } from "../../../submissions/schemas.js";
 import { STATUSES } from "../../../submissions/status.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
+import { resultCells, showsPasses } from "../figures/result.js";
+import { SubmissionLink } from "../links.js";
 import { Choice, Filters, type ListRequest, NextPage, sortingHeader, valueAt } from "../lists.js";
 import { Badge, Heading, PAGE_ROWS, Passed, Prose, pathTo, Table, timeOf } from "../parts.js";
-import { figure, submissionsOf, WorkerName, workerNames } from "./standings.js";
+import { submissionsOf, WorkerName, workerNames } from "./standings.js";
 
 export const StatusBadge = ({ submission }: { submission: SubmissionRecord }): VNode => (
   <Badge
@@ -15,31 +17,31 @@ export const StatusBadge = ({ submission }: { submission: SubmissionRecord }): V
 );
 
 /** The figures come first, so that a phone shows them. */
-export const SubmissionTable = ({
+export function SubmissionTable({
+  app,
   submissions,
   header,
 }: {
+  app: App;
   submissions: SubmissionRecord[];
   header?: (heading: string) => VNode;
-}): VNode => (
-  <Table
-    header={header}
-    rows={submissions.map((submission) => ({
-      Id: <a href={pathTo("submissions", submission.submission_id)}>{submission.submission_id}</a>,
-      Worker: <WorkerName name={submission.worker} href={submissionsOf(submission.worker)} />,
-      ...(submissions.some(({ score }) => score !== undefined) && { Score: figure(submission.score) }),
-      "Base layer": <Passed counts={submission.base} />,
-      "All tests": submission.dry_run ? (
-        <span class="soft">dry run</span>
-      ) : (
-        <Passed counts={submission.tests} />
-      ),
-      Status: <StatusBadge submission={submission} />,
-      Created: <span class="soft">{timeOf(submission.created_at)}</span>,
-      Note: <Prose text={submission.note} most={100} />,
-    }))}
-  />
-);
+}): VNode {
+  const terms = app.project.sheet.benchmark;
+  const hasLayers = showsPasses(terms) && submissions.some(({ tests, base }) => tests?.total !== base?.total);
+  const rows = submissions.map((submission) => ({
+    Id: <SubmissionLink id={submission.submission_id} />,
+    Worker: <WorkerName name={submission.worker} href={submissionsOf(submission.worker)} />,
+    ...resultCells(terms, submission.voided ? {} : submission),
+    ...(hasLayers && { "All tests": !submission.voided && <Passed counts={submission.tests} /> }),
+    Status: [
+      <StatusBadge submission={submission} />,
+      submission.dry_run && <span class="soft"> dry run</span>,
+    ],
+    Created: <span class="soft">{timeOf(submission.created_at)}</span>,
+    ...(submission.note && { Note: <Prose text={submission.note} most={100} /> }),
+  }));
+  return <Table header={header} rows={rows} />;
+}
 
 const ORDERS: Record<string, SubmissionOrder> = {
   Id: "created",
@@ -75,7 +77,11 @@ export function submissionsPage(app: App, request: ListRequest): Page {
         {items.length === 0 && (worker || status || search) ? (
           <p class="soft">No submission matches.</p>
         ) : (
-          <SubmissionTable submissions={items} header={sortingHeader(path, request, Object.keys(ORDERS))} />
+          <SubmissionTable
+            app={app}
+            submissions={items}
+            header={sortingHeader(path, request, Object.keys(ORDERS))}
+          />
         )}
         <NextPage path={path} request={request} cursor={next_cursor} />
       </section>

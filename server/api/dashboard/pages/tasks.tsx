@@ -1,14 +1,11 @@
 /** A collection's first page: the standings across its tasks, and a grid of each worker's result in each. */
 import type { VNode } from "preact";
 import { overallStandings } from "../../../contest/overall.js";
-import type { Standing } from "../../../contest/schemas.js";
 import { resultCell } from "../../../contest/table.js";
 import { pageList } from "../../../support/paging.js";
-import { messageOf } from "../../../support/refusal.js";
-import type { Budget } from "../../../workers/budgets.js";
-import type { TaskStore, ValidatorParts } from "../../context.js";
-import { overviewOf } from "../../operations/tasks.js";
-import { isSettled, readStoresCached, TASK_STATES } from "../../progress.js";
+import { plural } from "../../../support/text.js";
+import type { ValidatorParts } from "../../context.js";
+import { TASK_STATES } from "../../progress.js";
 import type { Page } from "../document.js";
 import {
   Choice,
@@ -20,39 +17,18 @@ import {
   sorted,
   sortingHeader,
 } from "../lists.js";
-import { Badge, Card, Passed, Prose, pathTo, Table } from "../parts.js";
-import { figure, WorkerName } from "./standings.js";
+import { Badge, Card, figure, Passed, Prose, pathTo, Table } from "../parts.js";
+import { type GridEntry, type TaskRow, taskRows } from "../task-rows.js";
+import { WorkerName } from "./standings.js";
 
 const TASKS_SHOWN = 100;
 const WORKER_COLUMNS = 10;
-
-type Entry = Standing & { budget: Budget };
-type TaskRow = Awaited<ReturnType<typeof readTask>> & { name: string };
-
-async function readTask(store: TaskStore) {
-  store.reservations.expireDue();
-  const { standings, unmeasured } = store.standings();
-  const results: Entry[] = standings.map((row) => ({ ...row, budget: store.budgets.of(row.worker) }));
-  return { ...(await overviewOf(store)), results, unmeasured: unmeasured.length };
-}
-
-async function readRows(validator: ValidatorParts): Promise<TaskRow[]> {
-  validator.overall.settle();
-  const readings = await readStoresCached(validator, validator.catalog.list(), readTask, {
-    key: "dashboard",
-    keeps: ({ results, unmeasured }) => unmeasured === 0 && results.every(({ budget }) => isSettled(budget)),
-  });
-  const broken = { state: "broken" as const, tested: 0, in_review: 0, results: [], unmeasured: 0 };
-  return readings.map((reading) => ({
-    name: reading.name,
-    ...("error" in reading ? { ...broken, summary: messageOf(reading.error) } : reading.value),
-  }));
-}
+const QUESTIONS_SHOWN = 5;
 
 const pathIn = (task: string, ...parts: string[]): string =>
   `tasks/${encodeURIComponent(task)}/${pathTo(...parts)}`;
 
-const entryOf = ({ results }: TaskRow, name: string): Entry | undefined =>
+const entryOf = ({ results }: TaskRow, name: string): GridEntry | undefined =>
   results.find(({ worker }) => worker === name);
 
 function GridCell({ task, worker }: { task: TaskRow; worker: string }): VNode {
@@ -67,13 +43,14 @@ function GridCell({ task, worker }: { task: TaskRow; worker: string }): VNode {
       >
         {typeof result === "number" ? figure(result) : result}
       </a>{" "}
-      <small class="soft">{entry.budget.attempts_remaining && entry.budget.remaining} left</small>
+      <small class="soft left">{entry.budget.attempts_remaining && entry.budget.remaining} left</small>
     </>
   );
 }
 
 export async function tasksPage(validator: ValidatorParts, request: ListRequest): Promise<Page> {
-  const tasks = await readRows(validator);
+  const { rows: tasks, isCurrent } = await taskRows(validator);
+  const unread = tasks.filter(({ state }) => state === "loading").length;
   const standings = await overallStandings(tasks);
   const ranked = standings.map(({ worker }) => worker);
   const workers = request.worker ? [request.worker] : ranked.slice(0, WORKER_COLUMNS);
@@ -99,9 +76,21 @@ export async function tasksPage(validator: ValidatorParts, request: ListRequest)
     limit: TASKS_SHOWN,
   });
 
+  const questions = tasks.flatMap(({ name, waiting }) => waiting.map((id) => ({ name, id })));
+
   const body = (
     <>
-      <Card id="standings" title="Standings" aside={<span class="soft">by tasks solved</span>}>
+      {questions.slice(0, QUESTIONS_SHOWN).map(({ name, id }) => (
+        <p class="notice warn">
+          The review of <a href={pathIn(name, "submissions", id)}>{`${id} in ${name}`}</a> waits for you.
+        </p>
+      ))}
+      <Card
+        id="standings"
+        title="Standings"
+        aside={<span class="soft">by tasks solved{!isCurrent && ", updating…"}</span>}
+      >
+        {unread > 0 && <p class="notice busy">These leave out {plural(unread, "task")}, still being read.</p>}
         <Table
           empty="No results yet."
           rows={standings.map(({ rank, worker, tasks_solved, tasks_tested }) => ({

@@ -1,19 +1,21 @@
 /** One test, and how every submission did on it. */
 import type { VNode } from "preact";
 import { testName } from "../../../../benchmark-store/snapshot.js";
-import { type LayerTest, type Value, valueText } from "../../../../benchmark-store/test.js";
+import { type LayerTest, type Value } from "../../../../benchmark-store/test.js";
 import { requireLayer } from "../../../benchmark/benchmark.js";
 import { isAdded } from "../../../measure/repository/tests.js";
+import type { StoredResult } from "../../../measure/results/schemas.js";
 import { rejudgeKey } from "../../../review/rejudge.js";
 import { Refusal } from "../../../support/refusal.js";
 import { plural, quoted } from "../../../support/text.js";
 import type { App } from "../../context.js";
 import { keyOf } from "../../operations/results.js";
 import type { Page } from "../document.js";
-import { Failure, figure, runsSuite } from "../figures/failure.js";
-import { Pane, shortened, textOf } from "../figures/text.js";
+import { Failure, runsSuite } from "../figures/failure.js";
+import { Excerpt, Pane, shortened, textOf } from "../figures/text.js";
 import { SubmissionLink, TestLink, testPath, withQuery } from "../links.js";
-import { Badge, Card, Facts, Heading, More, PAGE_ROWS, Prose, pathTo, Table } from "../parts.js";
+import { Badge, Card, Facts, figure, Heading, More, PAGE_ROWS, Prose, pathTo, Table } from "../parts.js";
+import { submissionsOf, WorkerName } from "./standings.js";
 import { StatusBadge } from "./submissions.js";
 import { OutcomeBadge, TestState, TopicLink } from "./tests.js";
 
@@ -87,30 +89,42 @@ async function chosenResult(app: App, test: LayerTest, id: string, rejudged: boo
 
 function Submissions({ app, test, cursor }: { app: App; test: LayerTest; cursor?: number }): VNode {
   const { items, next_cursor } = app.submissions.list({ cursor, limit: PAGE_ROWS });
-  const rows = items
+  const runs = items
     .filter(({ dry_run }) => !dry_run)
     .map((submission) => {
       const id = submission.submission_id;
-      const [result, again] = [id, rejudgeKey(id)].map((key) => app.results.one(key, test));
-      const linked = (outcome: VNode, rejudged?: string) => (
-        <a href={testPath(testName(test), { submission: id, rejudged })}>{outcome}</a>
-      );
-      const metrics = Object.entries((result ?? again)?.metrics ?? {}).filter(([name]) => name !== "correct");
-      return {
-        Submission: <SubmissionLink id={id} />,
-        Outcome: result ? linked(<OutcomeBadge outcome={result.outcome} />) : <OutcomeBadge />,
-        ...(again && { Rejudged: linked(<OutcomeBadge outcome={again.outcome} />, "yes") }),
-        ...(result?.answer && { Answer: <Prose text={valueText(result.answer)} most={80} /> }),
-        Worker: submission.worker,
-        Status: <StatusBadge submission={submission} />,
-        Measured: <Prose text={metrics.map(([name, value]) => `${name} ${figure(value)}`).join(", ")} />,
-      };
+      return { submission, result: app.results.one(id, test), again: app.results.one(rejudgeKey(id), test) };
     });
+  const isSuite = runsSuite(app.project.sheet.benchmark);
+  const rows = runs.map(({ submission, result, again }) => {
+    const id = submission.submission_id;
+    const linked = ({ outcome }: StoredResult, rejudged?: string) => (
+      <a href={testPath(testName(test), { submission: id, rejudged })}>
+        <OutcomeBadge outcome={outcome} />
+      </a>
+    );
+    const answer = result?.answer ?? (isSuite ? undefined : app.results.answer(id, test)?.value);
+    const metrics = Object.entries((result ?? again)?.metrics ?? {}).filter(([name]) => name !== "correct");
+    const measured = metrics.map(([name, value]) => `${name} ${figure(value, 4)}`).join(", ");
+    return {
+      Submission: <SubmissionLink id={id} />,
+      Outcome: result ? linked(result) : <OutcomeBadge />,
+      ...(runs.some((run) => run.again) && { Rejudged: again && linked(again, "yes") }),
+      Worker: <WorkerName name={submission.worker} href={submissionsOf(submission.worker)} />,
+      Status: <StatusBadge submission={submission} />,
+      ...(answer !== undefined && { Answer: <Excerpt value={answer} /> }),
+      ...(measured && { Measured: <Prose text={measured} /> }),
+    };
+  });
+  const outcomes = runs.flatMap(({ result }) => result?.outcome ?? []);
+  const passes = outcomes.filter((outcome) => outcome === "passed").length;
   return (
     <Card
       id="submissions"
       title="How each submission did"
-      aside={<span class="soft">an outcome links to its answer</span>}
+      aside={
+        <span class="soft">{outcomes.length > 0 && `${passes} of these ${outcomes.length} passed`}</span>
+      }
     >
       <Table rows={rows} />
       <More

@@ -1,22 +1,23 @@
 /** Finding a test: by text, layer, topic, or how a submission did on it. */
 import type { VNode } from "preact";
-import { isActive, isRetired } from "../../../../benchmark-store/layer.js";
+import { countActive, isActive, isRetired } from "../../../../benchmark-store/layer.js";
 import { testName } from "../../../../benchmark-store/snapshot.js";
-import { type LayerTest, type Value, valueText } from "../../../../benchmark-store/test.js";
+import { type LayerTest, valueText } from "../../../../benchmark-store/test.js";
 import { requireLayer } from "../../../benchmark/benchmark.js";
 import type { Layer, Snapshot } from "../../../benchmark/types.js";
 import { OUTCOMES, type Outcome } from "../../../measure/outcome.js";
+import type { StoredResult } from "../../../measure/results/schemas.js";
 import { type ListPage, pageRows } from "../../../support/paging.js";
 import { truncate } from "../../../support/text.js";
 import type { App } from "../../context.js";
 import { keyOf } from "../../operations/results.js";
 import type { Page } from "../document.js";
 import { runsSuite } from "../figures/failure.js";
-import { textOf, visible } from "../figures/text.js";
+import { Excerpt } from "../figures/text.js";
 import { queryOf, TestLink, withQuery } from "../links.js";
-import { Badge, Heading, More, PAGE_ROWS, Prose, pathTo, Table } from "../parts.js";
+import { Choice } from "../lists.js";
+import { Badge, Heading, More, PAGE_ROWS, Prose, pathTo, Table, whole } from "../parts.js";
 
-const CELL_CHARACTERS = 120;
 const TOPICS_OFFERED = 200;
 
 export type TestSearch = Partial<
@@ -37,18 +38,22 @@ export async function testsPage(app: App, request: TestSearch & { cursor?: numbe
   const key = keyOf({ id: submission ?? "", rejudged: Boolean(rejudged) });
   const { items, next_cursor } = await findTests(app, snapshot, key, search, cursor);
   // Every topic has a count in the totals of a measurement, which are quicker to read than the tests.
-  const whole = snapshot.layers.map((each) => ({ ...each, retiredIds: new Set<string>() }));
-  const topics = (await app.results.summary(key, whole)).topics.flatMap((group) => group.topic ?? []);
+  const entire = snapshot.layers.map((each) => ({ ...each, retiredIds: new Set<string>() }));
+  const topics = (await app.results.summary(key, entire)).topics.flatMap((group) => group.topic ?? []);
 
   const body = (
     <>
-      <Heading title="Tests" />
+      <Heading title="Tests">
+        <span class="soft">{whole(countActive(snapshot.layers))} active</span>
+      </Heading>
       <section>
         <form class="filters" action={pathTo("tests")}>
           <label>
             Id, input or answer <input type="search" name="q" value={q} />
           </label>
-          <Choice label="Layer" name="layer" value={layer} options={snapshot.layers.map(({ id }) => id)} />
+          <label>
+            Layer <Choice name="layer" value={layer} of={snapshot.layers.map(({ id }) => id)} />
+          </label>
           <label>
             Topic <input name="topic" value={topic} list="topics" />
           </label>
@@ -57,7 +62,9 @@ export async function testsPage(app: App, request: TestSearch & { cursor?: numbe
               <option value={name} />
             ))}
           </datalist>
-          <Choice label="Outcome" name="outcome" value={outcome} options={["failed", ...OUTCOMES]} />
+          <label>
+            Outcome <Choice name="outcome" value={outcome} of={["failed", ...OUTCOMES]} />
+          </label>
           <label>
             In {rejudged ? "the rejudge of" : "submission"} <input name="submission" value={submission} />
           </label>
@@ -74,28 +81,6 @@ export async function testsPage(app: App, request: TestSearch & { cursor?: numbe
   return { title: "Tests", body };
 }
 
-const Choice = ({
-  label,
-  name,
-  value,
-  options,
-}: {
-  label: string;
-  name: string;
-  value?: string;
-  options: string[];
-}): VNode => (
-  <label>
-    {label}
-    <select name={name}>
-      <option value="">any</option>
-      {options.map((option) => (
-        <option selected={option === value}>{option}</option>
-      ))}
-    </select>
-  </label>
-);
-
 /** A cursor is a test's place, counted through all layers, as in `results.list`. */
 async function findTests(
   { results }: App,
@@ -108,8 +93,8 @@ async function findTests(
   if (outcome && !q) {
     const filter = { failing, outcome: failing ? undefined : (outcome as Outcome), layer: onlyLayer, topic };
     const page = await results.list(key, snapshot.layers, { ...filter, cursor, limit: PAGE_ROWS });
-    const tests = await snapshot.find(page.items.map(testName));
-    const items = page.items.map((result) => ({ ...result, test: tests.get(testName(result)) as LayerTest }));
+    const tests = await testsOf(snapshot, page.items);
+    const items = page.items.map((result, at) => ({ ...result, test: tests[at] as LayerTest }));
     return { ...page, items };
   }
 
@@ -124,23 +109,45 @@ async function findTests(
   const isWanted = (found?: Outcome): boolean =>
     !outcome || (failing ? found !== undefined && found !== "passed" : found === outcome);
 
-  const rows: (FoundTest & { place: number })[] = [];
-  let offset = 0;
-  for (const layer of snapshot.layers) {
-    for (const { start, tests } of (onlyLayer ?? layer.id) === layer.id ? layer.parts : []) {
-      if (rows.length > PAGE_ROWS || offset + start + tests <= cursor + 1) continue;
-      const some = (await snapshot.slice(layer, Math.max(start, cursor + 1 - offset), start + tests)).filter(
-        matches,
-      );
-      for await (const group of results.withTests(key, [outcome ? some : some.slice(0, PAGE_ROWS + 1)])) {
-        for (const { test, result } of group)
-          if (isWanted(result?.outcome))
-            rows.push({ test, outcome: result?.outcome, place: offset + test.position });
+  const offsets = new Map<string, number>();
+  async function* candidates(): AsyncGenerator<LayerTest[]> {
+    let offset = 0;
+    for (const layer of snapshot.layers) {
+      offsets.set(layer.id, offset);
+      const first = cursor + 1 - offset;
+      for (const { start, tests } of (onlyLayer ?? layer.id) === layer.id ? layer.parts : []) {
+        if (start + tests <= first) continue;
+        const some = (await snapshot.slice(layer, Math.max(start, first), start + tests)).filter(matches);
+        yield outcome ? some : some.slice(0, PAGE_ROWS + 1);
       }
+      offset += layer.tests;
     }
-    offset += layer.tests;
   }
-  return pageRows(rows, PAGE_ROWS, ({ place }) => place);
+
+  const rows: FoundTest[] = [];
+  for await (const group of results.withTests(key, candidates())) {
+    for (const { test, result } of group)
+      if (isWanted(result?.outcome)) rows.push({ test, outcome: result?.outcome });
+    if (rows.length > PAGE_ROWS) break;
+  }
+  return pageRows(rows, PAGE_ROWS, ({ test }) => (offsets.get(test.layer) ?? 0) + test.position);
+}
+
+/** The tests of these results, in their order. Each part of a layer is read once, and no index is needed. */
+export async function testsOf(snapshot: Snapshot, results: readonly StoredResult[]): Promise<LayerTest[]> {
+  const tests: LayerTest[] = [];
+  let read: LayerTest[] = [];
+  for (const result of results) {
+    const isIt = ({ layer, position }: LayerTest): boolean =>
+      layer === result.layer && position === result.position;
+    if (!read.some(isIt)) {
+      const layer = requireLayer(snapshot, result.layer);
+      const part = layer.parts.findLast(({ start }) => start <= result.position);
+      read = await snapshot.slice(layer, result.position, part ? part.start + part.tests : 0);
+    }
+    tests.push(read.find(isIt) as LayerTest);
+  }
+  return tests;
 }
 
 export const OutcomeBadge = ({ outcome }: { outcome?: Outcome }): VNode =>
@@ -153,19 +160,6 @@ export const OutcomeBadge = ({ outcome }: { outcome?: Outcome }): VNode =>
 /** Nothing for a test that counts. */
 export const TestState = ({ layer, id }: { layer: Layer; id: string }): VNode | null =>
   isActive(layer, id) ? null : <Badge state={isRetired(layer, id) ? "retired" : "disputed"} />;
-
-/** The start of a value, or the part where `q` is found. */
-function Excerpt({ value, q = "" }: { value?: Value; q?: string }): VNode {
-  const text = value === undefined ? "" : textOf(value);
-  const found = text.toLowerCase().indexOf(q.toLowerCase());
-  const start = found + q.length < CELL_CHARACTERS ? 0 : Math.max(0, found - CELL_CHARACTERS / 3);
-  return (
-    <code class="prose">
-      {start > 0 && "…"}
-      {visible(truncate(text.slice(start), CELL_CHARACTERS).replaceAll("\n", "↵"))}
-    </code>
-  );
-}
 
 export function TestTable({
   app,
@@ -186,7 +180,7 @@ export function TestTable({
       </>
     ),
     ...(submission && { [`In ${submission}`]: <OutcomeBadge outcome={outcome} /> }),
-    Topic: test.topic && <TopicLink topic={test.topic} />,
+    ...(test.topic && { Topic: <TopicLink topic={test.topic} /> }),
     ...(!runsSuite(app.project.sheet.benchmark) && {
       Input: <Excerpt value={test.input} q={q} />,
       Expected: <Excerpt value={test.expected} q={q} />,

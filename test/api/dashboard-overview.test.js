@@ -1,4 +1,5 @@
 import t from "tap";
+import { operations } from "#server/api/operations.js";
 import { openBrowser } from "../support/browser.js";
 import { makeCollection } from "../support/collection.js";
 import { startNginx } from "../support/nginx.js";
@@ -63,17 +64,17 @@ await t.test("a project's overview", async (t) => {
 
   await t.test("it leads with who is ahead and what each has left", async (t) => {
     t.same(await column("#standings", 2), [LONG, "worker", "spent", "idle"]);
-    t.same(await column("#standings", 3), ["3/3", "2/3", "0/3", "no result"]);
+    t.same(await column("#standings", 3), ["3/3", "2/3", "0/3", ""]);
     t.same(await column("#standings", 4), ["2 of 3", "1 of 3", "0 of 1", "3 of 3"], "less the reservation");
     t.equal(await page.locator("svg[role=img]").count(), 1);
     t.match(await page.locator("#comparison").textContent(), /s003: 3 of 3.*s001: 2 of 3.*s002: 0 of 3/);
     t.same(await page.$$eval("#comparison a", (dots) => dots.map((dot) => dot.tabIndex)), [-1, -1, -1]);
     await fitsPhone(t, "#standings td:nth-child(4)");
-    await fitsPhone(t, "section:last-child td:nth-child(4)");
+    await fitsPhone(t, "main > :last-child td:nth-child(3)");
   });
 
   await t.test("tables sort and filter", async (t) => {
-    await follow("#standings th >> text=Left");
+    await follow("#standings th >> text=Budget left");
     t.same(await column("#standings", 2), ["idle", LONG, "worker", "spent"]);
     await page.goto(`${url}/ui/submissions?sort=constructor`);
     await follow("th >> text=Base layer");
@@ -85,7 +86,7 @@ await t.test("a project's overview", async (t) => {
     t.same(await column("main", 1), ["s002", "s001", "s003"]);
     await page.fill("[name=search]", HOSTILE.toUpperCase());
     await follow("main button");
-    t.same(await column("main", 7), [HOSTILE]);
+    t.same(await column("main", 6), [HOSTILE]);
   });
 
   await t.test("an update keeps focus, scrolling and typed text", async (t) => {
@@ -108,6 +109,7 @@ await t.test("a project's overview", async (t) => {
     await owner.post("/v1/admin/submissions/s003/void", { reason: "A test." });
     await page.waitForSelector("#standings >> text=s005");
     t.notMatch(await page.locator("#comparison").textContent(), "s003");
+    t.match((await owner.get("/ui/submissions?sort=Base+layer")).body, />s005<.*>s002<.*>s003</);
   });
 
   await t.test("the viewer's bodies work as they are filled in, and an export is a download", async (t) => {
@@ -122,18 +124,34 @@ await t.test("a project's overview", async (t) => {
       const caller = path.includes("admin") ? owner : leader;
       t.ok((await caller.post(path.replace("{name}", "idle"), example)).status < 300, path);
     }
-    const { headers } = await fetch(`${url}/v1/admin/results.jsonl`, { headers: owner.headers });
-    t.equal(headers.get("content-disposition"), "attachment");
+    for (const { http = [], input } of operations) {
+      const path = http.find(({ method }) => method === "POST")?.url.replace(/:(\w+)/g, "{$1}");
+      const example = paths[path]?.post.requestBody?.content["application/json"].example ?? {};
+      const wrong = Object.keys(example).filter(
+        (name) => !input.shape[name].safeParse(example[name]).success,
+      );
+      if (path) t.same(wrong, [], `${path} takes its example`);
+    }
+    const { example } = paths["/v1/admin/layers"].post.requestBody.content["application/json"];
+    t.match((await owner.post("/v1/admin/layers", example)).body.message, "the-id-of-its-parent");
+
+    const viewer = await page.context().browser().newPage({ extraHTTPHeaders: owner.headers });
+    await viewer.goto(`${url}/docs`);
+    await viewer.click('[data-path="/v1/admin/results.jsonl"]');
+    await viewer.click("text=Try it out");
+    await viewer.click("button.execute");
+    t.match(await viewer.locator(".live-responses-table").innerText(), "Download file");
+    await viewer.close();
   });
 
   await t.test("the page says when the server is down, and the session outlasts the restart", async (t) => {
-    t.match(await text("#service"), /Service\s+open/);
+    t.match(await text("#service"), /Service\s*open/);
     await server.close();
     await page.waitForSelector("text=The server does not answer");
-    t.match(await text("#service"), /Service\s+no answer/);
+    t.match(await text("#service"), /Service\s*no answer/);
     await startServerProcess(t, server.project, { port: new URL(url).port });
     await page.waitForSelector("body:not(.stale)");
-    t.match(await text("#service"), /Service\s+open/);
+    t.match(await text("#service"), /Service\s*open/);
 
     const [{ name, value }] = await page.context().cookies();
     await follow("text=Sign out");
@@ -165,6 +183,7 @@ await t.test("a collection's grid, through a proxy with TLS and a sub-path", asy
   t.has(await page.context().cookies(site + "/ui"), [{ secure: true, path: "/holdout/" }]);
 
   await page.goto(`${site}/`);
+  await page.waitForSelector("#standings:not(:has-text('updating'))");
   t.match(await text("#standings"), /1\s+Task\s+2\/3\s+2\s+2\s+worker\s+0\/3\s+1/);
   t.same(await column("#tasks", 2), ["solved 19 left", "solved 19 left", "–"]);
   t.same(await column("#tasks", 3), ["2 of 3 19 left", "–", "–"]);
@@ -177,6 +196,23 @@ await t.test("a collection's grid, through a proxy with TLS and a sub-path", asy
   t.same(await column("#tasks", 1), ["first"]);
   await follow("text=2 of 3");
   t.equal(page.url(), `${site}/tasks/first/ui/submissions/s001`);
+});
+
+await t.test("a scored contest shows its deadline, and then the final", async (t) => {
+  const tests = ["1", "2", "3", "4"].map((input) => ({ input, expected: input }));
+  const sheet = {
+    closes_at: "2099-06-30T23:59:00+02:00",
+    benchmark: { private: 0.5, score: { of: "rmse" } },
+  };
+  const { url, owner, submit } = await startServer(t, { tests, sheet });
+  await submit(running("read n; echo $((n + 2))"));
+  await signIn(`${url}/ui`, owner);
+  t.match(await text("#service"), "It closes on 2099-06-30 21:59 UTC.");
+  await owner.post("/v1/admin/close");
+  await page.waitForSelector("text=final, by the private tests");
+  t.match(await text("#standings"), /Private score\s+Score[^]*worker\s+2\s+2\s+closed/);
+  await follow("#standings >> text=s001");
+  t.match(await text(), /Private score\s+2/);
 });
 
 await t.test("a review can be followed while it runs and waits", async (t) => {
@@ -195,8 +231,10 @@ await t.test("a review can be followed while it runs and waits", async (t) => {
   await page.waitForSelector("text=review-s001");
   await page.waitForSelector("svg text >> text=layer-approver");
 
-  await follow("text=review-s001");
-  await page.waitForSelector("text=/inspector has run for [\\d.]+ s\\. \\d+ messages? so far/");
+  for (const path of ["", "/submissions/s001", "/runs/review-s001"]) {
+    await page.goto(`${url}/ui${path}`);
+    await page.waitForSelector("text=/inspector has run for [\\d.]+ m?s\\. \\d+ messages? so far/");
+  }
   await follow(".notice a");
   t.match(await text(), /Transcript\s+Calls .*look[^]*onerror=alert/);
   release({ output: { summary: "It computes its answers.", suspicions: [] } });
@@ -206,6 +244,8 @@ await t.test("a review can be followed while it runs and waits", async (t) => {
   await page.goto(`${url}/ui/runs/review-s001`);
   await follow("td >> text=layer-approver");
   await page.waitForSelector("text=holdout loop answer review-s001");
+  await page.goto(`${url}/ui/submissions/s001`);
+  t.match(await text(), /It waits for your answer\s+May the review of s001 add/);
 });
 
 t.same(problems, []);
