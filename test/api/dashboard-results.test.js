@@ -284,7 +284,7 @@ await t.test("other tasks, in a collection", async (t) => {
 });
 
 await t.test("a blocked service says why the results are missing", async (t) => {
-  await git(join(dir, ".holdout/benchmark.git"), "update-ref", "HEAD", "HEAD~1");
+  git(join(dir, ".holdout/benchmark.git"), "update-ref", "HEAD", "HEAD~1");
   await open(t, "submissions/s001");
   t.match(await text(), "cannot be read while the service is blocked");
   t.same(problems, []);

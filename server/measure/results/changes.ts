@@ -17,7 +17,7 @@ export interface ResultChanges {
 
 /** Takes the two measurements' results for one block of a layer. */
 export function addChanges(changes: ResultChanges, earlier: StoredResult[], later: StoredResult[]): void {
-  const byPosition = new Array<StoredResult | undefined>(BLOCK_TESTS);
+  const byPosition = Array.from<StoredResult | undefined>({ length: BLOCK_TESTS });
   for (const result of earlier) byPosition[result.position % BLOCK_TESTS] = result;
   const changed: ResultChange[] = [];
   for (const after of later) {
