@@ -145,7 +145,7 @@ const tryTests = tool({
   summary: "Run the deliverable, and the reference if there is one, on inputs of your own. Nothing is added.",
   description:
     "Without a reference, `outcome` is graded against the `expected` that you give. " +
-    "An input that the benchmark already has is refused: `read_test` gives its result.",
+    "An input that the benchmark already has is refused: `list_results` has its result.",
   input: z.object({ tests: z.array(Proposal).min(1).max(PAGE_TESTS) }),
   output: z
     .object({ tried: z.array(Shown), refused: z.array(Dropped) })
