@@ -59,9 +59,10 @@ try {
   const target = `${process.platform}-${process.arch}-node${process.versions.node.split(".")[0]}`;
   const file = resolve(process.env.INIT_CWD ?? ".", process.argv[2] ?? `holdout-${version}-${target}.tgz`);
   const filter = (path) => !path.endsWith(".map");
-  create({ file, cwd: stage, filter, follow: true, gzip: { level: 1 }, portable: true, sync: true }, [
-    "package",
-  ]);
+  // npm unpacks no hard link, and esbuild's program has two names. So tar must remember none.
+  const linkCache = Object.assign(new Map(), { set() {} });
+  const options = { cwd: stage, filter, linkCache, follow: true, gzip: { level: 1 }, portable: true };
+  create({ ...options, file, sync: true }, ["package"]);
   console.log(file);
 } finally {
   rmSync(stage, { recursive: true, force: true });

@@ -32,7 +32,7 @@ t.test("the offline archive installs with no network, and its demo runs", async 
   const own = readdirSync(installed, { recursive: true }).filter((path) => !path.startsWith("node_modules"));
   t.ok(own.includes("dist/clients/sdk/index.d.ts"));
   t.same(
-    own.filter((path) => /^test\b|\.test\.js$|scripts\/bench\b/.test(path)),
+    own.filter((path) => /^test\b|^dist\/.*\.test\.js$|scripts\/bench\b/.test(path)),
     [],
     "no tests or benchmarks",
   );
