@@ -14,7 +14,7 @@ async function bootstrap(t, { programs, files }) {
     "apt-get": noting('case "$*" in *install*) for name in bwrap g++; do : > "$PATH/$name"; done; esac'),
     sudo: '#!/bin/sh\nexec "$@"',
     npm: noting('test -e "$PATH/g++"'),
-    ...Object.fromEntries(["prlimit", "make", "python3", ...programs].map((name) => [name, ""])),
+    ...Object.fromEntries(["prlimit", "git", "make", "python3", ...programs].map((name) => [name, ""])),
   });
   for (const name of readdirSync(bin)) chmodSync(join(bin, name), 0o755);
   symlinkSync("/usr/bin/env", join(bin, "env"));

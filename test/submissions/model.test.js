@@ -40,10 +40,15 @@ function setUp() {
   const parts = { db, clock: () => model.now, stateDir: "unused" };
   parts.audit = createAudit(parts);
   parts.workers = createWorkers(parts);
-  parts.budgets = createBudgets({ ...parts, allowance: { budget: BUDGET, attempts: ATTEMPTS } });
+  parts.budgets = createBudgets({
+    ...parts,
+    isClosedTo: () => false,
+    allowance: { budget: BUDGET, attempts: ATTEMPTS },
+  });
   parts.submissions = createSubmissions(parts);
   parts.reservations = createReservations({
     ...parts,
+    admit() {},
     sealing: { requireDryRun() {} },
     limits: { upload_minutes: 10, dry_runs_per_hour: DRY_RUNS },
   });
