@@ -1,11 +1,11 @@
-/** One measurement: the fixed sample, then everything else, graded in groups as answers come in. */
+/** One measurement: the fixed sample and then everything else, graded in groups as answers come in. The sample is recorded first. */
 import type { LayerTest } from "../../benchmark-store/test.js";
 import { MB } from "../support/bytes.js";
 import { yieldAlone } from "../support/turns.js";
 import { runWithRetries } from "./batch/retry.js";
 import { type Executor, inBatches } from "./executor.js";
 import type { Answered, Grading } from "./grading.js";
-import { type Answer, isAllTime, isAnswered, type TestResult } from "./outcome.js";
+import { type Answer, isAnswered, type TestResult } from "./outcome.js";
 import { type ShuffledTests, shuffle, testBytes } from "./shuffle.js";
 import type { MeasureOptions } from "./types.js";
 import { type TestInput } from "./types.js";
@@ -19,7 +19,7 @@ export async function measureShuffled(
   grading: Grading,
   options: MeasureOptions,
 ): Promise<{ usable: boolean }> {
-  const { signal, onResults, stopIfUnusable } = options;
+  const { onResults, stopIfUnusable } = options;
   if (shuffled.sample.length === 0) return { usable: true };
 
   if (executor.runsWhole) {
@@ -29,41 +29,62 @@ export async function measureShuffled(
     return { usable: true };
   }
 
+  const failure = new AbortController();
+  const signal = options.signal ? AbortSignal.any([options.signal, failure.signal]) : failure.signal;
   const sample: TestResult[] = [];
-  const sampling = {
-    signal,
-    onResults(results: TestResult[]) {
-      sample.push(...results);
-      options.onSample?.(results);
-    },
-  };
-  await measureBatches(
+  let [usable, anyInTime] = [false, false];
+  function record(results: TestResult[]): void {
+    usable ||= results.some(({ outcome }) => isAnswered(outcome));
+    onResults(results);
+  }
+
+  let startRest = (): void => {};
+  const mayStartRest = new Promise<void>((resolve) => (startRest = resolve));
+  const sampled = measureBatches(
     inBatches([shuffled.sample], shuffled.sample.length, executor),
     executor,
     grading,
-    sampling,
-  );
-  await grading.requireWorking(shuffled.sample, sample, signal);
-  onResults(sample);
-  const outcomes = sample.map(({ outcome }) => outcome);
-  if (stopIfUnusable && isAllTime(outcomes)) return { usable: false };
-
-  let usable = outcomes.some(isAnswered);
-  await measureBatches(inBatches(shuffled.piles(), shuffled.others, executor), executor, grading, {
-    ...options,
-    onResults(results) {
-      usable ||= results.some(({ outcome }) => isAnswered(outcome));
-      onResults(results);
+    {
+      signal,
+      onAnswers(answers) {
+        anyInTime ||= answers.some(({ failure }) => failure !== "time");
+        if (anyInTime) startRest();
+      },
+      onResults(results) {
+        sample.push(...results);
+        options.onSample?.(results);
+      },
     },
+  ).then(async () => {
+    await grading.requireWorking(shuffled.sample, sample, signal);
+    record(sample);
   });
+
+  // One test that ends in time shows that the rest will be run, so they need not wait for the sample's slowest.
+  const rest = Promise.race([mayStartRest, sampled]).then(async () => {
+    if (stopIfUnusable && !anyInTime) return;
+    await measureBatches(inBatches(shuffled.piles(), shuffled.others, executor), executor, grading, {
+      signal,
+      onResults: (results) => sampled.then(() => record(results)),
+    });
+  });
+  await Promise.all([sampled, rest].map((part) => part.catch((error) => failure.abort(error))));
+  failure.signal.throwIfAborted();
   return { usable };
+}
+
+interface Listening {
+  signal?: AbortSignal;
+  /** Sees each batch's answers before they are graded. */
+  onAnswers?: (answers: Answer[]) => void;
+  onResults: (results: TestResult[]) => Promise<void> | void;
 }
 
 async function measureBatches(
   batches: Iterator<LayerTest[]> | AsyncIterator<LayerTest[]>,
   executor: Executor,
   grading: Grading,
-  { signal, onResults }: MeasureOptions,
+  { signal, onAnswers, onResults }: Listening,
 ): Promise<void> {
   const newGroup = () => ({ answered: [] as Answered[], bytes: 0, dueAt: performance.now() + GROUP.waitMs });
   let group = newGroup();
@@ -76,12 +97,13 @@ async function measureBatches(
     const results = await grading.resultsOf(answered, signal);
     await yieldAlone();
     signal?.throwIfAborted();
-    onResults(results);
+    await onResults(results);
   }
 
   await runWithRetries<LayerTest, Answer>(batches, {
     ...retryOptions(executor, signal),
     async onDone(tests, answers, signal) {
+      onAnswers?.(answers);
       for (let at = 0; at < tests.length; at++) {
         const test = tests[at] as LayerTest;
         const answer = answers[at] as Answer;
