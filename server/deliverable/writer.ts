@@ -7,11 +7,12 @@ import { writeSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { crc32, createDeflateRaw, deflateRawSync } from "node:zlib";
-import { MB } from "../support/bytes.js";
+import { KB, MB } from "../support/bytes.js";
 
 interface Written {
   name: Buffer;
   unixMode: number;
+  method: number;
   offset: number;
   checksum: number;
   bytes: number;
@@ -20,10 +21,15 @@ interface Written {
 
 /** Quicker than the usual 6, for a zip that is a little larger. */
 const LEVEL = 3;
-const [VERSION, MADE_ON_UNIX, UTF8_NAME, DEFLATE] = [45, 0x300, 0x800, 8];
+/** For a smaller file, starting zlib at both ends takes longer than sending what it would save. */
+const MIN_DEFLATED_BYTES = KB;
+const [VERSION, MADE_ON_UNIX, UTF8_NAME, STORE, DEFLATE] = [45, 0x300, 0x800, 0, 8];
 const [MIDNIGHT, FIRST_DAY_OF_2000] = [0, 0x2821];
 /** In a field of the older format: the value is in the zip64 record. */
 const [SEE_ZIP64_16, SEE_ZIP64_32] = [0xffff, 0xffffffff];
+
+/** With its zip64 record, and without the name. */
+const LOCAL_HEADER_BYTES = 50;
 
 export type ZipWriter = ReturnType<typeof zipWriter>;
 
@@ -37,8 +43,17 @@ export function zipWriter(file: number, signal?: AbortSignal) {
   }
 
   async function add(name: string, unixMode: number, content: Buffer | Readable): Promise<void> {
-    const entry = { name: Buffer.from(name), unixMode, offset: end, checksum: 0, bytes: 0, packedBytes: 0 };
-    const start = end + localHeader(entry).length;
+    const method = Buffer.isBuffer(content) && content.length < MIN_DEFLATED_BYTES ? STORE : DEFLATE;
+    const entry = {
+      name: Buffer.from(name),
+      unixMode,
+      method,
+      offset: end,
+      checksum: 0,
+      bytes: 0,
+      packedBytes: 0,
+    };
+    const start = end + LOCAL_HEADER_BYTES + entry.name.length;
     function count(chunk: Buffer): Buffer {
       entry.checksum = crc32(chunk, entry.checksum);
       entry.bytes += chunk.length;
@@ -49,8 +64,10 @@ export function zipWriter(file: number, signal?: AbortSignal) {
       entry.packedBytes += packed.length;
     }
 
-    if (Buffer.isBuffer(content)) append(deflateRawSync(count(content), { level: LEVEL }));
-    else {
+    if (Buffer.isBuffer(content)) {
+      count(content);
+      append(method === STORE ? content : deflateRawSync(content, { level: LEVEL }));
+    } else {
       const deflate = createDeflateRaw({ level: LEVEL, chunkSize: MB });
       content.on("data", count);
       await pipeline(content, deflate, () => deflate.forEach(append), { signal });
@@ -81,8 +98,8 @@ function directoryRecord(entry: Written): Buffer {
   return Buffer.concat([...start, u16(0, 0, 0, 0, entry.unixMode), u32(SEE_ZIP64_32), entry.name, extra]);
 }
 
-const sharedFields = ({ name, checksum }: Written, extra: Buffer): Buffer[] => [
-  u16(VERSION, UTF8_NAME, DEFLATE, MIDNIGHT, FIRST_DAY_OF_2000),
+const sharedFields = ({ name, method, checksum }: Written, extra: Buffer): Buffer[] => [
+  u16(VERSION, UTF8_NAME, method, MIDNIGHT, FIRST_DAY_OF_2000),
   u32(checksum, SEE_ZIP64_32, SEE_ZIP64_32),
   u16(name.length, extra.length),
 ];

@@ -33,8 +33,9 @@ export function unreadable(path: string, error: unknown): Refusal {
       );
 }
 
+/** The first use of a locale takes several milliseconds, which a small count need not. */
 export const plural = (count: number, noun: string): string =>
-  `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+  `${count < 1000 ? count : count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 
 export const truncate = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length - 1)}…` : text;
