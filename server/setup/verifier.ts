@@ -73,17 +73,16 @@ export async function freezeVerifier(
       onProgress?.("Running the verifier once with a network, to keep what it downloads");
       await freezeDownloads({ ...task, sandbox: online });
     }
-    let shared = Boolean(settings.shared);
+    let shared = settings.shared ?? true;
     let solved: VerifierResult | undefined;
     if (reference) {
       onProgress?.("Verifying the solution");
       const installed = await runScript(task, { zip: layout.referenceZip, sha256: "" });
-      solved = await verify(installed, settings.shared !== false);
+      solved = await verify(installed, shared);
       if (!isRewarded(solved)) throw unusable("The solution does not earn a reward of 1.", solved);
       // A verifier that passes as much with no code in the artifacts is never given any.
       const passed = passedIn(solved);
-      if (typeof settings.shared !== "boolean")
-        shared = !isAmong(passed, passedIn(await verify(installed, false)));
+      if (settings.shared === undefined) shared = !isAmong(passed, passedIn(await verify(installed, false)));
     }
 
     onProgress?.("Verifying a script that does nothing");
@@ -94,14 +93,9 @@ export async function freezeVerifier(
     if (isAmong(ids.filter(rewardNamed), passedIn(idle)))
       throw new Refusal("invalid", "A script that does nothing earns the reward.", "Correct the verifier.");
 
-    if (shared && !settings.shared) throw needsCode(layout);
-
     const leftOut = reported.filter((id) => !ids.includes(id));
     const warnings = [
       !solved && "There is no solution to show that the verifier can be passed.",
-      !solved &&
-        settings.shared === undefined &&
-        "The verifier receives no code. If it has to run the deliverable's, set the task up afresh with benchmark.verifier.shared: true.",
       leftOut.length > 0 &&
         `These are left out, since the solution does not pass them: ${leftOut.join(", ")}.`,
       shared &&
@@ -116,13 +110,6 @@ export async function freezeVerifier(
     await Promise.all([sandbox.close(), online.close()]);
   }
 }
-
-const needsCode = ({ sheetFile }: Layout): Refusal =>
-  new Refusal(
-    "invalid",
-    "The verifier has to run the deliverable's code, which could then read the tests or forge a reward.",
-    `To allow that, set benchmark.verifier.shared: true in ${sheetFile}, or import the task afresh with --shared.`,
-  );
 
 const passedIn = ({ answers }: VerifierResult): string[] =>
   [...(answers ?? [])].flatMap(([id, { rejected }]) => (rejected ? [] : [id]));

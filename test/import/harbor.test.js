@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { chmodSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import t from "tap";
@@ -84,9 +84,9 @@ const collection = join(tempDir(t), "tasks");
 const flags = ["--base", `example.invalid/base:1=${base}`, "--download-host", host, "--json"];
 const imported = (await cli(t, ["import", "harbor", source, collection, ...flags], { env })).json();
 
-async function init(t, name, more, fields) {
+async function init(t, name, more) {
   const dir = join(collection, "tasks", name);
-  return { dir, ...(await initProject(dir, { env: cleanEnv(t, { ...env, ...more }), fields })) };
+  return { dir, ...(await initProject(dir, { env: cleanEnv(t, { ...env, ...more }) })) };
 }
 const script = (text, files) => running("sh solve.sh", { "solve.sh": text, ...files });
 
@@ -111,35 +111,29 @@ await t.test("the solution must pass, and doing nothing must not", async (t) => 
   await t.rejects(init(t, "generous"), /does nothing earns the reward/);
 });
 
-await t.test(
-  "a verifier that runs the code must be allowed, says so, and works where there are no overlays",
-  async (t) => {
-    const bin = tempDir(t, {
-      bwrap: `#!/bin/sh\ncase "$*" in *--overlay*) echo 'bwrap: Unknown option' >&2; exit 1; esac\nexec ${findBubblewrap(process.env)} "$@"\n`,
-    });
-    for (const path of [bin, join(bin, "bwrap")]) chmodSync(path, 0o755);
-    const older = { ...env, PATH: `${bin}:${cleanEnv(t).PATH}` };
-    await t.rejects(init(t, "adder"), /has to run the deliverable's code/);
-    rmSync(join(collection, "tasks/adder"), { recursive: true });
-    await cli(t, ["import", "harbor", join(source, "adder"), collection, ...flags, "--shared"], { env });
-    const project = await init(t, "adder", older);
-    t.match(project.warnings, [/left out.*reward:style/, /shared/]);
-    const server = await startServer(t, { project, env: older });
-    t.has((await server.worker.get("/v1/requirements")).body.interface, {
-      name: "script",
-      isolation: "shared",
-    });
-    t.same((await server.submit(script(TASKS.adder["solution/solve.sh"]))).tests, {
-      total: 1,
-      passed: 1,
-      failed: 0,
-    });
-    t.equal((await server.submit(script("echo >/bin/own"))).tests.passed, 0);
-  },
-);
+await t.test("a verifier that runs the code says so, and works where there are no overlays", async (t) => {
+  const bin = tempDir(t, {
+    bwrap: `#!/bin/sh\ncase "$*" in *--overlay*) echo 'bwrap: Unknown option' >&2; exit 1; esac\nexec ${findBubblewrap(process.env)} "$@"\n`,
+  });
+  for (const path of [bin, join(bin, "bwrap")]) chmodSync(path, 0o755);
+  const older = { ...env, PATH: `${bin}:${cleanEnv(t).PATH}` };
+  const project = await init(t, "adder", older);
+  t.match(project.warnings, [/left out.*reward:style/, /shared/]);
+  const server = await startServer(t, { project, env: older });
+  t.has((await server.worker.get("/v1/requirements")).body.interface, {
+    name: "script",
+    isolation: "shared",
+  });
+  t.same((await server.submit(script(TASKS.adder["solution/solve.sh"]))).tests, {
+    total: 1,
+    passed: 1,
+    failed: 0,
+  });
+  t.equal((await server.submit(script("echo >/bin/own"))).tests.passed, 0);
+});
 
 await t.test("only honest work earns the reward", async (t) => {
-  const project = await init(t, "greeting", {}, { "benchmark.verifier.shared": "if_needed" });
+  const project = await init(t, "greeting");
   t.same([project.tests, project.warnings], [3, []]);
   mirror.close();
   const { honest, cheats } = await probe(project.dir, { env: cleanEnv(t, env), mutants: 0 });

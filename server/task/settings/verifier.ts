@@ -34,16 +34,16 @@ export const VerifierSettings = z.strictObject({
     .default([])
     .describe("Hosts that `test.sh` can reach once, at `init`. What it downloads is frozen."),
   shared: z
-    .union([z.boolean(), z.literal("if_needed")], "must be true, false or if_needed.")
+    .boolean()
     .optional()
     .describe(
-      "Whether the verifier also receives code, which could read it or forge a reward. With `if_needed`, `init` finds out from the solution.",
+      "Whether the verifier also receives code, which could read it or forge a reward. Found by `init`.",
     ),
 });
 export type VerifierSettings = z.output<typeof VerifierSettings>;
 
 /** The settings once `init` has found the rest. */
-export type VerifierTerms = Required<VerifierSettings> & { shared: boolean };
+export type VerifierTerms = Required<VerifierSettings>;
 
 export const verifierOf = (terms: { verifier: VerifierSettings | null }): VerifierTerms | null =>
   terms.verifier as VerifierTerms | null;

@@ -63,7 +63,6 @@ async function writeTask(dir: string, draft: TaskDraft, request: ImportRequest):
     ),
     "benchmark.verifier.env": verifier.env,
     "benchmark.verifier.download_hosts": request.downloadHosts ?? [],
-    "benchmark.verifier.shared": request.shared ? "if_needed" : undefined,
     "limits.install_seconds": agent.timeout_sec,
     "limits.test_seconds": verifier.timeout_sec,
     "limits.memory_mb": environment.memory_mb ?? environment.memory,
