@@ -17,20 +17,20 @@ export interface UploadedFile {
 
 export interface Upload {
   files: Map<string, UploadedFile>;
-  /** The first `length` bytes of the file that was asked for, if it is there. */
-  content?: Buffer;
+  /** The first `length` bytes of each file that was asked for, if it is there. */
+  contents: Map<string, Buffer>;
 }
 
 export async function browseUpload(
   upload: string,
   limits: ZipLimits,
-  { path, length }: { path?: string; length: number },
+  { paths, length }: { paths: readonly string[]; length: number },
 ): Promise<Upload> {
   const { bytes, size } = await readInside(dirname(upload), basename(upload), { length });
   if (bytes.toString("latin1", 0, 2) !== "PK")
     return {
       files: new Map([[BARE_UPLOAD, { bytes: size }]]),
-      content: path === BARE_UPLOAD ? bytes : undefined,
+      contents: new Map(paths.includes(BARE_UPLOAD) ? [[BARE_UPLOAD, bytes]] : []),
     };
 
   const pace = pacer();
@@ -43,15 +43,22 @@ export async function browseUpload(
         item.kind === "folder" ? [] : [[names.join("/"), item.entry] as const],
       ),
     );
-    const entry = files.get(path ?? "");
-    if (!entry) return { files };
-    const chunks: Uint8Array[] = [];
-    let read = 0;
-    for await (const chunk of archive.content(entry)) {
-      chunks.push(chunk);
-      read += chunk.length;
-      if (read >= length) break;
+    const contents = new Map<string, Buffer>();
+    for (const path of paths) {
+      const entry = files.get(path);
+      if (entry) contents.set(path, await startOf(archive.content(entry), length));
     }
-    return { files, content: Buffer.concat(chunks, Math.min(read, length)) };
+    return { files, contents };
   });
+}
+
+async function startOf(content: AsyncIterable<Uint8Array>, length: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let read = 0;
+  for await (const chunk of content) {
+    chunks.push(chunk);
+    read += chunk.length;
+    if (read >= length) break;
+  }
+  return Buffer.concat(chunks, Math.min(read, length));
 }

@@ -86,7 +86,7 @@ await t.test("two submissions stand side by side, with their files", async (t) =
   await follow("button:text('Compare')");
   t.same(await all("#fixed code"), ["base:nul"]);
   t.same(await all("#broken code"), ["base:broken"]);
-  t.same(await all("#files code"), ["broken", "nul"]);
+  t.same(await all("#files td code"), ["broken", "nul"]);
   await follow("#files >> text=broken");
   t.match(await text("#file"), /-kept[^]*\+lost/);
   await open(t, "submissions/s002/compare?with=s001", "compare");
@@ -225,11 +225,18 @@ await t.test("another task: a repository shows its patch and the suite's message
   const project = await initRepository(t, repoWith(t, PYTHON));
   const server = await visiting(t, await startServer(t, { project }));
   const source = "src/stats/__init__.py";
-  await server.submit(diffOf(await checkoutOf(t, server, { [source]: `${PYTHON.start[source]}# no fix\n` })));
+  const changed = { [source]: `${PYTHON.start[source]}# no fix\n` };
+  await server.submit(diffOf(await checkoutOf(t, server, changed)));
   await open(t, `${server.url}/ui/submissions/s001`, "repository");
   t.match(await text(), /Resolvedno.*Must turn green.*The suite's message/s);
   await follow("button:text('Show its files')");
   t.match(await all("#file .good"), ["+++", "+# no fix"]);
+
+  const served = Object.entries(PYTHON.start).filter(([path]) => !path.startsWith(".env"));
+  await server.submit({ ...Object.fromEntries(served), ...changed });
+  await open(t, `${server.url}/ui/submissions/s002/files`, "checkout");
+  t.same(await all("#changes td"), [source, "changed"], "a zipped checkout is compared with the start");
+  t.same(await all("#changes .good"), ["+# no fix\n"]);
 });
 
 await t.test("other tasks, in a collection", async (t) => {
@@ -276,6 +283,9 @@ await t.test("other tasks, in a collection", async (t) => {
       await all("#failing del"),
       numbers(10).map(({ input }) => `x${input}`),
     );
+
+    await open(t, `${url}/tasks/many/ui/tests?q=299&outcome=failed`);
+    t.equal(await page.locator("tbody tr").count(), 13, "299, 1299, 2299 and 2990 to 2999");
 
     await answer('s/"output":"7"/"output":""/');
     await open(t, `${url}/tasks/many/ui/submissions/s002`);

@@ -62,7 +62,7 @@ export async function comparePage(
         <SubmissionTable app={app} submissions={[before, after]} />
       </section>
       <Card id="files" title="Files that differ">
-        {await changedFiles(app, before, after)}
+        {await changedFiles(app, other, id)}
       </Card>
       <div class="columns">
         {card("Fixed", fixed)}

@@ -90,14 +90,6 @@ async function findTests(
   cursor = -1,
 ): Promise<ListPage<FoundTest>> {
   const failing = outcome === "failed";
-  if (outcome && !q) {
-    const filter = { failing, outcome: failing ? undefined : (outcome as Outcome), layer: onlyLayer, topic };
-    const page = await results.list(key, snapshot.layers, { ...filter, cursor, limit: PAGE_ROWS });
-    const tests = await testsOf(snapshot, page.items);
-    const items = page.items.map((result, at) => ({ ...result, test: tests[at] as LayerTest }));
-    return { ...page, items };
-  }
-
   const text = q?.toLowerCase();
   const holds = (value = ""): boolean => value.toLowerCase().includes(text as string);
   const matches = (test: LayerTest): boolean =>
@@ -106,6 +98,17 @@ async function findTests(
       holds(testName(test)) ||
       holds(valueText(test.input)) ||
       holds(test.expected && valueText(test.expected)));
+  if (outcome) {
+    const filter = { failing, outcome: failing ? undefined : (outcome as Outcome), layer: onlyLayer, topic };
+    const page = await results.list(key, snapshot.layers, { ...filter, cursor, limit: PAGE_ROWS });
+    // With a text to find and more than a page of results, it is quicker to search the tests first.
+    if (!text || page.next_cursor === null) {
+      const tests = await testsOf(snapshot, page.items);
+      const items = page.items.map((result, at) => ({ ...result, test: tests[at] as LayerTest }));
+      return { ...page, items: items.filter(({ test }) => matches(test)) };
+    }
+  }
+
   const isWanted = (found?: Outcome): boolean =>
     !outcome || (failing ? found !== undefined && found !== "passed" : found === outcome);
 
