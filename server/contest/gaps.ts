@@ -34,6 +34,7 @@ export async function standingsWithGaps(
     return Uint8Array.from(passes);
   }
 
+  const drawn: Uint32Array[] = [];
   async function scoresOf(row: Standing): Promise<Float64Array | undefined> {
     if (!isMeasured(row)) return undefined;
     const key = keyOf(row);
@@ -46,7 +47,7 @@ export async function standingsWithGaps(
     if (kept) return new Float64Array(new Uint8Array(kept).buffer);
     const scorable = await loadScorable({ ...parts, terms }, key, tests);
     if (!scorable) return undefined;
-    const scores = await resample(scorable);
+    const scores = await resample(scorable, drawn);
     db.prepare("REPLACE INTO resampled_scores VALUES (?, ?, ?)").run(key, set, Buffer.from(scores.buffer));
     return scores;
   }

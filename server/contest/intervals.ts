@@ -26,25 +26,37 @@ export function pairedShares(a: Uint8Array, b: Uint8Array): Interval {
   return { difference: lead / a.length, low, high };
 }
 
-/**
- * The score of the whole set, then of each bootstrap sample; NaN where it has none. The samples depend only
- * on the number of tests, so two measurements of one set are paired.
- */
-export async function resample({ tests, isCostly, score }: Scorable): Promise<Float64Array> {
-  const affordable = isCostly ? 0 : Math.floor(SAMPLES.picksInAll / tests);
-  const scores = new Float64Array(1 + Math.min(SAMPLES.most, Math.max(SAMPLES.least, affordable)));
+/** The places that each bootstrap sample picks. They depend only on the number of tests. */
+function* drawSamples(tests: number, samples: number): Generator<Uint32Array> {
   // A cipher's key stream is Node's one seeded source of random bytes.
   const random = createCipheriv("aes-128-ctr", Buffer.alloc(16), Buffer.alloc(16));
-  const nextPicks = (): Uint32Array =>
-    new Uint32Array(new Uint8Array(random.update(Buffer.alloc(4 * tests))).buffer).map(
-      (drawn) => drawn % tests,
-    );
+  const zeros = Buffer.alloc(4 * tests);
+  for (let sample = 0; sample < samples; sample++) {
+    const picks = new Uint32Array(new Uint8Array(random.update(zeros)).buffer);
+    for (let at = 0; at < tests; at++) picks[at] = (picks[at] as number) % tests;
+    yield picks;
+  }
+}
+
+/**
+ * The score of the whole set, then of each bootstrap sample; NaN where it has none. Two measurements of one set
+ * meet the same samples, so they are paired. Give each the same `drawn`, and those are drawn only once.
+ */
+export async function resample(
+  { tests, isCostly, score }: Scorable,
+  drawn: Uint32Array[] = [],
+): Promise<Float64Array> {
+  const affordable = isCostly ? 0 : Math.floor(SAMPLES.picksInAll / tests);
+  const samples = Math.min(SAMPLES.most, Math.max(SAMPLES.least, affordable));
+  const isDrawn = drawn.length === samples;
+  const scores = [await score()];
   const pace = pacer();
-  for (let at = 0; at < scores.length; at++) {
-    scores[at] = (await score(at === 0 ? undefined : nextPicks())) ?? NaN;
+  for (const picks of isDrawn ? drawn : drawSamples(tests, samples)) {
+    if (!isDrawn && samples <= affordable) drawn.push(picks);
+    scores.push(await score(picks));
     await pace();
   }
-  return scores;
+  return Float64Array.from(scores, (each) => each ?? NaN);
 }
 
 /** For two results of `resample`: the difference, give or take its standard error over the samples. */

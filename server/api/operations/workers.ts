@@ -45,10 +45,13 @@ async function viewsOf(
       tasks,
     };
   });
+  const mayUse = ({ name }: { name: string }, taskName: string): boolean =>
+    order.mayUse({ kind: "worker", name }, taskName);
   const entries = task === undefined ? catalog.list() : [{ name: requireTask(context, task) }];
-  await readStores(context, entries, ({ taskName, reservations, budgets }) => {
+  const used = entries.filter(({ name }) => views.some((view) => mayUse(view, name)));
+  await readStores(context, used, ({ taskName, reservations, budgets }) => {
     reservations.expireDue();
-    for (const view of views.filter(({ name }) => order.mayUse({ kind: "worker", name }, taskName))) {
+    for (const view of views.filter((each) => mayUse(each, taskName))) {
       const budget = budgets.of(view.name);
       for (const count of COUNTS) view[count] += budget[count];
     }

@@ -10,7 +10,7 @@ import type { BenchmarkTerms } from "../../task/sheet.js";
 import type { Measurer } from "../measurer.js";
 import type { Results, TestWithResult } from "../results/results.js";
 import type { TestGroups } from "../types.js";
-import { MEASURES } from "./measures.js";
+import { measureOver } from "./measures.js";
 import { rowOf } from "./rows.js";
 
 /** One measurement's results for a set of tests, ready to be scored whole or resampled. */
@@ -55,21 +55,20 @@ export async function loadScorable(
     }
   }
 
-  async function compute(picks?: Uint32Array): Promise<number | null> {
-    if (typeof of !== "string") {
-      const all = results.withTests(key, tests());
-      return (await measurer.runScoreCommand(picks ? repeated(all, picks, values.length) : all, signal))
-        .score;
-    }
-    const picked = (column: number[]) =>
-      picks ? new Float64Array(picks).map((at) => column[at] as number) : new Float64Array(column);
-    return MEASURES[of](picked(values), picked(truths));
+  async function byCommand(picks?: Uint32Array): Promise<number | null> {
+    const all = results.withTests(key, tests());
+    return (await measurer.runScoreCommand(picks ? repeated(all, picks, values.length) : all, signal)).score;
   }
+  const compute =
+    typeof of === "string" ? measureOver(of, new Float64Array(values), new Float64Array(truths)) : byCommand;
 
   return {
     tests: values.length,
     isCostly: typeof of !== "string",
-    score: (picks) => compute(picks).then((score) => (Number.isFinite(score) ? score : null)),
+    async score(picks) {
+      const score = await compute(picks);
+      return Number.isFinite(score) ? score : null;
+    },
   };
 }
 
