@@ -197,6 +197,7 @@ def test_next(): assert lib.left() == 0`,
       },
     });
     t.match(run.results.test_decoder.message, /makes no sense.*left: 0/s);
+    t.notMatch(run.results.test_decoder.message, "peer.py", "a failure shows no frame of the bridge");
     t.equal(run.statuses.test_next, "passed");
   },
 );

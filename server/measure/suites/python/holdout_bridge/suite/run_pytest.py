@@ -69,10 +69,18 @@ class Plugin:
         self.reports.append(report)
 
 
+def hide_own_frames() -> None:
+    """They tell the reader of a failure nothing, and pytest would parse each one's file for every failure."""
+    for name, module in list(sys.modules.items()):
+        if name.startswith("holdout_bridge."):
+            vars(module)["__tracebackhide__"] = True
+
+
 def run(progress: Progress, options: list[str], files: list[str]) -> None:
     if progress.guard:
         # pytest names a test's temporary folder after the test.
         vars(sys.modules["_pytest.tmpdir"])["_mk_tmp"] = lambda _, factory: factory.mktemp(
             "tmp", numbered=True
         )
+    hide_own_frames()
     pytest.main([*options, *files], plugins=[Plugin(progress)])
