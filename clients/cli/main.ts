@@ -24,6 +24,10 @@ function explain(error: unknown): number {
     progress(`Error: ${error.message}\nTry: ${error.hint}`);
     return error.exitCode;
   }
+  if (error instanceof Error && error.name === "AbortError") {
+    progress("Interrupted.");
+    return EXIT.failed;
+  }
   const detail = process.env.HOLDOUT_DEBUG && error instanceof Error ? error.stack : messageOf(error);
   progress(`Error: ${detail}\nTry: run it again with HOLDOUT_DEBUG=1 to see where it failed.`);
   return EXIT.failed;

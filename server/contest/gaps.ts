@@ -24,32 +24,43 @@ export async function standingsWithGaps(
   const tests = () => (isFinal ? privateTests(project) : snapshot.tests({ layers: [BASE_LAYER] }));
   const keyOf = ({ submission_id }: Standing): string =>
     isFinal ? finalKey(submission_id, revision) : submission_id;
-  const isMeasured = (row: Standing): boolean => !isFinal || row.private !== null;
+  // Base tests can only be retired, so their number tells one set from another.
+  const set = `${revision}:${isFinal ? "private" : requireLayer(snapshot, BASE_LAYER).active}`;
 
-  async function passesOf(row: Standing): Promise<Uint8Array | undefined> {
-    if (!isMeasured(row)) return undefined;
-    const passes: number[] = [];
-    for await (const group of results.withTests(keyOf(row), tests()))
-      for (const { result } of group) passes.push(Number(result?.outcome === "passed"));
-    return Uint8Array.from(passes);
-  }
-
-  const drawn: Uint32Array[] = [];
-  async function scoresOf(row: Standing): Promise<Float64Array | undefined> {
-    if (!isMeasured(row)) return undefined;
+  /** Reading a row's results is slow and they never change, so what is made of them is kept. */
+  async function keptFor(
+    row: Standing,
+    make: (key: string) => Promise<ArrayBufferLike | undefined>,
+  ): Promise<ArrayBufferLike | undefined> {
+    if (isFinal && row.private === null) return undefined;
     const key = keyOf(row);
-    // Base tests can only be retired, so their number tells one set from another.
-    const set = `${revision}:${isFinal ? "private" : requireLayer(snapshot, BASE_LAYER).active}`;
     const kept = db
       .prepare<string[], Buffer>("SELECT scores FROM resampled_scores WHERE measurement = ? AND tests = ?")
       .pluck()
       .get(key, set);
-    if (kept) return new Float64Array(new Uint8Array(kept).buffer);
-    const scorable = await loadScorable({ ...parts, terms }, key, tests);
-    if (!scorable) return undefined;
-    const scores = await resample(scorable, drawn);
-    db.prepare("REPLACE INTO resampled_scores VALUES (?, ?, ?)").run(key, set, Buffer.from(scores.buffer));
-    return scores;
+    if (kept) return new Uint8Array(kept).buffer;
+    const made = await make(key);
+    if (made) db.prepare("REPLACE INTO resampled_scores VALUES (?, ?, ?)").run(key, set, Buffer.from(made));
+    return made;
+  }
+
+  async function passesOf(row: Standing): Promise<Uint8Array | undefined> {
+    const bytes = await keptFor(row, async (key) => {
+      const passes: number[] = [];
+      for await (const group of results.withTests(key, tests()))
+        for (const { result } of group) passes.push(Number(result?.outcome === "passed"));
+      return Uint8Array.from(passes).buffer;
+    });
+    return bytes && new Uint8Array(bytes);
+  }
+
+  const drawn: Uint32Array[] = [];
+  async function scoresOf(row: Standing): Promise<Float64Array | undefined> {
+    const bytes = await keptFor(row, async (key) => {
+      const scorable = await loadScorable({ ...parts, terms }, key, tests);
+      return scorable ? (await resample(scorable, drawn)).buffer : undefined;
+    });
+    return bytes && new Float64Array(bytes);
   }
 
   return terms.score
