@@ -1,4 +1,5 @@
 /** Timing the dashboard's pages. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { progress, table } from "../../clients/cli/output.js";
 import { timed } from "./row.js";
 
@@ -38,5 +39,8 @@ export async function slowestPage(server: Served, paths: readonly string[]): Pro
   const figures = [];
   for (const page of paths) figures.push({ page, ms: Math.round(await timed(() => loadPage(server, page))) });
   progress(table(figures));
+  // The first visit has the loops' diagrams drawn in the background, which would slow the next round.
+  for (const page of paths.filter((path) => path.endsWith("/loops")))
+    while ((await loadPage(server, page)).includes("Drawing…")) await sleep(200);
   return Math.max(...figures.map(({ ms }) => ms));
 }

@@ -9,11 +9,11 @@ const TESTS = 100_000;
 const SUBMISSIONS = 25;
 
 const PAGES = [
-  ...TASK_PAGES,
   "/ui/tests?q=99999&outcome=failed",
   "/ui/tests?q=sample&outcome=crash",
   "/ui/tests/base?test=77777&submission=s001",
   "/ui/layers/base?cursor=90000",
+  ...TASK_PAGES,
 ];
 
 export const testPagesRow: Row = {

@@ -133,10 +133,11 @@ export async function changedFiles(app: App, from: string, to: string): Promise<
   const [before, after] = [from, to].map((id) => app.submissions.find(id));
   if ([before, after].some((submission) => submission && !hasFiles(submission)))
     return <p class="soft">The files of one of them are not kept.</p>;
+  if (before && before.deliverable_sha256 === after?.deliverable_sha256)
+    return <p class="soft">They are the same.</p>;
   const [was, is] = [(await browse(app, from)).files, (await browse(app, to)).files];
   const isSame = (path: string): boolean =>
-    before?.deliverable_sha256 === after?.deliverable_sha256 ||
-    (is.get(path)?.checksum !== undefined && was.get(path)?.checksum === is.get(path)?.checksum);
+    is.get(path)?.checksum !== undefined && was.get(path)?.checksum === is.get(path)?.checksum;
   const changed = [...new Set([...is.keys(), ...was.keys()])].filter((path) => !isSame(path)).sort();
   // Packing a checkout leaves out some of the start's files, which are then not deleted.
   const gone = from === START ? "not in the zip" : "deleted";
