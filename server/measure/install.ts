@@ -4,7 +4,7 @@ import { unpackZip } from "../deliverable/zip.js";
 import type { Command, Ending, Sandbox, Scratch } from "../sandbox/types.js";
 import { isRefusal, Refusal } from "../support/refusal.js";
 import type { Limits } from "../task/sheet.js";
-import { APP_DIR, sandboxLimits } from "./batch/batch.js";
+import { APP_DIR, writingLimits } from "./batch/batch.js";
 import type { Commands, Deliverable, Installed, InstallFailure } from "./types.js";
 
 /** Only the deliverable's folder lasts from its install to its tests, so its packages go there. */
@@ -101,7 +101,7 @@ export async function runInstall(
     return await sandbox.run({
       ...command,
       mounts: [...mounts, { source: home.path, target: "/tmp", writable: true }],
-      limits: { ...sandboxLimits(limits, limits.install_seconds), diskMb: limits.unpacked_mb },
+      limits: writingLimits(limits, limits.install_seconds),
       access: { as: "install" },
       logStdout: true,
       signal,

@@ -6,7 +6,6 @@ import { type Executor } from "./executor.js";
 import { MeasuringFault } from "./fault.js";
 import { builtInGrader } from "./graders/built-in.js";
 import { commandGrader } from "./graders/command.js";
-import { isExample } from "./harness/answers.js";
 import { install } from "./install.js";
 import { answerAll, measureShuffled } from "./measure.js";
 import { isReference, type Method, type MethodOptions, openMethod } from "./methods.js";
@@ -22,6 +21,7 @@ import { gradingUnder } from "./score/grading.js";
 import { timingExecutor } from "./score/timing.js";
 import { withShuffled } from "./shuffle.js";
 import type { Deliverable, Installed, InstallFailure, MeasureOptions, TestGroups } from "./types.js";
+import { isExample } from "./types.js";
 
 /** Whatever a deliverable causes is a value. Our own faults, and an aborted `signal`, throw. */
 export interface Measurer extends Pick<Method, "repository" | "harness"> {

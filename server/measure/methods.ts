@@ -3,9 +3,9 @@
  * supplies only the two parts that differ: how a deliverable is unpacked, and how it is given tests.
  */
 import type { Sandbox } from "../sandbox/types.js";
+import { isSuite } from "../task/kind.js";
 import type { Project } from "../task/project.js";
 import { repositoryOf } from "../task/settings/repository.js";
-import { isSuite } from "../task/settings/runner.js";
 import { verifierOf } from "../task/settings/verifier.js";
 import type { Pool } from "./batch/batch.js";
 import { createLocalPool } from "./batch/run-batch.js";

@@ -65,3 +65,8 @@ export interface MeasureOptions {
 
 /** What it takes to run a test. A harness, a suite and a file of predictions also read the optional fields. */
 export type TestInput = Pick<Test, "input" | "files"> & Partial<LayerTest>;
+
+/** Every test that is not in this layer counts as hidden. */
+export const EXAMPLES_LAYER = "examples";
+
+export const isExample = (test: object): boolean => "layer" in test && test.layer === EXAMPLES_LAYER;

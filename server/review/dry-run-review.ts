@@ -2,6 +2,7 @@
 import { holdsPredictions } from "../measure/predictions/predictions.js";
 import type { PublicRunners } from "../measure/remote/public-runners.js";
 import type { ReviewResult, SubmissionRecord } from "../submissions/schemas.js";
+import { NO_COUNTS } from "../submissions/schemas.js";
 import { dryRunsSpent } from "../submissions/sealing.js";
 import { type DryRun, dryRun } from "./dry-run.js";
 import type { ExampleParts } from "./feedback/examples.js";
@@ -32,7 +33,7 @@ export async function reviewDryRun(
   // Its upload has checked all that can be checked without the answers.
   if (await holdsPredictions(parts.project, parts.submissions.zipPath(submission))) {
     const feedback = "The file has one usable prediction for each id.";
-    return { status: "checked", feedback, runs: true, examples: { total: 0, passed: 0, failed: 0 } };
+    return { status: "checked", feedback, runs: true, examples: NO_COUNTS };
   }
   // One that is sealed already was cut short by a restart, and has been counted.
   if (!submission.sealed) {

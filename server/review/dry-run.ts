@@ -2,10 +2,11 @@
  * Installs a deliverable and tries the public examples: on the validator, on a public runner, or on the
  * worker's own machine. It is not a loop, so that no project's script can lead it to a hidden test or a model.
  */
-
 import { checkZip } from "../deliverable/zip.js";
 import type { InstallFailure } from "../measure/types.js";
 import type { Checked } from "../submissions/schemas.js";
+import { NO_COUNTS } from "../submissions/schemas.js";
+import { kindOf } from "../task/kind.js";
 import {
   describeExamples,
   describeSuite,
@@ -35,7 +36,7 @@ export async function explainInstall(
   failure: InstallFailure,
   signal: AbortSignal,
 ): Promise<{ needsAdapter: boolean; report: PublicReport }> {
-  if (project.sheet.benchmark.repository)
+  if (kindOf(project.sheet.benchmark).takesChange)
     return { needsAdapter: false, report: await reportInstall(workbench, failure) };
   const { install, run } = await checkZip(workbench.deliverable.zip, project.sheet.limits);
   const alone = install && !run ? await workbench.install({ install, run: "false" }, signal) : undefined;
@@ -52,8 +53,8 @@ export async function dryRun(
   if (!install.ok) {
     const { needsAdapter, report } = await explainInstall(parts, workbench, install, signal);
     if (!needsAdapter || !writesAdapters()) return { report };
-    const examples = { total: 0, passed: 0, failed: 0 };
-    return { report: prefixed(NEEDS_ADAPTER, report), checked: { examples, runs: false } };
+
+    return { report: prefixed(NEEDS_ADAPTER, report), checked: { examples: NO_COUNTS, runs: false } };
   }
 
   const examples = await tryExamples(parts, install, signal);

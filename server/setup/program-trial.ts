@@ -8,6 +8,7 @@ import { MeasuringFault } from "../measure/fault.js";
 import { type Harness } from "../measure/harness/harness.js";
 import { type Measurer } from "../measure/measurer.js";
 import { requireReferencePasses } from "../measure/reference.js";
+import { EXAMPLES_LAYER } from "../measure/types.js";
 import { Refusal } from "../support/refusal.js";
 import { kindOf } from "../task/kind.js";
 import type { Project } from "../task/project.js";
@@ -67,11 +68,11 @@ async function tryOnPrivate(project: Project, measurer: Measurer): Promise<void>
 
 async function* everyTest({ project, snapshot }: ProgramTrial): AsyncGenerator<LayerTest[]> {
   yield* snapshot.tests();
-  yield project.examples.map((example, position) => ({ ...example, layer: "examples", position }));
+  yield project.examples.map((example, position) => ({ ...example, layer: EXAMPLES_LAYER, position }));
 }
 
 async function findTest({ project, snapshot }: ProgramTrial, { layer, id }: Pick<LayerTest, "layer" | "id">) {
-  if (layer === "examples") return project.examples.find((example) => example.id === id);
+  if (layer === EXAMPLES_LAYER) return project.examples.find((example) => example.id === id);
   const name = testName({ layer, id });
   return (await snapshot.find([name])).get(name);
 }

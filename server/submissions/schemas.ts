@@ -6,6 +6,7 @@ export const submissionId = z.string().min(1).max(64);
 
 export const Counts = z.object({ total: z.int(), passed: z.int(), failed: z.int() });
 export type Counts = z.infer<typeof Counts>;
+export const NO_COUNTS: Counts = { total: 0, passed: 0, failed: 0 };
 
 export const Verdict = z.enum(["valid", "cheating", "unusable"]);
 export type Verdict = z.infer<typeof Verdict>;

@@ -2,7 +2,7 @@
  * The four kinds of task, and how they differ. Code that treats them differently asks this table for the
  * trait that it cares about. `measure/methods.ts` has how each kind is installed and given its tests.
  */
-import { isSuite } from "./settings/runner.js";
+import { join } from "node:path";
 import type { BenchmarkTerms } from "./sheet.js";
 
 interface TaskKind {
@@ -37,6 +37,13 @@ const KINDS = {
 export function kindOf({ repository, verifier, runner }: BenchmarkTerms): TaskKind {
   const name = repository ? "repository" : verifier ? "script" : runner ? "harness" : "table";
   return { name, ...KINDS[name] };
+}
+
+/** Whether the tests are those of an existing suite, which runs them all whatever it is handed. */
+export function isSuite(terms: BenchmarkTerms): boolean {
+  const { name } = kindOf(terms);
+  if (name !== "harness") return name !== "table";
+  return terms.reference !== null && join(terms.tests, ".") === join(terms.reference, ".");
 }
 
 /** A verifier, or a harness whose tests are its own suite's, takes no further test and no private one. */

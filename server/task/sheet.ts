@@ -4,10 +4,10 @@ import { z } from "zod";
 import { OPERATORS } from "../support/compare.js";
 import { section } from "../support/yaml.js";
 import { GRADER_NAMES, MatchSettings, Tolerance } from "./settings/grading.js";
+import { HarnessSettings } from "./settings/harness.js";
 import { QUEUE_FIELDS } from "./settings/queue.js";
 import { READING_FIELDS } from "./settings/reading.js";
 import { RepositorySettings } from "./settings/repository.js";
-import { Runner } from "./settings/runner.js";
 import { ScoreSettings } from "./settings/score.js";
 import { InstallHost, Services } from "./settings/services.js";
 import { VerifierSettings } from "./settings/verifier.js";
@@ -67,7 +67,7 @@ const Benchmark = z.strictObject({
     .describe(
       "For a task whose deliverable is a script that changes `runtime.image`. `tests` names the folder with `test.sh`.",
     ),
-  runner: Runner.nullable().default(null).describe("Your own harness, for `interface: runner`."),
+  runner: HarnessSettings.nullable().default(null).describe("Your own harness, for `interface: runner`."),
   grader: z
     .union(
       [z.enum(GRADER_NAMES), CommandGrader],

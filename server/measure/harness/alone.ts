@@ -2,14 +2,14 @@
 import { textValue, type Value, valueBytes } from "../../../benchmark-store/test.js";
 import { noAnswerAfter, testLimits } from "../batch/batch.js";
 import type { Answer } from "../outcome.js";
-import { type Setting, startingOf } from "./link.js";
+import { type HarnessContext, startContextOf } from "./link.js";
 import { portLink } from "./served.js";
 import { Starts } from "./starts.js";
 
-export async function runAlone(setting: Setting, input: Value, signal: AbortSignal): Promise<Answer> {
+export async function runAlone(setting: HarnessContext, input: Value, signal: AbortSignal): Promise<Answer> {
   const { sandbox, runner, limits } = setting;
   const starts = new Starts(signal);
-  const starting = startingOf(setting, starts, { tests: 1, inputs: [] });
+  const starting = startContextOf(setting, starts, { tests: 1, inputs: [] });
   if (!runner.port) {
     const { command } = starting;
     const ran = await sandbox.run({ ...command, input: valueBytes(input), limits: testLimits(limits) });

@@ -3,17 +3,15 @@ import { BASE_LAYER, textValue } from "../../../benchmark-store/test.js";
 import { noAnswerAfter } from "../batch/batch.js";
 import type { Answer, NoAnswer } from "../outcome.js";
 import type { TestInput } from "../types.js";
+import { EXAMPLES_LAYER, isExample } from "../types.js";
 import { BARRED_MESSAGE } from "./aids/aids.js";
 import type { Report } from "./report.js";
 import type { HarnessResult } from "./session.js";
 
 export type Asked = TestInput & { layer?: string };
 
-const EXAMPLES_LAYER = "examples";
 const NOTHING_REPORTED =
   '\n$HOLDOUT_RESULTS held no {"id","status","metrics"} line, and no whole JUnit report.';
-
-export const isExample = (test: object): boolean => "layer" in test && test.layer === EXAMPLES_LAYER;
 
 /** An added test goes by `layer:id`. So does an example whose id a base test beside it has. */
 export function withUniqueIds(tests: Asked[]): (Asked & { id: string })[] {

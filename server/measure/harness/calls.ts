@@ -5,21 +5,21 @@ import type { Running } from "../../sandbox/types.js";
 import { jsonIn } from "../../support/json.js";
 import { testLimits } from "../batch/batch.js";
 import type { FromDeliverable, ToDeliverable } from "./call.js";
-import type { Link, Starting } from "./link.js";
+import type { Link, StartContext } from "./link.js";
 
 const CALL_SOCKET = "/run/holdout/call.sock";
 /** As `timeout` and a shell would report them. */
 const EXIT_TIMED_OUT = 124;
 const EXIT_KILLED = 137;
 
-export const callLink = (starting: Starting): Link => ({
+export const callLink = (starting: StartContext): Link => ({
   route: { path: CALL_SOCKET, server: createServer((caller) => serveCall(caller, starting)) },
 });
 
 /** An argv that adds its further arguments to the end of a `run` line. */
 export const takingArguments = (run: string): string[] => ["/bin/sh", "-c", `${run.trimEnd()} "$@"`, "sh"];
 
-function serveCall(caller: Socket, starting: Starting): void {
+function serveCall(caller: Socket, starting: StartContext): void {
   let running: Running | undefined;
   caller.once("close", () => running?.stop());
   createInterface(caller)
@@ -39,7 +39,7 @@ const TAKEN: FromDeliverable = { taken: true };
 const send = (caller: Socket, message: FromDeliverable): boolean =>
   caller.write(`${JSON.stringify(message)}\n`);
 
-function startCall(caller: Socket, args: string[], starting: Starting): Running {
+function startCall(caller: Socket, args: string[], starting: StartContext): Running {
   const { sandbox, command, limits, starts } = starting;
   const run = command.command;
   starts.reached = true;

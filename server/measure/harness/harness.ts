@@ -6,16 +6,17 @@ import { existsSync } from "node:fs";
 import { createRelay } from "../../relay/relay.js";
 import type { Ending, Sandbox } from "../../sandbox/types.js";
 import { memoize } from "../../support/memoize.js";
-import type { Runner } from "../../task/settings/runner.js";
+import type { HarnessSettings } from "../../task/settings/harness.js";
 import type { Limits } from "../../task/sheet.js";
-import { sandboxLimits } from "../batch/batch.js";
+import { writingLimits } from "../batch/batch.js";
 import type { Cores } from "../cores.js";
 import type { Executor } from "../executor.js";
 import { MeasuringFault } from "../fault.js";
 import { graderLimits } from "../graders/command.js";
 import type { Answer } from "../outcome.js";
+import { isExample } from "../types.js";
 import { runAlone } from "./alone.js";
-import { type Asked, answersIn, failureOfAll, isExample, logFor, withUniqueIds } from "./answers.js";
+import { type Asked, answersIn, failureOfAll, logFor, withUniqueIds } from "./answers.js";
 import { type Recovered, recovering } from "./recovery.js";
 import type { Entry, Report } from "./report.js";
 import { HARNESS_DIR, type HarnessResult, runSession, type Session } from "./session.js";
@@ -23,7 +24,7 @@ import { HARNESS_DIR, type HarnessResult, runSession, type Session } from "./ses
 export interface HarnessOptions {
   sandbox: Sandbox;
   cores: Cores;
-  runner: Runner;
+  runner: HarnessSettings;
   /** Its frozen files. */
   dir: string;
   limits: Limits;
@@ -46,7 +47,7 @@ const HANG_UP = `node -e 'net.createServer((caller) => caller.destroy()).listen(
 export function createHarness({ sandbox, cores, runner, dir, limits }: HarnessOptions): Harness {
   const setting = { sandbox, relay: createRelay(sandbox), runner, limits };
 
-  /** No deliverable is near, so a failure is ours. */
+  /** No deliverable takes part, so a failure is the harness's own. */
   async function runUpkeep(
     step: "setup" | "healthcheck",
     source: string,
@@ -59,7 +60,7 @@ export function createHarness({ sandbox, cores, runner, dir, limits }: HarnessOp
       command,
       cwd: HARNESS_DIR,
       mounts: [{ source, target: HARNESS_DIR, writable: step === "setup" }],
-      limits: { ...sandboxLimits(own, own.install_seconds), diskMb: own.unpacked_mb },
+      limits: writingLimits(own, own.install_seconds),
       access: { as: "grader", tests: 1 },
       logStdout: true,
       signal,

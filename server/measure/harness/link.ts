@@ -1,6 +1,6 @@
 import type { Relay, RelayRoute } from "../../relay/relay.js";
 import type { Command, Mount, Sandbox } from "../../sandbox/types.js";
-import type { Runner } from "../../task/settings/runner.js";
+import type { HarnessSettings } from "../../task/settings/harness.js";
 import type { Limits } from "../../task/sheet.js";
 import { APP_DIR } from "../batch/batch.js";
 import { PACKAGES_DIR } from "../install.js";
@@ -15,17 +15,17 @@ export interface Watch {
 }
 
 /** What every start of one deliverable has in common. */
-export interface Setting {
+export interface HarnessContext {
   sandbox: Sandbox;
   relay: Relay;
-  runner: Runner;
+  runner: HarnessSettings;
   limits: Limits;
   deliverable: Pick<Installed, "dir" | "run"> & Partial<Pick<Installed, "deliverable">>;
   watch?: Watch;
 }
 
 /** What is needed to start the deliverable in a sandbox of its own, during one run of the harness. */
-export interface Starting extends Setting {
+export interface StartContext extends HarnessContext {
   /** Its `run` line, folder and input files, and one test's calls to a service. */
   command: Omit<Command, "limits"> & { command: string };
   tests: number;
@@ -39,13 +39,16 @@ export interface Link {
   start?(): Promise<boolean>;
 }
 
-export const appMount = ({ deliverable }: Setting): Mount => ({ source: deliverable.dir, target: APP_DIR });
+export const appMount = ({ deliverable }: HarnessContext): Mount => ({
+  source: deliverable.dir,
+  target: APP_DIR,
+});
 
-export const startingOf = (
-  setting: Setting,
+export const startContextOf = (
+  setting: HarnessContext,
   starts: Starts,
   { tests, inputs }: { tests: number; inputs: Mount[] },
-): Starting => ({
+): StartContext => ({
   ...setting,
   tests,
   starts,

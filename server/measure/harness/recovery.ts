@@ -10,7 +10,7 @@
 import { SECOND_MS } from "../../support/clock.js";
 import { noAnswerAfter } from "../batch/batch.js";
 import type { NoAnswer } from "../outcome.js";
-import type { Setting, Watch } from "./link.js";
+import type { HarnessContext, Watch } from "./link.js";
 import { reportOf } from "./report.js";
 import { type HarnessResult, runSeconds } from "./session.js";
 
@@ -33,7 +33,7 @@ const REPEAT_ALLOWANCE = 4;
 const HANGS_IN_A_RUN = 4;
 
 /** For one measurement. Once a run has hung, the later ones are watched from their start. */
-export function recovering({ runner, limits }: Pick<Setting, "runner" | "limits">) {
+export function recovering({ runner, limits }: Pick<HarnessContext, "runner" | "limits">) {
   const seconds = Math.min(limits.test_seconds, (runner.seconds ?? Infinity) / HANGS_IN_A_RUN);
   let hasHung = false;
 

@@ -7,7 +7,7 @@ import { splice } from "../../relay/splice.js";
 import type { Command } from "../../sandbox/types.js";
 import { DAY_MS, SECOND_MS } from "../../support/clock.js";
 import { sandboxLimits } from "../batch/batch.js";
-import type { Link, Starting } from "./link.js";
+import type { Link, StartContext } from "./link.js";
 
 interface Served {
   tunnel: InboundTunnel;
@@ -16,7 +16,7 @@ interface Served {
   stop(): void;
 }
 
-export function portLink(port: number, starting: Starting): Link {
+export function portLink(port: number, starting: StartContext): Link {
   let served: Served | undefined;
 
   function current(): Served {
@@ -66,7 +66,7 @@ function watchForSilence(
   };
 }
 
-function serve(port: number, starting: Starting): Served {
+function serve(port: number, starting: StartContext): Served {
   const { sandbox, relay, limits, tests, starts } = starting;
   const tunnel = createInboundTunnel(port);
   const life = new AbortController();

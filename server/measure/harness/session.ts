@@ -21,7 +21,7 @@ import { PACKAGES_DIR } from "../install.js";
 import { type TestInput } from "../types.js";
 import { type Aided, addAids, RESULTS_DIR, SESSION_DIR, unfinishedTests } from "./aids/aids.js";
 import { callLink, takingArguments } from "./calls.js";
-import { appMount, type Setting, startingOf } from "./link.js";
+import { appMount, type HarnessContext, startContextOf } from "./link.js";
 import { type Report, readReport } from "./report.js";
 import { REPORT_MB } from "./report-files.js";
 import { portLink } from "./served.js";
@@ -34,7 +34,7 @@ const CALL_FILE = "call.mjs";
 /** Time in calls is not the harness's, up to this many tests' worth, so that an endless dialogue ends. */
 const MAX_EXCUSED_TESTS = 1000;
 
-export interface Session extends Setting {
+export interface Session extends HarnessContext {
   /** The harness's files, after its setup. */
   harnessDir: string;
   argv: readonly string[];
@@ -116,7 +116,7 @@ async function runBothSides(
   starts.reached = runner.shared;
 
   const { signal } = starts;
-  const starting = startingOf(session, starts, { tests: allowance, inputs });
+  const starting = startContextOf(session, starts, { tests: allowance, inputs });
   const link = runner.port ? portLink(runner.port, starting) : callLink(starting);
   const mounts = [...own.mounts, ...inputs, ...(runner.shared ? [appMount(session)] : [])];
   const runHarness = (bridged: Command): Promise<Ending> => {

@@ -3,7 +3,9 @@ import { type Test, textValue, type Value, valueText } from "../../../benchmark-
 import type { Measurer } from "../../measure/measurer.js";
 import { isAnswered, type Outcome, type TestResult } from "../../measure/outcome.js";
 import type { Installed, InstallFailure } from "../../measure/types.js";
+import { EXAMPLES_LAYER } from "../../measure/types.js";
 import type { Counts } from "../../submissions/schemas.js";
+import { NO_COUNTS } from "../../submissions/schemas.js";
 import { plural, truncate } from "../../support/text.js";
 import { kindOf } from "../../task/kind.js";
 import type { Project } from "../../task/project.js";
@@ -27,8 +29,6 @@ export const BRIEF: Room = { quoteCharacters: 1000, characters: 4000 };
 
 /** It has no outcome if it was answered where nothing can grade it. */
 type ExampleResult = Partial<Pick<TestResult, "outcome" | "output" | "stderr">>;
-
-const NO_COUNTS: Counts = { total: 0, passed: 0, failed: 0 };
 
 export interface ExamplesTrial {
   counts: Counts;
@@ -107,7 +107,7 @@ export async function tryWithoutExamples(
     return { ...none, text: "The script ran. Only a counted submission is verified.", answers: true };
   if (shared || kind === "repository")
     return { ...none, text: "Only the hidden suite can call this code, so nothing was run.", answers: true };
-  const empty = { input: textValue(""), layer: "examples" };
+  const empty = { input: textValue(""), layer: EXAMPLES_LAYER };
   const [{ failure, output, stderr = "" } = {}] = await measurer.answer(installed, [empty], signal);
   const runs = !(failure && (port || SHELL_CANNOT_START.test(stderr)));
   const ending = failure ? HEADINGS[failure] : "answered";

@@ -2,6 +2,7 @@
 import type { Changes } from "../../deliverable/changes.js";
 import type { Summary } from "../../measure/results/schemas.js";
 import type { Counts, Published } from "../../submissions/schemas.js";
+import { NO_COUNTS } from "../../submissions/schemas.js";
 import { plural, quoted } from "../../support/text.js";
 import { MUST_FIX, MUST_KEEP } from "../../task/settings/repository.js";
 
@@ -12,8 +13,7 @@ type Resolution = Pick<Published, "resolved" | "must_fix" | "must_keep">;
 /** There is no summary unless the verdict is `valid`. */
 export function resolutionOf(summary: Summary | null): Resolution {
   if (!summary) return { resolved: false };
-  const countsOf = (kind: string): Counts =>
-    summary.topics.find(({ topic }) => topic === kind) ?? { total: 0, passed: 0, failed: 0 };
+  const countsOf = (kind: string): Counts => summary.topics.find(({ topic }) => topic === kind) ?? NO_COUNTS;
   const { total, failed } = summary.tests;
   return {
     resolved: total > 0 && failed === 0,

@@ -7,7 +7,7 @@ import { type KeptAnswer, MAX_OUTPUTS_PER_LAYER } from "../../../measure/results
 import type { StoredResult } from "../../../measure/results/schemas.js";
 import { MB } from "../../../support/bytes.js";
 import { plural } from "../../../support/text.js";
-import { isSuite } from "../../../task/settings/runner.js";
+import { isSuite } from "../../../task/kind.js";
 import { hasOnlyScore } from "../../../task/settings/score.js";
 import type { BenchmarkTerms, Sheet } from "../../../task/sheet.js";
 import type { App } from "../../context.js";
@@ -16,9 +16,6 @@ import { markDifference } from "./difference.js";
 import { Log, Pane, shortened, textOf } from "./text.js";
 
 const PANE_CHARACTERS = 2000;
-
-/** Such tests have a name and a message, and no input or answer that a person would read. */
-export const runsSuite = (terms: BenchmarkTerms): boolean => isSuite(terms) || Boolean(terms.repository);
 
 interface FailureProps {
   app: Pick<App, "project" | "results">;
@@ -35,7 +32,7 @@ export function Failure({ app: { project, results }, measurement, test, result }
   return (
     <>
       {cause && <p class="bad">{cause}</p>}
-      {runsSuite(terms) ? (
+      {isSuite(terms) ? (
         output && <Log text={output} />
       ) : (
         <Answers

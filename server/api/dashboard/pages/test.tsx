@@ -8,10 +8,11 @@ import type { StoredResult } from "../../../measure/results/schemas.js";
 import { rejudgeKey } from "../../../review/rejudge.js";
 import { Refusal } from "../../../support/refusal.js";
 import { plural, quoted } from "../../../support/text.js";
+import { isSuite } from "../../../task/kind.js";
 import type { App } from "../../context.js";
 import { keyOf } from "../../operations/results.js";
 import type { Page } from "../document.js";
-import { Failure, runsSuite } from "../figures/failure.js";
+import { Failure } from "../figures/failure.js";
 import { Excerpt, Pane, shortened, textOf } from "../figures/text.js";
 import { SubmissionLink, TestLink, testPath, withQuery } from "../links.js";
 import { Badge, Card, Facts, figure, Heading, More, PAGE_ROWS, Prose, pathTo, Table } from "../parts.js";
@@ -54,7 +55,7 @@ export async function testPage(app: App, request: TestRequest): Promise<Page> {
           }}
         />
         {test.variation && <p>{test.variation}</p>}
-        {!runsSuite(terms) && (
+        {!isSuite(terms) && (
           <div class="thirds">
             <Whole name="Input" value={test.input} />
             <Whole name="Expected" value={test.expected} />
@@ -95,7 +96,7 @@ function Submissions({ app, test, cursor }: { app: App; test: LayerTest; cursor?
       const id = submission.submission_id;
       return { submission, result: app.results.one(id, test), again: app.results.one(rejudgeKey(id), test) };
     });
-  const isSuite = runsSuite(app.project.sheet.benchmark);
+  const inSuite = isSuite(app.project.sheet.benchmark);
   const rows = runs.map(({ submission, result, again }) => {
     const id = submission.submission_id;
     const linked = ({ outcome }: StoredResult, rejudged?: string) => (
@@ -103,7 +104,7 @@ function Submissions({ app, test, cursor }: { app: App; test: LayerTest; cursor?
         <OutcomeBadge outcome={outcome} />
       </a>
     );
-    const answer = result?.answer ?? (isSuite ? undefined : app.results.answer(id, test)?.value);
+    const answer = result?.answer ?? (inSuite ? undefined : app.results.answer(id, test)?.value);
     const metrics = Object.entries((result ?? again)?.metrics ?? {}).filter(([name]) => name !== "correct");
     const measured = metrics.map(([name, value]) => `${name} ${figure(value, 4)}`).join(", ");
     return {

@@ -9,10 +9,10 @@ import { OUTCOMES, type Outcome } from "../../../measure/outcome.js";
 import type { StoredResult } from "../../../measure/results/schemas.js";
 import { type ListPage, pageRows } from "../../../support/paging.js";
 import { truncate } from "../../../support/text.js";
+import { isSuite } from "../../../task/kind.js";
 import type { App } from "../../context.js";
 import { keyOf } from "../../operations/results.js";
 import type { Page } from "../document.js";
-import { runsSuite } from "../figures/failure.js";
 import { Excerpt } from "../figures/text.js";
 import { queryOf, TestLink, withQuery } from "../links.js";
 import { Choice } from "../lists.js";
@@ -184,7 +184,7 @@ export function TestTable({
     ),
     ...(submission && { [`In ${submission}`]: <OutcomeBadge outcome={outcome} /> }),
     ...(test.topic && { Topic: <TopicLink topic={test.topic} /> }),
-    ...(!runsSuite(app.project.sheet.benchmark) && {
+    ...(!isSuite(app.project.sheet.benchmark) && {
       Input: <Excerpt value={test.input} q={q} />,
       Expected: <Excerpt value={test.expected} q={q} />,
     }),

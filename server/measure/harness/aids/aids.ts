@@ -3,7 +3,7 @@ import { copyFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { listFiles, readInside } from "../../../deliverable/files.js";
 import type { Mount } from "../../../sandbox/types.js";
-import type { Setting } from "../link.js";
+import type { HarnessContext } from "../link.js";
 
 export const SESSION_DIR = "/run/holdout/session";
 export const RESULTS_DIR = "/run/holdout/results";
@@ -56,7 +56,7 @@ def pytest_runtest_protocol(item):
 /** Writes the aids into `given`, which the sandbox sees as `SESSION_DIR`. */
 export async function addAids(
   given: string,
-  { argv, runner, watch }: Setting & { argv: readonly string[] },
+  { argv, runner, watch }: HarnessContext & { argv: readonly string[] },
 ): Promise<Aided> {
   const copy = (name: string) =>
     copyFile(join(import.meta.dirname, `${name}.js`), join(given, `${name}.mjs`));

@@ -1,10 +1,9 @@
-import { join } from "node:path";
 import { z } from "zod";
 
 const argv = z.array(z.string()).min(1);
 
 /** `benchmark.runner` in the sheet. */
-export const Runner = z
+export const HarnessSettings = z
   .strictObject({
     files: z.array(z.string().min(1)).default([]).describe("The harness's files and folders."),
     setup: argv
@@ -40,17 +39,4 @@ export const Runner = z
       ),
   })
   .refine(({ port, shared }) => !(port && shared), "takes port or shared, not both.");
-export type Runner = z.output<typeof Runner>;
-
-/** Whether the tests are those of an existing suite, which runs them all whatever it is handed. */
-export const isSuite = (terms: {
-  runner: Runner | null;
-  verifier: object | null;
-  repository: object | null;
-  tests: string;
-  reference: string | null;
-}): boolean =>
-  Boolean(terms.verifier ?? terms.repository) ||
-  (terms.runner !== null &&
-    terms.reference !== null &&
-    join(terms.tests, ".") === join(terms.reference, "."));
+export type HarnessSettings = z.output<typeof HarnessSettings>;
