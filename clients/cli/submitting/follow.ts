@@ -52,7 +52,7 @@ export async function following<Result>(work: (options: WaitOptions) => Promise<
 function lineFor(event: Progress): string {
   switch (event.stage) {
     case "packing":
-      return "Packing the folder";
+      return "Packing";
     case "packed":
       return [`Packed ${plural(event.files, "file")}`, ...leftOutLines(event.leftOut)].join("\n");
     case "uploading":
