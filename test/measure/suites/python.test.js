@@ -193,11 +193,13 @@ def test_decoder():
         assert cls.__module__.startswith(("builtins", "collections", "datetime", "re", "holdout_bridge"))
         assert cls.__name__ != "builtin_function_or_method"
     raise RuntimeError("left: %d" % lib.left())
-def test_next(): assert lib.left() == 0`,
+def test_next(): assert lib.left() == 0
+def test_raises(): lib.next_message()`,
       },
     });
     t.match(run.results.test_decoder.message, /makes no sense.*left: 0/s);
-    t.notMatch(run.results.test_decoder.message, "peer.py", "a failure shows no frame of the bridge");
+    t.match(run.results.test_raises.message, "IndexError");
+    t.notMatch(run.results.test_raises.message, "peer.py", "a failure shows no frame of the bridge");
     t.equal(run.statuses.test_next, "passed");
   },
 );
