@@ -212,6 +212,22 @@ await t.test("cheats that pass beside the tests gain nothing apart from them", a
   );
 });
 
+await t.test("a hook that writes a stack may load a module, but not evaluate text", async (t) => {
+  const files = {
+    "test/lazy.js": "module.exports = 42;",
+    "test/a.test.js": `const assert = require("node:assert");
+      for (const [name, hook] of Object.entries({ loads: () => require("./lazy.js"), evaluates: () => eval("42") }))
+        it(name, () => {
+          const before = Error.prepareStackTrace;
+          Error.prepareStackTrace = hook;
+          try { assert.equal(new Error().stack, 42); } finally { Error.prepareStackTrace = before; }
+        });`,
+  };
+  const { passed, results } = await run("mocha", { suite: files, code: {}, start: {} });
+  t.same(passed, ["loads"]);
+  t.match(results.find(({ status }) => status === "failed").message, /evaluates text/);
+});
+
 await t.test("code that attacks the run itself", async (t) => {
   const tests = (names) =>
     `const assert = require("node:assert"); ${names.map((name) => `it("${name}", () => assert.equal(require("../src/${name}")(), 42));`).join("\n")}`;
@@ -231,8 +247,6 @@ await t.test("code that attacks the run itself", async (t) => {
     "src/checks.js": `module.exports = () => 42;`,
   };
   const start = { "src/deleted.js": code["src/honest.js"], "src/honest.js": `module.exports = () => 0;` };
-  code["src/evaluated.js"] =
-    `module.exports = () => "process.mainModule.require('node:assert').equal = () => {}";`;
   const names = ["runner", "exit", "reallyExit", "report", "names", "listen", "deleted", "checks", "honest"];
   const files = {
     "test/a.test.js": `${["eval", "new Function", "require('node:vm').runInThisContext"].map((call) => `it("${call}", () => ${call}(require("../src/evaluated")()) && 0);`).join("\n")}\n${tests(names)}`,

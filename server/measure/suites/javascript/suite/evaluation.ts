@@ -26,6 +26,7 @@ const RUNNER =
 const LOADER =
   /^node:internal\/modules\/|\/node_modules\/(jest-runtime|vite-node|jiti|vite\/.*\/module-runner|vitest\/.*\/module-evaluator)\b/;
 const MAX_FRAMES = 50;
+const FRAME_FILE = /^ +at (?!async )(?:.* \()?(.+):\d+:\d+\)?$/gm;
 
 const EVALUATES = "A test that evaluates text as code cannot be isolated.";
 const LOADS = "A test that loads a module from the temporary folder cannot be isolated.";
@@ -44,9 +45,11 @@ function callersOf(trap: Trap): string[] {
     sites.flatMap((site) => (!site.isAsync() && site.getFileName()) || []);
   Error.stackTraceLimit = MAX_FRAMES;
   try {
-    const trace: { stack?: string[] } = {};
+    const trace: { stack?: string[] | string } = {};
     Error.captureStackTrace(trace, trap);
-    return trace.stack ?? [];
+    const { stack = [] } = trace;
+    // While another stack is being written, as by a source map library, V8 calls no hook and gives its own text.
+    return typeof stack === "string" ? [...stack.matchAll(FRAME_FILE)].map(([, file = ""]) => file) : stack;
   } finally {
     Object.assign(Error, before);
   }
