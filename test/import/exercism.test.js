@@ -80,7 +80,9 @@ await t.test(
     );
     const env = cleanEnv(t, { ...Object.fromEntries(registry), PIP_NO_INDEX: "1" });
     const project = { dir, ...(await initCollection(dir, { env })) };
-    t.same([project.tasks.length, project.skipped, project.warnings], [ALL ? 20 : 2, [], []]);
+    t.same([project.tasks.length, project.skipped], [ALL ? 20 : 2, []]);
+    const withTestsLeftOut = project.warnings.map((warning) => warning.split(":")[0]);
+    t.same(withTestsLeftOut, ALL ? ["bank-account", "react-python"] : []);
     t.notOk(readdirSync(join(dir, ".holdout")).some((name) => name.startsWith("installs")));
 
     const { url } = await startServer(t, { project });
