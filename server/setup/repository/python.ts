@@ -18,6 +18,8 @@ interface Pyproject {
 
 const TEST_FILES = ["**/test_*.py", "**/*_test.py", "**/tests.py", "test.py"];
 const TEST_GROUPS = ["test", "tests", "testing", "dev"];
+/** A test that unittest would not find. `test_suite()` is none: it gathers unittest's tests, which pytest would miss. */
+const PYTEST_STYLE = /^(async )?def test(?!_suite\(\))|^class Test\w*(\(\))?:/m;
 const isRequirements = matcher([
   "requirements.txt",
   "{requirements,test,tests}/{test,tests,requirements}.txt",
@@ -34,7 +36,7 @@ export const findPython: FindFramework = async (view) => {
   const isUnittest =
     !view.paths.some((path) => path.endsWith("conftest.py")) &&
     ![...settings, ...sources].some((text) => text.includes("pytest")) &&
-    !sources.some((text) => /^(async )?def test|^class Test\w*(\(\))?:/m.test(text));
+    !sources.some((text) => PYTEST_STYLE.test(text));
 
   const [, listed = ""] = /^testpaths\s*=\s*(\[[^\]]*\]|.*(?:\n[ \t]+.*)*)/m.exec(settings.join("\n")) ?? [];
   const folders = (listed.match(/[\w./-]+/g) ?? [])
