@@ -90,6 +90,27 @@ await t.test("an unchanged suite gives the same results beside the code and apar
   t.same(held.passed, direct.passed.slice(3), "a recording holds whichever other tests run");
 });
 
+await t.test("a mock is made from a spec without asking for its special methods", async (t) => {
+  const { passed } = await runSuite(sandbox, {
+    code: {
+      "src/lib.py": `asked = []
+class Box:
+    def __getattribute__(self, name): asked.append(name); return super().__getattribute__(name)
+    def __len__(self): return 1
+    def size(self): return 1`,
+    },
+    tests: {
+      "tests/test_lib.py": `import lib
+from unittest import mock
+def test_spec():
+    box = mock.MagicMock(spec=lib.Box())
+    assert len(box) == 0 and box.size() and not hasattr(box, "weight")
+    assert "size" in lib.asked and "__len__" not in lib.asked`,
+    },
+  });
+  t.same(passed, ["test_spec"]);
+});
+
 for (const [framework, direct] of [
   ["pytest", true],
   ["unittest", false],

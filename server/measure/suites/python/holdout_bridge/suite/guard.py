@@ -14,7 +14,7 @@ from ..link.values import name_of
 from . import comparisons
 from .arrivals import Breach, Receiver
 from .callbacks import checks_something, code_of
-from .frames import caller_module, position, test_frame
+from .frames import caller, caller_module, position, test_frame
 from .grants import is_granted, is_library_method
 from .lending import public_name
 from .modules import register_submodule, star_names
@@ -33,6 +33,15 @@ RUNNER_ATTRIBUTES = (
 )
 # These decide what a program that the test starts would load.
 LOADER_VARIABLES = ("PATH", "PYTHON", "PYTEST", "LD_", "BASH_", "ENV", "GIT_", "NODE_", "GCONV")
+
+
+def is_spec_scan(name: str) -> bool:
+    """A mock reads every attribute of its spec to find the async ones, at several messages each.
+
+    Most are special methods, of which it knows the async ones by name.
+    """
+    is_special = name.startswith("__") and name.endswith("__")
+    return is_special and caller().f_code.co_name == "_mock_add_spec" and caller_module() in PATCHERS
 
 
 class Entries:
@@ -73,7 +82,7 @@ class Guard(Receiver):
         place, frame = self.place, test_frame()
         before = (place.file, place.expression, place.arriving)
         name = args[1] if operation in ("get", "method") else ""
-        if operation == "get" and name.startswith(RUNNER_ATTRIBUTES):
+        if operation == "get" and (name.startswith(RUNNER_ATTRIBUTES) or is_spec_scan(name)):
             raise AttributeError(name)
         if operation == "dir" and caller_module() == "freezegun.api":
             return []
