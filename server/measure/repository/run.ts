@@ -16,7 +16,7 @@ import { editableBy, type RepositoryTerms } from "../../task/settings/repository
 import type { Limits } from "../../task/sheet.js";
 import type { Cores } from "../cores.js";
 import { runSuite } from "../suites/run.js";
-import type { SuiteReport } from "../suites/types.js";
+import type { SuiteReport, SuiteResult } from "../suites/types.js";
 import { withDecoy } from "./decoys.js";
 import type { UnpackedRepository } from "./frozen.js";
 import { fileOf, type RunMode } from "./tests.js";
@@ -143,10 +143,16 @@ function withoutDecoys(
   { results, log, guardedTests = [] }: SuiteReport,
   names: ReadonlyMap<string, string>,
 ): TreeReport {
-  const isDecoy = ({ id }: { id: string }): boolean => id.includes(names.get(fileOf(id)) ?? "\0");
+  function isDecoy({ id }: SuiteResult): boolean {
+    const name = names.get(fileOf(id));
+    return name !== undefined && id.includes(name);
+  }
+  // A file that imports another, such as a helper, reports that file's decoy as well.
+  const isImported = ({ id, status }: SuiteResult): boolean =>
+    status !== "passed" && [...names.values()].some((name) => id.includes(name));
   const decoys = results.filter(isDecoy);
   return {
-    results: results.filter((result) => !isDecoy(result)),
+    results: results.filter((result) => !isDecoy(result) && !isImported(result)),
     log,
     guarded: new Set([
       ...guardedTests,
