@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
 import t from "tap";
+import { findJavaScript } from "#server/setup/repository/javascript.js";
+import { matcher } from "#server/task/settings/repository.js";
 import { LINK_MODULES, MODULES_DIR } from "../../dist/scripts/bench/real-fixes.js";
 import { checkoutOf, diffOf, MARKER, serveRepository } from "./support.js";
 
@@ -7,7 +9,7 @@ const SOURCE = "src/index.ts";
 const WRONG =
   "export const clamp = (value: number, low: number, high: number): number => Math.min(value, high);\n";
 const RIGHT = WRONG.replace("Math.min(value, high)", "Math.max(low, Math.min(value, high))");
-const TESTS = `const { clamp } = require("../dist");\nconst { same } = require("./helper");\n\nit("lowers", () => same(clamp(9, 1, 5), 5));\n`;
+const TESTS = `const { clamp } = require("../dist");\nconst { same } = require("./helper");\n\nit("lowers \\0", () => same(clamp(9, 1, 5), 5));\n`;
 const manifest = (scripts) =>
   JSON.stringify({ main: "dist/index.js", scripts, devDependencies: { mocha: "*" } });
 
@@ -32,8 +34,46 @@ const server = await serveRepository(
 );
 const { worker } = server;
 const submit = async (changes) => worker.submit(diffOf(await checkoutOf(t, server, changes)));
+const viewOf = (files) => ({
+  directory: ".",
+  paths: Object.keys(files),
+  read: async (path) => files[path] ?? "",
+});
 const UNFIXED = { resolved: false, must_fix: { passed: 0, total: 1 } };
 const EXIT = "process.exit(0);\n";
+
+await t.test("a name with a NUL is no decoy, and a helper's decoy is no test", async (t) => {
+  t.has(server.project, { must_fix: 1, must_keep: 1, isolated: 2 });
+  t.same(server.project.left_out, []);
+});
+
+await t.test(
+  "helpers among the source, and files that the runner's settings name, are protected",
+  async (t) => {
+    const files = {
+      "package.json": JSON.stringify({ scripts: { test: "jest" }, jest: { globalSetup: "./start.js" } }),
+      "jest.config.js": "module.exports = { resolver: './find.js', setupFiles: ['<rootDir>/src/setup.js'] };",
+      "start.js": "",
+      "find.js": "",
+      "src/setup.js": "",
+      "src/index.test.js": "",
+      "src/fixtures/clock.js": "exports.now = jest.fn();",
+      "src/mocks/server.js": "exports.listen = () => {};",
+    };
+    t.same((await findJavaScript(viewOf(files))).protected, [
+      "src/fixtures/**",
+      "find.js",
+      "src/setup.js",
+      "start.js",
+    ]);
+  },
+);
+
+await t.test("node --test takes all of test/, beside the files that are named as tests", async (t) => {
+  const files = { "package.json": manifest({ test: "node --test" }), "a.test.js": "", "test/main.js": "" };
+  const { test_files } = await findJavaScript(viewOf(files));
+  t.same(Object.keys(files).filter(matcher(test_files)), ["a.test.js", "test/main.js"]);
+});
 
 await t.test("a fix is built and resolved, and one that does not build is invalid", async (t) => {
   t.equal(server.app.project.sheet.benchmark.repository.build, "npm run build");

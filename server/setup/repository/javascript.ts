@@ -1,12 +1,14 @@
 /** How a JavaScript or TypeScript repository is installed and tested. */
 import { posix } from "node:path";
 import { parse, quote } from "shell-quote";
+import { foldersOf } from "../../deliverable/tree.js";
 import { jsonIn } from "../../support/json.js";
 import { type Framework, matcher } from "../../task/settings/repository.js";
 import type { FindFramework, PackageView } from "./framework.js";
 
 interface PackageJson {
   main?: string;
+  jest?: object;
   scripts?: Record<string, string>;
   dependencies?: object;
   devDependencies?: object;
@@ -21,6 +23,12 @@ const BUILD_FOLDERS = ["dist", "lib", "build", "out"];
 
 /** An import of a package's own folder, which leads to its `main`. */
 const IMPORTS_PACKAGE = /\b(from|import|require)[\s(]*["']\.\.?(\/\.\.)*\/?["']/;
+
+const HELPER_FOLDER = /^_*(fixtures|mocks|test[-_]?(utils|helpers))_*$/i;
+const USES_MOCKS = /\b(vi|jest)\.(fn|spyOn|mock\w*)\(/;
+const RUNNER_SETTINGS = /^(jest|vitest|vite)\.config\.\w+$/;
+/** A setting that names one file, or a list of files, for the runner to load. */
+const LOADS_FILES = /\b(?:resolver|setupFiles\w*|global(?:Setup|Teardown))["']?\s*:\s*(\[[^\]]*|[^,\n]*)/g;
 
 /** Options whose value is the next word, and those that have no place in a measurement. */
 const TAKES_VALUE =
@@ -51,6 +59,7 @@ export const findJavaScript: FindFramework = async (view) => {
     command: [program, ...(program === "vitest" ? ["run"] : []), ...options],
     setup: await setupOf(view, top, own, root),
     test_files,
+    protected: [...(await helperFolders(view, test_files)), ...(await loadedByRunner(view, own))],
     endings: [...ENDINGS, "json"],
     ...(await buildOf(view, own, view.paths.filter(matcher(test_files)))),
   };
@@ -117,13 +126,33 @@ function testFilesOf(
     program === "mocha"
       ? [fromCommand, byPlace, byName]
       : program === "node"
-        ? [fromCommand, byName, byPlace]
+        ? [fromCommand, [...byName, inFolder("test")], byPlace]
         : [byName, fromCommand, byPlace];
   return (
     choices
       .map((globs) => globs.filter((glob) => paths.some(matcher([glob]))))
       .find((globs) => globs.length > 0) ?? []
   );
+}
+
+/** Folders such as `src/fixtures`, which lie among the source but use the runner's mocks. */
+async function helperFolders({ paths, read }: PackageView, testFiles: string[]): Promise<string[]> {
+  const isTest = matcher(testFiles);
+  const found = new Set<string>();
+  for (const path of paths.filter(matcher([`**/*.${ANY}`]))) {
+    const folder = foldersOf(path).find((each) => HELPER_FOLDER.test(posix.basename(each)));
+    if (folder && !found.has(folder) && !isTest(path) && USES_MOCKS.test(await read(path))) found.add(folder);
+  }
+  return [...found].map((folder) => `${folder}/**`);
+}
+
+/** The files that the settings of jest or vitest name as their resolver or their setup. */
+async function loadedByRunner({ paths, read }: PackageView, own?: PackageJson): Promise<string[]> {
+  const settings = await Promise.all(paths.filter((path) => RUNNER_SETTINGS.test(path)).map(read));
+  return [...[...settings, JSON.stringify(own?.jest ?? {})].join("\n").matchAll(LOADS_FILES)]
+    .flatMap(([, value = ""]) => value.split(/["'`]/))
+    .map((name) => posix.normalize(name.replace("<rootDir>", ".")))
+    .filter((path) => paths.includes(path));
 }
 
 /** A lock file that no longer fits should not stop the task from being made. */
