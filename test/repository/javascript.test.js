@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import t from "tap";
+import { withoutDecoys } from "#server/measure/repository/run.js";
 import { findJavaScript } from "#server/setup/repository/javascript.js";
 import { matcher } from "#server/task/settings/repository.js";
 import { LINK_MODULES, MODULES_DIR } from "../../dist/scripts/bench/real-fixes.js";
@@ -44,7 +45,10 @@ const EXIT = "process.exit(0);\n";
 
 await t.test("a name with a NUL is no decoy, and a helper's decoy is no test", async (t) => {
   t.has(server.project, { must_fix: 1, must_keep: 1, isolated: 2 });
-  t.same(server.project.left_out, []);
+  const own = { id: "a.js::adds", status: "failed" };
+  const results = [own, { id: "a.js::keeps empty input", status: "failed" }];
+  const report = withoutDecoys({ results, log: "" }, new Map([["helper.js", "keeps empty input"]]));
+  t.same(report.results, [own]);
 });
 
 await t.test(

@@ -139,7 +139,7 @@ async function addDecoys(tree: string, files: readonly string[]): Promise<Map<st
   return names;
 }
 
-function withoutDecoys(
+export function withoutDecoys(
   { results, log, guardedTests = [] }: SuiteReport,
   names: ReadonlyMap<string, string>,
 ): TreeReport {
