@@ -42,10 +42,18 @@ const countIn = (counts: Column, at: number): void => {
   counts[at] = (counts[at] as number) + 1;
 };
 
-/** Each value's place among the distinct values, from 0. */
+/** For each value, how many are lower. A Map of a million values would take 150 MB, so each is searched for. */
 function ranksOf(values: Column): Column {
-  const ranks = new Map([...new Set(values.toSorted())].map((value, rank) => [value, rank]));
-  return values.map((value) => ranks.get(value) as number);
+  const sorted = values.toSorted();
+  return values.map((value) => {
+    let low = 0;
+    for (let high = sorted.length; low < high; ) {
+      const middle = (low + high) >>> 1;
+      if ((sorted[middle] as number) < value) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  });
 }
 
 /** The share of pairs of a positive and a negative in which the positive ranks higher. A tie is half. */
