@@ -110,7 +110,7 @@ export const measuringRows: Row[] = [
     name: "stdio-python",
     work: "300 tests, stdio, Python",
     baseline: "the same processes, no sandbox, all cores",
-    target: timesItsRate(0.5),
+    target: timesItsRate(0.6),
     prepare: async (lab) => ({ ...(await reviewing(lab, 300, "stdio")), baseline: bareProcesses(lab, 300) }),
   },
   {
@@ -166,11 +166,11 @@ export const measuringRows: Row[] = [
     target: {
       text: `at most ${TEST_SECONDS} s (one test) and 3x its time`,
       judge: (ours, baseline) => ({
-        figure: `${((ours - TEST_SECONDS * SECOND_MS) / baseline).toFixed(2)}x beyond one test`,
+        figure: `${Math.round(ours)} of ${Math.round(TEST_SECONDS * SECOND_MS + 3 * baseline)} ms`,
         met: ours <= TEST_SECONDS * SECOND_MS + 3 * baseline,
       }),
     },
-    rounds: 3,
+    rounds: 1, // only the first finds the other worker's tests on every core
     prepare: besideHanging,
   },
 ];

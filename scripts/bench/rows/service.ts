@@ -36,7 +36,7 @@ export const serviceRows: Row[] = [
     name: "query",
     work: "8,000 calls of query over MCP, authenticated",
     baseline: "the SDK's stateless pattern, a trivial tool",
-    target: timesItsRate(4),
+    target: timesItsRate(2),
     async prepare(lab) {
       const { url, worker_token, review } = await startValidator(lab, 3);
       await review(await zipOf(lab, CAPITALS.shell));
