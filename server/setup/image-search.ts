@@ -56,7 +56,8 @@ export async function hiddenFilesAt(originals: readonly string[]): Promise<Hidde
     ),
   );
   const files: HiddenFile[] = [];
-  for (const path of lists.flatMap((paths) => paths.slice(0, MAX.filesPerFolder))) files.push({ path, text: await textOf(path) });
+  for (const path of lists.flatMap((paths) => paths.slice(0, MAX.filesPerFolder)))
+    files.push({ path, text: await textOf(path) });
   return files;
 }
 

@@ -50,7 +50,8 @@ async function unpack(file: string, dir: string): Promise<void> {
     filter(path, entry) {
       if (!("type" in entry)) return false;
       if (entry.type !== "SymbolicLink") return true;
-      if (entry.linkpath && isRepositoryFile(path) && !leadsOut(path)) links.set(normalize(path), entry.linkpath);
+      if (entry.linkpath && isRepositoryFile(path) && !leadsOut(path))
+        links.set(normalize(path), entry.linkpath);
       return false;
     },
   });

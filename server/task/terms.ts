@@ -97,6 +97,7 @@ export async function putBackFiles(frozenDir: string, terms: Terms, spareDir?: s
   for (const path of await changedFiles(frozenDir, terms)) {
     if (spares[path] !== terms.files[path] && path in terms.files) continue;
     await rm(join(frozenDir, path), { force: true });
-    if (spareDir && path in terms.files) await cp(join(spareDir, path), join(frozenDir, path), { verbatimSymlinks: true });
+    if (spareDir && path in terms.files)
+      await cp(join(spareDir, path), join(frozenDir, path), { verbatimSymlinks: true });
   }
 }

@@ -79,7 +79,9 @@ def ask_method(
 def accepts_any_text(answer: Callable[[Any], Any], text: Any) -> bool:
     """An object that starts with the test's text must not start with a random word too."""
     word = "".join(chance.choices(ascii_lowercase, k=DECOY_LETTERS))
-    return type(text) in (str, bytes) and attempt(answer, word if type(text) is str else word.encode()) is True
+    return (
+        type(text) in (str, bytes) and attempt(answer, word if type(text) is str else word.encode()) is True
+    )
 
 
 class ReturnedWildcard:
