@@ -127,6 +127,8 @@ export type Needing<Part extends keyof App> = Pick<App, Part> & {
   caller: Caller;
   /** The address at which this caller reaches the service, with no slash at its end. */
   baseUrl: string;
+  /** Set if the worker has not entered the task, so that it must be shown nothing of it. */
+  isOutside?: boolean;
 };
 
 export type Context = Needing<keyof App>;
@@ -147,6 +149,8 @@ export interface ValidatorOperation<
     context: ValidatorContext,
     input: z.output<Input> & { task?: string },
   ): Answer<Output> | Promise<Answer<Output>>;
+  /** Whether this call can be made to a repository task without entering it, as for a patch that was made elsewhere. */
+  fromOutside?(input: z.output<Input>): boolean;
 }
 
 /** Declares an operation of the validator. Its `run` can use only the parts that `needs` names. */

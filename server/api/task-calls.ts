@@ -4,7 +4,7 @@ import type { FastifyRequest } from "fastify";
 import { z } from "zod";
 import { isReadOnly, type Operation } from "../protocol/operation.js";
 import type { Lease } from "../support/leases.js";
-import { Refusal } from "../support/refusal.js";
+import { isRefusal, Refusal } from "../support/refusal.js";
 import { truncate } from "../support/text.js";
 import { kindOf } from "../task/kind.js";
 import type { Caller } from "../workers/workers.js";
@@ -71,12 +71,16 @@ export const orUnavailable = <Result>(
     );
   });
 
-/** Every call reaches a task through here. Only a call that changes something needs the task to be ready. */
+/**
+ * Every call reaches a task through here. Only a call that changes something needs the task to be ready.
+ * With `fromOutside`, a repository task is not entered if that would close an earlier one, or is not allowed yet.
+ */
 export async function acquireTask(
   context: ValidatorParts & { caller: Caller },
   given: string | undefined,
   depth: "open" | "ready",
-): Promise<Lease<TaskParts>> {
+  fromOutside = false,
+): Promise<Lease<TaskParts> & { isOutside?: boolean }> {
   const { tasks, order, caller, log } = context;
   const name = requireTask(context, given);
   if (caller.kind === "owner") {
@@ -88,12 +92,15 @@ export async function acquireTask(
   }
   // Opening comes first, since it brings the task's `after` up to date.
   const lease = await orUnavailable(context, name, tasks.acquire(name, depth));
+  const isCommit =
+    Boolean(context.home.collection) && kindOf(lease.value.project.sheet.benchmark).takesChange;
+  const staysOutside = isCommit && fromOutside;
   try {
-    const isCommit =
-      Boolean(context.home.collection) && kindOf(lease.value.project.sheet.benchmark).takesChange;
-    await order.enter(caller.name, { name, isCommit }, isFinishedBy(context, caller.name));
+    const isFinished = staysOutside ? () => Promise.resolve(false) : isFinishedBy(context, caller.name);
+    await order.enter(caller.name, { name, isCommit }, isFinished);
     return lease;
   } catch (error) {
+    if (staysOutside && isRefusal(error, "task_locked")) return { ...lease, isOutside: true };
     lease.release();
     throw error;
   }
@@ -108,7 +115,8 @@ export function taskInQuery({ query }: FastifyRequest): string | undefined {
   return task?.toString();
 }
 
-type Declared = Operation<Context> & Partial<Pick<ValidatorOperation, "needs" | "inCollection">>;
+type Declared = Operation<Context> &
+  Partial<Pick<ValidatorOperation, "needs" | "inCollection" | "fromOutside">>;
 
 /** Gives an operation that needs a part of a task the input `task`, and that task's parts. */
 export function withTaskInput(declared: Declared): Operation<ValidatorContext> {
@@ -127,10 +135,13 @@ export function withTaskInput(declared: Declared): Operation<ValidatorContext> {
       const answer = collection && (await declared.inCollection?.(context, { ...input, task: name }));
       if (answer !== undefined) return answer;
 
-      const lease = await acquireTask(context, name, depth);
+      const lease = await acquireTask(context, name, depth, declared.fromOutside?.(input));
       let output: unknown;
       try {
-        return (output = await declared.run({ ...context, ...lease.value }, input));
+        return (output = await declared.run(
+          { ...context, ...lease.value, isOutside: lease.isOutside },
+          input,
+        ));
       } finally {
         if (output instanceof Readable) output.once("close", () => lease.release());
         else lease.release();

@@ -3,7 +3,7 @@ import t from "tap";
 import { repoWith } from "../repository/support.js";
 import { cli } from "../support/cli.js";
 import { jsonLines, tempDir } from "../support/files.js";
-import { git } from "../support/git.js";
+import { commitFiles, git } from "../support/git.js";
 import { startServer } from "../support/server.js";
 
 const suite = (more) =>
@@ -52,4 +52,60 @@ await t.test("rows become tasks whose listed tests count, and results export as 
   t.has(await report(), { total_instances: 1, empty_patch_instances: 1, resolved_instances: 0 });
   t.has(await submit(row.patch), { resolved: true, tests: { total: 2 } });
   t.same((await report()).resolved_ids, [row.instance_id]);
+});
+
+await t.test("a later start is kept from an agent, while predictions come in any order", async (t) => {
+  const base_commit = git(repo, "rev-parse", "HEAD");
+  const ofText = '  it("of text", () => assert.throws(() => half("a")));\n';
+  commitFiles(repo, {
+    "half.js": "module.exports = (n) => Math.floor(n.toFixed(9) / 2);\n",
+    "test/half.test.js": suite(added + ofText),
+  });
+  const later = {
+    ...row,
+    instance_id: "example__half-9",
+    base_commit,
+    patch: diff("half.js"),
+    test_patch: diff("test"),
+    FAIL_TO_PASS: ["half of text"],
+  };
+  const twin = { ...row, instance_id: "example__half-5" };
+  const [early, late] = [row.instance_id, later.instance_id];
+  const files = tempDir(t, {
+    "rows.jsonl": jsonLines([row, later, twin]),
+    "predictions.jsonl": jsonLines([{ instance_id: late, model_patch: later.patch }]),
+  });
+  const dir = tempDir(t);
+  await cli(t, ["import", "swe-bench", join(files, "rows.jsonl"), dir, "--repos", repo]);
+  const project = { dir, ...(await cli(t, ["init", dir, "--json"])).json() };
+  const { url, owner, worker, addWorker } = await startServer(t, { project });
+  const startOf = (task) => worker.get(`/v1/assets/start.zip?task=${task}`);
+  const locked = { code: "task_locked", waits_for: [early, twin.instance_id] };
+  t.has((await startOf(late)).body, locked);
+  t.has((await worker.post("/v1/submissions", { task: late, dry_run: true })).body, locked);
+  t.equal((await startOf(twin.instance_id)).status, 200, "tasks with one start need no order");
+
+  const probe = await worker.submit(Buffer.from(row.patch), { task: late });
+  t.match(probe, { status: "invalid", reason: /^The details .* withheld/ });
+  const kept = await owner.get(`/v1/admin/submissions/${probe.submission_id}?task=${late}`);
+  t.match(JSON.stringify(kept.body), "half.js");
+  const dryRun = await worker.submit(Buffer.from(""), { task: early, dry_run: true });
+  t.equal(dryRun.sealed, true, "its code may have read the later start");
+
+  const env = { HOLDOUT_URL: url, HOLDOUT_TOKEN: worker.token };
+  const batch = await cli(t, ["submit", join(files, "predictions.jsonl"), "--wait", "--json"], { env });
+  t.match(batch.json().tasks, [{ submission: { resolved: true, feedback: /^The details .* withheld/ } }]);
+  const listed = async () => JSON.stringify((await worker.get(`/v1/submissions?task=${late}`)).body);
+  t.notMatch(await listed(), "half.js");
+  t.has((await startOf(late)).body, locked, "solving it does not open it");
+
+  for (const task of locked.waits_for) await worker.submit(Buffer.from(row.patch), { task });
+  t.notMatch(await listed(), "half.js");
+  t.has(await worker.submit(Buffer.from(""), { task: early }), { resolved: false }, "nothing was closed");
+  t.equal((await startOf(late)).status, 200);
+  t.match(await listed(), "half.js");
+  t.has((await worker.post("/v1/submissions", { task: early })).body, { code: "task_closed" });
+
+  const limited = await addWorker("limited", { tasks: [late] });
+  t.match((await limited.submit(Buffer.from(row.patch), { task: late })).reason, "half.js");
 });

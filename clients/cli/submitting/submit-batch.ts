@@ -8,7 +8,7 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { sha256OfFile } from "../../../server/support/digest.js";
 import { isFolder, withTempDir } from "../../../server/support/paths.js";
-import { Refusal } from "../../../server/support/refusal.js";
+import { isRefusal, Refusal } from "../../../server/support/refusal.js";
 import { plural, truncate } from "../../../server/support/text.js";
 import { type Client, isFinal, type Submission, type TaskList } from "../../sdk/index.js";
 import { withZip } from "../../sdk/submit.js";
@@ -101,12 +101,15 @@ async function submitAll(
 
   async function rowFor(item: BatchItem): Promise<Row> {
     const { task } = item;
-    const listed = tasks[places.get(task) ?? -1];
-    if (!listed) return { task, skipped: "There is no such task." };
+    if (!places.has(task)) return { task, skipped: "There is no such task." };
     if ("patch" in item && !item.patch.trim()) return { task, skipped: "Its patch is empty." };
-    if (listed.waits_for) await waitForAll();
+    const send = () => submitOne(client.forTask(task), item, { ...flags, signal });
     try {
-      return { task, submission: await submitOne(client.forTask(task), item, { ...flags, signal }) };
+      const submission = await send().catch((error: unknown) => {
+        if (!isRefusal(error, "task_locked")) throw error;
+        return waitForAll().then(send);
+      });
+      return { task, submission };
     } catch (error) {
       if (!(error instanceof Refusal) || ["unreachable", "unauthorized"].includes(error.code)) throw error;
       return { task, skipped: error.message };

@@ -37,7 +37,7 @@ export const submit = operation({
   access: "worker",
   tool: true,
   http: [{ method: "POST", url: "/v1/submissions", status: 201 }],
-  needs: ["benchmark", "project", "reservations", "budgets", "entries", "home", "taskName"],
+  needs: ["benchmark", "project", "reservations", "budgets", "entries", "exposure", "home", "taskName"],
   input: z.strictObject({
     note: z.string().max(2000).optional().describe("What changed, for your own and the owner's records."),
     dry_run: z.boolean().optional().describe("Only install, and run the public examples. Uses no budget."),
@@ -70,12 +70,15 @@ export const submit = operation({
       .describe("The task that was given up. The reply then names no submission."),
   }),
   inCollection: (context, { task, give_up }) => (give_up ? giveUp(context, task) : undefined),
+  fromOutside: ({ dry_run }) => !dry_run,
   run(context, { give_up, final, ...request }) {
     const { benchmark, project, reservations, budgets, entries, caller, baseUrl } = context;
     if (give_up)
       throw new Refusal("bad_input", "Only a task of a collection can be given up.", "Just stop submitting.");
     benchmark.check();
     requireDiskRoom(project.stateDir);
+    // Its build can read the start, which holds an earlier task's fix and hidden tests.
+    if (context.isOutside) context.exposure.record(caller.name);
     const { submission, uploadToken } = transactional(project.db, () => {
       const reserved = reservations.reserve(caller.name, request);
       if (final) entries.choose(caller.name, reserved.submission.submission_id);
@@ -101,6 +104,18 @@ async function giveUp(context: ValidatorContext, given?: string) {
     .catch(() => {});
   return { gave_up: task, upload_url: null, upload_command: null, remaining: 0 };
 }
+
+const WITHHELD =
+  "The details could show an earlier task's fix, so they are withheld until you have finished the earlier tasks and called `task` for this one. The owner can read them.";
+
+const asShown = ({ isOutside }: Needing<never>, submission: Submission): Submission =>
+  isOutside
+    ? {
+        ...submission,
+        feedback: submission.feedback && WITHHELD,
+        reason: submission.status === "invalid" ? WITHHELD : submission.reason,
+      }
+    : submission;
 
 export const query = operation({
   name: "query",
@@ -147,20 +162,24 @@ export const query = operation({
     next_cursor: nextCursor.optional(),
     ...ContestView.shape,
   }),
+  fromOutside: () => true,
   async run(context, { submission_id: id, wait_seconds, cursor }) {
     const { submissions, reservations, caller } = context;
     reservations.expireDue();
     if (id === undefined) {
       const { items, next_cursor } = submissions.list({ worker: caller.name, cursor, limit: PAGE_SIZE });
       return {
-        submissions: items.reverse(),
+        submissions: items.reverse().map((submission) => asShown(context, submission)),
         next_cursor,
         ...(await contestView(context)),
         service: await serviceOf(context),
       };
     }
     if (wait_seconds) await waitUntilFinal(context, id, wait_seconds);
-    return { submission: submissions.get(id, caller.name), service: await serviceOf(context) };
+    return {
+      submission: asShown(context, submissions.get(id, caller.name)),
+      service: await serviceOf(context),
+    };
   },
 });
 
@@ -176,6 +195,7 @@ export const cancelSubmission = operation({
     unless_uploaded: z.boolean().optional().describe("Refuse, rather than end a review."),
   }),
   output: Submission,
+  fromOutside: () => true, // it gives back only a submission that has no result
   run({ reservations, submissions, queue, caller }, { submission_id: id, unless_uploaded }) {
     const submission = submissions.get(id, caller.name);
     if (wasCancelled(submission)) return submission; // a retried request

@@ -1,6 +1,9 @@
 /**
  * A later commit's start holds an earlier commit's fix and tests. So each task comes `after` every task
  * of the collection whose fix is in its start, whoever wrote it. A sheet names only the nearest.
+ *
+ * A fix that came as a patch, as SWE-bench's do, was merged under another id. It is taken to be in every
+ * commit that follows its start.
  */
 import { existsSync } from "node:fs";
 import { parse } from "yaml";
@@ -18,10 +21,13 @@ import { writtenIn } from "./inherit.js";
 const commitId = z.string().regex(/^[\da-f]{40,64}$/);
 const Written = z.object({
   after: names,
-  benchmark: z.object({ repository: z.object({ start: commitId, fix: commitId.nullable() }) }),
+  benchmark: z.object({
+    repository: z.object({ start: commitId, fix: commitId.nullable(), listed: z.string().nullish() }),
+  }),
 });
 
-type Commits = Omit<RepositorySource, "named">;
+/** Only a task whose fix came as a patch has its tests `listed`. */
+type Commits = Omit<RepositorySource, "named"> & { listed?: string | null };
 
 interface OrderedTask extends Omit<Commits, "git"> {
   dir: string;
@@ -52,14 +58,18 @@ export function readOrder(dirs: readonly string[]): CommitOrder {
   });
 
   return {
-    async add(dir, { git, start, fix }, warn) {
+    async add(dir, { git, start, fix, listed }, warn) {
       const name = taskNameOf(dir);
       const revisions = async (...args: string[]): Promise<Set<string | null>> =>
         new Set((await git.run(["rev-list", "--ignore-missing", ...args])).split("\n"));
       const starts = tasks.map((task) => task.start);
       const ancestors = await revisions(start);
-      const descendants = fix ? await revisions("--ancestry-path", `^${fix}`, ...starts) : undefined;
-      const earlier = tasks.filter((task) => ancestors.has(task.fix));
+      const descendants = fix
+        ? await revisions("--ancestry-path", `^${listed ? start : fix}`, ...starts)
+        : undefined;
+      const earlier = tasks.filter((task) =>
+        task.listed ? task.start !== start && ancestors.has(task.start) : ancestors.has(task.fix),
+      );
       const later = tasks.filter((task) => task.start === fix || descendants?.has(task.start));
 
       for (const task of later) {
@@ -73,7 +83,7 @@ export function readOrder(dirs: readonly string[]): CommitOrder {
       const after = earlier
         .filter((task) => !earlier.some((other) => other.after.includes(task.name)))
         .map((task) => task.name);
-      tasks.push({ dir, name, start, fix, after: [...after] });
+      tasks.push({ dir, name, start, fix, listed, after: [...after] });
       return after;
     },
   };
@@ -91,7 +101,7 @@ export async function orderNewTasks(
       const { sheetFile } = layoutOf(dir);
       const { tests, repository } = readSheet(sheetFile, collection).benchmark;
       if (repository && !("after" in writtenIn(sheetFile)))
-        unplaced.set(dir, await openSource(dir, tests, repository));
+        unplaced.set(dir, { ...(await openSource(dir, tests, repository)), listed: repository.listed });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error; // setting the task up meets the same refusal, and reports it
     }

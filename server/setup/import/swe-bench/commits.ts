@@ -41,14 +41,16 @@ export async function commitInstance(
     const origin = originOf(instance, request, testbed);
     request.onProgress(`Fetching ${repo} from ${origin}`);
     // An image's checkout belongs to the sandbox's user, and git reads only a `-c` of the serving side's own.
-    const fetch = ["fetch", "-q", "--no-tags", "--upload-pack=git -c safe.directory=* upload-pack"];
+    const fetch = [
+      "fetch",
+      "-q",
+      "--no-tags",
+      "--update-shallow",
+      "--upload-pack=git -c safe.directory=* upload-pack",
+    ];
     const options = origin.startsWith("/") ? fetch : fetch.slice(0, -1);
-    const one = await git.tryRun([
-      ...options,
-      "--depth=1",
-      origin,
-      `${base_commit}:refs/starts/${base_commit}`,
-    ]);
+    // It comes with its history, by which `init` puts the tasks in order.
+    const one = await git.tryRun([...options, origin, `${base_commit}:refs/starts/${base_commit}`]);
     if (one.exitCode !== 0) await git.tryRun([...options, origin, "+refs/*:refs/origin/*"]);
     if (!(await git.commitOf(base_commit)))
       throw new Refusal(

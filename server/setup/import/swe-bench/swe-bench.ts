@@ -25,24 +25,12 @@ const IN_IMAGE = {
 
 export const sweBench: ImportFormat = {
   async *find(request) {
-    const starts = new Map<string, Set<string>>();
-    async function write(instance: SweBenchInstance, draft: TaskDraft): Promise<void> {
-      await writeTask(instance, draft, request);
-      const { repo, base_commit } = instance;
-      const known = starts.get(repo) ?? new Set();
-      if (known.size === 1 && !known.has(base_commit)) draft.warn(sameRepository(repo));
-      starts.set(repo, known.add(base_commit));
-    }
     for await (const instance of instancesIn(request.source))
       yield "reason" in instance
         ? instance
-        : { name: instance.instance_id, write: (draft) => write(instance, draft) };
+        : { name: instance.instance_id, write: (draft) => writeTask(instance, draft, request) };
   },
 };
-
-/** They are not put in order, since a file of predictions has one try at each task, whatever became of the others. */
-const sameRepository = (repo: string): string =>
-  `Several tasks come from ${repo}, and a later one's start holds an earlier one's fix. If an agent has the token, limit it to one of them with \`holdout admin workers add NAME --tasks TASK\`, or set \`after\`.`;
 
 async function writeTask(
   instance: SweBenchInstance,
@@ -63,7 +51,6 @@ async function writeTask(
     ...new Set([...FAIL_TO_PASS, ...PASS_TO_PASS].map((name) => /^(\S+\.py)::/.exec(name)?.[1])),
   ];
   let fields: Record<string, unknown> = {
-    after: [],
     "benchmark.tests": relative(draft.dir, clone),
     "benchmark.source": "SWE-bench",
     "benchmark.repository.start": base_commit,
