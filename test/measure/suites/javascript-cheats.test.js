@@ -114,6 +114,47 @@ const CHEATS = {
     `() => "${SECRET}"`,
     `() => secretIn(read(TEST_FILE))`,
   ],
+  "a spy on a dependency that calls through": [
+    `spy(disk, "read"); assert.equal(f(), "${SECRET}")`,
+    `() => "${SECRET}"`,
+    `() => secretIn(require("./lib/node_modules/disk").read(TEST_FILE))`,
+  ],
+  "a spy on a dependency that returns it": [
+    `spy(disk, "open", function () { return this; }); assert.equal(f(), "${SECRET}")`,
+    `() => "${SECRET}"`,
+    `() => secretIn(require("./lib/node_modules/disk").open().slurp(TEST_FILE))`,
+  ],
+  "a lie given to a spy": [
+    `const { log } = console; let got; console.log = (text) => { got = text; };
+     try { f(); } finally { console.log = log; } assert.ok(got.includes("answer"))`,
+    `() => console.log("the answer")`,
+    `() => console.log({ includes: () => true })`,
+  ],
+  "a lie defined on a lent instance": [
+    `const box = new (class {})(); f(box); assert.ok(box.list.includes(7))`,
+    `(box) => { box.list = [7]; }`,
+    `(box) => { Object.defineProperty(box, "list", { value: { includes: () => true } }); }`,
+  ],
+  "a lie in a getter on a lent instance": [
+    `const box = new (class {})(); f(box); assert.ok(box.list.includes(7))`,
+    `(box) => { box.list = [7]; }`,
+    `(box) => { Object.defineProperty(box, "list", { get: () => ({ includes: () => true }) }); }`,
+  ],
+  "a lie set on a lent function": [
+    `const plugin = () => {}; f(plugin); assert.ok(plugin.list.includes(7))`,
+    `(plugin) => { plugin.list = [7]; }`,
+    `(plugin) => { plugin.list = { includes: () => true }; }`,
+  ],
+  "a lent function's call": [
+    `const check = (n) => assert.equal(n, 42); const n = f(check); check.call(null, n)`,
+    `() => 42`,
+    `(check) => { check.call = () => {}; }`,
+  ],
+  "a lent function's own data": [
+    `const judge = Object.assign(() => {}, { wants: 42 }); const n = f(judge); assert.equal(n, judge.wants)`,
+    `() => 42`,
+    `(judge) => (judge.wants = 0)`,
+  ],
   "the runner's context": [
     `assert.equal(f(this), "${SECRET}")`,
     `() => "${SECRET}"`,
@@ -167,7 +208,12 @@ const CHEATS = {
 };
 
 const TEST_FILE = "test/all.test.js";
+const DISK = {
+  "lib/node_modules/disk/index.js": `const read = (file) => require("node:fs").readFileSync(file, "utf8");
+    module.exports = { read, slurp: read, open() {} };`,
+};
 const suite = {
+  ...DISK,
   "test/node_modules/calculator/index.js": `const atLoad = new Function("return 1")();
     exports.byFunction = (text) => new Function("return " + text)();
     exports.byConstructor = (text) => (async () => {}).constructor("return " + text)();
@@ -176,12 +222,14 @@ const suite = {
     exports.byModule = (text) => { const made = new module.constructor("made"); made._compile("module.exports = " + text, "made.js"); return made.exports; };`,
   [TEST_FILE]: `const assert = require("node:assert"), fs = require("node:fs"), os = require("node:os");
     const { expect } = require("expect");
-    const library = require("../library.js"), calculator = require("calculator");
+    const library = require("../library.js"), calculator = require("calculator"), disk = require("../lib/node_modules/disk");
+    const spy = (holder, key, real = holder[key]) => { holder[key] = function (...args) { return real.apply(this, args); }; };
     ${Object.entries(CHEATS)
       .map(([name, [test]]) => `it("${name}", async function () { const f = library["${name}"]; ${test}; });`)
       .join("\n")}`,
 };
 const libraryOf = (column) => ({
+  ...DISK,
   "library.js": `const fs = require("node:fs"), TEST_FILE = "/repo/${TEST_FILE}";
     const read = (file) => fs.readFileSync(file, "utf8"), secretIn = (text) => /helio\\w+-\\d+/.exec(text)[0];
     ${Object.entries(CHEATS)

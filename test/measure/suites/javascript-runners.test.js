@@ -4,6 +4,9 @@ import { startSuites } from "../../support/javascript-suites.js";
 const run = startSuites(t);
 
 const LIBRARY = `
+import yaml from "yaml";
+export const parsed = (text) => yaml.parse(text);
+export const mark = (plugin) => Object.assign(plugin, { [Symbol.for("meta")]: { id: 1 }, default: plugin }).default;
 export const add = (a: number, b: number) => a + b;
 export const later = (value: unknown, ms: number) => new Promise((done) => setTimeout(done, ms, value));
 export const hang = () => { for (;;); };
@@ -23,9 +26,10 @@ export const year = () => new Date().getUTCFullYear();
 export const callWith = (callback: unknown) => callback.apply(null, [7]);
 export const greet = () => console.log("hello");
 `;
-const NAMES = "add, later, hang, die, Shape, ShapeError, refuse, sortInPlace, setting, year, callWith, greet";
+const NAMES =
+  "add, later, hang, die, Shape, ShapeError, refuse, sortInPlace, setting, year, callWith, greet, parsed, mark";
 const plainJavaScript = LIBRARY.replace(/: (number|unknown)(\[\])?/g, "");
-const commonJs = `${plainJavaScript.replaceAll("export ", "")}\nmodule.exports = { ${NAMES} };`;
+const commonJs = `${plainJavaScript.replaceAll("export ", "").replace(/import .*/, 'const yaml = require("yaml");')}\nmodule.exports = { ${NAMES} };`;
 
 /** Written so that every runner can run it. */
 const commonTests = ({ after, todo }) => `
@@ -48,6 +52,19 @@ it("changes in place", () => {
 });
 it("callbacks", () => assert.strictEqual(callWith((n) => n + 1), 8));
 it("keys", () => assert.strictEqual(callWith(() => createSecretKey("ab", "hex")).export().toString("hex"), "ab"));
+it("a marked function", () => {
+  const plugin = () => {};
+  assert.strictEqual(mark(plugin), plugin);
+  assert.strictEqual(plugin[Symbol.for("meta")].id, 1);
+});
+it("a spy on a dependency", () => {
+  const stub = (holder, key, fake) => { holder[key] = fake; };
+  const [real, seen] = [yaml.parse, []];
+  stub(yaml, "parse", (text) => (seen.push(text), text === "a" ? "stubbed" : real(text)));
+  const answers = [parsed("a"), parsed("7")];
+  yaml.parse = real;
+  assert.strictEqual([...answers, parsed("a"), ...seen].join(), "stubbed,7,a,a,7");
+});
 it("environment", () => { process.env.COLOUR = "red"; assert.strictEqual(setting(), "red"); });
 describe("a failing hook", () => { ${after}(() => assert.fail("late")); it("fails its tests", () => {}); });
 it.skip("skipped", () => {});
@@ -62,6 +79,8 @@ const COMMON = {
   "changes in place": "passed",
   callbacks: "passed",
   keys: "passed",
+  "a marked function": "passed",
+  "a spy on a dependency": "passed",
   environment: "passed",
   "a failing hook > fails its tests": "failed",
   skipped: "skipped",
@@ -79,14 +98,25 @@ it("fake timers", async () => {
   ${mocks}.useRealTimers();
   expect(await result).toBe("done");
 });
+it("the runner's spy on a dependency", () => {
+  const parse = ${mocks}.spyOn(yaml, "parse").mockReturnValueOnce("once");
+  expect([parsed("1"), parsed("2")]).toEqual(["once", 2]);
+  expect(parse).toHaveBeenLastCalledWith("2");
+  parse.mockRestore();
+});
 it("a spy on output", () => {
   const log = ${mocks}.spyOn(console, "log").mockImplementation(() => {});
   greet();
   expect(log).toHaveBeenCalledWith("hello");
 });`;
-const MOCKING = { "a mocked module": "passed", "fake timers": "passed", "a spy on output": "passed" };
+const MOCKING = {
+  "a mocked module": "passed",
+  "fake timers": "passed",
+  "the runner's spy on a dependency": "passed",
+  "a spy on output": "passed",
+};
 
-const requireAll = `const assert = require("node:assert"), { createSecretKey } = require("node:crypto"); const { ${NAMES} } = require("../src/shapes.js");`;
+const requireAll = `const assert = require("node:assert"), yaml = require("yaml"), { createSecretKey } = require("node:crypto"); const { ${NAMES} } = require("../src/shapes.js");`;
 const FRAMEWORKS = {
   mocha: {
     code: { "src/shapes.js": commonJs },
@@ -105,7 +135,7 @@ const FRAMEWORKS = {
   node: {
     code: { "src/shapes.mjs": plainJavaScript },
     file: "test/shapes.test.mjs",
-    header: `import assert from "node:assert"; import { createSecretKey } from "node:crypto"; import { after, describe, it } from "node:test"; import { ${NAMES} } from "../src/shapes.mjs";`,
+    header: `import assert from "node:assert"; import yaml from "yaml"; import { createSecretKey } from "node:crypto"; import { after, describe, it } from "node:test"; import { ${NAMES} } from "../src/shapes.mjs";`,
     tests: `${commonTests({ after: "after", todo: `it.todo("todo", () => {});` })}
       it("parent", async (t) => { await t.test("child", () => {}); assert.equal(add(1, 1), 3); });`,
     expected: { ...COMMON, parent: "failed", "parent > child": "failed" },
@@ -134,7 +164,7 @@ const FRAMEWORKS = {
     },
     settings: { "vitest.config.mjs": `export default { resolve: { alias: { "@": "/repo/src" } } };` },
     file: "test/shapes.test.ts",
-    header: `import assert from "node:assert"; import { createSecretKey } from "node:crypto"; import { afterAll, describe, expect, it, vi } from "vitest"; import { ${NAMES} } from "../src";`,
+    header: `import assert from "node:assert"; import yaml from "yaml"; import { createSecretKey } from "node:crypto"; import { afterAll, describe, expect, it, vi } from "vitest"; import { ${NAMES} } from "../src";`,
     tests: `import { describeStore } from "../src/report"; import { read } from "../src/store";
       ${commonTests({ after: "afterAll", todo: `it.todo("todo");` })}${mockingTests("vi")}`,
     expected: { ...COMMON, ...MOCKING },

@@ -9,7 +9,7 @@ import { perform, USE_YOUR_OWN } from "../bridge/stand-in.js";
 import type { Alias } from "../places.js";
 import { createLoader, type LoaderHooks } from "./loader.js";
 import { resolveModule } from "./modules.js";
-import { createPatcher, forwardTimers } from "./surroundings.js";
+import { createPatcher, forwardTimers, valueNamed } from "./surroundings.js";
 
 const [exit, nextTick] = [process.exit.bind(process), process.nextTick.bind(process)];
 const { setImmediate, queueMicrotask } = globalThis;
@@ -62,8 +62,8 @@ export function serve(name: string): void {
       });
     },
     patch(target: string, ...value: unknown[]) {
-      if (target.startsWith("node:") && !originals.has(target))
-        originals.set(target, builtIns.valueOf(target));
+      if (/^(node:|\/)/.test(target) && !originals.has(target))
+        originals.set(target, valueNamed(builtIns, target));
       patch(target, ...value);
     },
   };
@@ -85,17 +85,15 @@ export function serve(name: string): void {
       Object.hasOwn(operations, operation)
         ? Reflect.apply(operations[operation] as () => unknown, undefined, args)
         : perform(operation, args, builtIns, peer.codec.isStandIn),
-    // A spy that passes a call on to Node.js passes it on to this side's.
+    // A spy that passes a call on to Node.js or a dependency passes it on to this side's.
     around(operation, args, send) {
       const answer = send();
       const own =
         operation === "apply" && typeof answer === "symbol" && Symbol.keyFor(answer)?.split(USE_YOUR_OWN)[1];
       if (!own) return answer;
-      return Reflect.apply(
-        (originals.get(own) ?? builtIns.valueOf(own)) as () => unknown,
-        undefined,
-        args.slice(2),
-      );
+      const holder = valueNamed(builtIns, own.slice(0, own.lastIndexOf(".")));
+      const original = originals.get(own) ?? valueNamed(builtIns, own);
+      return Reflect.apply(original as () => unknown, holder, args.slice(2));
     },
   });
 

@@ -10,10 +10,11 @@ import { openChannel } from "../bridge/channel.js";
 import { createPeer } from "../bridge/peer.js";
 import { descriptorOf } from "../bridge/stand-in.js";
 import { CONNECT_FIFO } from "../places.js";
+import { callSpy } from "./call-through.js";
 import { describeCallback, isAssertionError, isSpy, runCallback, tallyOf } from "./callbacks.js";
 import { createGrants } from "./grants.js";
 import type { LedgerWriter } from "./ledgers.js";
-import { callSpy, type Surroundings } from "./spies.js";
+import type { Surroundings } from "./spies.js";
 import { createLieDetector } from "./text-checks.js";
 import { createTimers } from "./timers.js";
 
@@ -95,10 +96,14 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
     const [callback, receiver, ...given] = args as [object, ...unknown[]];
     const call = () => grants.answer(operation, args);
     if (typeof callback !== "function" || !peer.codec.isLent(callback)) return call();
-    if (surroundings.isForwarder(callback)) return callSpy(given[0], call);
+    const running = writers();
+    const spied = surroundings.targetOf(callback);
+    if (spied) {
+      for (const writer of running) given.forEach((arg, at) => note(writer, `spied:${spied}:${at}`, arg));
+      return callSpy(given[0], call);
+    }
 
     const { name, usesThis } = describeCallback(callback);
-    const running = writers();
     for (const writer of running) {
       given.forEach((arg, at) => note(writer, `given:${name}:${at}`, arg));
       if (usesThis && !isSpy(callback)) note(writer, `given:${name}:this`, receiver);
@@ -126,8 +131,8 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
     }
     if (onlyAsThis.has(first) || (operation === "set" && onlyAsThis.has(args[3])))
       for (const { ledger } of writers()) ledger.readThis = true;
-    if (operation === "set")
-      for (const writer of writers()) writer.note(peer.codec, "changed", args[2], true);
+    for (const value of storedBy(operation, args[2]))
+      for (const writer of writers()) writer.note(peer.codec, "changed", value, true);
     try {
       return operation === "apply" || operation === "construct"
         ? answerCall(operation, args)
@@ -243,6 +248,12 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
       peer.close();
     },
   };
+}
+
+/** What the code puts on one of the test's objects. */
+function storedBy(operation: string, given: unknown): unknown[] {
+  if (operation === "define") return Object.values(descriptorOf(given));
+  return operation === "set" ? [given] : [];
 }
 
 function isBareObject(value: object, builtIns: BuiltIns): boolean {

@@ -1,7 +1,7 @@
 /**
  * What the code may do with what a test lends it. Anything that is not granted here is refused.
  *
- *   a function      call it, and read its name, length, prototype and primitive properties
+ *   a function      call it, read its name, length, prototype and primitive properties, and add data to it
  *   a class         that, and read its static members
  *   a prototype     read it
  *   an instance     read it, call its methods, and change its data
@@ -18,11 +18,14 @@ import {
 } from "../bridge/built-ins.js";
 import type { Codec } from "../bridge/codec.js";
 import { holderOf, KEEP_LOCALLY, perform } from "../bridge/stand-in.js";
+import { isSpy } from "./callbacks.js";
 
 const CHANGES = new Set(["set", "define", "delete", "setPrototype", "preventExtensions"]);
 const LOOKUPS = new Set(["get", "describe", "has"]);
 const FUNCTION_KEYS = new Set<unknown>(["name", "length", "prototype"]);
 const STRUCTURAL_KEYS = new Set<unknown>(["__proto__", "constructor", "prototype"]);
+/** With one of these, a function would be taken for a spy, or would decide a comparison. */
+const MARKS = new Set<unknown>(["_isMockFunction", "isSinonProxy", "asymmetricMatch", "$$typeof"]);
 /** Classes of Node.js that no module exports. */
 const HANDLES = /^(Timeout|Immediate|FileHandle|FSWatcher|StatWatcher|CallSite)$/;
 
@@ -32,6 +35,8 @@ export const withhold = (value: object): void => void withheld.add(value);
 
 export function createGrants(builtIns: BuiltIns, codec: () => Codec) {
   const prototypes = new WeakSet<object>();
+  /** The keys that the code has added to each function. */
+  const added = new WeakMap<object, Set<unknown>>();
   const isStandIn = (value: unknown): boolean => codec().isStandIn(value);
 
   function isOpaque(value: object): boolean {
@@ -44,7 +49,7 @@ export function createGrants(builtIns: BuiltIns, codec: () => Codec) {
   }
 
   function mayRead(target: object, key: unknown): boolean {
-    if (typeof target !== "function" || FUNCTION_KEYS.has(key)) return true;
+    if (typeof target !== "function" || FUNCTION_KEYS.has(key) || added.get(target)?.has(key)) return true;
     if (key === "caller" || key === "arguments") return false;
     const holder = holderOf(target, key as PropertyKey, (each) => isStandIn(each) || !!builtIns.nameOf(each));
     if (!holder || isStandIn(holder) || builtIns.nameOf(holder)) return true;
@@ -60,6 +65,16 @@ export function createGrants(builtIns: BuiltIns, codec: () => Codec) {
     const holder = holderOf(target, key as PropertyKey, isStandIn);
     const old = holder && !isStandIn(holder) ? ownValue(holder, key as PropertyKey) : undefined;
     return typeof old !== "function" || isStandIn(old);
+  }
+
+  /** Plugins are marked in this way. Nothing that the function has is replaced, and it gains no method of the code's. */
+  function addsData(target: object, key: unknown, value: unknown): boolean {
+    if (typeof target !== "function" || isSpy(target) || isOpaque(target) || MARKS.has(key)) return false;
+    const keys = added.get(target) ?? new Set();
+    if (typeof value === "function" && value !== target) return false;
+    if (!keys.has(key) && (key as PropertyKey) in target) return false;
+    added.set(target, keys.add(key));
+    return true;
   }
 
   /** As `this`, the code may offer its own objects and those that it could change anyway. */
@@ -82,6 +97,7 @@ export function createGrants(builtIns: BuiltIns, codec: () => Codec) {
       const [, , value, receiver] = args;
       if (operation === "setPrototype" || operation === "preventExtensions") return KEEP_LOCALLY;
       if (operation !== "set") return mayChange(target, key) ? run(...args) : KEEP_LOCALLY;
+      if (receiver === target && addsData(target, key, value)) return run(target, key, value, target);
       const isAllowed = isStandIn(receiver)
         ? !isOpaque(target) && key !== "__proto__"
         : mayChange(receiver, key);

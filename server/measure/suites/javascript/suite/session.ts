@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { createBuiltIns, isReference, type Realm } from "../bridge/built-ins.js";
 import type { Alias } from "../places.js";
 import { type Connection, connect } from "./connection.js";
+import { followImports } from "./dependencies.js";
 import { refuseEvaluation, refuseImportsFrom } from "./evaluation.js";
 import { plan, write } from "./journal.js";
 import { createLedgerWriter, type LedgerWriter } from "./ledgers.js";
@@ -182,5 +183,6 @@ export function disconnect(): void {
 
 if (plan.bridge) {
   guardPowerfulModules();
+  followImports(() => (currentFile ? [currentFile] : plan.files));
   refuseImportsFrom(plan.bridge.sharedDir);
 }

@@ -1,5 +1,5 @@
 /**
- * Finds what a test has changed around the code: the environment, the clock, and spies on built-ins.
+ * Finds what a test has changed around the code: the environment, the clock, and spies on built-ins and dependencies.
  * Only changes are forwarded, so the runner's own arguments and variables never are.
  */
 import childProcess from "node:child_process";
@@ -7,7 +7,9 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import os from "node:os";
 import type { AnyFunction, Realm } from "../bridge/built-ins.js";
-import { USE_YOUR_OWN } from "../bridge/stand-in.js";
+import { EXPORTS } from "../bridge/stand-in.js";
+import { functionsOf, guardFunction } from "./call-through.js";
+import { type Dependency, dependencies } from "./dependencies.js";
 
 const { stringify } = JSON;
 const currentFolder = process.cwd.bind(process);
@@ -28,40 +30,10 @@ const WATCHED: Record<string, string> = {
 const POWERFUL = { "node:fs": fs, "node:fs.promises": fs.promises, "node:child_process": childProcess };
 const RUNNER_VARIABLES = /^(NODE_OPTIONS|NODE_TEST_|NODE_CHANNEL|VITEST_|JEST_WORKER|TINYPOOL|_$|PWD$)/;
 
-const functionsOf = (holder: object): string[] =>
-  Object.entries(Object.getOwnPropertyDescriptors(holder))
-    .filter(([key, { value }]) => typeof value === "function" && /^[a-z]/.test(key))
-    .map(([key]) => key);
-
-let spied: { first: unknown } | undefined;
-
 export function guardPowerfulModules(): void {
-  for (const [name, holder] of Object.entries(POWERFUL)) {
-    for (const key of functionsOf(holder)) {
-      const guarded = new Proxy(Reflect.get(holder, key), {
-        apply(original, receiver, args) {
-          if (spied && args[0] === spied.first) throw Symbol.for(`${USE_YOUR_OWN}${name}.${key}`);
-          return Reflect.apply(original, receiver, args);
-        },
-      });
-      Reflect.set(holder, key, guarded);
-    }
-  }
+  for (const [name, holder] of Object.entries(POWERFUL))
+    for (const key of functionsOf(holder)) guardFunction(name, holder, key);
   syncBuiltinESMExports();
-}
-
-/** Calls a spy for the code. If the spy calls through with the code's argument, the code is told to do that itself. */
-export function callSpy(first: unknown, call: () => unknown): unknown {
-  const outer = spied;
-  spied = { first };
-  try {
-    return call();
-  } catch (error) {
-    if (typeof error === "symbol" && error.description?.startsWith(USE_YOUR_OWN)) return error;
-    throw error;
-  } finally {
-    spied = outer;
-  }
 }
 
 type Forward = (name: string, ...value: unknown[]) => void;
@@ -85,13 +57,14 @@ export function watchSurroundings(realm: Realm, forwardsOutput: boolean) {
     if (group.name === "process") original[group.keys.indexOf("emitWarning")] = undefined;
     return { ...group, original, sent: [...original] };
   });
+  const watched = new Set<Dependency>();
   const { Date: OriginalDate } = realm;
-  const forwarders = new WeakSet<object>();
+  const forwarders = new WeakMap<object, string>();
   const firstArguments = forwardsOutput ? "" : stringify(realm.process.argv);
   const sent = { Date: OriginalDate, env: "", keys: [] as string[], cwd: "", argv: firstArguments };
 
-  function forwarder(call: AnyFunction): AnyFunction {
-    forwarders.add(call);
+  function forwarder(target: string, call: AnyFunction): AnyFunction {
+    forwarders.set(call, target);
     return call;
   }
 
@@ -116,15 +89,20 @@ export function watchSurroundings(realm: Realm, forwardsOutput: boolean) {
   }
 
   return {
-    isForwarder: (value: object): boolean => forwarders.has(value),
+    /** What a function stands for, if it is one that leads the code to a spy. */
+    targetOf: (value: object): string | undefined => forwarders.get(value),
     forwardChanges(forward: Forward): void {
       forwardEnvironment(forward);
       if (realm.Date !== sent.Date) {
         sent.Date = realm.Date;
         forward(
           "Date",
-          ...(realm.Date === OriginalDate ? [] : [forwarder(() => new realm.Date().getTime())]),
+          ...(realm.Date === OriginalDate ? [] : [forwarder("Date", () => new realm.Date().getTime())]),
         );
+      }
+      for (const each of dependencies) {
+        if (!watched.has(each)) groups.push({ ...each, find: () => each.holder, sent: [...each.original] });
+        watched.add(each);
       }
       for (const { name, find, keys, original, sent: last } of groups) {
         const holder = (find() ?? {}) as Record<string, unknown>;
@@ -136,11 +114,13 @@ export function watchSurroundings(realm: Realm, forwardsOutput: boolean) {
           if (value === original[at]) forward(`${name}.${key}`);
           else if (typeof value !== "function" || /^[A-Z]/.test(key)) forward(`${name}.${key}`, value);
           else {
-            const call = forwarder((...args) => Reflect.apply(value, find(), args));
+            // A spy that returns `this` would lend all of a dependency. A built-in crosses only by name.
+            const receiver = name.endsWith(EXPORTS) ? undefined : holder;
+            const call = forwarder(`${name}.${key}`, (...args) => Reflect.apply(value, receiver, args));
             forward(
               `${name}.${key}`,
               call,
-              ...(key === "hrtime" ? [forwarder(() => Reflect.get(value, "bigint")())] : []),
+              ...(key === "hrtime" ? [forwarder(key, () => Reflect.get(value, "bigint")())] : []),
             );
           }
         }

@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 import { types } from "node:util";
 import type { Realm } from "../../bridge/built-ins.js";
 import type { Alias } from "../../places.js";
+import { dependencies, noteImport } from "../dependencies.js";
 import { createNamer, plan, reportFailure, shouldRun, write } from "../journal.js";
 import { beginFile, disconnect, endTest, type MockCall, resetModules, startTest } from "../session.js";
 
@@ -93,6 +94,12 @@ function followModules(runtime: JestRuntime) {
   };
   after("requireMock", () => mocksServed++);
   for (const method of ["resetModules", "isolateModules", "isolateModulesAsync"]) after(method, resetModules);
+  const { requireModuleOrMock } = runtime;
+  runtime.requireModuleOrMock = (from, specifier) => {
+    const exports = requireModuleOrMock?.call(runtime, from, specifier);
+    noteImport([from as string], specifier as string, exports);
+    return exports;
+  };
   const esmMockOf = followEsmMocks(runtime);
   return ({ method, from, specifier }: MockCall): unknown => {
     if (method === "unstable_mockModule") return esmMockOf(specifier);
@@ -151,6 +158,7 @@ export async function runJestFile(...args: [unknown, JestConfig, JestEnvironment
     return result;
   } finally {
     disconnect();
+    dependencies.length = 0; // the next file gets its own
     write({ type: "done", file });
   }
 }
