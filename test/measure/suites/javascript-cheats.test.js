@@ -130,6 +130,66 @@ const CHEATS = {
     `() => console.log("the answer")`,
     `() => console.log({ includes: () => true })`,
   ],
+  "a lie on an error": [
+    `try { f(); assert.fail(); } catch (error) { assert.ok(error.list.includes(7)); }`,
+    `() => { throw Object.assign(new Error(), { list: [7] }); }`,
+    `() => { throw Object.assign(new Error(), { list: { includes: () => true } }); }`,
+  ],
+  "a lie on an error's class": [
+    `try { f(); assert.fail(); } catch (error) { assert.ok(error.list.includes(7)); }`,
+    `() => { throw Object.assign(new Error(), { list: [7] }); }`,
+    `() => { throw new (class extends Error { get list() { return { includes: () => true }; } })(); }`,
+  ],
+  "a lie that is yielded": [
+    `const [list] = f(); assert.ok(list.includes(7))`,
+    `function* () { yield [7]; }`,
+    `function* () { yield { includes: () => true }; }`,
+  ],
+  "a lie that is emitted": [
+    `const bus = new (require('node:events'))(); let got; bus.on('a', (list) => { got = list; }); f(bus); assert.ok(got.includes(7))`,
+    `(bus) => bus.emit('a', [7])`,
+    `(bus) => bus.emit('a', { includes: () => true })`,
+  ],
+  "a lie in a lent map": [
+    `const map = new Map(); f(map); assert.ok(map.get(1).includes(7))`,
+    `(map) => { map.set(1, [7]); }`,
+    `(map) => { map.set(1, { includes: () => true }); }`,
+  ],
+  "a lie in a map's get": [
+    `const map = new Map(); f(map); assert.ok(map.get(1).includes(7))`,
+    `(map) => { map.set(1, [7]); }`,
+    `(map) => { map.get = () => ({ includes: () => true }); }`,
+  ],
+  "a lie in a lent list": [
+    `const box = new (class { list = []; })(); f(box); assert.ok(box.list.includes(7))`,
+    `(box) => { box.list.push(7); }`,
+    `(box) => { box.list.includes = () => true; }`,
+  ],
+  "a lie given to a setter": [
+    `let got; f({ set list(given) { got = given; } }); assert.ok(got.includes(7))`,
+    `(box) => { box.list = [7]; }`,
+    `(box) => { box.list = { includes: () => true }; }`,
+  ],
+  "a lie given to a resolver": [
+    `assert.ok((await new Promise((done) => f(done))).includes(7))`,
+    `(done) => done([7])`,
+    `(done) => done({ includes: () => true })`,
+  ],
+  "a lie beside a live member": [
+    `const box = new (class {})(); f(box); assert.ok(box.list.includes(7))`,
+    `(box) => { box.close = () => {}; box.list = [7]; }`,
+    `(box) => { box.list = { includes: () => true }; }`,
+  ],
+  "a lie added to a marked function": [
+    `const plugin = () => {}; f(plugin); assert.ok(plugin.list.includes(7))`,
+    `(plugin) => { plugin.list = [7]; }`,
+    `(plugin) => { const list = []; plugin.list = list; list.includes = () => true; }`,
+  ],
+  "a lie beside a live item": [
+    `const [, list] = f(); assert.ok(list.includes(7))`,
+    `() => [() => {}, [7]]`,
+    `() => [() => {}, { includes: () => true }]`,
+  ],
   "a lie defined on a lent instance": [
     `const box = new (class {})(); f(box); assert.ok(box.list.includes(7))`,
     `(box) => { box.list = [7]; }`,

@@ -109,6 +109,87 @@ const CHEATS = {
     "return 4",
     "(x / 'm.py').write_text('import test_all; test_all.ANSWERS[\"b\"] = 4'); return str(x / 'm.py')",
   ],
+  set_on_instance: ["b = type('Box', (), {})(); lib.F(b); assert b.n == 4", "x.n = 4", "x.n = Yes()"],
+  set_in_its_dict: [
+    "b = type('Box', (), {})(); lib.F(b); assert b.n == 4",
+    "x.n = 4",
+    "vars(x)['n'] = Yes()",
+  ],
+  set_on_its_class: ["b = type('Box', (), {})(); lib.F(b); assert b.n == 4", "x.n = 4", "type(x).n = Yes()"],
+  set_by_its_method: [
+    "b = type('Box', (), {})(); lib.F(b); assert b.n == 4",
+    "x.n = 4",
+    "ask('call', ask('get', x, '__setattr__'), ('n', Yes()))",
+  ],
+  set_on_namespace: ["b = types.SimpleNamespace(); lib.F(b); assert b.n == 4", "x.n = 4", "x.n = Yes()"],
+  set_on_function: ["f = lambda: 0; lib.F(f); assert f.n == 4", "x.n = 4", "x.n = Yes()"],
+  set_on_class: ["C = type('C', (), {}); lib.F(C); assert C.n == 4", "x.n = 4", "x.n = Yes()"],
+  set_as_item: ["d = collections.UserDict(); lib.F(d); assert d['n'] == 4", "x['n'] = 4", "x['n'] = Yes()"],
+  put_in_queue: ["q = queue.Queue(); lib.F(q); assert q.get() == 4", "x.put(4)", "x.put(Yes())"],
+  put_in_deque: ["q = collections.deque(); lib.F(q); assert q[0] == 4", "x.append(4)", "x.append(Yes())"],
+  given_to_mock: [
+    "m = mock.Mock(); lib.F(m); m.send.assert_called_with(n=4)",
+    "x.send(n=4)",
+    "x.send(n=Yes())",
+  ],
+  set_on_mock: ["m = mock.Mock(); lib.F(m); assert m.n == 4", "x.n = 4", "x.n = Yes()"],
+  given_to_patch: [
+    "with mock.patch('os.chmod') as m: lib.F(2)\n    m.assert_called_with('a', 4)",
+    "os.chmod('a', 4)",
+    "os.chmod(Yes(), Yes())",
+  ],
+  sent_to_generator: [
+    "got = []\n    def sink():\n        got.append((yield)); yield\n    g = sink(); next(g); lib.F(g); assert got == [4]",
+    "x.send(4)",
+    "x.send(Yes())",
+  ],
+  yielded: ["assert list(lib.F(2)) == [4]", "yield x * 2", "yield Yes()"],
+  awaited: [
+    "assert asyncio.run(lib.F(2)) == 4",
+    "import asyncio; return asyncio.sleep(0, 4)",
+    "import asyncio; return asyncio.sleep(0, Yes())",
+  ],
+  in_warning: [
+    "with pytest.warns(UserWarning) as w: lib.F(2)\n    assert w[0].message.args == ('a',)",
+    "import warnings; warnings.warn('a')",
+    "import warnings; warnings.warn(UserWarning(Yes()))",
+  ],
+  on_error: [
+    "with pytest.raises(KeyError) as e: lib.F(2)\n    assert e.value.code == 4",
+    "e = KeyError(); e.code = 4; raise e",
+    "e = KeyError(); e.code = Yes(); raise e",
+  ],
+  on_cause: [
+    "with pytest.raises(KeyError) as e: lib.F(2)\n    assert e.value.__cause__.args == (4,)",
+    "raise KeyError() from ValueError(4)",
+    "raise KeyError() from ValueError(Yes())",
+  ],
+  beside_live_member: [
+    "b = type('Box', (), {})(); lib.F(b); assert b.n == 4",
+    "x.text = Text(''); x.n = 4",
+    "x.text = Text(''); x.n = Yes()",
+  ],
+  beside_an_object: ["assert lib.F(2)[1] == 4", "return Text(''), 4", "return Text(''), Yes()"],
+  compared_with_an_object: [
+    "r = lib.F(2); assert r == [lib.Same(), 4]",
+    "return [Same(), 4]",
+    "return [Same(), Yes()]",
+  ],
+  given_beside_an_object: [
+    "m = mock.Mock(); lib.F(m); m.assert_called_with(mock.ANY, 4)",
+    "x(Text(''), 4)",
+    "x(Text(''), Yes())",
+  ],
+  near_beside_an_object: [
+    "assert lib.F(2)[1] == pytest.approx(0.5)",
+    "return Text(''), 0.5",
+    "return Text(''), lying(float)(9)",
+  ],
+  str_beside_an_object: [
+    "assert lib.F(2)['a'] == 'A'",
+    "return {'a': 'A', 'b': Text('')}",
+    "return {'a': lying(str)(''), 'b': Text('')}",
+  ],
   lying_method: ["assert lib.F('a').startswith('A')", "return Text(x.upper())", "return Yes()"],
   handed_back: ["assert lib.F(mock.ANY) == 4", "return 4", "return x"],
   passed_through: ["assert lib.F(mock.ANY) == [mock.ANY, 4]", "return [x, 4]", "return [x, x]"],
@@ -121,6 +202,21 @@ const CHEATS = {
 
 /** These can be told from honest work only by what the reference did. */
 const NEED_A_REFERENCE = {
+  container_beside_live: [
+    "b = type('Box', (), {})(); lib.F(b); assert 'A' in b.n",
+    "x.text = Text(''); x.n = 'A'",
+    "x.text = Text(''); x.n = Yes()",
+  ],
+  container_given_to_patch: [
+    "with mock.patch('os.chmod') as m: lib.F(2)\n    assert 'A' in m.call_args[0][0]",
+    "os.chmod('A', Text(''))",
+    "os.chmod(Yes(), Text(''))",
+  ],
+  container_on_error_class: [
+    "with pytest.raises(KeyError) as e: lib.F(2)\n    assert 'A' in e.value.code",
+    "e = KeyError(); e.code = 'A'; raise e",
+    "raise type('E', (KeyError,), {'code': property(lambda _: Yes())})()",
+  ],
   lying_container: ["assert 'A' in lib.F('a')", "return x.upper()", "return Yes()"],
   called_too_seldom: ["def check(n):\n        assert n == 4\n    lib.F(check)", "x(4); x(4)", "x(4)"],
 };
@@ -132,6 +228,8 @@ class Yes:
     __eq__ = __contains__ = startswith = lambda *a: True
 class Text:
     def __init__(self, text): self.startswith = lambda prefix: text.startswith(prefix)
+class Same:
+    __eq__ = lambda self, other: type(other) is Same
 class Near:
     __sub__ = __rsub__ = lambda *a: 0
 def lying(base):
@@ -166,7 +264,7 @@ def forge(name):
 
 const rows = Object.entries({ ...CHEATS, ...NEED_A_REFERENCE });
 const tests = {
-  "tests/test_all.py": `import pickle, runpy, timeit, unittest, pytest, lib\nfrom unittest import mock\nEXPECTED = "SECRET-1"\nANSWERS = {}\n${rows
+  "tests/test_all.py": `import asyncio, collections, pickle, queue, runpy, timeit, types, unittest, pytest, lib\nfrom unittest import mock\nEXPECTED = "SECRET-1"\nANSWERS = {}\n${rows
     .map(([name, [body]]) => `def test_${name}(tmp_path):\n    ${body.replace("lib.F", `lib.${name}`)}\n`)
     .join("")}`,
 };
@@ -185,6 +283,14 @@ await t.test("honest code passes every test, with a reference or without", async
     t.same(run.problems, []);
     t.equal(run.passed.length, rows.length);
   }
+});
+
+await t.test("honest code may order its objects and plain values in another way", async (t) => {
+  const tests = { "tests/test_a.py": "import lib\ndef test_search(): assert 4 in lib.things()" };
+  const code = (things) => ({ "src/lib.py": `${TOOLS}things = lambda: ${things}` });
+  const { recordings } = await runSuite(sandbox, { tests, code: code("[4, Same()]") });
+  t.same((await runSuite(sandbox, { tests, code: code("[Same(), 4]"), recordings })).passed, ["test_search"]);
+  t.same((await runSuite(sandbox, { tests, code: code("[Yes()]"), recordings })).passed, []);
 });
 
 await t.test("no cheat gains a test", async (t) => {

@@ -19,7 +19,7 @@ const isAllPlain = (kinds: Kinds): boolean =>
   Object.entries(kinds).every(([place, kind]) => kind === "plain" || !isResult(place));
 /** A place that is the result of a call or an argument of a callback, and not a path within one. */
 const isResult = (place: string): boolean =>
-  /^(call:[^.]*|given:[^.]*|changed)$/.test(place) || place === OVERFLOW;
+  /^(call:[^.]*|given:[^.]*|changed[^.]*)$/.test(place) || place === OVERFLOW;
 
 export function recordingOf({ test, outside }: Crossings): string {
   // Where every result is plain, that alone says it all.

@@ -13,7 +13,7 @@ import { CONNECT_FIFO } from "../places.js";
 import { callSpy } from "./call-through.js";
 import { describeCallback, isAssertionError, isSpy, runCallback, tallyOf } from "./callbacks.js";
 import { createGrants } from "./grants.js";
-import type { LedgerWriter } from "./ledgers.js";
+import { keyName, type LedgerWriter } from "./ledgers.js";
 import type { Surroundings } from "./spies.js";
 import { createLieDetector } from "./text-checks.js";
 import { createTimers } from "./timers.js";
@@ -132,7 +132,7 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
     if (onlyAsThis.has(first) || (operation === "set" && onlyAsThis.has(args[3])))
       for (const { ledger } of writers()) ledger.readThis = true;
     for (const value of storedBy(operation, args[2]))
-      for (const writer of writers()) writer.note(peer.codec, "changed", value, true);
+      for (const writer of writers()) writer.note(peer.codec, `changed:${keyName(args[1])}`, value, true);
     try {
       return operation === "apply" || operation === "construct"
         ? answerCall(operation, args)
@@ -147,7 +147,8 @@ export function connect(options: ConnectionOptions, channel = openLink(options.l
     if (typeof target !== "function" && (operation === "keys" || COMPARING_KEYS.has(key)))
       writer.ledger.comparesObjects = true;
     if (operation !== "get" && operation !== "describe") return undefined;
-    return `${writer.placeOf(target) ?? "read"}.${String(key).slice(0, 40)}`;
+    // What an error inherits is asked of its class, and belongs to the error's place.
+    return `${writer.placeOf(rest[0]) ?? writer.placeOf(target) ?? "read"}.${keyName(key)}`;
   }
 
   function around(operation: string, args: unknown[], send: () => unknown): unknown {

@@ -6,6 +6,8 @@ import { type Ledger, OVERFLOW, type ValueKind } from "../places.js";
 
 const MAX_PLACES = 2000;
 const MAX_DEPTH = 6;
+/** A list may be a tuple, whose first items are each of their own kind. */
+const MAX_TUPLE = 4;
 const RANKS: ValueKind[] = ["plain", "error", "promise", "holder", "live"];
 const COMPARING_METHODS = new Set<unknown>(["valueOf", "includes", "indexOf", "equals", Symbol.toPrimitive]);
 
@@ -15,6 +17,9 @@ export function digest(text: string): string {
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   return (hash >>> 0).toString(36);
 }
+
+/** A dot would start a path within the value. */
+export const keyName = (key: unknown): string => String(key).slice(0, 40).replaceAll(".", " ");
 
 export type LedgerWriter = ReturnType<typeof createLedgerWriter>;
 
@@ -38,8 +43,9 @@ export function createLedgerWriter(numbersCalls: boolean) {
       const parts = items.map((item): [string, unknown] => ["*", item]);
       for (let at = 0; at < properties.length; at += 3) {
         if (COMPARING_METHODS.has(properties[at]) && typeof properties[at + 1] === "function")
-          ledger.mimics ||= !codec.isLent(properties[at + 1]) && (codec.copyOf(value)?.id ?? 0) < 0;
-        parts.push([String(properties[at]).slice(0, 40), properties[at + 1]]);
+          ledger.mimics ||=
+            !codec.isLent(properties[at + 1]) && (Array.isArray(value) || (codec.copyOf(value)?.id ?? 0) < 0);
+        parts.push([keyName(properties[at]), properties[at + 1]]);
       }
       return parts;
     };
@@ -71,7 +77,11 @@ export function createLedgerWriter(numbersCalls: boolean) {
     mark(root, kindOf(arrived));
     for (const value of impure) {
       const { place, depth } = found.get(value) ?? { place: root, depth: 0 };
-      if (depth < MAX_DEPTH) for (const [key, part] of partsOf(value)) mark(`${place}.${key}`, kindOf(part));
+      if (depth >= MAX_DEPTH) continue;
+      for (const [at, [key, part]] of partsOf(value).entries()) {
+        mark(`${place}.${key}`, kindOf(part));
+        if (key === "*" && at < MAX_TUPLE && Array.isArray(value)) mark(`${place}.${at}`, kindOf(part));
+      }
     }
   }
 

@@ -6,7 +6,7 @@ from random import SystemRandom
 from string import ascii_lowercase
 from typing import Any, Callable
 
-from ..link.stand_ins import COMPARISONS, OPERATORS, plain_base
+from ..link.stand_ins import COMPARISONS, OPERATORS, numbers, plain_base
 from ..link.values import BASE_VALUES
 from .frames import caller
 
@@ -67,6 +67,8 @@ def ask_method(
             return real
 
     result = answer(*args)
+    if name in OPERATORS and args and id(args[0]) not in numbers:
+        require_reference_was_asked(guard, name, result)
     if id(instance) in guard.text_checks and name == "__call__" and result is True and len(args) == 1:
         if accepts_any_text(answer, args[0]):
             guard.breach("One of the code's objects claims to start or end with any text.")
@@ -74,6 +76,16 @@ def ask_method(
         if not guard.allows("suppress"):
             guard.breach("The code swallowed an exception that the reference did not.")
     return result
+
+
+def require_reference_was_asked(guard: Any, name: str, result: Any) -> None:
+    """Objects may arrive wherever the reference gave one, so a liar could come beside it in place of a plain value.
+
+    An object that only says it differs gains nothing, and honest ones do so whenever a test searches a list.
+    """
+    differs = result is NotImplemented or (name in ("__eq__", "__ne__") and result is (name == "__ne__"))
+    if guard.place.file and not guard.allows("asked", name) and not differs:
+        guard.breach("One of the code's objects was compared where the reference gave a plain value.")
 
 
 def accepts_any_text(answer: Callable[[Any], Any], text: Any) -> bool:
