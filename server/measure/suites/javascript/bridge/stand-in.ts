@@ -10,7 +10,7 @@ export const KEEP_LOCALLY = Symbol.for("holdout.keep-locally");
 
 /** Starts the answer of a spy that passed its call on to a built-in, which the asker must then call itself. */
 export const USE_YOUR_OWN = "holdout.use-your-own.";
-/** After a dependency's file, it names that file's exports, as `node:fs` names a built-in's. */
+/** After a dependency's file or name, it names the dependency's exports, as `node:fs` names a built-in's. */
 export const EXPORTS = ":exports";
 
 export interface StandInHooks {

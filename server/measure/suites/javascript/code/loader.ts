@@ -28,12 +28,21 @@ export interface LoaderHooks {
 
 export function createLoader(hooks: LoaderHooks) {
   const modules = new Map<string, Module>();
+  const namespaces = new Map<string, object>();
   let main: Module | undefined;
 
   function codeOf(file: string, source: string): string {
     if (!needsCompiling(file, source)) return source;
     if (existsSync(compiledPath(file))) return readFileSync(compiledPath(file), "utf8");
     return esbuild().transformSync(source, compileOptions(file)).code;
+  }
+
+  /** An ES module's exports are copied once, so that a spy on them is seen by all that import it. */
+  function loadInstalled(resolved: string, isEsm: boolean, native = createRequire(resolved)): unknown {
+    const exports = native(resolved);
+    if (!isEsm || !types.isModuleNamespaceObject(exports)) return exports;
+    if (!namespaces.has(resolved)) namespaces.set(resolved, { __esModule: true, ...(exports as object) });
+    return namespaces.get(resolved);
   }
 
   function load(file: string, isMain = false): unknown {
@@ -51,10 +60,7 @@ export function createLoader(hooks: LoaderHooks) {
       const mock = hooks.mockOf(resolved);
       if (mock) return mock.exports;
       if (MODULE_FILE.test(resolved) && !resolved.includes("/node_modules/")) return load(resolved);
-      const exports = native(resolved);
-      return isEsm && types.isModuleNamespaceObject(exports)
-        ? { __esModule: true, ...(exports as object) }
-        : exports;
+      return loadInstalled(resolved, isEsm, native);
     }
     module.require = Object.assign(require, native, { main });
     const url = pathToFileURL(file).href;
@@ -83,6 +89,7 @@ export function createLoader(hooks: LoaderHooks) {
 
   return {
     load,
+    loadInstalled,
     /** With no file, forgets them all. */
     forget: (file?: string): void => (file === undefined ? modules.clear() : void modules.delete(file)),
   };

@@ -5,11 +5,11 @@
 import { createBuiltIns, isHarmless } from "../bridge/built-ins.js";
 import { openChannel } from "../bridge/channel.js";
 import { createPeer } from "../bridge/peer.js";
-import { perform, USE_YOUR_OWN } from "../bridge/stand-in.js";
+import { EXPORTS, perform, USE_YOUR_OWN } from "../bridge/stand-in.js";
 import type { Alias } from "../places.js";
 import { createLoader, type LoaderHooks } from "./loader.js";
 import { resolveModule } from "./modules.js";
-import { createPatcher, forwardTimers, valueNamed } from "./surroundings.js";
+import { createPatcher, forwardTimers } from "./surroundings.js";
 
 const [exit, nextTick] = [process.exit.bind(process), process.nextTick.bind(process)];
 const { setImmediate, queueMicrotask } = globalThis;
@@ -19,7 +19,7 @@ const IDLE_HANDLES = new Set(["PipeWrap", "TTYWrap"]);
 export function serve(name: string): void {
   const leave = (): never => exit(0);
   const builtIns = createBuiltIns(globalThis);
-  const patch = createPatcher(builtIns);
+  const patch = createPatcher(valueNamed);
   const originals = new Map<string, unknown>();
   const received = new Set<string>();
   const mocked = new Map<string, number>();
@@ -33,6 +33,18 @@ export function serve(name: string): void {
     },
   };
   const loader = createLoader(hooks);
+
+  /** This side's own built-in or dependency, or a member of one. */
+  function valueNamed(path: string): unknown {
+    const [dependency = "", member] = path.split(EXPORTS);
+    if (member === undefined) return builtIns.valueOf(path);
+    try {
+      const exports = loader.loadInstalled(resolveModule(dependency, `${process.cwd()}/_.js`, true), true);
+      return member ? Reflect.get(exports as object, member.slice(1)) : exports;
+    } catch {
+      return {}; // only the tests have it, so a spy on it changes nothing here
+    }
+  }
 
   const operations: Record<string, (...args: never[]) => unknown> = {
     configure(aliases: Alias[], isNative: boolean) {
@@ -62,8 +74,8 @@ export function serve(name: string): void {
       });
     },
     patch(target: string, ...value: unknown[]) {
-      if (/^(node:|\/)/.test(target) && !originals.has(target))
-        originals.set(target, valueNamed(builtIns, target));
+      if ((target.startsWith("node:") || target.includes(EXPORTS)) && !originals.has(target))
+        originals.set(target, valueNamed(target));
       patch(target, ...value);
     },
   };
@@ -91,8 +103,8 @@ export function serve(name: string): void {
       const own =
         operation === "apply" && typeof answer === "symbol" && Symbol.keyFor(answer)?.split(USE_YOUR_OWN)[1];
       if (!own) return answer;
-      const holder = valueNamed(builtIns, own.slice(0, own.lastIndexOf(".")));
-      const original = originals.get(own) ?? valueNamed(builtIns, own);
+      const holder = valueNamed(own.slice(0, own.lastIndexOf(".")));
+      const original = originals.get(own) ?? valueNamed(own);
       return Reflect.apply(original as () => unknown, holder, args.slice(2));
     },
   });

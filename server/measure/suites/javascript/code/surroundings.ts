@@ -1,8 +1,7 @@
 /** Makes the code's process look as the test has made its own: its clock, timers, environment and spies. */
-import { createRequire, syncBuiltinESMExports } from "node:module";
+import { syncBuiltinESMExports } from "node:module";
 import { promisify } from "node:util";
-import type { AnyFunction, BuiltIns } from "../bridge/built-ins.js";
-import { EXPORTS } from "../bridge/stand-in.js";
+import type { AnyFunction } from "../bridge/built-ins.js";
 
 type Request = (operation: string, ...args: unknown[]) => unknown;
 
@@ -65,20 +64,10 @@ function dateWith(now: () => number): DateConstructor {
   });
 }
 
-/** This side's own built-in or dependency, or a member of one. */
-export function valueNamed(builtIns: BuiltIns, name: string): unknown {
-  const [file = "", member] = name.split(EXPORTS);
-  if (member === undefined) return builtIns.valueOf(name);
-  try {
-    const exports = createRequire(file)(file);
-    return member ? exports[member.slice(1)] : exports;
-  } catch {
-    return {}; // only the tests have it, so a spy on it changes nothing here
-  }
-}
-
 /** Returns a function that sets what `name` leads to, or with no value puts back what was there. */
-export function createPatcher(builtIns: BuiltIns): (name: string, ...value: unknown[]) => void {
+export function createPatcher(
+  valueNamed: (name: string) => unknown,
+): (name: string, ...value: unknown[]) => void {
   const originals = new Map<string, PropertyDescriptor | undefined>();
   return (name, ...given) => {
     const [value, bigint] = given;
@@ -93,7 +82,7 @@ export function createPatcher(builtIns: BuiltIns): (name: string, ...value: unkn
       return void (globalThis.Date = given.length ? dateWith(value as () => number) : RealDate);
 
     const dot = name.lastIndexOf(".");
-    const [holder, key] = [valueNamed(builtIns, name.slice(0, dot)) as object, name.slice(dot + 1)];
+    const [holder, key] = [valueNamed(name.slice(0, dot)) as object, name.slice(dot + 1)];
     if (!originals.has(name)) originals.set(name, Reflect.getOwnPropertyDescriptor(holder, key));
     const original = originals.get(name);
     if (given.length) Reflect.defineProperty(holder, key, { value, writable: true, configurable: true });

@@ -11,7 +11,7 @@ import { isSpy } from "./callbacks.js";
 
 const SPY_CALL = /\b(?:spyOn|spy|stub|replace|method)\(\s*[\w$]+\s*,\s*["'`](\w+)["'`]/g;
 
-const { readFileSync } = fs;
+const { readFileSync, statSync } = fs;
 
 export interface Dependency {
   name: string;
@@ -25,28 +25,37 @@ export const dependencies: Dependency[] = [];
 const namesByFile = new Map<string, string[]>();
 
 function namesSpiedIn(file: string): string[] {
-  const names =
-    namesByFile.get(file) ?? [...readFileSync(file, "utf8").matchAll(SPY_CALL)].map(([, name = ""]) => name);
-  namesByFile.set(file, names);
-  return names;
+  if (!namesByFile.has(file)) {
+    // `createRequire` takes any path, so there may be no such file.
+    const text = statSync(file, { throwIfNoEntry: false })?.isFile() ? readFileSync(file, "utf8") : "";
+    namesByFile.set(
+      file,
+      [...text.matchAll(SPY_CALL)].map(([, name = ""]) => name),
+    );
+  }
+  return namesByFile.get(file) ?? [];
 }
 
 const isInstalled = (file: string): boolean => file.includes("/node_modules/");
+
+/** A dependency's file, or its name if it is only an ES module, which a runner may have compiled. */
+function dependencyAt(specifier: string, from: string): string | undefined {
+  try {
+    const file = createRequire(from).resolve(specifier);
+    return isInstalled(file) ? file : undefined;
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "ERR_PACKAGE_PATH_NOT_EXPORTED" ? specifier : undefined;
+  }
+}
 
 /** Call it when one of `importers` has been given `holder` for `specifier`. */
 export function noteImport(importers: string[], specifier: string, holder: unknown): void {
   const [from] = importers;
   if (!from || isInstalled(from) || !isReference(holder)) return;
-  let names: string[];
-  let file: string;
-  try {
-    names = importers.flatMap(namesSpiedIn);
-    file = names.length > 0 ? createRequire(from).resolve(specifier) : "";
-  } catch {
-    return; // only the runner knows this file or this name
-  }
-  if (!isInstalled(file)) return;
-  const name = file + EXPORTS;
+  const names = importers.flatMap(namesSpiedIn);
+  const dependency = names.length > 0 && dependencyAt(specifier, from);
+  if (!dependency) return;
+  const name = dependency + EXPORTS;
   const keys = functionsOf(holder).filter(
     (key) => names.includes(key) && !isSpy(Reflect.get(holder, key)) && guardFunction(name, holder, key),
   );
