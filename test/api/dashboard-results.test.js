@@ -286,6 +286,20 @@ await t.test("other tasks, in a collection", async (t) => {
 
     await open(t, `${url}/tasks/many/ui/tests?q=299&outcome=failed`);
     t.equal(await page.locator("tbody tr").count(), 13, "299, 1299, 2299 and 2990 to 2999");
+    const ids = async () => (await all("tbody td:first-child")).map((name) => Number(/\d+/.exec(name)));
+    const found = await ids();
+    await follow("th >> text=Test");
+    t.same(await ids(), found.toReversed(), "sorting keeps the search");
+    for (const filter of ["", "&outcome=failed"]) {
+      await open(t, `${url}/tasks/many/ui/tests?sort=Test${filter}`);
+      const highest = await ids();
+      await follow("text=Next page");
+      t.same(
+        [...highest, ...(await ids())],
+        Array.from({ length: 50 }, (_, at) => 3000 - at),
+        "it covers every page",
+      );
+    }
 
     await answer('s/"output":"7"/"output":""/');
     await open(t, `${url}/tasks/many/ui/submissions/s002`);

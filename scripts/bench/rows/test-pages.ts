@@ -11,6 +11,8 @@ const SUBMISSIONS = 25;
 const PAGES = [
   "/ui/tests?q=99999&outcome=failed",
   "/ui/tests?q=sample&outcome=crash",
+  "/ui/tests?sort=Test&order=descending",
+  "/ui/tests?sort=Topic&outcome=failed",
   "/ui/tests/base?test=77777&submission=s001",
   "/ui/layers/base?cursor=90000",
   ...TASK_PAGES,

@@ -14,7 +14,8 @@ import { Failure } from "../figures/failure.js";
 import { showsPasses } from "../figures/result.js";
 import { queryOf, taskOption, testPath, withQuery } from "../links.js";
 import { Card, Facts, Fold, figure, More, Passed, pathTo, percent, Table, timeOf, whole } from "../parts.js";
-import { OutcomeBadge, TopicLink, testsOf } from "./tests.js";
+import { testsOf } from "../test-search.js";
+import { OutcomeBadge, TopicLink } from "./tests.js";
 
 const FAILURES_SHOWN = 10;
 const GROUPS_SHOWN = 50;

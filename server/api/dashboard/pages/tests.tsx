@@ -1,13 +1,10 @@
-/** Finding a test: by text, layer, topic, or how a submission did on it. */
+/** The list of tests, with its search. */
 import type { VNode } from "preact";
 import { countActive, isActive, isRetired } from "../../../../benchmark-store/layer.js";
 import { testName } from "../../../../benchmark-store/snapshot.js";
-import { type LayerTest, valueText } from "../../../../benchmark-store/test.js";
 import { requireLayer } from "../../../benchmark/benchmark.js";
 import type { Layer, Snapshot } from "../../../benchmark/types.js";
 import { OUTCOMES, type Outcome } from "../../../measure/outcome.js";
-import type { StoredResult } from "../../../measure/results/schemas.js";
-import { type ListPage, pageRows } from "../../../support/paging.js";
 import { truncate } from "../../../support/text.js";
 import { isSuite } from "../../../task/kind.js";
 import type { App } from "../../context.js";
@@ -15,26 +12,18 @@ import { keyOf } from "../../operations/results.js";
 import type { Page } from "../document.js";
 import { Excerpt } from "../figures/text.js";
 import { queryOf, TestLink, withQuery } from "../links.js";
-import { Choice } from "../lists.js";
-import { Badge, Heading, More, PAGE_ROWS, Prose, pathTo, Table, whole } from "../parts.js";
+import { Choice, SortOrder, sortingHeader } from "../lists.js";
+import { Badge, Heading, More, Prose, pathTo, Table, whole } from "../parts.js";
+import { type FoundTest, findTests, SORT_KEYS, type TestSearch } from "../test-search.js";
 
 const TOPICS_OFFERED = 200;
 
-export type TestSearch = Partial<
-  Record<"q" | "layer" | "topic" | "submission" | "rejudged" | "outcome", string>
->;
-
-export interface FoundTest {
-  test: LayerTest;
-  outcome?: Outcome;
-}
-
 export async function testsPage(app: App, request: TestSearch & { cursor?: number }): Promise<Page> {
-  const { q, layer, topic, outcome, rejudged, cursor } = request;
+  const { q, layer, topic, outcome, rejudged, sort, order, cursor } = request;
   const snapshot = await app.benchmark.snapshot();
   const latest = app.submissions.list({ status: "tested", limit: 1 }).items[0]?.submission_id;
   const submission = request.submission ? app.submissions.get(request.submission).submission_id : latest;
-  const search: TestSearch = queryOf({ q, layer, topic, submission, rejudged, outcome });
+  const search: TestSearch = queryOf({ q, layer, topic, submission, rejudged, outcome, sort, order });
   const key = keyOf({ id: submission ?? "", rejudged: Boolean(rejudged) });
   const { items, next_cursor } = await findTests(app, snapshot, key, search, cursor);
   // Every topic has a count in the totals of a measurement, which are quicker to read than the tests.
@@ -69,88 +58,23 @@ export async function testsPage(app: App, request: TestSearch & { cursor?: numbe
             In {rejudged ? "the rejudge of" : "submission"} <input name="submission" value={submission} />
           </label>
           {rejudged && <input type="hidden" name="rejudged" value={rejudged} />}
+          <SortOrder request={request} />
           <button type="submit">Search</button>
         </form>
       </section>
       <section>
-        <TestTable app={app} snapshot={snapshot} found={items} search={search} />
+        <TestTable
+          app={app}
+          snapshot={snapshot}
+          found={items}
+          search={search}
+          header={sortingHeader(pathTo("tests"), search, Object.keys(SORT_KEYS))}
+        />
         <More path={pathTo("tests")} cursor={next_cursor} query={queryOf(search)} />
       </section>
     </>
   );
   return { title: "Tests", body };
-}
-
-/** A cursor is a test's place, counted through all layers, as in `results.list`. */
-async function findTests(
-  { results }: App,
-  snapshot: Snapshot,
-  key: string,
-  { q, layer: onlyLayer, topic, outcome }: TestSearch,
-  cursor = -1,
-): Promise<ListPage<FoundTest>> {
-  const failing = outcome === "failed";
-  const text = q?.toLowerCase();
-  const holds = (value = ""): boolean => value.toLowerCase().includes(text as string);
-  const matches = (test: LayerTest): boolean =>
-    (!topic || test.topic === topic) &&
-    (!text ||
-      holds(testName(test)) ||
-      holds(valueText(test.input)) ||
-      holds(test.expected && valueText(test.expected)));
-  if (outcome) {
-    const filter = { failing, outcome: failing ? undefined : (outcome as Outcome), layer: onlyLayer, topic };
-    const page = await results.list(key, snapshot.layers, { ...filter, cursor, limit: PAGE_ROWS });
-    // With a text to find and more than a page of results, it is quicker to search the tests first.
-    if (!text || page.next_cursor === null) {
-      const tests = await testsOf(snapshot, page.items);
-      const items = page.items.map((result, at) => ({ ...result, test: tests[at] as LayerTest }));
-      return { ...page, items: items.filter(({ test }) => matches(test)) };
-    }
-  }
-
-  const isWanted = (found?: Outcome): boolean =>
-    !outcome || (failing ? found !== undefined && found !== "passed" : found === outcome);
-
-  const offsets = new Map<string, number>();
-  async function* candidates(): AsyncGenerator<LayerTest[]> {
-    let offset = 0;
-    for (const layer of snapshot.layers) {
-      offsets.set(layer.id, offset);
-      const first = cursor + 1 - offset;
-      for (const { start, tests } of (onlyLayer ?? layer.id) === layer.id ? layer.parts : []) {
-        if (start + tests <= first) continue;
-        const some = (await snapshot.slice(layer, Math.max(start, first), start + tests)).filter(matches);
-        yield outcome ? some : some.slice(0, PAGE_ROWS + 1);
-      }
-      offset += layer.tests;
-    }
-  }
-
-  const rows: FoundTest[] = [];
-  for await (const group of results.withTests(key, candidates())) {
-    for (const { test, result } of group)
-      if (isWanted(result?.outcome)) rows.push({ test, outcome: result?.outcome });
-    if (rows.length > PAGE_ROWS) break;
-  }
-  return pageRows(rows, PAGE_ROWS, ({ test }) => (offsets.get(test.layer) ?? 0) + test.position);
-}
-
-/** The tests of these results, in their order. Each part of a layer is read once, and no index is needed. */
-export async function testsOf(snapshot: Snapshot, results: readonly StoredResult[]): Promise<LayerTest[]> {
-  const tests: LayerTest[] = [];
-  let read: LayerTest[] = [];
-  for (const result of results) {
-    const isIt = ({ layer, position }: LayerTest): boolean =>
-      layer === result.layer && position === result.position;
-    if (!read.some(isIt)) {
-      const layer = requireLayer(snapshot, result.layer);
-      const part = layer.parts.findLast(({ start }) => start <= result.position);
-      read = await snapshot.slice(layer, result.position, part ? part.start + part.tests : 0);
-    }
-    tests.push(read.find(isIt) as LayerTest);
-  }
-  return tests;
 }
 
 export const OutcomeBadge = ({ outcome }: { outcome?: Outcome }): VNode =>
@@ -169,11 +93,13 @@ export function TestTable({
   snapshot,
   found,
   search: { q, submission, rejudged } = {},
+  header,
 }: {
   app: App;
   snapshot: Snapshot;
   found: FoundTest[];
   search?: TestSearch;
+  header?: (heading: string) => VNode;
 }): VNode {
   const rows = found.map(({ test, outcome }) => ({
     Test: (
@@ -193,7 +119,7 @@ export function TestTable({
       Variation: <Prose text={test.variation} />,
     }),
   }));
-  return <Table rows={rows} empty="No test matches." />;
+  return <Table rows={rows} empty="No test matches." header={header} />;
 }
 
 export const TopicLink = ({ topic, search }: { topic: string; search?: TestSearch }): VNode => (
