@@ -79,6 +79,20 @@ await t.test("node --test takes all of test/, beside the files that are named as
   t.same(Object.keys(files).filter(matcher(test_files)), ["a.test.js", "test/main.js"]);
 });
 
+await t.test(
+  "a TypeScript loader that starts the runner stays in the command, and nyc does not",
+  async (t) => {
+    const found = (test) =>
+      findJavaScript(viewOf({ "package.json": manifest({ test }), "spec/a.spec.ts": "" }));
+    const loaded = ["ts-node", "--project", "cjs.json", "node_modules/jasmine/bin/jasmine"];
+    const { framework, command } = await found(`nyc ${loaded.join(" ")} --seed=1 --color`);
+    t.equal(framework, "jasmine");
+    t.same(command, [...loaded, "--seed=1"]);
+    t.same((await found("nyc node_modules/.bin/jasmine")).command, ["jasmine"]);
+    t.same((await found("ts-node prepare.ts && jasmine")).command, ["jasmine"]);
+  },
+);
+
 await t.test("a fix is built and resolved, and one that does not build is invalid", async (t) => {
   t.equal(server.app.project.sheet.benchmark.repository.build, "npm run build");
   t.has(await submit({ [SOURCE]: RIGHT }), { resolved: true, tests: { passed: 2, total: 2 } });

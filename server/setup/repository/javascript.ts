@@ -16,9 +16,18 @@ interface PackageJson {
   packageManager?: string;
 }
 
+interface RunnerCommand {
+  program: string;
+  /** The words that start it, where its name is not enough. */
+  start?: string[];
+  args: string[];
+}
+
 const ENDINGS = ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"];
 const ANY = `{${ENDINGS.join(",")}}`;
 const RUNNERS = ["vitest", "jest", "mocha", "jasmine"] as const;
+/** Programs that start a runner so that it can load TypeScript. */
+const LOADERS = ["ts-node", "tsx", "babel-node"];
 const BUILD_FOLDERS = ["dist", "lib", "build", "out"];
 
 /** An import of a package's own folder, which leads to its `main`. */
@@ -42,21 +51,22 @@ const readPackage = async ({ read }: PackageView, folder = "."): Promise<Package
 export const findJavaScript: FindFramework = async (view) => {
   const top = posix.relative(view.directory, ".") || ".";
   const [own, root] = await Promise.all([readPackage(view), readPackage(view, top)]);
-  const words = runnerCommand(own?.scripts ?? {}) ?? (await usualCommand(view, [own, root]));
-  if (!words) return undefined;
+  const runner = runnerCommand(own?.scripts ?? {}) ?? (await usualCommand(view, [own, root]));
+  if (!runner) return undefined;
 
-  const [program = "", ...rest] = words;
+  const { program, start = [program], args } = runner;
+  const rest = [...args];
   const [options, named] = [[] as string[], [] as string[]];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
     const whole = TAKES_VALUE.test(word) ? [word, rest.shift() ?? ""] : [word];
     if (!word.startsWith("-")) named.push(word);
     else if (!NOT_WANTED.test(word)) options.push(...whole);
   }
-  const test_files = testFilesOf(view, program, named, words.includes("--recursive"));
+  const test_files = testFilesOf(view, program, named, args.includes("--recursive"));
   if (test_files.length === 0) return undefined;
   return {
     framework: program as Framework,
-    command: [program, ...(program === "vitest" ? ["run"] : []), ...options],
+    command: [...start, ...(program === "vitest" ? ["run"] : []), ...options],
     setup: await setupOf(view, top, own, root),
     test_files,
     protected: [...(await helperFolders(view, test_files)), ...(await loadedByRunner(view, own))],
@@ -65,12 +75,12 @@ export const findJavaScript: FindFramework = async (view) => {
   };
 };
 
-/** The words of the test runner's command, in `test` or a script that it starts. */
+/** The test runner's command, in `test` or a script that it starts. */
 function runnerCommand(
   scripts: Record<string, string>,
   name = "test",
   seen = new Set<string>(),
-): string[] | undefined {
+): RunnerCommand | undefined {
   if (seen.has(name) || typeof scripts[name] !== "string") return undefined;
   seen.add(name);
   const commands: string[][] = [[]];
@@ -85,7 +95,11 @@ function runnerCommand(
       (word) =>
         (RUNNERS as readonly string[]).includes(word) || (word === "node" && words.includes("--test")),
     );
-    if (at >= 0) return [programs[at] as string, ...words.slice(at + 1)];
+    if (at >= 0) {
+      const loader = programs.slice(0, at).findIndex((word) => LOADERS.includes(word));
+      const start = loader < 0 ? undefined : words.slice(loader, at + 1);
+      return { program: programs[at] as string, start, args: words.slice(at + 1) };
+    }
     const found = words.map((word) => runnerCommand(scripts, word, seen)).find(Boolean);
     if (found) return found;
   }
@@ -95,14 +109,16 @@ function runnerCommand(
 async function usualCommand(
   view: PackageView,
   packages: (PackageJson | undefined)[],
-): Promise<string[] | undefined> {
+): Promise<RunnerCommand | undefined> {
   const runner = RUNNERS.find((name) =>
     packages.some((each) => name in { ...each?.dependencies, ...each?.devDependencies }),
   );
-  if (runner) return [runner];
+  if (runner) return { program: runner, args: [] };
   const tests = view.paths.filter(matcher(testFilesOf(view, "node", [], true))).slice(0, 20);
   const sources = await Promise.all(tests.map((path) => view.read(path)));
-  return sources.some((text) => text.includes("node:test")) ? ["node", "--test"] : undefined;
+  return sources.some((text) => text.includes("node:test"))
+    ? { program: "node", args: ["--test"] }
+    : undefined;
 }
 
 /** What the command names, or else where its runner usually looks. */
