@@ -1,9 +1,13 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import t from "tap";
+import { listTree } from "#server/deliverable/tree.js";
+import { readSheet } from "#server/task/sheet-file.js";
 import { repoWith } from "../repository/support.js";
 import { cli } from "../support/cli.js";
 import { jsonLines, tempDir } from "../support/files.js";
 import { commitFiles, git } from "../support/git.js";
+import { busyboxLayer, layerOf, ociLayout } from "../support/images.js";
 import { startServer } from "../support/server.js";
 
 const suite = (more) =>
@@ -109,3 +113,45 @@ await t.test("a later start is kept from an agent, while predictions come in any
   const limited = await addWorker("limited", { tasks: [late] });
   t.match((await limited.submit(Buffer.from(row.patch), { task: late })).reason, "half.js");
 });
+
+await t.test(
+  "task folders are read, and an instance's image gives its root and its repository",
+  async (t) => {
+    // The image is of a later commit than the fix, with other words for it.
+    commitFiles(repo, { "half.js": "module.exports = (number) => number >> 1;\n" });
+    const cloned = join(tempDir(t), "testbed");
+    git(repo, "clone", "-q", ".", cloned);
+    const checkout = Object.fromEntries(
+      (await listTree(cloned)).map((path) => [`testbed/${path}`, readFileSync(join(cloned, path))]),
+    );
+    const image = ociLayout(t, [busyboxLayer(), layerOf(checkout)]);
+    const { repo: name, base_commit, FAIL_TO_PASS, PASS_TO_PASS } = row;
+    const folder = (id, image) => ({
+      [`${id}/task.yaml`]: JSON.stringify({ repo: name, base_commit, image }),
+      [`${id}/tests.json`]: JSON.stringify({ FAIL_TO_PASS, PASS_TO_PASS }),
+      [`${id}/gold.patch`]: row.patch,
+      [`${id}/test.patch`]: row.test_patch,
+      [`${id}/problem_statement.md`]: row.problem_statement,
+    });
+    const source = tempDir(t, { ...folder("boxed", image), ...folder("unboxed", "./no-such-image") });
+    const [dir, env] = [tempDir(t), { HOLDOUT_IMAGES: tempDir(t) }];
+    // Without --repos, an image that gave no repository would send git to GitHub.
+    const offline = { ...env, GIT_ALLOW_PROTOCOL: "file" };
+    const imported = (await cli(t, ["import", "swe-bench", source, dir, "--json"], { env: offline })).json();
+    t.same([imported.tasks, imported.skipped], [["boxed", "unboxed"], []]);
+    t.match(imported.warnings.join("\n"), /unboxed.*this machine's own programs/);
+    const runtimeOf = (task) => readSheet(join(dir, "tasks", task, "holdout.yaml")).runtime;
+    t.notOk(runtimeOf("unboxed").image);
+    t.has(runtimeOf("boxed").image_hidden, [
+      "/testbed/.git",
+      "/testbed/half.js",
+      "/testbed/test/half.test.js",
+    ]);
+
+    const project = { dir, ...(await cli(t, ["init", dir, "--json"], { env })).json() };
+    const server = await startServer(t, { project, env });
+    const submit = (patch) => server.submit(Buffer.from(patch), { task: "boxed" });
+    t.has(await submit(""), { resolved: false });
+    t.has(await submit(row.patch), { resolved: true });
+  },
+);

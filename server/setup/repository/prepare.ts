@@ -23,8 +23,8 @@ export interface PreparedRepository {
   fields: Record<string, unknown>;
   /** For an owner who gave no task: the fix's message, less its trailers. */
   taskText?: string;
-  /** What an image may not hold. */
-  hiddenFiles(): Promise<HiddenFile[]>;
+  /** What an image may not hold. `head` is the commit that it may have been built from. */
+  hiddenFiles: (head?: string) => Promise<HiddenFile[]>;
   freeze: FreezeRepository;
   /** For an import: does the work of `freeze` now, and keeps it for `init`. */
   presort: FreezeRepository;
@@ -45,8 +45,8 @@ export async function prepareRepository(
       Object.entries(detection.terms).map(([key, value]) => [`benchmark.repository.${key}`, value]),
     ),
     taskText: message ? `${message.replace(/^[\w-]+-by: .*$/gim, "").trim()}\n` : undefined,
-    hiddenFiles: async () => [
-      ...(await hiddenFilesOf(source, detection)),
+    hiddenFiles: async (head = "HEAD") => [
+      ...(await hiddenFilesOf(source, detection, head)),
       ...(await hiddenFilesAt(
         testPaths(benchmark)
           .slice(1)
@@ -69,17 +69,21 @@ async function messageOfFix({ git, fix }: RepositorySource): Promise<string | un
 }
 
 /** An image may have been built from the latest commit, which has this fix, reworded perhaps, and other tasks' too. */
-async function laterHead({ git, start }: RepositorySource): Promise<string | null> {
-  const { exitCode } = await git.tryRun(["merge-base", "--is-ancestor", start, "HEAD"]);
-  return (exitCode === 0 && (await git.commitOf("HEAD"))) || null;
+async function laterHead({ git, start }: RepositorySource, head: string): Promise<string | null> {
+  const { exitCode } = await git.tryRun(["merge-base", "--is-ancestor", start, head]);
+  return (exitCode === 0 && (await git.commitOf(head))) || null;
 }
 
-async function hiddenFilesOf(source: RepositorySource, { hiddenFiles }: Detection): Promise<HiddenFile[]> {
+async function hiddenFilesOf(
+  source: RepositorySource,
+  { hiddenFiles }: Detection,
+  head: string,
+): Promise<HiddenFile[]> {
   const bytesAt = async (commit: string, path: string): Promise<string> =>
     Buffer.from(await textAt(source, commit, path)).toString("latin1");
   const files: HiddenFile[] = [];
   for (const [path, original] of hiddenFiles) files.push({ path, text: await readFile(original, "latin1") });
-  for (const fix of new Set([source.fix, await laterHead(source)]))
+  for (const fix of new Set([source.fix, await laterHead(source, head)]))
     for (const path of await changedByFix({ ...source, fix }))
       files.push({
         path,

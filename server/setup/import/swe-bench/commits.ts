@@ -26,6 +26,23 @@ function originOf({ repo }: SweBenchInstance, { repos, source }: ImportRequest, 
   return `https://github.com/${repo}.git`;
 }
 
+/** An image's checkout belongs to the sandbox's user, and git reads only a `-c` of the serving side's own. */
+const fetchFrom = (origin: string): string[] => [
+  "fetch",
+  "-q",
+  "--no-tags",
+  "--update-shallow",
+  ...(origin.startsWith("/") ? ["--upload-pack=git -c safe.directory=* upload-pack"] : []),
+  origin,
+];
+
+/** Fetches the commit that an image has checked out, and gives its name in the clone. */
+export async function fetchHeadOf(testbed: string, dir: string): Promise<string | undefined> {
+  const ref = "refs/images/head";
+  const { exitCode } = await repository(dir).tryRun([...fetchFrom(testbed), `+HEAD:${ref}`]);
+  return exitCode === 0 ? ref : undefined;
+}
+
 /** Gives the fix: the instance's patch and its test patch, on its base commit. */
 export async function commitInstance(
   instance: SweBenchInstance,
@@ -40,18 +57,9 @@ export async function commitInstance(
   if (!(await git.commitOf(base_commit))) {
     const origin = originOf(instance, request, testbed);
     request.onProgress(`Fetching ${repo} from ${origin}`);
-    // An image's checkout belongs to the sandbox's user, and git reads only a `-c` of the serving side's own.
-    const fetch = [
-      "fetch",
-      "-q",
-      "--no-tags",
-      "--update-shallow",
-      "--upload-pack=git -c safe.directory=* upload-pack",
-    ];
-    const options = origin.startsWith("/") ? fetch : fetch.slice(0, -1);
     // It comes with its history, by which `init` puts the tasks in order.
-    const one = await git.tryRun([...options, origin, `${base_commit}:refs/starts/${base_commit}`]);
-    if (one.exitCode !== 0) await git.tryRun([...options, origin, "+refs/*:refs/origin/*"]);
+    const one = await git.tryRun([...fetchFrom(origin), `${base_commit}:refs/starts/${base_commit}`]);
+    if (one.exitCode !== 0) await git.tryRun([...fetchFrom(origin), "+refs/*:refs/origin/*"]);
     if (!(await git.commitOf(base_commit)))
       throw new Refusal(
         "not_found",

@@ -12,7 +12,7 @@ import { layoutOf, stateDirOf } from "../../../task/layout.js";
 import { pinImage } from "../../image.js";
 import { prepareRepository } from "../../repository/prepare.js";
 import type { ImportFormat, ImportRequest, TaskDraft } from "../types.js";
-import { commitInstance } from "./commits.js";
+import { commitInstance, fetchHeadOf } from "./commits.js";
 import { instancesIn, type SweBenchInstance } from "./instances.js";
 
 const LISTED = "tests.json";
@@ -46,7 +46,8 @@ async function writeTask(
 
   const image = await imageOf(instance, draft, request);
   const clone = join(stateDirOf(dirname(dirname(draft.dir))), "repositories", repo.replace(/[^\w-]/g, "_"));
-  const fix = await commitInstance(instance, clone, request, image && join(image.rootfs, TESTBED));
+  const testbed = image && join(image.rootfs, TESTBED);
+  const fix = await commitInstance(instance, clone, request, testbed);
   const pythonFiles = [
     ...new Set([...FAIL_TO_PASS, ...PASS_TO_PASS].map((name) => /^(\S+\.py)::/.exec(name)?.[1])),
   ];
@@ -69,7 +70,7 @@ async function writeTask(
     const pinned = await pinImage(draft.dir, sheet, {
       env,
       onProgress,
-      changes: await repository.hiddenFiles(),
+      changes: await repository.hiddenFiles(testbed && (await fetchHeadOf(testbed, clone))),
     });
     sheet = await draft.writeSheet({ ...fields, ...pinned.fields });
   }
