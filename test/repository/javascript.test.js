@@ -89,6 +89,7 @@ await t.test(
     t.equal(framework, "jasmine");
     t.same(command, [...loaded, "--seed=1"]);
     t.same((await found("nyc node_modules/.bin/jasmine")).command, ["jasmine"]);
+    t.same((await found("nyc --require tsx jasmine")).command, ["jasmine"]);
     t.same((await found("ts-node prepare.ts && jasmine")).command, ["jasmine"]);
   },
 );

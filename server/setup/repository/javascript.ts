@@ -97,7 +97,8 @@ function runnerCommand(
     );
     if (at >= 0) {
       const loader = programs.slice(0, at).findIndex((word) => LOADERS.includes(word));
-      const start = loader < 0 ? undefined : words.slice(loader, at + 1);
+      // A loader takes a file. Before a bare name, the word is some option's value.
+      const start = loader >= 0 && words[at]?.includes("/") ? words.slice(loader, at + 1) : undefined;
       return { program: programs[at] as string, start, args: words.slice(at + 1) };
     }
     const found = words.map((word) => runnerCommand(scripts, word, seen)).find(Boolean);
