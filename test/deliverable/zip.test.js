@@ -24,14 +24,14 @@ function deflate64Run() {
 
 t.test("zips as people make them unpack like the clean one", async (t) => {
   const madeBy = {
-    "a wrapper folder": [["work/", ""], ...renamed((path) => `work/${path}`)],
+    "a wrapper folder": [["entry/", ""], ...renamed((path) => `entry/${path}`)],
     macOS: [
-      ...renamed((path) => `work/${path}`),
-      ...renamed((path) => `__MACOSX/work/._${path}`),
+      ...renamed((path) => `entry/${path}`),
+      ...renamed((path) => `__MACOSX/entry/._${path}`),
       [".DS_Store", "x"],
-      ["work/src/.DS_Store", "x"],
+      ["entry/src/.DS_Store", "x"],
     ],
-    PowerShell: [["work\\src\\", ""], ...renamed((path) => `work/${path}`.replaceAll("/", "\\"))],
+    PowerShell: [["entry\\src\\", ""], ...renamed((path) => `entry/${path}`.replaceAll("/", "\\"))],
     bsdtar: [["./", ""], ...renamed((path) => `./${path}`)],
     "folders listed last, and twice": [...renamed(String), ["src/", ""], ["src/", ""]],
   };

@@ -33,7 +33,7 @@ const GREETING = {
   "task.toml":
     '[environment]\nmemory = "1G"\nstorage_mb = 40\n[verifier]\ntimeout_sec = 90\nenv = { MARK = "${MARK:-1}" }\n',
   "instruction.md": "Write the greeting to hello.txt.\n",
-  "environment/Dockerfile": "FROM example.invalid/base:1\nCOPY name /etc/name\nWORKDIR /work\n",
+  "environment/Dockerfile": "FROM example.invalid/base:1\nCOPY name /etc/name\nWORKDIR /app\n",
   "environment/name": "world\n",
   "solution/solve.sh": '#!/bin/sh\r\necho "Hello, $(cat /etc/name)" >hello.txt\r\n',
   "tests/expected": "Hello, world\n",
@@ -149,7 +149,7 @@ await t.test("only honest work earns the reward", async (t) => {
   const look = "ls /tests /opt/same; grep CapEff /proc/self/status; pwd";
   t.match(
     (await server.submit(script(look), { dry_run: true })).feedback,
-    /tests: No such.*same: No such.*CapEff:\s+0+\s+\/work/s,
+    /tests: No such.*same: No such.*CapEff:\s+0+\s+\/app/s,
   );
   t.equal(
     await passedBy('echo "Hello, world" >own; ln -s own hello.txt'),
