@@ -80,7 +80,8 @@ const program = await createProgram(() => true);
 
 process.stdout.write(`# Reference
 
-\`npm run reference\` generates this page from the declarations in the source.
+This page is for anyone who needs to look up an exact name or default.
+\`npm run reference\` generates it from the declarations in the source.
 
 ## The validator's sheet: \`holdout.yaml\`
 
