@@ -50,7 +50,12 @@ export async function freeze(
     // Private inputs go out mixed with the others, so that one file of predictions covers both.
     async function* allTests(): AsyncGenerator<Test[]> {
       for (const path of testPaths(benchmark))
-        yield* readTests({ ...sourceOf(path), onNote: undefined, onWarning: undefined });
+        yield* readTests({
+          ...sourceOf(path),
+          onNote: undefined,
+          onWarning: undefined,
+          onProgress: undefined,
+        });
     }
     await freezeInputs(layout, benchmark, allTests(), listeners);
   }

@@ -44,6 +44,8 @@ export interface InitOptions {
   install?: InstallDependencies;
   /** Hears of each step, and of each warning as it is found. */
   onProgress?: (message: string) => void;
+  /** Hears of what was passed over, mended or written for the owner. By default, `onProgress` does. */
+  onNote?: (message: string) => void;
 }
 
 export interface Initialized extends Partial<RepositorySummary> {
@@ -112,7 +114,11 @@ export async function initProject(dir: string, options: InitOptions = {}): Promi
     const result = await build(draft, sheet, options, repository?.freeze, verifier);
     if (pinned) await linkImage(pinned.image, layout.imageFile);
     await seedLibrary(layout.dir, "validator");
-    await seedTask(resolve(layout.dir, sheet.task), options.onProgress, repository?.taskText);
+    await seedTask(
+      resolve(layout.dir, sheet.task),
+      options.onNote ?? options.onProgress,
+      repository?.taskText,
+    );
     if (text) await writeDurably(layout.sheetFile, text);
     await moveContents(draft.stateDir, layout.stateDir, basename(draft.databaseFile));
     await remove(draft.stateDir);
@@ -141,7 +147,7 @@ export function requireNew(layout: Layout): void {
 async function build(
   draft: Layout,
   sheet: SheetFile,
-  { env = {}, clock = Date.now, collection, install, onProgress }: InitOptions,
+  { env = {}, clock = Date.now, collection, install, onProgress, onNote = onProgress }: InitOptions,
   freezeRepository?: FreezeRepository,
   verifier?: FrozenVerifier,
 ): Promise<Initialized> {
@@ -165,7 +171,7 @@ async function build(
     sheet,
     isoTime(clock()),
     env,
-    { onWarning, onNote: onProgress },
+    { onWarning, onNote, onProgress },
     suite ?? verifier,
   );
   await writeBranch(draft.benchmarkDir, commit);

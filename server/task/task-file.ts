@@ -25,12 +25,12 @@ export function requireNamedTask({ dir, sheetFile }: Layout, { task }: SheetFile
 
 export async function seedTask(
   file: string,
-  onProgress?: (message: string) => void,
+  onNote?: (message: string) => void,
   draft?: string,
 ): Promise<void> {
   if (existsSync(file)) return;
   await writeDurably(file, draft ?? UNWRITTEN);
-  onProgress?.(
+  onNote?.(
     draft
       ? `The task in ${file} is the fix's commit message. See that it says enough, and not too much.`
       : `There is no task yet. Write in ${file} what workers are to build.`,

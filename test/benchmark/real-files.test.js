@@ -18,6 +18,7 @@ async function readPath(file, benchmark = {}) {
   const listeners = {
     onWarning: (line) => found.warnings.push(line),
     onNote: (line) => found.notes.push(line),
+    onProgress: (line) => found.notes.push(line),
   };
   for await (const group of readTests({ file, terms, dir: ".", outputMb: 0.1, ...listeners }))
     found.tests.push(...group);

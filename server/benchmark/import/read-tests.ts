@@ -15,7 +15,7 @@ import { badTest, type ReadOptions, type Row } from "./rows.js";
  * the ids, the topics and the key that the sheet names.
  */
 export async function* readTests(source: Source, { examples = false } = {}): AsyncGenerator<Test[]> {
-  const { file, terms, onNote, onWarning } = source;
+  const { file, terms, onNote, onWarning, onProgress } = source;
   const options: ReadOptions = {
     wanted: fieldNames(terms.fields),
     encoding: terms.encoding,
@@ -41,7 +41,7 @@ export async function* readTests(source: Source, { examples = false } = {}): Asy
     if (reason) throw badTest(where(), `test ${test.id} cannot be used: ${reason}`);
     checker?.add(test);
     source.onTest?.(test);
-    if (ids.size === 1 && !examples) onNote?.(`The first test, as stored: ${describeTest(test)}`);
+    if (ids.size === 1 && !examples) onProgress?.(`The first test, as stored: ${describeTest(test)}`);
     return test;
   }
 

@@ -23,6 +23,8 @@ export interface Listeners {
   onWarning?: (message: string) => void;
   /** Of what was passed over or mended, where that is surely right. */
   onNote?: (message: string) => void;
+  /** Of what is said even of a clean file: its first test. */
+  onProgress?: (message: string) => void;
 }
 
 /** The sheet's `benchmark` has the same keys, and says what they mean. */

@@ -40,7 +40,7 @@ export interface InitializedCollection {
   warnings: string[];
 }
 
-type Options = Omit<InitOptions, "fields">;
+type Options = Omit<InitOptions, "fields" | "onNote">;
 
 export async function initCollection(dir: string, options: Options = {}): Promise<InitializedCollection> {
   const collection = readCollection(dir);
@@ -87,7 +87,9 @@ async function setUp(collection: Collection, options: Options): Promise<Initiali
         if (warning) warnings.push(`${name}: ${warning}`);
       };
       if (!wasServed) onProgress?.(`${step} ${name}`);
-      if (isNew) (await initProject(dir, { env, clock, collection, install })).warnings.forEach(warn);
+      // A task's own steps are not shown, since hundreds of tasks would bury its notes.
+      const onNote = (note: string): void => onProgress?.(`${name}: ${note}`);
+      if (isNew) (await initProject(dir, { env, clock, collection, install, onNote })).warnings.forEach(warn);
 
       const project = openProject(dir, collection);
       try {
