@@ -1,4 +1,5 @@
 /** What `init` tells the owner of a collection. */
+import { join } from "node:path";
 import t from "tap";
 import { cli } from "../support/cli.js";
 import { makeCollection, taskFiles } from "../support/collection.js";
@@ -32,4 +33,11 @@ await t.test("each task's notes and warnings are shown once, and none of its ste
   ];
   t.match(lines, expected);
   t.equal(lines.length, expected.length);
+});
+
+await t.test("init of one task gives its warnings in the JSON too", async (t) => {
+  writeFiles(dir, taskFiles("late", IGNORED_TOLERANCE));
+  const init = await cli(t, ["init", "--json"], { cwd: join(dir, "tasks/late") });
+  t.match(init.json(), { added: ["late"], warnings: [/^late: The text grader ignores benchmark.tolerance/] });
+  t.equal(init.stderr.match(/ignores benchmark.tolerance/g).length, 1);
 });

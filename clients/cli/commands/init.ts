@@ -4,7 +4,7 @@ import { findRegistries } from "../../../server/relay/registries.js";
 import { initProject } from "../../../server/setup/init.js";
 import type { RepositorySummary } from "../../../server/setup/repository/report.js";
 import { plural } from "../../../server/support/text.js";
-import { collectionAround, isCollection } from "../../../server/task/collection.js";
+import { collectionAround, isCollection, taskNameOf } from "../../../server/task/collection.js";
 import { layoutOf } from "../../../server/task/layout.js";
 import { repositoryOf } from "../../../server/task/settings/repository.js";
 import { readSheet } from "../../../server/task/sheet-file.js";
@@ -52,7 +52,8 @@ export const define: Define = (command) => {
       });
       if (around) {
         const { setUpCollection } = await import("./init/collection.js");
-        return setUpCollection(around.dir, {}, { json: options.json });
+        const warnings = result.warnings.map((warning) => `${taskNameOf(layoutOf(dir).dir)}: ${warning}`);
+        return setUpCollection(around.dir, {}, { json: options.json }, warnings);
       }
       const sheet = readSheet(sheetFile);
       if (writesSheet) progress(`Wrote ${sheetFile}`);

@@ -9,6 +9,8 @@ export async function setUpCollection(
   dir: string,
   fields: Record<string, unknown>,
   options: JsonOption & { from?: string; allowRegistries?: unknown },
+  /** Those of a task that was just set up, which the owner has seen. */
+  shownWarnings: string[] = [],
 ): Promise<void> {
   if (Object.keys(fields).length > 0 || options.from || options.allowRegistries) {
     throw new Refusal(
@@ -30,7 +32,7 @@ export async function setUpCollection(
       : "The tokens are as before, and a running server has the new tasks already.";
   report(
     options,
-    result,
+    { ...result, warnings: [...shownWarnings, ...warnings] },
     () => `The collection has ${plural(tasks.length, "task")}, ${added.length} new.${left}\n${next}`,
   );
   if (tasks.length === 0 && skipped.length > 0) process.exitCode = EXIT.no;
