@@ -120,6 +120,10 @@ function defaultsOf(
 
 const LEAST_STRICT_FIRST = ["always", "until_hidden_run", "never"];
 
+/** Whether one value of `review.show_output` shows more than another. */
+export const showsMoreOutput = (one: string, other: string): boolean =>
+  LEAST_STRICT_FIRST.indexOf(one) < LEAST_STRICT_FIRST.indexOf(other);
+
 /** Reads a task's sheet over the collection's defaults. */
 export const taskSheetIn = (collection: Collection, taskDir: string) =>
   z
@@ -128,7 +132,7 @@ export const taskSheetIn = (collection: Collection, taskDir: string) =>
       const { server, queue, webhooks, review } = collection.sheet;
       // A task that showed more output than the others would show what was parked from their hidden inputs.
       const [own, common] = [sheet.review.show_output, review.show_output];
-      const show_output = LEAST_STRICT_FIRST.indexOf(own) > LEAST_STRICT_FIRST.indexOf(common) ? own : common;
+      const show_output = showsMoreOutput(own, common) ? common : own;
       const otherHooks = webhooks.filter(({ url }) => !sheet.webhooks.some((hook) => hook.url === url));
       return {
         ...sheet,

@@ -41,3 +41,14 @@ await t.test("init of one task gives its warnings in the JSON too", async (t) =>
   t.match(init.json(), { added: ["late"], warnings: [/^late: The text grader ignores benchmark.tolerance/] });
   t.equal(init.stderr.match(/ignores benchmark.tolerance/g).length, 1);
 });
+
+await t.test("only a task that would show more output than the collection draws a warning", async (t) => {
+  const showing = (show_output) => ({ sheet: { review: { show_output } } });
+  const { warnings } = await makeCollection(t, {
+    looser: showing("always"),
+    same: showing("until_hidden_run"),
+    stricter: showing("never"),
+  });
+  t.match(warnings, [/^looser: Set review.show_output in the collection's sheet/]);
+  t.equal(warnings.length, 1);
+});

@@ -10,7 +10,13 @@ import { openDatabase, requireLock, withLock } from "../../support/database.js";
 import { isWithin, makePrivateFolder } from "../../support/paths.js";
 import { messageOf, Refusal } from "../../support/refusal.js";
 import { type Catalog, type CatalogEntry, createCatalog } from "../../task/catalog.js";
-import { type Collection, readCollection, taskFolders, taskNameOf } from "../../task/collection.js";
+import {
+  type Collection,
+  readCollection,
+  showsMoreOutput,
+  taskFolders,
+  taskNameOf,
+} from "../../task/collection.js";
 import { layoutOf } from "../../task/layout.js";
 import { hiddenOriginals } from "../../task/originals.js";
 import { openProject } from "../../task/project.js";
@@ -178,11 +184,14 @@ function orderFault(catalog: Catalog, name: string): string | undefined {
 
 function ignoredSettings({ sheet }: Collection, sheetFile: string): string | undefined {
   const { review, queue } = writtenIn(sheetFile);
-  const differ = Object.entries({
-    "review.show_output": [review?.show_output, sheet.review.show_output],
-    "review.concurrency": [review?.concurrency, sheet.review.concurrency],
-    "queue.url": [queue?.url, sheet.queue.url],
-  }).filter(([, [own, common]]) => own != null && own !== common);
-  if (differ.length === 0) return undefined;
-  return `Set ${differ.map(([field]) => field).join(" and ")} in the collection's sheet: it holds across tasks, whatever this one's says.`;
+  const differs = (own: unknown, common: unknown): boolean => own != null && own !== common;
+  const ignored = [
+    typeof review?.show_output === "string" &&
+      showsMoreOutput(review.show_output, sheet.review.show_output) &&
+      "review.show_output",
+    differs(review?.concurrency, sheet.review.concurrency) && "review.concurrency",
+    differs(queue?.url, sheet.queue.url) && "queue.url",
+  ].filter(Boolean);
+  if (ignored.length === 0) return undefined;
+  return `Set ${ignored.join(" and ")} in the collection's sheet: it holds across tasks, whatever this one's says.`;
 }
