@@ -27,14 +27,15 @@ export async function readFreshTests({ dir, sheet, hiddenPaths }: Project, path:
     );
   }
   const method = `Imported from ${basename(file)}`;
-  if (terms.repository) return { tests: await readTestFiles(file), warnings: [], method };
-  const [tests, warnings] = [[] as FreshTest[], [] as string[]];
+  if (terms.repository) return { tests: await readTestFiles(file), warnings: [], notes: [], method };
+  const [tests, warnings, notes]: [FreshTest[], string[], string[]] = [[], [], []];
   if (terms.inputs === "public")
     warnings.push(
       "Workers do not get these inputs, so only a program can pass them, and no file of predictions.",
     );
   const onWarning = (warning: string): void => void warnings.push(warning);
-  for await (const group of readTests({ file, terms, dir, outputMb: limits.output_mb, onWarning }))
+  const onNote = (note: string): void => void notes.push(note);
+  for await (const group of readTests({ file, terms, dir, outputMb: limits.output_mb, onWarning, onNote }))
     for (const test of group) tests.push({ ...test, derived_from: undefined });
-  return { tests, warnings, method };
+  return { tests, warnings, notes, method };
 }

@@ -51,6 +51,22 @@ await t.test("init and an added layer both give warnings", async (t) => {
   t.match((await server.owner.post("/v1/admin/layers", layer)).body.warnings, [/--grader json/]);
 });
 
+await t.test("an added file's mended inputs and skipped rows are named", async (t) => {
+  const { owner, dir } = await startServer(t, {
+    files: {
+      "windows/1.in": "four\r\n",
+      "windows/1.out": "FOUR\r\n",
+      "gaps.csv": "input,expected\nfive,FIVE\n,\nsix,SIX\n",
+      "clean.csv": "input,expected\nseven,SEVEN\n",
+    },
+  });
+  const { stdout } = await cli(t, ["admin", "layers", "add", "--tests", "windows"], { cwd: dir });
+  t.match(stdout, "saved with Windows line ends, so that was mended");
+  const add = async (tests_file) => (await owner.post("/v1/admin/layers", { tests_file })).body;
+  t.match(await add("gaps.csv"), { tests: 2, notes: [/passed over 1 empty row/] });
+  t.same(Object.keys(await add("clean.csv")), ["id", "tests", "commit", "warnings"]);
+});
+
 await t.test("a reference that disagrees is shown beside the expected answer", async (t) => {
   const tests = [
     ...CAPITALS,

@@ -55,15 +55,23 @@ const addLayer = operation({
     tests: z.int(),
     commit: z.string(),
     warnings: z.array(z.string()).describe("What may make a test unpassable or pointless."),
+    notes: z
+      .array(z.string())
+      .optional()
+      .describe("What was passed over or mended in `tests_file`, if anything."),
   }),
   async run({ benchmark, project, caller }, { problem, method, tests, tests_file, idempotency_key }) {
     const request = { actor: caller.name, key: idempotency_key && `owner:${idempotency_key}` };
     if (tests_file && !tests) {
       const { readFreshTests } = await import("../../setup/fresh-tests.js");
-      const { warnings, ...fresh } = await readFreshTests(project, tests_file);
+      const { warnings, notes, ...fresh } = await readFreshTests(project, tests_file);
       const origin = { problem: problem ?? "More of the owner's tests", method: method ?? fresh.method };
       const added = await benchmark.addLayer({ ...request, ...origin, tests: fresh.tests });
-      return { ...added, warnings: [...new Set([...warnings, ...added.warnings])] };
+      return {
+        ...added,
+        warnings: [...new Set([...warnings, ...added.warnings])],
+        notes: notes.length > 0 ? notes : undefined,
+      };
     }
     if (tests_file || !tests || !problem || !method) {
       throw new Refusal(
