@@ -19,7 +19,7 @@ export interface Terms {
   files: Record<string, string>;
   /** Where the hidden originals lay, relative to the project. */
   originals: string[];
-  /** How many of the owner's inputs end in a newline. Absent if they were not read from files. */
+  /** How many of the inputs that `init` froze end in a newline. Absent if they were not read from files. */
   final_newlines?: "all" | "some" | "none";
   /** How many private tests there are, if any. */
   private_tests?: number;

@@ -67,6 +67,17 @@ await t.test("an added file's mended inputs and skipped rows are named", async (
   t.same(Object.keys(await add("clean.csv")), ["id", "tests", "commit", "warnings"]);
 });
 
+await t.test("what is said of final newlines stays true, and tells nothing of added tests", async (t) => {
+  const server = await startServer(t, {
+    tests: [{ input: "one\n", expected: "ONE" }],
+    files: { "more.jsonl": jsonLines([{ input: "two", expected: "TWO" }]) },
+  });
+  const before = await contractOf(server);
+  t.match(before, "ends in a newline, except perhaps in tests that are added");
+  t.equal((await server.owner.post("/v1/admin/layers", { tests_file: "more.jsonl" })).status, 201);
+  t.equal(await contractOf(server), before);
+});
+
 await t.test("a reference that disagrees is shown beside the expected answer", async (t) => {
   const tests = [
     ...CAPITALS,

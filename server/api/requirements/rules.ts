@@ -51,9 +51,12 @@ export const CALLING: Record<Sheet["benchmark"]["interface"], (sheet: Sheet) => 
   runner: harnessRules,
 };
 
+/** Said whether or not any were added, since a deliverable can sway what a review adds. */
+const BUT_ADDED = "except perhaps in tests that are added after the task is set up";
+
 const FINAL_NEWLINES = {
-  all: "Each of the owner's inputs ends in a newline.",
-  none: "None of the owner's inputs ends in a newline, and none is added. Do not lose the last line.",
+  all: `Each of the owner's inputs ends in a newline, ${BUT_ADDED}.`,
+  none: `None of the owner's inputs ends in a newline, ${BUT_ADDED}. No newline is appended, so do not lose the last line.`,
   some: "An input may or may not end in a newline, and none is added. Do not lose the last line.",
 };
 
