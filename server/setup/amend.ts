@@ -10,7 +10,9 @@ import { dirname, join, relative, resolve } from "node:path";
 import { makeFolderDurably, renameDurably } from "../../benchmark-store/durable-file.js";
 import { testName } from "../../benchmark-store/snapshot.js";
 import { whyInvalid } from "../benchmark/fitness.js";
+import { isTable } from "../benchmark/import/read-rows.js";
 import { andPrivate } from "../benchmark/private.js";
+import { createTestChecker, termsWarnings } from "../benchmark/test-warnings.js";
 import type { Snapshot } from "../benchmark/types.js";
 import { rejudgeKey } from "../review/rejudge.js";
 import { withLock } from "../support/database.js";
@@ -26,6 +28,7 @@ import { differences, digestFiles, revisionOf, type Terms } from "../task/terms.
 import { type Comparing, changedResults } from "./amend-preview.js";
 import type { Amendment } from "./amend-schemas.js";
 import { freezePrograms } from "./freeze-programs.js";
+import { quickProbe } from "./probe/quick.js";
 import { tryPrograms } from "./program-trial.js";
 import { requireSoundSheet } from "./trial.js";
 
@@ -154,18 +157,26 @@ function whatChanged(project: Project, corrected: BenchmarkTerms, files: Terms["
 
 /** Gives the warnings. */
 async function tryDraft(draft: Project, snapshot: Snapshot, env: NodeJS.ProcessEnv): Promise<string[]> {
+  const { benchmark: terms, limits } = draft.sheet;
+  const checker = createTestChecker({
+    terms,
+    examples: draft.examples,
+    outputMb: limits.output_mb,
+    isTable: isTable(terms.tests),
+  });
   for await (const tests of andPrivate(draft, snapshot.tests())) {
     for (const test of tests) {
-      const why = whyInvalid(test, draft.sheet.benchmark);
+      const why = whyInvalid(test, terms);
       if (why)
         throw new Refusal(
           "invalid",
           `Test ${testName(test)} could not be used: ${why}.`,
           "Choose another grader, or retire the test.",
         );
+      checker.add({ ...test, id: testName(test) });
     }
   }
-  const warnings: string[] = [];
+  const warnings = [...termsWarnings(terms), ...checker.warnings()];
   try {
     await tryPrograms({ project: draft, snapshot, env, onWarning: (warning) => void warnings.push(warning) });
   } catch (error) {
@@ -173,5 +184,5 @@ async function tryDraft(draft: Project, snapshot: Snapshot, env: NodeJS.ProcessE
     const hint = error.hint.replace("`holdout init`", "`holdout admin terms amend`");
     throw new Refusal(error.code, `${error.message}\nNothing was amended.`, hint);
   }
-  return warnings;
+  return [...warnings, ...(await quickProbe(terms, snapshot))];
 }

@@ -178,3 +178,22 @@ await t.test(
     t.equal((await (await startServer(t, { project: plain.project })).submit(SPACED)).revision, 2);
   },
 );
+
+await t.test("an amendment warns of what init would", async (t) => {
+  async function warningsOf(tests, benchmark, grader) {
+    const { dir, owner, project } = await startServer(t, {
+      tests,
+      sheet: { benchmark: { grader: "tokens", ...benchmark } },
+    });
+    t.same(project.warnings, []);
+    const sheetFile = join(dir, "holdout.yaml");
+    writeFileSync(sheetFile, readFileSync(sheetFile, "utf8").replace("tokens", grader));
+    return (await owner.post("/v1/admin/terms/amend", { reason: "Simpler.", dry_run: true })).body.warnings;
+  }
+  t.match(await warningsOf([{ input: "1/3", expected: "0.3333333" }], { tolerance: 0.001 }, "text"), [
+    /The text grader ignores benchmark.tolerance/,
+    /must match digit for digit in 1 test: base:1/,
+  ]);
+  const parities = Array.from({ length: 10 }, (_, at) => ({ input: at, expected: at % 2 ? "odd" : "even" }));
+  t.match(await warningsOf(parities, {}, "contains"), [/can be gamed/]);
+});
