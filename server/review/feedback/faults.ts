@@ -12,7 +12,7 @@ export const FAULTS = {
     "`run` builds the program, as `cargo run` and `go run` do. During tests your folder is read-only, and each start " +
     "is timed. Build in `install` (`cargo build --release`, `go build -o solve .`), and have `run` start the result.",
   read_only:
-    "It wrote to a read-only folder. During tests only /tmp is writable, so write there, or make the file in `install`.",
+    "It wrote to a read-only folder. During tests only /tmp and /var/tmp are writable, so write there, or make the file in `install`.",
   no_network:
     "It tried to reach the network. Put every dependency in the zip, unless the requirements list `install_hosts`, " +
     "which only `install` can reach.",
