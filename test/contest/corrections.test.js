@@ -197,3 +197,34 @@ await t.test("an amendment warns of what init would", async (t) => {
   const parities = Array.from({ length: 10 }, (_, at) => ({ input: at, expected: at % 2 ? "odd" : "even" }));
   t.match(await warningsOf(parities, {}, "contains"), [/can be gamed/]);
 });
+
+await t.test("a harness and a reference are amended, and each is tried against the other", async (t) => {
+  const harness = (answer) => `import json, os, subprocess
+with open(os.environ["HOLDOUT_RESULTS"], "w") as results:
+    for test in map(json.loads, open(os.environ["HOLDOUT_TESTS"])):
+        said = subprocess.run([os.environ["HOLDOUT_CALL"]], input=test["input"], capture_output=True, text=True).stdout
+        metrics = {"correct": int(${answer} == test["expected"])}
+        print(json.dumps({"id": test["id"], "status": "ok", "metrics": metrics}), file=results)
+`;
+  const runner = { files: ["harness.py"], test: ["python3", "-S", "harness.py"] };
+  const { dir, owner, submit } = await startServer(t, {
+    tests: [{ input: "one", expected: "ONE" }],
+    sheet: { benchmark: { interface: "runner", runner, reference: "reference" } },
+    files: { "harness.py": harness("said.upper()"), "reference/USAGE.md": ECHO["USAGE.md"] },
+  });
+  const amendBoth = async () =>
+    (await owner.post("/v1/admin/terms/amend", { reason: "It ignored case." })).body;
+  t.has(await submit(ECHO), { revision: 1, base: { passed: 1 } });
+
+  writeFileSync(join(dir, "harness.py"), harness("said"));
+  t.match((await amendBoth()).message, /reference does not pass 1 test[^]*Nothing was amended/);
+  writeFileSync(join(dir, "reference/USAGE.md"), RIGHT["USAGE.md"]);
+  const { changed, changes, frozen } = await amendBoth();
+  t.same([frozen, changed.toSorted()], [true, ["harness/harness.py", "reference.zip"]]);
+  t.has(changes, [{ submission_id: "s001", amended: { base: { passed: 0 } } }]);
+  t.has(await submit(ECHO), { revision: 2, base: { passed: 0 } });
+
+  const tests = [{ id: "1", input: "two", expected: "TWO", derived_from: ["base:1"], variation: "Another." }];
+  const added = await owner.post("/v1/admin/layers", { problem: "Few words.", method: "By hand.", tests });
+  t.equal(added.status, 201, "the corrected reference checks new tests");
+});
