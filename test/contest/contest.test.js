@@ -107,7 +107,26 @@ await t.test("a contest, from its first submission to its published standings", 
     (await owner.get("/v1/admin/standings.csv")).body,
     /\n2,worker,s001,1,3,3,,false,2,3,,chooser,-0.333,/,
   );
+
+  await cli(t, ["admin", "standings", "withdraw", "--dir", server.dir]);
+  t.notOk((await worker.get("/v1/submissions")).body.standings, "withdrawn standings are hidden again");
+  t.equal(await signedFor(worker, "/v1"), undefined, "and so are the final's figures in a signed result");
+  t.same(brief(await standingsOf(server)), brief(published), "the owner still has them");
   t.notMatch(server.logLines.join(""), /zebra/i);
+});
+
+await t.test("`holdout choose` names the submission that the final measures", async (t) => {
+  const server = await startServer(t, WITH_PRIVATE);
+  const env = { HOLDOUT_URL: server.url, HOLDOUT_TOKEN: server.worker.token };
+  await server.submit(A_TO_F);
+  await server.submit(A_TO_B);
+  t.has(await cli(t, ["choose", "s001"], { env }), {
+    exitCode: 0,
+    stdout: "s001 is your final submission.\n",
+  });
+  t.not((await cli(t, ["choose", "s009"], { env })).exitCode, 0);
+  await server.owner.post("/v1/admin/close");
+  t.same(brief(await measured(server)), [[1, "worker", "s001", 2]]);
 });
 
 await t.test("the deadline closes it for good, and the final goes on after a kill", async (t) => {
