@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { decodeJwt } from "jose";
 import t from "tap";
 import { cli } from "../support/cli.js";
 import { jsonLines, tempDir, writeFiles } from "../support/files.js";
@@ -25,6 +26,32 @@ await t.test("a task with only a score", async (t) => {
   t.has(first, { score: 0.722, score_better: "higher", base: { passed: 6, failed: 0 } });
   t.same(first.topics, []);
   t.equal(first.feedback, "## Score\n\n0.722 (auc; higher is better).");
+
+  const claims = decodeJwt((await worker.get("/v1/submissions/s001/attestation")).body.attestation);
+  t.has(claims, { score: 0.722, score_better: "higher" });
+  t.same(
+    Object.keys(claims).toSorted(),
+    [
+      "base",
+      "benchmark_commit",
+      "deliverable_sha256",
+      "iat",
+      "iss",
+      "published_at",
+      "reviewed_by",
+      "revision",
+      "score",
+      "score_better",
+      "submission_id",
+      "task",
+      "task_sha256",
+      "terms_sha256",
+      "tests",
+      "verdict",
+      "worker",
+    ],
+    "a signed result holds these claims, and no other",
+  );
 
   const skipping = await submit(running("sed s/0.4/NaN/"));
   t.equal(skipping.score, null);
