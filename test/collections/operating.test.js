@@ -151,3 +151,27 @@ await t.test("one runner measures for tasks whose runtimes differ", async (t) =>
   t.equal((await owner.get("/v1/admin/queue")).body.runners.length, 1);
   t.ok((await redis.client().get("holdout:batches:id")) >= 2, "the jobs went through the queue");
 });
+
+await t.test("workers take turns at one set of cores, whatever their tasks", async (t) => {
+  const project = await makeCollection(t, { a: {}, b: {} }, { sheet: { limits: { parallel: 1 } } });
+  const { app, worker, addWorker } = await startServer(t, { project });
+  const ada = await addWorker("ada");
+  const inSlot = app.cores.inSlot.bind(app.cores);
+  const [asked, started] = [new Set(), []];
+  app.cores.inSlot = (work, turn) => {
+    asked.add(turn.worker);
+    return inSlot(() => (started.push(turn.worker), work()), turn);
+  };
+
+  const results = Promise.all([worker.submit(RIGHT, { task: "a" }), ada.submit(RIGHT, { task: "b" })]);
+  await inSlot(async () => {
+    await until(() => asked.size === 2);
+    t.same(started, [], "both tasks wait for the only slot");
+  });
+  t.has(await results, [{ base: { passed: 3 } }, { base: { passed: 3 } }]);
+  t.not(started[0], started[1], "neither has two turns before the other has one");
+
+  started.length = 0;
+  await ada.submit(RIGHT, { task: "a" });
+  t.same(started, ["ada", "ada", "ada"], "a worker's turns are under one name in every task");
+});
