@@ -9,7 +9,9 @@ import { layerOf } from "../benchmark/support.js";
 import { cleanEnv, cli } from "../support/cli.js";
 import { tempDir } from "../support/files.js";
 import { processesWith } from "../support/processes.js";
-import { makeProject, running, startServer, startServerProcess } from "../support/server.js";
+import { startRedis } from "../support/redis.js";
+import { makeProject, RIGHT, running, startServer, startServerProcess } from "../support/server.js";
+import { startStandIn } from "../support/stand-in.js";
 import { until } from "../support/wait.js";
 
 await t.test("a project has one server, and a port one listener", async (t) => {
@@ -60,10 +62,31 @@ await t.test("with no terminal, as under nohup, a hang-up does not stop the serv
   t.equal((await kill("SIGTERM")).exitCode, 0);
 });
 
+await t.test("OpenTelemetry's SDK and BullMQ are loaded only where they are used", async (t) => {
+  const preload = 'process.on("exit", () => console.log(Object.keys(require.cache).join("\\n")));';
+  const NODE_OPTIONS = `--require=${join(tempDir(t, { "list.cjs": preload }), "list.cjs")}`;
+  async function loadedBy(sheet, env, use) {
+    const project = await makeProject(t, { sheet });
+    const server = await startServerProcess(t, project, { env: { NODE_OPTIONS, ...env } });
+    await use?.(server);
+    const { stdout } = await server.kill("SIGTERM");
+    return ["fastify", "@opentelemetry/sdk-trace-base", "bullmq"].filter((name) =>
+      stdout.includes(`node_modules/${name}/`),
+    );
+  }
+  const review = (server) => server.submit(RIGHT);
+
+  t.same(await loadedBy({}, {}, review), ["fastify"]);
+  const collector = { OTEL_EXPORTER_OTLP_ENDPOINT: (await startStandIn(t)).url };
+  t.same(await loadedBy({}, collector, review), ["fastify", "@opentelemetry/sdk-trace-base"]);
+  t.same(await loadedBy({ queue: { url: (await startRedis(t)).url } }), ["fastify", "bullmq"]);
+});
+
 await t.test("the systemd unit has this installation's paths, and verifies clean", async (t) => {
   const { stdout } = await cli(t, ["systemd", "--root", "/srv/tasks"]);
   t.match(stdout, `ExecStart="${process.execPath}" "`);
   t.match(stdout, "ReadWritePaths=/srv/tasks/%i");
+  t.match(stdout, /^MemoryMax=\d+%\nMemorySwapMax=0$/m, "the kernel bounds the memory of all sandboxes");
   const dir = tempDir(t, { "holdout@.service": stdout });
   const verified = await runProcess(["systemd-analyze", "verify", join(dir, "holdout@demo.service")], {
     env: cleanEnv(t),
