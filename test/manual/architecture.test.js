@@ -1,16 +1,25 @@
 import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import t from "tap";
 import { packagePath } from "#server/support/package.js";
 import { runProcess } from "#server/support/process.js";
 import { tempDir } from "../support/files.js";
-import { pageText } from "../support/manual.js";
+import { codeIn } from "../support/manual.js";
 
-/** The folders that the map lists directly under `top`, in its order. */
-function mapped(top) {
-  const [lines] = new RegExp(`(?<=^${top}/.*\\n)( .*\\n)+`, "m").exec(pageText("docs/architecture.md"));
-  return lines.match(/(?<=^ {2})[\w-]+(?=\/)/gm);
+/** Every folder in the map, as a path, in its order. Each level is indented by two spaces. */
+function readMap() {
+  const [map] = codeIn("docs/architecture.md", { heading: "The folders", language: "" });
+  const path = [];
+  return [...map.matchAll(/^( *)([\w-]+)\//gm)].map(([, indent, name]) => {
+    path.splice(indent.length / 2, Infinity, name);
+    return path.join("/");
+  });
 }
+
+const MAP = readMap();
+
+/** The folders that the map lists directly under `parent`. */
+const mapped = (parent) => MAP.filter((path) => dirname(path) === parent).map((path) => basename(path));
 
 /** `library/` holds no code. */
 const ORDER = mapped("server").filter((folder) => folder !== "library");
@@ -30,12 +39,14 @@ async function breaking(t, rule, files) {
   return found.map(({ filename }) => filename).sort();
 }
 
-await t.test("the map lists every folder, and no other", async (t) => {
-  for (const top of ["server", "clients"]) {
-    const folders = readdirSync(packagePath(top), { withFileTypes: true }).filter((entry) =>
+await t.test("where the map lists a folder's folders, it lists every one and no other", async (t) => {
+  const parents = new Set(["server", "clients", ...MAP.map(dirname)]);
+  parents.delete(".");
+  for (const parent of parents) {
+    const folders = readdirSync(packagePath(parent), { withFileTypes: true }).filter((entry) =>
       entry.isDirectory(),
     );
-    t.same(mapped(top).sort(), folders.map(({ name }) => name).sort(), top);
+    t.same(mapped(parent).sort(), folders.map(({ name }) => name).sort(), parent);
   }
 });
 
@@ -56,6 +67,28 @@ await t.test(
     );
   },
 );
+
+await t.test("the linter lets clients import only the listed parts of the server", async (t) => {
+  const importing = (from, modules) =>
+    modules.map((module) => [
+      `${from}/uses-${module.replaceAll("/", "-")}.ts`,
+      `import type { A } from "${relative(from, "server")}/${module}.js";\nexport type B = A;\n`,
+    ]);
+  const listed = ["support/refusal", "loops/index", "sandbox/index", "measure/measurer"];
+  const unlisted = [
+    ...ORDER.map((folder) => `${folder}/unlisted`),
+    "loops/engine/step",
+    "sandbox/bubblewrap",
+    "host",
+  ].filter((module) => !/^(support|protocol|task|wiki)\//.test(module));
+  const folders = ["clients/sdk", "clients/cli/commands"];
+  const allowed = folders.flatMap((from) => importing(from, listed));
+  const refused = folders.flatMap((from) => importing(from, unlisted));
+  t.same(
+    await breaking(t, "no-restricted-imports", Object.fromEntries([...allowed, ...refused])),
+    refused.map(([path]) => path).sort(),
+  );
+});
 
 await t.test("the linter refuses a cycle of types within a folder", async (t) => {
   const files = {
