@@ -22,10 +22,17 @@ t.test("the offline archive installs with no network, and its demo runs", async 
   await run(process.execPath, packagePath("scripts/offline-archive.js"), "holdout.tgz");
   const withoutNetwork = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"];
   await run(...withoutNetwork, "npm", "install", "-g", "--offline", "--prefix", cwd, "./holdout.tgz");
-  const { submissions } = JSON.parse(await run(join(cwd, "bin/holdout"), "demo", "--json"));
+  const { submissions, changes } = JSON.parse(await run(join(cwd, "bin/holdout"), "demo", "--json"));
   t.same(
     submissions.map(({ base }) => base.passed),
     [18, 30, 0],
+  );
+  t.strictSame(
+    changes.map(({ note, resolved }) => [note, resolved]),
+    [
+      ["honest", true],
+      ["forger", false],
+    ],
   );
 
   const installed = join(cwd, "lib/node_modules/holdout");

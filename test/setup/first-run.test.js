@@ -92,6 +92,14 @@ await t.test("a reference that disagrees is shown beside the expected answer", a
   t.match(message, 'base:long: the reference disagrees, and answers "B" on line 2, where "b" is expected');
 });
 
+await t.test("the help leads with the few commands that a newcomer needs", async (t) => {
+  const { stdout } = await cli(t, ["--help"]);
+  const [introduction, , first] = stdout.split(/^(?=\w[\w ]*:$)/m);
+  t.same(introduction.match(/(?<=^ {2}holdout )\w+/gm), ["init", "serve", "submit"]);
+  t.match(first, /^Start here:/);
+  t.same(first.match(/(?<=^ {2})\S+/gm), ["init", "serve", "submit", "demo"]);
+});
+
 await t.test("the help points to the manual, and a missing SQLite is named", async (t) => {
   t.match((await cli(t, ["--help"])).stdout, /The manual starts at .*README\.md/);
   const dir = tempDir(t, { "t.jsonl": jsonLines(CAPITALS) });
