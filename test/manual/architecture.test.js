@@ -63,7 +63,7 @@ await t.test(
     const files = Object.fromEntries(imports.map(({ path, text }) => [path, text]));
     t.same(
       await breaking(t, "no-restricted-imports", files),
-      imports.flatMap(({ path, isAllowed }) => (isAllowed ? [] : path)).sort(),
+      imports.flatMap(({ path, isAllowed }) => (isAllowed ? [] : String(path))).sort(),
     );
   },
 );
@@ -86,7 +86,7 @@ await t.test("the linter lets clients import only the listed parts of the server
   const refused = folders.flatMap((from) => importing(from, unlisted));
   t.same(
     await breaking(t, "no-restricted-imports", Object.fromEntries([...allowed, ...refused])),
-    refused.map(([path]) => path).sort(),
+    Object.keys(Object.fromEntries(refused)).sort(),
   );
 });
 
