@@ -5,7 +5,6 @@
 import type { DryRun } from "../../server/review/dry-run.js";
 import type { FaultName } from "../../server/review/feedback/faults.js";
 import { isRefusal } from "../../server/support/refusal.js";
-import { Sheet } from "../../server/task/sheet.js";
 import type { LocalCheckTerms } from "../sdk/api.js";
 import type { Submission } from "../sdk/index.js";
 import type { StartAsset } from "./assets.js";
@@ -52,16 +51,6 @@ async function tryHere({
   }
 }
 
-/** A limit of 0 an hour is refused as any other rate is, but no wait would end it. */
-async function allowsDryRuns({ terms }: BuildChecking): Promise<boolean> {
-  try {
-    return Sheet.parse((await terms()).sheet).limits.dry_runs_per_hour > 0;
-  } catch (error) {
-    if (isRefusal(error, "not_found")) return true;
-    throw error;
-  }
-}
-
 export async function checkBuild(
   checking: BuildChecking,
 ): Promise<{ fault: string | null; submission: Submission | null }> {
@@ -71,7 +60,6 @@ export async function checkBuild(
       ? `It did not install and run on this machine.\n\n${local.report.full}`
       : null;
   if (localFault && local?.certain) return { fault: localFault, submission: null };
-  if (!(await allowsDryRuns(checking))) return { fault: null, submission: null };
 
   let submission: Submission;
   try {

@@ -103,6 +103,12 @@ export function createReservations({
   const keptOpen = new Set<{ id: string }>();
 
   function requireDryRunRoom(worker: string): void {
+    if (limits.dry_runs_per_hour === 0)
+      throw new Refusal(
+        "dry_runs_spent",
+        "This task allows no dry runs.",
+        "Try your work with `holdout check PATH --local`, then submit it.",
+      );
     sealing.requireDryRun(worker);
     const times = dryRunTimes.all(worker, isoTime(clock() - HOUR_MS));
     if (times.length < limits.dry_runs_per_hour) return;
