@@ -84,6 +84,7 @@ await t.test("the linter lets clients import only the listed parts of the server
   const folders = ["clients/sdk", "clients/cli/commands"];
   const allowed = folders.flatMap((from) => importing(from, listed));
   const refused = folders.flatMap((from) => importing(from, unlisted));
+  refused.push(["clients/sdk/alias.ts", 'import type { A } from "#server/host.js";\nexport type B = A;\n']);
   t.same(
     await breaking(t, "no-restricted-imports", Object.fromEntries([...allowed, ...refused])),
     Object.keys(Object.fromEntries(refused)).sort(),
