@@ -89,6 +89,20 @@ await t.test("a project's overview", async (t) => {
     t.same(await column("main", 6), [HOSTILE]);
   });
 
+  await t.test("a test's submissions sort, and the chosen result stays", async (t) => {
+    await page.goto(`${url}/ui/tests/base?test=2&submission=s001`);
+    await follow("th >> text=Worker");
+    t.same(await column("#submissions", 1), ["s004", "s001", "s002", "s003"]);
+    t.same(await column("#submissions", 2), ["not run", "wrong", "wrong", "passed"]);
+    t.match(await text(), /base:2\s+In submission\s+s001/);
+    t.equal(new URL(page.url()).hash, "#submissions");
+    await follow("th >> text=Status");
+    t.same(await column("#submissions", 1), ["s003", "s002", "s001", "s004"]);
+    await follow("th >> text=Submission");
+    await follow("th >> text=Submission");
+    t.same(await column("#submissions", 1), ["s001", "s002", "s003", "s004"]);
+  });
+
   await t.test("an update keeps focus, scrolling and typed text", async (t) => {
     await page.setViewportSize(PHONE);
     await page.goto(`${url}/ui/submissions`);
@@ -189,6 +203,17 @@ await t.test("a collection's grid, through a proxy with TLS and a sub-path", asy
   t.same(await column("#tasks", 3), ["2 of 3 19 left", "–", "–"]);
   t.match(await text("#tasks"), HOSTILE);
   await fitsPhone(t, "#tasks td:nth-child(2)");
+  await follow("#standings th >> text=Worker");
+  t.same(await column("#standings", 2), ["worker", "Task"]);
+  t.same(await column("#standings", 1), ["2", "1"], "each keeps its rank");
+  t.same(await column("#tasks", 3), ["2 of 3 19 left", "–", "–"], "and its column of the grid");
+  for (const heading of ["Solved", "Tasks tested"]) {
+    await follow(`#standings th >> text=${heading}`);
+    t.same(await column("#standings", 2), ["Task", "worker"]);
+    await follow(`#standings th >> text=${heading}`);
+    t.same(await column("#standings", 2), ["worker", "Task"]);
+    t.same(await page.locator("[aria-sort]").allTextContents(), [heading], "only one table is sorted");
+  }
   await follow("#tasks th >> text=Task");
   t.same(await column("#tasks", 1), ["third", "second", "first"]);
   await page.fill("[name=search]", "<script>");
@@ -196,6 +221,43 @@ await t.test("a collection's grid, through a proxy with TLS and a sub-path", asy
   t.same(await column("#tasks", 1), ["first"]);
   await follow("text=2 of 3");
   t.equal(page.url(), `${site}/tasks/first/ui/submissions/s001`);
+});
+
+await t.test("layers and a test's submissions stay sorted from page to page", async (t) => {
+  const { url, owner, addWorker } = await startServer(t);
+  const numbers = Array.from({ length: 26 }, (_, at) => at + 1);
+  for (const n of numbers) {
+    await (await addWorker(`w${100 - n}`)).post("/v1/submissions", {});
+    const tests = (n === 7 ? ["a", "b"] : ["a"]).map((letter) => ({
+      id: letter,
+      input: `${letter}${n}`,
+      expected: `${letter.toUpperCase()}${n}`,
+      derived_from: ["base:1"],
+      variation: "With a number.",
+    }));
+    await owner.post("/v1/admin/layers", { problem: "Digits.", method: "By hand.", tests });
+  }
+  async function bothPages() {
+    const first = await column("main", 1);
+    await follow("text=Next page");
+    return [...first, ...(await column("main", 1))];
+  }
+  const named = (prefix) => numbers.map((n) => prefix + String(n).padStart(3, "0"));
+
+  await signIn(`${url}/ui/layers`, owner);
+  t.same(await bothPages(), ["base", ...named("inc-")].reverse());
+  await follow("th >> text=Active tests");
+  t.same((await column("main", 1)).slice(0, 3), ["base", "inc-007", "inc-026"]);
+  for (const heading of ["Added", "Layer"]) {
+    await follow(`th >> text=${heading}`);
+    await follow(`th >> text=${heading}`);
+    t.same(await bothPages(), ["base", ...named("inc-")], heading);
+  }
+
+  await page.goto(`${url}/ui/tests/base?test=1`);
+  t.same(await bothPages(), named("s").reverse());
+  await follow("th >> text=Worker");
+  t.same(await bothPages(), named("s"));
 });
 
 await t.test("a scored contest shows its deadline, and then the final", async (t) => {

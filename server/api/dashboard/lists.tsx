@@ -29,6 +29,7 @@ const KEPT_IN_LINKS = [
   "outcome",
   "submission",
   "rejudged",
+  "test",
 ];
 
 const viewOf = (request: ListRequest): Record<string, string> =>
@@ -36,14 +37,14 @@ const viewOf = (request: ListRequest): Record<string, string> =>
 
 /** For a table's `header`. Each of `columns` links to the list sorted by it, largest first and then the other way. */
 export const sortingHeader =
-  (path: string, request: ListRequest, columns: string[]) =>
+  (path: string, request: ListRequest, columns: string[], anchor = "") =>
   (heading: string): VNode => {
     if (!columns.includes(heading)) return <th>{heading}</th>;
     const current = request.sort === heading ? (request.order ?? "descending") : undefined;
     const order = current === "descending" ? "ascending" : "descending";
     return (
       <th aria-sort={current}>
-        <a href={withQuery(path, viewOf({ ...request, sort: heading, order }))}>{heading}</a>
+        <a href={withQuery(path, viewOf({ ...request, sort: heading, order })) + anchor}>{heading}</a>
       </th>
     );
   };
@@ -139,6 +140,12 @@ export const Choice = ({
   </select>
 );
 
-export const NextPage = (props: { path: string; request: ListRequest; cursor: number | null }): VNode => (
-  <More path={props.path} cursor={props.cursor} query={viewOf(props.request)} />
-);
+export const NextPage = ({
+  request,
+  ...link
+}: {
+  path: string;
+  request: ListRequest;
+  cursor: number | null;
+  anchor?: string;
+}): VNode => <More {...link} query={viewOf(request)} />;

@@ -7,6 +7,7 @@ import { pageList } from "../../../support/paging.js";
 import type { App } from "../../context.js";
 import type { Page } from "../document.js";
 import { SourceLink, withQuery } from "../links.js";
+import { type ListRequest, NextPage, type SortKeys, sorted, sortingHeader } from "../lists.js";
 import {
   Badge,
   Card,
@@ -31,12 +32,26 @@ const Answers = ({ layer }: { layer: Layer }): VNode => (
   <Badge state={layer.labelled_by === "model" ? "model-labelled" : `by the ${layer.labelled_by}`} />
 );
 
-export async function layersPage(app: App, { cursor }: { cursor?: number }): Promise<Page> {
+const SORT_KEYS: SortKeys<Layer & { position: number }> = {
+  Layer: ({ id }) => id,
+  "Active tests": ({ active }) => active,
+  From: ({ submission_id }) => submission_id,
+  Answers: ({ labelled_by }) => labelled_by,
+  // Two layers can be added at the same time.
+  Added: ({ position }) => position,
+};
+
+export async function layersPage(app: App, request: ListRequest): Promise<Page> {
   const { benchmark } = app;
   const blocked = benchmark.blocked();
   const snapshot = blocked ? undefined : await benchmark.snapshot();
   const verifiedAt = benchmark.verifiedAt();
-  const { items, next_cursor } = pageList(snapshot?.layers.toReversed() ?? [], { cursor, limit: PAGE_ROWS });
+  const path = pathTo("layers");
+  const newestFirst = snapshot?.layers.map((layer, position) => ({ ...layer, position })).reverse() ?? [];
+  const { items, next_cursor } = pageList(sorted(newestFirst, SORT_KEYS, request), {
+    cursor: request.cursor,
+    limit: PAGE_ROWS,
+  });
   const rows = items.map((layer) => ({
     Layer: <a href={pathTo("layers", layer.id)}>{layer.id}</a>,
     "Active tests": isRetired(layer) ? <Badge state="retired" /> : activeOf(layer),
@@ -60,8 +75,12 @@ export async function layersPage(app: App, { cursor }: { cursor?: number }): Pro
         />
       </section>
       <section>
-        <Table rows={rows} empty="They cannot be read while the service is blocked." />
-        <More path={pathTo("layers")} cursor={next_cursor} />
+        <Table
+          rows={rows}
+          header={sortingHeader(path, request, Object.keys(SORT_KEYS))}
+          empty="They cannot be read while the service is blocked."
+        />
+        <NextPage path={path} request={request} cursor={next_cursor} />
       </section>
     </>
   );

@@ -1,6 +1,7 @@
 /** A collection's first page: the standings across its tasks, and a grid of each worker's result in each. */
 import type { VNode } from "preact";
 import { overallStandings } from "../../../contest/overall.js";
+import type { OverallStanding } from "../../../contest/schemas.js";
 import { resultCell } from "../../../contest/table.js";
 import { pageList } from "../../../support/paging.js";
 import { plural } from "../../../support/text.js";
@@ -24,6 +25,14 @@ import { WorkerName } from "./standings.js";
 const TASKS_SHOWN = 100;
 const WORKER_COLUMNS = 10;
 const QUESTIONS_SHOWN = 5;
+
+/** The page has one `sort`, so no heading here may also be the grid's. */
+const STANDINGS_KEYS: SortKeys<OverallStanding> = {
+  "#": ({ rank }) => rank,
+  Worker: ({ worker }) => worker,
+  Solved: ({ tasks_solved }) => tasks_solved,
+  "Tasks tested": ({ tasks_tested }) => tasks_tested,
+};
 
 const pathIn = (task: string, ...parts: string[]): string =>
   `tasks/${encodeURIComponent(task)}/${pathTo(...parts)}`;
@@ -93,16 +102,19 @@ export async function tasksPage(validator: ValidatorParts, request: ListRequest)
         {unread > 0 && <p class="notice busy">These leave out {plural(unread, "task")}, still being read.</p>}
         <Table
           empty="No results yet."
-          rows={standings.map(({ rank, worker, tasks_solved, tasks_tested }) => ({
-            "#": rank,
-            Worker: <WorkerName name={worker} href={`${pathTo()}?worker=${encodeURIComponent(worker)}`} />,
-            Solved: (
-              <Passed
-                counts={{ passed: tasks_solved, failed: tasks.length - tasks_solved, total: tasks.length }}
-              />
-            ),
-            Tested: tasks_tested,
-          }))}
+          header={sortingHeader(pathTo(), request, Object.keys(STANDINGS_KEYS))}
+          rows={sorted(standings, STANDINGS_KEYS, request).map(
+            ({ rank, worker, tasks_solved, tasks_tested }) => ({
+              "#": rank,
+              Worker: <WorkerName name={worker} href={`${pathTo()}?worker=${encodeURIComponent(worker)}`} />,
+              Solved: (
+                <Passed
+                  counts={{ passed: tasks_solved, failed: tasks.length - tasks_solved, total: tasks.length }}
+                />
+              ),
+              "Tasks tested": tasks_tested,
+            }),
+          )}
         />
       </Card>
       <Card id="tasks" title="Tasks" aside={<span class="soft">{`${found.length} of ${tasks.length}`}</span>}>

@@ -6,6 +6,7 @@ import { requireLayer } from "../../../benchmark/benchmark.js";
 import { isAdded } from "../../../measure/repository/tests.js";
 import type { StoredResult } from "../../../measure/results/schemas.js";
 import { rejudgeKey } from "../../../review/rejudge.js";
+import type { SubmissionOrder } from "../../../submissions/records.js";
 import { Refusal } from "../../../support/refusal.js";
 import { plural, quoted } from "../../../support/text.js";
 import { isSuite } from "../../../task/kind.js";
@@ -15,14 +16,15 @@ import type { Page } from "../document.js";
 import { Failure } from "../figures/failure.js";
 import { Excerpt, Pane, shortened, textOf } from "../figures/text.js";
 import { SubmissionLink, TestLink, testPath, withQuery } from "../links.js";
-import { Badge, Card, Facts, figure, Heading, More, PAGE_ROWS, Prose, pathTo, Table } from "../parts.js";
+import { type ListRequest, NextPage, sortingHeader, valueAt } from "../lists.js";
+import { Badge, Card, Facts, figure, Heading, PAGE_ROWS, Prose, pathTo, Table } from "../parts.js";
 import { submissionsOf, WorkerName } from "./standings.js";
 import { StatusBadge } from "./submissions.js";
 import { OutcomeBadge, TestState, TopicLink } from "./tests.js";
 
 const VALUE_CHARACTERS = 200_000;
 
-type TestRequest = Partial<Record<"id" | "test" | "submission" | "rejudged", string>> & { cursor?: number };
+type TestRequest = Partial<Record<"id" | "test" | "submission" | "rejudged", string>> & ListRequest;
 
 export async function testPage(app: App, request: TestRequest): Promise<Page> {
   const snapshot = await app.benchmark.snapshot();
@@ -63,7 +65,7 @@ export async function testPage(app: App, request: TestRequest): Promise<Page> {
         )}
         {terms.repository && isAdded(test) && <Whole name="Source" value={test.input} />}
       </section>
-      <Submissions app={app} test={test} cursor={request.cursor} />
+      <Submissions app={app} test={test} request={request} />
     </>
   );
   return { title: name, body };
@@ -88,8 +90,17 @@ async function chosenResult(app: App, test: LayerTest, id: string, rejudged: boo
   );
 }
 
-function Submissions({ app, test, cursor }: { app: App; test: LayerTest; cursor?: number }): VNode {
-  const { items, next_cursor } = app.submissions.list({ cursor, limit: PAGE_ROWS });
+/** Results are stored packed, by submission. To sort by a column of theirs, a page would have to unpack them all. */
+const ORDERS: Record<string, SubmissionOrder> = { Submission: "created", Worker: "worker", Status: "status" };
+
+function Submissions({ app, test, request }: { app: App; test: LayerTest; request: TestRequest }): VNode {
+  const path = pathTo("tests", test.layer);
+  const { items, next_cursor } = app.submissions.search({
+    by: valueAt(ORDERS, request.sort) ?? "created",
+    ascending: request.order === "ascending",
+    cursor: request.cursor,
+    limit: PAGE_ROWS,
+  });
   const runs = items
     .filter(({ dry_run }) => !dry_run)
     .map((submission) => {
@@ -127,13 +138,8 @@ function Submissions({ app, test, cursor }: { app: App; test: LayerTest; cursor?
         <span class="soft">{outcomes.length > 0 && `${passes} of these ${outcomes.length} passed`}</span>
       }
     >
-      <Table rows={rows} />
-      <More
-        path={pathTo("tests", test.layer)}
-        cursor={next_cursor}
-        query={{ test: test.id }}
-        anchor="#submissions"
-      />
+      <Table rows={rows} header={sortingHeader(path, request, Object.keys(ORDERS), "#submissions")} />
+      <NextPage path={path} request={request} cursor={next_cursor} anchor="#submissions" />
     </Card>
   );
 }
