@@ -93,11 +93,15 @@ export const dashboardRoutes =
     // Browsers send a cookie to every port of a host, so each project has a name of its own.
     const cookieName = `holdout-${shortDigest(sha256(app.home.dir))}`;
     const sessionOf = (request: FastifyRequest): string | undefined => request.cookies[cookieName];
+    /** Requests that came with the owner's token, in place of a session. */
+    const admitted = new WeakSet<FastifyRequest>();
+    const isOwners = (request: FastifyRequest): boolean =>
+      admitted.has(request) || sessions.isOpen(sessionOf(request));
 
     http.addHook("onRequest", async (_request, reply) => void reply.headers(PAGE_HEADERS));
     http.setErrorHandler((error, request, reply) => {
       const refusal = toRefusal(error, request.log);
-      const [page, shown] = sessions.isOpen(sessionOf(request))
+      const [page, shown] = isOwners(request)
         ? [problemPage(refusal), { ...frame, navigation: navigation(basePath, collection ? undefined : "") }]
         : [
             signInPage(
@@ -110,8 +114,10 @@ export const dashboardRoutes =
     });
 
     async function admit(request: FastifyRequest): Promise<z.infer<typeof PageRequest>> {
-      if (!sessions.isOpen(sessionOf(request)))
+      if (!isOwners(request)) {
         await app.access.admit("owner", bearerToken(request), request.ip);
+        admitted.add(request);
+      }
       return parseInput(PageRequest, { ...(request.query as object), ...(request.params as object) });
     }
 
