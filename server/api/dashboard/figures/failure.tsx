@@ -6,6 +6,7 @@ import { asGraded } from "../../../measure/graders/as-graded.js";
 import { type KeptAnswer, MAX_OUTPUTS_PER_LAYER } from "../../../measure/results/outputs.js";
 import type { StoredResult } from "../../../measure/results/schemas.js";
 import { MB } from "../../../support/bytes.js";
+import { COMPARISONS } from "../../../support/compare.js";
 import { plural } from "../../../support/text.js";
 import { isSuite } from "../../../task/kind.js";
 import { hasOnlyScore } from "../../../task/settings/score.js";
@@ -16,6 +17,7 @@ import { markDifference } from "./difference.js";
 import { Log, Pane, shortened, textOf } from "./text.js";
 
 const PANE_CHARACTERS = 2000;
+const MEASURED_DIGITS = 6;
 
 interface FailureProps {
   app: Pick<App, "project" | "results">;
@@ -60,7 +62,7 @@ function causeOf(
   { outcome, ending, metrics }: StoredResult,
   { limits, benchmark }: Sheet,
 ): string | undefined {
-  const { metric, op, threshold } = benchmark.pass;
+  const { metric } = benchmark.pass;
   const measured = metrics[metric];
   switch (outcome) {
     case "crash":
@@ -73,8 +75,11 @@ function causeOf(
     }
     case "memory":
       return `It was stopped for using more than ${limits.memory_mb} MB of memory, the limit.`;
-    case "output":
-      return `It was stopped for printing more than ${figure(outputBytes(limits) / MB)} MB, the limit.`;
+    case "output": {
+      // As the sheet has it, unless that is more than is ever allowed. In whole bytes, 0.1 would read 0.0999994.
+      const megabytes = Math.min(limits.output_mb, Math.ceil(outputBytes(limits) / MB));
+      return `It was stopped for printing more than ${megabytes} MB, the limit.`;
+    }
     case "calls":
       return "It was stopped for calling a service more often than is allowed.";
     case "ungraded":
@@ -84,8 +89,17 @@ function causeOf(
       // A time limit fails only a right answer, and `correct` says no more than the outcome does.
       if (measured === undefined || metric === "correct" || (metric === "seconds" && outcome !== "slow"))
         return undefined;
-      return `It measured ${metric} ${figure(measured)}. To pass it needs ${metric} ${op} ${threshold}.`;
+      return besideRule(measured, benchmark.pass);
   }
+}
+
+function besideRule(measured: number, { metric, op, threshold }: BenchmarkTerms["pass"]): string | undefined {
+  const meetsRule = (value: number): boolean => COMPARISONS[op](value, threshold);
+  // A harness can fail a test whatever it measured.
+  if (meetsRule(measured)) return undefined;
+  const rounded = Number(measured.toPrecision(MEASURED_DIGITS));
+  const shown = meetsRule(rounded) ? measured : figure(measured, MEASURED_DIGITS);
+  return `It measured ${metric} ${shown}. To pass it needs ${metric} ${op} ${threshold}.`;
 }
 
 function Answers({
