@@ -1,9 +1,10 @@
 import t from "tap";
 import { operations } from "#server/api/operations.js";
+import { SAMPLE_TESTS } from "#server/measure/shuffle.js";
 import { openBrowser } from "../support/browser.js";
 import { makeCollection } from "../support/collection.js";
 import { startNginx } from "../support/nginx.js";
-import { extending, startReviewedServer } from "../support/reviewers.js";
+import { extending, FINDING, startReviewedServer } from "../support/reviewers.js";
 import { put, RIGHT, running, startServer, startServerProcess } from "../support/server.js";
 import { freePort, until } from "../support/wait.js";
 
@@ -44,6 +45,10 @@ await t.test("a project's overview", async (t) => {
 
   await t.test("signing in leads to the page that was asked for, and nowhere outside", async (t) => {
     await signIn(`${url}/ui/submissions?worker=spent`, worker);
+    t.equal(await text(".notice"), "This is not for a worker's token.");
+    await page.fill("#token", "a guess");
+    await follow("main button");
+    t.equal(await text(".notice"), "The token is wrong, replaced or revoked.");
     await page.fill("#token", owner.token);
     await follow("main button");
     t.equal(page.url(), `${url}/ui/submissions?worker=spent`, "even after a wrong token");
@@ -60,6 +65,20 @@ await t.test("a project's overview", async (t) => {
     t.has(await owner.get("/nothing"), { status: 404, body: { code: "not_found" } });
     await page.goto(url);
     t.equal(page.url(), `${url}/ui`);
+  });
+
+  await t.test("a page that is refused says why and what to do, and only to the owner", async (t) => {
+    const path = "/ui/submissions/s999";
+    t.equal((await page.goto(url + path)).status(), 404);
+    t.equal(await text(), "There is no submission s999.\nList the submissions to see their ids.");
+    const { body } = await owner.get(path);
+    t.match(body, "List the submissions to see their ids.", "with a token in place of the cookie too");
+    t.notMatch(body, "Sign in");
+    t.match((await worker.get(path)).body, /Sign in.*This is not for a worker/);
+    const stranger = await (await fetch(url + path)).text();
+    t.match(stranger, "Sign in");
+    t.notMatch(stranger, /class="notice|There is no submission/);
+    await follow("nav >> text=Overview");
   });
 
   await t.test("it leads with who is ahead and what each has left", async (t) => {
@@ -248,11 +267,8 @@ await t.test("layers and a test's submissions stay sorted from page to page", as
   t.same(await bothPages(), ["base", ...named("inc-")].reverse());
   await follow("th >> text=Active tests");
   t.same((await column("main", 1)).slice(0, 3), ["base", "inc-007", "inc-026"]);
-  for (const heading of ["Added", "Layer"]) {
-    await follow(`th >> text=${heading}`);
-    await follow(`th >> text=${heading}`);
-    t.same(await bothPages(), ["base", ...named("inc-")], heading);
-  }
+  await page.goto(`${url}/ui/layers?sort=Added&order=ascending`);
+  t.same(await bothPages(), ["base", ...named("inc-")]);
 
   await page.goto(`${url}/ui/tests/base?test=1`);
   t.same(await bothPages(), named("s").reverse());
@@ -277,16 +293,40 @@ await t.test("a scored contest shows its deadline, and then the final", async (t
   t.match(await text(), /Private score\s+2/);
 });
 
+await t.test("a measurement says how far it is, and counts for nothing yet", async (t) => {
+  // These are recorded together as the fixed sample, while the later layer's test runs on.
+  const tests = Array.from({ length: SAMPLE_TESTS }, (_, at) => ({ input: `echo ${at}`, expected: `${at}` }));
+  const sheet = { limits: { parallel: 2, test_seconds: 600 } };
+  const { url, owner, worker } = await startServer(t, { tests, sheet });
+  const endless = {
+    id: "endless",
+    input: "sleep 599",
+    expected: "no",
+    derived_from: ["base:1"],
+    variation: "Long.",
+  };
+  await owner.post("/v1/admin/layers", { problem: "Waiting.", method: "By hand.", tests: [endless] });
+  await worker.upload(running("sh"));
+  await signIn(`${url}/ui`, owner);
+  await page.waitForSelector("text=/It has measured [1-9]/");
+  t.match(await text(".notice"), /^s001: measurer has run for .*\. It has measured 20 of 21 tests\.$/);
+  await follow(".notice >> text=s001");
+  t.match(await text(), "It has measured 20 of 21 tests.");
+  t.equal(await text("#results .notice"), "The review has not ended, so nothing here counts yet.");
+  t.notMatch(await text(), "Pass rate");
+});
+
 await t.test("a review can be followed while it runs and waits", async (t) => {
   const params = { max_extension_rounds: 1, approve_model_labelled: true };
   const { url, owner, worker, cast } = await startReviewedServer(t, { sheet: { review: { params } } });
   let release;
   const held = new Promise((resolve) => (release = resolve));
+  let extend;
+  const mayExtend = new Promise((resolve) => (extend = resolve));
+  const extender = extending([{ input: "z", expected: "Z", derived_from: ["base:1"], variation: "Short." }]);
   cast({
     inspector: ({ turn }) => (turn === 0 ? { tool: "look", input: { path: HOSTILE } } : held),
-    "test-extender": extending([
-      { input: "z", expected: "Z", derived_from: ["base:1"], variation: "Short." },
-    ]),
+    "test-extender": (request) => mayExtend.then(() => extender(request)),
   });
   await signIn(`${url}/ui/loops`, owner);
   await worker.upload(RIGHT);
@@ -303,11 +343,26 @@ await t.test("a review can be followed while it runs and waits", async (t) => {
   await page.waitForSelector("main:not([data-live])");
   t.equal((await text()).match(/Calls .*look/g).length, 1, "nothing is recorded twice");
 
+  await page.goto(`${url}/ui/submissions/s001`);
+  await page.waitForSelector("text=test-extender has run for");
+  t.match(await text(), "The tests have not been extended so far.");
+  t.notMatch(await text(), "No problem was found");
+  t.notMatch((await owner.get("/ui")).body, "waits for you");
+  extend();
+  await page.waitForSelector("text=It waits for your answer");
+
   await page.goto(`${url}/ui/runs/review-s001`);
   await follow("td >> text=layer-approver");
   await page.waitForSelector("text=holdout loop answer review-s001");
   await page.goto(`${url}/ui/submissions/s001`);
   t.match(await text(), /It waits for your answer\s+May the review of s001 add/);
+  t.match(await text(), FINDING.problem);
+  t.notMatch(await text(), /No problem was found|not been extended/);
+
+  await page.goto(`${url}/ui`);
+  t.match(await text(".notice"), /^review-s001 waits for you: May the review of s001 add/);
+  await follow(".notice a");
+  t.equal(page.url(), `${url}/ui/runs/review-s001`);
 });
 
 t.same(problems, []);

@@ -40,7 +40,7 @@ const first = Object.fromEntries(
   Object.entries(cases).flatMap(([id, [, answer]]) => (answer ? [[id, answer]] : [])),
 );
 
-const { url, dir, owner, submit } = await startServer(t, { tests });
+const { url, app, dir, owner, submit } = await startServer(t, { tests });
 await submit(answering(first));
 await submit(answering({ ...first, nul: "a b", broken: "lost" }));
 const { page, problems } = await openBrowser(t, { extraHTTPHeaders: owner.headers });
@@ -160,6 +160,7 @@ await t.test("a result that the owner voided says why, and has no figures", asyn
   await open(t, "submissions/s002");
   t.match(await text(), `You voided this result: ${HTML}`);
   t.notMatch(await text(), /Pass rate|\d+\/30/);
+  t.equal(await text("#results .notice"), "What was measured does not count, since the result was voided.");
 });
 
 await t.test("a probe's findings have a page", async (t) => {
@@ -203,6 +204,8 @@ await t.test("another task: a cheat's result has no pass rate, and disputes have
   await open(t, `${url}/ui/submissions/s001`);
   t.match(await text("#results"), "does not count");
   t.notMatch(await text(), "Pass rate");
+  t.match(await text("#results .notice"), "since the submission ended as “rejected for cheating”.");
+  t.match(await text(), "The inspector suspects nothing.No problem was found by extending the tests.");
 
   cast({
     "test-extender": {
@@ -219,6 +222,7 @@ await t.test("another task: a cheat's result has no pass rate, and disputes have
   await review(running("exit 1"));
   await open(t, `${url}/ui/submissions/s003`);
   t.match(await text(), "The tests were not extended in this review.");
+  t.notMatch(await text(), "No problem was found by extending");
 });
 
 await t.test("another task: a repository shows its patch and the suite's message", async (t) => {
@@ -239,6 +243,13 @@ await t.test("another task: a repository shows its patch and the suite's message
   t.same(await all("#changes .good"), ["+# no fix\n"]);
 });
 
+const HARNESS = `cat >> "$HOLDOUT_RESULTS" <<END
+{"id": "1", "status": "ok", "metrics": {"quality": 0.333333333}}
+{"id": "2", "status": "ok", "metrics": {"quality": 0.49999999}}
+{"id": "3", "status": "failed", "metrics": {"quality": 0.9}}
+END
+`;
+
 await t.test("other tasks, in a collection", async (t) => {
   const numbers = (length) =>
     Array.from({ length }, (_, at) => ({ input: `${at + 1}`, expected: `${at + 1}` }));
@@ -252,6 +263,27 @@ await t.test("other tasks, in a collection", async (t) => {
       sheet: { benchmark: { grader: "json" } },
     },
     many: { tests: numbers(3000), sheet: { benchmark: { interface: "jsonl" } } },
+    limits: {
+      tests: ["head -c 200M /dev/zero | tail; sleep 60", "yes", "echo ok", "echo no"].map((input) => ({
+        input,
+        expected: "ok",
+      })),
+      sheet: {
+        benchmark: { pass: { metric: "seconds", op: "<", threshold: 0.000001 } },
+        limits: { memory_mb: 64, output_mb: 0.1, test_seconds: 60 },
+      },
+    },
+    harness: {
+      tests: numbers(3),
+      files: { "harness.sh": HARNESS },
+      sheet: {
+        benchmark: {
+          interface: "runner",
+          runner: { files: ["harness.sh"], test: ["sh", "harness.sh"] },
+          pass: { metric: "quality", op: ">=", threshold: 0.5 },
+        },
+      },
+    },
   });
   const { url, submit } = await visiting(t, await startServer(t, { project }));
 
@@ -267,6 +299,26 @@ await t.test("other tasks, in a collection", async (t) => {
     t.equal(page.url(), `${url}/tasks/guess/ui/tests/base?test=2`);
     await open(t, `${url}/tasks/guess/ui`);
     t.notMatch(await text(), "Base layer", "an answer that can be scored is no pass");
+  });
+
+  await t.test("a failure names the limit that stopped it", async (t) => {
+    await submit(running("sh"), { task: "limits" });
+    await page.goto(`${url}/tasks/limits/ui/submissions/s001`);
+    const [memory, output, slow, ...others] = await all("#failing p.bad");
+    t.equal(memory, "It was stopped for using more than 64 MB of memory, the limit.");
+    t.equal(output, "It was stopped for printing more than 0.1 MB, the limit.");
+    t.match(slow, /^It measured seconds [\d.]+\. To pass it needs seconds < 0\.000001\.$/);
+    t.same(others, [], "a wrong answer is not blamed on its time");
+  });
+
+  await t.test("what was measured stands beside the pass rule, and never seems to meet it", async (t) => {
+    await submit(RIGHT, { task: "harness" });
+    await page.goto(`${url}/tasks/harness/ui/submissions/s001`);
+    t.equal(await page.locator("#failing details").count(), 3);
+    t.same(await all("#failing p.bad"), [
+      "It measured quality 0.333333. To pass it needs quality >= 0.5.",
+      "It measured quality 0.49999999. To pass it needs quality >= 0.5.",
+    ]);
   });
 
   await t.test("under `json`, spacing and the order of keys are not marked", async (t) => {
@@ -307,9 +359,33 @@ await t.test("other tasks, in a collection", async (t) => {
   });
 });
 
+await t.test("a retirement shows on its layer's page", async (t) => {
+  await owner.post("/v1/admin/layers/base/retire", { reason: HTML, tests: ["n0", "n1"] });
+  await page.goto(`${url}/ui/layers/base`);
+  t.equal(
+    (await text(".notice")).replace(/[\d-]+ [\d:]+ UTC/, "DATE"),
+    `Tests n0, n1 retired on DATE: ${HTML}`,
+  );
+});
+
 await t.test("a blocked service says why the results are missing", async (t) => {
   git(join(dir, ".holdout/benchmark.git"), "update-ref", "HEAD", "HEAD~1");
   await open(t, "submissions/s001");
   t.match(await text(), "cannot be read while the service is blocked");
+
+  const why = app.benchmark.blocked();
+  t.match(why, /^branch main is at \w+, and should be at \w+$/);
+  await open(t, `${url}/ui`);
+  t.equal(await text(".notice"), `Blocked: ${why}`);
+  t.equal(await text("#service .while-fresh"), "blocked");
+  await open(t, "layers");
+  t.equal(await text(".notice"), why);
+  t.match(await text(), /Verificationblocked.*They cannot be read while the service is blocked/);
+  t.equal((await page.goto(`${url}/ui/tests`)).status(), 503);
+  t.match(
+    await text(".notice"),
+    new RegExp(`^The benchmark is not as it was recorded: ${why}\\.\\n\\S`),
+    "a page that cannot do without the benchmark adds what to do",
+  );
   t.same(problems, []);
 });
