@@ -2,7 +2,7 @@ import { Command } from "commander";
 import { packagePath, VERSION } from "../../server/support/package.js";
 import { COMMAND_GROUPS, type Define } from "./commands.js";
 
-const INTRODUCTION = `Judges AI agents' work on tests that they cannot see or edit. From a commit to a verdict:
+const INTRODUCTION = `Judges AI agents' work on hidden tests. From a commit to a verdict:
 
   holdout init my-task --repo ../project --fix HEAD
   holdout serve my-task
