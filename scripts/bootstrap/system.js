@@ -19,6 +19,7 @@ export const TEST_TOOLS = {
   iproute2: "ip",
   jq: "jq",
   "libc6-dev": "/usr/include/stdio.h",
+  "musl-tools": "musl-gcc",
   mypy: "mypy",
   nginx: "nginx",
   openssl: "openssl",

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { machine } from "node:os";
 import { join } from "node:path";
 import t from "tap";
 import { pruneImages } from "#server/sandbox/image/store.js";
@@ -47,6 +48,27 @@ await t.test("an image is the sandbox's root, with its ENV and WORKDIR", async (
     digest: /^sha256:/,
     shared: false,
   });
+});
+
+await t.test("an image's programs use its musl, beside the Node.js and git that it is lent", async (t) => {
+  const dir = tempDir(t, {
+    "shout.c": `#include <ctype.h>
+#include <stdio.h>
+int main(void) { for (int c; (c = getchar()) != EOF;) putchar(toupper(c)); }`,
+  });
+  execFileSync("musl-gcc", ["shout.c", "-o", "shout"], { cwd: dir });
+  const loader = `lib/ld-musl-${machine()}.so.1`;
+  const musl = layerOf({
+    [loader]: readFileSync(`/${loader}`),
+    "bin/shout": readFileSync(join(dir, "shout")),
+  });
+  const env = { HOLDOUT_IMAGES: tempDir(t) };
+  const project = await withImage(t, ociLayout(t, [base, musl]), { env });
+  const server = await startServer(t, { project, env });
+
+  t.match(await printedBy(server, `/${loader}; git --version`), /(?=.*musl libc)(?=.*git version)/s);
+  const throughNode = `node -e 'child_process.execFileSync("shout", { stdio: "inherit" })'`;
+  t.same((await server.submit(running(throughNode))).tests, { total: 3, passed: 3, failed: 0 });
 });
 
 await t.test("an archive and a registry give the same image, which is unpacked once", async (t) => {
