@@ -2,14 +2,13 @@
 import type { BuiltIn, StepContext } from "../../server/loops/index.js";
 import { wasNotStarted } from "../../server/support/process.js";
 import { Refusal } from "../../server/support/refusal.js";
-import { truncate } from "../../server/support/text.js";
+import { lastLine, truncate } from "../../server/support/text.js";
 import { agentBrief, judgeBrief } from "./briefs.js";
 import type { TimeBudget } from "./budget.js";
 import type { AgentCommands, ImproveJob } from "./job.js";
 import { progressOf } from "./progress.js";
 import { type Judgement, role, type Work } from "./roles.js";
 import { howItFailed, runLine } from "./shell.js";
-import { lastLine } from "./text.js";
 
 export function commandRoles(job: ImproveJob, budget: TimeBudget): Record<string, BuiltIn> {
   const { agent, judge } = job;

@@ -3,8 +3,7 @@
  * end the process. So what a check prints is compared with what it printed at the baseline.
  */
 import { stripVTControlCharacters } from "node:util";
-import { plural, quoted } from "../../server/support/text.js";
-import { lastLine } from "./text.js";
+import { lastLine, plural, quoted } from "../../server/support/text.js";
 
 export interface CheckReport {
   /** How many tests it says passed. */

@@ -1,7 +1,7 @@
 import { COMPARISONS } from "../../server/support/compare.js";
 import { jsonIn } from "../../server/support/json.js";
+import { lastLine } from "../../server/support/text.js";
 import type { Metric, Settings } from "./settings.js";
-import { lastLine } from "./text.js";
 
 /** A number that is not part of a word, as the 1 of `f1` is. */
 const NUMBER = /(?<![\w.])[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?/gi;

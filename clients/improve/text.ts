@@ -1,8 +1,6 @@
 /** Output and file lists, cut down to fit a sentence or a cell. */
 import { plural } from "../../server/support/text.js";
 
-export const lastLine = (output: string): string => output.trim().split("\n").at(-1)?.trim() ?? "";
-
 export const oneLine = (text: string): string => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
 
 export const shortList = (paths: readonly string[]): string =>

@@ -6,7 +6,7 @@ import { copyFile, lstat, mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { splitZ } from "../../server/support/git.js";
 import { remove } from "../../server/support/paths.js";
-import { truncate } from "../../server/support/text.js";
+import { lastLine, truncate } from "../../server/support/text.js";
 import { removeWorkedIn } from "../workspace/work-tree.js";
 import { type CheckReport, reportOf, whyWorse } from "./check-report.js";
 import { artifactsDir, type ImproveJob, scratchDirOf } from "./job.js";
@@ -14,7 +14,7 @@ import { countMetricLines, readMetric, shapeOfLastLine, whyUnreadable } from "./
 import { putBack } from "./put-back.js";
 import { ARTIFACTS_DIR, type AttemptRow } from "./results.js";
 import { COMMANDS_SCRATCH, howItFailed, runLine } from "./shell.js";
-import { lastLine, shortList } from "./text.js";
+import { shortList } from "./text.js";
 
 export interface CommitTrial extends Pick<AttemptRow, "checks" | "metric_value"> {
   /** Why the commit cannot be kept, whatever its metric. */

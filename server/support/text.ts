@@ -43,6 +43,8 @@ export const truncate = (text: string, length: number): string =>
 /** Someone else's text, safe to put in a sentence. */
 export const quoted = (text: string): string => JSON.stringify(truncate(text, 200));
 
+export const lastLine = (output: string): string => output.trim().split("\n").at(-1)?.trim() ?? "";
+
 export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 3 : 2)}`;
 
 export const seconds = (ms: number): string =>

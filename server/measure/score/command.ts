@@ -9,6 +9,7 @@ import { pipeline } from "node:stream/promises";
 import { textValue } from "../../../benchmark-store/test.js";
 import { numberIn } from "../../benchmark/labels.js";
 import { isObject, jsonIn } from "../../support/json.js";
+import { lastLine } from "../../support/text.js";
 import { outputBytes, sandboxLimits } from "../batch/batch.js";
 import { slices } from "../batch/retry.js";
 import { type CommandGraderOptions, GRADER_DIR, graderLimits, gradingRequest } from "../graders/command.js";
@@ -65,7 +66,7 @@ async function* requests(groups: ScoredTests): AsyncGenerator<string> {
 
 /** The last line: a number, or an object with a `score`. */
 function scoreIn(printed: string): number | null {
-  const line = printed.trimEnd().split("\n").at(-1) as string;
+  const line = lastLine(printed);
   const object = jsonIn(line);
   if (isObject(object)) return typeof object.score === "number" ? object.score : null;
   return numberIn(textValue(line)) ?? null;

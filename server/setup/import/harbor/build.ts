@@ -5,7 +5,7 @@ import { findProgram } from "../../../sandbox/bubblewrap.js";
 import { requireImageTools, skopeoArgs } from "../../../sandbox/image/pull.js";
 import { scratchParent } from "../../../sandbox/scratch.js";
 import { runProcess } from "../../../support/process.js";
-import { readText } from "../../../support/text.js";
+import { lastLine, readText } from "../../../support/text.js";
 import { cannotImport } from "../source.js";
 import type { ImportRequest } from "../types.js";
 
@@ -37,9 +37,7 @@ export async function buildImage(
     const { exitCode, stdout, stderr } = await runProcess(argv, options);
     if (exitCode === 0) return stdout.trim();
     const hint = "`--base NAME=IMAGE` puts an image of your own in place of a base that cannot be fetched.";
-    throw cannotImport(
-      `Its image could not be built: ${stderr.trim().split("\n").at(-1)}\n${hint}\n${stderr}`,
-    );
+    throw cannotImport(`Its image could not be built: ${lastLine(stderr)}\n${hint}\n${stderr}`);
   }
   const storage = ["--root", join(dir, "storage"), "--runroot", join(dir, "run"), "--storage-driver", "vfs"];
   // Owners are dropped when an image is unpacked, so a user with no spare ids can build too.
