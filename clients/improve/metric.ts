@@ -18,7 +18,7 @@ function numberInJson(output: string, path: Metric["path"]): unknown {
 }
 
 function numberInText(output: string): unknown {
-  const found = output.slice(output.lastIndexOf("\n") + 1).match(NUMBER);
+  const found = lastLine(output).match(NUMBER);
   return found?.length === 1 ? Number(found[0]) : undefined;
 }
 
@@ -26,7 +26,7 @@ const isJson = ({ format, path }: Metric): boolean => (format ? format === "json
 
 /** Null unless the command's output holds exactly one finite number where `metric` says. */
 export function readMetric(metric: Metric, stdout: string): number | null {
-  const value = isJson(metric) ? numberInJson(stdout.trim(), metric.path) : numberInText(stdout.trim());
+  const value = isJson(metric) ? numberInJson(stdout.trim(), metric.path) : numberInText(stdout);
   return typeof value === "number" && Number.isFinite(value) ? value : null;
 }
 
