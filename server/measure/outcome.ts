@@ -31,6 +31,8 @@ export const EXCERPT_LENGTH = 2000;
 export interface FailedRun {
   /** Null if a limit stopped it. */
   exit_code: number | null;
+  /** What it was seen to hold, if it passed the memory limit. */
+  memory_mb?: number;
   /** These two are known under `stdio` only. */
   seconds?: number;
   stdout?: string;

@@ -90,6 +90,8 @@ export interface Ending {
   elapsedMs: number;
   /** The same span by the clock, with no wait forgiven. */
   wallMs: number;
+  /** What it was seen to hold, if it passed the memory limit. */
+  memoryBytes?: number;
   /** The last 16 KB of stderr. */
   log: string;
 }

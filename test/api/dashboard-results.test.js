@@ -306,6 +306,9 @@ await t.test("other tasks, in a collection", async (t) => {
     await page.goto(`${url}/tasks/limits/ui/submissions/s001`);
     const [memory, output, slow, ...others] = await all("#failing p.bad");
     t.equal(memory, "It was stopped for using more than 64 MB of memory, the limit.");
+    const held = [...(await text("#failing")).matchAll(/It was seen to hold ([\d,]+) MB\./g)];
+    t.equal(held.length, 1, "only the test that passed the memory limit shows what it held");
+    t.ok(Number(held[0][1].replaceAll(",", "")) > 64, held[0][0]);
     t.equal(output, "It was stopped for printing more than 0.1 MB, the limit.");
     t.match(slow, /^It measured seconds [\d.]+\. To pass it needs seconds < 0\.000001\.$/);
     t.same(others, [], "a wrong answer is not blamed on its time");

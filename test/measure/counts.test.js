@@ -93,3 +93,17 @@ await t.test("a stored tolerance that the owner never wrote is no tolerance of t
   t.equal(toleranceOf({ tolerance: 1e-6 }, { tolerance: 1e-6 }), 1e-6);
   t.equal(toleranceOf({ tolerance: 1e-6, match: {} }, {}), 1e-6, "later terms say it themselves");
 });
+
+for (const kind of ["stdio", "jsonl"]) {
+  await t.test(`under ${kind}, only the owner sees how much memory a stopped program held`, async (t) => {
+    const { owner, submit } = await startServer(t, {
+      tests: [{ input: "a", expected: "A" }],
+      sheet: { benchmark: { interface: kind }, limits: { memory_mb: 64 } },
+    });
+    const told = await submit(running("head -c 200M /dev/zero | tail; sleep 60"));
+    const [{ outcome, ending }] = (await owner.get("/v1/admin/submissions/s001/results")).body.results;
+    t.equal(outcome, "memory");
+    t.ok(ending.memory_mb > 64, `${ending.memory_mb} MB`);
+    t.notMatch(JSON.stringify(told), `"memory_mb"`);
+  });
+}

@@ -73,6 +73,7 @@ time.sleep(20)`),
 used = int(open("/proc/self/status").read().split("RssAnon:")[1].split()[0]) << 10
 last = b'x' * ((${megabytes} << 20) - used); os._exit(3)`);
       for (let count = 0; count < 3; count++) t.has(await run(fillTo(65), { limits }), { outcome: "memory" });
+      t.ok((await run(fillTo(65), { limits })).memoryBytes > 64 << 20, "and is reported");
       t.has(
         await run(fillTo(62), { limits }),
         { outcome: "exited", exitCode: 3, log: "" },

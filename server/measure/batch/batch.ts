@@ -78,3 +78,8 @@ export function noAnswerAfter({ outcome, exitCode }: Pick<Ending, "outcome" | "e
   if (outcome === "disk") return "memory"; // during tests, all that is writable is in memory
   return outcome === "stopped" ? "output" : outcome;
 }
+
+export const failedRun = ({ exitCode, memoryBytes }: Ending): FailedRun => ({
+  exit_code: exitCode,
+  ...(memoryBytes !== undefined && { memory_mb: Math.ceil(memoryBytes / MB) }),
+});

@@ -12,7 +12,15 @@ import type { Cores } from "../cores.js";
 import { PACKAGES_DIR } from "../install.js";
 import { EXCERPT_LENGTH } from "../outcome.js";
 import type { Installed } from "../types.js";
-import { APP_DIR, type Batch, type BatchResult, noAnswerAfter, type Pool, testLimits } from "./batch.js";
+import {
+  APP_DIR,
+  type Batch,
+  type BatchResult,
+  failedRun,
+  noAnswerAfter,
+  type Pool,
+  testLimits,
+} from "./batch.js";
 import { exchange } from "./exchange.js";
 import { withInputFiles } from "./input-files.js";
 import type { ReplyLine } from "./reply.js";
@@ -51,7 +59,7 @@ async function runStdio(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
   return {
     outputs: [output],
     ...(output === null && {
-      ending: { exit_code: ending.exitCode, seconds, stdout: stdout.subarray(-EXCERPT_LENGTH).toString() },
+      ending: { ...failedRun(ending), seconds, stdout: stdout.subarray(-EXCERPT_LENGTH).toString() },
     }),
     failure: noAnswerAfter(ending),
     stderr: ending.log,
@@ -80,7 +88,7 @@ async function runJsonl(sandbox: Sandbox, command: Start, { inputs, limits }: Ba
   return {
     outputs: replies.map((reply) => reply ?? null),
     failure: noAnswerAfter(ending),
-    ending: { exit_code: ending.exitCode },
+    ending: failedRun(ending),
     stderr: ending.log,
     first,
   };

@@ -33,6 +33,7 @@ export const StoredResult = z.object({
   ending: z
     .object({
       exit_code: z.int().nullable().describe("Null if a limit stopped it."),
+      memory_mb: z.number().optional().describe("What it was seen to hold, if it passed the memory limit."),
       seconds: z.number().optional(),
       stdout: z.string().optional().describe("The end of what it printed."),
     })

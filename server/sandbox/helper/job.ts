@@ -113,7 +113,8 @@ export class SandboxJob {
     if (path && outcome !== "disk" && exitCode !== 0)
       return { type: "fault", fault: { kind: "disk_full", path } };
     const ending = { outcome, exitCode: outcome === "exited" ? (exitCode ?? null) : null, ...times, log };
-    return { type: "ended", ending, stdout: Buffer.concat(this.#output) };
+    const held = outcome === "memory" && { memoryBytes: this.#watch?.memoryBytes };
+    return { type: "ended", ending: { ...ending, ...held }, stdout: Buffer.concat(this.#output) };
   }
 }
 

@@ -37,23 +37,22 @@ export class MemoryGauge {
   }
 
   /**
-   * The quick sum counts a page once for each process that shares it, so an excess is confirmed with the
-   * slow one, which does not.
+   * What the sandbox holds, or a rough figure while that is within `limitBytes`. The quick sum counts a page once
+   * for each process that shares it, so an excess is confirmed with the slow one, which does not.
    */
-  exceeds(members: Member[], limitBytes: number): boolean {
-    const roomBytes = limitBytes - bytesInBuffers(this.#root, members);
+  heldBytes(members: Member[], limitBytes: number): number {
+    const buffers = bytesInBuffers(this.#root, members);
+    const roomBytes = limitBytes - buffers;
     const files = sum(IN_MEMORY.map((folder) => bytesInFolder(this.#root + folder)));
     filesOf.set(this, files);
     const resident = sum(members.map((each) => each.memoryBytes));
     const shared = files + this.#bytesInMappings(members, roomBytes - files - resident);
-    if (shared + resident <= roomBytes) return false;
+    if (shared + resident <= roomBytes) return buffers + shared + resident;
 
     const rollups = members.map(({ dir }) => read(`${dir}/smaps_rollup`));
     const total = (field: string): number => sum(rollups.map((rollup) => bytesOf(rollup, field)));
     const pageTables = sum(members.map(({ dir }) => bytesOf(read(`${dir}/status`), "VmPTE")));
-    return (
-      total("Pss_Anon") + total("SwapPss") + pageTables + Math.max(total("Pss_Shmem"), shared) > roomBytes
-    );
+    return buffers + total("Pss_Anon") + total("SwapPss") + pageTables + Math.max(total("Pss_Shmem"), shared);
   }
 
   close(): void {

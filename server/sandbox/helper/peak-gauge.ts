@@ -25,9 +25,9 @@ export class PeakGauge {
     this.#mappedFileBytes = Math.max(this.#mappedFileBytes, ...members.map((each) => each.mappedFileBytes));
   }
 
-  exceeds({ residentBytes, faults }: Peak, limitBytes: number): boolean {
+  heldBytes({ residentBytes, faults }: Peak): number {
     const ownBytes = residentBytes * (1 + PAGE_TABLE_SHARE) - this.#mappedFileBytes;
-    return Math.min(ownBytes, this.#ceilingAt(faults)) > limitBytes;
+    return Math.min(ownBytes, this.#ceilingAt(faults));
   }
 
   #ceilingAt(faults: number): number {

@@ -25,6 +25,8 @@ export class LimitWatcher {
   heldSince = Infinity;
   /** A writable folder whose disk was seen full. */
   fullFolder: string | undefined;
+  /** The memory that it held at the last reading, or at its peak once it has finished. */
+  memoryBytes = 0;
 
   readonly #root: string;
   readonly #memory: MemoryGauge;
@@ -33,7 +35,6 @@ export class LimitWatcher {
   readonly #passed: (limit: ExitReason) => void;
   #pollTimer: NodeJS.Timeout;
   #diskTimer: NodeJS.Timeout | undefined;
-  #wasOverMemory = false;
   #watching = true;
 
   constructor(pid: number, spec: JobSpec, passed: (limit: ExitReason) => void) {
@@ -52,7 +53,9 @@ export class LimitWatcher {
     clearTimeout(this.#pollTimer);
     clearTimeout(this.#diskTimer);
     this.#memory.close();
-    if (peak && this.#peak.exceeds(peak, this.#spec.limits.memoryMb * MB)) this.#passed("memory");
+    const peakBytes = peak ? this.#peak.heldBytes(peak) : 0;
+    this.memoryBytes = Math.max(this.memoryBytes, peakBytes);
+    if (peakBytes > this.#spec.limits.memoryMb * MB) this.#passed("memory");
     if (this.#spec.writable.length > 0) await this.#checkDisk(0);
     diskBytesOf.delete(this);
   }
@@ -74,9 +77,11 @@ export class LimitWatcher {
   /** A process that is starting another shares its memory for a moment, so a sum must be over twice in a row. */
   #hasPassedMemory(members: Member[]): boolean {
     const limitBytes = this.#spec.limits.memoryMb * MB;
-    const wasOver = this.#wasOverMemory;
-    this.#wasOverMemory = this.#memory.exceeds(members, limitBytes);
-    return this.#wasOverMemory && (wasOver || members.some((each) => each.memoryBytes > limitBytes));
+    const wasOver = this.memoryBytes > limitBytes;
+    this.memoryBytes = this.#memory.heldBytes(members, limitBytes);
+    return (
+      this.memoryBytes > limitBytes && (wasOver || members.some((each) => each.memoryBytes > limitBytes))
+    );
   }
 
   async #watchDisk(): Promise<void> {

@@ -34,6 +34,7 @@ export function Failure({ app: { project, results }, measurement, test, result }
   return (
     <>
       {cause && <p class="bad">{cause}</p>}
+      {ending?.memory_mb !== undefined && <p>It was seen to hold {figure(ending.memory_mb)} MB.</p>}
       {isSuite(terms) ? (
         output && <Log text={output} />
       ) : (
